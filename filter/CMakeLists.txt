@@ -1,0 +1,1 @@
+add_library(prof_filter OBJECT status.c)

@@ -1,0 +1,34 @@
+/*
+ * Encoding outside HDF5's pipeline, for H5Dwrite_chunk. Unlike the filter, which has only its
+ * cd_values to go by, this sees the whole datatype and can give each field a bound of its own.
+ */
+#ifndef PLUGINS_DIRECT_CHUNKS_H
+#define PLUGINS_DIRECT_CHUNKS_H
+
+#include "filter/codec.h"
+
+#include <hdf5.h>
+
+/* A codec on HDF5's allocator, for prof_encode and prof_decode. NULL means out of memory. */
+struct prof_codec *prof_direct_codec_create(void);
+
+/* The layout of a dataset's chunks. Pass `&layout` to prof_encode. */
+struct prof_direct_layout {
+    struct prof_layout layout;
+    struct prof_field *fields;
+};
+
+/* `type` is the dataset's type as the file stores it. Every field starts out exact. */
+enum prof_status prof_direct_layout_init(struct prof_direct_layout *direct, hid_t type, int rank,
+                                         const hsize_t *chunk_dims);
+
+/*
+ * Gives `bound` to each float within `size` bytes from `offset` in an element, which should be one
+ * member or the whole element. The encoder keeps the smallest of lossless, grid and zfp.
+ */
+void prof_direct_layout_set_bound(struct prof_direct_layout *direct, size_t offset, size_t size,
+                                  double bound);
+
+void prof_direct_layout_free(struct prof_direct_layout *direct);
+
+#endif
