@@ -1,0 +1,18 @@
+/* A series as CSV, in the columns and number format of `sh5util -E`. */
+#ifndef H5TOOLS_EXPORT_EXTRACT_H
+#define H5TOOLS_EXPORT_EXTRACT_H
+
+#include "h5tools/profile/profile.h"
+
+struct extract_options {
+    const char *series; /* As the user wrote it. */
+    bool totals;        /* Node:Totals, a row per table, instead of Node:TimeSeries. */
+    bool exact;         /* Doubles with the digits that read back to the same value. */
+    const char *output; /* NULL means standard output. */
+};
+
+/* Finding nothing is an error that says what the job holds. No failure leaves a file. */
+bool extract_series(struct profile *profile, const struct extract_options *options,
+                    struct error *error);
+
+#endif
