@@ -1,0 +1,210 @@
+#include "h5tools/base/output.h"
+
+#include "h5tools/base/memory.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdint.h>
+#include <string.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static const int ending_signals[] = {SIGHUP, SIGINT, SIGPIPE, SIGTERM, SIGXCPU};
+
+/* A signal handler can reach nothing but globals. */
+static struct output *volatile unfinished;
+static volatile pid_t unfinished_owner;
+
+static void remove_unfinished(int signal_number)
+{
+    if (getpid() == unfinished_owner)
+        for (const struct output *output = unfinished; output; output = output->next)
+            unlink(output->temporary);
+    signal(signal_number, SIG_DFL);
+    raise(signal_number);
+}
+
+static void watch(struct output *output)
+{
+    output->next = unfinished_owner == getpid() ? unfinished : NULL;
+    unfinished = output;
+    unfinished_owner = getpid();
+    for (size_t i = 0; i < COUNT_OF(ending_signals); i++) {
+        /* A signal that is ignored, as under nohup, or handled elsewhere stays so. */
+        struct sigaction current;
+        if (sigaction(ending_signals[i], NULL, &current) == 0 && current.sa_handler == SIG_DFL)
+            sigaction(ending_signals[i], &(struct sigaction){.sa_handler = remove_unfinished},
+                      NULL);
+    }
+    /* Makes a file size limit an error from write(). */
+    signal(SIGXFSZ, SIG_IGN);
+}
+
+static void stop_watching(const struct output *output)
+{
+    for (struct output *volatile *link = &unfinished; *link; link = &(*link)->next)
+        if (*link == output) {
+            *link = output->next;
+            return;
+        }
+}
+
+bool output_spares_input(const char *path, const char *input, struct error *error)
+{
+    struct stat written, read;
+    const bool exists = path && strcmp(path, "-") != 0 ? stat(path, &written) == 0
+                                                       : fstat(STDOUT_FILENO, &written) == 0;
+    if (exists && S_ISREG(written.st_mode) && stat(input, &read) == 0 &&
+        written.st_dev == read.st_dev && written.st_ino == read.st_ino)
+        return fail(error, "%s: the output would overwrite this input", input);
+    return true;
+}
+
+/* These name an open descriptor, even where a regular file lies behind it. */
+static bool names_descriptor(const char *path)
+{
+    static const char *const prefixes[] = {"/dev/stdout", "/dev/stderr", "/dev/fd/",
+                                           "/proc/self/fd/"};
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+        if (strncmp(path, prefixes[i], strlen(prefixes[i])) == 0)
+            return true;
+    return false;
+}
+
+static bool is_special(const char *path)
+{
+    struct stat status;
+    return names_descriptor(path) || (stat(path, &status) == 0 && !S_ISREG(status.st_mode));
+}
+
+static int folder_length(const char *path)
+{
+    const char *const slash = strrchr(path, '/');
+    return slash ? (int)(slash + 1 - path) : 0;
+}
+
+static bool create_temporary(struct output *output, struct error *error)
+{
+    struct stat old;
+    const bool replaces = stat(output->target, &old) == 0;
+    uint64_t tag;
+    if ((replaces && access(output->target, W_OK) != 0) || getrandom(&tag, sizeof tag, 0) < 0)
+        return fail_errno(error, "cannot write %s", output->name);
+    output->temporary = format_text(error, "%.*s.h5prof-%016jx.tmp", folder_length(output->target),
+                                    output->target, (uintmax_t)tag);
+    if (!output->temporary)
+        return false;
+    watch(output);
+    output->stream = fopen(output->temporary, "wxe");
+    if (!output->stream)
+        return fail_errno(error, "cannot write %s", output->name);
+    /* Some file systems have no permissions to set. */
+    if (replaces)
+        (void)fchmod(fileno(output->stream), old.st_mode & ACCESSPERMS);
+    return true;
+}
+
+bool output_open_regular(struct output *output, const char *path, struct error *error)
+{
+    *output = (struct output){0};
+    if (!*path)
+        return fail(error, "the output's name is empty");
+    if (is_special(path))
+        return fail(error, "cannot write %s: not a regular file", path);
+    output->name = copy_text(path, error);
+    output->target = realpath(path, NULL);
+    if (!output->target)
+        output->target = copy_text(path, error);
+    if (output->name && output->target && create_temporary(output, error))
+        return true;
+    output_abandon(output);
+    return false;
+}
+
+bool output_open_text(struct output *output, const char *path, struct error *error)
+{
+    const bool standard = !path || strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
+    if (!standard && !is_special(path))
+        return output_open_regular(output, path, error);
+    *output = (struct output){.name = copy_text(standard ? "standard output" : path, error)};
+    if (!output->name)
+        return false;
+    output->stream = standard ? stdout : fopen(path, "ae");
+    if (output->stream)
+        return true;
+    error_set_errno(error, "cannot write %s", path);
+    output_abandon(output);
+    return false;
+}
+
+bool output_check(const struct output *output, struct error *error)
+{
+    if (!ferror(output->stream))
+        return true;
+    /* The stream keeps no cause, so write again to learn it. */
+    const int earlier = errno;
+    if (fputc('\n', output->stream) != EOF && fflush(output->stream) == 0)
+        errno = earlier ? earlier : EIO;
+    return fail_errno(error, "cannot write %s", output->name);
+}
+
+static bool close_stream(struct output *output)
+{
+    FILE *const stream = output->stream;
+    output->stream = NULL;
+    return !stream || stream == stdout || fclose(stream) == 0;
+}
+
+/* The file is in place by now, and a folder that cannot be read or synced does not undo that. */
+static void sync_folder(char *path)
+{
+    path[folder_length(path)] = '\0';
+    const int folder = open(*path ? path : ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder >= 0) {
+        (void)fsync(folder);
+        close(folder);
+    }
+}
+
+static bool put_in_place(struct output *output)
+{
+    if (fflush(output->stream) != 0)
+        return false;
+    if (!output->temporary)
+        return close_stream(output);
+    if (fsync(fileno(output->stream)) != 0 || !close_stream(output) ||
+        rename(output->temporary, output->target) != 0)
+        return false;
+    sync_folder(output->target);
+    return true;
+}
+
+bool output_commit(struct output *output, struct error *error)
+{
+    const bool done = output_check(output, error) &&
+                      (put_in_place(output) || fail_errno(error, "cannot write %s", output->name));
+    output_abandon(output);
+    return done;
+}
+
+void output_abandon(struct output *output)
+{
+    close_stream(output);
+    if (output->temporary)
+        unlink(output->temporary);
+    stop_watching(output);
+    free(output->name);
+    free(output->target);
+    free(output->temporary);
+    *output = (struct output){0};
+}
+
+bool output_finish(struct output *output, bool succeeded, struct error *error)
+{
+    if (succeeded)
+        return output_commit(output, error);
+    output_abandon(output);
+    return false;
+}

@@ -1,0 +1,42 @@
+/*
+ * An output that appears whole or not at all. It is written as a temporary file beside its target,
+ * which takes the target's name on commit, and is removed on abandon or by a signal that ends the
+ * process. A forked child never removes its parent's.
+ */
+#ifndef H5TOOLS_BASE_OUTPUT_H
+#define H5TOOLS_BASE_OUTPUT_H
+
+#include "h5tools/base/error.h"
+
+#include <stdio.h>
+
+/* Must not move while it is open. */
+struct output {
+    FILE *stream;
+    char *name;          /* For messages. */
+    char *target;        /* The name with its links resolved. NULL if written straight through. */
+    char *temporary;     /* Likewise. */
+    struct output *next; /* Private: the list that a signal cleans up. */
+};
+
+/* Fails if `path` is the same file as `input`. Call it for each input before opening. */
+bool output_spares_input(const char *path, const char *input, struct error *error);
+
+/* NULL or "-" is standard output. A pipe, a device or /dev/stdout is written straight through. */
+bool output_open_text(struct output *output, const char *path, struct error *error);
+/* Refuses all but a regular file. A library may write `temporary` by name, and then close it. */
+bool output_open_regular(struct output *output, const char *path, struct error *error);
+
+/* Fails once a write to the stream has failed, so that long work can stop early. */
+bool output_check(const struct output *output, struct error *error);
+
+/*
+ * Each ends the output. Commit checks every write, syncs, renames and syncs the folder; a file that
+ * it replaces passes on its permissions. Abandon accepts a zeroed, failed or ended output.
+ */
+bool output_commit(struct output *output, struct error *error);
+void output_abandon(struct output *output);
+/* Commits if `succeeded`, and abandons otherwise. */
+bool output_finish(struct output *output, bool succeeded, struct error *error);
+
+#endif
