@@ -75,6 +75,7 @@ struct prof_layout {
     uint32_t rank;
     uint32_t dims[PROF_MAX_RANK];
     enum prof_lossy_codecs lossy_codecs;
+    bool shuffled; /* The bytes come as HDF5's shuffle filter leaves them. Bounds are ignored. */
 };
 
 struct prof_codec;

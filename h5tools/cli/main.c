@@ -1,7 +1,7 @@
 #include "h5tools/cli/command.h"
 
 #include <errno.h>
-#include <hdf5.h>
+#include <h5prof.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -54,5 +54,10 @@ static enum exit_status dispatch(int argc, char **argv)
 int main(int argc, char **argv)
 {
     H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
+    struct error error;
+    if (h5prof_register() < 0) {
+        error_set_hdf5(&error, "cannot start HDF5");
+        return (int)cli_failed(&error);
+    }
     return (int)dispatch(argc, argv);
 }

@@ -1,0 +1,22 @@
+/* HDF5's filter callbacks, for any host. */
+#ifndef PLUGINS_CALLBACKS_H
+#define PLUGINS_CALLBACKS_H
+
+#include "h5prof.h"
+#include "plugins/host.h"
+
+/* There is no can_apply: every type is accepted. The name is stored with every dataset. */
+#define PROF_FILTER_CLASS(set_local, filter)                                        \
+    {                                                                               \
+        H5Z_CLASS_T_VERS, H5PROF_FILTER_ID, 1, 1, "h5prof", NULL, set_local, filter \
+    }
+
+herr_t prof_set_local(const struct prof_host *host, hid_t dcpl, hid_t type, hid_t space);
+
+size_t prof_filter(const struct prof_host *host, unsigned flags, size_t value_count,
+                   const unsigned *values, size_t size, size_t *capacity, void **buffer);
+
+/* A codec on the host's allocator. H5PROF_CPU=portable in the environment turns off vector code. */
+struct prof_codec *prof_host_codec_create(const struct prof_host *host);
+
+#endif

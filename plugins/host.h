@@ -1,0 +1,57 @@
+/*
+ * The part of libhdf5 that the filter uses, as a table. The plugin fills it from whichever libhdf5
+ * called it, and libh5prof from the one that it is linked with.
+ */
+#ifndef PLUGINS_HOST_H
+#define PLUGINS_HOST_H
+
+#include "filter/codec.h"
+
+#include <hdf5.h>
+
+#define PROF_HOST_FUNCTIONS(X)   \
+    X(H5allocate_memory)         \
+    X(H5free_memory)             \
+    X(H5Epush2)                  \
+    X(H5Pget_chunk)              \
+    X(H5Pget_filter2)            \
+    X(H5Pget_nfilters)           \
+    X(H5Pmodify_filter)          \
+    X(H5Sget_simple_extent_dims) \
+    X(H5Tclose)                  \
+    X(H5Tget_class)              \
+    X(H5Tget_ebias)              \
+    X(H5Tget_fields)             \
+    X(H5Tget_member_offset)      \
+    X(H5Tget_member_type)        \
+    X(H5Tget_nmembers)           \
+    X(H5Tget_order)              \
+    X(H5Tget_sign)               \
+    X(H5Tget_size)               \
+    X(H5Tget_super)
+
+#define PROF_HOST_VARIABLES(X) X(H5E_ERR_CLS_g) X(H5E_PLINE_g) X(H5E_CANTFILTER_g)
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): the argument is a member's name. */
+#define PROF_HOST_FUNCTION(name) __typeof__(name) *name;
+#define PROF_HOST_VARIABLE(name) const hid_t *name;
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+struct prof_host {
+    PROF_HOST_FUNCTIONS(PROF_HOST_FUNCTION)
+    PROF_HOST_VARIABLES(PROF_HOST_VARIABLE)
+};
+
+/* Only in libh5prof. */
+extern const struct prof_host prof_linked_host;
+
+/* Only in the plugin: finds the libhdf5 that holds the code address `caller`. */
+bool prof_find_host(const void *caller, struct prof_host *host);
+
+/* H5allocate_memory and H5free_memory. `host` must outlive the result. */
+struct prof_allocator prof_host_allocator(const struct prof_host *host);
+
+/* Leaves `cause` on the host's error stack. */
+void prof_host_report(const struct prof_host *host, const char *cause);
+
+#endif

@@ -1,0 +1,32 @@
+/* The entry points of libh5z_prof.so. */
+#include "plugins/callbacks.h"
+
+#include <H5PLextern.h>
+
+static herr_t set_local(hid_t dcpl, hid_t type, hid_t space)
+{
+    struct prof_host host;
+    if (!prof_find_host(__builtin_return_address(0), &host))
+        return -1;
+    return prof_set_local(&host, dcpl, type, space);
+}
+
+static size_t filter(unsigned flags, size_t value_count, const unsigned *values, size_t size,
+                     size_t *capacity, void **buffer)
+{
+    struct prof_host host;
+    if (!prof_find_host(__builtin_return_address(0), &host))
+        return 0;
+    return prof_filter(&host, flags, value_count, values, size, capacity, buffer);
+}
+
+H5PROF_API H5PL_type_t H5PLget_plugin_type(void)
+{
+    return H5PL_TYPE_FILTER;
+}
+
+H5PROF_API const void *H5PLget_plugin_info(void)
+{
+    static const H5Z_class2_t filter_class = PROF_FILTER_CLASS(set_local, filter);
+    return &filter_class;
+}

@@ -1,0 +1,102 @@
+/* Records, when a dataset is created, what the encoder will not be told later. */
+#include "plugins/callbacks.h"
+#include "plugins/parameters.h"
+#include "plugins/type_fields.h"
+
+/* Our place in the pipeline. */
+struct stage {
+    unsigned flags;
+    unsigned values[PROF_MAX_VALUES];
+    size_t value_count;
+    unsigned shuffles_before;
+    unsigned others_before;
+    bool repeated;
+};
+
+static bool find_stage(const struct prof_host *host, hid_t dcpl, struct stage *ours)
+{
+    bool found = false;
+    const int count = host->H5Pget_nfilters(dcpl);
+    for (int i = 0; i < count; i++) {
+        struct stage stage = *ours;
+        stage.value_count = PROF_USER_VALUES;
+        const H5Z_filter_t id = host->H5Pget_filter2(
+            dcpl, (unsigned)i, &stage.flags, &stage.value_count, stage.values, 0, NULL, NULL);
+        if (id < 0)
+            return false;
+        if (found) {
+            ours->repeated |= id == H5PROF_FILTER_ID;
+        } else if (id == H5PROF_FILTER_ID) {
+            *ours = stage;
+            found = true;
+        } else if (id == H5Z_FILTER_SHUFFLE) {
+            ours->shuffles_before++;
+        } else {
+            ours->others_before++;
+        }
+    }
+    return found;
+}
+
+/* Appending encodes a chunk again, and zfp's error would grow each time. */
+static bool is_extendible(const struct prof_host *host, hid_t space)
+{
+    hsize_t dims[H5S_MAX_RANK], max_dims[H5S_MAX_RANK];
+    const int rank = host->H5Sget_simple_extent_dims(space, dims, max_dims);
+    bool extendible = rank < 0;
+    for (int i = 0; i < rank; i++)
+        extendible |= max_dims[i] != dims[i];
+    return extendible;
+}
+
+static enum prof_status describe(const struct prof_host *host, hid_t dcpl, hid_t type,
+                                 struct prof_dataset *dataset, struct stage *stage)
+{
+    struct prof_field_list list;
+    enum prof_status status = prof_list_fields(host, type, &list);
+    if (status != PROF_OK)
+        return status;
+    dataset->layout.fields = list.fields;
+    dataset->layout.field_count = list.count;
+    dataset->element_size = (uint32_t)host->H5Tget_size(type);
+
+    hsize_t dims[H5S_MAX_RANK];
+    const int rank = host->H5Pget_chunk(dcpl, H5S_MAX_RANK, dims);
+    status = prof_set_shape(&dataset->layout, dataset->element_size, rank, dims);
+    if (status == PROF_OK) {
+        dataset->chunk_size = stage->others_before ? 0 : dataset->element_size;
+        for (int i = 0; i < rank; i++)
+            dataset->chunk_size *= (uint32_t)dims[i];
+        stage->value_count = prof_write_dataset(dataset, stage->values);
+    }
+    host->H5free_memory(list.fields);
+    return status;
+}
+
+herr_t prof_set_local(const struct prof_host *host, hid_t dcpl, hid_t type, hid_t space)
+{
+    struct stage stage = {0};
+    struct prof_request request;
+    if (!find_stage(host, dcpl, &stage))
+        return -1;
+    /* HDF5 lets us change only the first, and the second would keep another dataset's values. */
+    if (stage.repeated) {
+        prof_host_report(host, "the filter is in the pipeline twice");
+        return -1;
+    }
+    if (!prof_read_request(stage.value_count, stage.values, &request)) {
+        prof_host_report(host, PROF_BAD_REQUEST);
+        return -1;
+    }
+    const bool zfp = request.mode == H5PROF_ZFP && !is_extendible(host, space);
+    struct prof_dataset dataset = {
+        .layout = {.lossy_codecs = zfp ? PROF_LOSSY_ZFP : PROF_LOSSY_GRID,
+                   .shuffled = stage.shuffles_before > 0}};
+    const enum prof_status status = describe(host, dcpl, type, &dataset, &stage);
+    if (status != PROF_OK) {
+        prof_host_report(host, prof_status_text(status));
+        return -1;
+    }
+    return host->H5Pmodify_filter(dcpl, H5PROF_FILTER_ID, stage.flags, stage.value_count,
+                                  stage.values);
+}

@@ -1,0 +1,16 @@
+# With fuzzer-no-link among the sanitizers these are libFuzzer programs (see scripts/fuzz).
+# Either way, the tests replay each target's corpus.
+file(GLOB fuzz_targets CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/fuzz_*.c)
+foreach(source ${fuzz_targets})
+  get_filename_component(target ${source} NAME_WE)
+  string(REPLACE fuzz_ "" name ${target})
+  add_executable(${target} ${source})
+  target_link_libraries(${target} PRIVATE h5tools)
+  if(H5PROF_SANITIZE MATCHES fuzzer-no-link)
+    target_link_options(${target} PRIVATE -fsanitize=fuzzer)
+  else()
+    target_sources(${target} PRIVATE ${CMAKE_CURRENT_LIST_DIR}/replay.c)
+  endif()
+  file(GLOB corpus CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/corpus/${name}/*)
+  add_test(NAME fuzz/${name} COMMAND ${target} ${corpus})
+endforeach()
