@@ -53,6 +53,8 @@ static enum exit_status dispatch(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
+    /* After a close has failed, as on a full disk, HDF5 1.10 crashes in its exit handler. */
+    H5dont_atexit();
     H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
     struct error error;
     if (h5prof_register() < 0) {
