@@ -1,0 +1,145 @@
+/* Lines read, and CSV cells, listings and progress bars written. */
+#include "h5tools/base/csv.h"
+#include "h5tools/base/lines.h"
+#include "h5tools/base/listing.h"
+#include "h5tools/base/progress.h"
+#include "test/unit/suite.h"
+
+#include <fcntl.h>
+#include <math.h>
+#include <string.h>
+#include <unistd.h>
+
+static struct error error;
+static char written[2 * LINE_LIMIT];
+
+static FILE *capture(void)
+{
+    written[0] = '\0';
+    return fmemopen(written, sizeof written, "w");
+}
+
+/* The lines with a '|' after each, or the error. */
+static const char *lines_of(const char *text, size_t size)
+{
+    FILE *const file = tmpfile(), *const joined = capture();
+    fwrite(text, 1, size, file);
+    rewind(file);
+    struct line_reader lines = {.stream = file, .name = "f"};
+    for (char *line; (line = line_reader_next(&lines, &error));)
+        fprintf(joined, "%s|", trim_space(line));
+    fclose(file);
+    fclose(joined);
+    return lines.failed ? error.message : written;
+}
+
+#define LINES_OF(literal) lines_of(literal, sizeof(literal) - 1)
+
+static void lines_do_not_depend_on_how_they_were_saved(void)
+{
+    CU_ASSERT_STRING_EQUAL(LINES_OF("x\n\n y \n"), "x||y|");
+    CU_ASSERT_STRING_EQUAL(LINES_OF("\xef\xbb\xbfx\r\n\r\ny\r\n"), "x||y|");
+    CU_ASSERT_STRING_EQUAL(LINES_OF("x\r\ry"), "x||y|");
+    CU_ASSERT_STRING_EQUAL(LINES_OF(""), "");
+}
+
+static void what_is_not_text_is_named(void)
+{
+    CU_ASSERT_STRING_EQUAL(LINES_OF("\xff\xfex\0"), "f is UTF-16; save it as UTF-8");
+    CU_ASSERT_STRING_EQUAL(LINES_OF("x\ny\0z"), "f is not text: line 2 holds a NUL byte");
+    static char line[LINE_LIMIT + 1];
+    memset(line, 'x', sizeof line);
+    CU_ASSERT_EQUAL(strlen(lines_of(line, LINE_LIMIT)), LINE_LIMIT + 1);
+    CU_ASSERT_STRING_EQUAL(lines_of(line, sizeof line), "f: line 1 is longer than 65536 bytes");
+}
+
+static void csv_cells_stay_text(void)
+{
+    static const char *const cases[][2] = {
+        {"n-1", "n-1"},       {"", ""},      {"a,b", "\"a,b\""}, {"a\"b", "\"a\"\"b\""},
+        {"a\nb", "\"a\nb\""}, {"=1", "'=1"}, {"+1", "'+1"},      {"-x", "'-x"},
+        {"@a,b", "\"'@a,b\""}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        FILE *const stream = capture();
+        csv_write_text(stream, cases[i][0]);
+        fclose(stream);
+        CU_ASSERT_STRING_EQUAL(written, cases[i][1]);
+    }
+    FILE *const stream = capture();
+    csv_write_joined(stream, "", "=", "a,b");
+    fclose(stream);
+    CU_ASSERT_STRING_EQUAL(written, "\"'=a,b\"");
+}
+
+static const char *listed_as(const char *format_name)
+{
+    static const char *const columns[] = {"name", "n", "rate"};
+    struct listing listing = {.columns = columns, .column_count = COUNT_OF(columns)};
+    listing_add_text(&listing, "=\xc3\xa9\n");
+    listing_add_integer(&listing, -100);
+    listing_add_number(&listing, 10.004, 2);
+    listing_add_text(&listing, "\xff");
+    listing_add_empty(&listing);
+    listing_add_number(&listing, (double)NAN, 2);
+
+    enum listing_format format = LISTING_TABLE;
+    FILE *const stream = capture();
+    CU_ASSERT(listing_parse_format(format_name, &format, &error));
+    CU_ASSERT(listing_print(&listing, format, stream, &error));
+    fclose(stream);
+    listing_free(&listing);
+    return written;
+}
+
+static void listings_keep_empty_cells_empty(void)
+{
+    CU_ASSERT_STRING_EQUAL(listed_as("table"), "name     n  rate\n"
+                                               "=\xc3\xa9?   -100    10\n"
+                                               "\xff        -     -\n");
+    CU_ASSERT_STRING_EQUAL(listed_as("csv"), "name,n,rate\n\"'=\xc3\xa9\n\",-100,10\n\xff,,\n");
+    json_t *const got = json_loads(listed_as("JSON"), 0, NULL);
+    json_t *const wanted = json_pack("[{sssisi}{sssnsn}]", "name", "=\xc3\xa9\n", "n", -100, "rate",
+                                     10, "name", "?", "n", "rate");
+    CU_ASSERT(json_equal(got, wanted));
+    json_decref(got);
+    json_decref(wanted);
+    enum listing_format format;
+    CU_ASSERT_FALSE(listing_parse_format("xml", &format, &error));
+}
+
+static void draw_half(FILE *stream)
+{
+    struct progress progress = progress_start(stream, "Work");
+    progress_update(&progress, 1, 100);
+    progress.next_draw = 0;
+    progress_update(&progress, 50, 100);
+    progress_clear(&progress);
+}
+
+static void progress_shows_only_on_a_terminal(void)
+{
+    FILE *const file = tmpfile();
+    draw_half(file);
+    CU_ASSERT_EQUAL(ftell(file), 0);
+    fclose(file);
+
+    const int master = posix_openpt(O_RDWR | O_NOCTTY);
+    CU_ASSERT_FATAL(master >= 0 && unlockpt(master) == 0);
+    FILE *const terminal = fdopen(open(ptsname(master), O_WRONLY | O_NOCTTY), "w");
+    draw_half(terminal);
+    fclose(terminal);
+    FILE *const screen = fdopen(master, "r");
+    written[fread(written, 1, sizeof written - 1, screen)] = '\0';
+    fclose(screen);
+    CU_ASSERT(strstr(written, "\rWork [###############               ]  50%") == written);
+    CU_ASSERT_PTR_NOT_NULL(strstr(written, "left\033[K\r\033[K"));
+}
+
+CU_TestInfo suite_tests[] = {
+    TEST(lines_do_not_depend_on_how_they_were_saved),
+    TEST(what_is_not_text_is_named),
+    TEST(csv_cells_stay_text),
+    TEST(listings_keep_empty_cells_empty),
+    TEST(progress_shows_only_on_a_terminal),
+    CU_TEST_INFO_NULL,
+};
