@@ -2,20 +2,15 @@
 #ifndef H5TOOLS_CLI_INPUT_H
 #define H5TOOLS_CLI_INPUT_H
 
-#include "h5tools/cli/command.h"
+#include "h5tools/cli/options.h"
 #include "h5tools/profile/profile.h"
-
-#include <getopt.h>
 
 /* A command numbers its own long options from INPUT_OPTION_END. */
 enum {
-    INPUT_OPTION_USER = 256,
+    INPUT_OPTION_USER = OPTION_LONG_ONLY,
     INPUT_OPTION_STEP,
     INPUT_OPTION_END,
 };
-
-/* Goes first in the option string: the colon keeps getopt_long() from printing. */
-#define INPUT_SHORT_OPTIONS ":j:p:N:"
 
 /* clang-format off */
 #define INPUT_LONG_OPTIONS                                \
@@ -26,11 +21,11 @@ enum {
     {"step", required_argument, NULL, INPUT_OPTION_STEP}
 /* clang-format on */
 
-#define INPUT_HELP                                                                         \
+#define INPUT_HELP                                                                           \
     "  -j, --job JOB[.STEP]    in place of INPUT: job_JOB.h5 and the job's unmerged files\n" \
     "  -p, --profile-dir DIR   where to look for them (default: Slurm's ProfileHDF5Dir)\n"   \
-    "      --user USER         look in this user's folder only\n"                          \
-    "  -N, --nodes NODES       only these nodes, such as n[01-04],gpu7\n"                  \
+    "      --user USER         look in this user's folder only\n"                            \
+    "  -N, --nodes NODES       only these nodes, such as n[01-04],gpu7\n"                    \
     "      --step STEP         only these steps, such as 0 or batch,2\n"
 
 /* Start from {0}. */
@@ -39,11 +34,8 @@ struct input_options {
     struct profile_request request;
 };
 
-/*
- * For the `default:` of the switch on getopt_long(). Takes the option if it is one of the above;
- * otherwise says what is wrong with it and returns false.
- */
-bool input_take_option(struct input_options *input, int option, char **argv);
+/* For the `default:` of a switch on cli_next_option(). False means OPTION_WRONG: wrong usage. */
+bool input_take_option(struct input_options *input, int option);
 
 /*
  * Takes INPUT from argv[optind] and opens it, warning of each unreadable file. Any status but

@@ -14,5 +14,8 @@ struct extract_options {
 /* Finding nothing is an error that says what the job holds. No failure leaves a file. */
 bool extract_series(struct profile *profile, const struct extract_options *options,
                     struct error *error);
+/* The same, into an output that the caller opens and ends, in place of `options->output`. */
+bool extract_write(struct profile *profile, const struct extract_options *options,
+                   struct output *output, struct error *error);
 
 #endif

@@ -1,4 +1,5 @@
-/* Finding node-step files in a profile folder, which holds them directly or in a folder per user. */
+/* Finding node-step files in a profile folder, which holds them directly or in a folder per user.
+ */
 #ifndef H5TOOLS_PROFILE_FOLDER_H
 #define H5TOOLS_PROFILE_FOLDER_H
 
@@ -36,6 +37,7 @@ struct node_step_files {
     struct node_step_file *files;
     size_t count;
     size_t capacity;
+    char *job_file; /* A selected job's job_<job>.h5, if the search came across one. */
 };
 
 /* Goes by name alone and opens no file. Finding none is no error; a missing folder is. */
@@ -47,7 +49,8 @@ void node_step_files_free(struct node_step_files *found);
 
 /* ProfileHDF5Dir from the acct_gather.conf beside slurm.conf ($SLURM_CONF). The caller frees it. */
 bool default_profile_folder(char **folder, struct error *error);
-/* The last ProfileHDF5Dir in a configuration, or NULL. The caller frees it. */
-char *read_profile_folder_setting(FILE *configuration);
+/* The last ProfileHDF5Dir in a configuration; having none is an error. The caller frees it. */
+bool read_profile_folder_setting(FILE *configuration, const char *name, char **folder,
+                                 struct error *error);
 
 #endif

@@ -18,6 +18,10 @@ bool step_is_batch(const char *step);
 /* A step that srun launched, as opposed to the batch, extern and interactive ones. */
 bool step_is_numbered(const char *step);
 
+/* Lists such as "0,batch". A NULL list contains every step. */
+bool step_list_check(const char *list, struct error *error);
+bool step_list_contains(const char *list, const char *step);
+
 /* The parts of "<job>_<step>_<node>.h5". `node` points into the parsed name. */
 struct node_step_name {
     uint32_t job;

@@ -7,6 +7,7 @@
 #ifndef H5TOOLS_PROFILE_PROFILE_H
 #define H5TOOLS_PROFILE_PROFILE_H
 
+#include "h5tools/base/output.h"
 #include "h5tools/profile/folder.h"
 #include "h5tools/profile/layout.h"
 #include "h5tools/profile/series.h"
@@ -18,7 +19,8 @@ struct profile_request {
     uint32_t job;
     const char *folder; /* NULL means Slurm's own, where there is one. */
     const char *user;
-    /* If given, these node-step files are read beside `path` (or alone), and nothing is searched. */
+    /* If given, these node-step files are read beside `path` (or alone), and nothing is searched.
+     */
     const struct node_step_file *files;
     size_t file_count;
 
@@ -56,8 +58,11 @@ uint32_t profile_job(const struct profile *profile);
 const char *profile_name(const struct profile *profile);
 /* How many node-step files were left out. */
 size_t profile_unreadable_count(const struct profile *profile);
-/* Whether `path` is one of the files being read, under any name: no output may replace it. */
+/* Whether `path` is one of the files being read, under any name. */
 bool profile_reads_file(const struct profile *profile, const char *path);
+/* output_open_text(), but it refuses such a file. */
+bool profile_open_output(const struct profile *profile, const char *path, struct output *output,
+                         struct error *error);
 
 /* The selected nodes, by step and then by name, both in strcmp() order as sh5util has them. */
 size_t profile_node_count(const struct profile *profile);

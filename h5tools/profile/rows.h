@@ -19,7 +19,8 @@ struct row_reader;
 struct row_shape {
     uint64_t rows;
     size_t row_size;
-    hid_t type; /* The reader's own, valid until it is started again. */
+    hid_t type;       /* The reader's own, valid until it is started again. */
+    bool type_is_new; /* It differs from that of the dataset before. */
 };
 
 /* NULL means out of memory. */

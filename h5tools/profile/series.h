@@ -66,6 +66,7 @@ int item_match(const char *item, const char *field);
 struct total_detector {
     double last;
     uint64_t nonzero;
+    uint64_t rises;
     bool has_fallen;
 };
 
@@ -79,7 +80,7 @@ struct network_traffic {
 
 /*
  * True traffic from one direction's Packets and MB values, or their sums. The sysfs plugin puts
- * bytes in Packets and packets / 65536 in MB, which shows as packets of under a byte each.
+ * bytes in Packets and packets / 65536 in MB, which shows as impossibly short packets.
  */
 struct network_traffic network_traffic(double packets_field, double megabytes_field);
 

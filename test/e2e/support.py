@@ -25,6 +25,9 @@ RECORDED_JOBS = [1, 2, 3, 4, *range(7, 20)]
 KILLED_JOB = 11  # Its file 11_0_node1.h5 is unreadable.
 
 SANITIZED = "H5PROF_SANITIZE:STRING=\n" not in (BUILD / "CMakeCache.txt").read_text()
+# Other programs need these to load a sanitized plugin; ours must not get them, to keep leak checks.
+SANITIZER_HOST = {name: os.environ.pop(name) for name in ("LD_PRELOAD", "ASAN_OPTIONS")
+                  if SANITIZED and name in os.environ}
 
 unsanitized = pytest.mark.skipif(SANITIZED, reason="sanitizers distort memory use")
 needs_public_data = pytest.mark.skipif(not PUBLIC.is_dir(), reason="the public data is absent")
@@ -52,7 +55,7 @@ def environment(plugin=False, **variables):
     result = {name: value for name, value in os.environ.items() if name not in hidden}
     result["SLURM_CONF"] = "/nonexistent/slurm.conf"
     if plugin:
-        result["HDF5_PLUGIN_PATH"] = str(PLUGINS)
+        result |= SANITIZER_HOST | {"HDF5_PLUGIN_PATH": str(PLUGINS)}
     return result | {name: str(value) for name, value in variables.items()}
 
 

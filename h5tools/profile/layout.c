@@ -1,0 +1,247 @@
+/* The walk over a file's groups. file.c and attributes.c have the rest of layout.h. */
+#include "h5tools/profile/layout.h"
+
+#include "h5tools/base/memory.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <strings.h>
+
+/* Room for the longest path: /Steps/<step>/Nodes/<node>. */
+#define PATH_BYTES (2 * MAX_NAME_BYTES + 32)
+
+static int compare_names(const void *left, const void *right)
+{
+    return strcmp(*(char *const *)left, *(char *const *)right);
+}
+
+static bool append_name(struct name_list *list, const char *name, struct error *error)
+{
+    if (!array_grow(&list->names, &list->capacity, list->count + 1, sizeof *list->names, error))
+        return false;
+    char *const copy = copy_text(name, error);
+    if (copy)
+        list->names[list->count++] = copy;
+    return copy;
+}
+
+bool name_list_contains(const struct name_list *list, const char *name)
+{
+    return list->count > 0 &&
+           bsearch(&name, list->names, list->count, sizeof *list->names, compare_names);
+}
+
+bool name_list_insert(struct name_list *list, const char *name, struct error *error)
+{
+    if (name_list_contains(list, name))
+        return true;
+    if (!append_name(list, name, error))
+        return false;
+    char *const copy = list->names[list->count - 1];
+    size_t place = list->count - 1;
+    for (; place > 0 && strcmp(list->names[place - 1], copy) > 0; place--)
+        list->names[place] = list->names[place - 1];
+    list->names[place] = copy;
+    return true;
+}
+
+void name_list_free(struct name_list *list)
+{
+    for (size_t i = 0; i < list->count; i++)
+        free(list->names[i]);
+    free(list->names);
+    *list = (struct name_list){0};
+}
+
+struct member_listing {
+    struct name_list *members;
+    struct error *error;
+};
+
+static bool check_link(const char *name, const H5L_info_t *link, size_t count, struct error *error)
+{
+    if (link->type != H5L_TYPE_HARD)
+        return fail(error, "'%s' is %s, which no profile holds", name,
+                    link->type == H5L_TYPE_SOFT ? "a soft link" : "a link to another file");
+    /* HDF5 would take such a name for a path. */
+    if (!*name || strchr(name, '/') || strcmp(name, ".") == 0)
+        return fail(error, "'%s' is not a valid name", name);
+    if (strlen(name) > MAX_NAME_BYTES)
+        return fail(error, "holds a name longer than the limit of %u bytes", MAX_NAME_BYTES);
+    return count < MAX_GROUP_MEMBERS ||
+           fail(error, "holds more than the limit of %u members", MAX_GROUP_MEMBERS);
+}
+
+static herr_t take_link(hid_t group, const char *name, const H5L_info_t *link, void *context)
+{
+    (void)group;
+    const struct member_listing *const listing = context;
+    const bool taken = check_link(name, link, listing->members->count, listing->error) &&
+                       append_name(listing->members, name, listing->error);
+    return taken ? H5_ITER_CONT : H5_ITER_STOP;
+}
+
+bool group_list(hid_t group, struct name_list *members, struct error *error)
+{
+    *members = (struct name_list){0};
+    struct member_listing listing = {members, error};
+    const herr_t result =
+        H5Literate(group, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, take_link, &listing);
+    if (result < 0)
+        error_set_hdf5(error, "cannot list its members");
+    if (result != 0)
+        name_list_free(members);
+    else if (members->count > 0)
+        qsort(members->names, members->count, sizeof *members->names, compare_names);
+    return result == 0;
+}
+
+static bool require_single_name(hid_t group, struct error *error)
+{
+    H5O_info_t info;
+#if H5_VERSION_GE(1, 12, 0)
+    const herr_t result = H5Oget_info3(group, &info, H5O_INFO_BASIC);
+#else
+    const herr_t result = H5Oget_info2(group, &info, H5O_INFO_BASIC);
+#endif
+    if (result < 0)
+        return fail_hdf5(error, "cannot read the group");
+    return info.rc <= 1 || fail(error, "several links lead to this group, as in a cycle");
+}
+
+bool group_open(hid_t parent, const char *path, hid_t *group, struct error *error)
+{
+    *group = H5Gopen2(parent, path, H5P_DEFAULT);
+    if (*group < 0)
+        return fail_hdf5(error, "%s: cannot open the group", path);
+    if (require_single_name(*group, error))
+        return true;
+    H5Gclose(*group);
+    *group = H5I_INVALID_HID;
+    return fail_within(error, "%s", path);
+}
+
+static bool list_at(hid_t file, const char *path, struct name_list *members, struct error *error)
+{
+    hid_t group = H5I_INVALID_HID;
+    if (!group_open(file, path, &group, error))
+        return false;
+    const bool listed = group_list(group, members, error) || fail_within(error, "%s", path);
+    H5Gclose(group);
+    return listed;
+}
+
+/* Lists `parent`/`child`, once it is known that no link on the way leaves the file. */
+static bool list_child(hid_t file, const char *parent, const char *child, struct name_list *members,
+                       struct error *error)
+{
+    if (!list_at(file, *parent ? parent : "/", members, error))
+        return false;
+    name_list_free(members);
+    char path[PATH_BYTES];
+    snprintf(path, sizeof path, "%.300s/%s", parent, child);
+    return list_at(file, path, members, error);
+}
+
+static bool visit_step(hid_t file, const char *step, size_t *visited, node_group_visitor *visit,
+                       void *context, struct error *error)
+{
+    char path[PATH_BYTES];
+    snprintf(path, sizeof path, "/" STEPS_GROUP "/%s", step);
+    struct name_list nodes = {0};
+    bool going = list_child(file, path, NODES_GROUP, &nodes, error);
+    *visited += nodes.count;
+    if (*visited > MAX_NODE_STEPS)
+        going = fail(error, "its steps hold more than the limit of %u nodes", MAX_NODE_STEPS);
+    for (size_t i = 0; going && i < nodes.count; i++) {
+        snprintf(path, sizeof path, "/" STEPS_GROUP "/%s/" NODES_GROUP "/%s", step, nodes.names[i]);
+        going = visit(context, step, nodes.names[i], path, error);
+    }
+    name_list_free(&nodes);
+    return going;
+}
+
+bool job_file_visit_nodes(hid_t file, node_group_visitor *visit, void *context, struct error *error)
+{
+    struct name_list steps = {0};
+    bool going = list_child(file, "", STEPS_GROUP, &steps, error);
+    size_t visited = 0;
+    for (size_t i = 0; going && i < steps.count; i++)
+        going = visit_step(file, steps.names[i], &visited, visit, context, error);
+    name_list_free(&steps);
+    return going;
+}
+
+struct member_walk {
+    const struct series_choice *choice;
+    node_member_visitor *visit;
+    void *context;
+};
+
+static bool visit_children(const struct member_walk *walk, hid_t group, const char *series,
+                           struct error *error);
+
+static bool visit_open_member(const struct member_walk *walk, struct node_member *member,
+                              struct error *error)
+{
+    const H5I_type_t type = H5Iget_type(member->id);
+    member->is_group = type == H5I_GROUP;
+    if (type == H5I_DATASET)
+        return (walk->choice &&
+                !series_choice_matches(walk->choice, member->series, member->task)) ||
+               walk->visit(walk->context, member, error);
+    if (member->is_group && !require_single_name(member->id, error))
+        return fail_within(error, "%s", member->path);
+    if (!member->is_group || member->task)
+        return fail(error, "%s: not a table", member->path);
+    return walk->visit(walk->context, member, error) &&
+           visit_children(walk, member->id, member->series, error);
+}
+
+static bool visit_member(const struct member_walk *walk, hid_t group, const char *series,
+                         const char *name, struct error *error)
+{
+    const struct series_choice *const choice = walk->choice;
+    if (!series && strcmp(name, OLD_SERIES_GROUP) == 0)
+        return refuse_old_layout(error);
+    if (choice && !(series ? series_choice_matches(choice, series, name)
+                           : strcasecmp(choice->series, name) == 0))
+        return true;
+    char path[PATH_BYTES];
+    snprintf(path, sizeof path, "%s%s%s", series ? series : "", series ? "/" : "", name);
+    struct node_member member = {.id = H5Oopen(group, name, H5P_DEFAULT),
+                                 .path = path,
+                                 .series = series ? series : name,
+                                 .task = series ? name : NULL};
+    if (member.id < 0)
+        return fail_hdf5(error, "%s: cannot open it", path);
+    const bool visited = visit_open_member(walk, &member, error);
+    H5Oclose(member.id);
+    return visited;
+}
+
+/* `series` is NULL for the node's own group. */
+static bool visit_children(const struct member_walk *walk, hid_t group, const char *series,
+                           struct error *error)
+{
+    struct name_list names;
+    if (!group_list(group, &names, error))
+        return series && fail_within(error, "%s", series);
+    bool going = true;
+    for (size_t i = 0; going && i < names.count; i++)
+        going = visit_member(walk, group, series, names.names[i], error);
+    name_list_free(&names);
+    return going;
+}
+
+bool node_visit_series(hid_t node, const struct series_choice *series, node_member_visitor *visit,
+                       void *context, struct error *error)
+{
+    const struct member_walk walk = {series, visit, context};
+    return require_single_name(node, error) && visit_children(&walk, node, NULL, error);
+}
+
+bool node_visit_members(hid_t node, node_member_visitor *visit, void *context, struct error *error)
+{
+    return node_visit_series(node, NULL, visit, context, error);
+}
