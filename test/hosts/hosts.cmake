@@ -1,0 +1,28 @@
+# Programs that load the plugin as other people's programs do.
+
+add_executable(test_stand_in_host hosts/stand_in_host.c hosts/stand_in_allocator.c)
+set_target_properties(test_stand_in_host PROPERTIES ENABLE_EXPORTS ON)
+target_compile_definitions(test_stand_in_host PRIVATE PLUGIN_FILE="$<TARGET_FILE:h5z_prof>")
+target_link_libraries(test_stand_in_host PRIVATE unit_support ${CMAKE_DL_LIBS})
+add_dependencies(test_stand_in_host h5z_prof)
+add_test(NAME unit/test_stand_in_host COMMAND test_stand_in_host)
+
+if(TARGET parallel_write)
+  add_executable(parallel_host hosts/parallel_host.c)
+  target_link_libraries(parallel_host PRIVATE PkgConfig::PARALLEL_HDF5 MPI::MPI_C PkgConfig::CUNIT m)
+endif()
+
+# Python can load a sanitized plugin only if the sanitizer's runtime came first, and the runtime
+# wraps C++ exceptions only if it finds their library at start-up.
+if(H5PROF_SANITIZE MATCHES address)
+  set(asan libasan.so)
+  if(CMAKE_C_COMPILER_ID MATCHES Clang)
+    set(asan libclang_rt.asan-${CMAKE_SYSTEM_PROCESSOR}.so)
+  endif()
+  execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=${asan}
+                  OUTPUT_VARIABLE asan OUTPUT_STRIP_TRAILING_WHITESPACE)
+  get_directory_property(python_tests TESTS)
+  list(FILTER python_tests INCLUDE REGEX "^e2e/")
+  set_property(TEST ${python_tests} APPEND PROPERTY ENVIRONMENT
+               LD_PRELOAD=${asan}:libstdc++.so.6 ASAN_OPTIONS=detect_leaks=0)
+endif()
