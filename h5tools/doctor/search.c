@@ -84,6 +84,8 @@ bool plugin_search_run(struct plugin_search *search, struct error *error)
     if (H5PLsize(&count) < 0 || H5PLget_loading_state(&enabled) < 0)
         return fail_hdf5(error, "cannot list HDF5's plugin folders");
     search->disabled = !(enabled & H5PL_FILTER_PLUGIN);
+    /* This program has the filter built in, which others do not. */
+    H5Zunregister(H5PROF_FILTER_ID);
     search->found = H5Zfilter_avail(H5PROF_FILTER_ID) > 0;
     for (unsigned i = 0; i < count; i++)
         if (!add_folder(search, i, error))

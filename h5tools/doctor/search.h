@@ -25,7 +25,7 @@ struct plugin_search {
     struct plugin_folder own;            /* Where the plugin that came with this program belongs. */
 };
 
-/* Call it before the filter is registered. Free `search` whether or not this succeeds. */
+/* Unregisters the built-in filter. Free `search` whether or not this succeeds. */
 bool plugin_search_run(struct plugin_search *search, struct error *error);
 void plugin_search_free(struct plugin_search *search);
 
