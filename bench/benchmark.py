@@ -3,13 +3,19 @@
 import argparse
 import os
 import re
+import subprocess
+import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+import job_files
+import lossy
 import page
+import scaling
 import sizes
 import speed
+import tools
 
 
 @dataclass
@@ -24,7 +30,14 @@ class Setup:
         return Path(tempfile.mkdtemp(dir=self.scratch))
 
 
-SECTIONS = {"sizes": sizes.run, "speed": speed.run}
+def run_scan(setup):
+    command = [sys.executable, "-B", Path(__file__).with_name("scan.py"), "--build", setup.build,
+               "--scratch", setup.new_folder()]
+    return [subprocess.check_output(command, text=True).strip()]
+
+
+SECTIONS = {"sizes": sizes.run, "job-files": job_files.run, "speed": speed.run, "tools": tools.run,
+            "scaling": scaling.run, "scan": run_scan, "lossy": lossy.run}
 
 
 def parse_options():

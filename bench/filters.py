@@ -52,6 +52,12 @@ def equal_chunks(array):
     return (math.ceil(len(array) / math.ceil(len(array) / MAX_CHUNK_ROWS)), *array.shape[1:])
 
 
+def stored_bytes(path):
+    """Bytes of chunk data in a file whose datasets are all at its root."""
+    with h5py.File(path, "r") as file:
+        return sum(dataset.id.get_storage_size() for dataset in file.values())
+
+
 @dataclass
 class Result:
     stored_bytes: int

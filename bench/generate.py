@@ -92,8 +92,12 @@ def write_chunks(datasets, tables):
             write(dataset, table, row)
 
 
+def node_name(index):
+    return f"node{index + 1:04}"
+
+
 def write_node(folder, job, index, tables):
-    name = f"node{index + 1:04}"
+    name = node_name(index)
     with h5py.File(folder / f"{job.id}_0_{name}.h5", "w") as file:
         node = file.create_group(name)
         node.attrs["Node Index"] = np.array([index], "<i4")

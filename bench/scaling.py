@@ -1,0 +1,55 @@
+"""Time and peak memory on ten times the rows, and on ten times the tables."""
+
+import shutil
+from statistics import median
+
+import generate
+import page
+from commands import Programs, check_job_file
+
+MOST_TIMES_LONGER = 12
+MEMORY_LIMIT_MEGABYTES = 256
+# The larger jobs take long enough to time well in fewer rounds.
+MOST_ROUNDS = 3
+DAY, WIDE = generate.JOBS["day"], generate.JOBS["wide"]
+PAIRS = {"Rows": (DAY, DAY.scaled(rows=10)), "Tables": (WIDE, WIDE.scaled(tables=10))}
+
+
+def run_commands(programs, job):
+    extract = ("extract", "job.h5", "-s", "Tasks")
+    return {"merge": programs.merge(job.id, "job.h5"),
+            "verify": programs.h5prof("verify", "job.h5"),
+            "extract": programs.h5prof(*extract),
+            "extract --totals": programs.h5prof(*extract, "--totals"),
+            "item": programs.h5prof("item", "job.h5", "-s", "Tasks", "-d", "RSS"),
+            "report": programs.h5prof("report", "job.h5", output="job.html")}
+
+
+def measure(setup, jobs):
+    """Returns, for each job, {command: usage} of each round."""
+    programs = {job: Programs(setup) for job in jobs}
+    rounds = {job: [] for job in jobs}
+    for job in jobs:
+        generate.write_job(job, programs[job].profiles)
+    for _ in range(min(setup.rounds, MOST_ROUNDS)):
+        for job in jobs:
+            rounds[job].append(run_commands(programs[job], job))
+    for job in jobs:
+        check_job_file(programs[job].folder / "job.h5", job)
+        shutil.rmtree(programs[job].folder)
+    return rounds.values()
+
+
+def run(setup):
+    rows = []
+    for name, jobs in PAIRS.items():
+        small, large = measure(setup, jobs)
+        for command in small[0]:
+            before = [usages[command].seconds for usages in small]
+            after = [usages[command].seconds for usages in large]
+            peak = max(usages[command].peak_megabytes for usages in large)
+            rows.append([name, f"`{command}`", page.with_spread(before), page.with_spread(after),
+                         *page.verdict(median(after) / median(before), "at most", MOST_TIMES_LONGER),
+                         *page.verdict(peak, "under", MEMORY_LIMIT_MEGABYTES)])
+    return [page.table(["Ten times", "Command", "Before, s", "After, s", "Times longer", "Target",
+                        "Met", "Peak MB", "Target", "Met"], rows, text_columns=2)]
