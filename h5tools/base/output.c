@@ -79,6 +79,11 @@ static bool is_special(const char *path)
     return names_descriptor(path) || (stat(path, &status) == 0 && !S_ISREG(status.st_mode));
 }
 
+bool output_is_file(const char *path)
+{
+    return path && strcmp(path, "-") != 0 && !is_special(path);
+}
+
 static int folder_length(const char *path)
 {
     const char *const slash = strrchr(path, '/');
@@ -125,9 +130,9 @@ bool output_open_regular(struct output *output, const char *path, struct error *
 
 bool output_open_text(struct output *output, const char *path, struct error *error)
 {
-    const bool standard = !path || strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
-    if (!standard && !is_special(path))
+    if (output_is_file(path))
         return output_open_regular(output, path, error);
+    const bool standard = !path || strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
     *output = (struct output){.name = copy_text(standard ? "standard output" : path, error)};
     if (!output->name)
         return false;

@@ -22,6 +22,9 @@ struct output {
 /* Fails if `path` is the same file as `input`. Call it for each input before opening. */
 bool output_spares_input(const char *path, const char *input, struct error *error);
 
+/* Whether `path` is or would be a regular file, and not a stream, device or folder. */
+bool output_is_file(const char *path);
+
 /* NULL or "-" is standard output. A pipe, a device or /dev/stdout is written straight through. */
 bool output_open_text(struct output *output, const char *path, struct error *error);
 /* Refuses all but a regular file. A library may write `temporary` by name, and then close it. */
