@@ -1,0 +1,53 @@
+/* Reads the text that `darshan-parser --file --perf` prints. */
+#ifndef H5TOOLS_ANALYSIS_DARSHAN_H
+#define H5TOOLS_ANALYSIS_DARSHAN_H
+
+#include "h5tools/base/error.h"
+
+#include <stdint.h>
+#include <stdio.h>
+
+/* Sums over the POSIX and STDIO modules. MPI-IO and the libraries above it pass through those. */
+struct darshan_io {
+    double bytes;
+    double read_bytes; /* These two are NaN once a file was both read and written. */
+    double write_bytes;
+    double timed_bytes; /* Of the modules whose rate is known. */
+    double seconds;     /* Those bytes over that rate. */
+    double files;
+};
+
+/* One run of one program. */
+struct darshan_log {
+    uint32_t job;
+    int64_t uid; /* -1 if absent. */
+    double start, end;
+    double processes;
+    struct darshan_io io;
+};
+
+/* Whether text that starts with these bytes is darshan-parser's. */
+bool darshan_text_recognize(const char *start, size_t size);
+/* Whether they are those of a log that has not been through darshan-parser. */
+bool darshan_binary_recognize(const char *start, size_t size);
+
+typedef bool darshan_log_visitor(void *context, const struct darshan_log *log, struct error *error);
+
+/* Visits each log in the text. `name` is for messages. */
+bool darshan_read(FILE *stream, const char *name, darshan_log_visitor *visit, void *context,
+                  struct error *error);
+
+/* The logs of one job, added up. Start from {0}. */
+struct darshan_job {
+    double run_seconds;
+    double process_seconds;
+    double io_process_seconds;
+    double processes; /* Of the widest run. */
+    struct darshan_io io;
+};
+
+void darshan_job_add(struct darshan_job *job, const struct darshan_log *log);
+/* The share of the run time that went to I/O, at most 1. NaN if most bytes have no rate. */
+double darshan_io_fraction(const struct darshan_job *job);
+
+#endif

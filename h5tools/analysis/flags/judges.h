@@ -1,0 +1,37 @@
+/* What the files that raise flags share. Each judge adds at most one finding for a flag. */
+#ifndef H5TOOLS_ANALYSIS_FLAGS_JUDGES_H
+#define H5TOOLS_ANALYSIS_FLAGS_JUDGES_H
+
+#include "h5tools/analysis/flags/flags.h"
+#include "h5tools/base/human.h"
+
+/* The share of a job's CPU time put at stake by a fault whose cost cannot be measured. */
+#define NOMINAL_STAKE 0.1
+/* What lasts less than this share of a job does not decide its verdict. */
+#define LEAST_SHARE_OF_RUN 0.1
+
+typedef bool judge(const struct usage *usage, const struct thresholds *thresholds,
+                   struct findings *findings, struct error *error);
+
+judge judge_balance, judge_stall, judge_memory_growth, judge_small_io;
+
+/* Takes over what `finding` owns, even on failure, when its evidence may be NULL. */
+bool findings_add(struct findings *findings, struct finding *finding, struct error *error);
+void finding_free(struct finding *finding);
+
+/* "Task 5", "Tasks 3, 4 and 5" or "Tasks 1-127 and 129-255", cut short if it runs on. */
+struct task_list {
+    char text[200];
+};
+
+/* Sorts the finding's tasks too. */
+struct task_list finding_list_tasks(struct finding *finding);
+
+/* "step 0" or "the batch step" */
+struct human human_step(const char *step);
+/* "0.42%", "1.8%" or "64%" */
+struct human human_share(double share);
+/* "0.40 s" or "38.8 s", and from 10 minutes on as human_duration() has it. */
+struct human human_seconds(double seconds);
+
+#endif
