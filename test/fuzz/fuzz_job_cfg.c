@@ -1,18 +1,10 @@
-/* The texts that `h5prof runs` reads: job.cfg, OSU's and HPCG's output, and --group-by. */
+/* A run's job.cfg, its WALL_CLOCK, and the keys of --group-by. */
 #include "h5tools/analysis/runs/config.h"
-#include "h5tools/analysis/runs/results.h"
-#include "test/fuzz/fuzz.h"
+#include "test/fuzz/fuzz_lines.h"
 
 #include <ctype.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
-
-static void require(bool holds)
-{
-    if (!holds)
-        abort();
-}
 
 static void check_wall_clock(const char *text)
 {
@@ -43,42 +35,13 @@ static void check_config(struct line_reader *lines)
     config_free(&config);
 }
 
-static void check_osu(struct line_reader *lines)
-{
-    struct error error;
-    double mean;
-    if (osu_read_mean(lines, 4096, &mean, &error))
-        require(!isinf(mean));
-}
-
-static void check_hpcg(struct line_reader *lines)
-{
-    struct error error;
-    double rating;
-    if (hpcg_read_rating(lines, &rating, &error))
-        require(!isinf(rating));
-}
-
-static void read_as(void (*check)(struct line_reader *), char *text, size_t size)
-{
-    struct line_reader lines = {.stream = fmemopen(text, size, "r"), .name = "input"};
-    require(lines.stream != NULL);
-    check(&lines);
-    fclose(lines.stream);
-}
-
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    if (size == 0)
-        return 0;
-    char *const text = calloc(size + 1, 1);
-    require(text != NULL);
-    memcpy(text, data, size);
-    read_as(check_config, text, size);
-    read_as(check_osu, text, size);
-    read_as(check_hpcg, text, size);
-    check_wall_clock(text);
+    check_as_lines(check_config, data, size);
 
+    char *const text = strndup((const char *)data, size);
+    require(text != NULL);
+    check_wall_clock(text);
     struct error error;
     struct config_keys keys;
     if (config_choose_keys(text, &keys, &error))

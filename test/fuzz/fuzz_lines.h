@@ -1,0 +1,27 @@
+/* For the targets whose parser reads lines. */
+#ifndef TEST_FUZZ_FUZZ_LINES_H
+#define TEST_FUZZ_FUZZ_LINES_H
+
+#include "h5tools/base/lines.h"
+#include "test/fuzz/fuzz.h"
+
+#include <stdlib.h>
+
+static inline void require(bool holds)
+{
+    if (!holds)
+        abort();
+}
+
+static inline void check_as_lines(void (*check)(struct line_reader *), const uint8_t *data,
+                                  size_t size)
+{
+    if (size == 0)
+        return;
+    struct line_reader lines = {.stream = fmemopen((void *)data, size, "r"), .name = "input"};
+    require(lines.stream != NULL);
+    check(&lines);
+    fclose(lines.stream);
+}
+
+#endif
