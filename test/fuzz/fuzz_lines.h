@@ -6,6 +6,7 @@
 #include "test/fuzz/fuzz.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static inline void require(bool holds)
 {
@@ -18,10 +19,14 @@ static inline void check_as_lines(void (*check)(struct line_reader *), const uin
 {
     if (size == 0)
         return;
-    struct line_reader lines = {.stream = fmemopen((void *)data, size, "r"), .name = "input"};
+    void *const copy = malloc(size);
+    require(copy != NULL);
+    memcpy(copy, data, size);
+    struct line_reader lines = {.stream = fmemopen(copy, size, "r"), .name = "input"};
     require(lines.stream != NULL);
     check(&lines);
     fclose(lines.stream);
+    free(copy);
 }
 
 #endif

@@ -13,9 +13,11 @@ static struct line_reader reader;
 /* Serves one text at a time. */
 static struct line_reader *lines_of(const char *text)
 {
+    static char copy[256];
     if (reader.stream)
         fclose(reader.stream);
-    reader = (struct line_reader){.stream = fmemopen((void *)text, strlen(text), "r"), .name = "f"};
+    snprintf(copy, sizeof copy, "%s", text);
+    reader = (struct line_reader){.stream = fmemopen(copy, strlen(copy), "r"), .name = "f"};
     return &reader;
 }
 
