@@ -1,3 +1,3 @@
-# bench/run compiles this again, against the HDF5 that the peers' plugins are linked to.
+# bench/run compiles this again, against the HDF5 that conda-forge's plugins are linked to.
 add_executable(filter_speed filter_speed.c)
 target_link_libraries(filter_speed PRIVATE HDF5::HDF5)

@@ -4,6 +4,7 @@ import math
 import os
 import subprocess
 from dataclasses import dataclass
+from pathlib import Path
 from statistics import median
 
 import h5py
@@ -20,6 +21,7 @@ class Pipeline:
     name: str
     stages: tuple = ()  # Each is a filter's id, followed by its values.
     portable: bool = False
+    from_debian: bool = False  # Its plugin is linked to Debian's HDF5, and not to conda-forge's.
 
 
 def stage(plugin):
@@ -47,6 +49,12 @@ H5PROF = Pipeline("h5prof", ((H5PROF_ID,),))
 H5PROF_PORTABLE = Pipeline("h5prof, portable", H5PROF.stages, portable=True)
 
 
+def debian_plugin_folder():
+    for folder in Path("/usr/lib").glob("*/hdf5/serial/plugins"):
+        return str(folder)
+    raise SystemExit("bench/run: this section needs Debian's hdf5-filter-plugin-zfp-serial")
+
+
 def equal_chunks(array):
     """The chunk shape of a job file: equal parts, of at most MAX_CHUNK_ROWS rows."""
     return (math.ceil(len(array) / math.ceil(len(array) / MAX_CHUNK_ROWS)), *array.shape[1:])
@@ -69,7 +77,7 @@ class Workload:
     """Arrays, saved as filter_speed's input, so that every filter gets the same chunks."""
 
     def __init__(self, setup, arrays, chunks=equal_chunks):
-        self.program = setup.build / "bench/filter_speed_peers"
+        self.programs = setup.build / "bench"
         self.path = setup.new_folder() / "input.h5"
         self.arrays = arrays
         self.raw_bytes = sum(array.nbytes for array in arrays)
@@ -80,14 +88,19 @@ class Workload:
     def run(self, pipeline, seconds):
         """Returns the median of the passes that fit in `seconds`, and the bytes read back."""
         read_back = self.path.with_name("read-back")
-        environment = dict(os.environ)
+        program = self.programs / "filter_speed_peers"
+        # Blosc, bitshuffle and SZ3 can start threads.
+        environment = os.environ | {"OMP_NUM_THREADS": "1", "BLOSC_NTHREADS": "1"}
         environment["HDF5_PLUGIN_PATH"] += os.pathsep + hdf5plugin.PLUGIN_PATH
+        if pipeline.from_debian:
+            program = self.programs / "filter_speed"
+            environment["HDF5_PLUGIN_PATH"] = debian_plugin_folder()
         environment.pop("H5PROF_CPU", None)
         if pipeline.portable:
             environment["H5PROF_CPU"] = "portable"
         stages = [",".join(map(str, values)) for values in pipeline.stages]
         output = subprocess.check_output(
-            [self.program, self.path, read_back, str(seconds), *stages], env=environment, text=True)
+            [program, self.path, read_back, str(seconds), *stages], env=environment, text=True)
         stored, writing, reading = np.loadtxt(output.splitlines(), ndmin=2, unpack=True)
         return Result(int(stored[-1]), median(writing), median(reading)), read_back.read_bytes()
 

@@ -61,7 +61,7 @@ class Series:
         if name == REPACK:
             result, values = self.repack(bound)
         else:
-            pipeline = filters.Pipeline(name, (filter_stage(name, bound),))
+            pipeline = filters.Pipeline(name, (filter_stage(name, bound),), from_debian=name == ZFP)
             workload = self.filled if is_peer else self.exact
             result, read_back = workload.run(pipeline, SECONDS_PER_ROUND)
             values = np.frombuffer(read_back)

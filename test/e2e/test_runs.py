@@ -78,6 +78,7 @@ def test_formats_leave_a_missing_value_empty():
     CONFIG.replace("=", "='").replace("\n", "' # note\n"),
     CONFIG.replace("=", " = ").replace("\n", ";\n\t"),
     CONFIG.lower(),
+    "".join(f"export\u00a0{line}\u00a0\n" for line in CONFIG.splitlines()),
     "".join(f"export {line}\n" for line in CONFIG.splitlines()),
     "".join(f"declare -x {line}\n" for line in CONFIG.splitlines()),
     CONFIG.replace("JOBID", "JOB_ID").replace("NODELIST", "JOB_NODELIST"),

@@ -54,6 +54,21 @@ bool config_choose_keys(char *group_by, struct config_keys *keys, struct error *
     return true;
 }
 
+/* A line copied from a web page has no-break spaces. */
+static char *plain_spaces(char *line)
+{
+    char *to = line;
+    for (const char *from = line; *from; from++, to++) {
+        *to = *from;
+        if (from[0] == '\xc2' && from[1] == '\xa0') {
+            *to = ' ';
+            from++;
+        }
+    }
+    *to = '\0';
+    return line;
+}
+
 /* Returns the key, ended in place, or NULL if the line assigns nothing. */
 static char *split_assignment(char *line, char **value)
 {
@@ -132,7 +147,7 @@ bool config_read(struct line_reader *lines, const struct config_keys *keys, stru
 {
     bool has_assignment = false, has_other_text = false;
     for (char *line; (line = line_reader_next(lines, error));) {
-        line = trim_space(line);
+        line = trim_space(plain_spaces(line));
         char *value;
         const char *const key = split_assignment(line, &value);
         if (key && !assign(lines, keys, key, value, config, error))

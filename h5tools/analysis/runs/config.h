@@ -29,8 +29,7 @@ struct config {
     char *values[KEY_LIMIT];
 };
 
-/* Splits "KEY,..." in place and in upper case, and `keys` points into it. NULL adds no group key.
- */
+/* Splits "KEY,..." in place and in upper case; `keys` points into it. NULL adds no group key. */
 bool config_choose_keys(char *group_by, struct config_keys *keys, struct error *error);
 
 /* Fills a zeroed `config`, which needs config_free even after a failure. */
