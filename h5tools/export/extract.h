@@ -9,6 +9,8 @@ struct extract_options {
     bool totals;        /* Node:Totals, a row per table, instead of Node:TimeSeries. */
     bool exact;         /* Doubles with the digits that read back to the same value. */
     const char *output; /* NULL means standard output. */
+    /* Told of fields that are left out because some tables lack them. May be NULL. */
+    void (*warn)(const char *format, ...) PRINTF_LIKE(1);
 };
 
 /* Finding nothing is an error that says what the job holds. No failure leaves a file. */

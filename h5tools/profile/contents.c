@@ -3,9 +3,6 @@
 
 #include <string.h>
 
-/* A message names this many of each kind, and counts the rest. */
-#define NAMES_SHOWN 6U
-
 static bool add_series(struct profile *profile, const struct profile_node *node,
                        struct name_list *series, struct error *error)
 {
@@ -34,26 +31,6 @@ bool profile_list_series(struct profile *profile, struct name_list *series, stru
     return true;
 }
 
-struct phrase {
-    char text[512];
-};
-
-/* "no steps", "step 0" or "steps 0, 1 and 9 more". Frees the list. */
-static struct phrase phrase_of(struct name_list *list, const char *one, const char *several)
-{
-    struct phrase phrase;
-    const size_t room = sizeof phrase.text;
-    size_t used = (size_t)snprintf(phrase.text, room, "%s%s", list->count ? "" : "no ",
-                                   list->count == 1 ? one : several);
-    for (size_t i = 0; i < list->count && i < NAMES_SHOWN; i++)
-        used += (size_t)snprintf(phrase.text + used, room - used, "%s %.64s", i ? "," : "",
-                                 list->names[i]);
-    if (list->count > NAMES_SHOWN)
-        snprintf(phrase.text + used, room - used, " and %zu more", list->count - NAMES_SHOWN);
-    name_list_free(list);
-    return phrase;
-}
-
 void profile_explain_absence(struct profile *profile, const char *what, struct error *error)
 {
     struct name_list steps = {0};
@@ -65,12 +42,29 @@ void profile_explain_absence(struct profile *profile, const char *what, struct e
     for (size_t i = 0; i < selected + profile->unselected.count; i++) {
         const struct profile_node *const node =
             i < selected ? &profile->nodes.items[i] : &profile->unselected.items[i - selected];
-        name_list_insert(&steps, node->step, &ignored);
-        name_list_insert(&nodes, node->name, &ignored);
+        name_list_append(&steps, node->step, &ignored);
+        name_list_append(&nodes, node->name, &ignored);
         add_series(profile, node, &series, &ignored);
     }
+    name_list_sort(&steps);
+    name_list_sort(&nodes);
     error_set(error, "%s: no %s%s; it holds %s; %s; %s", profile->name, what,
               selected && profile->unselected.count ? " in the selected steps and nodes" : "",
-              phrase_of(&steps, "step", "steps").text, phrase_of(&nodes, "node", "nodes").text,
-              phrase_of(&series, "series", "series").text);
+              name_list_phrase(&steps, "step", "steps").text,
+              name_list_phrase(&nodes, "node", "nodes").text,
+              name_list_phrase(&series, "series", "series").text);
+    name_list_free(&steps);
+    name_list_free(&nodes);
+    name_list_free(&series);
+}
+
+void profile_explain_missing_series(struct profile *profile, const struct series_choice *series,
+                                    struct error *error)
+{
+    struct error what;
+    if (series->task[0])
+        error_set(&what, "task %s", series->task);
+    else
+        error_set(&what, "series '%s'", series->series);
+    profile_explain_absence(profile, what.message, error);
 }

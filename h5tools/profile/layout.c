@@ -10,49 +10,6 @@
 /* Room for the longest path: /Steps/<step>/Nodes/<node>. */
 #define PATH_BYTES (2 * MAX_NAME_BYTES + 32)
 
-static int compare_names(const void *left, const void *right)
-{
-    return strcmp(*(char *const *)left, *(char *const *)right);
-}
-
-static bool append_name(struct name_list *list, const char *name, struct error *error)
-{
-    if (!array_grow(&list->names, &list->capacity, list->count + 1, sizeof *list->names, error))
-        return false;
-    char *const copy = copy_text(name, error);
-    if (copy)
-        list->names[list->count++] = copy;
-    return copy;
-}
-
-bool name_list_contains(const struct name_list *list, const char *name)
-{
-    return list->count > 0 &&
-           bsearch(&name, list->names, list->count, sizeof *list->names, compare_names);
-}
-
-bool name_list_insert(struct name_list *list, const char *name, struct error *error)
-{
-    if (name_list_contains(list, name))
-        return true;
-    if (!append_name(list, name, error))
-        return false;
-    char *const copy = list->names[list->count - 1];
-    size_t place = list->count - 1;
-    for (; place > 0 && strcmp(list->names[place - 1], copy) > 0; place--)
-        list->names[place] = list->names[place - 1];
-    list->names[place] = copy;
-    return true;
-}
-
-void name_list_free(struct name_list *list)
-{
-    for (size_t i = 0; i < list->count; i++)
-        free(list->names[i]);
-    free(list->names);
-    *list = (struct name_list){0};
-}
-
 struct member_listing {
     struct name_list *members;
     struct error *error;
@@ -77,7 +34,7 @@ static herr_t take_link(hid_t group, const char *name, const H5L_info_t *link, v
     (void)group;
     const struct member_listing *const listing = context;
     const bool taken = check_link(name, link, listing->members->count, listing->error) &&
-                       append_name(listing->members, name, listing->error);
+                       name_list_append(listing->members, name, listing->error);
     return taken ? H5_ITER_CONT : H5_ITER_STOP;
 }
 
@@ -91,8 +48,7 @@ bool group_list(hid_t group, struct name_list *members, struct error *error)
         error_set_hdf5(error, "cannot list its members");
     if (result != 0)
         name_list_free(members);
-    else if (members->count > 0)
-        qsort(members->names, members->count, sizeof *members->names, compare_names);
+    name_list_sort(members);
     return result == 0;
 }
 
@@ -201,12 +157,6 @@ static bool visit_open_member(const struct member_walk *walk, struct node_member
 static bool visit_member(const struct member_walk *walk, hid_t group, const char *series,
                          const char *name, struct error *error)
 {
-    const struct series_choice *const choice = walk->choice;
-    if (!series && strcmp(name, OLD_SERIES_GROUP) == 0)
-        return refuse_old_layout(error);
-    if (choice && !(series ? series_choice_matches(choice, series, name)
-                           : strcasecmp(choice->series, name) == 0))
-        return true;
     char path[PATH_BYTES];
     snprintf(path, sizeof path, "%s%s%s", series ? series : "", series ? "/" : "", name);
     struct node_member member = {.id = H5Oopen(group, name, H5P_DEFAULT),
@@ -220,6 +170,12 @@ static bool visit_member(const struct member_walk *walk, hid_t group, const char
     return visited;
 }
 
+static bool is_chosen(const struct series_choice *choice, const char *series, const char *name)
+{
+    return !choice || (series ? series_choice_matches(choice, series, name)
+                              : strcasecmp(choice->series, name) == 0);
+}
+
 /* `series` is NULL for the node's own group. */
 static bool visit_children(const struct member_walk *walk, hid_t group, const char *series,
                            struct error *error)
@@ -228,8 +184,18 @@ static bool visit_children(const struct member_walk *walk, hid_t group, const ch
     if (!group_list(group, &names, error))
         return series && fail_within(error, "%s", series);
     bool going = true;
-    for (size_t i = 0; going && i < names.count; i++)
-        going = visit_member(walk, group, series, names.names[i], error);
+    const struct series_choice *const choice = walk->choice;
+    for (size_t i = 0; going && i < names.count; i++) {
+        const char *const name = names.names[i];
+        if (!series && strcmp(name, OLD_SERIES_GROUP) == 0)
+            going = refuse_old_layout(error);
+        else if (is_chosen(choice, series, name))
+            going = visit_member(walk, group, series, name, error);
+        else
+            continue;
+        if (series && choice && choice->first_task_only)
+            break;
+    }
     name_list_free(&names);
     return going;
 }

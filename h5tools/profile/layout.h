@@ -2,6 +2,7 @@
 #ifndef H5TOOLS_PROFILE_LAYOUT_H
 #define H5TOOLS_PROFILE_LAYOUT_H
 
+#include "h5tools/profile/name_list.h"
 #include "h5tools/profile/names.h"
 #include "h5tools/profile/series.h"
 
@@ -41,21 +42,10 @@ bool refuse_old_layout(struct error *error);
 /* By the root's attribute, or else by a name like job_<id>.h5; 0 if neither tells. */
 bool job_file_id(hid_t file, const char *path, uint32_t *job, struct error *error);
 
-/* Sorted as sh5util visits them: "10" before "2". */
-struct name_list {
-    char **names;
-    size_t count;
-    size_t capacity;
-};
-
 /* Refuses a group with several names, which is how a cycle shows. Close it with H5Gclose. */
 bool group_open(hid_t parent, const char *path, hid_t *group, struct error *error);
 /* Lists a group's members. A soft or external link among them is an error. */
 bool group_list(hid_t group, struct name_list *members, struct error *error);
-/* Adds a copy in its place, unless the name is there already. */
-bool name_list_insert(struct name_list *list, const char *name, struct error *error);
-bool name_list_contains(const struct name_list *list, const char *name);
-void name_list_free(struct name_list *list);
 
 /* `path` leads from the file's root to the node's group. */
 typedef bool node_group_visitor(void *context, const char *step, const char *node, const char *path,

@@ -94,5 +94,7 @@ bool profile_revisit(struct profile *profile, const struct profile_node *node, c
 bool profile_list_series(struct profile *profile, struct name_list *series, struct error *error);
 /* Sets the error to "NAME: no WHAT; it holds steps ..., nodes ... and series ...". */
 void profile_explain_absence(struct profile *profile, const char *what, struct error *error);
+void profile_explain_missing_series(struct profile *profile, const struct series_choice *series,
+                                    struct error *error);
 
 #endif

@@ -22,6 +22,7 @@ enum {
 struct series_choice {
     char series[MAX_NAME_BYTES + 1]; /* As files spell it. */
     char task[12];                   /* Empty for all tasks. */
+    bool first_task_only;            /* Of each node. */
 };
 
 /*
