@@ -1,0 +1,4 @@
+# CPack runs this after it has laid out the tarball's files.
+execute_process(COMMAND ${CMAKE_CURRENT_LIST_DIR}/bundle-libraries ${CPACK_TEMPORARY_DIRECTORY}
+                        ${CPACK_H5PROF_PROGRAM} ${CPACK_H5PROF_PLUGIN}
+                COMMAND_ERROR_IS_FATAL ANY)
