@@ -6,6 +6,7 @@
 #include "h5tools/export/item.h"
 
 #include <inttypes.h>
+#include <string.h>
 #include <strings.h>
 #include <unistd.h>
 
@@ -73,24 +74,33 @@ static bool take_option(int option, struct item_options *options, struct input_o
     }
 }
 
+/* Twelve digits hide the rounding in a sum. */
+static struct human with_unit(double value, const char *unit)
+{
+    struct human result;
+    snprintf(result.text, sizeof result.text, "%.12g%s%s", value, *unit ? " " : "", unit);
+    return result;
+}
+
 static void report_peak(const struct item_result *result)
 {
     const struct item_peak *const peak = &result->peak;
     if (result->garbage_count > 0)
-        cli_say("left out %" PRIu64 " impossible values of %s", result->garbage_count,
-                result->field);
+        cli_say("left out %" PRIu64 " impossible value%s of %s", result->garbage_count,
+                result->garbage_count == 1 ? "" : "s", result->field);
     if (!peak->step) {
         cli_say("%s has no values, and so no peak", result->field);
         return;
     }
-    char period[40] = "";
+    char remark[64] = "";
     if (result->is_amount)
-        snprintf(period, sizeof period, " in %" PRIu64 " s", result->interval);
-    const char *const space = *result->unit ? " " : "";
-    cli_say("peak %s %.15g%s%s%s at %s, %" PRIu64 " s into step %s; most on %s (%.15g%s%s)",
-            result->field, peak->sum, space, result->unit, period,
+        snprintf(remark, sizeof remark, " in %" PRIu64 " s", result->interval);
+    else if (strcmp(result->unit, "KiB") == 0 && peak->sum >= 1024)
+        snprintf(remark, sizeof remark, " (%s)", human_size(peak->sum * 1024).text);
+    cli_say("peak %s %s%s at %s, %" PRIu64 " s into step %s; most on %s (%s)", result->field,
+            with_unit(peak->sum, result->unit).text, remark,
             human_date((int64_t)peak->epoch_time).text, peak->elapsed_time, peak->step,
-            peak->highest_at, peak->highest, space, result->unit);
+            peak->highest_at, with_unit(peak->highest, result->unit).text);
 }
 
 static enum exit_status export_item(struct profile *profile, struct item_options options)

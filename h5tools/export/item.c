@@ -4,17 +4,17 @@
  */
 #include "h5tools/export/item.h"
 
+#include "h5tools/base/human.h"
 #include "h5tools/base/output.h"
 #include "h5tools/export/item_grid.h"
 #include "h5tools/export/item_rows.h"
 #include "h5tools/export/item_survey.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
 /* Three years of seconds. More is the mark of a clock that jumped, and would fill a disk. */
-#define MAX_STEP_ROWS UINT64_C(100000000)
+#define MAX_STEP_LENGTH UINT64_C(100000000)
 
 struct item_run {
     struct item_survey survey;
@@ -192,18 +192,19 @@ static bool write_step(struct item_run *run, const struct item_step *step, struc
     return done;
 }
 
-static bool count_rows(struct item_run *run, struct error *error)
+/* A user who has chosen the interval may have a longer step, in as many rows. */
+static bool count_rows(struct item_run *run, bool interval_is_chosen, struct error *error)
 {
     const struct item_tables *const found = &run->survey.found;
     for (size_t i = 0; i < found->steps.count; i++) {
         const struct step_extent extent = extent_of(run, &found->steps.items[i]);
-        const uint64_t rows = extent.end_row - extent.first_row;
-        if (rows > MAX_STEP_ROWS)
+        const uint64_t rows = extent.end_row - extent.first_row, seconds = rows * run->interval;
+        if ((interval_is_chosen ? rows : seconds) > MAX_STEP_LENGTH)
             return fail(error,
-                        "%s: the times of step %s span %" PRIu64 " rows, and the limit is %" PRIu64
-                        "; give a longer --interval",
-                        profile_name(found->profile), found->steps.items[i].name, rows,
-                        MAX_STEP_ROWS);
+                        "%s: the times of step %s span %s, as if a clock had jumped; choose nodes "
+                        "with -N, or give a longer --interval",
+                        profile_name(found->profile), found->steps.items[i].name,
+                        human_duration((double)seconds).text);
         run->row_total += rows;
     }
     return true;
@@ -250,7 +251,8 @@ bool item_export(struct profile *profile, const struct item_options *options,
     bool done = profile_open_output(profile, options->output, &run.output, error) &&
                 item_survey_take(profile, options->series, options->item, &run.survey, error);
     run.interval = options->interval ? options->interval : run.survey.usual_gap;
-    done = done && count_rows(&run, error) && write_steps(&run, options->by, error);
+    done = done && count_rows(&run, options->interval != 0, error) &&
+           write_steps(&run, options->by, error);
     if (done)
         describe(&run, result);
     item_survey_free(&run.survey);

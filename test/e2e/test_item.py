@@ -172,13 +172,22 @@ def test_a_failure_is_one_line_and_leaves_no_file(staggered, arguments, status, 
     assert list(Path().iterdir()) == [staggered] and staggered.read_bytes() == before
 
 
-@pytest.mark.parametrize("time, cause", [(EPOCH + 10**9, "give a longer --interval"),
-                                         (2**63, "not a date")])
-def test_a_clock_that_jumped_is_refused_at_once(time, cause):
-    table = make_table(ENERGY, 3, EpochTime=[EPOCH, EPOCH + 1, time])
+@pytest.mark.parametrize("first, cause", [(0, "as if a clock had jumped"), (2**63, "not a date")])
+def test_a_clock_that_jumped_is_refused_at_once(first, cause):
+    table = make_table(ENERGY, 4, interval=30)
+    table["EpochTime"][0] = first
     job = write_job_file("job_1.h5", {"0": {"n": {"Energy": table}}})
-    result = h5prof("item", job, "-s", "Energy", "-d", "Power", status=1)
-    assert cause in one_line(result) and not result.stdout
+    for interval in [], ["--interval", 10]:
+        result = h5prof("item", job, "-s", "Energy", "-d", "Power", *interval, status=1)
+        assert cause in one_line(result) and not result.stdout
+
+
+def test_the_example_of_the_manual():
+    manual = (support.SOURCE / "docs" / "item.md").read_text()
+    command, peak, _, *rows = manual.split("```console\n")[1].split("```")[0].splitlines()
+    Path("examples").symlink_to(support.SOURCE / "examples")
+    result = h5prof(*command.split()[2:], env=support.environment(TZ="UTC"))
+    assert one_line(result) == peak and Path("rss.csv").read_text().splitlines()[:3] == rows
 
 
 def on_grid(table, field, times, interval, is_amount):
