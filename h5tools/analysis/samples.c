@@ -78,7 +78,8 @@ static void widen_time_range(struct time_range *range, const struct table *table
             continue;
         if (!range->found)
             *range = (struct time_range){true, epoch - elapsed, epoch, epoch};
-        else if (epoch > range->last && fabs(epoch - elapsed - range->origin) < LARGEST_CLOCK_CHANGE)
+        else if (epoch > range->last &&
+                 fabs(epoch - elapsed - range->origin) < LARGEST_CLOCK_CHANGE)
             range->last = epoch;
     }
 }

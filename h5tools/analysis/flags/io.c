@@ -41,10 +41,10 @@ bool judge_small_io(const struct usage *usage, const struct thresholds *threshol
                                    reads.bytes + writes.bytes};
     struct finding finding = {
         .flag = FLAG_SMALL_IO,
-        .evidence = format_text(
-            error, "The job's nodes made %.0f %s of %s each on average, %.0f a second.",
-            small.calls, small.name, human_size(small.bytes / small.calls).text,
-            small.calls / duration),
+        .evidence =
+            format_text(error, "The job's nodes made %.0f %s of %s each on average, %.0f a second.",
+                        small.calls, small.name, human_size(small.bytes / small.calls).text,
+                        small.calls / duration),
         .numbers = {{"calls", round(small.calls)},
                     {"bytes_per_call", small.bytes / small.calls},
                     {"calls_per_second", small.calls / duration}},
