@@ -9,7 +9,7 @@ add_test(NAME unit/test_stand_in_host COMMAND test_stand_in_host)
 
 if(TARGET parallel_write)
   add_executable(parallel_host hosts/parallel_host.c)
-  target_link_libraries(parallel_host PRIVATE PkgConfig::PARALLEL_HDF5 MPI::MPI_C PkgConfig::CUNIT m)
+  target_link_libraries(parallel_host PRIVATE PkgConfig::PARALLEL_HDF5 MPI::MPI_C m)
 endif()
 
 # Python can load a sanitized plugin only if the sanitizer's runtime came first, and the runtime

@@ -4,14 +4,15 @@
  * Writes each scenario collectively, as a table and as an array, in each of the filter's modes and
  * without it, to /SCENARIO/{table,array}/MODE. Then reopens the file and reads each collectively.
  */
-#include "test/unit/suite.h"
-
 #include <hdf5.h>
 #include <math.h>
 #include <mpi.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
 
 #define LENGTH(array) (sizeof(array) / sizeof *(array))
 #define FILTER_ID 48371
@@ -92,11 +93,8 @@ static union cell expected_cell(const struct dataset *dataset, hsize_t row, unsi
 {
     if (dataset->scenario->division == NO_RANK)
         return (union cell){.bits = 0};
-    if (dataset->scenario->noise) {
-        uint64_t state = row * COLUMNS + column;
-        state *= UINT64_C(0xd1342543de82ef95);
-        return (union cell){.bits = next_random(&state)};
-    }
+    if (dataset->scenario->noise)
+        return (union cell){.bits = XXH64(&row, sizeof row, column)};
     if (dataset->is_table && column == 0)
         return (union cell){.bits = 1700000000 + row};
     return (union cell){.real = 100 * sin((double)row / 50 + column)};
