@@ -25,7 +25,8 @@ def test_collective_writes(ranks):
         assert len(file) == 12
         for group in [scenario[kind] for scenario in file.values() for kind in ("table", "array")]:
             for name, mode in ("lossless", LOSSLESS), ("grid", GRID), ("zfp", ZFP):
-                assert_filtered(group[name])
+                if "no_writer" not in group.name:  # Since 1.14, that one has no chunks.
+                    assert_filtered(group[name])
                 assert_same(group[name][()], group["plain"][()], mode)
         sizes = {name: data.id.get_storage_size() for name, data in file["one_chunk/array"].items()}
         assert max(sizes["grid"], sizes["zfp"]) < sizes["lossless"] < sizes["plain"]
