@@ -4,6 +4,8 @@
 
 #include "h5tools/profile/profile.h"
 
+#include <math.h>
+
 enum source {
     SOURCE_TASK,
     SOURCE_ENERGY,
@@ -61,6 +63,11 @@ static inline double sample_rate(const struct sample *sample, enum quantity quan
 {
     const double value = sample->values[quantity];
     return quantity_is_level(quantity) ? value : value / span_seconds(sample->span);
+}
+
+static inline double or_zero(double value)
+{
+    return isnan(value) ? 0 : value;
 }
 
 enum source table_source(const struct table *table);

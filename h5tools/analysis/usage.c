@@ -46,11 +46,6 @@ static void count_node_sample(void *context, const struct sample *sample)
     *counted_until = uncounted.end;
 }
 
-static double or_zero(double value)
-{
-    return isnan(value) ? 0 : value;
-}
-
 static void count_task_sample(void *context, const struct sample *sample)
 {
     struct meter *const meter = context;

@@ -145,4 +145,4 @@ static enum exit_status run_scan(int argc, char **argv)
     return status;
 }
 
-const struct command command_scan = {"scan", "List the jobs and users to look at", run_scan};
+const struct command command_scan = {"scan", "list the jobs and users to look at", run_scan};

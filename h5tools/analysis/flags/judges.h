@@ -3,7 +3,7 @@
 #define H5TOOLS_ANALYSIS_FLAGS_JUDGES_H
 
 #include "h5tools/analysis/flags/flags.h"
-#include "h5tools/base/human.h"
+#include "h5tools/analysis/flags/wording.h"
 
 /* The share of a job's CPU time put at stake by a fault whose cost cannot be measured. */
 #define NOMINAL_STAKE 0.1
@@ -26,12 +26,5 @@ struct task_list {
 
 /* Sorts the finding's tasks too. */
 struct task_list finding_list_tasks(struct finding *finding);
-
-/* "step 0" or "the batch step" */
-struct human human_step(const char *step);
-/* "0.42%", "1.8%" or "64%" */
-struct human human_share(double share);
-/* "0.40 s" or "38.8 s", and from 10 minutes on as human_duration() has it. */
-struct human human_seconds(double seconds);
 
 #endif

@@ -1,0 +1,14 @@
+/* Quantities as findings and reports word them. Defined in findings.c. */
+#ifndef H5TOOLS_ANALYSIS_FLAGS_WORDING_H
+#define H5TOOLS_ANALYSIS_FLAGS_WORDING_H
+
+#include "h5tools/base/human.h"
+
+/* "step 0" or "the batch step" */
+struct human human_step(const char *step);
+/* "0.42%", "1.8%" or "64%" */
+struct human human_share(double share);
+/* "0.40 s" or "38.8 s", and from 10 minutes on as human_duration() has it. */
+struct human human_seconds(double seconds);
+
+#endif
