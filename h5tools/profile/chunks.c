@@ -74,9 +74,41 @@ static enum chunk_decoder decoder_of(hid_t properties, size_t row_size)
                : DECODER_HDF5;
 }
 
+static enum table_storage storage_of(hid_t properties)
+{
+    const int count = H5Pget_nfilters(properties);
+    enum table_storage storage = TABLE_UNFILTERED;
+    for (unsigned i = 0; (int)i < count; i++) {
+        unsigned level = 0;
+        const H5Z_filter_t filter = filter_at(properties, i, &level);
+        if (filter == H5PROF_FILTER_ID)
+            return TABLE_PROF;
+        if (filter == H5Z_FILTER_DEFLATE)
+            storage = level > 0 ? TABLE_GZIP : storage;
+        else if (filter != H5Z_FILTER_SHUFFLE && filter != H5Z_FILTER_FLETCHER32)
+            storage = TABLE_OTHER_FILTER;
+    }
+    return storage;
+}
+
 struct chunk_pipeline chunk_pipeline_of(hid_t creation_properties, size_t row_size)
 {
-    return (struct chunk_pipeline){decoder_of(creation_properties, row_size), row_size};
+    return (struct chunk_pipeline){decoder_of(creation_properties, row_size), row_size,
+                                   storage_of(creation_properties)};
+}
+
+void chunk_explain_missing_filter(hid_t dataset, struct error *error)
+{
+    const hid_t properties = H5Dget_create_plist(dataset);
+    for (int i = H5Pget_nfilters(properties); i-- > 0;) {
+        char name[64] = "";
+        const H5Z_filter_t filter =
+            H5Pget_filter2(properties, (unsigned)i, NULL, NULL, NULL, sizeof name, name, NULL);
+        if (filter >= 0 && H5Zfilter_avail(filter) <= 0)
+            error_set(error, "needs HDF5 filter %d (%s); put its plugin on HDF5_PLUGIN_PATH",
+                      filter, *name ? name : "unnamed");
+    }
+    H5Pclose(properties);
 }
 
 static bool find_chunk(hid_t dataset, hsize_t row, hsize_t *stored_size, struct error *error)

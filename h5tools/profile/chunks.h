@@ -5,10 +5,7 @@
 #ifndef H5TOOLS_PROFILE_CHUNKS_H
 #define H5TOOLS_PROFILE_CHUNKS_H
 
-#include "h5tools/base/error.h"
-
-#include <hdf5.h>
-#include <stdint.h>
+#include "h5tools/profile/rows.h"
 
 enum chunk_decoder {
     DECODER_HDF5, /* Not for chunk_read(). */
@@ -20,9 +17,13 @@ enum chunk_decoder {
 struct chunk_pipeline {
     enum chunk_decoder decoder;
     size_t row_size;
+    enum table_storage storage;
 };
 
 struct chunk_pipeline chunk_pipeline_of(hid_t creation_properties, size_t row_size);
+
+/* Sets an error that names the filter, if the dataset has one that HDF5 cannot load. */
+void chunk_explain_missing_filter(hid_t dataset, struct error *error);
 
 /* Fails unless the chunk that starts at `row` is stored. */
 bool chunk_require(hid_t dataset, uint64_t row, struct error *error);

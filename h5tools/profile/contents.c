@@ -1,22 +1,28 @@
 /* Telling what a profile holds. Declared in profile.h. */
 #include "h5tools/profile/profile_state.h"
 
-#include <string.h>
+#include <sys/stat.h>
+
+static bool note_series(void *series, const struct node_member *member, struct error *error)
+{
+    const struct name_list *const known = series;
+    if (member->is_group || name_list_contains(known, member->series))
+        return true;
+    if (known->count == MAX_SERIES)
+        return fail(error, "the job holds more than the limit of %u series", MAX_SERIES);
+    return name_list_insert(series, member->series, error);
+}
 
 static bool add_series(struct profile *profile, const struct profile_node *node,
                        struct name_list *series, struct error *error)
 {
+    static const struct series_choice one_table_of_each = {.first_task_only = true};
     hid_t group = H5I_INVALID_HID;
     if (!profile_open_group(profile, node, &group, error))
         return false;
-    struct name_list members;
-    bool added =
-        group_list(group, &members, error) || fail_within(error, "%s: %s", node->file, node->group);
+    const bool added = node_visit_series(group, &one_table_of_each, note_series, series, error);
     H5Gclose(group);
-    for (size_t i = 0; added && i < members.count; i++)
-        added = name_list_insert(series, members.names[i], error);
-    name_list_free(&members);
-    return added;
+    return added || fail_within(error, "%s: %s", node->file, node->group);
 }
 
 bool profile_list_series(struct profile *profile, struct name_list *series, struct error *error)
@@ -29,6 +35,22 @@ bool profile_list_series(struct profile *profile, struct name_list *series, stru
         }
     }
     return true;
+}
+
+struct profile_size profile_size(const struct profile *profile)
+{
+    struct profile_size size = {0};
+    bool saw_main_file = false;
+    for (size_t i = 0; i < profile->nodes.count; i++) {
+        const char *const path = profile->nodes.items[i].file;
+        struct stat status;
+        if ((saw_main_file && path == profile->main_file) || stat(path, &status) != 0)
+            continue;
+        saw_main_file |= path == profile->main_file;
+        size.files++;
+        size.bytes += (uint64_t)status.st_size;
+    }
+    return size;
 }
 
 void profile_explain_absence(struct profile *profile, const char *what, struct error *error)

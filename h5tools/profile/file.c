@@ -39,8 +39,11 @@ static bool configure_access(hid_t access)
 
 static bool explain_open_failure(const char *path, struct error *error)
 {
-    error_set_hdf5(error, "%s: unreadable (its step is running, its node died, or it is damaged)",
-                   path);
+    struct node_step_name name;
+    error_set_hdf5(error, "%s: unreadable (%s)", path,
+                   node_step_name_parse(path, &name)
+                       ? "its step is running, its node died, or it is damaged"
+                       : "damaged or incomplete");
     if (H5Fis_hdf5(path) == 0)
         error_set(error, "%s: not an HDF5 file", path);
     return false;

@@ -5,6 +5,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <pwd.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -79,9 +80,11 @@ static bool take_entry(struct scan *scan, const char *user, DIR *listing,
                 !job_selection_contains(search->jobs, parts.job, parts.step.text)) ||
                add_node_step_file(scan, user, name, &parts, error);
     uint32_t job = 0;
-    if (search->jobs && !scan->found->job_file && job_file_name_parse(name, &job) &&
+    char **const job_file =
+        scan->found->job_file ? &scan->found->second_job_file : &scan->found->job_file;
+    if (search->jobs && !*job_file && job_file_name_parse(name, &job) &&
         job_selection_contains(search->jobs, job, NULL))
-        return (scan->found->job_file = path_of(scan, user, name, error));
+        return (*job_file = path_of(scan, user, name, error));
     const bool is_wanted_user = !*user && (!search->user || strcmp(search->user, name) == 0) &&
                                 type_of(listing, entry, true) == DT_DIR;
     return !is_wanted_user || add_user(scan, name, error);
@@ -127,6 +130,18 @@ static bool scan_user(struct scan *scan, const char *user, struct error *error)
     return scanned || search->on_unreadable || is_private;
 }
 
+/* Some sites let users pass through the profile folder to their own, but not list it. */
+static bool add_known_user(struct scan *scan, struct error *error)
+{
+    const char *user = scan->search->user;
+    const struct passwd *const self = user ? NULL : getpwuid(geteuid());
+    user = self ? self->pw_name : user;
+    char *const path = user ? path_of(scan, user, "", error) : NULL;
+    const bool exists = path && euidaccess(path, F_OK) == 0;
+    free(path);
+    return exists && add_user(scan, user, error);
+}
+
 static int compare_files(const void *left, const void *right)
 {
     const struct node_step_file *const a = left;
@@ -144,8 +159,10 @@ static bool find_in(const char *folder, const struct folder_search *search,
 {
     const bool ends_in_slash = *folder && folder[strlen(folder) - 1] == '/';
     struct scan scan = {search, found, folder, ends_in_slash ? "" : "/", {0}};
-    bool scanned =
-        scan_folder(&scan, "", folder, open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC), error);
+    const int descriptor = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    const bool is_unlistable = descriptor < 0 && errno == EACCES;
+    bool scanned = scan_folder(&scan, "", folder, descriptor, error) ||
+                   (is_unlistable && add_known_user(&scan, error));
     for (size_t i = 0; i < scan.users.count; i++) {
         scanned = scanned && scan_user(&scan, scan.users.items[i], error);
         free(scan.users.items[i]);
@@ -185,5 +202,6 @@ void node_step_files_free(struct node_step_files *found)
         free(found->files[i].path);
     free(found->files);
     free(found->job_file);
+    free(found->second_job_file);
     *found = (struct node_step_files){0};
 }

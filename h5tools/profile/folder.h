@@ -37,7 +37,9 @@ struct node_step_files {
     struct node_step_file *files;
     size_t count;
     size_t capacity;
-    char *job_file; /* A selected job's job_<job>.h5, if the search came across one. */
+    /* A selected job's job_<job>.h5, if the search came across one, and then across another. */
+    char *job_file;
+    char *second_job_file;
 };
 
 /* Goes by name alone and opens no file. Finding none is no error; a missing folder is. */

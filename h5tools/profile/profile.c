@@ -41,16 +41,19 @@ static bool is_selected(const struct opening *opening, const struct profile_node
            (!request->jobs || job_selection_contains(request->jobs, request->job, node->step));
 }
 
-/* Copies the node's texts, except that of its file. */
+/* Keeps the node's texts, sharing what it can, since a job may have a million nodes. */
 static bool add_node(const struct opening *opening, struct profile_node node, struct error *error)
 {
     struct profile *const profile = opening->profile;
     const bool selected = is_selected(opening, &node);
-    return (node.step = keep(profile, node.step, error)) &&
-           (node.name = keep(profile, node.name, error)) &&
-           (node.group = keep(profile, node.group, error)) &&
-           (selected ? array_push(&profile->nodes, node, error)
-                     : array_push(&profile->unselected, node, error));
+    if (!profile->last_step || strcmp(profile->last_step, node.step) != 0)
+        profile->last_step = keep(profile, node.step, error);
+    if (!(node.step = profile->last_step) || !(node.group = keep(profile, node.group, error)))
+        return false;
+    const char *const leaf = basename(node.group);
+    node.name = strcmp(leaf, node.name) == 0 ? leaf : keep(profile, node.name, error);
+    return node.name && (selected ? array_push(&profile->nodes, node, error)
+                                  : array_push(&profile->unselected, node, error));
 }
 
 static bool add_node_of_open_file(void *context, const char *step, const char *node,
@@ -93,7 +96,7 @@ static bool list_node_step_file(struct opening *opening, struct error *error)
 static bool add_main_file(struct opening *opening, const char *path, struct error *error)
 {
     struct profile *const profile = opening->profile;
-    path = add_file(profile, path, error);
+    profile->main_file = path = add_file(profile, path, error);
     if (!path || !profile_switch_file(profile, path, error))
         return false;
     enum file_kind kind = FILE_KIND_OTHER;
@@ -197,6 +200,12 @@ static bool require_one_user(const struct node_step_files *found, struct error *
     return true;
 }
 
+static bool require_one_job_file(const struct node_step_files *found, struct error *error)
+{
+    return !found->second_job_file || fail(error, "found both %s and %s; name the one to read",
+                                           found->job_file, found->second_job_file);
+}
+
 static bool add_job(struct opening *opening, struct error *error)
 {
     const struct profile_request *const request = opening->request;
@@ -213,7 +222,7 @@ static bool add_job(struct opening *opening, struct error *error)
     const char *const job_file = is_here ? here.text : found.job_file;
     const bool added =
         job_file || found.count > 0
-            ? require_one_user(&found, error) &&
+            ? (is_here || require_one_job_file(&found, error)) && require_one_user(&found, error) &&
                   add_files(opening, job_file, found.files, found.count, error)
             : fail(error, "job %" PRIu32 ": found neither %s nor node-step files in %s",
                    request->job, here.text,

@@ -58,6 +58,14 @@ uint32_t profile_job(const struct profile *profile);
 const char *profile_name(const struct profile *profile);
 /* How many node-step files were left out. */
 size_t profile_unreadable_count(const struct profile *profile);
+
+struct profile_size {
+    size_t files;
+    uint64_t bytes;
+};
+
+/* Of the files that hold the selected nodes. */
+struct profile_size profile_size(const struct profile *profile);
 /* Whether `path` is one of the files being read, under any name. */
 bool profile_reads_file(const struct profile *profile, const char *path);
 /* output_open_text(), but it refuses such a file. */

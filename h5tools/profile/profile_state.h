@@ -10,8 +10,10 @@ struct profile {
     uint32_t job;
     ARRAY(struct profile_node) nodes;
     ARRAY(struct profile_node) unselected;
+    const char *main_file; /* The one file that may hold several nodes, or NULL. */
     size_t unreadable_count;
     ARRAY(char *) texts; /* Owns what the nodes point to. */
+    const char *last_step;
     ARRAY(const char *) files;
 
     /* What was opened last stays open, since the next visit mostly wants it too. */

@@ -97,6 +97,24 @@ static bool read_type(struct row_reader *reader, struct error *error)
     return shape->type >= 0 || fail(error, "cannot copy its type");
 }
 
+static bool refuse_unstored(const struct row_reader *reader, struct error *error)
+{
+    return fail(error, "claims %" PRIu64 " rows that are not stored", reader->shape.rows);
+}
+
+/* Catches an inflated row count before any caller plans for it, or HDF5 walks its chunks. */
+static bool check_row_count(const struct row_reader *reader, struct error *error)
+{
+    const uint64_t last_chunk = (reader->shape.rows - 1) / reader->chunk_rows;
+    const hid_t file = H5Iget_file_id(reader->dataset);
+    hsize_t file_size = 0;
+    const bool measured =
+        H5Fget_filesize(file, &file_size) >= 0 || fail_hdf5(error, "cannot find the file's size");
+    H5Fclose(file);
+    return measured && (last_chunk < file_size || refuse_unstored(reader, error)) &&
+           chunk_require(reader->dataset, last_chunk * reader->chunk_rows, error);
+}
+
 static bool read_chunking(struct row_reader *reader, hid_t properties, struct error *error)
 {
     hsize_t chunk_rows = 0;
@@ -107,10 +125,7 @@ static bool read_chunking(struct row_reader *reader, hid_t properties, struct er
                     (uint64_t)chunk_rows, reader->shape.row_size, MAX_CHUNK_BYTES >> 20);
     reader->chunk_rows = chunk_rows;
     reader->pipeline = chunk_pipeline_of(properties, reader->shape.row_size);
-    /* Catches an inflated row count before any caller plans for it. */
-    const uint64_t rows = reader->shape.rows;
-    return rows <= chunk_rows ||
-           chunk_require(reader->dataset, (rows - 1) / chunk_rows * chunk_rows, error);
+    return reader->shape.rows <= chunk_rows || check_row_count(reader, error);
 }
 
 static bool check_storage(struct row_reader *reader, hid_t properties, struct error *error)
@@ -123,7 +138,7 @@ static bool check_storage(struct row_reader *reader, hid_t properties, struct er
     reader->chunk_rows = 0;
     reader->pipeline = (struct chunk_pipeline){.decoder = DECODER_HDF5};
     return H5Dget_storage_size(reader->dataset) >= reader->shape.rows * reader->shape.row_size ||
-           fail(error, "claims %" PRIu64 " rows that are not stored", reader->shape.rows);
+           refuse_unstored(reader, error);
 }
 
 bool row_reader_start(struct row_reader *reader, hid_t dataset, struct row_shape *shape,
@@ -140,6 +155,7 @@ bool row_reader_start(struct row_reader *reader, hid_t dataset, struct row_shape
          (read_row_count(dataset, &reader->shape.rows, error) && read_type(reader, error))) &&
         check_storage(reader, properties, error);
     H5Pclose(properties);
+    reader->shape.storage = reader->pipeline.storage;
     *shape = reader->shape;
     return started;
 }
@@ -158,6 +174,8 @@ static bool read_through_hdf5(const struct row_reader *reader, hsize_t first, hs
         fail_hdf5(error, "cannot read row %" PRIu64, (uint64_t)first);
     H5Sclose(file);
     H5Sclose(memory);
+    if (!read)
+        chunk_explain_missing_filter(reader->dataset, error);
     return read;
 }
 

@@ -16,11 +16,19 @@
 /* Holds buffers and decoders, so keep one and start it on each dataset in turn. */
 struct row_reader;
 
+enum table_storage {
+    TABLE_UNFILTERED, /* Or only framed, by Slurm's deflate at level 0. */
+    TABLE_PROF,
+    TABLE_GZIP,
+    TABLE_OTHER_FILTER,
+};
+
 struct row_shape {
     uint64_t rows;
     size_t row_size;
     hid_t type;       /* The reader's own, valid until it is started again. */
     bool type_is_new; /* It differs from that of the dataset before. */
+    enum table_storage storage;
 };
 
 /* NULL means out of memory. */

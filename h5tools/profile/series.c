@@ -30,7 +30,8 @@ struct series_choice series_choose(const char *text)
         {"Lustre", SERIES_FILESYSTEM},  {SERIES_FILESYSTEM, SERIES_FILESYSTEM},
     };
     struct series_choice choice = {0};
-    snprintf(choice.series, sizeof choice.series, "%s", text);
+    /* An empty text names no series, rather than all. */
+    snprintf(choice.series, sizeof choice.series, "%s", *text ? text : " ");
     for (size_t i = 0; i < sizeof aliases / sizeof *aliases; i++) {
         const size_t length = strlen(aliases[i][0]);
         if (strncasecmp(text, aliases[i][0], length) != 0)
@@ -50,9 +51,14 @@ struct series_choice series_choose(const char *text)
     return choice;
 }
 
+bool series_choice_names(const struct series_choice *choice, const char *series)
+{
+    return !choice->series[0] || strcasecmp(choice->series, series) == 0;
+}
+
 bool series_choice_matches(const struct series_choice *choice, const char *series, const char *task)
 {
-    return strcasecmp(choice->series, series) == 0 &&
+    return series_choice_names(choice, series) &&
            (!choice->task[0] || (task && strcmp(choice->task, task) == 0));
 }
 
@@ -69,8 +75,8 @@ struct field_meaning field_meaning(const char *series, const char *field)
         const char *field;
         struct field_meaning meaning;
     } known[] = {
-        {NULL, "ElapsedTime", {ROLE_TIME, "s", HIGHEST_SCALED}},
-        {NULL, "EpochTime", {ROLE_TIME, "s", HIGHEST_SCALED}},
+        {NULL, ELAPSED_TIME_NAME, {ROLE_TIME, "s", HIGHEST_SCALED}},
+        {NULL, EPOCH_TIME_NAME, {ROLE_TIME, "s", HIGHEST_SCALED}},
         {NULL, "CPUFrequency", {ROLE_LEVEL, "kHz", 1e9}},
         {SERIES_TASKS, "CPUTime", {ROLE_AMOUNT, "s", 1e9}},
         {SERIES_TASKS, "CPUUtilization", {ROLE_LEVEL, "%", 1e7}},

@@ -12,6 +12,8 @@
 #define SERIES_FILESYSTEM "Filesystem"
 
 /* Every table starts with these two fields, in seconds. */
+#define ELAPSED_TIME_NAME "ElapsedTime"
+#define EPOCH_TIME_NAME "EpochTime"
 enum {
     FIELD_ELAPSED_TIME = 0,
     FIELD_EPOCH_TIME = 1,
@@ -20,7 +22,7 @@ enum {
 
 /* The tables that a user's -s names. */
 struct series_choice {
-    char series[MAX_NAME_BYTES + 1]; /* As files spell it. */
+    char series[MAX_NAME_BYTES + 1]; /* As files spell it. Empty for all series. */
     char task[12];                   /* Empty for all tasks. */
     bool first_task_only;            /* Of each node. */
 };
@@ -30,6 +32,7 @@ struct series_choice {
  * name stands for itself, since a site's plugin may add a series.
  */
 struct series_choice series_choose(const char *text);
+bool series_choice_names(const struct series_choice *choice, const char *series);
 /* `task` is NULL for a table that belongs to the whole node. */
 bool series_choice_matches(const struct series_choice *choice, const char *series,
                            const char *task);

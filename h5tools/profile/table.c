@@ -119,8 +119,9 @@ static bool describe_fields(struct table_reader *reader, struct error *error)
     for (unsigned i = 0; i < (unsigned)count; i++)
         if (!describe_field(reader, i, error))
             return false;
-    if (strcmp(reader->fields[FIELD_ELAPSED_TIME].name, "ElapsedTime") != 0)
-        return fail(error, "not a table of samples: it does not start with ElapsedTime");
+    if (strcmp(reader->fields[FIELD_ELAPSED_TIME].name, ELAPSED_TIME_NAME) != 0 ||
+        strcmp(reader->fields[FIELD_EPOCH_TIME].name, EPOCH_TIME_NAME) != 0)
+        return fail(error, "its first fields are not " ELAPSED_TIME_NAME " and " EPOCH_TIME_NAME);
     reader->converts = H5Tequal(row_type, reader->cell_row_type) <= 0;
     reader->fields_version++;
     return true;
@@ -141,6 +142,8 @@ bool table_reader_start(struct table_reader *reader, struct table *table, struct
     table->fields = reader->fields;
     table->field_count = reader->field_count;
     table->fields_version = reader->fields_version;
+    table->storage = reader->shape.storage;
+    table->type = reader->shape.type;
     table->reader = reader;
     return true;
 }
@@ -171,6 +174,12 @@ bool table_read(const struct table *table, uint64_t first, struct row_block *blo
         return false;
     block->cells = rows;
     return !table->reader->converts || convert(table->reader, rows, block, error);
+}
+
+bool table_stored_bytes(const struct table *table, uint64_t *bytes, struct error *error)
+{
+    *bytes = H5Dget_storage_size(table->dataset);
+    return *bytes > 0 || table->rows == 0 || fail_hdf5(error, "cannot find its chunks");
 }
 
 int table_find_field(const struct table *table, const char *item)

@@ -2,10 +2,7 @@
 #ifndef H5TOOLS_PROFILE_TABLE_H
 #define H5TOOLS_PROFILE_TABLE_H
 
-#include "h5tools/base/error.h"
-
-#include <hdf5.h>
-#include <stdint.h>
+#include "h5tools/profile/rows.h"
 
 enum cell_type {
     CELL_UNSIGNED,
@@ -45,7 +42,9 @@ struct table {
     size_t field_count;
     /* Changes whenever the fields differ from those of the table visited before; never 0. */
     uint64_t fields_version;
+    enum table_storage storage;
     hid_t dataset;
+    hid_t type; /* Of a row as the file has it. */
     struct table_reader *reader;
 };
 
@@ -65,6 +64,9 @@ struct row_block {
  */
 bool table_read(const struct table *table, uint64_t first, struct row_block *block,
                 struct error *error);
+
+/* The bytes that its rows take in the file, without HDF5's own records. */
+bool table_stored_bytes(const struct table *table, uint64_t *bytes, struct error *error);
 
 /* The field that a user's item or a field's own name means, or -1. */
 int table_find_field(const struct table *table, const char *item);
