@@ -9,6 +9,7 @@ static const char help[] =
     "Compare benchmark runs: the folders under DIR that hold a job.cfg, with the\n"
     "osu_*.out files, HPCG result and job_ID.h5 beside it.\n"
     "\n"
+    "Options:\n"
     "      --group-by KEY,...   a row for each group of runs that agree in these keys\n"
     "                           of job.cfg, with means, deviations and outliers\n"
     "      --max-size BYTES     average OSU results up to this message size (4096, 4K)\n"
@@ -107,4 +108,4 @@ static enum exit_status run_runs(int argc, char **argv)
     return compare(argv[optind], request, format);
 }
 
-const struct command command_runs = {"runs", "Compare repeated benchmark runs", run_runs};
+const struct command command_runs = {"runs", "compare repeated benchmark runs", run_runs};
