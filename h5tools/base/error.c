@@ -62,5 +62,6 @@ void error_set_hdf5(struct error *error, const char *format, ...)
 
 void error_add_context(struct error *error, const char *format, ...)
 {
-    COMPOSE(error, error->message, format);
+    const struct error cause = *error;
+    COMPOSE(error, cause.message, format);
 }

@@ -26,7 +26,7 @@ static void remove_unfinished(int signal_number)
     raise(signal_number);
 }
 
-static void watch(struct output *output)
+void output_watch(struct output *output)
 {
     output->next = unfinished_owner == getpid() ? unfinished : NULL;
     unfinished = output;
@@ -101,7 +101,7 @@ static bool create_temporary(struct output *output, struct error *error)
                                     output->target, (uintmax_t)tag);
     if (!output->temporary)
         return false;
-    watch(output);
+    output_watch(output);
     output->stream = fopen(output->temporary, "wxe");
     if (!output->stream)
         return fail_errno(error, "cannot write %s", output->name);

@@ -30,6 +30,9 @@ bool output_open_text(struct output *output, const char *path, struct error *err
 /* Refuses all but a regular file. A library may write `temporary` by name, and then close it. */
 bool output_open_regular(struct output *output, const char *path, struct error *error);
 
+/* For an output whose fields the caller has filled in: has an ending signal remove `temporary`. */
+void output_watch(struct output *output);
+
 /* Fails once a write to the stream has failed, so that long work can stop early. */
 bool output_check(const struct output *output, struct error *error);
 
