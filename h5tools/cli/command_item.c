@@ -20,12 +20,14 @@ static const char help[] =
     "\n"
     "Write one item of every node or task as CSV, aligned by time, with its minimum, maximum,\n"
     "sum and mean. The peak of the sum goes to standard error.\n"
+    "INPUT is a job file or a node-step file, compressed or not.\n"
     "\n"
+    "Options:\n"
     "  -s, --series SERIES     Tasks, Task_N, Energy, Network or Filesystem\n"
     "  -d, --data ITEM         a field of that series, such as RSS or power\n"
     "      --interval SECONDS  time between rows (default: the series' own)\n"
-    "      --by node|task|none a column per node (default), per task, or none\n"
-    "  -o, --output FILE       write here instead of standard output\n" INPUT_HELP
+    "      --by WHAT           a column for each node (default) or task, or none\n"
+    "  -o, --output FILE       write to FILE (default: standard output)\n" INPUT_HELP
     "  -h, --help              show this help\n";
 
 static const struct option known_options[] = {
