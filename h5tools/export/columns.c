@@ -55,22 +55,12 @@ static bool drop_unmatched(struct columns *columns, struct error *error)
     return noted;
 }
 
-/* The list never runs empty, since every table has ElapsedTime. */
-static bool narrow(void *context, const struct table *table, struct error *error)
+/* The list never runs empty, since every table has the two times. */
+bool columns_narrow(struct columns *columns, const struct table *table, struct error *error)
 {
-    struct columns *const columns = context;
     columns->has_tasks |= table->task != NULL;
     return (columns->list.count > 0 || take_all_fields(columns, table, error)) &&
            columns_match(columns, table, error) && drop_unmatched(columns, error);
-}
-
-bool columns_choose(struct profile *profile, const struct series_choice *series,
-                    struct columns *columns, struct error *error)
-{
-    *columns = (struct columns){0};
-    struct series_choice sample = *series;
-    sample.first_task_only = true;
-    return profile_visit(profile, &sample, narrow, columns, error);
 }
 
 void columns_free(struct columns *columns)

@@ -21,9 +21,8 @@ struct columns {
     uint64_t fields_version;
 };
 
-/* Looks at one table of each node, since Slurm gives all of a node's tasks the same fields. */
-bool columns_choose(struct profile *profile, const struct series_choice *series,
-                    struct columns *columns, struct error *error);
+/* Start from {0}. Keeps the columns that this table has too. */
+bool columns_narrow(struct columns *columns, const struct table *table, struct error *error);
 /* Finds each column's field in a table. One that it lacks gets NO_FIELD. */
 bool columns_match(struct columns *columns, const struct table *table, struct error *error);
 void columns_free(struct columns *columns);

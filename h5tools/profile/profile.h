@@ -51,6 +51,8 @@ struct profile;
 bool profile_open(const struct profile_request *request, struct profile **profile,
                   struct error *error);
 void profile_close(struct profile *profile);
+/* For use before fork(). The next visit opens its file again. */
+void profile_close_file(struct profile *profile);
 
 /* 0 if unknown. */
 uint32_t profile_job(const struct profile *profile);

@@ -24,7 +24,6 @@ struct profile {
 
 /* Makes `open_file` the file at `path`, which is one of `files`. */
 bool profile_switch_file(struct profile *profile, const char *path, struct error *error);
-void profile_close_file(struct profile *profile);
 /* The error names the file. Close the group with H5Gclose. */
 bool profile_open_group(struct profile *profile, const struct profile_node *node, hid_t *group,
                         struct error *error);

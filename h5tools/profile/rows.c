@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 /* Small chunks are gathered into blocks of about this size, which stay in the CPU's cache. */
 #define BLOCK_BYTES (64U << 10)
@@ -155,7 +156,12 @@ bool row_reader_start(struct row_reader *reader, hid_t dataset, struct row_shape
          (read_row_count(dataset, &reader->shape.rows, error) && read_type(reader, error))) &&
         check_storage(reader, properties, error);
     H5Pclose(properties);
-    reader->shape.storage = reader->pipeline.storage;
+    if (started) {
+        const size_t unit_rows = MAX(reader->chunk_rows, 1);
+        const size_t units = BLOCK_BYTES / (unit_rows * reader->shape.row_size);
+        reader->shape.block_rows = MAX(units, 1) * unit_rows;
+        reader->shape.storage = reader->pipeline.storage;
+    }
     *shape = reader->shape;
     return started;
 }
@@ -195,15 +201,13 @@ static bool read_chunks(struct row_reader *reader, uint64_t first, size_t count,
 
 static bool load_block(struct row_reader *reader, uint64_t row, struct error *error)
 {
-    const size_t unit_rows = reader->chunk_rows ? reader->chunk_rows : 1;
-    const size_t unit_size = unit_rows * reader->shape.row_size;
-    const size_t units = unit_size < BLOCK_BYTES ? BLOCK_BYTES / unit_size : 1;
+    const struct row_shape *const shape = &reader->shape;
     reader->block_rows = 0;
-    if (!buffer_reserve(&reader->block, &reader->block_capacity, units * unit_size, error))
+    if (!buffer_reserve(&reader->block, &reader->block_capacity,
+                        shape->block_rows * shape->row_size, error))
         return false;
-    const uint64_t first = row - row % unit_rows;
-    const uint64_t left = reader->shape.rows - first;
-    const size_t count = left < units * unit_rows ? left : units * unit_rows;
+    const uint64_t first = row - row % MAX(reader->chunk_rows, 1);
+    const size_t count = MIN(shape->rows - first, shape->block_rows);
     if (!read_chunks(reader, first, count, reader->block, error))
         return false;
     reader->block_first = first;

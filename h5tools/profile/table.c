@@ -139,6 +139,7 @@ bool table_reader_start(struct table_reader *reader, struct table *table, struct
         return false;
     }
     table->rows = reader->shape.rows;
+    table->block_rows = reader->shape.block_rows;
     table->fields = reader->fields;
     table->field_count = reader->field_count;
     table->fields_version = reader->fields_version;

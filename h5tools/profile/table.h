@@ -37,6 +37,7 @@ struct table {
     const char *series;
     const char *task; /* NULL for a series of the whole node. */
     uint64_t rows;
+    size_t block_rows; /* Reading from a multiple of this decodes no row twice. */
     /* The first two are FIELD_ELAPSED_TIME and FIELD_EPOCH_TIME. */
     const struct field *fields;
     size_t field_count;
