@@ -1,2 +1,14 @@
-add_library(prof_filter OBJECT codec.c frame.c status.c)
+file(GLOB filter_sources CONFIGURE_DEPENDS *.c)
+list(FILTER filter_sources EXCLUDE REGEX "_avx2\\.c$")
+add_library(prof_filter OBJECT ${filter_sources})
 target_include_directories(prof_filter SYSTEM PRIVATE ${XXHASH_INCLUDE_DIRS} ${ZFP_INCLUDE_DIR})
+# The format rounds after each operation, so none may be fused. The other two change no result, and
+# let the loops vectorize.
+target_compile_options(prof_filter PRIVATE -ffp-contract=off -fno-trapping-math -fno-math-errno)
+
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  target_sources(prof_filter PRIVATE kernels_avx2.c)
+  target_compile_definitions(prof_filter PRIVATE PROF_HAVE_AVX2)
+  set_source_files_properties(kernels_avx2.c PROPERTIES
+                              COMPILE_OPTIONS "-mavx2;-mbmi;-mbmi2;-mlzcnt;-mpopcnt")
+endif()

@@ -1,34 +1,115 @@
+/* Tries the methods that suit a chunk, keeps the smallest, and frames it. */
+#include "filter/arrangement.h"
 #include "filter/frame.h"
+#include "filter/transpose.h"
+#include "filter/zfp_array.h"
 
-#include <string.h>
+#include <fenv.h>
 
-struct prof_codec {
-    struct prof_allocator allocator;
-    enum prof_cpu_path path;
+_Static_assert(PROF_FRAME_HEAD + PROF_WRITER_SLACK <= PROF_MAX_OVERHEAD,
+               "a body is written in place");
+
+/* The best body so far, which is the raw bytes until a method does better. */
+struct contest {
+    struct prof_codec *codec;
+    enum prof_method method;
+    uint8_t *body;
+    size_t size;
+    uint8_t *challenger; /* Where a method writes once the body is taken. */
 };
 
-struct prof_codec *prof_codec_create(const struct prof_allocator *allocator,
-                                     enum prof_cpu_path path)
+/* NULL means out of memory. */
+static uint8_t *next_body(struct contest *contest)
 {
-    struct prof_codec *const codec = allocator->allocate(allocator->user, sizeof *codec);
-    if (codec)
-        *codec = (struct prof_codec){*allocator, path};
-    return codec;
+    if (contest->method == PROF_METHOD_STORED)
+        return contest->body;
+    if (!contest->challenger)
+        contest->challenger = prof_allocate(contest->codec, contest->size + PROF_WRITER_SLACK);
+    return contest->challenger;
 }
 
-void prof_codec_destroy(struct prof_codec *codec)
+/* Runs the method for tables, or zfp if there is no arrangement. */
+static enum prof_status enter(struct contest *contest, const struct prof_layout *layout,
+                              const struct prof_arrangement *arrangement, bool use_grid,
+                              const uint8_t *raw)
 {
-    if (codec)
-        codec->allocator.release(codec->allocator.user, codec);
+    uint8_t *const body = next_body(contest);
+    if (!body)
+        return PROF_ERROR_MEMORY;
+    const enum prof_status status =
+        arrangement
+            ? prof_table_encode(contest->codec, arrangement, use_grid, raw, body, &contest->size)
+            : prof_zfp_encode(contest->codec, layout, raw, body, &contest->size);
+    if (status == PROF_OK) {
+        contest->method = arrangement ? PROF_METHOD_TABLE : PROF_METHOD_ZFP;
+        if (body != contest->body)
+            memcpy(contest->body, body, contest->size);
+    }
+    return status == PROF_ERROR_TOO_LARGE ? PROF_OK : status;
+}
+
+static bool has_bounds(const struct prof_layout *layout)
+{
+    for (uint32_t i = 0; i < layout->field_count; i++)
+        if (layout->fields[i].kind == PROF_FIELD_FLOAT && layout->fields[i].bound > 0)
+            return !layout->shuffled;
+    return false;
+}
+
+static enum prof_status hold_contest(struct contest *contest, const struct prof_layout *layout,
+                                     const uint8_t *rows, size_t element_size)
+{
+    const bool lossy = has_bounds(layout);
+    const bool use_zfp = lossy && layout->lossy_codecs & PROF_LOSSY_ZFP && prof_zfp_applies(layout);
+    const bool use_grid = lossy && (layout->lossy_codecs & PROF_LOSSY_GRID || !use_zfp);
+    /* On a tie the earlier method stays, so the exact ones go first. */
+    static const enum prof_arrangement_kind kinds[] = {PROF_LANES_POOLED, PROF_LANES_APART};
+    enum prof_status status = PROF_OK;
+    for (size_t i = 0; i < sizeof kinds / sizeof *kinds && status == PROF_OK; i++) {
+        struct prof_arrangement arrangement;
+        if (prof_arrange(layout, kinds[i], &arrangement)) {
+            arrangement.table.shuffle_size = layout->shuffled ? (uint32_t)element_size : 0;
+            status = enter(contest, layout, &arrangement, use_grid, rows);
+        }
+    }
+    return status == PROF_OK && use_zfp ? enter(contest, layout, NULL, false, rows) : status;
+}
+
+/* The caller may round otherwise, flush to zero, or trap. None of that may reach the format. */
+static void enter_default_environment(fenv_t *saved)
+{
+    fegetenv(saved);
+    fesetenv(FE_DFL_ENV);
 }
 
 enum prof_status prof_encode(struct prof_codec *codec, const struct prof_layout *layout,
                              const void *raw, size_t raw_size, void *encoded, size_t *encoded_size)
 {
-    (void)codec;
-    (void)layout;
-    memcpy((uint8_t *)encoded + PROF_FRAME_HEAD, raw, raw_size);
-    *encoded_size = prof_frame_seal(encoded, PROF_METHOD_STORED, raw_size);
+    if (raw_size > PROF_MAX_CHUNK_SIZE)
+        return PROF_ERROR_TOO_LARGE;
+    const size_t element_size = prof_check_layout(layout, raw_size);
+    if (element_size == 0 || raw_size == 0)
+        return PROF_ERROR_ARGUMENT;
+    uint8_t *const unshuffled = layout->shuffled ? prof_allocate(codec, raw_size) : NULL;
+    if (layout->shuffled && !unshuffled)
+        return PROF_ERROR_MEMORY;
+    if (unshuffled)
+        prof_transpose_bytes(unshuffled, raw, element_size, raw_size / element_size);
+
+    struct contest contest = {codec, PROF_METHOD_STORED, (uint8_t *)encoded + PROF_FRAME_HEAD,
+                              raw_size, NULL};
+    fenv_t environment;
+    enter_default_environment(&environment);
+    const enum prof_status status =
+        hold_contest(&contest, layout, unshuffled ? unshuffled : raw, element_size);
+    fesetenv(&environment);
+    prof_release(codec, contest.challenger);
+    prof_release(codec, unshuffled);
+    if (status != PROF_OK)
+        return status;
+    if (contest.method == PROF_METHOD_STORED)
+        memcpy(contest.body, raw, raw_size);
+    *encoded_size = prof_frame_seal(encoded, contest.method, contest.size);
     return PROF_OK;
 }
 
@@ -36,21 +117,37 @@ enum prof_status prof_decoded_size(const void *encoded, size_t encoded_size, siz
 {
     struct prof_frame frame;
     const enum prof_status status = prof_frame_open(encoded, encoded_size, &frame);
-    if (status == PROF_OK)
+    if (status != PROF_OK)
+        return status;
+    struct prof_reader reader = {frame.body, frame.body_size, 0};
+    bool intact = true;
+    if (frame.method == PROF_METHOD_STORED)
         *raw_size = frame.body_size;
-    return status;
+    else if (frame.method == PROF_METHOD_TABLE)
+        intact = prof_get_table(&reader, &(struct prof_table){.columns = NULL}, raw_size);
+    else
+        intact = prof_zfp_decoded_size(reader, raw_size);
+    return intact ? PROF_OK : PROF_ERROR_MALFORMED;
 }
 
 enum prof_status prof_decode(struct prof_codec *codec, const void *encoded, size_t encoded_size,
                              void *raw, size_t raw_size)
 {
-    (void)codec;
     struct prof_frame frame;
-    const enum prof_status status = prof_frame_open(encoded, encoded_size, &frame);
+    enum prof_status status = prof_frame_open(encoded, encoded_size, &frame);
     if (status != PROF_OK)
         return status;
-    if (frame.body_size != raw_size)
-        return PROF_ERROR_WRONG_SIZE;
-    memcpy(raw, frame.body, raw_size);
-    return PROF_OK;
+    if (frame.method == PROF_METHOD_STORED) {
+        if (frame.body_size != raw_size)
+            return PROF_ERROR_WRONG_SIZE;
+        memcpy(raw, frame.body, raw_size);
+        return PROF_OK;
+    }
+    const struct prof_reader reader = {frame.body, frame.body_size, 0};
+    fenv_t environment;
+    enter_default_environment(&environment);
+    status = frame.method == PROF_METHOD_TABLE ? prof_table_decode(codec, reader, raw, raw_size)
+                                               : prof_zfp_decode(codec, reader, raw, raw_size);
+    fesetenv(&environment);
+    return status;
 }

@@ -26,6 +26,7 @@ enum prof_status {
     PROF_ERROR_MALFORMED,
     PROF_ERROR_WRONG_SIZE,
     PROF_ERROR_NEWER_FORMAT,
+    PROF_ERROR_OTHER_ZFP,
 };
 
 /* A phrase for an error line, such as "chunk is damaged (checksum mismatch)". */
@@ -66,8 +67,8 @@ enum prof_lossy_codecs {
 
 /*
  * What a chunk holds: an array of elements, slowest dimension first, each tiled by `fields`. Each
- * index of the first dimension is a row. A wrong layout costs size, never exactness, as long as no
- * field has a bound.
+ * index of the first dimension is a row. A layout of the right size but the wrong fields costs
+ * size, never exactness, as long as no field has a bound.
  */
 struct prof_layout {
     const struct prof_field *fields;

@@ -8,11 +8,16 @@
 #define FORMAT_VERSION 1U
 #define CHECKSUM_SIZE 4U
 
+uint32_t prof_checksum(const void *bytes, size_t size)
+{
+    return XXH32(bytes, size, 0);
+}
+
 size_t prof_frame_seal(uint8_t *chunk, enum prof_method method, size_t body_size)
 {
     const size_t covered = PROF_FRAME_HEAD + body_size;
     chunk[0] = (uint8_t)(FORMAT_VERSION << 4 | method);
-    const uint32_t checksum = XXH32(chunk, covered, 0);
+    const uint32_t checksum = prof_checksum(chunk, covered);
     for (unsigned i = 0; i < CHECKSUM_SIZE; i++)
         chunk[covered + i] = (uint8_t)(checksum >> 8 * i);
     return covered + CHECKSUM_SIZE;
@@ -26,7 +31,7 @@ enum prof_status prof_frame_open(const uint8_t *chunk, size_t size, struct prof_
     uint32_t checksum = 0;
     for (unsigned i = 0; i < CHECKSUM_SIZE; i++)
         checksum |= (uint32_t)chunk[covered + i] << 8 * i;
-    if (checksum != XXH32(chunk, covered, 0))
+    if (checksum != prof_checksum(chunk, covered))
         return PROF_ERROR_CHECKSUM;
 
     const unsigned version = chunk[0] >> 4, method = chunk[0] & 0xfU;

@@ -12,7 +12,7 @@
 
 enum prof_method {
     PROF_METHOD_STORED,
-    PROF_METHOD_COLUMNS,
+    PROF_METHOD_TABLE,
     PROF_METHOD_ZFP,
 };
 
@@ -21,6 +21,8 @@ struct prof_frame {
     const uint8_t *body;
     size_t body_size;
 };
+
+uint32_t prof_checksum(const void *bytes, size_t size);
 
 /* Frames the body that lies at `chunk + PROF_FRAME_HEAD`, and returns the chunk's size. */
 size_t prof_frame_seal(uint8_t *chunk, enum prof_method method, size_t body_size);

@@ -19,6 +19,8 @@ const char *prof_status_text(enum prof_status status)
         return "chunk does not have the size that its dataset declares";
     case PROF_ERROR_NEWER_FORMAT:
         return "chunk has a newer format version: upgrade h5prof";
+    case PROF_ERROR_OTHER_ZFP:
+        return "this libzfp decodes the chunk differently from the one that wrote it";
     }
     return "unknown error";
 }

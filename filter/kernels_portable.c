@@ -1,0 +1,21 @@
+#include "filter/kernels_entropy.h"
+#include "filter/kernels_values.h"
+
+const struct prof_kernels prof_portable_kernels = {
+    rows_to_lanes,      lanes_to_rows, survey,      find_unequal,
+    find_other_than,    fill,          fill_runs,   add,
+    subtract,           accumulate,    reorder,     floats_to_integers,
+    integers_to_floats, percent_rates, find_bins,   find_distances,
+    tans_encode,        tans_decode,   put_offsets, add_offsets,
+};
+
+const struct prof_kernels *prof_choose_kernels(enum prof_cpu_path path)
+{
+#ifdef PROF_HAVE_AVX2
+    /* This asks the operating system too. Every processor with BMI2 has LZCNT and POPCNT. */
+    if (path == PROF_CPU_BEST && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2"))
+        return &prof_avx2_kernels;
+#endif
+    (void)path;
+    return &prof_portable_kernels;
+}

@@ -1,0 +1,44 @@
+#include "filter/workspace.h"
+
+#include "filter/kernels.h"
+
+#include <assert.h>
+
+#define VECTOR_SIZE 32U
+
+struct prof_codec *prof_codec_create(const struct prof_allocator *allocator,
+                                     enum prof_cpu_path path)
+{
+    struct prof_codec *const codec = allocator->allocate(allocator->user, sizeof *codec);
+    if (codec)
+        *codec = (struct prof_codec){.allocator = *allocator, .kernels = prof_choose_kernels(path)};
+    return codec;
+}
+
+void prof_codec_destroy(struct prof_codec *codec)
+{
+    if (codec) {
+        prof_release(codec, codec->memory);
+        prof_release(codec, codec);
+    }
+}
+
+bool prof_reserve(struct prof_codec *codec, size_t size)
+{
+    codec->used = 0;
+    if (size > codec->capacity) {
+        prof_release(codec, codec->memory);
+        codec->memory = prof_allocate(codec, size);
+        codec->capacity = codec->memory ? size : 0;
+    }
+    return codec->memory != NULL;
+}
+
+void *prof_take(struct prof_codec *codec, size_t size)
+{
+    const size_t start = codec->used + (0 - (uintptr_t)(codec->memory + codec->used)) % VECTOR_SIZE;
+    /* The gap also keeps columns of 2^n values from competing for the same cache sets. */
+    codec->used = start + size + PROF_PIECE_OVERHEAD - VECTOR_SIZE;
+    assert(codec->used <= codec->capacity);
+    return codec->memory + start;
+}
