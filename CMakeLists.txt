@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.18)
+cmake_minimum_required(VERSION 3.20)
 project(h5prof VERSION 1.0.0 LANGUAGES C
         DESCRIPTION "Compression and tools for Slurm's HDF5 job profiles")
 
@@ -14,7 +14,8 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Wpedantic -Wconversion -Wsign-conversion -Wshadow -Wcast-qual
-                    -Wstrict-prototypes -Wmissing-prototypes -Wdouble-promotion -Wformat=2 -Wvla
+                    -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla
+                    $<$<C_COMPILER_ID:GNU>:-Wdouble-promotion> # Clang objects to NAN itself.
                     $<$<BOOL:${H5PROF_WERROR}>:-Werror>)
 if(H5PROF_SANITIZE)
   add_compile_options(-fsanitize=${H5PROF_SANITIZE} -fno-sanitize-recover=all -g
