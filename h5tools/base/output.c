@@ -130,8 +130,11 @@ bool output_open_regular(struct output *output, const char *path, struct error *
 
 bool output_open_text(struct output *output, const char *path, struct error *error)
 {
-    if (output_is_file(path))
-        return output_open_regular(output, path, error);
+    if (output_is_file(path)) {
+        const bool opened = output_open_regular(output, path, error);
+        output->is_derived = opened;
+        return opened;
+    }
     const bool standard = !path || strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
     *output = (struct output){.name = copy_text(standard ? "standard output" : path, error)};
     if (!output->name)
@@ -179,10 +182,11 @@ static bool put_in_place(struct output *output)
         return false;
     if (!output->temporary)
         return close_stream(output);
-    if (fsync(fileno(output->stream)) != 0 || !close_stream(output) ||
+    if ((!output->is_derived && fsync(fileno(output->stream)) != 0) || !close_stream(output) ||
         rename(output->temporary, output->target) != 0)
         return false;
-    sync_folder(output->target);
+    if (!output->is_derived)
+        sync_folder(output->target);
     return true;
 }
 

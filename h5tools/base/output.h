@@ -16,6 +16,7 @@ struct output {
     char *name;          /* For messages. */
     char *target;        /* The name with its links resolved. NULL if written straight through. */
     char *temporary;     /* Likewise. */
+    bool is_derived;     /* It can be made again from its input, so it is not worth a sync. */
     struct output *next; /* Private: the list that a signal cleans up. */
 };
 
@@ -37,8 +38,9 @@ void output_watch(struct output *output);
 bool output_check(const struct output *output, struct error *error);
 
 /*
- * Each ends the output. Commit checks every write, syncs, renames and syncs the folder; a file that
- * it replaces passes on its permissions. Abandon accepts a zeroed, failed or ended output.
+ * Each ends the output. Commit checks every write and renames; unless the output is text, it syncs
+ * the file before and the folder after. A file that it replaces passes on its permissions. Abandon
+ * accepts a zeroed, failed or ended output.
  */
 bool output_commit(struct output *output, struct error *error);
 void output_abandon(struct output *output);
