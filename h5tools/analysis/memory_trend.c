@@ -62,9 +62,13 @@ struct memory_rise memory_trend_rise(const struct memory_trend *trend)
         return (struct memory_rise){0};
 
     /* The rise must take up at least the second half of the task's life. */
-    for (int first = 0; first < TREND_PARTS / 2; first++)
-        if (rises_steadily(mean, first) && sets_new_peaks(trend, mean, first))
-            return (struct memory_rise){mean[first], fmax(final, mean[LAST_PART]),
-                                        (TREND_PARTS - first - 0.5) * trend->parts.width};
+    for (int first = 0; first < TREND_PARTS / 2; first++) {
+        if (!rises_steadily(mean, first) || !sets_new_peaks(trend, mean, first))
+            continue;
+        /* What the last samples have above the trend is a tooth, and no part of the rise. */
+        const double on_trend = 2 * mean[LAST_PART] - mean[LAST_PART - 1];
+        return (struct memory_rise){mean[first], fmax(fmin(final, on_trend), mean[LAST_PART]),
+                                    (TREND_PARTS - first - 0.5) * trend->parts.width};
+    }
     return (struct memory_rise){0};
 }

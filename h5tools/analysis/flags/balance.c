@@ -114,12 +114,15 @@ static bool report_idle(const struct tally *tally, struct findings *findings, st
     for (size_t i = 0; listed && i < worst->step->task_count; i++)
         if (is_idle(worst, &worst->tasks[i]))
             listed = array_push(&finding.tasks, worst->tasks[i].id, error);
+    struct human worker = {"the busiest"};
+    if (finding.tasks.count + 1 == worst->step->task_count)
+        snprintf(worker.text, sizeof worker.text, "task %u alone", worst->busiest->id);
     if (listed)
         finding.evidence = format_text(
-            error, "%s did nothing in %s: at most %s of CPU time, while the busiest used %s.%s",
+            error, "%s did nothing in %s: at most %s of CPU time, while %s used %s.%s",
             finding_list_tasks(&finding).text, human_step(finding.step).text,
-            human_seconds(worst->most_idle).text, human_seconds(worst->busiest->cpu_seconds).text,
-            mention_other_steps(tally).text);
+            human_seconds(worst->most_idle).text, worker.text,
+            human_seconds(worst->busiest->cpu_seconds).text, mention_other_steps(tally).text);
     finding.numbers[0] = (struct named_number){"idle_tasks", (double)finding.tasks.count};
     finding.numbers[1] = (struct named_number){"step_tasks", (double)worst->step->task_count};
     finding.numbers[2] = (struct named_number){"idle_cpu_seconds", worst->most_idle};

@@ -86,16 +86,21 @@ static void write_summary(const struct usage *usage, FILE *stream)
     const size_t steps = usage->outline.steps.count;
     const double seconds = job->duration;
     const char *const rate_note = usage->bytes_are_the_nodes ? "/s, whole nodes" : "/s on average";
-    struct human watts;
+    const double mean_cpus = fmin(job->cpu_seconds_held / seconds, 1e15);
+    size_t numbered_steps = 0;
+    for (size_t i = 0; i < steps; i++)
+        numbered_steps += usage->outline.steps.items[i].is_numbered;
+    struct human cpus, watts;
+    snprintf(cpus.text, sizeof cpus.text, "of %.0f CPU%s", mean_cpus, mean_cpus < 1.5 ? "" : "s");
     snprintf(watts.text, sizeof watts.text, "%.0f W", fmin(job->energy / seconds, 1e15));
     fputs("<dl id=\"summary\">\n", stream);
     write_figure("Duration", seconds, human_duration(seconds), human_count(steps).text,
                  steps == 1 ? " step" : " steps", stream);
     write_figure("Nodes", 0, human_count(job->nodes), "", "", stream);
-    write_figure("Tasks", 0, human_count(job->tasks), steps > 1 ? "in the widest step" : "", "",
-                 stream);
-    write_figure("CPU efficiency", job->cpu_efficiency, human_share(job->cpu_efficiency),
-                 human_seconds(job->cpu_seconds_held).text, " held", stream);
+    write_figure("Tasks", 0, human_count(job->tasks),
+                 numbered_steps > 1 ? "in the widest step" : "", "", stream);
+    write_figure("CPU efficiency", job->cpu_efficiency, human_share(job->cpu_efficiency), cpus.text,
+                 " held", stream);
     write_figure("Peak memory", job->peak_memory, human_size(job->peak_memory),
                  human_size(job->peak_task_memory).text, " in one task", stream);
     write_figure("Read", job->read_bytes, human_size(job->read_bytes),
@@ -139,7 +144,7 @@ static void write_caveats(const struct report *report, FILE *stream)
                    "Starting up takes much of a job like this one, so no flag is raised.", stream);
     else if (is_whole)
         write_note("good", "Nothing stands out",
-                   "CPU use, balance between tasks, memory and I/O are within the thresholds.",
+                   "No flag was raised for unused CPUs, uneven work, a stall or growing memory.",
                    stream);
 }
 

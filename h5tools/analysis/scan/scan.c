@@ -8,7 +8,8 @@
 struct scanner {
     const struct scan_request *request;
     struct scan *scan;
-    const struct find *find; /* The first file of what is being read. */
+    const struct find *find;   /* The first file of what is being read. */
+    struct progress *progress; /* Within that, if it is the only job. */
 };
 
 void scanned_job_free(struct scanned_job *job)
@@ -60,13 +61,17 @@ static bool add_log(void *context, const struct darshan_log *log, struct error *
 static bool scan_darshan(struct scanner *scanner, struct error *error)
 {
     const char *const path = scanner->find->path;
-    if (strcmp(path, "-") == 0)
-        return darshan_read(stdin, "standard input", add_log, scanner, error);
-    FILE *const stream = fopen(path, "re");
+    FILE *const stream = strcmp(path, "-") == 0 ? stdin : fopen(path, "re");
     if (!stream)
         return fail_errno(error, "%s", path);
-    const bool read = darshan_read(stream, path, add_log, scanner, error);
-    fclose(stream);
+    struct scan *const scan = scanner->scan;
+    const size_t before = scan->jobs.count;
+    const bool read =
+        darshan_read(stream, stream == stdin ? "standard input" : path, add_log, scanner, error);
+    if (stream != stdin)
+        fclose(stream);
+    while (!read && scan->jobs.count > before)
+        scanned_job_free(&scan->jobs.items[--scan->jobs.count]);
     return read;
 }
 
@@ -104,10 +109,11 @@ static bool scan_open_profile(const struct scanner *scanner, struct profile *pro
 {
     if (!wants_job(scanner->request, profile_job(profile)))
         return true;
+    const struct usage_options options = {.progress = scanner->progress};
     struct usage usage = {0};
-    const bool scanned = outline_read(profile, &usage.outline, NULL, error) &&
+    const bool scanned = outline_read(profile, &usage.outline, scanner->progress, error) &&
                          ((double)usage.outline.span.end < scanner->request->since ||
-                          (usage_measure(profile, &(struct usage_options){0}, &usage, error) &&
+                          (usage_measure(profile, &options, &usage, error) &&
                            add_profile(scanner, profile, &usage, error)));
     usage_free(&usage);
     return scanned;
@@ -172,6 +178,7 @@ static void scan_finds(const struct survey *survey, struct scanner *scanner)
     for (size_t next = 0; next < survey->finds.count;) {
         const struct find *const find = scanner->find = &survey->finds.items[next];
         size_t count = survey_count_job(survey, next);
+        scanner->progress = count == survey->finds.count ? request->progress : NULL;
         struct error cause;
         if (!(find->kind == FIND_DARSHAN ? scan_darshan(scanner, &cause)
                                          : scan_profile(scanner, count, &cause))) {
@@ -206,7 +213,7 @@ bool scan_run(const struct scan_request *request, struct scan *scan, struct erro
     const bool surveyed =
         survey_paths(request->paths, request->on_unreadable, request->context, &survey, error);
     if (surveyed)
-        scan_finds(&survey, &(struct scanner){request, scan, NULL});
+        scan_finds(&survey, &(struct scanner){.request = request, .scan = scan});
     survey_free(&survey);
     if (!surveyed || !scan->jobs.items)
         return surveyed;

@@ -3,6 +3,7 @@
 
 const job = JSON.parse(document.getElementById("data").textContent);
 const steps = job.steps.map(([name, start, end, lane]) => ({ name, start, end, lane }));
+const stalledAt = job.flags.find(({ name }) => name === "stall")?.numbers.stopped_after_seconds;
 
 // The seconds that every chart shows.
 const view = { from: 0, to: job.duration };
@@ -42,7 +43,8 @@ function averageOfRuns(values, runs) {
 
 function quantile(values, share) {
   const sorted = known(values).sort((a, b) => a - b);
-  return sorted.length ? sorted[Math.floor(share * (sorted.length - 1))] : null;
+  const position = share * (sorted.length - 1);
+  return average([sorted[Math.floor(position)], sorted[Math.ceil(position)]]);
 }
 
 // One array of values for each line of the heat map.

@@ -56,7 +56,7 @@ function addLines({ id, title, subtitle, unit, series }) {
     id,
     title,
     subtitle,
-    height: 140,
+    height: series.some(([name]) => highest(job.series[name].mean) > 0) ? 140 : 64,
     options: {
       scales: { y: { range: (_, low, high) => [0, high > 0 ? 1.05 * high : 1] } },
       axes: [timeAxis, {
@@ -73,7 +73,7 @@ function addLines({ id, title, subtitle, unit, series }) {
         { stroke: colour, width: series.length === 1 ? 1.5 : [2.25, 1.25][i] },
       ].map((style) => ({ ...style, points: { show: false } })))],
       bands: series.map(([, , colour], i) => ({ series: [3 * i + 1, 3 * i + 2], fill: `${colour}28` })),
-      hooks: { draw: [drawMarks] },
+      hooks: { draw: id === "cpu" ? [drawMarks, labelStall] : [drawMarks] },
     },
     refresh,
     read,

@@ -88,8 +88,13 @@ function drawMarks(plot) {
   const visible = [...edges].filter((time) => time > view.from + margin && time < view.to - margin);
   if (visible.length <= plot.width / 20)
     for (const time of visible) drawMark(plot, time, "#7d8796", [3, 4]);
-  const stall = job.flags.find(({ name }) => name === "stall");
-  if (stall) drawMark(plot, stall.numbers.stopped_after_seconds, ALARM, []);
+  if (stalledAt !== undefined) drawMark(plot, stalledAt, ALARM, []);
+}
+
+function labelStall(plot) {
+  if (!(stalledAt > view.from && stalledAt < view.to)) return;
+  const x = plot.valToPos(stalledAt, "x", true) + 6 * uPlot.pxRatio;
+  drawText(plot, "work stopped", x, plot.bbox.top + 8 * uPlot.pxRatio, ALARM, "left");
 }
 
 // `refresh(plot)` follows each zoom or resize, and `read(plot)` gives the read-out's contents.

@@ -1,0 +1,80 @@
+"""Time to scan an archive of many small job files, beside h5py reading the same tables."""
+
+import json
+import shutil
+import subprocess
+import time
+from statistics import median
+
+import h5py
+
+import page
+import recorded
+from commands import Programs
+
+FILES = 10_000
+USERS = 50
+TARGET_SECONDS = 60
+# The recorded jobs of up to five minutes, with the flags that each must get.
+FLAGS = {job: [] for job in (8, 9, 10, *range(12, 18))} | {
+    18: ["idle-tasks", "low-cpu"], 19: ["stall", "low-cpu"]}
+
+
+def write_archive(programs, merge):
+    """Fills a folder per user with copies of merged jobs. Returns the flags of each new id."""
+    for job in FLAGS:
+        merge(job, f"job_{job}.h5")
+    expected = {}
+    for job in range(1, FILES + 1):
+        original = list(FLAGS)[job % len(FLAGS)]
+        path = programs.folder / f"archive/user{job % USERS}/job_{job}.h5"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(programs.folder / f"job_{original}.h5", path)
+        with h5py.File(path, "r+") as file:
+            if "Job Id" in file.attrs:
+                file.attrs.modify("Job Id", [job])
+        expected[job] = FLAGS[original]
+    return expected
+
+
+def check_scan(programs, expected):
+    jobs = json.loads(subprocess.check_output(
+        [programs.h5prof_path, "scan", programs.folder / "archive", "--format", "json"]))
+    if {job["job"]: [flag["name"] for flag in job["flags"]] for job in jobs} != expected:
+        raise SystemExit("bench/run: the scan's flags are not those of the recorded jobs")
+
+
+def time_h5py(programs):
+    """Seconds for all files, from those of one user."""
+    paths = list((programs.folder / "archive/user0").iterdir())
+    start = time.perf_counter()
+    for path in paths:
+        recorded.datasets(path)
+    return (time.perf_counter() - start) * FILES / len(paths)
+
+
+def measure(setup, writer):
+    programs = Programs(setup)
+    (programs.profiles / "root").mkdir(parents=True)
+    for path in recorded.node_step_files(FLAGS):
+        shutil.copyfile(path, programs.profiles / "root" / path.name)
+    merge = {"h5prof": programs.merge,
+             "sh5util": lambda job, output: programs.sh5util("-j", job, output=output)}[writer]
+    check_scan(programs, write_archive(programs, merge))
+    size = sum(path.stat().st_size for path in programs.folder.glob("archive/*/*"))
+    rounds = [(programs.h5prof("scan", "archive", "--format", "json"), time_h5py(programs))
+              for _ in range(min(setup.rounds, 3))]
+    shutil.rmtree(programs.folder)
+    scans, reads = zip(*rounds)
+    return [writer, page.figure(size / 1e6), page.with_spread(reads),
+            page.figure(max(scan.peak_megabytes for scan in scans)),
+            *page.verdict(median(scan.seconds for scan in scans), "under", TARGET_SECONDS)]
+
+
+def run(setup):
+    return [f"`h5prof scan` on {FILES:,} job files in {USERS} folders, from the page cache. They "
+            "are copies of the recorded jobs 8 to 10 and 12 to 19 under new ids, and each one's "
+            f"flags are checked. h5py only reads the tables, and is timed on one folder in {USERS}.",
+            page.table(["Merged by", "Files, MB", "h5py, s", "Scan's memory, MB", "Scan, s",
+                        "Target", "Met"],
+                       [measure(setup, writer) for writer in ("h5prof", "sh5util")])]

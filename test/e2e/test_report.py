@@ -1,0 +1,105 @@
+"""h5prof report: the file that it writes. test_report_page.py opens the page in a browser."""
+
+import json
+import os
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import support
+from analysis_support import MIB, task, tasks, write_job, write_simple_job
+from support import h5prof, make_table, one_line
+
+
+def report(*arguments, **options):
+    return h5prof("report", *arguments, "-o", "-", **options).stdout
+
+
+def summary_of(page):
+    return dict(re.findall(r"<dt>(.*?)</dt><dd>(.*?)</dd>", page))
+
+
+def findings_of(page):
+    return re.findall(r"<li class=\"\w+\"><h3>([^<]*[^< ])", page)
+
+
+def data_of(page):
+    return json.loads(re.search(r'id="data">(.*?)</script>', page)[1])
+
+
+def test_the_page_is_named_after_its_input(recorded):
+    os.mkdir("archive")
+    write_simple_job(task(1), path="archive/job_42.h5")
+    for arguments in ["archive/job_42.h5"], [recorded / "root/17_0_node1.h5"], ["-j", 17, "-p", recorded]:
+        result = h5prof("report", *arguments)
+        assert result.stdout + result.stderr == ""
+    assert sorted(map(str, Path().glob("*.html"))) == ["17_0_node1.html", "job_17.html", "job_42.html"]
+
+
+def test_the_summary():
+    busy = task(0.75, rss_mib=1022, ReadMB=128, WriteMB=1)
+    page = report(write_simple_job(busy, busy, Energy=make_table(support.ENERGY, 120, 30, 30, Power=450)))
+    assert summary_of(page) == {
+        "Duration": "1h 00m", "Nodes": "1", "Tasks": "2", "CPU efficiency": "75%",
+        "Peak memory": "2.00 GiB", "Read": "30.0 GiB", "Written": "240 MiB", "Energy": "450 Wh"}
+    assert findings_of(page) == ["Nothing stands out"]
+    assert findings_of(report("job_42.h5", "--threshold", "low-cpu=0.8")) == [
+        "The CPUs were mostly unused"]
+
+
+def test_peak_memory_is_that_of_one_moment():
+    early, late = task(1, rss_mib=np.repeat([900, 96], 60)), task(1, rss_mib=np.repeat([96, 900], 60))
+    assert summary_of(report(write_simple_job(early, late)))["Peak memory"] == "1000 MiB"
+
+
+@pytest.mark.parametrize("arguments, status, findings", [
+    ([2], 0, ["Some tasks did nothing", "Memory kept growing", "The CPUs were mostly unused"]),
+    ([17], 0, ["Nothing stands out"]),
+    ([10], 0, ["Too short or small to judge"]),
+    ([11], 3, ["Part of the job is missing", "Too short or small to judge"]),
+    ([13], 0, ["No task was sampled"]),
+    ([18, "--step", "batch"], 0, ["This is part of a job"])])
+def test_silence_does_not_pass_for_health(recorded, arguments, status, findings):
+    assert findings_of(report("-p", recorded, "-j", *arguments, status=status)) == findings
+
+
+def test_compression_changes_nothing():
+    profiles = support.copy_recorded("profiles", 2)
+    unmerged = report("-j", 2, "-p", profiles)
+    h5prof("merge", "-j", 2, "-p", profiles, "--remove")
+    assert report("job_2.h5") == unmerged
+
+
+def test_the_page_refers_to_nothing_and_carries_the_licence():
+    page = report(write_simple_job(task(1)))
+    assert not re.search(r"\b(src|href)=|url\(|@import", page)
+    assert (support.SOURCE / "third_party/uplot/LICENSE").read_text() in page
+
+
+def test_network_counts_once_and_in_true_bytes():
+    """The sysfs plugin puts bytes in Packets, and packets / 65536 in MB."""
+    sysfs = make_table(support.NETWORK, 120, 30, 30, PacketsIn=30 * MIB, InMB=20_000 / 65536)
+    series = data_of(report(write_simple_job(task(1), Network=sysfs)))["series"]
+    assert set(series["networkIn"]["high"]) == {MIB}
+
+
+@pytest.mark.parametrize("rows, interval", [(20_000, 1), (5_000, 300)], ids=["hours", "weeks"])
+def test_one_samples_peak_and_trough_survive(rows, interval):
+    table = task(1, rows, interval, rss_mib=2)
+    table["RSS"][1234], table["CPUTime"][3210] = 9 * 1024, 0
+    series = data_of(report(write_job({"0": {"n1": tasks(table)}})))["series"]
+    assert len(series["cpu"]["mean"]) < rows
+    assert max(series["memory"]["high"]) == 9 * MIB and min(series["cpu"]["low"]) == 0
+
+
+def test_a_failure_leaves_no_page_and_spares_the_input():
+    whole = Path(write_simple_job(task(1))).read_bytes()
+    assert "is an input" in one_line(h5prof("report", "job_42.h5", "-o", "job_42.h5", status=1))
+    assert Path("job_42.h5").read_bytes() == whole
+    assert "absent/x.html" in one_line(h5prof("report", "job_42.h5", "-o", "absent/x.html", status=1))
+    assert "--threshold" in one_line(h5prof("report", "job_42.h5", "--threshold", "x=1", status=2))
+    Path("job_42.h5").write_bytes(whole[:5000])
+    assert "job_42.h5" in one_line(h5prof("report", "job_42.h5", status=1))
+    assert os.listdir() == ["job_42.h5"]
