@@ -25,6 +25,8 @@ struct merge_options {
     bool dry_run;
     /* For a merge on behalf of others: follow no link, and give the output its inputs' owner. */
     bool on_behalf;
+    /* Unless inputs are to be removed, leave a job file that is newer than all and holds them. */
+    bool skips_finished_jobs;
     unsigned workers;  /* Processes to fork; 0 means one for each usable core. */
     struct crew *crew; /* Workers that are already running, in place of forked ones. */
     /* If set, `remove_inputs` only adds to this list, for receipts_redeem(). */
@@ -42,6 +44,7 @@ struct merge_job {
 struct merge_result {
     size_t merged;
     size_t unreadable; /* Each was named in a warning, and is kept. */
+    bool has_output;   /* False if nothing was readable, and the job had no file yet. */
 };
 
 /*
@@ -50,5 +53,16 @@ struct merge_result {
  */
 bool merge_job(const struct merge_job *job, const struct merge_options *options,
                struct merge_result *result, struct error *error);
+
+/* Fails unless each name in the tolerance means a float in some input. It forks too. */
+bool merge_check_tolerance(const struct node_step_files *inputs,
+                           const struct merge_options *options, struct error *error);
+
+/* Removes the inputs of `options->receipts` whose job files are unchanged. Failures are warned of.
+ */
+bool receipts_redeem(const struct merge_options *options);
+
+/* How many workers to fork for so many tasks. */
+size_t merge_worker_count(const struct merge_options *options, size_t tasks);
 
 #endif

@@ -1,0 +1,136 @@
+#include "h5tools/archive/objects.h"
+
+#include "h5tools/archive/handles.h"
+
+#include <search.h>
+#include <string.h>
+
+#define CHUNK_CACHE_BYTES (64U << 20)
+#define CHUNK_CACHE_SLOTS 1009U
+
+struct link_listing {
+    struct links *links;
+    struct error *error;
+};
+
+static bool add_link(struct links *links, hid_t group, const char *name, const H5L_info_t *info,
+                     struct error *error)
+{
+    /* HDF5 would take such a name for a path. */
+    if (!*name || strchr(name, '/') || strcmp(name, ".") == 0)
+        return fail(error, "'%s' is not a valid name", name);
+    const struct link blank = {.type = info->type, .name_encoding = info->cset};
+    if (!array_push(&links->all, blank, error))
+        return false;
+    struct link *const link = &links->all.items[links->all.count - 1];
+    link->name = copy_text(name, error);
+    if (!link->name || link->type == H5L_TYPE_HARD)
+        return link->name != NULL;
+    link->value_size = info->u.val_size;
+    link->value = allocate(link->value_size + 1, 1, error);
+    return link->value &&
+           (H5Lget_val(group, name, link->value, link->value_size, H5P_DEFAULT) >= 0 ||
+            fail_hdf5(error, "cannot read the link '%s'", name));
+}
+
+static herr_t take_link(hid_t group, const char *name, const H5L_info_t *info, void *context)
+{
+    const struct link_listing *const listing = context;
+    return add_link(listing->links, group, name, info, listing->error) ? H5_ITER_CONT
+                                                                       : H5_ITER_STOP;
+}
+
+bool links_list(hid_t group, H5_index_t index, struct links *links, struct error *error)
+{
+    *links = (struct links){0};
+    struct link_listing listing = {links, error};
+    const herr_t result = H5Literate(group, index, H5_ITER_INC, NULL, take_link, &listing);
+    return result < 0 ? fail_hdf5(error, "cannot list its members") : result == 0;
+}
+
+void links_free(struct links *links)
+{
+    for (size_t i = 0; i < links->all.count; i++) {
+        free(links->all.items[i].name);
+        free(links->all.items[i].value);
+    }
+    array_free(&links->all);
+}
+
+static int compare_addresses(const void *left, const void *right)
+{
+    const struct object *const a = left;
+    const struct object *const b = right;
+    return (a->address > b->address) - (a->address < b->address);
+}
+
+struct object *objects_find(const struct objects *objects, hobj_ref_t address)
+{
+    struct object *const *const found =
+        tfind(&(struct object){.address = address}, &objects->by_address, compare_addresses);
+    return found ? *found : NULL;
+}
+
+struct object *objects_find_target(const struct objects *objects, hid_t file, H5R_type_t kind,
+                                   const void *reference)
+{
+    hobj_ref_t address;
+    memcpy(&address, reference, sizeof address);
+    if (kind == H5R_OBJECT || address == 0)
+        return objects_find(objects, address);
+    SCOPED hid_t target = H5Rdereference2(file, H5P_DEFAULT, kind, reference);
+    return H5Rcreate(&address, target, ".", H5R_OBJECT, -1) < 0 ? NULL
+                                                                : objects_find(objects, address);
+}
+
+bool objects_meet(struct objects *objects, const struct object *parent, hid_t group,
+                  const char *name, struct object **object, bool *is_new, struct error *error)
+{
+    struct object met = {0};
+    if (H5Rcreate(&met.address, group, name, H5R_OBJECT, -1) < 0 ||
+        H5Rget_obj_type2(group, H5R_OBJECT, &met.address, &met.type) < 0)
+        return fail_hdf5(error, "cannot open '%s'", name);
+    *object = objects_find(objects, met.address);
+    *is_new = !*object;
+    if (*object)
+        return true;
+    if (!array_grow(&objects->met.items, &objects->met.capacity, objects->met.count + 1,
+                    sizeof(struct object *), error) ||
+        !(*object = allocate(1, sizeof **object, error)))
+        return false;
+    objects->met.items[objects->met.count++] = *object;
+    met.path = parent ? format_text(error, "%s/%s", parent->path, name) : copy_text("", error);
+    **object = met;
+    return met.path && (tsearch(*object, &objects->by_address, compare_addresses) ||
+                        fail(error, "out of memory"));
+}
+
+static void leave_alone(void *object)
+{
+    (void)object;
+}
+
+void objects_free(struct objects *objects)
+{
+    tdestroy(objects->by_address, leave_alone);
+    for (size_t i = 0; i < objects->met.count; i++) {
+        handle_close(&objects->met.items[i]->held);
+        free(objects->met.items[i]->path);
+        free(objects->met.items[i]);
+    }
+    array_free(&objects->met);
+    objects->by_address = NULL;
+}
+
+hid_t object_open(hid_t root, const struct object *object)
+{
+    static hid_t access;
+    const char *const path = *object->path ? object->path + 1 : ".";
+    if (object->type != H5O_TYPE_DATASET)
+        return H5Oopen(root, path, H5P_DEFAULT);
+    if (access <= 0) {
+        access = H5Pcreate(H5P_DATASET_ACCESS);
+        H5Pset_chunk_cache(access, CHUNK_CACHE_SLOTS, CHUNK_CACHE_BYTES, 1);
+    }
+    return H5Dopen2(root, path, access);
+}

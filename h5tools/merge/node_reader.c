@@ -1,0 +1,222 @@
+#include "h5tools/merge/node_reader.h"
+
+#include "h5tools/archive/attribute.h"
+#include "h5tools/profile/layout.h"
+
+#include <string.h>
+#include <xxhash.h>
+
+#define REPLY_PART_BYTES (256U << 10)
+
+void reply_begin(struct node_reader *reader)
+{
+    struct error ignored;
+    packet_reset(&reader->reply, 0, &ignored);
+    packet_put_number(&reader->reply, REPLY_PART);
+}
+
+bool reply_send(struct node_reader *reader, enum reply_kind kind)
+{
+    if (reader->reply.failed)
+        return false;
+    const uint64_t number = kind;
+    memcpy(reader->reply.bytes.items, &number, sizeof number);
+    const bool sent = reader->line->send(reader->line, &reader->reply);
+    reply_begin(reader);
+    return sent;
+}
+
+static uint64_t hash_text(const char *text, uint64_t seed)
+{
+    return XXH3_64bits_withSeed(text, text ? strlen(text) : 0, seed);
+}
+
+static uint64_t hash_attribute(const struct attribute *attribute)
+{
+    const struct shape *const shape = &attribute->shape;
+    uint64_t hash = hash_text(attribute->name, attribute->element.fingerprint);
+    hash = XXH3_64bits_withSeed(shape->dims, (size_t)shape->rank * sizeof *shape->dims, hash);
+    if (element_is_plain(&attribute->element))
+        return XXH3_64bits_withSeed(attribute->values, shape->count * attribute->element.size,
+                                    hash);
+    for (size_t i = 0; attribute_is_text(attribute) && i < shape->count; i++)
+        hash = hash_text(((char **)attribute->values)[i], hash);
+    return hash;
+}
+
+/* One object's attributes. */
+struct attribute_batch {
+    struct node_reader *reader;
+    const char *replaced;
+    struct packet records;
+    size_t header_bytes;
+    uint64_t hash; /* A sum, since a replaced attribute comes out of order. */
+};
+
+static bool add_attribute(void *context, struct attribute *attribute, struct error *error)
+{
+    struct attribute_batch *const batch = context;
+    if (batch->replaced && strcmp(attribute->name, batch->replaced) == 0)
+        return true;
+    batch->hash += hash_attribute(attribute);
+    if (batch->reader->kind != TASK_ENCODE)
+        return true;
+    batch->header_bytes += attribute_header_bytes(attribute);
+    packet_put_number(&batch->records, RECORD_ATTRIBUTE);
+    return attribute_put(&batch->records, attribute, error);
+}
+
+static bool gather_attributes(struct attribute_batch *batch, hid_t object, const char *bounds,
+                              struct error *error)
+{
+    if (bounds) {
+        struct attribute attribute;
+        const bool added = attribute_from_text(TOLERANCE_ATTRIBUTE, bounds, &attribute, error) &&
+                           add_attribute(batch, &attribute, error);
+        attribute_free(&attribute);
+        if (!added)
+            return false;
+        batch->replaced = TOLERANCE_ATTRIBUTE;
+    }
+    return attributes_visit(object, H5_INDEX_NAME, add_attribute, batch, error);
+}
+
+static void finish_attributes(struct attribute_batch *batch)
+{
+    XXH3_64bits_update(batch->reader->hash, &batch->hash, sizeof batch->hash);
+    packet_put_packet(&batch->reader->reply, &batch->records);
+    packet_free(&batch->records);
+}
+
+static bool read_group(struct node_reader *reader, hid_t group, const char *path,
+                       struct error *error)
+{
+    struct attribute_batch attributes = {.reader = reader};
+    struct name_list members = {0};
+    const bool read = gather_attributes(&attributes, group, NULL, error) &&
+                      (reader->kind != TASK_ENCODE || group_list(group, &members, error));
+    if (read && reader->kind == TASK_ENCODE) {
+        size_t name_bytes = 0;
+        for (size_t i = 0; i < members.count; i++)
+            name_bytes += strlen(members.names[i]);
+        packet_put_number(&reader->reply, RECORD_GROUP);
+        packet_put_text(&reader->reply, path);
+        packet_put_number(&reader->reply, members.count);
+        packet_put_number(&reader->reply, name_bytes);
+        packet_put_number(&reader->reply, attributes.header_bytes);
+    }
+    name_list_free(&members);
+    finish_attributes(&attributes);
+    return read;
+}
+
+static bool start_table(struct node_reader *reader, const char *path, const struct loss *loss,
+                        struct error *error)
+{
+    struct source *const source = &reader->source;
+    const struct shape chunk = shape_choose_chunk(&source->shape, source->described.element.size);
+    if (!encoder_start(&reader->encoder, source, &source->shape, &chunk, loss, error))
+        return false;
+    if (reader->sent_type != source->described.version) {
+        reader->sent_type = source->described.version;
+        packet_put_number(&reader->reply, RECORD_TYPE);
+        if (!type_put(&reader->reply, source->type, error))
+            return false;
+    }
+    packet_put_number(&reader->reply, RECORD_TABLE);
+    packet_put_text(&reader->reply, path);
+    packet_put_number(&reader->reply, source->shape.count);
+    packet_put_number(&reader->reply, reader->encoder.chunk.count);
+    return true;
+}
+
+static bool encode_rows(struct node_reader *reader, struct error *error)
+{
+    const uint64_t rows = reader->source.shape.count, chunk_rows = reader->encoder.chunk.count;
+    for (hsize_t row = 0; row < rows; row += chunk_rows) {
+        struct encoded_chunk chunk;
+        if (!encoder_encode(&reader->encoder, &row, &chunk, error))
+            return false;
+        const uint64_t inside = rows - row < chunk_rows ? rows - row : chunk_rows;
+        XXH3_64bits_update(reader->hash, chunk.values,
+                           inside * reader->source.described.element.size);
+        packet_put_number(&reader->reply, RECORD_CHUNK);
+        packet_put_bytes(&reader->reply, chunk.bytes, chunk.size);
+        if (reader->reply.bytes.count >= REPLY_PART_BYTES && !reply_send(reader, REPLY_PART))
+            return fail(error, "cannot pass its rows to the writer");
+    }
+    return true;
+}
+
+static bool hash_rows(struct node_reader *reader, struct error *error)
+{
+    const struct source *const source = &reader->source;
+    size_t count = 0;
+    for (uint64_t row = 0; row < source->shape.count; row += count) {
+        const void *rows;
+        if (!row_reader_view(source->rows, row, &rows, &count, error))
+            return false;
+        XXH3_64bits_update(reader->hash, rows, count * source->described.element.size);
+    }
+    return true;
+}
+
+static bool read_table(struct node_reader *reader, hid_t dataset, const char *path,
+                       struct error *error)
+{
+    struct source *const source = &reader->source;
+    if (!source_start_table(source, dataset, error))
+        return false;
+    const uint64_t facts[] = {source->described.element.fingerprint, source->shape.count};
+    XXH3_64bits_update(reader->hash, facts, sizeof facts);
+    struct loss loss = {0};
+    struct attribute_batch attributes = {.reader = reader};
+    const bool started =
+        (reader->kind == TASK_DIGEST ||
+         loss_plan(dataset, path, &source->described.element, &reader->asked, &loss, error)) &&
+        (reader->kind != TASK_ENCODE || start_table(reader, path, &loss, error)) &&
+        gather_attributes(&attributes, dataset, loss.record, error);
+    finish_attributes(&attributes);
+    free(loss.record);
+    if (loss.spared)
+        reader->findings |= FOUND_EARLIER_LOSS;
+    if (!started || reader->kind == TASK_SURVEY)
+        return started;
+    return reader->kind == TASK_ENCODE ? encode_rows(reader, error) : hash_rows(reader, error);
+}
+
+static bool read_member(void *context, const struct node_member *member, struct error *error)
+{
+    struct node_reader *const reader = context;
+    XXH3_64bits_update(reader->hash, member->path, strlen(member->path) + 1);
+    return (member->is_group ? read_group : read_table)(reader, member->id, member->path, error) ||
+           fail_within(error, "%s", member->path);
+}
+
+bool node_reader_read(struct node_reader *reader, const struct task *task, hid_t node,
+                      struct error *error)
+{
+    if (!reader->hash && !(reader->hash = XXH3_createState()))
+        return fail(error, "out of memory");
+    XXH3_64bits_reset(reader->hash);
+    reader->kind = task->kind;
+    reader->encoder.codec = task->storage.codec;
+    reader->sent_type = 0;
+    reader->findings = 0;
+    tolerances_free(&reader->asked);
+    if (!tolerances_parse(task->storage.tolerance, &reader->asked, error) ||
+        !read_group(reader, node, "", error) ||
+        !node_visit_members(node, read_member, reader, error))
+        return false;
+    reader->digest = XXH3_64bits_digest(reader->hash);
+    return true;
+}
+
+void node_reader_free(struct node_reader *reader)
+{
+    packet_free(&reader->reply);
+    tolerances_free(&reader->asked);
+    encoder_free(&reader->encoder);
+    source_free(&reader->source);
+    XXH3_freeState(reader->hash);
+}
