@@ -190,8 +190,8 @@ static void encode_corrections(const struct encoder *encoder, const struct mappe
                          (struct prof_lags){{0}});
 }
 
-/* Unless it is given a `grid` that the values are on, this looks for a mapping. */
-static void encode_floats(struct encoder *encoder, const struct prof_mapping *grid)
+/* Looks for a mapping unless it is `given` one. Returns whether the mapping missed many values. */
+static bool encode_floats(struct encoder *encoder, const struct prof_mapping *given)
 {
     struct prof_codec *const codec = encoder->codec;
     struct prof_column *const column = &encoder->columns[encoder->index];
@@ -209,12 +209,12 @@ static void encode_floats(struct encoder *encoder, const struct prof_mapping *gr
     mapped.rebuilt = prof_take_words(codec, length);
     mapped.misses = prof_take_positions(codec, length);
     mapped.holes = prof_take_positions(codec, length + 1);
-    if (grid)
-        mapped.mapping = *grid;
+    if (given)
+        mapped.mapping = *given;
     else if (!rate.exact)
         mapped.mapping = find_mapping(encoder, NULL, 0);
     map_column(codec->kernels, column, &mapped);
-    if (!grid && mapped.miss_count > 0)
+    if (!given && mapped.miss_count > 0)
         refine_mapping(encoder, &mapped);
     close_holes(encoder, &mapped);
     try_total(codec->kernels, column->integers, &mapped);
@@ -233,30 +233,35 @@ static void encode_floats(struct encoder *encoder, const struct prof_mapping *gr
     if (mapped.mapping.kind != PROF_MAPPING_RANK)
         encode_corrections(encoder, &mapped);
     codec->used = used;
+    return mapped.mapping.kind != PROF_MAPPING_RANK && mapped.miss_count * 8 > mapped.count;
 }
 
-/* Replaces the exact column, which was written from `mark` on, if a rounded one is smaller. */
-static void try_grid(struct encoder *encoder, const struct prof_writer *mark)
+/*
+ * Replaces the column that was written from `mark` on, if it is smaller under `mapping`. With a
+ * bound, that is a grid to round the values to.
+ */
+static void try_mapping(struct encoder *encoder, const struct prof_writer *mark,
+                        const struct prof_mapping *mapping, double bound)
 {
     struct prof_codec *const codec = encoder->codec;
-    struct prof_column *const column = &encoder->columns[encoder->index], exact = *column;
-    struct prof_mapping grid;
-    if (!prof_grid_for(exact.field.bound, prof_is_narrow(column), &grid))
-        return;
-    const size_t used = codec->used, size = exact.length * sizeof *exact.values;
+    struct prof_column *const column = &encoder->columns[encoder->index], first = *column;
+    const size_t used = codec->used, size = first.length * sizeof *first.values;
     column->values = prof_take(codec, size);
     column->integers = prof_take(codec, size);
-    prof_round_to_grid(codec, &grid, exact.field.bound, column->values, exact.values, exact.length);
+    if (bound > 0)
+        prof_round_to_grid(codec, mapping, bound, column->values, first.values, first.length);
+    else
+        memcpy(column->values, first.values, size);
 
     struct prof_writer rival = prof_writer_rival(encoder->writer);
     struct encoder second = *encoder;
     second.writer = &rival;
-    encode_floats(&second, &grid);
+    encode_floats(&second, mapping);
     if (prof_keep_shorter(encoder->writer, mark, &rival)) {
-        column->values = memcpy(exact.values, column->values, size);
-        column->integers = memcpy(exact.integers, column->integers, size);
+        column->values = memcpy(first.values, column->values, size);
+        column->integers = memcpy(first.integers, column->integers, size);
     } else {
-        *column = exact;
+        *column = first;
     }
     codec->used = used;
 }
@@ -274,8 +279,12 @@ void prof_column_encode(struct prof_codec *codec, struct prof_writer *writer,
         return;
     }
     const struct prof_writer mark = *writer;
-    encode_floats(&encoder, NULL);
-    if (column->field.bound > 0 &&
-        (loss == PROF_LOSS_ANYWHERE || (loss == PROF_LOSS_SPARING_RATES && !column->feeds_rate)))
-        try_grid(&encoder, &mark);
+    struct prof_mapping mapping = {.kind = PROF_MAPPING_RANK, .narrow = prof_is_narrow(column)};
+    if (encode_floats(&encoder, NULL))
+        try_mapping(&encoder, &mark, &mapping, 0);
+    const bool may_round =
+        loss == PROF_LOSS_ANYWHERE || (loss == PROF_LOSS_SPARING_RATES && !column->feeds_rate);
+    if (may_round && column->field.bound > 0 &&
+        prof_grid_for(column->field.bound, mapping.narrow, &mapping))
+        try_mapping(&encoder, &mark, &mapping, column->field.bound);
 }

@@ -2,17 +2,20 @@
 
 #include "filter/divisor.h"
 #include "filter/estimate.h"
+#include "filter/phases.h"
 
 #define MIN_SAMPLE 96U
 #define MAX_SAMPLE 1024U
 #define SAMPLE_ARRAYS 6U
 /* With fewer than one change or exception in this many values, listing them is best and fastest. */
 #define RARE 4U
-/* Below this many bits a value, bins already tell every value apart. */
+/* Below the first many bits a value, bins tell every value apart; above the second, few. */
+#define NARROW_BITS 3.0
 #define WIDE_BITS 5.0
 /* Each class needs enough values to pay for its own tables, and for slower decoding. */
 #define VALUES_PER_CLASS 4096U
 #define MIN_CLASSES 4U
+#define MIN_FOR_RIVALS 48U
 /* About what a further child costs in tags, counts and tables. */
 #define CHILD_BITS 20.0
 
@@ -211,7 +214,7 @@ static void consider_dictionary(struct planner *planner, double bits_per_value)
 }
 
 /* Cuts the sample into classes of equal size, and keeps them if one class predicts the next. */
-static void suggest_classes(struct planner *planner)
+static bool find_classes(struct planner *planner)
 {
     struct prof_plan *const plan = planner->plan;
     const size_t size = planner->sample_size;
@@ -242,7 +245,31 @@ static void suggest_classes(struct planner *planner)
         for (size_t j = 0; j <= count; j++)
             shared_bits += prof_entropy_term(joint[i][j]);
     }
-    plan->threshold_count = shared_bits > 0.02 * (double)size ? count : 0;
+    plan->threshold_count = count;
+    return shared_bits > 0.02 * (double)size;
+}
+
+static void suggest_rivals(struct planner *planner, bool steps_win_clearly)
+{
+    struct prof_plan *const plan = planner->plan;
+    const uint64_t *const values = planner->sequence->values;
+    const size_t count = planner->sequence->count;
+    if (allows(planner, PROF_NODE_PHASES) && count >= MIN_FOR_RIVALS) {
+        plan->first_phase = prof_find_phase(values, count);
+        plan->rivals |= plan->first_phase ? PROF_NODE_SET(PROF_NODE_PHASES) : 0;
+    }
+    /* Then the other two are better tried on the steps. */
+    if (steps_win_clearly)
+        return;
+    if (allows(planner, PROF_NODE_CLASSES) && count >= MIN_CLASSES * VALUES_PER_CLASS &&
+        find_classes(planner))
+        plan->rivals |= PROF_NODE_SET(PROF_NODE_CLASSES);
+    /* A rounded prediction would blur what the other nodes found, and the few values of a narrow
+     * range. */
+    const bool is_plain = plan->node == PROF_NODE_BINS || plan->node == PROF_NODE_DELTA;
+    if (allows(planner, PROF_NODE_TAPS) && count >= MIN_FOR_RIVALS && is_plain &&
+        planner->bits > NARROW_BITS * (double)count && prof_fit_taps(values, count, &plan->taps))
+        plan->rivals |= PROF_NODE_SET(PROF_NODE_TAPS);
 }
 
 static void plan_from_sample(struct planner *planner, const struct prof_survey *survey,
@@ -256,7 +283,7 @@ static void plan_from_sample(struct planner *planner, const struct prof_survey *
     if (allows(planner, PROF_NODE_DELTA))
         consider_steps(planner);
     const bool steps_win_clearly = planner->bits + (double)count < direct_bits;
-    if (planner->bits > 3.0 * (double)count && count >= 8) {
+    if (planner->bits > NARROW_BITS * (double)count && count >= 8) {
         if (allows(planner, PROF_NODE_RUNS) && (count - survey->changes) * 16 > count)
             consider_runs(planner, survey->changes);
         if (allows(planner, PROF_NODE_SPARSE) && common_count * 8 > planner->sample_size)
@@ -267,16 +294,14 @@ static void plan_from_sample(struct planner *planner, const struct prof_survey *
             planner->plan->node != PROF_NODE_SPARSE)
             consider_dictionary(planner, direct_bits / (double)count);
     }
-    if (allows(planner, PROF_NODE_CLASSES) && count >= MIN_CLASSES * VALUES_PER_CLASS &&
-        !steps_win_clearly)
-        suggest_classes(planner);
+    suggest_rivals(planner, steps_win_clearly);
 }
 
 void prof_plan_sequence(struct prof_codec *codec, const struct prof_sequence *sequence,
                         const struct prof_survey *survey, struct prof_plan *plan)
 {
     plan->node = PROF_NODE_BINS;
-    plan->threshold_count = 0;
+    plan->rivals = 0;
     struct planner planner = {.codec = codec, .sequence = sequence, .plan = plan, .bits = INFINITY};
     take_sample(&planner);
     size_t common_count;

@@ -5,6 +5,7 @@
 #include "filter/dictionary.h"
 #include "filter/kernels.h"
 #include "filter/sequence.h"
+#include "filter/taps.h"
 
 /* Sets of nodes. */
 #define PROF_NODE_SET(node) (1U << (node))
@@ -20,7 +21,10 @@ struct prof_plan {
     enum prof_node node; /* PROF_NODE_BINS stands for either way of coding values one by one. */
     uint64_t parameter;  /* The lag, the common value or the divisor. */
     struct prof_dictionary dictionary;
-    /* If there are any, classes may do better still, which only trying them will tell. */
+
+    unsigned rivals; /* Nodes that may do better still, which only trying them will tell. */
+    size_t first_phase;
+    struct prof_taps taps;
     size_t threshold_count;
     uint64_t thresholds[PROF_MAX_CLASSES - 1];
 };

@@ -24,6 +24,8 @@ enum prof_node {
     PROF_NODE_BINS,
     PROF_NODE_DICTIONARY, /* Recurring values, their indices, and the other values. */
     PROF_NODE_CLASSES,    /* One sequence for each range that the value before can lie in. */
+    PROF_NODE_TAPS,       /* What a weighted sum of the values before leaves. */
+    PROF_NODE_PHASES,     /* Two sequences, one after the other. */
 };
 
 static inline unsigned prof_node_bits(enum prof_node node)

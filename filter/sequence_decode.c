@@ -3,6 +3,7 @@
 #include "filter/bins.h"
 #include "filter/golomb.h"
 #include "filter/kernels.h"
+#include "filter/taps.h"
 
 struct decoder {
     struct prof_codec *codec;
@@ -148,6 +149,22 @@ static bool decode_classes(struct decoder *decoder, uint64_t *out, size_t count)
     return true;
 }
 
+static bool decode_taps(struct decoder *decoder, uint64_t *out, size_t count)
+{
+    struct prof_taps taps;
+    prof_get_taps(decoder->reader, &taps);
+    if (!decode(decoder, out, count))
+        return false;
+    prof_add_taps(&taps, out, count);
+    return true;
+}
+
+static bool decode_phases(struct decoder *decoder, uint64_t *out, size_t count)
+{
+    const size_t first = prof_get_bounded(decoder->reader, count);
+    return decode(decoder, out, first) && decode(decoder, out + first, count - first);
+}
+
 static bool decode_node(struct decoder *decoder, uint64_t *out, size_t count)
 {
     switch (prof_get_golomb(decoder->reader, 1)) {
@@ -171,6 +188,10 @@ static bool decode_node(struct decoder *decoder, uint64_t *out, size_t count)
         return decode_dictionary(decoder, out, count);
     case PROF_NODE_CLASSES:
         return decode_classes(decoder, out, count);
+    case PROF_NODE_TAPS:
+        return decode_taps(decoder, out, count);
+    case PROF_NODE_PHASES:
+        return decode_phases(decoder, out, count);
     default:
         return false;
     }

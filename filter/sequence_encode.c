@@ -38,7 +38,8 @@ static void encode_list(struct encoder *encoder, const uint64_t *values, size_t 
 static unsigned inherited(const struct prof_sequence *parent)
 {
     return parent->barred &
-           (PROF_NODE_SET(PROF_NODE_CLASSES) | PROF_NODE_SET(PROF_NODE_DICTIONARY));
+           (PROF_NODE_SET(PROF_NODE_CLASSES) | PROF_NODE_SET(PROF_NODE_DICTIONARY) |
+            PROF_NODE_SET(PROF_NODE_TAPS) | PROF_NODE_SET(PROF_NODE_PHASES));
 }
 
 static void encode_delta(struct encoder *encoder, const struct prof_sequence *sequence, size_t lag)
@@ -150,6 +151,29 @@ static void encode_classes(struct encoder *encoder, const struct prof_sequence *
     }
 }
 
+static void encode_taps(struct encoder *encoder, const struct prof_sequence *sequence,
+                        const struct prof_taps *taps)
+{
+    uint64_t *const left = prof_take_words(encoder->codec, sequence->count);
+    prof_subtract_taps(taps, left, sequence->values, sequence->count);
+    prof_put_taps(encoder->writer, taps);
+    encode(encoder, (struct prof_sequence){left, sequence->count, sequence->lags,
+                                           inherited(sequence) | PROF_NODE_SET(PROF_NODE_TAPS) |
+                                               PROF_NODE_SET(PROF_NODE_PHASES)});
+}
+
+static void encode_phases(struct encoder *encoder, const struct prof_sequence *sequence,
+                          size_t first)
+{
+    struct prof_sequence phase = *sequence;
+    prof_put_number(encoder->writer, first);
+    phase.count = first;
+    encode(encoder, phase);
+    phase.values += first;
+    phase.count = sequence->count - first;
+    encode(encoder, phase);
+}
+
 static void encode_inner_node(struct encoder *encoder, const struct prof_sequence *sequence,
                               const struct prof_plan *plan, enum prof_node node)
 {
@@ -169,6 +193,10 @@ static void encode_inner_node(struct encoder *encoder, const struct prof_sequenc
         encode_split(encoder, sequence, plan->parameter);
     else if (node == PROF_NODE_DICTIONARY)
         encode_dictionary(encoder, sequence, &plan->dictionary);
+    else if (node == PROF_NODE_TAPS)
+        encode_taps(encoder, sequence, &plan->taps);
+    else if (node == PROF_NODE_PHASES)
+        encode_phases(encoder, sequence, plan->first_phase);
     else
         encode_classes(encoder, sequence, plan);
     encoder->depth--;
@@ -219,17 +247,21 @@ static void encode_varying(struct encoder *encoder, const struct prof_sequence *
     struct prof_plan plan;
     prof_plan_sequence(encoder->codec, sequence, survey, &plan);
     const struct prof_writer mark = *encoder->writer;
-    struct encoder second = *encoder;
+    const struct encoder before = *encoder;
     if (plan.node == PROF_NODE_BINS) {
         encode_leaf(encoder, sequence, survey);
     } else {
-        encode_inner_node(encoder, sequence, &plan, plan.node);
+        /* What is tried here need not be tried again below, or the trials would multiply. */
+        struct prof_sequence rest = *sequence;
+        rest.barred |= plan.rivals & ~PROF_NODE_SET(PROF_NODE_CLASSES);
+        encode_inner_node(encoder, &rest, &plan, plan.node);
         undo_if_wasteful(encoder, &mark, sequence, survey);
     }
-    if (plan.threshold_count > 0) {
+    for (unsigned rivals = plan.rivals; rivals; rivals &= rivals - 1) {
         struct prof_writer rival = prof_writer_rival(encoder->writer);
+        struct encoder second = before;
         second.writer = &rival;
-        encode_inner_node(&second, sequence, &plan, PROF_NODE_CLASSES);
+        encode_inner_node(&second, sequence, &plan, (enum prof_node)__builtin_ctz(rivals));
         if (prof_keep_shorter(encoder->writer, &mark, &rival))
             encoder->spare_nodes = second.spare_nodes;
     }
