@@ -46,10 +46,12 @@ static bool rises_steadily(const double mean[TREND_PARTS], int first)
 static bool sets_new_peaks(const struct memory_trend *trend, const double mean[TREND_PARTS],
                            int first)
 {
-    double earlier_peak = trend->peak[first];
-    for (int part = 1; part < first; part++)
+    /* One part can miss a tooth's tip, and part 0 can hold a burst on start-up. */
+    const int last_early = first < 2 ? 2 : first;
+    double earlier_peak = 0;
+    for (int part = 1; part <= last_early; part++)
         earlier_peak = fmax(earlier_peak, trend->peak[part]);
-    return trend->peak[LAST_PART] - earlier_peak > (mean[LAST_PART] - mean[first]) / 2;
+    return trend->peak[LAST_PART] - earlier_peak > (mean[LAST_PART] - mean[last_early]) / 2;
 }
 
 struct memory_rise memory_trend_rise(const struct memory_trend *trend)

@@ -161,7 +161,8 @@ def test_steps_are_marked_and_those_side_by_side_get_their_own_rows(page):
                          "1": {"n1": tasks(task(1, 80, start=1200))},
                          "2": {"n1": tasks(task(0.5, 60, start=1800))}}))
     assert page.plot("heat-map", "axes[1]._values") == ["0", "2.0"]
-    page.pointer_at("cpu", 0.75).perform()
+    page.pointer_at("heat-map", 0.75, 0.25).perform()
+    assert page.readout("heat-map").startswith("step 1, task 0 on n1")
     assert page.readout("step-strip").endswith("in 1, 2")
     inked = page.run("""
         const { plot } = panels.find(({ id }) => id === "memory"), { top, height } = plot.bbox;

@@ -3,6 +3,7 @@
 
 const job = JSON.parse(document.getElementById("data").textContent);
 const steps = job.steps.map(([name, start, end, lane]) => ({ name, start, end, lane }));
+const stepsAt = (time) => steps.filter(({ start, end }) => start <= time && time <= end);
 const stalledAt = job.flags.find(({ name }) => name === "stall")?.numbers.stopped_after_seconds;
 
 // The seconds that every chart shows.

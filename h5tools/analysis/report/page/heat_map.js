@@ -21,9 +21,9 @@ const heatPalette = Array.from({ length: 101 }, (_, percent) => {
 
 // Each line's short label and long name, and whether a finding names one of its tasks.
 function describeLines(map) {
-  const stepsOfLane = new Map();
-  for (const step of steps) stepsOfLane.set(step.lane, [...(stepsOfLane.get(step.lane) ?? []).slice(-1), step]);
-  const onlyStep = (lane) => (stepsOfLane.get(lane)?.length === 1 ? stepsOfLane.get(lane)[0].name : null);
+  const onlySteps = new Map();
+  for (const { lane, name } of steps) onlySteps.set(lane, onlySteps.has(lane) ? null : name);
+  const onlyStep = (lane) => onlySteps.get(lane);
   const isShell = (lane) => /\D/.test(onlyStep(lane) ?? "");
   const hasOneLane = map.lines.every(([lane]) => lane === map.lines[0][0] || isShell(lane));
   const named = job.flags.flatMap(({ step, tasks }) => {
@@ -38,7 +38,10 @@ function describeLines(map) {
     return {
       label: isShell(lane) ? onlyStep(lane) : step ? `${step}.${task}` : `${task}`,
       name: node ? `${name} on ${node}` : name,
+      isOne,
       isShell: isShell(lane),
+      // In a lane of several steps, the step depends on the time.
+      laneToAsk: hasOneLane || onlyStep(lane) || !isOne ? null : lane,
       isNamed: named.some((flag) => flag.lane === lane &&
         flag.tasks.some((id) => id >= task && (id <= lastTask || lastLane > lane))),
     };
@@ -64,7 +67,7 @@ function addHeatMap(map) {
     const means = cells.map((line) => averageOfRuns(line, runs));
     const ofTasks = means.filter((_, line) => !lines[line].isShell);
     const most = highest(ofTasks);
-    if (known(ofTasks).length < 2) return "";
+    if (known(ofTasks).length < 2 || lines.some(({ isOne }) => !isOne)) return "";
     return `Highest on average: ${lines[means.indexOf(most)].name}, ${withUnit(most, layer.unit)} ` +
            `(median ${withUnit(quantile(ofTasks, 0.5), layer.unit)})`;
   }
@@ -111,8 +114,9 @@ function addHeatMap(map) {
     const band = Math.max(0, Math.min(bandCount() - 1, Math.floor(plot.posToVal(plot.cursor.top, "y"))));
     const members = inBand(cells, band).map((line) => line[run]);
     const value = highest(members);
-    const { name } = inBand(lines, band)[members.indexOf(value)];
-    return [`${name}, ${spanText(runs[run])}: `,
+    const { name, laneToAsk } = inBand(lines, band)[members.indexOf(value)];
+    const step = stepsAt(cursorTime(plot)).find(({ lane }) => lane === laneToAsk);
+    return [step ? `step ${step.name}, ` : "", `${name}, ${spanText(runs[run])}: `,
             element("b", "", value === null ? "no sample" : withUnit(value, layer.unit))];
   }
 

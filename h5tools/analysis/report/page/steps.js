@@ -31,7 +31,7 @@ function addSteps() {
   function read(plot) {
     const time = cursorTime(plot);
     if (time === null) return [element("span", "hint", "Hover for values. Drag across a chart to zoom.")];
-    const names = steps.filter(({ start, end }) => start <= time && time <= end).map(({ name }) => name);
+    const names = stepsAt(time).map(({ name }) => name);
     const more = names.length > 6 ? ` and ${names.length - 6} more` : "";
     return [element("b", "", timeText(time)),
             names.length ? ` in ${names.slice(0, 6).join(", ")}${more}` : " between steps"];
