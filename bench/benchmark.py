@@ -3,8 +3,6 @@
 import argparse
 import os
 import re
-import subprocess
-import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +11,7 @@ import job_files
 import lossy
 import page
 import scaling
+import scan
 import sizes
 import speed
 import tools
@@ -30,14 +29,8 @@ class Setup:
         return Path(tempfile.mkdtemp(dir=self.scratch))
 
 
-def run_scan(setup):
-    command = [sys.executable, "-B", Path(__file__).with_name("scan.py"), "--build", setup.build,
-               "--scratch", setup.new_folder()]
-    return [subprocess.check_output(command, text=True).strip()]
-
-
 SECTIONS = {"sizes": sizes.run, "job-files": job_files.run, "speed": speed.run, "tools": tools.run,
-            "scaling": scaling.run, "scan": run_scan, "lossy": lossy.run}
+            "scaling": scaling.run, "scan": scan.run, "lossy": lossy.run}
 
 
 def parse_options():

@@ -1,30 +1,33 @@
 """The plot of size against speed."""
 
+from itertools import cycle
 from statistics import median
 
 import matplotlib
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullFormatter, StrMethodFormatter
+from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
 import filters
 
-OURS, PEER = "#c2410c", "#475569"
-# Labels go above their points, except those that would land on a neighbour.
-LABELLED_BELOW = (filters.H5PROF_PORTABLE, filters.gzip(4), filters.blosc("LZ4", 5))
+OURS = "#c2410c"
+PEER_STYLES = (("x", "#64748b"), ("s", "#0f766e"), ("^", "#1d4ed8"), ("v", "#7e22ce"),
+               ("D", "#15803d"), ("P", "#a16207"), ("*", "#0f172a"))
 
 
 def draw_panel(axes, speeds, way):
+    peer_styles = cycle(PEER_STYLES)
     for pipeline, measured in speeds.items():
         rates = measured.rates[way]
         rate = median(rates)
-        colour = OURS if pipeline.stages == filters.H5PROF.stages else PEER
+        is_ours = pipeline.stages == filters.H5PROF.stages
+        marker, colour = ("o", OURS) if is_ours else next(peer_styles)
         axes.errorbar(rate, measured.ratio, xerr=[[rate - min(rates)], [max(rates) - rate]],
-                      fmt="o", color=colour, markerfacecolor="white" if pipeline.portable else None)
-        axes.annotate(pipeline.name, (rate, measured.ratio), color=colour, ha="center", size=8.5,
-                      xytext=(0, -13 if pipeline in LABELLED_BELOW else 7),
-                      textcoords="offset points")
+                      fmt=marker, color=colour, markersize=8, elinewidth=1, label=pipeline.name,
+                      markerfacecolor="white" if pipeline.portable else colour)
     axes.set(xscale="log", xlabel=f"H5D{way} on one core, MB/s")
-    axes.margins(x=0.14, y=0.1)
+    axes.margins(x=0.08, y=0.1)
+    low, high = axes.get_xlim()
+    axes.xaxis.set_major_locator(LogLocator(subs=(1,) if high > 100 * low else (1, 2, 5)))
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     axes.xaxis.set_minor_formatter(NullFormatter())
     axes.grid(color="#e2e8f0")
@@ -32,11 +35,12 @@ def draw_panel(axes, speeds, way):
 
 
 def size_against_speed(speeds, path):
-    figure = Figure(figsize=(10, 4.6), layout="constrained")
+    figure = Figure(figsize=(10, 4.2), layout="constrained")
     figure.suptitle("Task tables of the long recorded jobs: up and to the right is better")
     panels = figure.subplots(1, 2, sharey=True)
     for axes, way in zip(panels, ("write", "read")):
         draw_panel(axes, speeds, way)
     panels[0].set(ylabel="Compression ratio, raw / stored", ylim=(0, None))
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside right center", frameon=False)
     with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "h5prof"}):
         figure.savefig(path, metadata={"Date": None})
