@@ -20,7 +20,7 @@ herr_t encoder_set_filters(hid_t creation, enum storage_codec codec)
  * Values that have been through zfp look like noise to the lossless coder, so their chunks are
  * handed on as they are, if they are ours alone and fit the new dataset.
  */
-static bool adopt_stored_chunks(struct encoder *encoder, const struct shape *stored)
+static bool adopt_stored_chunks(struct encoder *encoder)
 {
     SCOPED hid_t creation = H5Dget_create_plist(encoder->source->dataset);
     struct shape chunk;
@@ -30,8 +30,8 @@ static bool adopt_stored_chunks(struct encoder *encoder, const struct shape *sto
         !shape_of_chunks(creation, &chunk) ||
         chunk.count > limit / encoder->source->described.element.size)
         return false;
-    for (int d = 0; d < stored->rank; d++)
-        if (chunk.dims[d] > stored->most[d])
+    for (int d = 0; d < chunk.rank; d++)
+        if (chunk.dims[d] > encoder->source->shape.most[d])
             return false;
     encoder->chunk = chunk;
     return true;
@@ -63,14 +63,14 @@ static bool prepare_layout(struct encoder *encoder, struct error *error)
     return true;
 }
 
-bool encoder_start(struct encoder *encoder, struct source *source, const struct shape *stored,
-                   const struct shape *chunk, const struct loss *loss, struct error *error)
+bool encoder_start(struct encoder *encoder, struct source *source, const struct shape *chunk,
+                   const struct loss *loss, struct error *error)
 {
     encoder->source = source;
     encoder->is_lossy = loss->has_new;
     encoder->chunk = *chunk;
     encoder->passes_through = encoder->codec == STORAGE_PROF && loss->has_past && !loss->has_new &&
-                              adopt_stored_chunks(encoder, stored);
+                              adopt_stored_chunks(encoder);
     if (encoder->codec == STORAGE_GZIP)
         return encoder->deflate || (encoder->deflate = libdeflate_alloc_compressor(GZIP_LEVEL)) ||
                fail(error, "out of memory");

@@ -28,11 +28,11 @@ struct encoded_chunk {
 };
 
 /*
- * For a new dataset of shape `stored`, once loss_plan() has set the source's bounds. A source that
- * is lossy already may keep its own chunks in place of `chunk`.
+ * Call it once loss_plan() has set the source's bounds. A source that is lossy already may keep its
+ * own chunks in place of `chunk`.
  */
-bool encoder_start(struct encoder *encoder, struct source *source, const struct shape *stored,
-                   const struct shape *chunk, const struct loss *loss, struct error *error);
+bool encoder_start(struct encoder *encoder, struct source *source, const struct shape *chunk,
+                   const struct loss *loss, struct error *error);
 /* A lossy chunk has been decoded and checked against its bounds. Valid until the next call. */
 bool encoder_encode(struct encoder *encoder, const hsize_t *offset, struct encoded_chunk *chunk,
                     struct error *error);

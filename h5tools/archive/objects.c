@@ -105,6 +105,38 @@ bool objects_meet(struct objects *objects, const struct object *parent, hid_t gr
                         fail(error, "out of memory"));
 }
 
+static bool meet_members(struct objects *objects, hid_t file, const struct object *parent,
+                         struct error *error)
+{
+    SCOPED hid_t group = object_open(file, parent);
+    if (group < 0)
+        return fail_hdf5(error, "cannot open it");
+    struct links links;
+    struct object *member;
+    bool is_new;
+    bool met = links_list(group, H5_INDEX_NAME, &links, error);
+    for (size_t i = 0; met && i < links.all.count; i++)
+        met =
+            links.all.items[i].type != H5L_TYPE_HARD ||
+            objects_meet(objects, parent, group, links.all.items[i].name, &member, &is_new, error);
+    links_free(&links);
+    return met;
+}
+
+bool objects_list(struct objects *objects, hid_t file, struct error *error)
+{
+    struct object *root;
+    bool is_new;
+    if (!objects_meet(objects, NULL, file, ".", &root, &is_new, error))
+        return false;
+    for (size_t i = 0; i < objects->met.count; i++) {
+        const struct object *const object = objects->met.items[i];
+        if (object->type == H5O_TYPE_GROUP && !meet_members(objects, file, object, error))
+            return fail_within(error, "%s", *object->path ? object->path : "/");
+    }
+    return true;
+}
+
 static void leave_alone(void *object)
 {
     (void)object;

@@ -44,6 +44,8 @@ struct objects {
 /* The object that `name` leads to from `group`, which is `parent`, or NULL for the root. */
 bool objects_meet(struct objects *objects, const struct object *parent, hid_t group,
                   const char *name, struct object **object, bool *is_new, struct error *error);
+/* Meets every object of a file, the root first and each group before its members. */
+bool objects_list(struct objects *objects, hid_t file, struct error *error);
 /* NULL if the object has not been met. */
 struct object *objects_find(const struct objects *objects, hobj_ref_t address);
 /* What an object or region reference points to. NULL if it is null, stale, or not met. */

@@ -1,7 +1,7 @@
 #include "h5tools/archive/source.h"
 
 #include "h5tools/archive/handles.h"
-#include "h5tools/profile/limits.h"
+#include "h5tools/profile/layout.h"
 
 #include <string.h>
 
@@ -12,18 +12,20 @@ static void release_block(struct source *source)
     source->elements_to_release = 0;
 }
 
-static void reset(struct source *source, hid_t dataset, bool is_table)
+static void reset(struct source *source, hid_t dataset)
 {
     release_block(source);
     handle_close(&source->own_type);
     source->dataset = dataset;
-    source->is_table = is_table;
-    source->is_elsewhere = false;
+    source->is_table = false;
 }
 
 bool source_start_table(struct source *source, hid_t dataset, struct error *error)
 {
-    reset(source, dataset, true);
+    source->dataset = dataset;
+    source->is_table = true;
+    source->is_elsewhere = false;
+    release_block(source);
     if (!source->rows && !(source->rows = row_reader_create()))
         return fail(error, "out of memory");
     struct row_shape rows;
@@ -36,9 +38,16 @@ bool source_start_table(struct source *source, hid_t dataset, struct error *erro
            fail(error, "a table cannot hold references or values of variable length");
 }
 
+bool file_is_profile(hid_t file)
+{
+    struct error ignored;
+    enum file_kind kind;
+    return file_identify(file, &kind, &ignored) && kind != FILE_KIND_OTHER;
+}
+
 bool source_start(struct source *source, hid_t dataset, bool in_profile, struct error *error)
 {
-    reset(source, dataset, false);
+    reset(source, dataset);
     source->type = source->own_type = H5Dget_type(dataset);
     SCOPED hid_t creation = source->type < 0 ? H5I_INVALID_HID : H5Dget_create_plist(dataset);
     if (creation < 0)
@@ -64,7 +73,7 @@ bool source_start(struct source *source, hid_t dataset, bool in_profile, struct 
 
 void source_free(struct source *source)
 {
-    reset(source, H5I_INVALID_HID, false);
+    reset(source, H5I_INVALID_HID);
     element_cache_free(&source->described);
     if (source->rows)
         row_reader_destroy(source->rows);

@@ -14,8 +14,8 @@ struct source {
     struct element_cache described;
     bool is_table;
     bool is_elsewhere; /* Virtual, or in external storage. Its shape is then empty. */
+    hid_t own_type;    /* After source_start(): the dataset's, which may be a committed one. */
     /* Private. */
-    hid_t own_type;
     struct row_reader *rows;
     ARRAY(uint8_t) block;
     size_t elements_to_release;
@@ -23,6 +23,8 @@ struct source {
 
 /* A profile's table: read by the fast path, and a missing chunk is an error. */
 bool source_start_table(struct source *source, hid_t dataset, struct error *error);
+/* A job file or node-step file, in a layout that we read. */
+bool file_is_profile(hid_t file);
 /* Any dataset. Unless it is a profile's table, unwritten parts read as its fill value. */
 bool source_start(struct source *source, hid_t dataset, bool in_profile, struct error *error);
 void source_free(struct source *source);

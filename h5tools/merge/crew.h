@@ -27,8 +27,8 @@ struct writer_line {
     bool (*send)(struct writer_line *line, const struct packet *reply);
 };
 
-/* Carries out tasks until there are no more. */
-void worker_serve(struct writer_line *line);
+/* Carries out tasks until there are no more. False if it could not answer one. */
+bool worker_serve(struct writer_line *line);
 
 /* Call it with no HDF5 file open: a child would take its copy of the file's state for the truth. */
 bool crew_fork(size_t size, struct crew **crew, struct error *error);

@@ -115,7 +115,7 @@ static bool start_table(struct node_reader *reader, const char *path, const stru
 {
     struct source *const source = &reader->source;
     const struct shape chunk = shape_choose_chunk(&source->shape, source->described.element.size);
-    if (!encoder_start(&reader->encoder, source, &source->shape, &chunk, loss, error))
+    if (!encoder_start(&reader->encoder, source, &chunk, loss, error))
         return false;
     if (reader->sent_type != source->described.version) {
         reader->sent_type = source->described.version;

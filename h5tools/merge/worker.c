@@ -118,14 +118,16 @@ static bool carry_out(struct worker *worker, const struct task *task)
     return reply_send(reader, REPLY_FAILED);
 }
 
-void worker_serve(struct writer_line *line)
+bool worker_serve(struct writer_line *line)
 {
     struct worker worker = {.reader.line = line};
     struct packet packet = {0};
     struct task task;
-    while (line->receive(line, &packet) && task_take(&packet, &task) && carry_out(&worker, &task))
-        continue;
+    bool has_answered = true;
+    while (has_answered && line->receive(line, &packet))
+        has_answered = task_take(&packet, &task) && carry_out(&worker, &task);
     packet_free(&packet);
     handle_close(&worker.job_file);
     node_reader_free(&worker.reader);
+    return has_answered;
 }
