@@ -74,7 +74,7 @@ def measure(setup, writer):
 def run(setup):
     return [f"`h5prof scan` on {FILES:,} job files in {USERS} folders, from the page cache. They "
             "are copies of the recorded jobs 8 to 10 and 12 to 19 under new ids, and each one's "
-            f"flags are checked. h5py only reads the tables, and is timed on one folder in {USERS}.",
+            f"flags are checked. h5py only reads the tables, timed on one folder in {USERS}.",
             page.table(["Merged by", "Files, MB", "h5py, s", "Scan's memory, MB", "Scan, s",
                         "Target", "Met"],
                        [measure(setup, writer) for writer in ("h5prof", "sh5util")])]

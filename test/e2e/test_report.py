@@ -32,15 +32,17 @@ def data_of(page):
 def test_the_page_is_named_after_its_input(recorded):
     os.mkdir("archive")
     write_simple_job(task(1), path="archive/job_42.h5")
-    for arguments in ["archive/job_42.h5"], [recorded / "root/17_0_node1.h5"], ["-j", 17, "-p", recorded]:
+    for arguments in (["archive/job_42.h5"], [recorded / "root/17_0_node1.h5"],
+                      ["-j", 17, "-p", recorded]):
         result = h5prof("report", *arguments)
         assert result.stdout + result.stderr == ""
-    assert sorted(map(str, Path().glob("*.html"))) == ["17_0_node1.html", "job_17.html", "job_42.html"]
+    assert {path.stem for path in Path().glob("*.html")} == {"17_0_node1", "job_17", "job_42"}
 
 
 def test_the_summary():
     busy = task(0.75, rss_mib=1022, ReadMB=128, WriteMB=1)
-    page = report(write_simple_job(busy, busy, Energy=make_table(support.ENERGY, 120, 30, 30, Power=450)))
+    energy = make_table(support.ENERGY, 120, 30, 30, Power=450)
+    page = report(write_simple_job(busy, busy, Energy=energy))
     assert summary_of(page) == {
         "Duration": "1h 00m", "Nodes": "1", "Tasks": "2", "CPU efficiency": "75%",
         "Peak memory": "2.00 GiB", "Read": "30.0 GiB", "Written": "240 MiB", "Energy": "450 Wh"}
@@ -50,7 +52,7 @@ def test_the_summary():
 
 
 def test_peak_memory_is_that_of_one_moment():
-    early, late = task(1, rss_mib=np.repeat([900, 96], 60)), task(1, rss_mib=np.repeat([96, 900], 60))
+    early, late = (task(1, rss_mib=np.repeat(halves, 60)) for halves in ([900, 96], [96, 900]))
     assert summary_of(report(write_simple_job(early, late)))["Peak memory"] == "1000 MiB"
 
 
@@ -98,7 +100,7 @@ def test_a_failure_leaves_no_page_and_spares_the_input():
     whole = Path(write_simple_job(task(1))).read_bytes()
     assert "is an input" in one_line(h5prof("report", "job_42.h5", "-o", "job_42.h5", status=1))
     assert Path("job_42.h5").read_bytes() == whole
-    assert "absent/x.html" in one_line(h5prof("report", "job_42.h5", "-o", "absent/x.html", status=1))
+    assert "gone/x.html" in one_line(h5prof("report", "job_42.h5", "-o", "gone/x.html", status=1))
     assert "--threshold" in one_line(h5prof("report", "job_42.h5", "--threshold", "x=1", status=2))
     Path("job_42.h5").write_bytes(whole[:5000])
     assert "job_42.h5" in one_line(h5prof("report", "job_42.h5", status=1))

@@ -54,7 +54,8 @@ class Page:
     def pointer_at(self, chart, x, y=0.5, actions=None):
         """`x` and `y` are shares of the plot, from its top left."""
         area = self.find(f"#{chart} .u-over")
-        return (actions or webdriver.ActionChains(self.browser, duration=0)).move_to_element_with_offset(
+        actions = actions or webdriver.ActionChains(self.browser, duration=0)
+        return actions.move_to_element_with_offset(
             area, round((x - 0.5) * area.size["width"]), round((y - 0.5) * area.size["height"]))
 
     def readout(self, chart):
@@ -143,7 +144,8 @@ def test_zoom_moves_every_chart_and_a_peak_shows_at_any_zoom(page):
         assert page.plot("memory", "scales.y.max") >= 900
 
     def drag():
-        page.pointer_at("cpu", 0.6, actions=page.pointer_at("cpu", 0.4).click_and_hold()).release().perform()
+        held = page.pointer_at("cpu", 0.4).click_and_hold()
+        page.pointer_at("cpu", 0.6, actions=held).release().perform()
 
     shows(0, 20_000)
     assert "peak 900 MiB" in page.readout("memory")
@@ -181,7 +183,7 @@ def test_a_day_of_a_thousand_tasks_is_small_and_shows_its_straggler(page):
             for number in range(first, first + 50):
                 load, size, read, written = random.uniform(0.8, 1, (4, 288))
                 node[f"Tasks/{number}"] = task(load * (1 if number == 537 else 0.45), 288, 300,
-                                               rss_mib=3000 * size, ReadMB=9e3 * read, WriteMB=9e3 * written)
+                                               rss_mib=3000 * size, ReadMB=read, WriteMB=written)
         node.update(node_series(86_400, 1, lambda: random.uniform(100, 900, 86_400)))
     page.open("job_42.h5")
     assert len(page.charts()) == 8 and os.path.getsize("page.html") < 3_000_000

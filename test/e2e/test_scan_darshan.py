@@ -50,7 +50,8 @@ def test_a_file_both_read_and_written_leaves_the_split_unknown():
     ({"written": 50 * GIB, "files": 2_000_000}, {"seconds": 60}, []),
     ({"written": 50 * GIB}, {"seconds": 0}, [])])
 def test_flags(module, run, flags):
-    assert list(flags_of(scan_text(darshan_text(darshan_module("POSIX", **module), **run)))) == flags
+    job = scan_text(darshan_text(darshan_module("POSIX", **module), **run))
+    assert list(flags_of(job)) == flags
 
 
 def test_thresholds():

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import support
-from analysis_support import (GIB, MIB, flags_of, scan_one, shell, task, tasks, write_job,
+from analysis_support import (GIB, MIB, flags_of, scan, scan_one, shell, task, tasks, write_job,
                               write_simple_job)
 from support import make_table
 
@@ -102,16 +102,46 @@ def test_garbage_sways_nothing():
     assert job["peak_memory_bytes"] == 1004 * MIB
 
 
+def test_any_bits_in_any_field_give_sane_figures():
+    random = np.random.default_rng(5)
+
+    def spoil(table):
+        cells = table.view("<u8").reshape(len(table), len(table.dtype))
+        table["EpochTime"] += np.uint64(random.choice([0, 0, 50, 10**6, 10**9]))
+        noise = random.integers(0, 2**64, cells.shape, np.uint64)
+        noise >>= random.integers(0, 64, cells.shape, np.uint64)
+        np.copyto(cells, noise, where=random.random(cells.shape) < random.choice([0.02, 0.3, 1]))
+        return table
+
+    def node():
+        rows = random.choice([0, 1, 2, 40])
+        return tasks(*(spoil(task(load, rows)) for load in (1, 0.3, 0))) | {
+            name: spoil(node_table(dtype, rows)) for name, dtype in (
+                ("Energy", support.ENERGY), ("Network", support.NETWORK),
+                ("Filesystem", support.FILESYSTEM))}
+
+    for job in range(1, 31):
+        path = write_job({"batch": {"n1": node()}, "0": {"n1": node(), "n2": node()}}, f"{job}.h5")
+        support.h5prof("report", path, "-o", "page.html")
+    jobs = scan(".")
+    assert len(jobs) == 30
+    for job in jobs:
+        assert all(value >= 0 for value in job.values() if isinstance(value, int | float))
+        assert not any("nan" in flag["evidence"] for flag in job["flags"])
+
+
 @pytest.mark.parametrize("steps, cpus, efficiency", [
     pytest.param({"batch": {"n1": tasks(task(12))}}, {"batch": 16}, 0.75, id="batch only"),
-    pytest.param({"batch": {"n1": tasks(shell())}, "-4": {"n1": tasks(shell()), "n2": tasks(shell())},
+    pytest.param({"batch": {"n1": tasks(shell())},
+                  "-4": {"n1": tasks(shell()), "n2": tasks(shell())},
                   "0": {"n1": tasks(task(8)), "n2": tasks(task(8), first=1)}},
                  {"batch": 8, "-4": 8, "0": 8}, 1, id="threads, and idle shells"),
     pytest.param({"batch": {"n1": tasks(shell())}, "0": {"n1": tasks(task(1))}}, {"batch": 32},
                  1 / 32, id="a step narrower than the job"),
     pytest.param({"0": {"n1": tasks(task(1, 60))}, "1": {"n1": tasks(task(1, 60, start=1800))}}, {},
                  1, id="steps in a row"),
-    pytest.param({"batch": {"n1": tasks(shell())}} | {str(s): {"n1": tasks(task(1))} for s in range(4)},
+    pytest.param({"batch": {"n1": tasks(shell())}}
+                 | {str(s): {"n1": tasks(task(1))} for s in range(4)},
                  {"batch": 4}, 1, id="steps side by side")])
 def test_cpus_held(steps, cpus, efficiency):
     job = scan_one(write_job(steps, cpus=cpus))

@@ -224,10 +224,12 @@ static void sort_and_drop_repeats(struct survey *survey)
 
 static bool any_exists(char *const *paths, struct error *error)
 {
-    for (char *const *path = paths; *path; path++)
-        if (strcmp(*path, "-") == 0 || access(*path, F_OK) == 0)
+    for (; *paths; paths++) {
+        if (strcmp(*paths, "-") == 0 || access(*paths, F_OK) == 0)
             return true;
-    return access(*paths, F_OK) == 0 || fail_errno(error, "%s", *paths);
+        error_set_errno(error, "%s", *paths);
+    }
+    return false;
 }
 
 bool survey_paths(char *const *paths, unreadable_callback *on_unreadable, void *context,

@@ -7,8 +7,10 @@ if (job.duration) {
     if (series.length) addLines({ ...chart, series });
     else absent.push(chart.title);
   }
-  const notes = ["A line is the mean, and its shaded band reaches from the lowest value to the peak.",
-                 "Dashed lines mark where steps start and end."];
+  const notes = [
+    "A line is the mean, and its shaded band reaches from the lowest value to the peak.",
+    "Dashed lines mark where steps start and end.",
+  ];
   if (absent.length) notes.push(`Not recorded: ${absent.join(", ")}.`);
   document.getElementById("charts").append(element("p", "notes", notes.join(" ")));
   zoomOut();

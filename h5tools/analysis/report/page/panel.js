@@ -34,7 +34,12 @@ function zoomToSelection(plot) {
   if (width > 2) zoomTo(plot.posToVal(left, "x"), plot.posToVal(left + width, "x"));
 }
 
-const axisStyle = { stroke: SOFT_INK, font: `12px ${FONT}`, ticks: { stroke: GRID, size: 4 }, gap: 3 };
+const axisStyle = {
+  stroke: SOFT_INK,
+  font: `12px ${FONT}`,
+  ticks: { stroke: GRID, size: 4 },
+  gap: 3,
+};
 
 const timeAxis = {
   ...axisStyle,
@@ -100,29 +105,42 @@ function labelStall(plot) {
 // `refresh(plot)` follows each zoom or resize, and `read(plot)` gives the read-out's contents.
 function addPanel({ id, title, subtitle, height, options, refresh, read, controls = [] }) {
   const readout = element("div", "readout");
-  const heading = element("div", "heading", element("h2", "", title),
-                          element("span", "subtitle", subtitle), ...controls, readout);
+  const heading = element(
+    "div",
+    "heading",
+    element("h2", "", title),
+    element("span", "subtitle", subtitle),
+    ...controls,
+    readout,
+  );
   const section = element("section", "panel", heading);
   section.id = id;
   document.getElementById("charts").append(section);
 
   const showValues = (plot) => readout.replaceChildren(...read(plot));
-  const plot = new uPlot({
-    width: section.clientWidth,
-    height,
-    padding: [8, RIGHT_MARGIN, 0, 0],
-    legend: { show: false },
-    series: [{}, {}],
-    ...options,
-    scales: { x: { time: false, range: () => [view.from, view.to] }, ...options.scales },
-    cursor: {
-      y: false,
-      points: { show: false },
-      drag: { setScale: false },
-      sync: { key: "time", filters: { pub: (type) => ["mousemove", "mouseleave"].includes(type) } },
+  const plot = new uPlot(
+    {
+      width: section.clientWidth,
+      height,
+      padding: [8, RIGHT_MARGIN, 0, 0],
+      legend: { show: false },
+      series: [{}, {}],
+      ...options,
+      scales: { x: { time: false, range: () => [view.from, view.to] }, ...options.scales },
+      cursor: {
+        y: false,
+        points: { show: false },
+        drag: { setScale: false },
+        sync: {
+          key: "time",
+          filters: { pub: (type) => ["mousemove", "mouseleave"].includes(type) },
+        },
+      },
+      hooks: { setSelect: [zoomToSelection], setCursor: [showValues], ...options.hooks },
     },
-    hooks: { setSelect: [zoomToSelection], setCursor: [showValues], ...options.hooks },
-  }, [[0, job.duration], ...(options.series ?? [0, 0]).slice(1).map(() => [null, null])], section);
+    [[0, job.duration], ...(options.series ?? [0, 0]).slice(1).map(() => [null, null])],
+    section,
+  );
   plot.over.addEventListener("dblclick", zoomOut);
 
   const panel = {

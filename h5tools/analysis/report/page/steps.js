@@ -15,14 +15,16 @@ function addSteps() {
     ctx.fillRect(left, top, Math.max(1, width - uPlot.pxRatio), Math.max(1, 0.9 * height));
     ctx.font = `${12 * uPlot.pxRatio}px ${FONT}`;
     const label = [isNumbered ? `step ${step.name}` : step.name, step.name].find(
-      (text) => ctx.measureText(text).width + 4 * uPlot.pxRatio < width);
+      (text) => ctx.measureText(text).width + 4 * uPlot.pxRatio < width,
+    );
     if (label && laneHeight >= 14)
       drawText(plot, label, left + width / 2, top + 0.48 * height, INK, "center");
   }
 
   function drawSteps(plot) {
     plot.ctx.save();
-    steps.filter(({ start, end }) => end > view.from && start < view.to)
+    steps
+      .filter(({ start, end }) => end > view.from && start < view.to)
       .sort((a, b) => a.lane - b.lane || a.start - b.start)
       .forEach((step, index) => drawStep(plot, step, index));
     plot.ctx.restore();
@@ -30,11 +32,14 @@ function addSteps() {
 
   function read(plot) {
     const time = cursorTime(plot);
-    if (time === null) return [element("span", "hint", "Hover for values. Drag across a chart to zoom.")];
+    if (time === null)
+      return [element("span", "hint", "Hover for values. Drag across a chart to zoom.")];
     const names = stepsAt(time).map(({ name }) => name);
     const more = names.length > 6 ? ` and ${names.length - 6} more` : "";
-    return [element("b", "", timeText(time)),
-            names.length ? ` in ${names.slice(0, 6).join(", ")}${more}` : " between steps"];
+    return [
+      element("b", "", timeText(time)),
+      names.length ? ` in ${names.slice(0, 6).join(", ")}${more}` : " between steps",
+    ];
   }
 
   const reset = element("button", "reset", "Zoom out");

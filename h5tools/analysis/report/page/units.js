@@ -11,7 +11,10 @@ function scaledUnit(base, names) {
 const sizeNames = ["B", "KiB", "MiB", "GiB", "TiB", "PiB"];
 const units = {
   bytes: scaledUnit(1024, sizeNames),
-  rate: scaledUnit(1024, sizeNames.map((name) => `${name}/s`)),
+  rate: scaledUnit(
+    1024,
+    sizeNames.map((name) => `${name}/s`),
+  ),
   watts: scaledUnit(1000, ["W", "kW", "MW"]),
   cpus: () => ({ size: 1, name: "CPUs" }),
   percent: () => ({ size: 0.01, name: "%" }),
@@ -34,7 +37,12 @@ function withUnit(value, unit) {
 function timeText(seconds) {
   const parts = [];
   let rest = Math.round(seconds);
-  for (const [length, name] of [[86400, "d"], [3600, "h"], [60, "m"], [1, "s"]]) {
+  for (const [length, name] of [
+    [86400, "d"],
+    [3600, "h"],
+    [60, "m"],
+    [1, "s"],
+  ]) {
     if (rest >= length) parts.push(Math.floor(rest / length) + name);
     rest %= length;
   }
