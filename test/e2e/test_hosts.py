@@ -50,6 +50,7 @@ def test_h5ls_lists_the_filter_and_the_values(table):
 
 def test_h5diff_sees_one_changed_value(table):
     assert with_plugin("h5diff", "job.h5", "gzip.h5").stdout == ""
+    assert h5py.h5z.filter_avail(FILTER)  # HDF5 does not load a plugin to write.
     with h5py.File("job.h5", "r+") as file:
         table["RSS"][100] += 1
         file[TABLE][100] = table[100]

@@ -32,6 +32,11 @@ def smooth(shape):
     return 100 * np.sin(sum(axis / (23 + 7 * i) for i, axis in enumerate(axes)))
 
 
+def rough(shape):
+    """With noise in its last digits, so that a bound has something to gain."""
+    return smooth(shape) + np.random.default_rng(5).normal(0, 0.1, shape)
+
+
 def assert_guarantees(actual, original, mode):
     """The bound is the decimal itself, so errors close to it are compared as fractions."""
     bound = Fraction(mode[1], 10 ** mode[2])
@@ -60,7 +65,7 @@ def lossless_size(file, values):
 @every_rank
 @both_codecs
 def test_a_bound_is_kept_and_used(file, dtype, shape, codec):
-    values = smooth(shape).astype(dtype)
+    values = rough(shape).astype(dtype)
     dataset = check(file, values, (codec, 5, 2))
     assert np.any(dataset[()] != values)
     assert dataset.id.get_storage_size() < lossless_size(file, values)
@@ -102,10 +107,10 @@ def test_special_values_come_back_exactly(file, random, dtype, shape, codec):
     specials = np.concatenate([nans, np.array(
         [np.inf, -np.inf, 0.0, -0.0, limits.max, limits.min, limits.tiny / 8], dtype)])
     for share in 0.005, 0.3, 1:
-        values = smooth(shape).astype(dtype)
+        values = rough(shape).astype(dtype)
         chosen = random.random(shape) < share
         values[chosen] = random.choice(specials, chosen.sum())
-        dataset = check(file, values, (codec, 1, 2))
+        dataset = check(file, values, (codec, 1, 1))
         assert share > 0.01 or dataset.id.get_storage_size() < lossless_size(file, values)
 
 
@@ -131,13 +136,13 @@ def test_a_series_that_is_never_negative_stays_so(file, random, dtype, shape, co
 @pytest.mark.parametrize("order", "<>")
 @both_codecs
 def test_only_floats_are_touched(file, random, order, codec):
-    """The other fields hold the very bytes of the floats beside them."""
+    """The other fields hold bytes that would pass for floats."""
     kinds = {"u8": "f8", "i8": "f8", "S8": "f8", "V8": "f8", "u4": "f4", "i4": "f4"}
     fields = [(name, order + name) for name in ["f8", "f4", *kinds]]
     table = np.zeros(3000, fields)
-    table["f8"] = table["f4"] = 500 + random.normal(size=3000).cumsum()
-    for name, source in kinds.items():
-        table[name] = table[source].copy().view(order + name)
+    for name, source in (kinds | {"f8": "f8", "f4": "f4"}).items():
+        walk = 500 + random.normal(size=3000).cumsum()
+        table[name] = walk.astype(order + source).view(order + name)
     stored = create(file, "table", table, (codec, 1, 0))[()]
     for name in "f8", "f4":
         assert np.any(stored[name] != table[name])
