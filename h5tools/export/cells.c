@@ -46,7 +46,10 @@ char *cell_format_unsigned(char *text, uint64_t value)
     if (value < EIGHT_DIGITS)
         return put_short(text, (uint32_t)value);
     const uint64_t high = value / EIGHT_DIGITS;
-    if (high < EIGHT_DIGITS) {
+    if (high >= 10 && high < 100) { /* As in every EpochTime. */
+        *text++ = (char)('0' + high / 10);
+        *text++ = (char)('0' + high % 10);
+    } else if (high < EIGHT_DIGITS) {
         text = put_short(text, (uint32_t)high);
     } else {
         text = put_short(text, (uint32_t)(high / EIGHT_DIGITS));

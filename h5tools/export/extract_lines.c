@@ -9,6 +9,7 @@
 
 /* For a step, a node and a task, even if they are all quotes. */
 #define LABEL_ROOM (3 * (2 * MAX_NAME_BYTES + 4) + 1)
+#define USUAL_LABEL_BYTES 32U
 #define MEMO_BITS 6
 
 static const char *const total_prefixes[] = {"Min_", "Max_", "Sum_", "Avg_"};
@@ -102,7 +103,12 @@ static bool turn_to(struct line_maker *maker, const struct table *table, struct 
 
 static char *start_line(const struct line_maker *maker)
 {
-    return mempcpy(relay_start_line(maker->relay), maker->label, maker->label_length);
+    char *const line = relay_start_line(maker->relay);
+    /* A copy of fixed size needs no call. */
+    memcpy(line, maker->label, USUAL_LABEL_BYTES);
+    if (maker->label_length > USUAL_LABEL_BYTES)
+        memcpy(line, maker->label, maker->label_length);
+    return line + maker->label_length;
 }
 
 static void end_line(const struct line_maker *maker, char *end)
@@ -120,20 +126,28 @@ static inline char *put_value(char *text, union cell value, enum cell_type type,
     return exact ? cell_format_exact(text, value.as_real) : cell_format_fixed(text, value.as_real);
 }
 
-static inline char *put_remembered(char *text, union cell value, enum cell_type type, bool exact,
-                                   struct column_memos *memos)
+static char *put_and_remember(char *text, union cell value, enum cell_type type, bool exact,
+                              struct memo *memo)
+{
+    char *const end = put_value(text, value, type, exact);
+    if ((size_t)(end - text) <= sizeof memo->text) {
+        memo->bits = value.as_unsigned;
+        memcpy(memo->text, text, sizeof memo->text);
+        memo->length = (uint8_t)(end - text);
+    }
+    return end;
+}
+
+static inline char *put_field(char *text, union cell value, const struct column *column, bool exact,
+                              struct column_memos *memos)
 {
     const uint64_t hash = value.as_unsigned * UINT64_C(0x9e3779b97f4a7c15) >> (64 - MEMO_BITS);
     struct memo *const memo = &memos->by_hash[hash];
-    if (memo->bits == value.as_unsigned && memo->length > 0) {
-        memcpy(text, memo->text, sizeof memo->text);
-        return text + memo->length;
-    }
-    char *const end = put_value(text, value, type, exact);
-    memo->bits = value.as_unsigned;
-    memcpy(memo->text, text, sizeof memo->text);
-    memo->length = (size_t)(end - text) <= sizeof memo->text ? (uint8_t)(end - text) : 0;
-    return end;
+    const size_t length = memo->length;
+    if (memo->bits != value.as_unsigned || length == 0)
+        return put_and_remember(text, value, column->type, exact, memo);
+    memcpy(text, memo->text, sizeof memo->text);
+    return text + length;
 }
 
 static void add_sample(struct line_maker *maker, const union cell *row)
@@ -148,10 +162,10 @@ static void add_sample(struct line_maker *maker, const union cell *row)
         text = put_value(text, row[i], columns[i].type, exact);
     }
     for (size_t i = TIME_FIELD_COUNT; i < count; i++) {
-        const struct column column = columns[i];
+        const int field = columns[i].field;
         *text++ = ',';
-        if (column.field != NO_FIELD)
-            text = put_remembered(text, row[column.field], column.type, exact, &maker->memos[i]);
+        if (field != NO_FIELD)
+            text = put_field(text, row[field], &columns[i], exact, &maker->memos[i]);
     }
     end_line(maker, text);
 }

@@ -7,6 +7,7 @@
 #include <libdeflate.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 struct chunk_reader {
     struct prof_codec *codec;
@@ -50,42 +51,36 @@ void chunk_reader_destroy(struct chunk_reader *reader)
     free(reader);
 }
 
-static H5Z_filter_t filter_at(hid_t properties, unsigned index, unsigned *first_value)
-{
-    size_t value_count = 1;
-    return H5Pget_filter2(properties, index, NULL, &value_count, first_value, 0, NULL, NULL);
-}
+struct filter_list {
+    int count;
+    H5Z_filter_t ids[H5Z_MAX_NFILTERS];
+    unsigned first_values[H5Z_MAX_NFILTERS];
+};
 
-static enum chunk_decoder decoder_of(hid_t properties, size_t row_size)
+static enum chunk_decoder decoder_of(const struct filter_list *filters, size_t row_size)
 {
-    const int count = H5Pget_nfilters(properties);
-    unsigned options = 0;
-    if (count < 1 || count > 2 || H5Pget_chunk_opts(properties, &options) < 0 || options != 0)
-        return DECODER_HDF5;
-    unsigned value = 0;
-    const H5Z_filter_t first = filter_at(properties, 0, &value);
-    if (count == 1 && first == H5PROF_FILTER_ID)
+    const H5Z_filter_t *const ids = filters->ids;
+    if (filters->count == 1 && ids[0] == H5PROF_FILTER_ID)
         return DECODER_PROF;
-    if (count == 1)
-        return first == H5Z_FILTER_DEFLATE ? DECODER_DEFLATE : DECODER_HDF5;
-    const bool shuffles_rows = first == H5Z_FILTER_SHUFFLE && value == row_size;
-    return shuffles_rows && filter_at(properties, 1, &value) == H5Z_FILTER_DEFLATE
-               ? DECODER_SHUFFLE_DEFLATE
-               : DECODER_HDF5;
+    if (filters->count == 1 && ids[0] == H5Z_FILTER_DEFLATE)
+        return DECODER_DEFLATE;
+    if (filters->count == 2 && ids[0] == H5Z_FILTER_SHUFFLE &&
+        filters->first_values[0] == row_size && ids[1] == H5Z_FILTER_DEFLATE)
+        return DECODER_SHUFFLE_DEFLATE;
+    /* Also without filters, where HDF5 does not tell how many bytes a raw read would give. */
+    return DECODER_HDF5;
 }
 
-static enum table_storage storage_of(hid_t properties)
+static enum table_storage storage_of(const struct filter_list *filters)
 {
-    const int count = H5Pget_nfilters(properties);
     enum table_storage storage = TABLE_UNFILTERED;
-    for (unsigned i = 0; (int)i < count; i++) {
-        unsigned level = 0;
-        const H5Z_filter_t filter = filter_at(properties, i, &level);
-        if (filter == H5PROF_FILTER_ID)
+    for (int i = 0; i < filters->count; i++) {
+        const H5Z_filter_t id = filters->ids[i];
+        if (id == H5PROF_FILTER_ID)
             return TABLE_PROF;
-        if (filter == H5Z_FILTER_DEFLATE)
-            storage = level > 0 ? TABLE_GZIP : storage;
-        else if (filter != H5Z_FILTER_SHUFFLE && filter != H5Z_FILTER_FLETCHER32)
+        if (id == H5Z_FILTER_DEFLATE)
+            storage = filters->first_values[i] > 0 ? TABLE_GZIP : storage;
+        else if (id != H5Z_FILTER_SHUFFLE && id != H5Z_FILTER_FLETCHER32)
             storage = TABLE_OTHER_FILTER;
     }
     return storage;
@@ -93,8 +88,18 @@ static enum table_storage storage_of(hid_t properties)
 
 struct chunk_pipeline chunk_pipeline_of(hid_t creation_properties, size_t row_size)
 {
-    return (struct chunk_pipeline){decoder_of(creation_properties, row_size), row_size,
-                                   storage_of(creation_properties)};
+    const int count = H5Pget_nfilters(creation_properties);
+    struct filter_list filters = {.count = MIN(count, H5Z_MAX_NFILTERS)};
+    for (int i = 0; i < filters.count; i++) {
+        size_t value_count = 1;
+        filters.ids[i] = H5Pget_filter2(creation_properties, (unsigned)i, NULL, &value_count,
+                                        &filters.first_values[i], 0, NULL, NULL);
+    }
+    /* The one option leaves a last, partial chunk unfiltered. */
+    unsigned options = 0;
+    const bool is_uniform = H5Pget_chunk_opts(creation_properties, &options) >= 0 && options == 0;
+    return (struct chunk_pipeline){is_uniform ? decoder_of(&filters, row_size) : DECODER_HDF5,
+                                   row_size, storage_of(&filters)};
 }
 
 void chunk_explain_missing_filter(hid_t dataset, struct error *error)

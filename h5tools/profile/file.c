@@ -14,7 +14,7 @@
  * The cache counts bytes as they lie on disk, and holds about ten times as many in memory. We visit
  * each object once, so it only grows to take one large entry, such as a wide group's names.
  */
-#define CACHE_BYTES (256U << 10)
+#define CACHE_BYTES (64U << 10)
 #define LARGEST_CACHE_BYTES (16U << 20)
 
 static bool configure_access(hid_t access)

@@ -178,7 +178,8 @@ bool node_step_files_find(const struct folder_search *search, struct node_step_f
     char *configured = NULL;
     if (!search->folder && !default_profile_folder(&configured, error))
         return false;
-    const bool searched = find_in(configured ? configured : search->folder, search, found, error);
+    const bool searched =
+        find_in(search->folder ? search->folder : configured, search, found, error);
     free(configured);
     if (!searched)
         node_step_files_free(found);

@@ -129,11 +129,14 @@ static bool read_chunking(struct row_reader *reader, hid_t properties, struct er
     return reader->shape.rows <= chunk_rows || check_row_count(reader, error);
 }
 
-static bool check_storage(struct row_reader *reader, hid_t properties, struct error *error)
+static bool read_shape(struct row_reader *reader, hid_t properties, struct error *error)
 {
     const H5D_layout_t layout = H5Pget_layout(properties);
+    /* First, since asking a virtual dataset for its size would open the files that it names. */
     if (layout == H5D_VIRTUAL || H5Pget_external_count(properties) != 0)
         return fail(error, "its data lies in other files");
+    if (!read_row_count(reader->dataset, &reader->shape.rows, error) || !read_type(reader, error))
+        return false;
     if (layout == H5D_CHUNKED)
         return read_chunking(reader, properties, error);
     reader->chunk_rows = 0;
@@ -150,11 +153,7 @@ bool row_reader_start(struct row_reader *reader, hid_t dataset, struct row_shape
     const hid_t properties = H5Dget_create_plist(dataset);
     if (properties < 0)
         return fail_hdf5(error, "cannot read its properties");
-    /* Asking a virtual dataset for its size would open the files that it names. */
-    const bool started =
-        (H5Pget_layout(properties) == H5D_VIRTUAL ||
-         (read_row_count(dataset, &reader->shape.rows, error) && read_type(reader, error))) &&
-        check_storage(reader, properties, error);
+    const bool started = read_shape(reader, properties, error);
     H5Pclose(properties);
     if (started) {
         const size_t unit_rows = MAX(reader->chunk_rows, 1);
