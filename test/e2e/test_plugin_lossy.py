@@ -9,7 +9,7 @@ import pytest
 import support
 from plugin_support import GRID, ZFP, assert_filtered, create
 
-SHAPES = [(4099,), (67, 61), (17, 18, 13), (9, 8, 7, 10)]
+SHAPES = [(4099,), (67, 61), (17, 18, 13), (8, 8, 7, 11)]
 every_float = pytest.mark.parametrize("dtype", ["<f8", ">f8", "<f4", ">f4"])
 every_rank = pytest.mark.parametrize("shape", SHAPES, ids=lambda shape: f"rank{len(shape)}")
 both_codecs = pytest.mark.parametrize("codec", [GRID[0], ZFP[0]], ids=["grid", "zfp"])
@@ -131,6 +131,14 @@ def test_a_series_that_is_never_negative_stays_so(file, random, dtype, shape, co
     for values in (np.maximum(smooth(shape), 0), np.maximum(smooth(shape), 1e-4),
                    smooth(shape) ** 4 / 1e6, random.exponential(0.02, shape)):
         check(file, values.astype(dtype), (codec, 1, 1))
+
+
+@every_float
+@both_codecs
+def test_so_does_one_beside_series_that_are_negative(file, dtype, codec):
+    values = smooth((256, 16)).astype(dtype)
+    values[:, 5] = np.maximum(values[:, 5], 1e-4)
+    assert np.all(check(file, values, (codec, 1, 1))[:, 5] >= 0)
 
 
 @pytest.mark.parametrize("order", "<>")
