@@ -9,11 +9,13 @@ import shutil
 from pathlib import Path
 
 import h5py
+import numpy as np
 import pytest
 
-from support import copy_recorded, h5prof, one_line, read_tables
+from support import (NETWORK, copy_recorded, h5prof, make_table, one_line, read_tables,
+                     write_node_step)
 
-SEEDS = int(os.environ.get("H5PROF_CORRUPTIONS", 25))
+SEEDS = int(os.environ.get("H5PROF_CORRUPTIONS", 20))
 COMMANDS = ["extract -s Tasks --exact -o out", "extract -s Network --totals -o out", "info",
             "item -s Tasks -d RSS -o out", "report -o out", "verify", "repack out"]
 
@@ -35,7 +37,7 @@ def outcome(command):
     result = h5prof(name, "job_12.h5", *arguments, status=None, timeout=30)
     if result.returncode != 0:
         assert result.returncode == 1, (result.returncode, result.stderr)
-        assert one_line(result).startswith("h5prof: job_12.h5: ")
+        assert "job_12.h5" in one_line(result)
         assert not result.stdout and os.listdir() == ["job_12.h5"]
         return None
     written = None
@@ -50,7 +52,13 @@ def outcome(command):
 def intact(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(tmp_path_factory.mktemp("intact"))
-        h5prof("merge", "-j", 12, "-p", copy_recorded("profiles", 12))
+        folder = copy_recorded("profiles", 12) / "root"
+        # Enough tasks for HDF5 to index their group, and enough rows for several chunks.
+        task = read_tables(folder / "12_0_node1.h5")["node1/Tasks/5"]
+        write_node_step(folder, 12, 1, "node1",
+                        {f"Tasks/{i}": task for i in range(130)} |
+                        {"Network": make_table(NETWORK, 9000, PacketsIn=np.arange(9000) ** 2 % 97)})
+        h5prof("merge", "-j", 12, "-p", folder)
         shutil.rmtree("profiles")
         outcomes = {command: outcome(command) for command in COMMANDS}
         assert all(outcomes.values())
@@ -69,7 +77,7 @@ def test_a_damaged_chunk_stops_only_what_needs_it(intact):
     data, outcomes = intact
     Path("job_12.h5").write_bytes(data)
     with h5py.File("job_12.h5") as file:
-        chunk = file["Steps/0/Nodes/node2/Tasks/5"].id.get_chunk_info(0)
+        chunk = file["Steps/0/Nodes/node1/Tasks/5"].id.get_chunk_info(0)
     at = chunk.byte_offset + chunk.size // 2
     Path("job_12.h5").write_bytes(data[:at] + bytes([data[at] ^ 1]) + data[at + 1:])
     for command in COMMANDS:

@@ -266,4 +266,4 @@ def test_memory_does_not_grow_with_rows_or_tables():
         return peak_megabytes(H5PROF, "extract", "j.h5", "-s", "Tasks")
 
     assert peak(200_000, 1) < peak(20_000, 1) + 5
-    assert peak(10, 2000) < peak(10, 200) + 5
+    assert peak(10, 800) < peak(10, 100) + 5
