@@ -1,0 +1,112 @@
+"""What the tests of merge, repack and verify share. h5py is their independent reader."""
+
+import os
+import re
+import shutil
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+
+import support
+
+FILTER_ID = 48371
+needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can give files away")
+
+
+def attributes(item):
+    return {name: (item.attrs.get_id(name).dtype, item.attrs.get_id(name).shape,
+                   np.asarray(item.attrs[name]).tolist()) for name in item.attrs}
+
+
+def contents(group):
+    """Every attribute, type and byte under a node's group."""
+    found = {"": attributes(group)}
+
+    def keep(name, item):
+        is_table = isinstance(item, h5py.Dataset)
+        found[name] = (attributes(item), is_table and (item.dtype, item[()].tobytes()))
+
+    group.visititems(keep)
+    return found
+
+
+def input_nodes(paths):
+    """{(step, node): contents} of node-step files."""
+    nodes = {}
+    for path in paths:
+        step, node = re.fullmatch(r"\d+_([^_]+)_(.+)\.h5", Path(path).name).groups()
+        with h5py.File(path, "r") as file:
+            nodes[step, node] = contents(file[next(iter(file))])
+    return nodes
+
+
+def job_nodes(path):
+    """The same for a job file, whose counts it checks on the way."""
+    with h5py.File(path, "r") as file:
+        assert list(file) == ["Steps"]
+        assert file.attrs["Number of Steps"] == [len(file["Steps"])]
+        nodes = {}
+        for step, group in file["Steps"].items():
+            assert group.attrs["Number of Nodes"] == [len(group["Nodes"])]
+            nodes |= {(step, name): contents(node) for name, node in group["Nodes"].items()}
+        return nodes
+
+
+def inputs_of(folder, job):
+    return sorted(Path(folder).rglob(f"{job}_*.h5"))
+
+
+def noisy_tasks(rows, seed):
+    random = np.random.default_rng(seed)
+    return support.make_table(support.TASKS, rows, RSS=random.integers(0, 1 << 40, rows),
+                              ReadMB=random.random(rows) * 100, WriteMB=random.random(rows))
+
+
+def write_job(folder, job, steps=("0",), nodes=("n1", "n2"), rows=50, seed=0):
+    """Writes node-step files whose values all differ, and returns their paths."""
+    places = [(step, node) for step in steps for node in nodes]
+    return [support.write_node_step(folder, job, step, node, {
+        "Tasks/0": noisy_tasks(rows, [seed, index, 0]),
+        "Tasks/1": noisy_tasks(rows, [seed, index, 1]),
+        "Network": support.make_table(support.NETWORK, rows, InMB=np.sqrt(np.arange(rows) + seed)),
+    }) for index, (step, node) in enumerate(places)]
+
+
+def filters_of(dataset):
+    creation = dataset.id.get_create_plist()
+    return [creation.get_filter(index) for index in range(creation.get_nfilters())]
+
+
+def damage_chunk(path, dataset, index=-1):
+    """Flips a bit in the middle of one stored chunk."""
+    with h5py.File(path, "r") as file:
+        chunks = file[dataset].id
+        chunk = chunks.get_chunk_info(index % chunks.get_num_chunks())
+    data = bytearray(Path(path).read_bytes())
+    data[chunk.byte_offset + chunk.size // 2] ^= 0x10
+    Path(path).write_bytes(data)
+
+
+def listing(folder="."):
+    """The names in a folder, hidden ones included."""
+    return sorted(os.listdir(folder))
+
+
+def with_fault(*faults):
+    """A command's prefix that has strace tamper with system calls, such as "fsync:error=EIO"."""
+    if not shutil.which("strace") or support.run("strace", "true", status=None).returncode:
+        pytest.skip("strace does not work here")
+    options = [word for fault in faults for word in ("-e", f"inject={fault}")]
+    # LeakSanitizer needs ptrace for itself.
+    return ["strace", "-qq", "-o", os.devnull, "-E", "ASAN_OPTIONS=detect_leaks=0", *options]
+
+
+def descendants(process):
+    """The ids of a running process's children, their children, and so on."""
+    try:
+        children = Path(f"/proc/{process}/task/{process}/children").read_text().split()
+    except OSError:
+        return []
+    return [found for child in children for found in (int(child), *descendants(child))]
