@@ -14,7 +14,8 @@
 #define MAX_NEAR_DECIMALS 6
 /* A total's rounding repeats every 5^decimals, which is how many there are to try. */
 #define MAX_TOTAL_DECIMALS 3
-#define ROWS_TO_TEST_TOTAL 24U
+#define ROWS_TO_TEST_TOTAL 160U
+#define TRIES_TO_LOWER_TOTAL 2048U
 
 struct number {
     int places;        /* That the float has. */
@@ -164,18 +165,47 @@ static double highest_first_total(const uint64_t *patterns, const uint64_t *inte
     return highest;
 }
 
+/* A column that may be the steps of a running total. */
+struct tally {
+    const uint64_t *patterns;
+    const uint64_t *integers;
+    size_t count;
+    double divisor;
+    uint64_t period;
+};
+
+static bool explains(const struct tally *tally, size_t row, uint64_t total_before)
+{
+    const double now = prof_unround(total_before + tally->integers[row]) / tally->divisor;
+    return prof_bits_of(now - prof_unround(total_before) / tally->divisor) == tally->patterns[row];
+}
+
 /* Counts how many of the last rows that add anything a total fails to explain, up to `most`. */
-static size_t count_misses(const uint64_t *patterns, const uint64_t *integers, size_t count,
-                           double divisor, uint64_t last_total, size_t most)
+static size_t count_misses(const struct tally *tally, uint64_t last_total, size_t most)
 {
     size_t misses = 0, tested = 0;
-    for (size_t i = count; i-- > 0 && tested < ROWS_TO_TEST_TOTAL && misses < most;) {
-        const double now = prof_unround(last_total) / divisor;
-        last_total -= integers[i];
-        misses += prof_bits_of(now - prof_unround(last_total) / divisor) != patterns[i];
-        tested += integers[i] != 0;
+    for (size_t i = tally->count; i-- > 0 && tested < ROWS_TO_TEST_TOTAL && misses < most;) {
+        last_total -= tally->integers[i];
+        misses += !explains(tally, i, last_total);
+        tested += tally->integers[i] != 0;
     }
     return misses;
+}
+
+/* A total that is too high crosses powers of two too early. Lowers it until those rows fit too. */
+static uint64_t lower_total(const struct tally *tally, uint64_t first_total)
+{
+    uint64_t sum = 0;
+    unsigned tries_left = TRIES_TO_LOWER_TOTAL;
+    for (size_t i = 0; i < tally->count; sum += tally->integers[i++]) {
+        uint64_t total = first_total;
+        for (; !explains(tally, i, total + sum) && total >= tally->period && tries_left > 0;
+             tries_left--)
+            total -= tally->period;
+        if (total != first_total && explains(tally, i, total + sum))
+            first_total = total;
+    }
+    return first_total;
 }
 
 bool prof_find_total(const uint64_t *patterns, const uint64_t *integers, size_t count,
@@ -191,15 +221,18 @@ bool prof_find_total(const uint64_t *patterns, const uint64_t *integers, size_t 
         return false;
 
     const uint64_t period = (uint64_t)divisor >> mapping->exponent, top = (uint64_t)highest;
-    size_t fewest = ROWS_TO_TEST_TOTAL / 4;
+    const struct tally tally = {patterns, integers, count, divisor, period};
+    size_t fewest = PROF_MIN(count, ROWS_TO_TEST_TOTAL) / 8 + 2;
     for (uint64_t below = 0; below < period && below <= top; below++) {
-        const size_t misses =
-            count_misses(patterns, integers, count, divisor, top - below + sum, fewest);
+        const size_t misses = count_misses(&tally, top - below + sum, fewest);
         if (misses < fewest) {
             fewest = misses;
             mapping->kind = PROF_MAPPING_TOTAL;
             mapping->first_total = top - below;
         }
     }
-    return mapping->kind == PROF_MAPPING_TOTAL;
+    if (mapping->kind != PROF_MAPPING_TOTAL)
+        return false;
+    mapping->first_total = lower_total(&tally, mapping->first_total);
+    return true;
 }

@@ -18,6 +18,8 @@
 #define MIN_FOR_RIVALS 48U
 /* About what a further child costs in tags, counts and tables. */
 #define CHILD_BITS 20.0
+/* What listing positions by their gaps takes, over their entropy in a sample. */
+#define GAP_OVERHEAD 1.25
 
 struct planner {
     struct prof_codec *codec;
@@ -182,7 +184,7 @@ static void consider_sparse(struct planner *planner, uint64_t common)
     const double position_bits = prof_choice_bits(pairs[0][1], pairs[0][0] + pairs[0][1]) +
                                  prof_choice_bits(pairs[1][1], pairs[1][0] + pairs[1][1]) + 2;
     propose(planner, PROF_NODE_SPARSE, common,
-            position_bits * scale + 2 * CHILD_BITS +
+            position_bits * scale * GAP_OVERHEAD + 2 * CHILD_BITS +
                 estimate_either(now, before, size, (size_t)((double)size * scale)));
 }
 
@@ -201,11 +203,17 @@ static void consider_split(struct planner *planner, const struct prof_survey *su
                 prof_estimate_bits(part[1], size, count) + CHILD_BITS + prof_number_bits(divisor));
 }
 
-static void consider_dictionary(struct planner *planner, double bits_per_value)
+static void consider_dictionary(struct planner *planner, uint64_t common, double bits_per_value)
 {
     const struct prof_sequence *const sequence = planner->sequence;
-    if (!prof_sample_recurs(planner->codec, planner->now, planner->sample_size,
-                            planner->bits / (double)sequence->count))
+    /* One recurring value alone is a case for the other nodes. */
+    uint64_t *const others = planner->spare[0];
+    size_t size = 0;
+    for (size_t i = 0; i < planner->sample_size; i++) {
+        others[size] = planner->now[i];
+        size += planner->now[i] != common;
+    }
+    if (!prof_sample_recurs(planner->codec, others, size, planner->bits / (double)sequence->count))
         return;
     planner->plan->dictionary =
         prof_find_dictionary(planner->codec, sequence->values, sequence->count, bits_per_value);
@@ -290,9 +298,8 @@ static void plan_from_sample(struct planner *planner, const struct prof_survey *
             consider_sparse(planner, common);
         if (allows(planner, PROF_NODE_SPLIT))
             consider_split(planner, survey);
-        if (allows(planner, PROF_NODE_DICTIONARY) && planner->bits > WIDE_BITS * (double)count &&
-            planner->plan->node != PROF_NODE_SPARSE)
-            consider_dictionary(planner, direct_bits / (double)count);
+        if (allows(planner, PROF_NODE_DICTIONARY) && planner->bits > WIDE_BITS * (double)count)
+            consider_dictionary(planner, common, direct_bits / (double)count);
     }
     suggest_rivals(planner, steps_win_clearly);
 }
