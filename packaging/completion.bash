@@ -10,7 +10,7 @@ _h5prof() {
     local program=${1%-mpi} current=$2 previous=$3 command=${COMP_WORDS[1]} words
     program=${program/#\~\//$HOME/}
     COMPREPLY=()
-    # Bash makes three words of --codec=gzip.
+    # Bash makes three words of --codec=gzip, and of Node:Totals.
     [[ $previous != = ]] || previous=${COMP_WORDS[COMP_CWORD - 2]}
     [[ $current != = ]] || current=
 
@@ -26,6 +26,7 @@ _h5prof() {
     *,--by) words='node task none' ;;
     *,--format) words='table csv json' ;;
     sh5util,-l | sh5util,--level) words='Node:Totals Node:TimeSeries' ;;
+    sh5util,:) words='Totals TimeSeries' ;;
     *,-s | *,--series) words='Tasks Energy Network Filesystem' ;;
     *,-u | *,--user) _h5prof_offer -u && return ;;
     *,-p | *,--profile-dir | *,--profiledir | *,--output-dir)

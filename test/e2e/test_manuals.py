@@ -16,7 +16,7 @@ every_command = pytest.mark.parametrize("command", COMMANDS)
 
 def accepts(command, option):
     result = support.h5prof(command, option, "x", "--help", status=None)
-    return not re.search("(unknown|ambiguous) option", result.stderr)
+    return not re.search("unknown option|is ambiguous", result.stderr)
 
 
 def complete(*words, program=support.H5PROF):
@@ -69,6 +69,10 @@ def test_the_offered_values_are_accepted(command, option, rest):
     assert complete(command, option, "=", values[1][:2]) == [values[1]]
     for value in values:
         assert support.h5prof(command, option, value, *rest, status=None).returncode != 2
+
+
+def test_a_level_is_completed_after_its_colon():
+    assert complete("sh5util", "-l", "Node", ":", "Ti") == ["TimeSeries"]
 
 
 def test_operands_are_left_to_the_shell():
