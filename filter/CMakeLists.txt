@@ -5,6 +5,9 @@ target_include_directories(prof_filter SYSTEM PRIVATE ${XXHASH_INCLUDE_DIRS} ${Z
 # The format rounds after each operation, so none may be fused. The other two change no result, and
 # let the loops vectorize.
 target_compile_options(prof_filter PRIVATE -ffp-contract=off -fno-trapping-math -fno-math-errno)
+if(H5PROF_SANITIZE MATCHES address)
+  target_compile_definitions(prof_filter PRIVATE PROF_SANITIZE_ADDRESS)
+endif()
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   target_sources(prof_filter PRIVATE kernels_avx2.c)

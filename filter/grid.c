@@ -36,7 +36,7 @@ void prof_round_to_grid(struct prof_codec *codec, const struct prof_mapping *gri
         const double value = prof_value(patterns[i], grid->narrow);
         /* Strictly less, since the subtraction may round down to the bound. NaN fails it too. */
         const bool within = fabs(prof_value(out[i], grid->narrow) - value) < bound;
-        out[i] = within & (value != 0) & (again[i] == out[i]) ? out[i] : patterns[i];
+        out[i] = within && value != 0 && again[i] == out[i] ? out[i] : patterns[i];
     }
     codec->used = used;
 }

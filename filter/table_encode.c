@@ -91,7 +91,8 @@ static enum prof_status encode_blocks(const struct encoder *encoder, struct prof
     for (size_t first = 0; first < table->rows && !prof_writer_full(out);
          first += table->block_rows) {
         codec->used = 0;
-        struct prof_writer block = prof_writer_within(prof_take(codec, capacity), capacity);
+        struct prof_writer block =
+            prof_writer_within(prof_take(codec, capacity), capacity - PROF_WRITER_SLACK);
         encode_block(encoder, &block, raw + first * prof_row_size(table),
                      PROF_MIN(table->block_rows, table->rows - first));
         if (prof_writer_full(&block))

@@ -2,7 +2,13 @@
 
 #include "filter/kernels.h"
 
-#include <assert.h>
+/* So that the sanitizer sees a piece being overrun, as it would an allocation. */
+#ifdef PROF_SANITIZE_ADDRESS
+#include <sanitizer/asan_interface.h>
+#else
+#define ASAN_POISON_MEMORY_REGION(start, size)
+#define ASAN_UNPOISON_MEMORY_REGION(start, size)
+#endif
 
 #define VECTOR_SIZE 32U
 
@@ -39,6 +45,7 @@ void *prof_take(struct prof_codec *codec, size_t size)
     const size_t start = codec->used + (0 - (uintptr_t)(codec->memory + codec->used)) % VECTOR_SIZE;
     /* The gap also keeps columns of 2^n values from competing for the same cache sets. */
     codec->used = start + size + PROF_PIECE_OVERHEAD - VECTOR_SIZE;
-    assert(codec->used <= codec->capacity);
+    ASAN_UNPOISON_MEMORY_REGION(codec->memory + start, PROF_MIN(size, codec->capacity - start));
+    ASAN_POISON_MEMORY_REGION(codec->memory + start + size, codec->used - start - size);
     return codec->memory + start;
 }

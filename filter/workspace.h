@@ -7,7 +7,7 @@
 
 #include "filter/codec.h"
 
-/* What taking a piece may cost beyond its size. Kernels may write up to 32 bytes past a piece. */
+/* What taking a piece may cost beyond its size. */
 #define PROF_PIECE_OVERHEAD 96U
 
 struct prof_codec {
