@@ -33,8 +33,8 @@ class Programs:
             "AcctGatherProfileType=acct_gather_profile/hdf5\n")
         (self.folder / "acct_gather.conf").write_text(f"ProfileHDF5Dir={self.profiles}\n")
 
-    def run(self, command, output):
-        """`output` is a file name, which is cleared first, or None."""
+    def run(self, command, output, stdout=subprocess.DEVNULL):
+        """`output` is the file name for -o, which is cleared first, or None."""
         if output:
             (self.folder / output).unlink(missing_ok=True)
             command = [*command, "-o", output]
@@ -44,7 +44,7 @@ class Programs:
         start = time.perf_counter()
         result = subprocess.run(
             ["/usr/bin/time", "-f", "%M", "-o", report, *map(str, command)], cwd=self.folder,
-            env={"SLURM_CONF": self.folder / "slurm.conf"}, stdout=subprocess.DEVNULL,
+            env={"SLURM_CONF": self.folder / "slurm.conf"}, stdout=stdout,
             stderr=subprocess.PIPE, text=True, check=False,
             preexec_fn=lambda: os.sched_setaffinity(0, self.cores))
         seconds = time.perf_counter() - start
@@ -52,8 +52,8 @@ class Programs:
             raise SystemExit(f"bench/run: {command[0]} {command[1]} failed: {result.stderr}")
         return Usage(seconds, int(report.read_text()) * 1024 / 1e6)
 
-    def h5prof(self, *arguments, output=None):
-        return self.run([self.h5prof_path, *arguments], output)
+    def h5prof(self, *arguments, output=None, stdout=subprocess.DEVNULL):
+        return self.run([self.h5prof_path, *arguments], output, stdout)
 
     def sh5util(self, *arguments, output):
         if not SLURM_SH5UTIL.exists() or SLURM_SH5UTIL.resolve().name == "h5prof":

@@ -10,6 +10,8 @@ from commands import Programs, check_job_file
 
 TARGETS = {"day": {"merge": 2, "extract": 25, "extract --totals": 50},
            "wide": {"merge": 1.3, "extract": 10, "extract --totals": 10}}
+# Each of sh5util's extracts takes about ten seconds.
+MOST_EXTRACT_ROUNDS = 3
 
 
 def time_merge(programs, job):
@@ -31,13 +33,14 @@ def measure(setup, job):
     """Returns, for each command, sh5util's seconds in each round and then h5prof's."""
     programs = Programs(setup)
     generate.write_job(job, programs.profiles)
-    rounds = [{"merge": time_merge(programs, job),
-               "extract": time_extract(programs, job, "Node:TimeSeries"),
-               "extract --totals": time_extract(programs, job, "Node:Totals", "--totals")}
-              for _ in range(setup.rounds)]
+    extracts = range(min(setup.rounds, MOST_EXTRACT_ROUNDS))
+    rounds = {"merge": [time_merge(programs, job) for _ in range(setup.rounds)],
+              "extract": [time_extract(programs, job, "Node:TimeSeries") for _ in extracts],
+              "extract --totals": [time_extract(programs, job, "Node:Totals", "--totals")
+                                   for _ in extracts]}
     check_job_file(programs.folder / "ours.h5", job)
     shutil.rmtree(programs.folder)
-    return {command: zip(*(times[command] for times in rounds)) for command in rounds[0]}
+    return {command: zip(*pairs) for command, pairs in rounds.items()}
 
 
 def run(setup):
