@@ -1,0 +1,6 @@
+"""A slow decoder of h5prof chunks that follows docs/format.md, one module to a section."""
+
+from .chunk import decode
+from .errors import ChunkError, Malformed, NeedsZfp, Newer, WrongChecksum, WrongSize
+
+__all__ = ["ChunkError", "Malformed", "NeedsZfp", "Newer", "WrongChecksum", "WrongSize", "decode"]
