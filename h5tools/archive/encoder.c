@@ -3,7 +3,7 @@
 #include "h5tools/archive/handles.h"
 #include "h5tools/archive/values.h"
 #include "h5tools/profile/limits.h"
-#include "plugins/include/h5prof.h"
+#include "plugins/callbacks.h"
 
 #include <libdeflate.h>
 
@@ -14,6 +14,18 @@ herr_t encoder_set_filters(hid_t creation, enum storage_codec codec)
     if (codec == STORAGE_PROF)
         return h5prof_set_lossless(creation);
     return H5Pset_shuffle(creation) < 0 ? -1 : H5Pset_deflate(creation, GZIP_LEVEL);
+}
+
+static size_t filter(unsigned flags, size_t value_count, const unsigned *values, size_t size,
+                     size_t *capacity, void **buffer)
+{
+    return prof_filter(&prof_linked_host, flags, value_count, values, size, capacity, buffer);
+}
+
+herr_t encoder_trust_creation_lists(void)
+{
+    static const H5Z_class2_t without_set_local = PROF_FILTER_CLASS(NULL, filter);
+    return H5Zregister(&without_set_local);
 }
 
 /*

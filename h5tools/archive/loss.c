@@ -199,8 +199,8 @@ bool loss_plan(hid_t dataset, const char *path, struct element *element, struct 
     struct tolerances recorded = {0};
     bool foreign = false;
     double filter_bound = 0;
-    if (!read_filter_bound(dataset, &filter_bound, error) ||
-        !read_record(dataset, &recorded, &foreign, error))
+    if (dataset >= 0 && (!read_filter_bound(dataset, &filter_bound, error) ||
+                         !read_record(dataset, &recorded, &foreign, error)))
         return false;
     for (size_t i = 0; i < recorded.entries.count; i++)
         apply_recorded(&recorded.entries.items[i], element);

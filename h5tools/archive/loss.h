@@ -15,6 +15,7 @@ struct loss {
 /*
  * Sets the bounds of the element's leaves: past ones from the dataset's attribute and filter, and
  * new ones from `asked`, whose matches it notes. `asked` may be NULL. The caller frees the record.
+ * A negative `dataset` stands for one with no past bounds.
  */
 bool loss_plan(hid_t dataset, const char *path, struct element *element, struct tolerances *asked,
                struct loss *loss, struct error *error);

@@ -18,31 +18,54 @@ static void reset(struct source *source, hid_t dataset)
     handle_close(&source->own_type);
     source->dataset = dataset;
     source->is_table = false;
+    source->described_as = H5I_INVALID_HID;
+}
+
+/* HDF5 does not reuse identifiers, so the same one spares comparing the types. */
+static bool take_table(struct source *source, hid_t type, uint64_t rows, struct error *error)
+{
+    release_block(source);
+    source->is_table = true;
+    source->is_elsewhere = false;
+    source->type = type;
+    source->shape = shape_of_rows(rows);
+    if (source->described_as != type) {
+        source->described_as = H5I_INVALID_HID;
+        if (!element_cache_load(&source->described, type, error))
+            return false;
+        source->described_as = type;
+    }
+    return element_is_plain(&source->described.element) ||
+           fail(error, "a table cannot hold references or values of variable length");
 }
 
 bool source_start_table(struct source *source, hid_t dataset, struct error *error)
 {
     source->dataset = dataset;
-    source->is_table = true;
-    source->is_elsewhere = false;
-    release_block(source);
+    source->plain = NULL;
     if (!source->rows && !(source->rows = row_reader_create()))
         return fail(error, "out of memory");
     struct row_shape rows;
-    if (!row_reader_start(source->rows, dataset, &rows, error) ||
-        !element_cache_load(&source->described, rows.type, error))
-        return false;
-    source->type = rows.type;
-    source->shape = shape_of_rows(rows.rows);
-    return element_is_plain(&source->described.element) ||
-           fail(error, "a table cannot hold references or values of variable length");
+    return row_reader_start(source->rows, dataset, &rows, error) &&
+           take_table(source, rows.type, rows.rows, error);
+}
+
+bool source_start_plain_table(struct source *source, struct plain_tables *tables,
+                              const struct plain_table *table, struct error *error)
+{
+    source->dataset = H5I_INVALID_HID;
+    source->plain = tables;
+    return take_table(source, table->type, table->rows, error);
 }
 
 bool file_is_profile(hid_t file)
 {
     struct error ignored;
     enum file_kind kind;
-    return file_identify(file, &kind, &ignored) && kind != FILE_KIND_OTHER;
+    /* Other programs have groups named Steps too. */
+    return file_identify(file, &kind, &ignored) &&
+           (kind == FILE_KIND_NODE_STEP ||
+            (kind == FILE_KIND_JOB && H5Aexists(file, STEP_COUNT_ATTRIBUTE) > 0));
 }
 
 bool source_start(struct source *source, hid_t dataset, bool in_profile, struct error *error)
@@ -156,5 +179,6 @@ bool source_read(struct source *source, const struct shape *block, const hsize_t
     if (!source->is_table)
         return read_array(source, block, offset, inside < block->count, error);
     memset(source->block.items + inside * size, 0, (block->count - inside) * size);
-    return row_reader_read(source->rows, offset[0], inside, source->block.items, error);
+    return source->plain ? plain_tables_read(source->plain, offset[0], inside, *values, error)
+                         : row_reader_read(source->rows, offset[0], inside, *values, error);
 }

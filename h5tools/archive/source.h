@@ -3,12 +3,13 @@
 #define H5TOOLS_ARCHIVE_SOURCE_H
 
 #include "h5tools/archive/element.h"
+#include "h5tools/archive/plain_tables.h"
 #include "h5tools/archive/shape.h"
 #include "h5tools/profile/rows.h"
 
 /* Start from {0}, and keep it from one dataset to the next. Errors do not name the dataset. */
 struct source {
-    hid_t dataset; /* The caller's. */
+    hid_t dataset; /* The caller's. Negative for a plain table. */
     hid_t type;
     struct shape shape;
     struct element_cache described;
@@ -17,12 +18,16 @@ struct source {
     hid_t own_type;    /* After source_start(): the dataset's, which may be a committed one. */
     /* Private. */
     struct row_reader *rows;
+    struct plain_tables *plain;
+    hid_t described_as; /* The identifier of the type described, while that is sure to stand. */
     ARRAY(uint8_t) block;
     size_t elements_to_release;
 };
 
 /* A profile's table: read by the fast path, and a missing chunk is an error. */
 bool source_start_table(struct source *source, hid_t dataset, struct error *error);
+bool source_start_plain_table(struct source *source, struct plain_tables *tables,
+                              const struct plain_table *table, struct error *error);
 /* A job file or node-step file, in a layout that we read. */
 bool file_is_profile(hid_t file);
 /* Any dataset. Unless it is a profile's table, unwritten parts read as its fill value. */

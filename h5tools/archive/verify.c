@@ -2,8 +2,7 @@
 
 #include "h5tools/archive/handles.h"
 #include "h5tools/archive/source.h"
-#include "h5tools/profile/folder.h"
-#include "h5tools/profile/layout.h"
+#include "h5tools/profile/profile.h"
 
 #include <inttypes.h>
 #include <sys/stat.h>
@@ -69,6 +68,25 @@ static bool is_of_kind(hid_t file, enum file_kind wanted)
     return file_identify(file, &kind, &ignored) && kind == wanted;
 }
 
+static bool accept_table(void *context, const struct table *table, struct error *error)
+{
+    (void)context;
+    (void)table;
+    (void)error;
+    return true;
+}
+
+/* Sound HDF5 can still be a profile that the other commands refuse, for its links or its claims. */
+static bool check_profile(const char *path, struct error *error)
+{
+    struct profile *profile;
+    if (!profile_open(&(struct profile_request){.path = path}, &profile, error))
+        return false;
+    const bool is_sound = profile_visit(profile, NULL, accept_table, NULL, error);
+    profile_close(profile);
+    return is_sound;
+}
+
 bool verify_file(const char *path, const char *original, struct comparison *comparison,
                  struct error *error)
 {
@@ -79,6 +97,8 @@ bool verify_file(const char *path, const char *original, struct comparison *comp
     const struct compared_group copy = {file, path, ""};
     const bool is_job = is_of_kind(file, FILE_KIND_JOB);
     comparison->in_profile = file_is_profile(file);
+    if (comparison->in_profile && !original && !check_profile(path, error))
+        return false;
     struct stat status;
     if (is_job && original && stat(original, &status) == 0 && S_ISDIR(status.st_mode))
         return compare_with_folder(comparison, copy, original, error);

@@ -214,7 +214,8 @@ bool merge_job(const struct merge_job *job, const struct merge_options *options,
     /* Without inputs there is nothing to write, but a killed merge may have left its lock file. */
     const bool done =
         destination_open(&merge.destination, job->output, options->on_behalf, error) &&
-        (options->dry_run || destination_lock(&merge.destination, error) || job->input_count == 0) &&
+        (options->dry_run || destination_lock(&merge.destination, error) ||
+         job->input_count == 0) &&
         plan_make(&merge.plan, job, options, &merge.destination, error) &&
         follow_plan(&merge, error);
     plan_free(&merge.plan);

@@ -1,6 +1,7 @@
 #include "h5tools/merge/node_reader.h"
 
 #include "h5tools/archive/attribute.h"
+#include "h5tools/archive/handles.h"
 #include "h5tools/profile/layout.h"
 
 #include <string.h>
@@ -78,7 +79,7 @@ static bool gather_attributes(struct attribute_batch *batch, hid_t object, const
             return false;
         batch->replaced = TOLERANCE_ATTRIBUTE;
     }
-    return attributes_visit(object, H5_INDEX_NAME, add_attribute, batch, error);
+    return object < 0 || attributes_visit(object, H5_INDEX_NAME, add_attribute, batch, error);
 }
 
 static void finish_attributes(struct attribute_batch *batch)
@@ -88,24 +89,21 @@ static void finish_attributes(struct attribute_batch *batch)
     packet_free(&batch->records);
 }
 
-static bool read_group(struct node_reader *reader, hid_t group, const char *path,
-                       struct error *error)
+static bool start_group(struct node_reader *reader, hid_t group, const char *path,
+                        const struct name_list *members, struct error *error)
 {
     struct attribute_batch attributes = {.reader = reader};
-    struct name_list members = {0};
-    const bool read = gather_attributes(&attributes, group, NULL, error) &&
-                      (reader->kind != TASK_ENCODE || group_list(group, &members, error));
-    if (read && reader->kind == TASK_ENCODE) {
+    const bool read = gather_attributes(&attributes, group, NULL, error);
+    if (reader->kind == TASK_ENCODE) {
         size_t name_bytes = 0;
-        for (size_t i = 0; i < members.count; i++)
-            name_bytes += strlen(members.names[i]);
+        for (size_t i = 0; i < members->count; i++)
+            name_bytes += strlen(members->names[i]);
         packet_put_number(&reader->reply, RECORD_GROUP);
         packet_put_text(&reader->reply, path);
-        packet_put_number(&reader->reply, members.count);
+        packet_put_number(&reader->reply, members->count);
         packet_put_number(&reader->reply, name_bytes);
         packet_put_number(&reader->reply, attributes.header_bytes);
     }
-    name_list_free(&members);
     finish_attributes(&attributes);
     return read;
 }
@@ -161,12 +159,10 @@ static bool hash_rows(struct node_reader *reader, struct error *error)
     return true;
 }
 
-static bool read_table(struct node_reader *reader, hid_t dataset, const char *path,
-                       struct error *error)
+static bool read_source(struct node_reader *reader, const char *path, struct error *error)
 {
     struct source *const source = &reader->source;
-    if (!source_start_table(source, dataset, error))
-        return false;
+    const hid_t dataset = source->dataset;
     const uint64_t facts[] = {source->described.element.fingerprint, source->shape.count};
     XXH3_64bits_update(reader->hash, facts, sizeof facts);
     struct loss loss = {0};
@@ -185,28 +181,82 @@ static bool read_table(struct node_reader *reader, hid_t dataset, const char *pa
     return reader->kind == TASK_ENCODE ? encode_rows(reader, error) : hash_rows(reader, error);
 }
 
-static bool read_member(void *context, const struct node_member *member, struct error *error)
+static bool read_group(struct node_reader *reader, hid_t group, const char *path,
+                       struct error *error);
+
+/* Slurm's tables lie in the node's group, or one group below it. */
+static bool read_member(struct node_reader *reader, hid_t group, const char *name, const char *path,
+                        struct error *error)
 {
-    struct node_reader *const reader = context;
-    XXH3_64bits_update(reader->hash, member->path, strlen(member->path) + 1);
-    return (member->is_group ? read_group : read_table)(reader, member->id, member->path, error) ||
-           fail_within(error, "%s", member->path);
+    XXH3_64bits_update(reader->hash, path, strlen(path) + 1);
+    hobj_ref_t address = 0;
+    struct plain_table table;
+    if (reader->may_be_plain && H5Rcreate(&address, group, name, H5R_OBJECT, -1) >= 0 &&
+        plain_tables_start(reader->plain_tables, address, &table))
+        return source_start_plain_table(&reader->source, reader->plain_tables, &table, error) &&
+               read_source(reader, path, error);
+    const bool must_be_table = strchr(path, '/');
+    SCOPED hid_t member = (must_be_table ? H5Dopen2 : H5Oopen)(group, name, H5P_DEFAULT);
+    if (member < 0)
+        return fail_hdf5(error, "cannot open it");
+    if (H5Iget_type(member) != H5I_DATASET) {
+        handle_close(&member);
+        return group_open(group, name, &member, error) && read_group(reader, member, path, error);
+    }
+    if (!source_start_table(&reader->source, member, error))
+        return false;
+    if (address)
+        plain_tables_learn(reader->plain_tables, reader->source.type);
+    return read_source(reader, path, error);
 }
 
-bool node_reader_read(struct node_reader *reader, const struct task *task, hid_t node,
+static bool read_group(struct node_reader *reader, hid_t group, const char *path,
+                       struct error *error)
+{
+    struct name_list members;
+    bool read = group_list(group, &members, error) &&
+                (members.count <= MAX_NODE_TABLES ||
+                 fail(error, "holds more than the limit of %u members", MAX_NODE_TABLES)) &&
+                start_group(reader, group, path, &members, error);
+    for (size_t i = 0; read && i < members.count; i++) {
+        char member[2 * MAX_NAME_BYTES + 2];
+        snprintf(member, sizeof member, "%s%s%s", path, *path ? "/" : "", members.names[i]);
+        read = read_member(reader, group, members.names[i], member, error);
+        if (!read)
+            error_set(error, "%s%s%s", members.names[i], reader->has_named_fault ? "/" : ": ",
+                      error->message);
+        reader->has_named_fault = !read;
+    }
+    name_list_free(&members);
+    return read;
+}
+
+/* A check of what was written takes no short cut. */
+static void choose_way_to_read(struct node_reader *reader, hid_t file)
+{
+    void *descriptor = NULL;
+    reader->may_be_plain =
+        reader->kind == TASK_ENCODE && H5Fget_vfd_handle(file, H5P_DEFAULT, &descriptor) >= 0;
+    if (reader->may_be_plain)
+        plain_tables_use_file(reader->plain_tables, *(const int *)descriptor);
+}
+
+bool node_reader_read(struct node_reader *reader, const struct task *task, hid_t file, hid_t node,
                       struct error *error)
 {
-    if (!reader->hash && !(reader->hash = XXH3_createState()))
+    if ((!reader->hash && !(reader->hash = XXH3_createState())) ||
+        (!reader->plain_tables && !(reader->plain_tables = plain_tables_create())))
         return fail(error, "out of memory");
     XXH3_64bits_reset(reader->hash);
     reader->kind = task->kind;
     reader->encoder.codec = task->storage.codec;
     reader->sent_type = 0;
     reader->findings = 0;
+    reader->has_named_fault = false;
+    choose_way_to_read(reader, file);
     tolerances_free(&reader->asked);
     if (!tolerances_parse(task->storage.tolerance, &reader->asked, error) ||
-        !read_group(reader, node, "", error) ||
-        !node_visit_members(node, read_member, reader, error))
+        !read_group(reader, node, "", error))
         return false;
     reader->digest = XXH3_64bits_digest(reader->hash);
     return true;
@@ -218,5 +268,6 @@ void node_reader_free(struct node_reader *reader)
     tolerances_free(&reader->asked);
     encoder_free(&reader->encoder);
     source_free(&reader->source);
+    plain_tables_destroy(reader->plain_tables);
     XXH3_freeState(reader->hash);
 }

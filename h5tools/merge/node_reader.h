@@ -17,13 +17,16 @@ struct node_reader {
     /* Private. */
     enum task_kind kind;
     struct source source;
+    struct plain_tables *plain_tables;
     struct encoder encoder;
     struct XXH3_state_s *hash;
     uint64_t sent_type;
+    bool may_be_plain;
+    bool has_named_fault; /* The error starts with a member's name. */
 };
 
 /* Adds the node's records to the reply, sending it in parts as it fills. */
-bool node_reader_read(struct node_reader *reader, const struct task *task, hid_t node,
+bool node_reader_read(struct node_reader *reader, const struct task *task, hid_t file, hid_t node,
                       struct error *error);
 void node_reader_free(struct node_reader *reader);
 

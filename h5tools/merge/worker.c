@@ -43,7 +43,7 @@ static bool read_merged_node(struct worker *worker, const struct task *task, str
 {
     SCOPED hid_t node = H5I_INVALID_HID;
     return open_merged_node(worker, task, &node, error) &&
-           (node_reader_read(&worker->reader, task, node, error) ||
+           (node_reader_read(&worker->reader, task, worker->job_file, node, error) ||
             fail_within(error, "%s: %s", task->job_file, path_in_job_file(task).text));
 }
 
@@ -69,7 +69,7 @@ static bool read_open_input(struct worker *worker, const struct task *task, hid_
     const bool opened =
         node_step_file_node(file, &name, error) && group_open(file, name, &node, error);
     free(name);
-    if (!opened || !node_reader_read(&worker->reader, task, node, error))
+    if (!opened || !node_reader_read(&worker->reader, task, file, node, error))
         return false;
     if (task->job_file && !is_merged_already(worker, task, node))
         worker->reader.findings |= FOUND_CONFLICT;

@@ -6,6 +6,7 @@
 #include "h5tools/archive/lean.h"
 #include "h5tools/profile/layout.h"
 
+#include <h5prof.h>
 #include <string.h>
 
 /* What a count adds to its group's header, besides its name. */
@@ -131,24 +132,47 @@ static bool take_group(struct writer *writer, const struct plan_node *node, stru
     return created;
 }
 
+/* Describing a type to the filter is a third of what a table costs here, and most are alike. */
+static bool remember_like_tables(struct writer *writer, hsize_t chunk_rows, struct error *error)
+{
+    if (writer->table <= 0 || chunk_rows != writer->chunk_rows)
+        handle_close(&writer->like_tables);
+    else if (writer->like_tables <= 0)
+        return ((writer->like_tables = H5Dget_create_plist(writer->table)) >= 0 &&
+                lean_set_dataset(writer->like_tables) >= 0) ||
+               failed(error);
+    return true;
+}
+
+static bool create_table(struct writer *writer, hid_t group, const char *name, hsize_t rows,
+                         struct error *error)
+{
+    const bool is_alike = writer->like_tables > 0;
+    const hid_t creation = is_alike ? writer->like_tables : writer->table_creation;
+    SCOPED hid_t space = H5Screate_simple(1, &rows, NULL);
+    if ((is_alike ? encoder_trust_creation_lists()
+                  : H5Pset_chunk(creation, 1, &writer->chunk_rows)) < 0)
+        return failed(error);
+    writer->latest = writer->table =
+        H5Dcreate2(group, name, writer->type, space, H5P_DEFAULT, creation, H5P_DEFAULT);
+    const bool created = writer->table >= 0 || failed(error);
+    return (!is_alike || h5prof_register() >= 0 || failed(error)) && created;
+}
+
 static bool take_table(struct writer *writer, struct packet *records, struct error *error)
 {
     const char *const path = packet_take_text(records);
     const hsize_t rows = packet_take_number(records);
-    writer->chunk_rows = packet_take_number(records);
-    writer->next_row = 0;
+    const hsize_t chunk_rows = packet_take_number(records);
     if (!path)
         return fail(error, "a worker's reply is damaged");
-    if (!close_table(writer, error))
+    if (!remember_like_tables(writer, chunk_rows, error) || !close_table(writer, error))
         return false;
+    writer->chunk_rows = chunk_rows;
+    writer->next_row = 0;
     const char *const slash = strchr(path, '/');
-    SCOPED hid_t space = H5Screate_simple(1, &rows, NULL);
-    if (H5Pset_chunk(writer->table_creation, 1, &writer->chunk_rows) < 0)
-        return failed(error);
-    writer->latest = writer->table =
-        H5Dcreate2(slash ? writer->subgroup : writer->node, slash ? slash + 1 : path, writer->type,
-                   space, H5P_DEFAULT, writer->table_creation, H5P_DEFAULT);
-    return writer->table >= 0 || failed(error);
+    return create_table(writer, slash ? writer->subgroup : writer->node, slash ? slash + 1 : path,
+                        rows, error);
 }
 
 static bool take_chunk(struct writer *writer, struct packet *records, struct error *error)
@@ -177,7 +201,8 @@ static bool take_record(struct writer *writer, struct plan_node *node, struct pa
         return take_group(writer, node, records, error);
     case RECORD_TYPE:
         handle_close(&writer->type);
-        return (writer->type = type_take(records)) >= 0 || failed(error);
+        return ((writer->type = type_take(records)) >= 0 || failed(error)) &&
+               close_table(writer, error);
     case RECORD_TABLE:
         return take_table(writer, records, error);
     case RECORD_CHUNK:
@@ -223,9 +248,9 @@ bool writer_finish(struct writer *writer, uint32_t job, struct error *error)
 
 void writer_close(struct writer *writer)
 {
-    hid_t *const handles[] = {&writer->table, &writer->subgroup,      &writer->node,
-                              &writer->nodes, &writer->step,          &writer->steps,
-                              &writer->type,  &writer->table_creation};
+    hid_t *const handles[] = {&writer->table, &writer->subgroup,       &writer->node,
+                              &writer->nodes, &writer->step,           &writer->steps,
+                              &writer->type,  &writer->table_creation, &writer->like_tables};
     for (size_t i = 0; i < COUNT_OF(handles); i++)
         handle_close(handles[i]);
     lean_close_file(&writer->file);

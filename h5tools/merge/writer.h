@@ -11,6 +11,7 @@ struct writer {
     hid_t file, steps, step, nodes, node, subgroup, table;
     hid_t latest;               /* The one of those that takes attributes now. */
     hid_t type, table_creation; /* For tables. */
+    hid_t like_tables; /* The last table's own creation list, while more of its kind follow. */
     const char *step_name;
     uint32_t step_count, node_count;
     hsize_t next_row, chunk_rows;

@@ -14,7 +14,7 @@ NODE = "Steps/0/Nodes/n"
 TABLE = f"{NODE}/Energy"
 TIMES = ENERGY.descr[:2]
 COMMANDS = ["extract j.h5 -s Energy -o out", "extract j.h5 -s Energy --totals -o out", "info j.h5",
-            "item j.h5 -s Energy -d Power -o out", "report j.h5 -o out"]
+            "item j.h5 -s Energy -d Power -o out", "report j.h5 -o out", "verify j.h5"]
 
 
 def table(**options):

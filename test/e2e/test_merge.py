@@ -11,7 +11,7 @@ import pytest
 
 import support
 from merge_support import (FILTER_ID, filters_of, input_nodes, inputs_of, job_nodes, listing,
-                           write_job)
+                           noisy_tasks, write_job)
 from support import h5prof, one_line
 
 LONG_JOBS = [1, 2, 3, 4, 7]
@@ -82,6 +82,38 @@ def test_tables_are_cut_into_equal_chunks(rows):
         pieces = max(-(-rows // 8192), 1)
         assert table.chunks == (max(-(-rows // pieces), 1),)
         assert [(stage[0], stage[2][0]) for stage in filters_of(table)] == [(FILTER_ID, 0)]
+
+
+def test_each_table_has_the_filter_parameters_that_h5py_would_give_it():
+    tables = {f"Tasks/{task}": support.make_table(dtype, rows) for task, (dtype, rows) in enumerate(
+        [(support.TASKS, 5)] * 3 + [(support.TASKS, 6), (support.NETWORK, 6), (support.FILESYSTEM, 6)])}
+    support.write_node_step("in", 5, 0, "n", tables)
+    h5prof("merge", "-j", 5, "-p", "in")
+    with h5py.File("job_5.h5") as file, h5py.File("peer.h5", "w") as peer:
+        for name, rows in tables.items():
+            twin = peer.create_dataset(name, data=rows, chunks=rows.shape, compression=FILTER_ID)
+            assert filters_of(file["Steps/0/Nodes/n"][name])[0][2:] == filters_of(twin)[0][2:]
+
+
+@pytest.mark.parametrize("libver", ["earliest", "latest"])
+def test_tables_that_only_look_like_slurms(libver):
+    """Each follows a usual one, so that the short cut past libhdf5 is tempted by it."""
+    usual = {"chunks": (10,), "maxshape": (None,), "compression": "gzip", "compression_opts": 0}
+    variants = [{}, {"compression_opts": 9}, {"shuffle": True}, {"fletcher32": True}, {"chunks": (7,)},
+                {"maxshape": (99,)}, {"compression": None, "compression_opts": None}, {}, {}, {}]
+    path = Path("5_0_n.h5")
+    with h5py.File(path, "w", libver=libver) as file:
+        tasks = support.write_node(file, "n", {}).create_group("Tasks")
+        for index, changes in enumerate(variants):
+            for copy, options in (("a", {}), ("b", changes), ("c", changes)):
+                tasks.create_dataset(f"{index}{copy}", data=noisy_tasks(45, len(tasks)), **usual | options)
+        tasks["7b"].attrs["note"] = 1
+        tasks["8b"].id.write_direct_chunk((10,), noisy_tasks(10, 99).tobytes(), filter_mask=1)
+        tasks["9b"].resize((13,))
+        # Enough chunks for an index of three levels.
+        tasks.create_dataset("long", data=noisy_tasks(40001, 1), **usual)
+    h5prof("merge", "-j", 5, "-p", ".")
+    assert job_nodes("job_5.h5") == input_nodes([path])
 
 
 def test_wide_rows_stay_within_the_default_chunk_cache():
@@ -198,7 +230,7 @@ def test_20000_files_merge_with_the_usual_descriptor_limit():
     for index in range(1, 20000):
         os.link(first, f"in/5_{index % 2}_n{index // 2}.h5")
     peak = support.peak_megabytes(
-        support.H5PROF, "merge", "-j", 5, "-p", "in", "--remove",
+        support.H5PROF, "merge", "-j", 5, "-p", "in", "--remove", timeout=600,
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (1024, 1024)))
     assert peak < 128 and listing("in") == []
     with h5py.File("job_5.h5") as file:
