@@ -111,13 +111,26 @@ static bool create_temporary(struct output *output, struct error *error)
     return true;
 }
 
-bool output_open_regular(struct output *output, const char *path, struct error *error)
+static bool is_hdf5(const char *path)
 {
-    *output = (struct output){0};
+    static const char signature[] = "\211HDF\r\n\032\n";
+    char start[sizeof signature] = "";
+    const int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return false;
+    const bool was_read = read(file, start, sizeof start - 1) > 0;
+    close(file);
+    return was_read && strcmp(start, signature) == 0;
+}
+
+static bool open_text_file(struct output *output, const char *path, struct error *error)
+{
+    *output = (struct output){.is_derived = true};
     if (!*path)
         return fail(error, "the output's name is empty");
-    if (is_special(path))
-        return fail(error, "cannot write %s: not a regular file", path);
+    /* It may be the only copy of a job's samples. */
+    if (is_hdf5(path))
+        return fail(error, "%s: is an HDF5 file, which text may not replace", path);
     output->name = copy_text(path, error);
     output->target = realpath(path, NULL);
     if (!output->target)
@@ -130,11 +143,8 @@ bool output_open_regular(struct output *output, const char *path, struct error *
 
 bool output_open_text(struct output *output, const char *path, struct error *error)
 {
-    if (output_is_file(path)) {
-        const bool opened = output_open_regular(output, path, error);
-        output->is_derived = opened;
-        return opened;
-    }
+    if (output_is_file(path))
+        return open_text_file(output, path, error);
     const bool standard = !path || strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
     *output = (struct output){.name = copy_text(standard ? "standard output" : path, error)};
     if (!output->name)

@@ -26,10 +26,11 @@ bool output_spares_input(const char *path, const char *input, struct error *erro
 /* Whether `path` is or would be a regular file, and not a stream, device or folder. */
 bool output_is_file(const char *path);
 
-/* NULL or "-" is standard output. A pipe, a device or /dev/stdout is written straight through. */
+/*
+ * NULL or "-" is standard output. A pipe, a device or /dev/stdout is written straight through. An
+ * HDF5 file is refused.
+ */
 bool output_open_text(struct output *output, const char *path, struct error *error);
-/* Refuses all but a regular file. A library may write `temporary` by name, and then close it. */
-bool output_open_regular(struct output *output, const char *path, struct error *error);
 
 /* For an output whose fields the caller has filled in: has an ending signal remove `temporary`. */
 void output_watch(struct output *output);

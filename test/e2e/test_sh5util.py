@@ -290,6 +290,16 @@ def test_an_unreadable_chunk_fails_with_the_cause_and_leaves_no_file(mode):
     assert "Tasks/0" in message and "chunk" in message and names() == ["job_1.h5"]
 
 
+@pytest.mark.parametrize("mode", ["-E", "-I -d RSS"])
+def test_csv_never_replaces_a_profile(site, mode):
+    write_job(43)
+    site("-j 43")
+    for path in Path("job_43.h5"), MINE / "42_1_snowflake01.h5":
+        before = path.read_bytes()
+        assert path.name in site(f"{mode} -j 42.0 -s Tasks -o {path}", status=1).stderr
+        assert path.read_bytes() == before
+
+
 def test_item_extract_pairs_samples_by_position_under_one_header():
     def rss(*values, start=1):
         return make_table(TASKS, len(values), start, RSS=values)

@@ -66,8 +66,7 @@ static void pipes_and_descriptors_are_written_through(void)
     CU_ASSERT_FATAL(mkfifo("pipe", 0600) == 0);
     const int reader = open("pipe", O_RDONLY | O_NONBLOCK);
     CU_ASSERT(write_text("pipe", "text", true) && holds("pipe", "text"));
-    struct output output;
-    CU_ASSERT_FALSE(output_open_regular(&output, "pipe", &error));
+    CU_ASSERT(!output_is_file("pipe") && !output_is_file("-") && output_is_file("new"));
     close(reader);
 
     const int log = open("log", O_WRONLY | O_CREAT, 0600);
@@ -124,7 +123,7 @@ static void write_until_signal(int signal_number)
 {
     struct output first, second;
     signal(signal_number, SIG_DFL);
-    if (output_open_text(&first, "a", &error) && output_open_regular(&second, "b", &error))
+    if (output_open_text(&first, "a", &error) && output_open_text(&second, "b", &error))
         raise(signal_number);
 }
 
