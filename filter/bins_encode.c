@@ -14,6 +14,8 @@
 #define MAX_CELLS (2U * 64U << FINEST_CELL_PRECISION)
 /* Neighbours often share a cell, and one counter would make each wait for the last. */
 #define COUNTER_SETS 4U
+/* A value that occurs this often on average repays a bin of its own. */
+#define FREQUENT 24U
 
 struct cell {
     uint64_t distance; /* The lowest that it can hold. */
@@ -24,6 +26,7 @@ struct cell {
 struct histogram {
     uint64_t centre;
     unsigned precision; /* Finer bins would cut through cells. */
+    bool is_exact;      /* Each cell holds one value. */
     size_t value_count;
     size_t cell_count;
     struct cell cells[MAX_CELLS]; /* Those that hold a value, in order. */
@@ -235,17 +238,23 @@ static struct search find_binning(struct tables *tables)
 {
     const struct histogram *const histogram = &tables->histogram;
     struct search search = {.bits = INFINITY};
-    const unsigned precision = histogram->value_count < 200 ? 0 : 1;
-    try_binning(tables, &search, precision, core_length(histogram));
+    /* Few frequent values are best told apart. Others pay only once bins are as fine as can be. */
+    if (histogram->cell_count * 4 < histogram->value_count)
+        try_binning(tables, &search, histogram->precision, 0);
+    if (histogram->cell_count * FREQUENT < histogram->value_count && histogram->is_exact)
+        return search;
+    const struct search finest = search;
+    search.bits = INFINITY;
+    const unsigned precision = histogram->value_count < 200    ? 0
+                               : histogram->value_count < 1000 ? 1
+                                                               : 2;
+    try_binning(tables, &search, PROF_MIN(precision, histogram->precision), core_length(histogram));
     if (!descend(tables, &search, 0, -1))
         descend(tables, &search, 0, 1);
     if (!descend(tables, &search, 1, 0))
         descend(tables, &search, -1, 0);
     descend(tables, &search, 1, -1);
-    /* Single frequent values pay only once bins are as fine as they can be. */
-    if (histogram->cell_count * 4 < histogram->value_count)
-        try_binning(tables, &search, histogram->precision, 0);
-    return search;
+    return finest.bits < search.bits ? finest : search;
 }
 
 static unsigned table_log(size_t value_count, uint32_t symbol_count)
@@ -286,7 +295,8 @@ bool prof_bins_encode(struct prof_codec *codec, struct prof_writer *writer, cons
     uint16_t *const numbers = prof_take(codec, count * sizeof *numbers);
     tables->histogram.value_count = count;
     const uint64_t range = (uint64_t)survey->max - (uint64_t)survey->min;
-    if (range < PROF_MIN(2 * count, MAX_CELLS - 1))
+    tables->histogram.is_exact = range < PROF_MIN(2 * count, MAX_CELLS - 1);
+    if (tables->histogram.is_exact)
         count_narrow(codec->kernels, tables, numbers, values, (uint64_t)survey->min, range + 1);
     else
         count_wide(codec->kernels, tables, numbers, values, survey);

@@ -57,7 +57,7 @@ void prof_put_golomb(struct prof_writer *writer, uint64_t value, unsigned order)
     }
 }
 
-uint64_t prof_get_golomb(struct prof_reader *reader, unsigned order)
+uint64_t prof_get_long_golomb(struct prof_reader *reader, unsigned order)
 {
     unsigned zeros = 0;
     uint64_t word = prof_peek(reader);

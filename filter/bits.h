@@ -177,7 +177,18 @@ static inline unsigned prof_golomb_bits(unsigned length, unsigned order)
 }
 
 void prof_put_golomb(struct prof_writer *writer, uint64_t value, unsigned order);
-uint64_t prof_get_golomb(struct prof_reader *reader, unsigned order);
+uint64_t prof_get_long_golomb(struct prof_reader *reader, unsigned order);
+
+static inline uint64_t prof_get_golomb(struct prof_reader *reader, unsigned order)
+{
+    const uint64_t word = prof_peek(reader);
+    const unsigned zeros = (unsigned)__builtin_ctzll(word | UINT64_C(1) << PROF_WORD_BITS);
+    const unsigned tail_bits = order + zeros - (zeros != 0);
+    if (__builtin_expect(zeros + 1 + tail_bits > PROF_WORD_BITS, 0))
+        return prof_get_long_golomb(reader, order);
+    reader->position += zeros + 1 + tail_bits;
+    return (uint64_t)(zeros != 0) << tail_bits | prof_low_bits(word >> (zeros + 1), tail_bits);
+}
 
 /* A number's code suits values of any size. */
 static inline unsigned prof_number_bits(uint64_t value)

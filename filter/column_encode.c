@@ -10,6 +10,7 @@ struct encoder {
     struct prof_column *columns;
     size_t index;
     struct prof_lags lags;
+    struct prof_changes changes; /* Of the values. */
     struct prof_probe probe;
 };
 
@@ -27,24 +28,21 @@ struct mapped {
 
 size_t prof_column_encoder_space(size_t length)
 {
-    /* Two for the grid's trial, four for the mapped floats, and two for the prediction. */
-    return 8 * (length * sizeof(uint64_t) + PROF_PIECE_OVERHEAD) +
+    /* Two for a trial, one for the changes, four for the mapped floats and two for predictions. */
+    return 9 * (length * sizeof(uint64_t) + PROF_PIECE_OVERHEAD) +
            prof_sequence_encoder_space(length);
 }
 
 static void probe_changes(struct encoder *encoder)
 {
     struct prof_column *const column = &encoder->columns[encoder->index];
-    const size_t used = encoder->codec->used;
-    uint32_t *const before = prof_take_positions(encoder->codec, column->length);
-    column->changes = encoder->codec->kernels->find_unequal(column->values, column->values + 1,
-                                                            column->length - 1, before);
+    encoder->changes = prof_find_changes(encoder->codec, column->values, column->length);
+    column->changes = encoder->changes.count;
     struct prof_probe *const probe = &encoder->probe;
     probe->count = PROF_MIN(column->changes, PROF_MAX_PROBE_ROWS);
     const size_t stride = probe->count ? (column->changes << 8) / probe->count : 0;
     for (size_t i = 0; i < probe->count; i++)
-        probe->rows[i] = before[(i * stride + stride / 2) >> 8] + 1;
-    encoder->codec->used = used;
+        probe->rows[i] = encoder->changes.positions[(i * stride + stride / 2) >> 8] + 1;
 }
 
 static void encode_related(const struct encoder *encoder, struct prof_writer *writer,
@@ -53,17 +51,19 @@ static void encode_related(const struct encoder *encoder, struct prof_writer *wr
     struct prof_codec *const codec = encoder->codec;
     const struct prof_column *const column = &encoder->columns[encoder->index];
     const size_t used = codec->used;
-    const uint64_t *left = column->integers;
+    struct prof_sequence left = {column->integers, column->length, encoder->lags, 0,
+                                 encoder->changes};
     if (relation->kind != PROF_RELATION_NONE) {
         uint64_t *const differences = prof_take_words(codec, column->length);
         codec->kernels->subtract(
             differences, column->integers,
             prof_predict(codec, encoder->columns, encoder->index, relation, mapping),
             column->length);
-        left = differences;
+        left.values = differences;
+        left.changes.positions = NULL;
     }
     prof_put_relation(writer, encoder->index, relation);
-    prof_sequence_encode(codec, writer, left, column->length, encoder->lags);
+    prof_sequence_encode(codec, writer, left);
     codec->used = used;
 }
 
@@ -186,8 +186,8 @@ static void encode_corrections(const struct encoder *encoder, const struct mappe
     for (size_t i = 0; i < mapped->count; i++)
         mapped->rebuilt[i] =
             prof_reorder(mapped->patterns[i], narrow) - prof_reorder(mapped->rebuilt[i], narrow);
-    prof_sequence_encode(encoder->codec, encoder->writer, mapped->rebuilt, mapped->count,
-                         (struct prof_lags){{0}});
+    prof_sequence_encode(encoder->codec, encoder->writer,
+                         (struct prof_sequence){.values = mapped->rebuilt, .count = mapped->count});
 }
 
 /* Looks for a mapping unless it is `given` one. Returns whether the mapping missed many values. */
@@ -225,9 +225,13 @@ static bool encode_floats(struct encoder *encoder, const struct prof_mapping *gi
     if (column->has_holes) {
         prof_patches_encode(codec, encoder->writer, column->values, mapped.holes,
                             mapped.hole_count);
-        prof_sequence_encode(codec, encoder->writer, column->integers, mapped.count,
-                             (struct prof_lags){{0}});
+        prof_sequence_encode(
+            codec, encoder->writer,
+            (struct prof_sequence){.values = column->integers, .count = mapped.count});
     } else {
+        /* Without corrections, the integers change where the values do. */
+        if (mapped.miss_count > 0)
+            encoder->changes.positions = NULL;
         encode_integers(encoder, rate, &mapped.mapping);
     }
     if (mapped.mapping.kind != PROF_MAPPING_RANK)
@@ -274,8 +278,10 @@ void prof_column_encode(struct prof_codec *codec, struct prof_writer *writer,
         .codec = codec, .writer = writer, .columns = columns, .index = index, .lags = lags};
     const struct prof_column *const column = &columns[index];
     if (!prof_is_float(column)) {
+        const size_t used = codec->used;
         probe_changes(&encoder);
         encode_integers(&encoder, (struct prof_finding){.relation.kind = PROF_RELATION_NONE}, NULL);
+        codec->used = used;
         return;
     }
     const struct prof_writer mark = *writer;

@@ -25,9 +25,15 @@ static size_t tally_size(unsigned log)
     return sizeof(struct prof_tally) + (((size_t)1 << log) + MAX_PROBES) * sizeof(struct slot);
 }
 
-size_t prof_dictionary_space(void)
+static unsigned slots_log(size_t count)
 {
-    return tally_size(MAX_SLOTS_LOG) + MAX_ENTRIES * sizeof(uint64_t) + 2 * PROF_PIECE_OVERHEAD;
+    return PROF_MIN(prof_bit_length(count) + 1, MAX_SLOTS_LOG);
+}
+
+size_t prof_dictionary_space(size_t count)
+{
+    return tally_size(slots_log(count)) + PROF_MIN(count, MAX_ENTRIES) * sizeof(uint64_t) +
+           2 * PROF_PIECE_OVERHEAD;
 }
 
 /* The value's slot, or an empty one, or failing both another value's. */
@@ -44,7 +50,7 @@ static struct slot *find_slot(struct prof_tally *tally, uint64_t value)
 static struct prof_tally *count_values(struct prof_codec *codec, const uint64_t *values,
                                        size_t count, size_t *pairs)
 {
-    const unsigned log = PROF_MIN(prof_bit_length(count) + 1, MAX_SLOTS_LOG);
+    const unsigned log = slots_log(count);
     struct prof_tally *const tally = prof_take(codec, tally_size(log));
     memset(tally, 0, tally_size(log));
     tally->log = log;

@@ -11,7 +11,7 @@ struct prof_dictionary {
     struct prof_tally *tally;
 };
 
-size_t prof_dictionary_space(void);
+size_t prof_dictionary_space(size_t count);
 
 /* Whether equal values meet far more often than chance has it, for values of that many bits. */
 bool prof_sample_recurs(struct prof_codec *codec, const uint64_t *sample, size_t sample_size,

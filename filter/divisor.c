@@ -86,18 +86,3 @@ uint64_t prof_likely_divisor(const uint64_t *sample, size_t sample_size, uint64_
     }
     return best.divisor;
 }
-
-void prof_divide(const uint64_t *values, size_t count, uint64_t divisor, uint64_t *quotients,
-                 uint64_t *remainders)
-{
-    const unsigned twos = (unsigned)__builtin_ctzll(divisor);
-    const bool is_power_of_two = divisor >> twos == 1;
-    for (size_t i = 0; i < count; i++) {
-        const uint64_t value = values[i], raised = value + divisor / 2,
-                       sign = prof_sign_mask(raised);
-        const uint64_t quotient =
-            (is_power_of_two ? (raised ^ sign) >> twos : (raised ^ sign) / divisor) ^ sign;
-        quotients[i] = quotient;
-        remainders[i] = value - quotient * divisor;
-    }
-}

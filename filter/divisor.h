@@ -11,8 +11,4 @@ uint64_t prof_common_divisor(const uint64_t *values, size_t count,
 /* The divisor up to `most` that promises to save the most on values like the sample's, or 1. */
 uint64_t prof_likely_divisor(const uint64_t *sample, size_t sample_size, uint64_t most);
 
-/* Signed division to the nearest, so that values just under a multiple keep its quotient. */
-void prof_divide(const uint64_t *values, size_t count, uint64_t divisor, uint64_t *quotients,
-                 uint64_t *remainders);
-
 #endif

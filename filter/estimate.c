@@ -1,6 +1,7 @@
 #include "filter/estimate.h"
 
-#include "filter/bins.h"
+/* So many counts cannot overflow a double. */
+#define FACTORS 96U
 
 static int64_t median_of_three(int64_t a, int64_t b, int64_t c)
 {
@@ -28,25 +29,31 @@ double prof_estimate_bits(const uint64_t *sample, size_t sample_size, size_t cou
 {
     if (sample_size == 0)
         return 0;
-    const struct prof_binning binning = {1, 0};
+    /* The bins are those of bins.h, with a precision of 1 and no shift. */
     const uint64_t centre = prof_rough_median(sample, sample_size);
     uint16_t counts[256] = {0};
-    uint8_t used[256];
-    size_t used_count = 0;
+    uint8_t bins[PROF_MAX_SAMPLE];
+    size_t used_count = 0, offset_bits = 0;
     for (size_t i = 0; i < sample_size; i++) {
-        const uint8_t bin = (uint8_t)prof_bin_of(sample[i] - centre, binning);
-        used[used_count] = bin;
-        used_count += counts[bin]++ == 0;
+        const uint64_t distance = sample[i] - centre, sign = prof_sign_mask(distance);
+        const unsigned width = (63U ^ (unsigned)__builtin_clzll((distance ^ sign) | 2)) - 1;
+        bins[i] = (uint8_t)((2 * width + ((distance ^ sign) >> width)) ^ sign);
+        used_count += counts[bins[i]]++ == 0;
+        offset_bits += width;
     }
-    double bits = prof_entropy_term(sample_size);
-    for (size_t i = 0; i < used_count; i++)
-        bits += counts[used[i]] * prof_bin_width((int8_t)used[i], binning) -
-                prof_entropy_term(counts[used[i]]);
+    /* One logarithm of a product takes the place of one for each bin. */
+    double bits = prof_entropy_term(sample_size) + (double)offset_bits;
+    for (size_t start = 0; start < sample_size; start += FACTORS) {
+        double product = 1;
+        for (size_t i = start; i < PROF_MIN(start + FACTORS, sample_size); i++)
+            product *= counts[bins[i]];
+        bits -= prof_log2(product);
+    }
 
     /* A sample fits its own histogram too well, by 1 / (2 ln 2) bits a bin (Miller and Madow). */
-    const double scale = (double)count / (double)sample_size, bins = (double)used_count - 1;
+    const double scale = (double)count / (double)sample_size, spare_bins = (double)used_count - 1;
     const double table_bits_per_bin = 4;
-    return bits * scale + 0.72 * bins * (scale - 1) + table_bits_per_bin * bins +
+    return bits * scale + 0.72 * spare_bins * (scale - 1) + table_bits_per_bin * spare_bins +
            prof_number_bits(prof_fold_sign(centre));
 }
 

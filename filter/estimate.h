@@ -4,6 +4,8 @@
 
 #include "filter/floats.h"
 
+#define PROF_MAX_SAMPLE 1024U
+
 /* Within 0.001, for a positive `value`. Unlike libm's, it is fast and the same everywhere. */
 static inline double prof_log2(double value)
 {

@@ -59,16 +59,15 @@ static inline uint64_t prof_reorder(uint64_t pattern, bool narrow)
     return pattern ^ (prof_sign_mask(pattern) & (narrow ? INT32_MAX : INT64_MAX));
 }
 
-static inline bool prof_fits_integer(double value)
+static inline uint64_t prof_unbias(double biased)
 {
-    return fabs(value) < PROF_INTEGER_LIMIT - 1;
+    return prof_bits_of(biased) - prof_bits_of(PROF_CONVERSION_BIAS);
 }
 
 /* The nearest integer, ties to even, or 0 for a value that does not fit. */
 static inline uint64_t prof_round(double value)
 {
-    const double fitting = prof_fits_integer(value) ? value : 0.0;
-    return prof_bits_of(fitting + PROF_CONVERSION_BIAS) - prof_bits_of(PROF_CONVERSION_BIAS);
+    return prof_unbias((fabs(value) < PROF_INTEGER_LIMIT - 1 ? value : 0.0) + PROF_CONVERSION_BIAS);
 }
 
 /* The low 52 bits of `integer`, as a signed number. */

@@ -15,7 +15,7 @@
 struct prof_survey {
     int64_t min;
     int64_t max;
-    size_t changes;        /* How many values differ from the one before. */
+
     uint64_t varying_bits; /* Those that are not the same in all values. */
 };
 
@@ -43,6 +43,10 @@ struct prof_kernels {
     void (*subtract)(uint64_t *out, const uint64_t *a, const uint64_t *b, size_t count);
     /* Replaces each value by the sum of all up to it. */
     void (*accumulate)(uint64_t *values, size_t count);
+
+    /* Signed and to the nearest, so that a value just under a multiple keeps its quotient. */
+    void (*divide)(const uint64_t *values, size_t count, uint64_t divisor, uint64_t *quotients,
+                   uint64_t *remainders);
 
     /* See floats.h for patterns and `narrow`. */
     void (*reorder)(uint64_t *out, const uint64_t *in, size_t count, bool narrow);

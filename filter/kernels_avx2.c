@@ -56,29 +56,29 @@ static void lanes_to_rows_avx2(uint8_t *rows, size_t row_size, size_t count,
 
 static struct prof_survey survey_avx2(const uint64_t *values, size_t count)
 {
-    __m256i min = broadcast(values[0]), max = min;
-    __m256i repeats = _mm256_setzero_si256(), varying = repeats;
-    size_t i = 1;
-    for (; i + 4 <= count; i += 4) {
-        const __m256i now = load(values + i), before = load(values + i - 1);
-        min = _mm256_blendv_epi8(min, now, _mm256_cmpgt_epi64(min, now));
-        max = _mm256_blendv_epi8(max, now, _mm256_cmpgt_epi64(now, max));
-        repeats = _mm256_sub_epi64(repeats, _mm256_cmpeq_epi64(now, before));
-        varying = _mm256_or_si256(varying, _mm256_xor_si256(now, before));
+    const __m256i first = broadcast(values[0]);
+    __m256i min = first, max = first, varying = _mm256_setzero_si256();
+    size_t i = 0;
+    for (; i + 8 <= count; i += 8) {
+        const __m256i a = load(values + i), b = load(values + i + 4),
+                      swap = _mm256_cmpgt_epi64(a, b);
+        const __m256i low = _mm256_blendv_epi8(a, b, swap), high = _mm256_blendv_epi8(b, a, swap);
+        min = _mm256_blendv_epi8(min, low, _mm256_cmpgt_epi64(min, low));
+        max = _mm256_blendv_epi8(max, high, _mm256_cmpgt_epi64(high, max));
+        varying |= (a ^ first) | (b ^ first);
     }
-    struct prof_survey found = {min[0], max[0], i - 1, 0};
+    struct prof_survey found = {min[0], max[0], 0};
     for (int lane = 0; lane < 4; lane++) {
         found.min = PROF_MIN(found.min, min[lane]);
         found.max = PROF_MAX(found.max, max[lane]);
-        found.changes -= (size_t)repeats[lane];
         found.varying_bits |= (uint64_t)varying[lane];
     }
     return extend_survey(found, values, i, count);
 }
 
-static inline unsigned equal_mask(__m256i a, __m256i b)
+static inline unsigned lane_mask(__m256i comparison)
 {
-    return (unsigned)_mm256_movemask_pd(_mm256_castsi256_pd(_mm256_cmpeq_epi64(a, b)));
+    return (unsigned)_mm256_movemask_pd(_mm256_castsi256_pd(comparison));
 }
 
 static inline size_t list_unequal_avx2(const uint64_t *a, const uint64_t *b, size_t b_step,
@@ -87,20 +87,21 @@ static inline size_t list_unequal_avx2(const uint64_t *a, const uint64_t *b, siz
     const __m256i common = broadcast(b_step ? 0 : *b);
     size_t found = 0, i = 0;
     for (; i + 16 <= count; i += 16) {
-        unsigned unequal = 0xffff;
-        for (unsigned j = 0; j < 16; j += 4)
-            unequal ^= equal_mask(load(a + i + j), b_step ? load(b + i + j) : common) << j;
-        if (unequal == 0)
+        __m256i equal[4];
+        for (unsigned j = 0; j < 4; j++)
+            equal[j] =
+                _mm256_cmpeq_epi64(load(a + i + 4 * j), b_step ? load(b + i + 4 * j) : common);
+        if (lane_mask(equal[0] & equal[1] & equal[2] & equal[3]) == 15)
             continue;
         /* A table, because PEXT is very slow on some processors that have it. */
         static const uint8_t set_bits[16][4] = {
             {0}, {0},    {1},    {0, 1},    {2},    {0, 2},    {1, 2},    {0, 1, 2},
             {3}, {0, 3}, {1, 3}, {0, 1, 3}, {2, 3}, {0, 2, 3}, {1, 2, 3}, {0, 1, 2, 3}};
-        for (unsigned j = 0; j < 16; j += 4) {
-            const unsigned mask = unequal >> j & 15;
+        for (unsigned j = 0; j < 4; j++) {
+            const unsigned mask = lane_mask(equal[j]) ^ 15;
             const __m128i offsets = _mm_cvtepu8_epi32(_mm_loadu_si32(set_bits[mask]));
             _mm_storeu_si128((void *)(positions + found),
-                             _mm_add_epi32(offsets, _mm_set1_epi32((int)(i + j))));
+                             _mm_add_epi32(offsets, _mm_set1_epi32((int)(i + 4 * j))));
             found += (size_t)__builtin_popcount(mask);
         }
     }
@@ -166,6 +167,7 @@ const struct prof_kernels prof_avx2_kernels = {
     add,
     subtract,
     accumulate_avx2,
+    divide,
     reorder,
     floats_to_integers,
     integers_to_floats,

@@ -136,8 +136,15 @@ static inline void put_offsets(struct prof_writer *writer, const struct prof_tan
     const struct prof_tans_symbol *const table = encoder->symbols;
     struct prof_writer local = *writer;
     for (size_t i = 0; i < count; i++) {
-        const unsigned width = table[symbols[i]].width;
-        prof_put(&local, prof_low_bits(values[i] - centre, width), width);
+        unsigned width = table[symbols[i]].width;
+        uint64_t bits = prof_low_bits(values[i] - centre, width);
+        /* Two at once halve the stores, which each wait for the one before. */
+        if (i + 1 < count && width + table[symbols[i + 1]].width <= PROF_WORD_BITS) {
+            const unsigned next_width = table[symbols[++i]].width;
+            bits |= prof_low_bits(values[i] - centre, next_width) << width;
+            width += next_width;
+        }
+        prof_put(&local, bits, width);
     }
     *writer = local;
 }

@@ -2,11 +2,27 @@
 #include "filter/kernels_values.h"
 
 const struct prof_kernels prof_portable_kernels = {
-    rows_to_lanes,      lanes_to_rows, survey,      find_unequal,
-    find_other_than,    fill,          fill_runs,   add,
-    subtract,           accumulate,    reorder,     floats_to_integers,
-    integers_to_floats, percent_rates, find_bins,   find_distances,
-    tans_encode,        tans_decode,   put_offsets, add_offsets,
+    rows_to_lanes,
+    lanes_to_rows,
+    survey,
+    find_unequal,
+    find_other_than,
+    fill,
+    fill_runs,
+    add,
+    subtract,
+    accumulate,
+    divide,
+    reorder,
+    floats_to_integers,
+    integers_to_floats,
+    percent_rates,
+    find_bins,
+    find_distances,
+    tans_encode,
+    tans_decode,
+    put_offsets,
+    add_offsets,
 };
 
 const struct prof_kernels *prof_choose_kernels(enum prof_cpu_path path)

@@ -29,22 +29,22 @@ static inline void lanes_to_rows(uint8_t *rows, size_t row_size, size_t count,
     }
 }
 
-/* Takes in the values from `start` on, which is at least 1. */
+/* Takes in the values from `start` on. */
 static inline struct prof_survey extend_survey(struct prof_survey found, const uint64_t *values,
                                                size_t start, size_t count)
 {
     for (size_t i = start; i < count; i++) {
         found.min = PROF_MIN(found.min, (int64_t)values[i]);
         found.max = PROF_MAX(found.max, (int64_t)values[i]);
-        found.changes += values[i] != values[i - 1];
-        found.varying_bits |= values[i] ^ values[i - 1];
+
+        found.varying_bits |= values[i] ^ values[0];
     }
     return found;
 }
 
 static inline struct prof_survey survey(const uint64_t *values, size_t count)
 {
-    const struct prof_survey first = {(int64_t)values[0], (int64_t)values[0], 0, 0};
+    const struct prof_survey first = {(int64_t)values[0], (int64_t)values[0], 0};
     return extend_survey(first, values, 1, count);
 }
 
@@ -105,6 +105,37 @@ static inline void accumulate(uint64_t *values, size_t count)
     uint64_t sum = 0;
     for (size_t i = 0; i < count; i++)
         values[i] = sum += values[i];
+}
+
+static inline void divide(const uint64_t *values, size_t count, uint64_t divisor,
+                          uint64_t *restrict quotients, uint64_t *restrict remainders)
+{
+    const unsigned twos = (unsigned)__builtin_ctzll(divisor);
+    const uint64_t half = divisor / 2, small = UINT64_C(1) << 40;
+    if (divisor >> twos == 1) {
+        for (size_t i = 0; i < count; i++) {
+            const uint64_t sign = prof_sign_mask(values[i] + half);
+            quotients[i] = (((values[i] + half) ^ sign) >> twos) ^ sign;
+            remainders[i] = values[i] - (quotients[i] << twos);
+        }
+        return;
+    }
+    /* Doubles divide small numbers as exactly, and many times faster. The quarter breaks ties. */
+    const double factor = (double)divisor, inverse = 1 / factor;
+    uint64_t large = divisor;
+    for (size_t i = 0; i < count; i++) {
+        const double value = prof_unround(values[i]),
+                     biased = (value + 0.25) * inverse + PROF_CONVERSION_BIAS;
+        quotients[i] = prof_unbias(biased);
+        remainders[i] =
+            prof_unbias(value - (biased - PROF_CONVERSION_BIAS) * factor + PROF_CONVERSION_BIAS);
+        large |= values[i] ^ prof_sign_mask(values[i]);
+    }
+    for (size_t i = 0; large >= small && i < count; i++) {
+        const uint64_t sign = prof_sign_mask(values[i] + half);
+        quotients[i] = (((values[i] + half) ^ sign) / divisor) ^ sign;
+        remainders[i] = values[i] - quotients[i] * divisor;
+    }
 }
 
 static inline void reorder(uint64_t *out, const uint64_t *in, size_t count, bool narrow)

@@ -3,8 +3,8 @@
 
 #include "filter/estimate.h"
 
-#define MAX_POINTS 128U
-#define MIN_POINTS_PER_PHASE 8U
+#define MAX_POINTS 64U
+#define MIN_POINTS_PER_PHASE 6U
 /* A second set of headers and tables. */
 #define PHASE_BITS 60.0
 #define MIN_GAIN 0.15

@@ -5,7 +5,6 @@
 #include "filter/phases.h"
 
 #define MIN_SAMPLE 96U
-#define MAX_SAMPLE 1024U
 #define SAMPLE_ARRAYS 6U
 /* With fewer than one change or exception in this many values, listing them is best and fastest. */
 #define RARE 4U
@@ -16,6 +15,9 @@
 #define VALUES_PER_CLASS 4096U
 #define MIN_CLASSES 4U
 #define MIN_FOR_RIVALS 48U
+/* A search is worth its time only where there is enough to save. */
+#define MIN_BITS_FOR_STRUCTURE 250.0
+#define MIN_BITS_FOR_RIVALS 1000.0
 /* About what a further child costs in tags, counts and tables. */
 #define CHILD_BITS 20.0
 /* What listing positions by their gaps takes, over their entropy in a sample. */
@@ -33,10 +35,16 @@ struct planner {
     uint64_t *spare[SAMPLE_ARRAYS - 2];
 };
 
-size_t prof_plan_space(void)
+static size_t sample_size_for(size_t count)
 {
-    return SAMPLE_ARRAYS * (MAX_SAMPLE * sizeof(uint64_t) + PROF_PIECE_OVERHEAD) +
-           prof_dictionary_space();
+    const size_t size = PROF_MAX(count / 32, PROF_MIN(count, MIN_SAMPLE));
+    return PROF_MIN(size, PROF_MAX_SAMPLE);
+}
+
+size_t prof_plan_space(size_t count)
+{
+    return SAMPLE_ARRAYS * (sample_size_for(count) * sizeof(uint64_t) + PROF_PIECE_OVERHEAD) +
+           prof_dictionary_space(count);
 }
 
 static bool allows(const struct planner *planner, enum prof_node node)
@@ -69,8 +77,7 @@ static size_t sample_pairs(const struct prof_sequence *sequence, size_t lag, siz
 
 static void take_sample(struct planner *planner)
 {
-    const size_t share = planner->sequence->count / 32;
-    const size_t size = PROF_MIN(PROF_MAX(share, MIN_SAMPLE), MAX_SAMPLE);
+    const size_t size = sample_size_for(planner->sequence->count);
     planner->now = prof_take_words(planner->codec, size);
     planner->before = prof_take_words(planner->codec, size);
     for (size_t i = 0; i < SAMPLE_ARRAYS - 2; i++)
@@ -94,37 +101,43 @@ static double estimate_either(const uint64_t *now, uint64_t *before, size_t size
     return PROF_MIN(direct, steps);
 }
 
-/* The value of most of the sample, if there is one; else zero if that is more common. */
+/* The median or zero, whichever is more common in the sample. */
 static uint64_t common_value(const struct planner *planner, size_t *matches)
 {
-    uint64_t leader = 0;
-    for (size_t i = 0, lead = 0; i < planner->sample_size; i++) {
-        leader = lead ? leader : planner->now[i];
-        lead += 2 * (size_t)(planner->now[i] == leader) - 1;
-    }
-    size_t leaders = 0, zeros = 0;
+    const uint64_t median = prof_rough_median(planner->now, planner->sample_size);
+    size_t medians = 0, zeros = 0;
     for (size_t i = 0; i < planner->sample_size; i++) {
-        leaders += planner->now[i] == leader;
+        medians += planner->now[i] == median;
         zeros += planner->now[i] == 0;
     }
-    *matches = PROF_MAX(leaders, zeros);
-    return leaders > zeros ? leader : 0;
+    *matches = PROF_MAX(medians, zeros);
+    return medians > zeros ? median : 0;
+}
+
+static size_t count_exceptions(const struct prof_sequence *sequence, uint64_t common)
+{
+    size_t exceptions = 0, start = 0;
+    for (size_t i = 0; i < sequence->changes.count; i++) {
+        const size_t end = sequence->changes.positions[i] + (size_t)1;
+        exceptions += (end - start) * (sequence->values[start] != common);
+        start = end;
+    }
+    return exceptions + (sequence->count - start) * (sequence->values[start] != common);
 }
 
 /* Settles a sequence with few changes, where a sample would show next to nothing. */
-static bool plan_for_rare_changes(struct planner *planner, size_t changes, uint64_t common)
+static bool plan_for_rare_changes(struct planner *planner)
 {
     const struct prof_sequence *const sequence = planner->sequence;
-    const size_t used = planner->codec->used;
-    const size_t exceptions = planner->codec->kernels->find_other_than(
-        sequence->values, common, sequence->count,
-        prof_take_positions(planner->codec, sequence->count));
-    planner->codec->used = used;
+    const size_t changes = sequence->changes.count;
     /* An array's other dimensions may explain even rare changes. */
     const size_t few = sequence->count / (sequence->lags.lags[0] ? RARE * RARE : RARE);
-    if (exceptions <= few && exceptions <= changes && allows(planner, PROF_NODE_SPARSE))
+    if (changes > 2 * few)
+        return false;
+    const uint64_t common = prof_rough_median(sequence->values, sequence->count);
+    if (count_exceptions(sequence, common) <= PROF_MIN(few, changes))
         propose(planner, PROF_NODE_SPARSE, common, 0);
-    else if (changes <= few && allows(planner, PROF_NODE_RUNS))
+    else if (changes <= few)
         propose(planner, PROF_NODE_RUNS, 0, 0);
     return planner->bits == 0;
 }
@@ -196,8 +209,8 @@ static void consider_split(struct planner *planner, const struct prof_survey *su
     if (divisor == 1)
         return;
     uint64_t *const *const part = planner->spare;
-    prof_divide(planner->now, size, divisor, part[0], part[1]);
-    prof_divide(planner->before, size, divisor, part[2], part[3]);
+    planner->codec->kernels->divide(planner->now, size, divisor, part[0], part[1]);
+    planner->codec->kernels->divide(planner->before, size, divisor, part[2], part[3]);
     propose(planner, PROF_NODE_SPLIT, divisor,
             estimate_either(part[0], part[2], size, count) +
                 prof_estimate_bits(part[1], size, count) + CHILD_BITS + prof_number_bits(divisor));
@@ -262,7 +275,7 @@ static void suggest_rivals(struct planner *planner, bool steps_win_clearly)
     struct prof_plan *const plan = planner->plan;
     const uint64_t *const values = planner->sequence->values;
     const size_t count = planner->sequence->count;
-    if (allows(planner, PROF_NODE_PHASES) && count >= MIN_FOR_RIVALS) {
+    if (allows(planner, PROF_NODE_PHASES)) {
         plan->first_phase = prof_find_phase(values, count);
         plan->rivals |= plan->first_phase ? PROF_NODE_SET(PROF_NODE_PHASES) : 0;
     }
@@ -275,52 +288,56 @@ static void suggest_rivals(struct planner *planner, bool steps_win_clearly)
     /* A rounded prediction would blur what the other nodes found, and the few values of a narrow
      * range. */
     const bool is_plain = plan->node == PROF_NODE_BINS || plan->node == PROF_NODE_DELTA;
-    if (allows(planner, PROF_NODE_TAPS) && count >= MIN_FOR_RIVALS && is_plain &&
+    if (allows(planner, PROF_NODE_TAPS) && is_plain &&
         planner->bits > NARROW_BITS * (double)count && prof_fit_taps(values, count, &plan->taps))
         plan->rivals |= PROF_NODE_SET(PROF_NODE_TAPS);
 }
 
-static void plan_from_sample(struct planner *planner, const struct prof_survey *survey,
-                             uint64_t common, size_t common_count)
+/* The nodes that take apart wide values. */
+static void consider_structure(struct planner *planner, double direct_bits)
 {
+    const size_t count = planner->sequence->count, changes = planner->sequence->changes.count;
+    size_t common_count;
+    const uint64_t common = common_value(planner, &common_count);
+    if ((count - changes) * 16 > count)
+        consider_runs(planner, changes);
+    if (common_count * 8 > planner->sample_size)
+        consider_sparse(planner, common);
+    consider_split(planner, &planner->plan->survey);
+    if (allows(planner, PROF_NODE_DICTIONARY) && planner->bits > WIDE_BITS * (double)count)
+        consider_dictionary(planner, common, direct_bits / (double)count);
+}
+
+static void plan_from_sample(struct planner *planner)
+{
+    take_sample(planner);
     const size_t count = planner->sequence->count;
     const bool sampled_all = planner->sample_size + 1 == count;
     const double direct_bits = planner->bits =
         sampled_all ? prof_estimate_bits(planner->sequence->values, count, count)
                     : prof_estimate_bits(planner->now, planner->sample_size, count);
-    if (allows(planner, PROF_NODE_DELTA))
-        consider_steps(planner);
+    consider_steps(planner);
     const bool steps_win_clearly = planner->bits + (double)count < direct_bits;
-    if (planner->bits > NARROW_BITS * (double)count && count >= 8) {
-        if (allows(planner, PROF_NODE_RUNS) && (count - survey->changes) * 16 > count)
-            consider_runs(planner, survey->changes);
-        if (allows(planner, PROF_NODE_SPARSE) && common_count * 8 > planner->sample_size)
-            consider_sparse(planner, common);
-        if (allows(planner, PROF_NODE_SPLIT))
-            consider_split(planner, survey);
-        if (allows(planner, PROF_NODE_DICTIONARY) && planner->bits > WIDE_BITS * (double)count)
-            consider_dictionary(planner, common, direct_bits / (double)count);
-    }
-    suggest_rivals(planner, steps_win_clearly);
+    if (planner->bits > NARROW_BITS * (double)count && planner->bits > MIN_BITS_FOR_STRUCTURE)
+        consider_structure(planner, direct_bits);
+    if (planner->bits > MIN_BITS_FOR_RIVALS && count >= MIN_FOR_RIVALS)
+        suggest_rivals(planner, steps_win_clearly);
 }
 
 void prof_plan_sequence(struct prof_codec *codec, const struct prof_sequence *sequence,
-                        const struct prof_survey *survey, struct prof_plan *plan)
+                        struct prof_plan *plan)
 {
     plan->node = PROF_NODE_BINS;
     plan->rivals = 0;
     struct planner planner = {.codec = codec, .sequence = sequence, .plan = plan, .bits = INFINITY};
-    take_sample(&planner);
-    size_t common_count;
-    const uint64_t common = common_value(&planner, &common_count);
-    if (survey->changes <= sequence->count / 2 &&
-        plan_for_rare_changes(&planner, survey->changes, common))
+    if (plan_for_rare_changes(&planner))
         return;
 
-    const uint64_t divisor = prof_common_divisor(sequence->values, sequence->count, survey);
-    const double saved_bits = (double)(survey->changes - 1) * prof_log2((double)divisor);
+    plan->survey = codec->kernels->survey(sequence->values, sequence->count);
+    const uint64_t divisor = prof_common_divisor(sequence->values, sequence->count, &plan->survey);
+    const double saved_bits = (double)(sequence->changes.count - 1) * prof_log2((double)divisor);
     if (saved_bits > 10 + prof_number_bits(divisor))
         propose(&planner, PROF_NODE_SPLIT, divisor, 0);
     else
-        plan_from_sample(&planner, survey, common, common_count);
+        plan_from_sample(&planner);
 }

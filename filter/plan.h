@@ -7,20 +7,11 @@
 #include "filter/sequence.h"
 #include "filter/taps.h"
 
-/* Sets of nodes. */
-#define PROF_NODE_SET(node) (1U << (node))
-
-struct prof_sequence {
-    const uint64_t *values;
-    size_t count;
-    struct prof_lags lags;
-    unsigned barred; /* Nodes that would only undo or repeat their parent's work. */
-};
-
 struct prof_plan {
     enum prof_node node; /* PROF_NODE_BINS stands for either way of coding values one by one. */
     uint64_t parameter;  /* The lag, the common value or the divisor. */
     struct prof_dictionary dictionary;
+    struct prof_survey survey; /* Only for PROF_NODE_BINS. */
 
     unsigned rivals; /* Nodes that may do better still, which only trying them will tell. */
     size_t first_phase;
@@ -29,11 +20,11 @@ struct prof_plan {
     uint64_t thresholds[PROF_MAX_CLASSES - 1];
 };
 
-/* The work space that planning takes. Only a dictionary stays there. */
-size_t prof_plan_space(void);
+/* The work space that planning takes. It stays taken for the sake of the dictionary. */
+size_t prof_plan_space(size_t count);
 
-/* For values that are not all equal. */
+/* For a sequence whose changes are known, and not none. */
 void prof_plan_sequence(struct prof_codec *codec, const struct prof_sequence *sequence,
-                        const struct prof_survey *survey, struct prof_plan *plan);
+                        struct prof_plan *plan);
 
 #endif

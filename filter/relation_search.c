@@ -83,23 +83,27 @@ static unsigned signed_length(uint64_t value)
 }
 
 /* The slope of one column's steps over another's, by an estimate that outliers sway little. */
-static bool fit_factor(const struct steps *own, const struct steps *source, size_t count,
-                       struct prof_relation *relation)
+static double slope_between(const struct steps *own, const struct steps *source, size_t count)
 {
-    double rise = 0, run = 0, own_run = 0;
+    /* Wrapped sums only spoil a guess. */
+    uint64_t rise = 0, run = 0, own_run = 0;
     for (size_t i = 0; i < count; i++) {
-        const double x = (double)(int64_t)source->values[i], y = (double)(int64_t)own->values[i];
-        rise += x != 0 ? y * copysign(1, x) : 0;
-        run += fabs(x);
-        own_run += fabs(y);
+        const uint64_t x = source->values[i], y = own->values[i], sign = prof_sign_mask(x);
+        rise += x ? (y ^ sign) - sign : 0;
+        run += (x ^ sign) - sign;
+        own_run += (y ^ prof_sign_mask(y)) - prof_sign_mask(y);
     }
     /* Unless the two mostly move together, there is nothing to gain. */
-    if (fabs(rise) <= 0.6 * own_run)
-        return false;
+    const double signed_rise = (double)(int64_t)rise;
+    return run && fabs(signed_rise) > 0.6 * (double)own_run ? signed_rise / (double)run : 0;
+}
+
+static bool set_factor(double slope, struct prof_relation *relation)
+{
     int exponent;
-    frexp(rise / run, &exponent);
+    frexp(slope, &exponent);
     const int shift = PROF_MAX(FACTOR_BITS - exponent, 0);
-    relation->factor = prof_round(ldexp(rise / run, shift));
+    relation->factor = prof_round(ldexp(slope, shift));
     if (shift > 32 || relation->factor == 0)
         return false;
     const int twos = PROF_MIN(__builtin_ctzll(relation->factor), shift);
@@ -162,9 +166,12 @@ struct prof_finding prof_find_linear(const struct prof_column *columns, size_t i
         drifting_bits += signed_length(search.own.values[i] - drift);
     }
     search.own_bits = PROF_MIN(plain_bits, drifting_bits);
+    /* A rounded product blurs the lowest bits, so it takes wide steps to gain from one. */
+    const bool may_scale = probe->count > 4 && search.own_bits > 3 * probe->count;
 
     for (size_t source = index; source-- > first_candidate(index) && !search.best.exact;) {
-        if (!prof_can_scale(search.column, &columns[source]) || columns[source].changes == 0)
+        if (!prof_can_scale(search.column, &columns[source]) ||
+            columns[source].changes * 3 < search.column->changes)
             continue;
         struct steps steps;
         take_steps(&columns[source], probe, &steps);
@@ -172,9 +179,12 @@ struct prof_finding prof_find_linear(const struct prof_column *columns, size_t i
             .kind = PROF_RELATION_LINEAR, .source = source, .factor = 1};
         if (steps.nonzero * 3 < probe->count)
             continue;
-        consider(&search, &steps, relation);
-        if (!search.best.exact && probe->count > 4 &&
-            fit_factor(&search.own, &steps, probe->count, &relation))
+        const double slope = slope_between(&search.own, &steps, probe->count);
+        /* One large step may hide an equality from the slope, but not from the middle row. */
+        const size_t middle = probe->count / 2;
+        if ((slope > 0.5 && slope < 2) || steps.values[middle] == search.own.values[middle])
+            consider(&search, &steps, relation);
+        if (!search.best.exact && may_scale && slope != 0 && set_factor(slope, &relation))
             consider(&search, &steps, relation);
     }
     return search.best;

@@ -52,12 +52,34 @@ struct prof_lags {
     uint32_t lags[PROF_MAX_LAGS];
 };
 
+/* The positions whose value differs from the next. Most of a profile's columns have few. */
+struct prof_changes {
+    size_t count;
+    const uint32_t *positions;
+};
+
+/* For one or more values. The positions stay in the work space. */
+struct prof_changes prof_find_changes(struct prof_codec *codec, const uint64_t *values,
+                                      size_t count);
+
+/* Sets of nodes. */
+#define PROF_NODE_SET(node) (1U << (node))
+
+/* What the encoder is given. All but the values and their count may be left zero. */
+struct prof_sequence {
+    const uint64_t *values;
+    size_t count;
+    struct prof_lags lags;
+    unsigned barred; /* Nodes that have been tried above. */
+    struct prof_changes changes;
+};
+
 /* The work space that any of these functions takes for `count` values. */
 size_t prof_sequence_encoder_space(size_t count);
 size_t prof_sequence_decoder_space(size_t count);
 
 void prof_sequence_encode(struct prof_codec *codec, struct prof_writer *writer,
-                          const uint64_t *values, size_t count, struct prof_lags lags);
+                          struct prof_sequence sequence);
 
 bool prof_sequence_decode(struct prof_codec *codec, struct prof_reader *reader, uint64_t *values,
                           size_t count);

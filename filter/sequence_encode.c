@@ -1,7 +1,7 @@
 #include "filter/sequence.h"
 
 #include "filter/bins.h"
-#include "filter/divisor.h"
+
 #include "filter/golomb.h"
 #include "filter/plan.h"
 
@@ -24,7 +24,8 @@ size_t prof_sequence_encoder_space(size_t count)
 {
     /* A node holds its plan and at most three arrays while its children are written. */
     const size_t array = count * sizeof(uint64_t) + PROF_PIECE_OVERHEAD;
-    return PROF_MAX_DEPTH * (prof_plan_space() + 3 * array) + 2 * array + prof_bins_space(count);
+    return PROF_MAX_DEPTH * (prof_plan_space(count) + 3 * array) + 2 * array +
+           prof_bins_space(count);
 }
 
 /* A child that has lost its parent's positions, and with them its lags. */
@@ -34,12 +35,14 @@ static void encode_list(struct encoder *encoder, const uint64_t *values, size_t 
     encode(encoder, (struct prof_sequence){.values = values, .count = count, .barred = barred});
 }
 
-/* Once is enough for these, however far down. */
-static unsigned inherited(const struct prof_sequence *parent)
+/* A child whose values keep their places. */
+static void encode_like(struct encoder *encoder, const struct prof_sequence *parent,
+                        const uint64_t *values, size_t count, unsigned barred)
 {
-    return parent->barred &
-           (PROF_NODE_SET(PROF_NODE_CLASSES) | PROF_NODE_SET(PROF_NODE_DICTIONARY) |
-            PROF_NODE_SET(PROF_NODE_TAPS) | PROF_NODE_SET(PROF_NODE_PHASES));
+    encode(encoder, (struct prof_sequence){.values = values,
+                                           .count = count,
+                                           .lags = parent->lags,
+                                           .barred = parent->barred | barred});
 }
 
 static void encode_delta(struct encoder *encoder, const struct prof_sequence *sequence, size_t lag)
@@ -48,8 +51,8 @@ static void encode_delta(struct encoder *encoder, const struct prof_sequence *se
     uint64_t *const steps = prof_take_words(encoder->codec, count);
     encoder->codec->kernels->subtract(steps, sequence->values + lag, sequence->values, count);
     prof_put_number(encoder->writer, lag - 1);
-    encode(encoder, (struct prof_sequence){sequence->values, lag, sequence->lags, 0});
-    encode(encoder, (struct prof_sequence){steps, count, sequence->lags, inherited(sequence)});
+    encode_like(encoder, sequence, sequence->values, lag, 0);
+    encode_like(encoder, sequence, steps, count, 0);
 }
 
 /* Writes how many positions there are, and how many others lie before each. */
@@ -65,15 +68,14 @@ static void encode_positions(struct encoder *encoder, const uint32_t *positions,
 static void encode_runs(struct encoder *encoder, const struct prof_sequence *sequence)
 {
     const uint64_t *const values = sequence->values;
-    uint32_t *const ends = prof_take_positions(encoder->codec, sequence->count);
-    const size_t changes =
-        encoder->codec->kernels->find_unequal(values, values + 1, sequence->count - 1, ends);
+    const uint32_t *const ends = sequence->changes.positions;
+    const size_t changes = sequence->changes.count;
     uint64_t *const list = prof_take_words(encoder->codec, changes + 1);
     encode_positions(encoder, ends, changes, list);
     for (size_t i = 0; i < changes; i++)
         list[i] = values[ends[i]];
     list[changes] = values[sequence->count - 1];
-    encode_list(encoder, list, changes + 1, inherited(sequence));
+    encode_list(encoder, list, changes + 1, sequence->barred);
 }
 
 static void encode_patches(struct encoder *encoder, const uint64_t *values,
@@ -93,7 +95,7 @@ static void encode_sparse(struct encoder *encoder, const struct prof_sequence *s
     const size_t count = encoder->codec->kernels->find_other_than(sequence->values, common,
                                                                   sequence->count, positions);
     prof_put_signed(encoder->writer, common);
-    encode_patches(encoder, sequence->values, positions, count, inherited(sequence));
+    encode_patches(encoder, sequence->values, positions, count, sequence->barred);
 }
 
 static void encode_split(struct encoder *encoder, const struct prof_sequence *sequence,
@@ -102,24 +104,24 @@ static void encode_split(struct encoder *encoder, const struct prof_sequence *se
     const size_t count = sequence->count;
     uint64_t *const quotients = prof_take_words(encoder->codec, count);
     uint64_t *const remainders = prof_take_words(encoder->codec, count);
-    prof_divide(sequence->values, count, divisor, quotients, remainders);
+    encoder->codec->kernels->divide(sequence->values, count, divisor, quotients, remainders);
     prof_put_number(encoder->writer, divisor);
-    encode(encoder, (struct prof_sequence){quotients, count, sequence->lags, inherited(sequence)});
-    encode_list(encoder, remainders, count, inherited(sequence));
+    encode_like(encoder, sequence, quotients, count, 0);
+    encode_list(encoder, remainders, count, sequence->barred);
 }
 
 static void encode_dictionary(struct encoder *encoder, const struct prof_sequence *sequence,
                               const struct prof_dictionary *dictionary)
 {
     const size_t count = sequence->count;
-    const unsigned barred = inherited(sequence) | PROF_NODE_SET(PROF_NODE_DICTIONARY);
+    const unsigned barred = sequence->barred | PROF_NODE_SET(PROF_NODE_DICTIONARY);
     uint64_t *const indices = prof_take_words(encoder->codec, count);
     uint64_t *const others = prof_take_words(encoder->codec, count);
     const size_t other_count =
         prof_apply_dictionary(dictionary, sequence->values, count, indices, others);
     prof_put_number(encoder->writer, dictionary->entry_count);
     encode_list(encoder, dictionary->entries, dictionary->entry_count, barred);
-    encode(encoder, (struct prof_sequence){indices, count, sequence->lags, barred});
+    encode_like(encoder, sequence, indices, count, barred);
     encode_list(encoder, others, other_count, barred);
 }
 
@@ -147,7 +149,7 @@ static void encode_classes(struct encoder *encoder, const struct prof_sequence *
         if (i < plan->threshold_count)
             prof_put_number(encoder->writer, sizes[i]);
         encode_list(encoder, ends[i] - sizes[i], sizes[i],
-                    inherited(sequence) | PROF_NODE_SET(PROF_NODE_CLASSES));
+                    sequence->barred | PROF_NODE_SET(PROF_NODE_CLASSES));
     }
 }
 
@@ -157,21 +159,16 @@ static void encode_taps(struct encoder *encoder, const struct prof_sequence *seq
     uint64_t *const left = prof_take_words(encoder->codec, sequence->count);
     prof_subtract_taps(taps, left, sequence->values, sequence->count);
     prof_put_taps(encoder->writer, taps);
-    encode(encoder, (struct prof_sequence){left, sequence->count, sequence->lags,
-                                           inherited(sequence) | PROF_NODE_SET(PROF_NODE_TAPS) |
-                                               PROF_NODE_SET(PROF_NODE_PHASES)});
+    encode_like(encoder, sequence, left, sequence->count,
+                PROF_NODE_SET(PROF_NODE_TAPS) | PROF_NODE_SET(PROF_NODE_PHASES));
 }
 
 static void encode_phases(struct encoder *encoder, const struct prof_sequence *sequence,
                           size_t first)
 {
-    struct prof_sequence phase = *sequence;
     prof_put_number(encoder->writer, first);
-    phase.count = first;
-    encode(encoder, phase);
-    phase.values += first;
-    phase.count = sequence->count - first;
-    encode(encoder, phase);
+    encode_like(encoder, sequence, sequence->values, first, 0);
+    encode_like(encoder, sequence, sequence->values + first, sequence->count - first, 0);
 }
 
 static void encode_inner_node(struct encoder *encoder, const struct prof_sequence *sequence,
@@ -223,39 +220,41 @@ static void encode_leaf(struct encoder *encoder, const struct prof_sequence *seq
 
 /* Headers make up much of a short sequence, and estimates do not know them well enough. */
 static void undo_if_wasteful(struct encoder *encoder, const struct prof_writer *mark,
-                             const struct prof_sequence *sequence, const struct prof_survey *survey)
+                             const struct prof_sequence *sequence)
 {
     const uint64_t written = prof_bits_written(encoder->writer) - prof_bits_written(mark);
     if (sequence->count > 2 * MIN_FOR_BINS || written <= sequence->count)
         return;
     const struct prof_golomb_plan golomb =
-        prof_golomb_plan(sequence->values, sequence->count, survey->min);
+        prof_golomb_plan(sequence->values, sequence->count,
+                         encoder->codec->kernels->survey(sequence->values, sequence->count).min);
     if (golomb.bits <= written) {
         *encoder->writer = *mark;
         prof_golomb_encode(encoder->writer, &golomb, sequence->values, sequence->count);
     }
 }
 
-static void encode_varying(struct encoder *encoder, const struct prof_sequence *sequence,
-                           const struct prof_survey *survey)
+static void encode_varying(struct encoder *encoder, const struct prof_sequence *sequence)
 {
     if (sequence->count == 2 || encoder->depth + 1 == PROF_MAX_DEPTH ||
         encoder->spare_nodes < PROF_MAX_CLASSES) {
-        encode_leaf(encoder, sequence, survey);
+        const struct prof_survey survey =
+            encoder->codec->kernels->survey(sequence->values, sequence->count);
+        encode_leaf(encoder, sequence, &survey);
         return;
     }
     struct prof_plan plan;
-    prof_plan_sequence(encoder->codec, sequence, survey, &plan);
+    prof_plan_sequence(encoder->codec, sequence, &plan);
     const struct prof_writer mark = *encoder->writer;
     const struct encoder before = *encoder;
     if (plan.node == PROF_NODE_BINS) {
-        encode_leaf(encoder, sequence, survey);
+        encode_leaf(encoder, sequence, &plan.survey);
     } else {
         /* What is tried here need not be tried again below, or the trials would multiply. */
         struct prof_sequence rest = *sequence;
         rest.barred |= plan.rivals & ~PROF_NODE_SET(PROF_NODE_CLASSES);
         encode_inner_node(encoder, &rest, &plan, plan.node);
-        undo_if_wasteful(encoder, &mark, sequence, survey);
+        undo_if_wasteful(encoder, &mark, sequence);
     }
     for (unsigned rivals = plan.rivals; rivals; rivals &= rivals - 1) {
         struct prof_writer rival = prof_writer_rival(encoder->writer);
@@ -267,28 +266,35 @@ static void encode_varying(struct encoder *encoder, const struct prof_sequence *
     }
 }
 
+struct prof_changes prof_find_changes(struct prof_codec *codec, const uint64_t *values,
+                                      size_t count)
+{
+    uint32_t *const positions = prof_take_positions(codec, count);
+    return (struct prof_changes){
+        codec->kernels->find_unequal(values, values + 1, count - 1, positions), positions};
+}
+
 static void encode(struct encoder *encoder, struct prof_sequence sequence)
 {
     if (sequence.count == 0)
         return;
-    const struct prof_survey survey =
-        encoder->codec->kernels->survey(sequence.values, sequence.count);
-    if (survey.changes == 0) {
+    const size_t used = encoder->codec->used;
+    if (!sequence.changes.positions && sequence.count > 1)
+        sequence.changes = prof_find_changes(encoder->codec, sequence.values, sequence.count);
+    if (sequence.changes.count > 0) {
+        encode_varying(encoder, &sequence);
+    } else {
         if (sequence.count > 1)
             prof_put_node(encoder->writer, PROF_NODE_CONSTANT);
         prof_put_signed(encoder->writer, sequence.values[0]);
-    } else {
-        const size_t used = encoder->codec->used;
-        encode_varying(encoder, &sequence, &survey);
-        encoder->codec->used = used;
     }
+    encoder->codec->used = used;
 }
 
 void prof_sequence_encode(struct prof_codec *codec, struct prof_writer *writer,
-                          const uint64_t *values, size_t count, struct prof_lags lags)
+                          struct prof_sequence sequence)
 {
-    struct encoder encoder = {codec, writer, 0, PROF_MAX_NODES - 1};
-    encode(&encoder, (struct prof_sequence){values, count, lags, 0});
+    encode(&(struct encoder){codec, writer, 0, PROF_MAX_NODES - 1}, sequence);
 }
 
 void prof_patches_encode(struct prof_codec *codec, struct prof_writer *writer,

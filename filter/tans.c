@@ -2,17 +2,10 @@
 
 #include "filter/bits.h"
 
-#include <math.h>
-
 /* 1, 5, 12, 22, ...: the count that a level stands for. */
 static uint32_t mass_of(uint32_t level)
 {
     return level * (3 * level - 1) / 2;
-}
-
-unsigned prof_tans_level(uint32_t count)
-{
-    return (unsigned)(sqrtf((float)count * (2.0F / 3)) + 0.67F);
 }
 
 /* Gives each symbol one slot, shares out the rest by mass, and scatters them over the table. */

@@ -2,6 +2,7 @@
 #ifndef FILTER_TANS_H
 #define FILTER_TANS_H
 
+#include <math.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -28,7 +29,10 @@ struct prof_frequencies {
 };
 
 /* From 1 to PROF_TANS_MAX_LEVEL, for a count from 1 to 65,536. */
-unsigned prof_tans_level(uint32_t count);
+static inline unsigned prof_tans_level(uint32_t count)
+{
+    return (unsigned)(int)(sqrtf((float)(int)count * (2.0F / 3)) + 0.67F);
+}
 
 struct prof_tans_symbol {
     uint32_t bit_count_bias; /* Added to a state, it leaves the bits to emit in the high half. */
