@@ -3,6 +3,7 @@
 #include "h5tools/archive/attribute.h"
 #include "h5tools/archive/handles.h"
 #include "h5tools/profile/layout.h"
+#include "h5tools/profile/table_reader.h"
 
 #include <string.h>
 #include <xxhash.h>
@@ -181,6 +182,23 @@ static bool read_source(struct node_reader *reader, const char *path, struct err
     return reader->kind == TASK_ENCODE ? encode_rows(reader, error) : hash_rows(reader, error);
 }
 
+/* One foreign table would have the other commands refuse the whole job file. */
+static bool require_samples(struct node_reader *reader, struct error *error)
+{
+    const uint64_t fingerprint = reader->source.described.element.fingerprint;
+    if (!reader->is_input || fingerprint == reader->accepted_type)
+        return true;
+    struct table_reader *const checker = table_reader_create(error);
+    const bool is_accepted =
+        checker &&
+        table_reader_start(checker, &(struct table){.dataset = reader->source.dataset}, error);
+    if (checker)
+        table_reader_destroy(checker);
+    if (is_accepted)
+        reader->accepted_type = fingerprint;
+    return is_accepted;
+}
+
 static bool read_group(struct node_reader *reader, hid_t group, const char *path,
                        struct error *error);
 
@@ -203,7 +221,7 @@ static bool read_member(struct node_reader *reader, hid_t group, const char *nam
         handle_close(&member);
         return group_open(group, name, &member, error) && read_group(reader, member, path, error);
     }
-    if (!source_start_table(&reader->source, member, error))
+    if (!source_start_table(&reader->source, member, error) || !require_samples(reader, error))
         return false;
     if (address)
         plain_tables_learn(reader->plain_tables, reader->source.type);
@@ -236,7 +254,7 @@ static void choose_way_to_read(struct node_reader *reader, hid_t file)
 {
     void *descriptor = NULL;
     reader->may_be_plain =
-        reader->kind == TASK_ENCODE && H5Fget_vfd_handle(file, H5P_DEFAULT, &descriptor) >= 0;
+        reader->is_input && H5Fget_vfd_handle(file, H5P_DEFAULT, &descriptor) >= 0;
     if (reader->may_be_plain)
         plain_tables_use_file(reader->plain_tables, *(const int *)descriptor);
 }
@@ -249,6 +267,7 @@ bool node_reader_read(struct node_reader *reader, const struct task *task, hid_t
         return fail(error, "out of memory");
     XXH3_64bits_reset(reader->hash);
     reader->kind = task->kind;
+    reader->is_input = task->input != NULL;
     reader->encoder.codec = task->storage.codec;
     reader->sent_type = 0;
     reader->findings = 0;

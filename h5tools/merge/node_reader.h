@@ -20,8 +20,8 @@ struct node_reader {
     struct plain_tables *plain_tables;
     struct encoder encoder;
     struct XXH3_state_s *hash;
-    uint64_t sent_type;
-    bool may_be_plain;
+    uint64_t sent_type, accepted_type;
+    bool is_input, may_be_plain;
     bool has_named_fault; /* The error starts with a member's name. */
 };
 

@@ -165,6 +165,7 @@ def test_bad_inputs_among_good_ones_are_named_and_kept():
         file["matrix"] = np.eye(3)
     with h5py.File(write_job("in", 5, nodes=["linked"])[0], "r+") as file:
         file["linked/Energy"] = h5py.ExternalLink("5_0_a.h5", "a/Network")
+    support.write_node_step("in", 5, 0, "numbers", {"Energy": np.arange(30)})
     bad = sorted(set(listing("in")) - {"5_0_a.h5", "5_0_z.h5"})
 
     lines = h5prof(*MERGE, status=3).stderr.splitlines()
@@ -182,6 +183,22 @@ def test_a_file_that_is_still_open_waits_for_the_next_merge():
         assert running.name in one_line(h5prof(*MERGE, status=3))
         step.communicate(b"\n")
     assert_a_second_run_finishes(expected)
+
+
+def test_a_long_step_whose_node_died():
+    """Its file is large and has been flushed once, so it opens, and is stale inside."""
+    _, died = write_job("in", 5, rows=15)
+    script = """if True:
+        import h5py, os, sys
+        file = h5py.File(sys.argv[1], "r+", rdcc_nbytes=0)
+        table = file["n2/Tasks/0"]
+        table.resize((5000,))
+        file.flush()
+        table[15:] = table[0]
+        os._exit(0)"""
+    run(sys.executable, "-c", script, died)
+    assert died.name in one_line(h5prof(*MERGE, status=3))
+    assert listing("in") == [died.name] and list(job_nodes("job_5.h5")) == [("0", "n1")]
 
 
 def test_two_files_for_one_node_are_not_both_removed():
