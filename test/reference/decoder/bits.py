@@ -30,18 +30,23 @@ class BitStream:
         self.column = None
         self.booked = 0
 
+    def peek(self, n):
+        """The next n bits, at most 65, with zeros past the end."""
+        byte, bit = divmod(self.position, 8)
+        return int.from_bytes(self.data[byte:byte + 9], "little") >> bit & ((1 << n) - 1)
+
     def bits(self, n):
-        start, end = self.position, self.position + n
-        require(end <= 8 * len(self.data), "stream ends early")
-        self.position = end
-        window = int.from_bytes(self.data[start // 8:(end + 7) // 8], "little")
-        return (window >> start % 8) % (1 << n)
+        value = self.peek(n)
+        self.position += n
+        require(self.position <= 8 * len(self.data), "stream ends early")
+        return value
 
     def golomb(self, k):
-        zeros = 0
-        while self.bits(1) == 0:
-            zeros += 1
-            require(k + zeros <= 64, "golomb code too long")
+        ahead = self.peek(65 - k)
+        zeros = (ahead & -ahead).bit_length() - 1 if ahead else 65 - k
+        self.bits(zeros)
+        require(k + zeros <= 64, "golomb code too long")
+        self.bits(1)
         if zeros == 0:
             return self.bits(k)
         return (1 << (k + zeros - 1)) + self.bits(k + zeros - 1)

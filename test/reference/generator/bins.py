@@ -24,7 +24,7 @@ def bins(dice, v):
     listed = sorted(listed)
     top = dice.within(1, 255)
     levels = [dice.within(1, top) for _ in listed]
-    log = dice.within(max((len(listed) - 1).bit_length(), 5), 12 if dice.chance(0.1) else 10)
+    log = max(dice.within(5, 12) if dice.chance(0.1) else 5, (len(listed) - 1).bit_length())
 
     symbol_of = {b: s for s, b in enumerate(listed)}
     spans = [span(b, precision, shift) for b in chosen]
