@@ -2,9 +2,7 @@
 
 import json
 import shutil
-import subprocess
 import time
-from statistics import median
 
 import h5py
 
@@ -20,7 +18,7 @@ FLAGS = {job: [] for job in (8, 9, 10, *range(12, 18))} | {
     18: ["idle-tasks", "low-cpu"], 19: ["stall", "low-cpu"]}
 
 
-def write_archive(programs, merge):
+def write_archive(programs, merge, states_id):
     """Fills a folder per user with copies of merged jobs. Returns the flags of each new id."""
     for job in FLAGS:
         merge(job, f"job_{job}.h5")
@@ -30,18 +28,21 @@ def write_archive(programs, merge):
         path = programs.folder / f"archive/user{job % USERS}/job_{job}.h5"
         path.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(programs.folder / f"job_{original}.h5", path)
-        with h5py.File(path, "r+") as file:
-            if "Job Id" in file.attrs:
+        if states_id:
+            with h5py.File(path, "r+") as file:
                 file.attrs.modify("Job Id", [job])
         expected[job] = FLAGS[original]
     return expected
 
 
-def check_scan(programs, expected):
-    jobs = json.loads(subprocess.check_output(
-        [programs.h5prof_path, "scan", programs.folder / "archive", "--format", "json"]))
-    if {job["job"]: [flag["name"] for flag in job["flags"]] for job in jobs} != expected:
+def time_scan(programs, expected):
+    with open(programs.folder / "scan.json", "w+") as output:
+        usage = programs.h5prof("scan", "archive", "--format", "json", stdout=output)
+        output.seek(0)
+        found = {job["job"]: [flag["name"] for flag in job["flags"]] for job in json.load(output)}
+    if found != expected:
         raise SystemExit("bench/run: the scan's flags are not those of the recorded jobs")
+    return usage
 
 
 def time_h5py(programs):
@@ -60,21 +61,19 @@ def measure(setup, writer):
         shutil.copyfile(path, programs.profiles / "root" / path.name)
     merge = {"h5prof": programs.merge,
              "sh5util": lambda job, output: programs.sh5util("-j", job, output=output)}[writer]
-    check_scan(programs, write_archive(programs, merge))
+    expected = write_archive(programs, merge, states_id=writer == "h5prof")
     size = sum(path.stat().st_size for path in programs.folder.glob("archive/*/*"))
-    rounds = [(programs.h5prof("scan", "archive", "--format", "json"), time_h5py(programs))
-              for _ in range(min(setup.rounds, 3))]
+    scan, reading = time_scan(programs, expected), time_h5py(programs)
     shutil.rmtree(programs.folder)
-    scans, reads = zip(*rounds)
-    return [writer, page.figure(size / 1e6), page.with_spread(reads),
-            page.figure(max(scan.peak_megabytes for scan in scans)),
-            *page.verdict(median(scan.seconds for scan in scans), "under", TARGET_SECONDS)]
+    return [writer, page.figure(size / 1e6), page.figure(reading), page.figure(scan.peak_megabytes),
+            *page.verdict(scan.seconds, "under", TARGET_SECONDS)]
 
 
 def run(setup):
-    return [f"`h5prof scan` on {FILES:,} job files in {USERS} folders, from the page cache. They "
-            "are copies of the recorded jobs 8 to 10 and 12 to 19 under new ids, and each one's "
-            f"flags are checked. h5py only reads the tables, timed on one folder in {USERS}.",
+    return [f"One `h5prof scan` of {FILES:,} job files in {USERS} folders, from the page cache. "
+            "They are copies of the recorded jobs 8 to 10 and 12 to 19 under new ids, and "
+            "each one's flags are checked. "
+            f"h5py only reads the tables, timed on one folder in {USERS}.",
             page.table(["Merged by", "Files, MB", "h5py, s", "Scan's memory, MB", "Scan, s",
                         "Target", "Met"],
                        [measure(setup, writer) for writer in ("h5prof", "sh5util")])]
