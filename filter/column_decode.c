@@ -16,13 +16,18 @@ static bool decode_integers(struct prof_codec *codec, struct prof_reader *reader
 {
     const struct prof_column *const column = &columns[index];
     struct prof_relation relation;
-    if (!prof_get_relation(reader, columns, index, &relation) ||
-        !prof_sequence_decode(codec, reader, column->integers, column->length))
+    if (!prof_get_relation(reader, columns, index, &relation))
         return false;
-    if (relation.kind != PROF_RELATION_NONE)
-        codec->kernels->add(column->integers, column->integers,
-                            prof_predict(codec, columns, index, &relation, mapping),
-                            column->length);
+    uint64_t *const integers = column->integers, offset;
+    if (relation.kind == PROF_RELATION_NONE)
+        return prof_sequence_decode(codec, reader, integers, column->length);
+    const uint64_t *const predictions = prof_predict(codec, columns, index, &relation, mapping);
+    if (prof_constant_decode(reader, column->length, &offset))
+        codec->kernels->multiply_add(integers, predictions, column->length, 1, offset);
+    else if (prof_sequence_decode(codec, reader, integers, column->length))
+        codec->kernels->add(integers, integers, predictions, column->length);
+    else
+        return false;
     return true;
 }
 

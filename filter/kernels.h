@@ -41,6 +41,8 @@ struct prof_kernels {
     void (*fill_runs)(uint64_t *out, const uint64_t *values, const uint64_t *repeats, size_t count);
     void (*add)(uint64_t *out, const uint64_t *a, const uint64_t *b, size_t count);
     void (*subtract)(uint64_t *out, const uint64_t *a, const uint64_t *b, size_t count);
+    void (*multiply_add)(uint64_t *out, const uint64_t *in, size_t count, uint64_t factor,
+                         uint64_t term);
     /* Replaces each value by the sum of all up to it. */
     void (*accumulate)(uint64_t *values, size_t count);
 

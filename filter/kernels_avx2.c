@@ -166,6 +166,7 @@ const struct prof_kernels prof_avx2_kernels = {
     fill_runs_avx2,
     add,
     subtract,
+    multiply_add,
     accumulate_avx2,
     divide,
     reorder,

@@ -11,6 +11,7 @@ const struct prof_kernels prof_portable_kernels = {
     fill_runs,
     add,
     subtract,
+    multiply_add,
     accumulate,
     divide,
     reorder,

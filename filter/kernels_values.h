@@ -100,6 +100,19 @@ static inline void subtract(uint64_t *out, const uint64_t *a, const uint64_t *b,
         out[i] = a[i] - b[i];
 }
 
+static inline void multiply_add(uint64_t *out, const uint64_t *in, size_t count, uint64_t factor,
+                                uint64_t term)
+{
+    /* Vectors have no 64-bit product, and most factors are powers of two. */
+    const unsigned twos = prof_bit_length(factor >> 1);
+    if (factor == UINT64_C(1) << twos)
+        for (size_t i = 0; i < count; i++)
+            out[i] = (in[i] << twos) + term;
+    else
+        for (size_t i = 0; i < count; i++)
+            out[i] = in[i] * factor + term;
+}
+
 static inline void accumulate(uint64_t *values, size_t count)
 {
     uint64_t sum = 0;

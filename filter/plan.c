@@ -15,6 +15,7 @@
 #define VALUES_PER_CLASS 4096U
 #define MIN_CLASSES 4U
 #define MIN_FOR_RIVALS 48U
+#define LONG_ENOUGH_TO_CUT 1000U
 /* A search is worth its time only where there is enough to save. */
 #define MIN_BITS_FOR_STRUCTURE 250.0
 #define MIN_BITS_FOR_RIVALS 1000.0
@@ -270,15 +271,30 @@ static bool find_classes(struct planner *planner)
     return shared_bits > 0.02 * (double)size;
 }
 
+/* Returns whether that settles the plan. */
+static bool consider_phases(struct planner *planner)
+{
+    struct prof_plan *const plan = planner->plan;
+    plan->first_phase = prof_find_phase(planner->sequence->values, planner->sequence->count);
+    if (plan->first_phase == 0)
+        return false;
+    /* In a long sequence, a needless cut costs too little to be worth the time of a trial. */
+    if (planner->sequence->count >= LONG_ENOUGH_TO_CUT)
+        plan->node = PROF_NODE_PHASES;
+    else
+        plan->rivals |= PROF_NODE_SET(PROF_NODE_PHASES);
+    return plan->node == PROF_NODE_PHASES;
+}
+
 static void suggest_rivals(struct planner *planner, bool steps_win_clearly)
 {
     struct prof_plan *const plan = planner->plan;
     const uint64_t *const values = planner->sequence->values;
     const size_t count = planner->sequence->count;
-    if (allows(planner, PROF_NODE_PHASES)) {
-        plan->first_phase = prof_find_phase(values, count);
-        plan->rivals |= plan->first_phase ? PROF_NODE_SET(PROF_NODE_PHASES) : 0;
-    }
+    /* A cut would end the rows and planes that lags rely on, and thin out the classes. */
+    const bool may_cut = !planner->sequence->lags.lags[0] && count < MIN_CLASSES * VALUES_PER_CLASS;
+    if (allows(planner, PROF_NODE_PHASES) && may_cut && consider_phases(planner))
+        return;
     /* Then the other two are better tried on the steps. */
     if (steps_win_clearly)
         return;

@@ -84,6 +84,9 @@ void prof_sequence_encode(struct prof_codec *codec, struct prof_writer *writer,
 bool prof_sequence_decode(struct prof_codec *codec, struct prof_reader *reader, uint64_t *values,
                           size_t count);
 
+/* Reads a sequence only if it is a CONSTANT node, which spares its reader a pass over memory. */
+bool prof_constant_decode(struct prof_reader *reader, size_t count, uint64_t *value);
+
 /* Some positions among `count`, in order, with a value for each. */
 struct prof_patches {
     size_t count;

@@ -21,6 +21,22 @@ size_t prof_sequence_decoder_space(size_t count)
            prof_bins_space(count);
 }
 
+bool prof_constant_decode(struct prof_reader *reader, size_t count, uint64_t *value)
+{
+    struct prof_reader ahead = *reader;
+    if (count < 2 || prof_get_golomb(&ahead, 1) != PROF_NODE_CONSTANT)
+        return false;
+    *value = prof_get_signed(&ahead);
+    if (!prof_reader_failed(&ahead))
+        *reader = ahead;
+    return !prof_reader_failed(&ahead);
+}
+
+static bool count_node(struct decoder *decoder)
+{
+    return decoder->depth < PROF_MAX_DEPTH && decoder->node_count++ < PROF_MAX_NODES;
+}
+
 /* Decodes into the work space. NULL means malformed. */
 static uint64_t *decode_child(struct decoder *decoder, size_t count)
 {
@@ -92,12 +108,16 @@ static bool decode_split(struct decoder *decoder, uint64_t *out, size_t count)
     const uint64_t divisor = prof_get_number(decoder->reader);
     if (!decode(decoder, out, count))
         return false;
+    const struct prof_kernels *const kernels = decoder->codec->kernels;
+    uint64_t remainder = 0;
+    const bool is_constant = prof_constant_decode(decoder->reader, count, &remainder);
+    kernels->multiply_add(out, out, count, divisor, remainder);
+    if (is_constant)
+        return count_node(decoder);
     const uint64_t *const remainders = decode_child(decoder, count);
-    if (!remainders)
-        return false;
-    for (size_t i = 0; i < count; i++)
-        out[i] = out[i] * divisor + remainders[i];
-    return true;
+    if (remainders)
+        kernels->add(out, out, remainders, count);
+    return remainders != NULL;
 }
 
 static bool decode_dictionary(struct decoder *decoder, uint64_t *out, size_t count)
@@ -202,10 +222,9 @@ static bool decode(struct decoder *decoder, uint64_t *out, size_t count)
     if (count == 1)
         *out = prof_get_signed(decoder->reader);
     if (count >= 2) {
-        if (decoder->depth == PROF_MAX_DEPTH || decoder->node_count == PROF_MAX_NODES)
+        if (!count_node(decoder))
             return false;
         const size_t used = decoder->codec->used;
-        decoder->node_count++;
         decoder->depth++;
         if (!decode_node(decoder, out, count))
             return false;

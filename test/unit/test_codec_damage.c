@@ -20,7 +20,7 @@ static void make_smooth(struct sample_chunk *chunk)
     free(chunk->bytes);
     chunk->bytes = malloc(chunk->size);
     for (uint32_t i = 0; i < chunk->layout.dims[0]; i++)
-        prof_store_le64(chunk->bytes + 8 * i, prof_bits_of(i == 9 ? NAN : sin(0.1 * i)));
+        prof_store_le64(chunk->bytes + 8 * i, prof_bits_of(i == 9 ? (double)NAN : sin(0.1 * i)));
 }
 
 static struct encoded encode_sample(struct sample_chunk *chunk, uint64_t seed)

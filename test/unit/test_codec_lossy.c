@@ -78,7 +78,7 @@ static void make_field(double *field, bool with_negatives)
     }
     field[0] = with_negatives ? -1 : 1;
     field[1000] = NAN;
-    field[2000] = -INFINITY * (with_negatives ? 1 : -1);
+    field[2000] = with_negatives ? -HUGE_VAL : HUGE_VAL;
     field[3000] = -0.0;
     field[4000] = 9.97e36;
 }

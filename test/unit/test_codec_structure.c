@@ -90,7 +90,8 @@ static void quotients_cost_their_integers(void)
     static const double divisors[] = {1, 100, 1000, 1e6, 1048576};
     for (size_t i = 0; i < sizeof divisors / sizeof *divisors; i++) {
         for (size_t row = 0; row < ROWS; row++)
-            cells[0][row] = prof_bits_of(row % 400 == 7 ? NAN : (double)noise(10) / divisors[i]);
+            cells[0][row] =
+                prof_bits_of(row % 400 == 7 ? (double)NAN : (double)noise(10) / divisors[i]);
         CU_ASSERT(last_column_bits("f") < 10.3);
     }
 }
