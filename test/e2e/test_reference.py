@@ -3,6 +3,7 @@
 import ast
 import os
 import re
+import resource
 import sys
 from collections import Counter
 from pathlib import Path
@@ -125,9 +126,9 @@ def assert_rescued(path):
     assert "FILTER_ID" not in run("h5dump", "-pH", "out.h5").stdout
 
 
-def assert_refused(cause, *arguments):
+def assert_refused(cause, *arguments, **options):
     before = sorted(os.listdir())
-    assert cause in one_line(rescue(*arguments, status=1))
+    assert cause in one_line(rescue(*arguments, status=1, **options))
     assert sorted(os.listdir()) == before
 
 
@@ -244,6 +245,13 @@ def test_rescue_refuses_what_it_cannot_do():
     assert_refused("no folder", "in.h5", "absent/out.h5")
     assert_refused("No such file", "absent.h5", "out.h5")
     assert_refused("not an HDF5 file", __file__, "out.h5")
+
+
+def test_rescue_leaves_nothing_when_it_cannot_write():
+    write_pipeline((FILTER,), np.arange(20_000))
+    limit = (100_000, 100_000)
+    assert_refused("File too large", "in.h5", "out.h5",
+                   preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, limit))
 
 
 def test_explain_accounts_for_every_byte(job_file):

@@ -132,7 +132,8 @@ def main():
             rescue(options.input, options.output)
     except (Refusal, OSError, KeyError, RuntimeError, TypeError, ValueError) as error:
         cause = getattr(error, "strerror", None) or str(error)  # h5py raises any of these.
-        sys.exit(f"rescue.py: {options.input}: {' '.join(cause.split())}")
+        print(f"rescue.py: {options.input}: {' '.join(cause.split())}", file=sys.stderr, flush=True)
+        os._exit(1)  # HDF5 1.10 crashes while it cleans up after a failed write.
     except KeyboardInterrupt:
         sys.exit("rescue.py: interrupted")
 
