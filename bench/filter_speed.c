@@ -26,6 +26,7 @@ struct dataset {
     hid_t type;
     hid_t space;
     hid_t creation;
+    hid_t id; /* In the file of the current pass. */
     size_t size;
     void *values;
     void *read_back;
@@ -104,7 +105,7 @@ static struct workload load_workload(const char *path, char *const *filters)
     return workload;
 }
 
-/* It has no chunk cache, so every write and read runs the filter. */
+/* It has no chunk cache, so the filter runs inside each H5Dwrite and H5Dread. */
 static hid_t create_memory_file(const struct workload *workload)
 {
     const size_t room = 2 * workload->size + workload->count * METADATA_BYTES_PER_DATASET;
@@ -119,53 +120,53 @@ static hid_t create_memory_file(const struct workload *workload)
     return file;
 }
 
-static void write_dataset(hid_t file, const struct dataset *dataset)
-{
-    const hid_t id = H5Dcreate2(file, dataset->name, dataset->type, dataset->space, H5P_DEFAULT,
-                                dataset->creation, H5P_DEFAULT);
-    require(H5Dwrite(id, dataset->type, H5S_ALL, H5S_ALL, H5P_DEFAULT, dataset->values) >= 0 &&
-                H5Dclose(id) >= 0,
-            "write a dataset");
-}
-
-static void read_dataset(hid_t file, const struct dataset *dataset)
-{
-    const hid_t id = H5Dopen2(file, dataset->name, H5P_DEFAULT);
-    require(H5Dread(id, dataset->type, H5S_ALL, H5S_ALL, H5P_DEFAULT, dataset->read_back) >= 0 &&
-                H5Dclose(id) >= 0,
-            "read a dataset");
-}
-
-static double time_each(void (*transfer)(hid_t, const struct dataset *), hid_t file,
-                        const struct workload *workload)
+static double time_writing(const struct workload *workload)
 {
     const double start = cpu_seconds();
     for (size_t i = 0; i < workload->count; i++) {
-        transfer(file, &workload->datasets[i]);
+        const struct dataset *dataset = &workload->datasets[i];
+        require(H5Dwrite(dataset->id, dataset->type, H5S_ALL, H5S_ALL, H5P_DEFAULT,
+                         dataset->values) >= 0,
+                "write a dataset");
     }
     return cpu_seconds() - start;
 }
 
-static uintmax_t stored_bytes(hid_t file, const struct workload *workload)
+static double time_reading(const struct workload *workload)
 {
-    uintmax_t total = 0;
+    const double start = cpu_seconds();
     for (size_t i = 0; i < workload->count; i++) {
-        const hid_t id = H5Dopen2(file, workload->datasets[i].name, H5P_DEFAULT);
-        total += H5Dget_storage_size(id);
-        require(H5Dclose(id) >= 0, "measure a dataset");
+        const struct dataset *dataset = &workload->datasets[i];
+        require(H5Dread(dataset->id, dataset->type, H5S_ALL, H5S_ALL, H5P_DEFAULT,
+                        dataset->read_back) >= 0,
+                "read a dataset");
     }
-    return total;
+    return cpu_seconds() - start;
 }
 
 static void run_pass(const struct workload *workload)
 {
-    for (size_t i = 0; i < workload->count; i++) {
-        memset(workload->datasets[i].read_back, 0xA5, workload->datasets[i].size);
-    }
+    struct dataset *const end = workload->datasets + workload->count;
     const hid_t file = create_memory_file(workload);
-    const double writing = time_each(write_dataset, file, workload);
-    const double reading = time_each(read_dataset, file, workload);
-    printf("%ju %.9f %.9f\n", stored_bytes(file, workload), writing, reading);
+    for (struct dataset *dataset = workload->datasets; dataset < end; dataset++) {
+        memset(dataset->read_back, 0xA5, dataset->size);
+        dataset->id = H5Dcreate2(file, dataset->name, dataset->type, dataset->space, H5P_DEFAULT,
+                                 dataset->creation, H5P_DEFAULT);
+        require(dataset->id >= 0, "create a dataset");
+    }
+    const double writing = time_writing(workload);
+    for (struct dataset *dataset = workload->datasets; dataset < end; dataset++) {
+        require(H5Dclose(dataset->id) >= 0, "close a dataset");
+        dataset->id = H5Dopen2(file, dataset->name, H5P_DEFAULT);
+        require(dataset->id >= 0, "open a dataset");
+    }
+    const double reading = time_reading(workload);
+    uintmax_t stored = 0;
+    for (const struct dataset *dataset = workload->datasets; dataset < end; dataset++) {
+        stored += H5Dget_storage_size(dataset->id);
+        require(H5Dclose(dataset->id) >= 0, "close a dataset");
+    }
+    printf("%ju %.9f %.9f\n", stored, writing, reading);
     require(H5Fclose(file) >= 0, "close the file in memory");
 }
 
