@@ -15,6 +15,7 @@ import scan
 import sizes
 import speed
 import tools
+import writer
 
 
 @dataclass
@@ -30,7 +31,7 @@ class Setup:
 
 
 SECTIONS = {"sizes": sizes.run, "job-files": job_files.run, "speed": speed.run, "tools": tools.run,
-            "scaling": scaling.run, "scan": scan.run, "lossy": lossy.run}
+            "scaling": scaling.run, "writer": writer.run, "scan": scan.run, "lossy": lossy.run}
 
 
 def parse_options():

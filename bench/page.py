@@ -20,6 +20,8 @@ def figure(value):
 def with_spread(samples):
     """The median, and half the range as a share of it."""
     middle = median(samples)
+    if len(samples) == 1:
+        return figure(middle)
     return f"{figure(middle)} ±{(max(samples) - min(samples)) / 2 / middle:.0%}"
 
 

@@ -1,6 +1,6 @@
 """Time and peak memory on ten times the rows, and on ten times the tables."""
 
-import shutil
+from concurrent.futures import ProcessPoolExecutor
 from statistics import median
 
 import generate
@@ -29,21 +29,20 @@ def measure(setup, jobs):
     """Returns, for each job, {command: usage} of each round."""
     programs = {job: Programs(setup) for job in jobs}
     rounds = {job: [] for job in jobs}
-    for job in jobs:
-        generate.write_job(job, programs[job].profiles)
-    for _ in range(min(setup.rounds, MOST_ROUNDS)):
-        for job in jobs:
-            rounds[job].append(run_commands(programs[job], job))
-    for job in jobs:
-        check_job_file(programs[job].folder / "job.h5", job)
-        shutil.rmtree(programs[job].folder)
-    return rounds.values()
+    with ProcessPoolExecutor() as pool:
+        list(pool.map(generate.write_job, jobs, [programs[job].profiles for job in jobs]))
+        for _ in range(min(setup.rounds, MOST_ROUNDS)):
+            for job in jobs:
+                rounds[job].append(run_commands(programs[job], job))
+        list(pool.map(check_job_file, [programs[job].folder / "job.h5" for job in jobs], jobs))
+    return rounds
 
 
 def run(setup):
+    rounds = measure(setup, [job for pair in PAIRS.values() for job in pair])
     rows = []
-    for name, jobs in PAIRS.items():
-        small, large = measure(setup, jobs)
+    for name, pair in PAIRS.items():
+        small, large = (rounds[job] for job in pair)
         for command in small[0]:
             before = [usages[command].seconds for usages in small]
             after = [usages[command].seconds for usages in large]
