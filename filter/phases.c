@@ -27,7 +27,8 @@ static size_t sharpen(const uint64_t *values, size_t cut, size_t stride, double 
             best = position + 1;
         }
     }
-    return best;
+    /* The last large step leads into the quiet phase's first value. */
+    return sign > 0 ? best - 1 : best;
 }
 
 size_t prof_find_phase(const uint64_t *values, size_t count)

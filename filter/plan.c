@@ -177,7 +177,7 @@ static void consider_runs(struct planner *planner, size_t changes)
     }
     if (size > 0)
         propose(planner, PROF_NODE_RUNS, 0,
-                prof_choice_bits(changes, count - 1) +
+                prof_choice_bits(changes, count - 1) * GAP_OVERHEAD +
                     prof_estimate_bits(changed, size, changes + 1) + 2 * CHILD_BITS);
 }
 

@@ -6,19 +6,13 @@ target_link_libraries(h5tools PUBLIC h5prof_static PkgConfig::XXHASH PkgConfig::
                                      PkgConfig::JANSSON m)
 target_compile_definitions(h5tools PUBLIC H5PROF_VERSION="${PROJECT_VERSION}")
 
-# Each cli/command_NAME.c defines `command_NAME`.
-file(GLOB cli_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} cli/*.c)
-list(REMOVE_ITEM cli_sources cli/main.c)
-string(REGEX MATCHALL "command_[a-z0-9]+\\.c" commands "${cli_sources}")
-list(TRANSFORM commands REPLACE "command_(.*)\\.c" "COMMAND(\\1)\n")
-string(JOIN "" commands ${commands})
-file(CONFIGURE OUTPUT commands.inc CONTENT "${commands}")
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
+list(FILTER cli_sources EXCLUDE REGEX "/main\\.c$")
 add_library(h5tools_cli STATIC ${cli_sources})
 target_link_libraries(h5tools_cli PUBLIC h5tools)
 
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_executable(h5prof cli/main.c)
-target_include_directories(h5prof PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(h5prof PRIVATE h5tools_cli)
 add_custom_command(TARGET h5prof POST_BUILD
                    COMMAND ${CMAKE_COMMAND} -E create_symlink h5prof $<TARGET_FILE_DIR:h5prof>/sh5util)

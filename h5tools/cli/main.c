@@ -5,14 +5,14 @@
 #include <stdio.h>
 #include <string.h>
 
-#define COMMAND(name) extern const struct command command_##name;
-#include "commands.inc"
-#undef COMMAND
+extern const struct command command_merge, command_extract, command_item, command_info,
+    command_repack, command_verify, command_report, command_scan, command_runs, command_doctor,
+    command_sh5util;
 
-static const struct command *const commands[] = {
-#define COMMAND(name) &command_##name,
-#include "commands.inc"
-    NULL};
+static const struct command *const commands[] = {&command_merge,  &command_extract, &command_item,
+                                                 &command_info,   &command_repack,  &command_verify,
+                                                 &command_report, &command_scan,    &command_runs,
+                                                 &command_doctor, &command_sh5util, NULL};
 
 static const struct command *find_command(const char *name)
 {
@@ -34,7 +34,7 @@ static void print_help(void)
 static enum exit_status dispatch(int argc, char **argv)
 {
     if (strcmp(program_invocation_short_name, "sh5util") == 0)
-        return find_command("sh5util")->run(argc, argv);
+        return command_sh5util.run(argc, argv);
     if (argc < 2)
         return cli_wrong_usage("no command given; try 'h5prof --help'");
     if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0) {
