@@ -8,6 +8,8 @@
 #define LEAST_SHARE_OF_RISE 0.25
 /* Memory that ends below this much of the last part's mean was given back. */
 #define LEAST_SHARE_KEPT 0.8
+/* Freeing memory on the way out may take this much of the last part, or the last three samples. */
+#define CLOSING_SHARE 0.2
 
 struct memory_trend memory_trend_start(struct span life)
 {
@@ -27,6 +29,9 @@ void memory_trend_add(struct memory_trend *trend, struct span span, double bytes
         if (bytes > trend->peak[part])
             trend->peak[part] = bytes;
     }
+    if ((double)(span.end - trend->parts.start) >
+        (TREND_PARTS - CLOSING_SHARE) * trend->parts.width)
+        trend->closing_peak = fmax(trend->closing_peak, bytes);
     trend->latest[0] = trend->latest[1];
     trend->latest[1] = trend->latest[2];
     trend->latest[2] = bytes;
@@ -59,7 +64,8 @@ struct memory_rise memory_trend_rise(const struct memory_trend *trend)
     double mean[TREND_PARTS];
     for (int part = 0; part < TREND_PARTS; part++)
         mean[part] = trend->byte_seconds[part] / trend->seconds[part];
-    const double final = fmax(trend->latest[0], fmax(trend->latest[1], trend->latest[2]));
+    const double final =
+        fmax(fmax(trend->closing_peak, trend->latest[0]), fmax(trend->latest[1], trend->latest[2]));
     if (trend->samples < FEWEST_SAMPLES || !(final >= LEAST_SHARE_KEPT * mean[LAST_PART]))
         return (struct memory_rise){0};
 

@@ -14,6 +14,7 @@ struct memory_trend {
     double seconds[TREND_PARTS];
     double peak[TREND_PARTS];
     double latest[3]; /* Oldest first. */
+    double closing_peak;
     uint64_t samples;
 };
 

@@ -1,6 +1,7 @@
 #include "h5tools/analysis/scan/print.h"
 #include "h5tools/base/parse.h"
 #include "h5tools/cli/options.h"
+#include "h5tools/cli/warnings.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -46,19 +47,6 @@ static void name_missing_jobs(const struct job_selection *jobs, const struct sca
         if (!is_found && job_selection_is_first(jobs, choice))
             cli_say("found no job %" PRIu32, jobs->choices[choice].job);
     }
-}
-
-struct warnings {
-    struct progress progress;
-    bool any;
-};
-
-static void warn_of_unreadable(void *context, const struct error *cause)
-{
-    struct warnings *const warnings = context;
-    progress_clear(&warnings->progress);
-    cli_say("%s; left out", cause->message);
-    warnings->any = true;
 }
 
 static enum exit_status scan_and_print(struct scan_request request, enum listing_format format)

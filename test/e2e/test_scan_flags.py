@@ -38,6 +38,7 @@ HEALTHY = {
     "writing results at the end": [task(until(0.6, 1, 0.01), WriteMB=until(0.6, 0, 900))] * 2,
     "memory that levels off": [task(1, rss_mib=8000 * np.minimum(TIME * 2.5, 1))] * 2,
     "memory that is freed again": [task(1, rss_mib=500 + 4000 * (TIME * 2.99 % 1))] * 2,
+    "memory that is given back": [task(1, rss_mib=until(0.95, 500 + 4000 * TIME, 500))] * 2,
     "memory that steps up once": [task(1, rss_mib=until(0.7, 500, 9000))] * 2,
     "memory that creeps a little": [task(1, rss_mib=30_000 + 900 * TIME)] * 2,
     "too short": [task(0.01, 60, 1)] * 64,
@@ -58,6 +59,8 @@ FAULTY = {
     "leak": ([BUSY, task(1, rss_mib=2000 + 6000 * TIME)], {"memory-growth": [1]}),
     "leak under a sawtooth": ([task(1, rss_mib=900 + 6000 * TIME + 500 * (TIME * 20 % 1))] * 2,
                               {"memory-growth": [0, 1]}),
+    "leak, freed on the way out": ([task(1, 1000, 1, rss_mib=np.r_[200:1190, [50] * 10])],
+                                   {"memory-growth": [0]}),
     "leak, caught exiting": ([task(1, rss_mib=(200 + 900 * TIME) * (TIME < 1))],
                              {"memory-growth": [0]}),
 }
