@@ -256,7 +256,9 @@ static bool fill(struct profile *profile, const struct profile_request *request,
     profile->job = request->job || !request->file_count ? request->job : request->files->job;
     profile->name = request->path ? copy_text(request->path, error)
                                   : format_text(error, "job %" PRIu32, profile->job);
-    if (!profile->name || !(profile->tables = table_reader_create(error)))
+    if (!profile->name ||
+        !(profile->task_tables = table_reader_create(&profile->fields_versions, error)) ||
+        !(profile->node_tables = table_reader_create(&profile->fields_versions, error)))
         return false;
     struct opening opening = {profile, request};
     const bool added =
@@ -281,7 +283,8 @@ void profile_close(struct profile *profile)
 {
     if (!profile)
         return;
-    table_reader_destroy(profile->tables);
+    table_reader_destroy(profile->task_tables);
+    table_reader_destroy(profile->node_tables);
     profile_close_file(profile);
     for (size_t i = 0; i < profile->texts.count; i++)
         free(profile->texts.items[i]);

@@ -19,7 +19,11 @@ struct profile {
     /* What was opened last stays open, since the next visit mostly wants it too. */
     const char *open_path;
     hid_t open_file;
-    struct table_reader *tables;
+
+    /* Tasks and a node's own series take turns, and a reader knows only its last table's fields. */
+    struct table_reader *task_tables;
+    struct table_reader *node_tables;
+    uint64_t fields_versions;
 };
 
 /* Makes `open_file` the file at `path`, which is one of `files`. */

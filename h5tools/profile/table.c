@@ -16,18 +16,20 @@ struct table_reader {
     struct field *fields;
     size_t field_count; /* 0 unless the fields describe `shape.type`. */
     uint64_t fields_version;
+    uint64_t *versions;
     hid_t cell_row_type;
     bool converts; /* The file's rows are not already cells, as Slurm's are. */
     ARRAY(union cell) converted;
     ARRAY(union cell) background;
 };
 
-struct table_reader *table_reader_create(struct error *error)
+struct table_reader *table_reader_create(uint64_t *versions, struct error *error)
 {
     struct table_reader *const reader = allocate(1, sizeof *reader, error);
     if (!reader)
         return NULL;
     reader->cell_row_type = H5I_INVALID_HID;
+    reader->versions = versions;
     reader->rows = row_reader_create();
     if (reader->rows)
         return reader;
@@ -123,7 +125,7 @@ static bool describe_fields(struct table_reader *reader, struct error *error)
         strcmp(reader->fields[FIELD_EPOCH_TIME].name, EPOCH_TIME_NAME) != 0)
         return fail(error, "its first fields are not " ELAPSED_TIME_NAME " and " EPOCH_TIME_NAME);
     reader->converts = H5Tequal(row_type, reader->cell_row_type) <= 0;
-    reader->fields_version++;
+    reader->fields_version = ++*reader->versions;
     return true;
 }
 

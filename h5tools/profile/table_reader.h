@@ -4,7 +4,8 @@
 
 #include "h5tools/profile/table.h"
 
-struct table_reader *table_reader_create(struct error *error);
+/* Readers that share the counter `versions` never give different fields the same version. */
+struct table_reader *table_reader_create(uint64_t *versions, struct error *error);
 void table_reader_destroy(struct table_reader *reader);
 
 /* Fills in what `table->dataset` tells: the rows, the fields and the reader. */

@@ -58,8 +58,10 @@ static bool visit_table(void *context, const struct node_member *member, struct 
     const struct table_walk *const walk = context;
     struct table table = {
         .node = walk->node, .series = member->series, .task = member->task, .dataset = member->id};
+    struct table_reader *const reader =
+        member->task ? walk->profile->task_tables : walk->profile->node_tables;
     return member->is_group ||
-           (table_reader_start(walk->profile->tables, &table, error) &&
+           (table_reader_start(reader, &table, error) &&
             walk->visit(walk->context, &table, error)) ||
            fail_within(error, "%s", member->path);
 }

@@ -8,8 +8,8 @@ import h5py
 import numpy as np
 import pytest
 
-from support import (ENERGY, KILLED_JOB, copy_recorded, environment, h5prof, make_table, one_line,
-                     slurm_conf, write_job_file, write_node_step)
+from support import (ENERGY, H5PROF, KILLED_JOB, copy_recorded, environment, h5prof, make_table,
+                     one_line, run, slurm_conf, write_job_file, write_node_step)
 
 
 def energy(watts):
@@ -87,6 +87,17 @@ def test_a_file_that_is_still_open_is_left_out():
     write_node_step("p", 7, 0, "a", energy(1))
     with h5py.File(write_node_step("p", 7, 0, "b", energy(2)), "r+", locking=True):
         assert powers("-j", 7, "-p", "p", status=3) == ["0 a 1"]
+
+
+def test_a_profile_folder_that_cannot_be_listed():
+    write_node_step("p/ann", 7, 0, "a", energy(1))
+    os.chmod("p", 0o311)
+    # Without these two capabilities, root obeys permissions too.
+    obey = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] if os.geteuid() == 0 else []
+    command = [*obey, H5PROF, "info", "-j", 7, "-p", "p"]
+    assert "Energy" in run(*command, "--user", "ann").stdout
+    assert one_line(run(*command, status=1)) == "h5prof: p: Permission denied"
+    os.chmod("p", 0o755)
 
 
 def test_a_renamed_node_step_file_has_no_step():
