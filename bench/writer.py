@@ -3,7 +3,6 @@
 import os
 import subprocess
 from pathlib import Path
-from statistics import median
 
 import numpy as np
 
@@ -11,17 +10,22 @@ import generate
 import page
 from commands import Programs
 
-JOBS = [generate.JOBS["wide"], generate.JOBS["day"]]
+# Day alone writes so few bytes that their cost is lost in the noise.
+JOBS = [generate.JOBS["wide"], generate.JOBS["day"].scaled(tables=6)]
 # Tells what starting the program costs.
 EMPTY = generate.Job(id=1, nodes=2, tasks_per_node=1, rows=1)
 NODES = 10_000
 
 
+def job_file(programs, job):
+    return programs.folder / f"job_{job.id}.h5"
+
+
 def writer_seconds(programs, job):
     """The CPU time of the merge's own process, read before it is reaped: none of its workers'."""
-    (programs.folder / "job.h5").unlink(missing_ok=True)
+    job_file(programs, job).unlink(missing_ok=True)
     merge = subprocess.Popen([programs.h5prof_path, "merge", "-j", str(job.id), "-p",
-                              programs.profiles, "-o", "job.h5"], cwd=programs.folder)
+                              programs.profiles, "-o", job_file(programs, job)])
     os.waitid(os.P_PID, merge.pid, os.WEXITED | os.WNOWAIT)
     nanoseconds = int(Path(f"/proc/{merge.pid}/schedstat").read_text().split()[0])
     if merge.wait():
@@ -31,13 +35,16 @@ def writer_seconds(programs, job):
 
 def run(setup):
     programs = Programs(setup)
-    amounts, seconds = [], []
-    for job in [*JOBS, EMPTY]:
+    jobs = [*JOBS, EMPTY]
+    for job in jobs:
         generate.write_job(job, programs.profiles)
-        seconds.append(median(writer_seconds(programs, job) for _ in range(setup.rounds)))
-        size = (programs.folder / "job.h5").stat().st_size
-        amounts.append([job.nodes * job.tasks_per_node, size, 1])
-    per_table, per_byte, _ = np.linalg.solve(amounts, seconds)
+    os.sync()
+    rounds = [[writer_seconds(programs, job) for job in jobs] for _ in range(setup.rounds)]
+    amounts = [[job.nodes * job.tasks_per_node, job_file(programs, job).stat().st_size, 1]
+               for job in jobs]
+    per_table, per_byte, _ = np.linalg.solve(amounts, np.median(rounds, axis=0))
+    if min(per_table, per_byte) <= 0:
+        return ["The machine was too busy for these costs to be told apart."]
     rows = []
     for job, (tables, size, _) in zip(JOBS, amounts):
         count = NODES * JOBS[0].tasks_per_node
