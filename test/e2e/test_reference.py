@@ -215,7 +215,7 @@ def test_rescue_heeds_a_skipped_filter():
 
 @pytest.mark.parametrize("chunk, cause", [
     ("rejected/checksum/body-bit", "checksum is wrong"),
-    ("rejected/newer/version-14", "version 14, which is newer"),
+    ("rejected/newer/version-14", "version 14, newer"),
     ("rejected/malformed/too-many-columns", "malformed: too many columns"),
     ("chunks/stored", "holds 80 bytes, not 1204"),
     ("chunks/zfp-rank1-float32-big", "needs libzfp")])
@@ -255,10 +255,10 @@ def test_rescue_leaves_nothing_when_it_cannot_write():
 
 
 def test_explain_accounts_for_every_byte(job_file):
-    sizes = []
     with h5py.File(job_file, "r") as file:
-        file.visititems(lambda _, item: sizes.append(item.id.get_storage_size())
-                        if isinstance(item, h5py.Dataset) and str(FILTER) in item._filters else None)
+        datasets = [file[name].id for name in read_tables(job_file)]
+        sizes = [dataset.get_storage_size() for dataset in datasets
+                 if dataset.get_create_plist().get_filter_by_id(FILTER)]
     summary, *tables = rescue("--explain", job_file).stdout.split("\n\n")
     assert summary.startswith(f"{job_file.stat().st_size} bytes: {sum(sizes)} in h5prof chunks")
     by_stage, by_column = (re.findall(r"([\d.]+) +[\d.]+%  (\S.*)", table) for table in tables)

@@ -12,6 +12,7 @@ from generator import mutate, random_chunk
 
 FILTER = 48371
 LARGEST_MUTANT = 1 << 20  # A mutated header can ask for gigabytes of zero rows.
+LARGEST_REJECTED = 65535  # HDF5 stores no more for a chunk of one raw byte.
 
 
 def plugin_decode(chunk, size=None):
@@ -46,12 +47,14 @@ def compare(chunk):
                 return "too large"
             raw = decoder.decode(chunk)
     except decoder.Malformed:
+        if len(chunk) > LARGEST_REJECTED:
+            return "too large"
         return "rejected" if plugin_decode(chunk) is None else "disagreed"
     return "accepted" if plugin_decode(chunk, len(raw)) == raw else "disagreed"
 
 
 def compare_seeds(seeds, mutants):
-    """Counts the verdicts on a valid chunk for each seed and on its mutants; prints the bad ones."""
+    """Counts the verdicts on each seed's valid chunk and its mutants, and prints the bad ones."""
     verdicts = Counter()
     for seed in seeds:
         chunk = random_chunk(seed)

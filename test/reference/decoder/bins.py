@@ -36,6 +36,7 @@ def read_bins(stream, n):
 def read_levels(stream, symbols):
     bins, levels = [], []
     b, level = stream.signed(), 0
+    require(-2**17 <= b <= 2**17, "first bin out of range")
     for _ in range(symbols):
         level += unfold(stream.golomb(3 * (level + 1).bit_length() // 4))
         if level == 0:

@@ -12,7 +12,7 @@ class WrongChecksum(ChunkError):
 
 class Newer(ChunkError):
     def __init__(self, version):
-        super().__init__(f"the chunk has format version {version}, which is newer than this decoder")
+        super().__init__(f"the chunk has format version {version}, newer than this decoder")
 
 
 class Malformed(ChunkError):
