@@ -117,7 +117,8 @@ def test_totals_agree_with_numpy():
     {"compression": "gzip", "shuffle": True}, {"compression": "gzip", "fletcher32": True},
     {"compression": 48371, "chunks": (999,)}, {"compression": 48371, "shuffle": True}], ids=str)
 @pytest.mark.parametrize("fields", [
-    [("A", "<u8"), ("B", "<f8")], [("A", ">u2"), ("B", ">f4"), ("C", "i1")]], ids=["slurm", "other"])
+    [("A", "<u8"), ("B", "<f8")], [("A", ">u2"), ("B", ">f4"), ("C", "i1")]],
+    ids=["slurm", "other"])
 def test_storage_and_number_types_make_no_difference(storage, fields):
     table = make_table(np.dtype(TIMES + fields, align=True), 4001, A=np.arange(4001),
                        **{name: -np.arange(4001) / 64 for name, _ in fields[1:]})

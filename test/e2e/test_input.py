@@ -122,7 +122,7 @@ def test_wrong_inputs_get_one_line():
                         "old.h5": "has the layout of Slurm before 15.08"}.items():
         assert refusal(name).startswith(f"h5prof: {name}: {cause}")
     assert refusal("-j", 7, "-p", "absent") == "h5prof: absent: No such file or directory"
-    assert "found neither job_7.h5 nor node-step files in folder" in refusal("-j", 7, "-p", "folder")
+    assert "neither job_7.h5 nor node-step files in folder" in refusal("-j", 7, "-p", "folder")
 
 
 def test_a_missing_filter_is_named():
