@@ -35,18 +35,20 @@ static bool meet_member(struct compared_pair *pair, const struct object *parent,
 static bool match_links(const struct links *copy, const struct links *original, const char *file,
                         struct error *error)
 {
-    for (size_t i = 0; i < copy->all.count || i < original->all.count; i++) {
-        const struct link *const a = i < copy->all.count ? &copy->all.items[i] : NULL;
+    for (size_t i = 0; i < copy->all.count; i++) {
+        const struct link *const a = &copy->all.items[i];
         const struct link *const b = i < original->all.count ? &original->all.items[i] : NULL;
-        if (b && (!a || strcmp(a->name, b->name) > 0))
-            return fail(error, "lacks '%s', which %s holds", b->name, file);
         if (!b || strcmp(a->name, b->name) < 0)
             return fail(error, "holds '%s', which %s lacks", a->name, file);
+        if (strcmp(a->name, b->name) > 0)
+            return fail(error, "lacks '%s', which %s holds", b->name, file);
         if (a->type != b->type || a->value_size != b->value_size ||
             (a->value && memcmp(a->value, b->value, a->value_size) != 0))
             return fail(error, "the link '%s' leads elsewhere in %s", a->name, file);
     }
-    return true;
+    return original->all.count <= copy->all.count ||
+           fail(error, "lacks '%s', which %s holds", original->all.items[copy->all.count].name,
+                file);
 }
 
 static bool compare_links(struct compared_pair *pair, const struct object *group,

@@ -59,7 +59,7 @@ static hsize_t cut_evenly(hsize_t length, hsize_t limit, bool in_blocks)
     if (length <= limit)
         return length;
     const hsize_t unit = in_blocks && limit >= ZFP_BLOCK_SIDE ? ZFP_BLOCK_SIDE : 1;
-    const hsize_t pieces = (length - 1) / (limit / unit * unit) + 1;
+    const hsize_t pieces = (length - 1) / MAX(limit - limit % unit, 1) + 1;
     return roundup((length - 1) / pieces + 1, unit);
 }
 
