@@ -177,7 +177,7 @@ static void consider_runs(struct planner *planner, size_t changes)
     }
     if (size > 0)
         propose(planner, PROF_NODE_RUNS, 0,
-                prof_choice_bits(changes, count - 1) * GAP_OVERHEAD +
+                prof_choice_bits(changes, count - 1) +
                     prof_estimate_bits(changed, size, changes + 1) + 2 * CHILD_BITS);
 }
 
@@ -315,7 +315,8 @@ static void consider_structure(struct planner *planner, double direct_bits)
     const size_t count = planner->sequence->count, changes = planner->sequence->changes.count;
     size_t common_count;
     const uint64_t common = common_value(planner, &common_count);
-    if ((count - changes) * 16 > count)
+    const bool is_wide = planner->bits > WIDE_BITS * (double)count;
+    if (is_wide && (count - changes) * 16 > count)
         consider_runs(planner, changes);
     if (common_count * 8 > planner->sample_size)
         consider_sparse(planner, common);
