@@ -77,7 +77,9 @@ def test_what_is_unknown_is_null(recorded):
 def test_a_job_file_gives_what_its_node_step_files_give(merge):
     profiles = support.copy_recorded("profiles", 2)
     merge("-j", 2, "-p", profiles)
-    assert scan_one("job_2.h5") == scan_one(profiles) | {"path": "job_2.h5"}
+    # Outside a user's folder, a job belongs to its file's owner.
+    owner = Path("job_2.h5").owner()
+    assert scan_one("job_2.h5") == scan_one(profiles) | {"path": "job_2.h5", "user": owner}
 
 
 def test_a_job_counts_once_however_often_it_is_found():
