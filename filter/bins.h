@@ -63,8 +63,9 @@ size_t prof_bins_space(size_t count);
 struct prof_survey;
 
 /* Writes the node for two or more values, unless it would take `bits_to_beat` or more. */
-bool prof_bins_encode(struct prof_codec *codec, struct prof_writer *writer, const uint64_t *values,
-                      size_t count, const struct prof_survey *survey, double bits_to_beat);
+__attribute__((warn_unused_result)) bool
+prof_bins_encode(struct prof_codec *codec, struct prof_writer *writer, const uint64_t *values,
+                 size_t count, const struct prof_survey *survey, double bits_to_beat);
 
 /* Reads what follows the node's tag. */
 bool prof_bins_decode(struct prof_codec *codec, struct prof_reader *reader, uint64_t *values,

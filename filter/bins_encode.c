@@ -241,7 +241,8 @@ static struct search find_binning(struct tables *tables)
     /* Few frequent values are best told apart. Others pay only once bins are as fine as can be. */
     if (histogram->cell_count * 4 < histogram->value_count)
         try_binning(tables, &search, histogram->precision, 0);
-    if (histogram->cell_count * FREQUENT < histogram->value_count && histogram->is_exact)
+    if (histogram->cell_count * FREQUENT < histogram->value_count && histogram->is_exact &&
+        isfinite(search.bits))
         return search;
     const struct search finest = search;
     search.bits = INFINITY;

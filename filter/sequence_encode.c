@@ -204,16 +204,14 @@ static void encode_leaf(struct encoder *encoder, const struct prof_sequence *seq
                         const struct prof_survey *survey)
 {
     const size_t used = encoder->codec->used, count = sequence->count;
-    if (count > MAX_FOR_GOLOMB) {
-        prof_bins_encode(encoder->codec, encoder->writer, sequence->values, count, survey,
-                         INFINITY);
-    } else {
-        const struct prof_golomb_plan golomb =
-            prof_golomb_plan(sequence->values, count, survey->min);
-        if (count < MIN_FOR_BINS ||
-            !prof_bins_encode(encoder->codec, encoder->writer, sequence->values, count, survey,
-                              (double)golomb.bits))
-            prof_golomb_encode(encoder->writer, &golomb, sequence->values, count);
+    const uint64_t *const values = sequence->values;
+    if (count <= MAX_FOR_GOLOMB ||
+        !prof_bins_encode(encoder->codec, encoder->writer, values, count, survey, INFINITY)) {
+        encoder->codec->used = used;
+        const struct prof_golomb_plan golomb = prof_golomb_plan(values, count, survey->min);
+        if (count < MIN_FOR_BINS || !prof_bins_encode(encoder->codec, encoder->writer, values,
+                                                      count, survey, (double)golomb.bits))
+            prof_golomb_encode(encoder->writer, &golomb, values, count);
     }
     encoder->codec->used = used;
 }

@@ -4,6 +4,7 @@
 #include "test/unit/codec_support.h"
 #include "test/unit/suite.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 /* Returns the encoded size. */
@@ -40,6 +41,27 @@ static void small_chunks_of_every_kind(void)
 static void chunks_of_several_blocks(void)
 {
     check_samples(5000, 80, 600000);
+}
+
+/* Around the most symbols that a table can have, and the most cells that the encoder counts. */
+static void full_blocks_with_each_number_of_distinct_values(void)
+{
+    enum {
+        COUNT = 65536
+    };
+    static uint8_t raw[8 * COUNT];
+    static const unsigned ranges[] = {2,    255,  1023, 1024, 1025, 2000,
+                                      4094, 4095, 4096, 4097, 70000};
+    const struct prof_field field = {.width = 8, .count = 1};
+    const struct prof_layout layout = {
+        .fields = &field, .field_count = 1, .rank = 1, .dims = {COUNT}};
+    uint64_t random = 1;
+    for (size_t i = 0; i < sizeof ranges / sizeof *ranges; i++) {
+        for (size_t j = 0; j < COUNT; j++)
+            prof_store_le64(raw + 8 * j, 1 + next_random(&random) % ranges[i]);
+        CU_ASSERT(8.0 * (double)check_exact(&layout, raw, sizeof raw) <
+                  COUNT * (log2(ranges[i]) + 0.15));
+    }
 }
 
 static void every_length_of_vector_tail(void)
@@ -141,6 +163,7 @@ static void a_layout_that_does_not_fit_is_refused(void)
 CU_TestInfo suite_tests[] = {
     TEST(small_chunks_of_every_kind),
     TEST(chunks_of_several_blocks),
+    TEST(full_blocks_with_each_number_of_distinct_values),
     TEST(every_length_of_vector_tail),
     TEST(shuffled_bytes_cost_no_more_and_lose_nothing),
     TEST(random_bytes_are_stored),
