@@ -188,7 +188,8 @@ static bool require_samples(struct node_reader *reader, struct error *error)
     const uint64_t fingerprint = reader->source.described.element.fingerprint;
     if (!reader->is_input || fingerprint == reader->accepted_type)
         return true;
-    struct table_reader *const checker = table_reader_create(error);
+    uint64_t versions = 0;
+    struct table_reader *const checker = table_reader_create(&versions, error);
     const bool is_accepted =
         checker &&
         table_reader_start(checker, &(struct table){.dataset = reader->source.dataset}, error);

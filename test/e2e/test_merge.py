@@ -56,7 +56,7 @@ def test_killed_job_keeps_and_names_its_unreadable_file():
 @pytest.mark.parametrize("job", [2, 9, 12])
 def test_slurms_sh5util_agrees(job):
     support.copy_recorded("profiles", job)
-    support.slurm_sh5util("-S", "-j", job, "-p", "profiles", "-o", "theirs.h5")
+    support.slurm_sh5util("-S", "--user", "root", "-j", job, "-p", "profiles", "-o", "theirs.h5")
     h5prof("merge", "-j", job, "-p", "profiles", "-o", "ours.h5")
     for name in ("ours", "theirs"):
         support.slurm_sh5util("-E", "-j", job, "-i", f"{name}.h5", "-l", "Node:TimeSeries", "-s",
