@@ -2,6 +2,7 @@
 #include "h5tools/base/output.h"
 #include "h5tools/base/parse.h"
 #include "h5tools/cli/options.h"
+#include "h5tools/cli/warnings.h"
 
 static const char help[] =
     "Usage: h5prof runs DIR [OPTION...]\n"
@@ -28,19 +29,6 @@ static const struct option options[] = {{"group-by", required_argument, NULL, OP
                                         {"help", no_argument, NULL, 'h'},
                                         {0}};
 
-struct warnings {
-    struct progress progress;
-    bool any;
-};
-
-static void warn_unreadable(void *context, const struct error *cause)
-{
-    struct warnings *const warnings = context;
-    progress_clear(&warnings->progress);
-    cli_say("%s", cause->message);
-    warnings->any = true;
-}
-
 static bool print_runs(struct run_set *set, const struct config_keys *keys,
                        enum listing_format format, struct error *error)
 {
@@ -60,7 +48,7 @@ static enum exit_status compare(const char *tree, struct run_request request,
                                 enum listing_format format)
 {
     struct warnings warnings = {.progress = progress_start(stderr, "Reading runs")};
-    request.on_unreadable = warn_unreadable;
+    request.on_unreadable = warn_of_unreadable;
     request.context = &warnings;
     struct run_set set;
     struct error error;
