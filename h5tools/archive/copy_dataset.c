@@ -13,9 +13,14 @@ bool copier_start_dataset(struct copier *copier, hid_t dataset, const struct obj
     struct source *const source = &copier->source;
     if (!source_start(source, dataset, copier->in_profile, error))
         return false;
-    /* Only chunks can take loss, and a scalar has none. */
-    struct tolerances *const asked = source->shape.rank > 0 ? &copier->asked : NULL;
-    return loss_plan(dataset, object->path, &source->described.element, asked, loss, error);
+    struct element *const element = &source->described.element;
+    if (!loss_plan(dataset, object->path, element, &copier->asked, loss, error))
+        return false;
+    if (source->shape.rank > 0 || !loss->has_new)
+        return true;
+    /* Only chunks can take loss, so a scalar may be named, but stays exact. */
+    free(loss->record);
+    return loss_plan(dataset, object->path, element, NULL, loss, error);
 }
 
 static bool is_encoded_here(const struct source *source)

@@ -85,8 +85,9 @@ def test_tables_are_cut_into_equal_chunks(rows):
 
 
 def test_each_table_has_the_filter_parameters_that_h5py_would_give_it():
-    tables = {f"Tasks/{task}": support.make_table(dtype, rows) for task, (dtype, rows) in enumerate(
-        [(support.TASKS, 5)] * 3 + [(support.TASKS, 6), (support.NETWORK, 6), (support.FILESYSTEM, 6)])}
+    kinds = [(support.TASKS, 5)] * 3 + [
+        (support.TASKS, 6), (support.NETWORK, 6), (support.FILESYSTEM, 6)]
+    tables = {f"Tasks/{task}": support.make_table(*kind) for task, kind in enumerate(kinds)}
     support.write_node_step("in", 5, 0, "n", tables)
     h5prof("merge", "-j", 5, "-p", "in")
     with h5py.File("job_5.h5") as file, h5py.File("peer.h5", "w") as peer:
@@ -99,14 +100,16 @@ def test_each_table_has_the_filter_parameters_that_h5py_would_give_it():
 def test_tables_that_only_look_like_slurms(libver):
     """Each follows a usual one, so that the short cut past libhdf5 is tempted by it."""
     usual = {"chunks": (10,), "maxshape": (None,), "compression": "gzip", "compression_opts": 0}
-    variants = [{}, {"compression_opts": 9}, {"shuffle": True}, {"fletcher32": True}, {"chunks": (7,)},
-                {"maxshape": (99,)}, {"compression": None, "compression_opts": None}, {}, {}, {}]
+    variants = [{}, {"compression_opts": 9}, {"shuffle": True}, {"fletcher32": True},
+                {"chunks": (7,)}, {"maxshape": (99,)},
+                {"compression": None, "compression_opts": None}, {}, {}, {}]
     path = Path("5_0_n.h5")
     with h5py.File(path, "w", libver=libver) as file:
         tasks = support.write_node(file, "n", {}).create_group("Tasks")
         for index, changes in enumerate(variants):
             for copy, options in (("a", {}), ("b", changes), ("c", changes)):
-                tasks.create_dataset(f"{index}{copy}", data=noisy_tasks(45, len(tasks)), **usual | options)
+                tasks.create_dataset(f"{index}{copy}", data=noisy_tasks(45, len(tasks)),
+                                     **usual | options)
         tasks["7b"].attrs["note"] = 1
         tasks["8b"].id.write_direct_chunk((10,), noisy_tasks(10, 99).tobytes(), filter_mask=1)
         tasks["9b"].resize((13,))
@@ -226,7 +229,8 @@ def test_a_failed_job_does_not_stop_the_next():
 
 @support.unsanitized
 def test_20000_files_merge_with_the_usual_descriptor_limit():
-    first = support.write_node_step("in", 5, 0, "n0", {"Energy": support.make_table(support.ENERGY, 3)})
+    first = support.write_node_step("in", 5, 0, "n0",
+                                    {"Energy": support.make_table(support.ENERGY, 3)})
     for index in range(1, 20000):
         os.link(first, f"in/5_{index % 2}_n{index // 2}.h5")
     peak = support.peak_megabytes(

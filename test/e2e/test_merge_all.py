@@ -31,8 +31,10 @@ def owner_and_mode(path):
 
 
 def test_each_users_jobs_go_to_a_folder_of_their_own():
-    jobs = {"ann/job_5.h5": write_job("tree/ann", 5), "ann/job_6.h5": write_job("tree/ann", 6, seed=1),
-            "bob/job_5.h5": write_job("tree/bob", 5, seed=2), "job_7.h5": write_job("tree", 7, seed=3)}
+    jobs = {"ann/job_5.h5": write_job("tree/ann", 5),
+            "ann/job_6.h5": write_job("tree/ann", 6, seed=1),
+            "bob/job_5.h5": write_job("tree/bob", 5, seed=2),
+            "job_7.h5": write_job("tree", 7, seed=3)}
     expected = {name: input_nodes(paths) for name, paths in jobs.items()}
     result = h5prof(*NOW, "--remove")
     assert result.stdout == result.stderr == ""

@@ -19,13 +19,14 @@ MERGE = ["merge", "-j", "5", "-p", "in", "--remove", "--workers", "3"]
 
 
 class Scene:
-    """A job file with an old step and a first run, and the inputs of a second run and a new step."""
+    """A job file from a first run, and inputs that rewrite one of its steps and add two."""
 
     def __init__(self, folder):
         self.folder = folder
         self.first_run = input_nodes(write_job(folder / "in", 5, steps=["0", "1"], rows=500))
         h5prof(*MERGE, cwd=folder)
-        self.inputs = input_nodes(write_job(folder / "in", 5, steps=["1", "2", "3"], rows=3000, seed=1))
+        self.inputs = input_nodes(
+            write_job(folder / "in", 5, steps=["1", "2", "3"], rows=3000, seed=1))
         trial = shutil.copytree(folder, folder.with_name("trial"))
         started = time.monotonic()
         h5prof(*MERGE, cwd=trial)

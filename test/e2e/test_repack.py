@@ -60,7 +60,8 @@ def test_arrays_of_every_type_and_shape(codec, stages):
 
 
 def test_a_job_file_shrinks_and_comes_back_for_readers_without_the_plugin():
-    tables = {f"Tasks/{task}": support.make_table(support.TASKS, 9000, RSS=task) for task in range(4)}
+    tables = {f"Tasks/{task}": support.make_table(support.TASKS, 9000, RSS=task)
+              for task in range(4)}
     support.write_job_file("in.h5", {"0": {"n1": tables, "n2": tables}, "batch": {"n1": {}}})
     with h5py.File("in.h5") as original, repack() as copy:
         assert contents(copy) == contents(original)

@@ -43,7 +43,8 @@ def exact():
     return "exact.h5"
 
 
-@pytest.mark.parametrize("command", [[*MERGE, "-o", "lossy.h5"], ["repack", "exact.h5", "lossy.h5"]])
+@pytest.mark.parametrize("command", [[*MERGE, "-o", "lossy.h5"],
+                                     ["repack", "exact.h5", "lossy.h5"]])
 def test_only_the_named_fields_change_and_only_within_their_bounds(exact, command):
     h5prof(*command, "--tolerance", "ReadMB=0.5,Network.InMB=1e-3")
     found = errors("lossy.h5", exact)
@@ -119,7 +120,8 @@ def test_removing_inputs_says_that_exact_values_are_discarded():
 
 def test_all_takes_a_field_that_only_some_jobs_have():
     write_job("tree/ann", 6)
-    support.write_node_step("tree/ann", 5, 0, "n", {"Energy": support.make_table(support.ENERGY, 3)})
+    support.write_node_step("tree/ann", 5, 0, "n",
+                            {"Energy": support.make_table(support.ENERGY, 3)})
     h5prof("merge", "--all", "-p", "tree", "--output-dir", "out", "--min-age", 0, "--tolerance",
            "ReadMB=0.5")
     assert listing("out/ann") == ["job_5.h5", "job_6.h5"]
@@ -163,7 +165,15 @@ def test_another_programs_tolerance_attribute_is_only_copied():
         file["x"] = np.arange(9.0)
         file["x"].attrs["Tolerance"] = 5
     h5prof("repack", "in.h5", "out.h5")
-    assert "unrelated" in one_line(h5prof("repack", "in.h5", "2.h5", "--tolerance", "/x=1", status=1))
+    result = h5prof("repack", "in.h5", "2.h5", "--tolerance", "/x=1", status=1)
+    assert "unrelated" in one_line(result)
+
+
+def test_a_scalar_stays_exact():
+    with h5py.File("in.h5", "w") as file:
+        file["x"] = np.pi
+    h5prof("repack", "in.h5", "out.h5", "--tolerance", "/x=1")
+    assert read_tables("out.h5")["x"] == np.pi and bounds_of("out.h5", "x") == ""
 
 
 @pytest.mark.parametrize("command", [[*MERGE, "--remove"], ["repack", "in/5_0_n1.h5", "out.h5"]])
