@@ -110,10 +110,11 @@ char *cell_format_exact(char *text, double value)
             end--;
         return end - (end[-1] == '.');
     }
+    char trial[32];
     for (int digits = DBL_DIG;; digits++) {
-        const int length = snprintf(text, CELL_ROOM, "%.*g", digits, value);
-        if (digits == DBL_DECIMAL_DIG || strtod(text, NULL) == value)
-            return text + length;
+        const int length = snprintf(trial, sizeof trial, "%.*g", digits, value);
+        if (digits == DBL_DECIMAL_DIG || strtod(trial, NULL) == value)
+            return mempcpy(text, trial, (size_t)length);
     }
 }
 
