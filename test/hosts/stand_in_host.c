@@ -232,7 +232,7 @@ static void check_damage(const struct trial *trial)
     const unsigned flags = H5Z_FLAG_REVERSE | H5Z_FLAG_SKIP_EDC;
     const size_t size = trial->encoded_size;
     double decoded[VALUES];
-    uint8_t damaged[MAX_ENCODED_SIZE];
+    uint8_t damaged[MAX_ENCODED_SIZE] = {0};
     memcpy(damaged, trial->encoded, size);
     CU_ASSERT_EQUAL(run_filter(trial, flags, damaged, size - 1, 1, SIZE_MAX, decoded), 0);
     damaged[size / 2] ^= 1;
