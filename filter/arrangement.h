@@ -26,7 +26,7 @@ struct prof_arrangement {
 /* The size of an element, or 0 unless the layout is valid and describes `raw_size` bytes. */
 size_t prof_check_layout(const struct prof_layout *layout, size_t raw_size);
 
-/* Fails if that kind is not worth trying. One of the two always is. */
+/* Fails if that kind is not worth trying. Pooling always is. */
 bool prof_arrange(const struct prof_layout *layout, enum prof_arrangement_kind kind,
                   struct prof_arrangement *arrangement);
 

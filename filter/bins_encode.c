@@ -112,6 +112,7 @@ static void count_wide(const struct prof_kernels *kernels, struct tables *tables
 {
     struct histogram *const histogram = &tables->histogram;
     const size_t count = histogram->value_count;
+    /* More values can fill finer bins, and repay the time to go through more cells. */
     const struct prof_binning finest = {count < 256    ? 2
                                         : count < 4096 ? 3
                                                        : FINEST_CELL_PRECISION,
@@ -246,6 +247,7 @@ static struct search find_binning(struct tables *tables)
         return search;
     const struct search finest = search;
     search.bits = INFINITY;
+    /* Only where the descent starts: near where it usually ends for so many values. */
     const unsigned precision = histogram->value_count < 200    ? 0
                                : histogram->value_count < 1000 ? 1
                                                                : 2;
@@ -304,7 +306,7 @@ bool prof_bins_encode(struct prof_codec *codec, struct prof_writer *writer, cons
 
     const uint64_t centre = tables->histogram.centre;
     const struct search search = find_binning(tables);
-    const unsigned fixed_bits = 16;
+    const unsigned fixed_bits = 16; /* The tag, the precision, the log and a state. */
     if (search.bits + prof_number_bits(prof_fold_sign(centre)) + fixed_bits >= bits_to_beat)
         return false;
     list_bins(&tables->histogram, search.best, &tables->list);

@@ -28,24 +28,38 @@ static uint8_t *next_body(struct contest *contest)
     return contest->challenger;
 }
 
-/* Runs the method for tables, or zfp if there is no arrangement. */
-static enum prof_status enter(struct contest *contest, const struct prof_layout *layout,
-                              const struct prof_arrangement *arrangement, bool use_grid,
-                              const uint8_t *raw)
+/* A method that was too large has merely lost. */
+static enum prof_status judge(struct contest *contest, enum prof_method method, const uint8_t *body,
+                              enum prof_status status)
 {
-    uint8_t *const body = next_body(contest);
-    if (!body)
-        return PROF_ERROR_MEMORY;
-    const enum prof_status status =
-        arrangement
-            ? prof_table_encode(contest->codec, arrangement, use_grid, raw, body, &contest->size)
-            : prof_zfp_encode(contest->codec, layout, raw, body, &contest->size);
     if (status == PROF_OK) {
-        contest->method = arrangement ? PROF_METHOD_TABLE : PROF_METHOD_ZFP;
+        contest->method = method;
         if (body != contest->body)
             memcpy(contest->body, body, contest->size);
     }
     return status == PROF_ERROR_TOO_LARGE ? PROF_OK : status;
+}
+
+static enum prof_status try_table(struct contest *contest,
+                                  const struct prof_arrangement *arrangement, bool use_grid,
+                                  const uint8_t *raw)
+{
+    uint8_t *const body = next_body(contest);
+    if (!body)
+        return PROF_ERROR_MEMORY;
+    return judge(
+        contest, PROF_METHOD_TABLE, body,
+        prof_table_encode(contest->codec, arrangement, use_grid, raw, body, &contest->size));
+}
+
+static enum prof_status try_zfp(struct contest *contest, const struct prof_layout *layout,
+                                const uint8_t *raw)
+{
+    uint8_t *const body = next_body(contest);
+    if (!body)
+        return PROF_ERROR_MEMORY;
+    return judge(contest, PROF_METHOD_ZFP, body,
+                 prof_zfp_encode(contest->codec, layout, raw, body, &contest->size));
 }
 
 static bool has_bounds(const struct prof_layout *layout)
@@ -69,10 +83,10 @@ static enum prof_status hold_contest(struct contest *contest, const struct prof_
         struct prof_arrangement arrangement;
         if (prof_arrange(layout, kinds[i], &arrangement)) {
             arrangement.table.shuffle_size = layout->shuffled ? (uint32_t)element_size : 0;
-            status = enter(contest, layout, &arrangement, use_grid, rows);
+            status = try_table(contest, &arrangement, use_grid, rows);
         }
     }
-    return status == PROF_OK && use_zfp ? enter(contest, layout, NULL, false, rows) : status;
+    return status == PROF_OK && use_zfp ? try_zfp(contest, layout, rows) : status;
 }
 
 /* The caller may round otherwise, flush to zero, or trap. None of that may reach the format. */

@@ -14,7 +14,7 @@ struct prof_column {
     size_t length;
     uint64_t *values;
     uint64_t *integers; /* Other than a float's, these are the values. */
-    bool has_holes;     /* Then the integers skip some rows, and predict nothing. */
+    bool has_holes;     /* Then the integers skip rows, and no later column can use them. */
 
     /* For the encoder. */
     size_t changes;

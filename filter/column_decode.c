@@ -5,7 +5,7 @@
 
 size_t prof_column_decoder_space(size_t length)
 {
-    /* Predictions and corrections. The holes are within a sequence's own space. */
+    /* What a relation leaves, and corrections. The holes are within a sequence's own space. */
     return 2 * (length * sizeof(uint64_t) + PROF_PIECE_OVERHEAD) +
            prof_sequence_decoder_space(length);
 }
@@ -21,13 +21,18 @@ static bool decode_integers(struct prof_codec *codec, struct prof_reader *reader
     uint64_t *const integers = column->integers, offset;
     if (relation.kind == PROF_RELATION_NONE)
         return prof_sequence_decode(codec, reader, integers, column->length);
-    const uint64_t *const predictions = prof_predict(codec, columns, index, &relation, mapping);
-    if (prof_constant_decode(reader, column->length, &offset))
-        codec->kernels->multiply_add(integers, predictions, column->length, 1, offset);
-    else if (prof_sequence_decode(codec, reader, integers, column->length))
-        codec->kernels->add(integers, integers, predictions, column->length);
-    else
+    const struct prof_kernels *const kernels = codec->kernels;
+    const uint64_t *const predictions =
+        prof_predict(kernels, columns, index, &relation, mapping, integers);
+    if (prof_constant_decode(reader, column->length, &offset)) {
+        if (offset != 0 || predictions != integers)
+            kernels->multiply_add(integers, predictions, column->length, 1, offset);
+        return true;
+    }
+    uint64_t *const left = prof_take_words(codec, column->length);
+    if (!prof_sequence_decode(codec, reader, left, column->length))
         return false;
+    kernels->add(integers, predictions, left, column->length);
     return true;
 }
 

@@ -28,8 +28,8 @@ struct mapped {
 
 size_t prof_column_encoder_space(size_t length)
 {
-    /* Two for a trial, one for the changes, four for the mapped floats and two for predictions. */
-    return 9 * (length * sizeof(uint64_t) + PROF_PIECE_OVERHEAD) +
+    /* Two for a trial, one for the changes, four for the mapped floats and one for a relation. */
+    return 8 * (length * sizeof(uint64_t) + PROF_PIECE_OVERHEAD) +
            prof_sequence_encoder_space(length);
 }
 
@@ -40,6 +40,7 @@ static void probe_changes(struct encoder *encoder)
     column->changes = encoder->changes.count;
     struct prof_probe *const probe = &encoder->probe;
     probe->count = PROF_MIN(column->changes, PROF_MAX_PROBE_ROWS);
+    /* In 256ths, to spare a division for each row. */
     const size_t stride = probe->count ? (column->changes << 8) / probe->count : 0;
     for (size_t i = 0; i < probe->count; i++)
         probe->rows[i] = encoder->changes.positions[(i * stride + stride / 2) >> 8] + 1;
@@ -55,10 +56,10 @@ static void encode_related(const struct encoder *encoder, struct prof_writer *wr
                                  encoder->changes};
     if (relation->kind != PROF_RELATION_NONE) {
         uint64_t *const differences = prof_take_words(codec, column->length);
-        codec->kernels->subtract(
-            differences, column->integers,
-            prof_predict(codec, encoder->columns, encoder->index, relation, mapping),
-            column->length);
+        codec->kernels->subtract(differences, column->integers,
+                                 prof_predict(codec->kernels, encoder->columns, encoder->index,
+                                              relation, mapping, differences),
+                                 column->length);
         left.values = differences;
         left.changes.positions = NULL;
     }
@@ -133,8 +134,8 @@ static void refine_mapping(const struct encoder *encoder, struct mapped *mapped)
     }
 }
 
-/* Ranks miss nothing, but a NaN among them would still break every difference. */
-static void suspect_all_if_any(const struct encoder *encoder, struct mapped *mapped)
+/* Holes are sought among the misses. Ranks have none, yet a NaN among them breaks two steps. */
+static void list_all_rows_if_holed(const struct encoder *encoder, struct mapped *mapped)
 {
     const struct prof_column *const column = &encoder->columns[encoder->index];
     if (prof_find_holes(&mapped->mapping, column->values, encoder->probe.rows, encoder->probe.count,
@@ -147,7 +148,7 @@ static void close_holes(const struct encoder *encoder, struct mapped *mapped)
 {
     const struct prof_column *const column = &encoder->columns[encoder->index];
     if (mapped->mapping.kind == PROF_MAPPING_RANK)
-        suspect_all_if_any(encoder, mapped);
+        list_all_rows_if_holed(encoder, mapped);
     mapped->hole_count = prof_find_holes(&mapped->mapping, column->values, mapped->misses,
                                          mapped->miss_count, mapped->holes);
     if (mapped->hole_count == 0)
@@ -229,8 +230,8 @@ static bool encode_floats(struct encoder *encoder, const struct prof_mapping *gi
             codec, encoder->writer,
             (struct prof_sequence){.values = column->integers, .count = mapped.count});
     } else {
-        /* Without corrections, the integers change where the values do. */
-        if (mapped.miss_count > 0)
+        /* Otherwise equal integers give equal values, so the two change in the same rows. */
+        if (mapped.miss_count > 0 || mapped.mapping.kind == PROF_MAPPING_TOTAL)
             encoder->changes.positions = NULL;
         encode_integers(encoder, rate, &mapped.mapping);
     }

@@ -50,11 +50,10 @@ double prof_estimate_bits(const uint64_t *sample, size_t sample_size, size_t cou
         bits -= prof_log2(product);
     }
 
-    /* A sample fits its own histogram too well, by 1 / (2 ln 2) bits a bin (Miller and Madow). */
     const double scale = (double)count / (double)sample_size, spare_bins = (double)used_count - 1;
     const double table_bits_per_bin = 4;
-    return bits * scale + 0.72 * spare_bins * (scale - 1) + table_bits_per_bin * spare_bins +
-           prof_number_bits(prof_fold_sign(centre));
+    return bits * scale + PROF_OVERFIT_BITS * spare_bins * (scale - 1) +
+           table_bits_per_bin * spare_bins + prof_number_bits(prof_fold_sign(centre));
 }
 
 void prof_sort(uint64_t *values, size_t count)

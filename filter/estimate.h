@@ -5,6 +5,8 @@
 #include "filter/floats.h"
 
 #define PROF_MAX_SAMPLE 1024U
+/* A sample fits its own histogram too well, by 1 / (2 ln 2) bits a bin (Miller and Madow). */
+#define PROF_OVERFIT_BITS 0.72
 
 /* Within 0.001, for a positive `value`. Unlike libm's, it is fast and the same everywhere. */
 static inline double prof_log2(double value)

@@ -59,19 +59,26 @@ static inline uint64_t prof_reorder(uint64_t pattern, bool narrow)
     return pattern ^ (prof_sign_mask(pattern) & (narrow ? INT32_MAX : INT64_MAX));
 }
 
+/* How many binary places after the point a non-zero, finite double uses. It may be negative. */
+static inline int prof_binary_places(uint64_t bits)
+{
+    const int exponent = (int)(bits >> 52 & 0x7ff);
+    return 1075 - PROF_MAX(exponent, 1) - __builtin_ctzll(bits | UINT64_C(1) << 52);
+}
+
 static inline uint64_t prof_unbias(double biased)
 {
     return prof_bits_of(biased) - prof_bits_of(PROF_CONVERSION_BIAS);
 }
 
 /* The nearest integer, ties to even, or 0 for a value that does not fit. */
-static inline uint64_t prof_round(double value)
+static inline uint64_t prof_nearest(double value)
 {
     return prof_unbias((fabs(value) < PROF_INTEGER_LIMIT - 1 ? value : 0.0) + PROF_CONVERSION_BIAS);
 }
 
 /* The low 52 bits of `integer`, as a signed number. */
-static inline double prof_unround(uint64_t integer)
+static inline double prof_real(uint64_t integer)
 {
     const uint64_t mantissa = prof_low_bits(integer + (UINT64_C(1) << 51), 52);
     return prof_double_of(mantissa | prof_bits_of(0x1p52)) - PROF_CONVERSION_BIAS;

@@ -39,7 +39,8 @@ static inline size_t tans_encode(uint8_t *end, const struct prof_tans_encoder *e
     const struct prof_tans_symbol *const table = encoder->symbols;
     const uint16_t *const states = encoder->states;
     const size_t state_count = prof_tans_state_count(count), mask = state_count - 1;
-    struct backward_writer writer = {end, 0, 0};
+    struct backward_writer writer = {0};
+    writer.next = end;
     uint32_t state[PROF_TANS_STATES] = {0};
 
     /* The decoder reads nothing after a state's last symbol, so any of its slots will do. */

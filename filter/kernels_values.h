@@ -137,7 +137,7 @@ static inline void divide(const uint64_t *values, size_t count, uint64_t divisor
     const double factor = (double)divisor, inverse = 1 / factor;
     uint64_t large = divisor;
     for (size_t i = 0; i < count; i++) {
-        const double value = prof_unround(values[i]),
+        const double value = prof_real(values[i]),
                      biased = (value + 0.25) * inverse + PROF_CONVERSION_BIAS;
         quotients[i] = prof_unbias(biased);
         remainders[i] =
@@ -166,22 +166,21 @@ static inline void floats_to_integers(uint64_t *out, const uint64_t *patterns, s
                                       bool narrow, enum prof_scaling scaling, double factor)
 {
     for (size_t i = 0; i < count; i++)
-        out[i] = prof_round(scale(prof_value(patterns[i], narrow), scaling, factor));
+        out[i] = prof_nearest(scale(prof_value(patterns[i], narrow), scaling, factor));
 }
 
 static inline void integers_to_floats(uint64_t *out, const uint64_t *integers, size_t count,
                                       bool narrow, enum prof_scaling scaling, double factor)
 {
     for (size_t i = 0; i < count; i++)
-        out[i] = prof_pattern(scale(prof_unround(integers[i]), scaling, factor), narrow);
+        out[i] = prof_pattern(scale(prof_real(integers[i]), scaling, factor), narrow);
 }
 
 static inline void percent_rates(uint64_t *out, const uint64_t *amounts, const uint64_t *starts,
                                  const uint64_t *ends, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        const double rate =
-            (100.0 * prof_double_of(amounts[i])) / prof_unround(ends[i] - starts[i]);
+        const double rate = (100.0 * prof_double_of(amounts[i])) / prof_real(ends[i] - starts[i]);
         out[i] = prof_bits_of(fabs(rate) <= DBL_MAX ? rate : 0.0);
     }
 }

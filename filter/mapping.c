@@ -32,10 +32,10 @@ static void map_totals(const struct prof_mapping *mapping, uint64_t *out, const 
 {
     const double divisor = factor_of(mapping);
     uint64_t total = mapping->first_total;
-    double before = prof_unround(total) / divisor;
+    double before = prof_real(total) / divisor;
     for (size_t i = 0; i < count; i++) {
         total += integers[i];
-        const double now = prof_unround(total) / divisor;
+        const double now = prof_real(total) / divisor;
         out[i] = prof_pattern(now - before, mapping->narrow);
         before = now;
     }

@@ -8,12 +8,17 @@
 #define SAMPLE_ARRAYS 6U
 /* With fewer than one change or exception in this many values, listing them is best and fastest. */
 #define RARE 4U
-/* Below the first many bits a value, bins tell every value apart; above the second, few. */
+/* At up to this many bits a value, each gets a bin of its own, and no node can do better. */
 #define NARROW_BITS 3.0
+/* From this many on, bins hide which values recur. */
 #define WIDE_BITS 5.0
 /* Each class needs enough values to pay for its own tables, and for slower decoding. */
 #define VALUES_PER_CLASS 4096U
 #define MIN_CLASSES 4U
+#define MIN_CLASS_GAIN 0.02 /* Bits a value. */
+/* Repeats, or one value, must make up one in this many to be worth a node of their own. */
+#define MIN_REPEAT_SHARE 16U
+#define MIN_COMMON_SHARE 8U
 #define MIN_FOR_RIVALS 48U
 #define LONG_ENOUGH_TO_CUT 1000U
 /* A search is worth its time only where there is enough to save. */
@@ -261,14 +266,14 @@ static bool find_classes(struct planner *planner)
         firsts[first]++;
         seconds[second]++;
     }
-    double shared_bits = prof_entropy_term(size) - 0.72 * (double)(count * count);
+    double shared_bits = prof_entropy_term(size) - PROF_OVERFIT_BITS * (double)(count * count);
     for (size_t i = 0; i <= count; i++) {
         shared_bits -= prof_entropy_term(firsts[i]) + prof_entropy_term(seconds[i]);
         for (size_t j = 0; j <= count; j++)
             shared_bits += prof_entropy_term(joint[i][j]);
     }
     plan->threshold_count = count;
-    return shared_bits > 0.02 * (double)size;
+    return shared_bits > MIN_CLASS_GAIN * (double)size;
 }
 
 /* Returns whether that settles the plan. */
@@ -295,7 +300,7 @@ static void suggest_rivals(struct planner *planner, bool steps_win_clearly)
     const bool may_cut = !planner->sequence->lags.lags[0] && count < MIN_CLASSES * VALUES_PER_CLASS;
     if (allows(planner, PROF_NODE_PHASES) && may_cut && consider_phases(planner))
         return;
-    /* Then the other two are better tried on the steps. */
+    /* Classes and taps then get their turn in the child, on the steps. */
     if (steps_win_clearly)
         return;
     if (allows(planner, PROF_NODE_CLASSES) && count >= MIN_CLASSES * VALUES_PER_CLASS &&
@@ -316,9 +321,9 @@ static void consider_structure(struct planner *planner, double direct_bits)
     size_t common_count;
     const uint64_t common = common_value(planner, &common_count);
     const bool is_wide = planner->bits > WIDE_BITS * (double)count;
-    if (is_wide && (count - changes) * 16 > count)
+    if (is_wide && (count - changes) * MIN_REPEAT_SHARE > count)
         consider_runs(planner, changes);
-    if (common_count * 8 > planner->sample_size)
+    if (common_count * MIN_COMMON_SHARE > planner->sample_size)
         consider_sparse(planner, common);
     consider_split(planner, &planner->plan->survey);
     if (allows(planner, PROF_NODE_DICTIONARY) && planner->bits > WIDE_BITS * (double)count)
@@ -353,7 +358,7 @@ void prof_plan_sequence(struct prof_codec *codec, const struct prof_sequence *se
     plan->survey = codec->kernels->survey(sequence->values, sequence->count);
     const uint64_t divisor = prof_common_divisor(sequence->values, sequence->count, &plan->survey);
     const double saved_bits = (double)(sequence->changes.count - 1) * prof_log2((double)divisor);
-    if (saved_bits > 10 + prof_number_bits(divisor))
+    if (saved_bits > CHILD_BITS / 2 + prof_number_bits(divisor))
         propose(&planner, PROF_NODE_SPLIT, divisor, 0);
     else
         plan_from_sample(&planner);

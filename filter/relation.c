@@ -20,16 +20,15 @@ bool prof_can_be_clock(const struct prof_column *column, const struct prof_colum
     return source->length == column->length && column->length > 1 && !prof_is_float(source);
 }
 
-const uint64_t *prof_predict(struct prof_codec *codec, const struct prof_column *columns,
+const uint64_t *prof_predict(const struct prof_kernels *kernels, const struct prof_column *columns,
                              size_t index, const struct prof_relation *relation,
-                             const struct prof_mapping *mapping)
+                             const struct prof_mapping *mapping, uint64_t *out)
 {
     const struct prof_column *const source = &columns[relation->source];
     const size_t length = columns[index].length;
     if (relation->kind == PROF_RELATION_LINEAR && relation->factor == 1 && relation->shift == 0)
         return source->integers;
 
-    uint64_t *const out = prof_take_words(codec, length);
     if (relation->kind == PROF_RELATION_LINEAR) {
         const uint64_t *const in = source->integers, factor = relation->factor;
         const unsigned shift = relation->shift;
@@ -38,9 +37,9 @@ const uint64_t *prof_predict(struct prof_codec *codec, const struct prof_column 
     } else {
         const uint64_t *const clock = columns[relation->clock].integers;
         /* The first row's interval is not in the block, and is most likely that of the second. */
-        codec->kernels->percent_rates(out, source->values, clock, clock + 1, 1);
-        codec->kernels->percent_rates(out + 1, source->values + 1, clock, clock + 1, length - 1);
-        prof_map_to_integers(codec->kernels, mapping, out, out, length);
+        kernels->percent_rates(out, source->values, clock, clock + 1, 1);
+        kernels->percent_rates(out + 1, source->values + 1, clock, clock + 1, length - 1);
+        prof_map_to_integers(kernels, mapping, out, out, length);
     }
     return out;
 }

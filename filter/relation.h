@@ -23,10 +23,11 @@ bool prof_can_scale(const struct prof_column *column, const struct prof_column *
 bool prof_can_be_amount(const struct prof_column *column, const struct prof_column *source);
 bool prof_can_be_clock(const struct prof_column *column, const struct prof_column *source);
 
-/* The predictions for column `index`. They stay in the work space, or are another column's own. */
-const uint64_t *prof_predict(struct prof_codec *codec, const struct prof_column *columns,
+/* The predictions for column `index`. They are in `out`, unless they are a source's own integers.
+ */
+const uint64_t *prof_predict(const struct prof_kernels *kernels, const struct prof_column *columns,
                              size_t index, const struct prof_relation *relation,
-                             const struct prof_mapping *mapping);
+                             const struct prof_mapping *mapping, uint64_t *out);
 
 void prof_put_relation(struct prof_writer *writer, size_t index,
                        const struct prof_relation *relation);

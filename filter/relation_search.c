@@ -6,6 +6,14 @@
 #define MAX_DISTANCE 16U
 #define MAX_CLOCKS 4U
 #define FACTOR_BITS 7
+/* The share of a column's movement that must go with the source's, or against it. */
+#define MIN_AGREEMENT 0.6
+/* A relation counts as exact if it fails in at most one of this many rows. */
+#define EXCEPTION_SHARE 8U
+/* What any other must save on each change and overall, since the probe is small and noisy. */
+#define MARGIN_PER_CHANGE 0.4
+#define MARGIN_BITS 8
+#define MIN_PROBES_FOR_FIT 5U
 /* A rate that went through text with six decimals misses by this, times its inputs' leverage. */
 #define NEAR_RATE 1e-4
 
@@ -95,7 +103,8 @@ static double slope_between(const struct steps *own, const struct steps *source,
     }
     /* Unless the two mostly move together, there is nothing to gain. */
     const double signed_rise = (double)(int64_t)rise;
-    return run && fabs(signed_rise) > 0.6 * (double)own_run ? signed_rise / (double)run : 0;
+    return run && fabs(signed_rise) > MIN_AGREEMENT * (double)own_run ? signed_rise / (double)run
+                                                                      : 0;
 }
 
 static bool set_factor(double slope, struct prof_relation *relation)
@@ -103,7 +112,7 @@ static bool set_factor(double slope, struct prof_relation *relation)
     int exponent;
     frexp(slope, &exponent);
     const int shift = PROF_MAX(FACTOR_BITS - exponent, 0);
-    relation->factor = prof_round(ldexp(slope, shift));
+    relation->factor = prof_nearest(ldexp(slope, shift));
     if (shift > 32 || relation->factor == 0)
         return false;
     const int twos = PROF_MIN(__builtin_ctzll(relation->factor), shift);
@@ -137,13 +146,14 @@ static void consider(struct search *search, const struct steps *source,
     /* Rows where only the source changes would change too. */
     const double shared = changes * (double)source->nonzero / count;
     const double added = fmax((double)search->columns[relation.source].changes - shared, 0);
-    const bool is_exact = exact * 8 >= search->probe_count * 7 && added * 8 <= changes;
+    const bool is_exact = (search->probe_count - exact) * EXCEPTION_SHARE <= search->probe_count &&
+                          added * EXCEPTION_SHARE <= changes;
     /* Steady steps cost nothing either way, but an exact relation also shares their exceptions. */
     const double own_bits = is_exact ? search->own_bits + count : search->own_bits;
     const double saved = (own_bits - left_bits) / count * changes -
                          added * (predicted_bits / (double)source->nonzero + 1) -
-                         (is_exact ? 0 : 0.4 * changes + 8) - 2 * relation.shift -
-                         2 * signed_length(relation.factor - 1);
+                         (is_exact ? 0 : MARGIN_PER_CHANGE * changes + MARGIN_BITS) -
+                         2 * relation.shift - 2 * signed_length(relation.factor - 1);
     if (saved > search->best_saved) {
         search->best = (struct prof_finding){relation, is_exact};
         search->best_saved = saved;
@@ -159,7 +169,7 @@ struct prof_finding prof_find_linear(const struct prof_column *columns, size_t i
         return search.best;
     take_steps(search.column, probe, &search.own);
     const uint64_t drift =
-        probe->count > 4 ? prof_rough_median(search.own.values, probe->count) : 0;
+        probe->count >= MIN_PROBES_FOR_FIT ? prof_rough_median(search.own.values, probe->count) : 0;
     unsigned plain_bits = 0, drifting_bits = 0;
     for (size_t i = 0; i < probe->count; i++) {
         plain_bits += signed_length(search.own.values[i]);
@@ -167,8 +177,9 @@ struct prof_finding prof_find_linear(const struct prof_column *columns, size_t i
     }
     search.own_bits = PROF_MIN(plain_bits, drifting_bits);
     /* A rounded product blurs the lowest bits, so it takes wide steps to gain from one. */
-    const bool may_scale = probe->count > 4 && search.own_bits > 3 * probe->count;
+    const bool may_scale = probe->count >= MIN_PROBES_FOR_FIT && search.own_bits > 3 * probe->count;
 
+    /* A source that stands still in most of the column's changes cannot explain them. */
     for (size_t source = index; source-- > first_candidate(index) && !search.best.exact;) {
         if (!prof_can_scale(search.column, &columns[source]) ||
             columns[source].changes * 3 < search.column->changes)

@@ -5,7 +5,7 @@
 
 /* A block that takes more than this is better stored. */
 #define MOST_BYTES_PER_VALUE 10U
-/* A block holds a rival of itself, and within that a column holds rivals of itself. */
+/* Trials need room too: for two codings of a block, and several of a column within the second. */
 #define BLOCK_RIVALS 2U
 #define COLUMN_RIVALS 8U
 #define MOST_HEADER_BYTES 256U
@@ -69,10 +69,10 @@ static void encode_block(const struct encoder *encoder, struct prof_writer *writ
     bool has_rates = false;
     for (size_t i = 0; i < table->column_count; i++)
         has_rates |= table->columns[i].feeds_rate && table->columns[i].field.bound > 0;
-    for (unsigned loss = has_rates ? PROF_LOSS_SPARING_RATES : PROF_LOSS_ANYWHERE;
-         loss > PROF_LOSS_NONE; loss--) {
+    static const enum prof_loss trials[] = {PROF_LOSS_ANYWHERE, PROF_LOSS_SPARING_RATES};
+    for (size_t i = 0; i < (has_rates ? 2U : 1U); i++) {
         struct prof_writer rival = prof_writer_rival(writer);
-        encode_columns(encoder, &rival, lanes, raw, rows, (enum prof_loss)loss);
+        encode_columns(encoder, &rival, lanes, raw, rows, trials[i]);
         prof_keep_shorter(writer, &mark, &rival);
     }
 }

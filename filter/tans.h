@@ -13,9 +13,9 @@
 #define PROF_TANS_STATES 4U
 
 /* Interleaved states overlap their table look-ups, but each costs a few bits. */
-static inline size_t prof_tans_state_count(size_t symbol_count)
+static inline size_t prof_tans_state_count(size_t value_count)
 {
-    return symbol_count >= 256 ? PROF_TANS_STATES : 1;
+    return value_count >= 256 ? PROF_TANS_STATES : 1;
 }
 
 /*

@@ -134,7 +134,7 @@ bool prof_fit_taps(const uint64_t *values, size_t count, struct prof_taps *taps)
             best_gain = gain;
             taps->count = last + 1;
             for (unsigned j = 0; j <= last; j++)
-                taps->weights[j] = prof_round(weights[j] * (1U << WEIGHT_BITS));
+                taps->weights[j] = prof_nearest(weights[j] * (1U << WEIGHT_BITS));
         }
     }
     return taps->count > 0;

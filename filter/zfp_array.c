@@ -10,16 +10,16 @@
 
 struct header {
     struct prof_zfp_array array;
-    bool clamps; /* No value is negative. */
+    bool clamps; /* No value is negative, so none that zfp makes so needs a patch. */
     uint32_t stream_size;
     /* Of zfp's output. A libzfp that was built to round otherwise must not go unnoticed. */
     uint32_t checksum;
 };
 
-/* A chunk's values in both forms. */
+/* What zfp reads and writes. */
 struct buffers {
-    uint8_t *values; /* As zfp takes them. */
-    struct prof_field native;
+    uint8_t *values;
+    struct prof_field native; /* Their form, in the processor's byte order. */
     uint8_t *stream;
 };
 
@@ -121,7 +121,9 @@ bool prof_zfp_applies(const struct prof_layout *layout)
     return prof_zfp_within_limit(&array);
 }
 
-/* Gives zfp a neighbour in place of each value that would ruin its block. Says if any is negative.
+/*
+ * Copies the values for zfp, with the one before in place of a NaN or infinity, which would ruin
+ * its block. Returns whether any is negative.
  */
 static bool prepare_values(const struct prof_zfp_array *array, const uint8_t *raw,
                            const struct buffers *buffers)
@@ -138,26 +140,9 @@ static bool prepare_values(const struct prof_zfp_array *array, const uint8_t *ra
     return has_negative;
 }
 
-/* In each series of `length` values `stride` apart that has no negative value, marks the decoded
- * ones. */
-static void mark_wrong_signs(const struct prof_zfp_array *array, const uint8_t *raw,
-                             const uint8_t *decoded, size_t length, size_t stride, uint8_t *marks)
-{
-    const struct prof_field field = array->field;
-    const size_t series_count = prof_zfp_value_count(array) / length;
-    for (size_t series = 0; series < series_count; series++) {
-        const size_t first = stride == 1 ? series * length : series;
-        size_t i = 0;
-        while (i < length && !(value_at(raw, &field, first + i * stride) < 0))
-            i++;
-        for (size_t at = first; i == length && at < first + length * stride; at += stride)
-            marks[at] |= signbit(value_at(decoded, &field, at)) != 0;
-    }
-}
-
 static void encode_patches(struct prof_codec *codec, struct prof_writer *writer,
                            const struct prof_zfp_array *array, const uint8_t *raw,
-                           const uint8_t *decoded, const uint8_t *wrong_signs)
+                           const uint8_t *decoded)
 {
     const struct prof_field field = array->field;
     const size_t count = prof_zfp_value_count(array);
@@ -167,9 +152,9 @@ static void encode_patches(struct prof_codec *codec, struct prof_writer *writer,
         size_t patch_count = 0;
         for (size_t i = first; i < PROF_MIN(count, first + PROF_MAX_SEQUENCE); i++) {
             const double value = value_at(raw, &field, i);
-            const bool close =
-                value != 0 && fabs(value_at(decoded, &field, i) - value) < field.bound;
-            if (close ? wrong_signs[i]
+            const double result = value_at(decoded, &field, i);
+            const bool close = value != 0 && fabs(result - value) < field.bound;
+            if (close ? value > 0 && signbit(result)
                       : pattern_at(raw, &field, i) != pattern_at(decoded, &field, i)) {
                 /* Zero lies between a value and one of the wrong sign, so it is closer still. */
                 patterns[i - first] = close ? 0 : pattern_at(raw, &field, i);
@@ -181,11 +166,9 @@ static void encode_patches(struct prof_codec *codec, struct prof_writer *writer,
 }
 
 static enum prof_status encode(struct prof_codec *codec, struct header *header, const uint8_t *raw,
-                               const struct buffers *buffers, uint8_t *wrong_signs, uint8_t *body,
-                               size_t *size)
+                               const struct buffers *buffers, uint8_t *body, size_t *size)
 {
     const struct prof_zfp_array *const array = &header->array;
-    const size_t count = prof_zfp_value_count(array);
     header->clamps = !prepare_values(array, raw, buffers);
     const size_t stream_size =
         prof_zfp_run(array, PROF_ZFP_COMPRESS, buffers->values, buffers->stream);
@@ -198,16 +181,9 @@ static enum prof_status encode(struct prof_codec *codec, struct header *header, 
     header->stream_size = (uint32_t)stream_size;
     header->checksum = prof_checksum(buffers->values, raw_size_of(array));
 
-    memset(wrong_signs, 0, count);
-    if (!header->clamps) {
-        /* Time is the first dimension of most arrays, and the last of the others. */
-        mark_wrong_signs(array, raw, buffers->values, array->dims[0], count / array->dims[0],
-                         wrong_signs);
-        mark_wrong_signs(array, raw, buffers->values, array->dims[array->rank - 1], 1, wrong_signs);
-    }
     struct prof_writer writer = prof_writer_within(body, *size - stream_size);
     put_header(&writer, header);
-    encode_patches(codec, &writer, array, raw, buffers->values, wrong_signs);
+    encode_patches(codec, &writer, array, raw, buffers->values);
     if (prof_writer_full(&writer))
         return PROF_ERROR_TOO_LARGE;
     memcpy(body + prof_bytes_written(&writer), buffers->stream, stream_size);
@@ -219,16 +195,15 @@ enum prof_status prof_zfp_encode(struct prof_codec *codec, const struct prof_lay
                                  const uint8_t *raw, uint8_t *body, size_t *size)
 {
     struct header header = {.array = array_of(layout)};
-    const size_t count = prof_zfp_value_count(&header.array),
-                 piece = PROF_MIN(count, PROF_MAX_SEQUENCE);
+    const size_t piece = PROF_MIN(prof_zfp_value_count(&header.array), PROF_MAX_SEQUENCE);
     struct buffers buffers;
-    uint8_t *const wrong_signs = prof_allocate(codec, count);
+
     enum prof_status status = PROF_ERROR_MEMORY;
-    if (allocate_buffers(codec, &header.array, &buffers) && wrong_signs &&
+    if (allocate_buffers(codec, &header.array, &buffers) &&
         prof_reserve(codec, prof_column_encoder_space(piece)))
-        status = encode(codec, &header, raw, &buffers, wrong_signs, body, size);
+        status = encode(codec, &header, raw, &buffers, body, size);
     release_buffers(codec, &buffers);
-    prof_release(codec, wrong_signs);
+
     return status;
 }
 

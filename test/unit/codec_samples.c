@@ -100,8 +100,8 @@ static uint64_t next_integer(const struct recipe *recipe, uint64_t *random, size
 
 static uint64_t oddity(const struct prof_field *field, uint64_t *random)
 {
-    static const double odd[] = {NAN,    INFINITY, -INFINITY, -0.0, 0.0,
-                                 5e-324, 1e-40,    DBL_MAX,   -1e30};
+    static const double odd[] = {(double)NAN, HUGE_VAL, -HUGE_VAL, -0.0, 0.0,
+                                 5e-324,      1e-40,    DBL_MAX,   -1e30};
     return below(random, 4)
                ? prof_pattern(odd[below(random, sizeof odd / sizeof *odd)], field->width == 4)
                : next_random(random);

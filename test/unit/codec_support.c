@@ -67,7 +67,7 @@ static bool is_close(const struct prof_field *field, uint64_t original, uint64_t
     const double before = prof_value(original, field->width == 4);
     const double after = prof_value(decoded, field->width == 4);
     return field->kind == PROF_FIELD_FLOAT && field->bound > 0 && before != 0 && isfinite(before) &&
-           fabs(after - before) <= field->bound;
+           fabs(after - before) <= field->bound && (before < 0 || !signbit(after));
 }
 
 bool keeps_promise(const struct prof_layout *layout, const uint8_t *original,

@@ -28,7 +28,8 @@ struct encoded encode_on_both_paths(const struct prof_layout *layout, const void
 enum prof_status decode_on_both_paths(const uint8_t *encoded, size_t encoded_size, void *raw,
                                       size_t raw_size);
 
-/* Whether each number came back exactly or, for a finite non-zero float, within its bound. */
+/* Whether each number came back exactly or, for a finite non-zero float, within its bound and, if
+ * it was positive, not negative. */
 bool keeps_promise(const struct prof_layout *layout, const uint8_t *original,
                    const uint8_t *decoded, size_t size);
 

@@ -106,8 +106,7 @@ static void zfp_keeps_special_values_and_signs(void)
         size_t turned_negative = 0;
         for (unsigned j = 0; j < FIELD_SIZE; j++)
             turned_negative += original[j] > 0 && signbit(decoded[j]);
-        /* In one dimension, the negative values are in the same series as all others. */
-        CU_ASSERT(turned_negative == 0 || i == 1);
+        CU_ASSERT_EQUAL(turned_negative, 0);
     }
 }
 

@@ -84,11 +84,11 @@ static void shuffled_bytes_cost_no_more_and_lose_nothing(void)
         struct sample_chunk chunk;
         make_sample_chunk(&chunk, seed, 3000);
         const size_t plain_size = check_exact(&chunk.layout, chunk.bytes, chunk.size);
-        size_t element_size = 0;
-        for (uint32_t i = 0; i < chunk.layout.field_count; i++) {
-            element_size += (size_t)chunk.fields[i].width * chunk.fields[i].count;
+        size_t element_size = chunk.size;
+        for (uint32_t i = 0; i < chunk.layout.rank; i++)
+            element_size /= chunk.layout.dims[i];
+        for (uint32_t i = 0; i < chunk.layout.field_count; i++)
             chunk.fields[i].bound = 1000;
-        }
         uint8_t *const shuffled = malloc(chunk.size);
         for (size_t i = 0; i < chunk.size; i++)
             shuffled[i % element_size * (chunk.size / element_size) + i / element_size] =

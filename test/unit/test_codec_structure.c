@@ -110,6 +110,15 @@ static void differences_of_rounded_totals_cost_their_integers(void)
     }
 }
 
+static void steady_steps_of_a_rounded_total_are_free(void)
+{
+    for (size_t row = 0; row < ROWS; row++) {
+        const double total = (double)(3000000 + 37 * row);
+        cells[0][row] = prof_bits_of((total + 37) / 100 - total / 100);
+    }
+    CU_ASSERT(last_column_bits("f") < 0.1);
+}
+
 static void multiples_cost_their_quotients_despite_exceptions(void)
 {
     static const uint64_t divisors[] = {4096, 1000, 77};
@@ -155,6 +164,7 @@ CU_TestInfo suite_tests[] = {
     TEST(a_rate_is_free_even_after_a_trip_through_text),
     TEST(quotients_cost_their_integers),
     TEST(differences_of_rounded_totals_cost_their_integers),
+    TEST(steady_steps_of_a_rounded_total_are_free),
     TEST(multiples_cost_their_quotients_despite_exceptions),
     TEST(a_few_large_values_cost_their_index),
     TEST(a_cycle_costs_its_noise),
