@@ -60,8 +60,7 @@ def test_without_the_variable_it_shows_the_default():
 def test_a_folder_without_a_working_plugin(tmp_path, content, finding):
     if content:
         Path(PLUGIN.name).write_bytes(content)
-    # With ASan preloaded, a failed dlopen leaves Debian's h5dump stuck on glibc's locale lock.
-    report = doctor(1, HDF5_PLUGIN_PATH=tmp_path, LD_PRELOAD="")
+    report = doctor(1, HDF5_PLUGIN_PATH=tmp_path)
     assert finding in report and report.count("cannot read it") == 2
     assert f"'{support.PLUGINS}:{tmp_path}'" in report, "other filters' folders must stay"
     assert_mended(report, HDF5_PLUGIN_PATH=tmp_path)

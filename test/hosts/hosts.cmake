@@ -21,8 +21,11 @@ if(H5PROF_SANITIZE MATCHES address)
   endif()
   execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=${asan}
                   OUTPUT_VARIABLE asan OUTPUT_STRIP_TRAILING_WHITESPACE)
+  add_library(start_sanitizer MODULE hosts/start_sanitizer.c)
+  target_link_options(start_sanitizer PRIVATE LINKER:-z,initfirst)
   get_directory_property(python_tests TESTS)
   list(FILTER python_tests INCLUDE REGEX "^e2e/")
   set_property(TEST ${python_tests} APPEND PROPERTY ENVIRONMENT
-               LD_PRELOAD=${asan}:libstdc++.so.6 ASAN_OPTIONS=detect_leaks=0)
+               LD_PRELOAD=${asan}:$<TARGET_FILE:start_sanitizer>:libstdc++.so.6
+               ASAN_OPTIONS=detect_leaks=0)
 endif()
