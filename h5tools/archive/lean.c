@@ -21,10 +21,13 @@ static herr_t bound_metadata_cache(hid_t access)
 hid_t lean_create_file(const char *path, hid_t creation, const struct group_size *root)
 {
     const hid_t access = H5Pcreate(H5P_FILE_ACCESS);
-    /* Blocks set aside for metadata or small chunks leave unused ends in the file. */
+    /*
+     * The 1.10 format, unless an input brings a type that needs a later one. Blocks set aside for
+     * metadata or small chunks leave unused ends in the file.
+     */
     const bool is_set =
         lean_set_group(creation, root) >= 0 &&
-        H5Pset_libver_bounds(access, H5F_LIBVER_V110, H5F_LIBVER_V110) >= 0 &&
+        H5Pset_libver_bounds(access, H5F_LIBVER_V110, H5F_LIBVER_LATEST) >= 0 &&
         H5Pset_meta_block_size(access, 0) >= 0 && H5Pset_small_data_block_size(access, 0) >= 0 &&
         H5Pset_file_locking(access, false, true) >= 0 && bound_metadata_cache(access) >= 0;
     const hid_t file = is_set ? H5Fcreate(path, H5F_ACC_TRUNC, creation, access) : H5I_INVALID_HID;

@@ -80,6 +80,8 @@ def test_each_rule_has_a_malformed_chunk_of_its_name():
     assert broken == rules
 
 
+@pytest.mark.skipif(h5py.version.hdf5_version_tuple >= (2,),
+                    reason="HDF5 2 itself refuses a chunk that decodes to another size")
 def test_plugin_refuses_the_rejected_chunks():
     assert plugin_decode(with_checksum(b"\x10abc")) == b"a"
     for path in rejected("checksum") + rejected("malformed") + rejected("newer"):
