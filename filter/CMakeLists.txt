@@ -9,6 +9,11 @@ if(H5PROF_SANITIZE MATCHES address)
   target_compile_definitions(prof_filter PRIVATE PROF_SANITIZE_ADDRESS)
 endif()
 
+if(H5PROF_SANITIZE MATCHES fuzzer-no-link)
+  # Tracing comparisons tells a fuzzer little about a bit stream, and takes most of its time.
+  target_compile_options(prof_filter PRIVATE -fno-sanitize-coverage=trace-cmp)
+endif()
+
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   target_sources(prof_filter PRIVATE kernels_avx2.c)
   target_compile_definitions(prof_filter PRIVATE PROF_HAVE_AVX2)
