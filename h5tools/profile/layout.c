@@ -245,8 +245,3 @@ bool node_visit_series(hid_t node, const struct series_choice *series, node_memb
     const struct member_walk walk = {series, visit, context};
     return require_single_name(node, error) && visit_children(&walk, node, NULL, error);
 }
-
-bool node_visit_members(hid_t node, node_member_visitor *visit, void *context, struct error *error)
-{
-    return node_visit_series(node, NULL, visit, context, error);
-}

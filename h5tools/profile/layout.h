@@ -77,10 +77,9 @@ typedef bool node_member_visitor(void *context, const struct node_member *member
 
 /*
  * Visits a node's tables and groups in name order, each group before its tables. Deeper groups,
- * groups with several names, soft and external links, and too many tables are errors.
+ * groups with several names, soft and external links, and too many tables are errors. Nothing
+ * outside `series` is touched; NULL means all.
  */
-bool node_visit_members(hid_t node, node_member_visitor *visit, void *context, struct error *error);
-/* The same for one series or task, touching nothing else. */
 bool node_visit_series(hid_t node, const struct series_choice *series, node_member_visitor *visit,
                        void *context, struct error *error);
 

@@ -311,7 +311,7 @@ size_t profile_unreadable_count(const struct profile *profile)
     return profile->unreadable_count;
 }
 
-bool profile_reads_file(const struct profile *profile, const char *path)
+static bool reads_file(const struct profile *profile, const char *path)
 {
     struct stat wanted;
     struct stat read;
@@ -328,7 +328,7 @@ bool profile_open_output(const struct profile *profile, const char *path, struct
                          struct error *error)
 {
     *output = (struct output){0};
-    if (path && profile_reads_file(profile, path))
+    if (path && reads_file(profile, path))
         return fail(error, "%s: is an input, so it cannot be the output", path);
     return output_open_text(output, path, error);
 }

@@ -68,9 +68,7 @@ struct profile_size {
 
 /* Of the files that hold the selected nodes. */
 struct profile_size profile_size(const struct profile *profile);
-/* Whether `path` is one of the files being read, under any name. */
-bool profile_reads_file(const struct profile *profile, const char *path);
-/* output_open_text(), but it refuses such a file. */
+/* output_open_text(), but it refuses a file that is being read, under any name. */
 bool profile_open_output(const struct profile *profile, const char *path, struct output *output,
                          struct error *error);
 
