@@ -20,6 +20,12 @@ void cli_say(const char *format, ...)
     va_end(arguments);
 }
 
+void cli_say_left_out(void *context, const struct error *cause)
+{
+    (void)context;
+    cli_say("%s; left out", cause->message);
+}
+
 enum exit_status cli_failed(const struct error *error)
 {
     cli_say("%s", error->message);

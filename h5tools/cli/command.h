@@ -20,6 +20,8 @@ struct command {
 
 /* Prints "PROGRAM: text" as one line. */
 void cli_say(const char *format, ...) PRINTF_LIKE(1);
+/* An `unreadable_callback` that needs no context. */
+void cli_say_left_out(void *context, const struct error *cause);
 /* Print the line and return EXIT_FAILED or EXIT_USAGE. */
 enum exit_status cli_failed(const struct error *error);
 enum exit_status cli_wrong_usage(const char *format, ...) PRINTF_LIKE(1);

@@ -26,12 +26,6 @@ bool input_take_option(struct input_options *input, int option)
     }
 }
 
-static void warn_of_unreadable(void *context, const struct error *error)
-{
-    (void)context;
-    cli_say("%s; left out", error->message);
-}
-
 static bool check_operands(const struct input_options *input, int count, char **operands,
                            struct error *error)
 {
@@ -70,7 +64,7 @@ enum exit_status input_open(struct input_options *input, int argc, char **argv,
         return cli_wrong_usage("%s", error.message);
     }
     struct profile_request request = input->request;
-    request.on_unreadable = warn_of_unreadable;
+    request.on_unreadable = cli_say_left_out;
     if (jobs.count > 0) {
         request.job = jobs.choices[0].job;
         request.jobs = &jobs;

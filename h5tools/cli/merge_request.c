@@ -31,7 +31,7 @@ static void list_input(void *context, const char *input, const char *output)
 
 static void warn_of_folder(void *context, const struct error *error)
 {
-    cli_say("%s; left out", error->message);
+    cli_say_left_out(NULL, error);
     merge_request_raise(context, EXIT_SOME_UNREADABLE);
 }
 

@@ -115,12 +115,6 @@ static bool write_csv(const struct reading *reading, struct error *error)
     return done;
 }
 
-static void warn_of_unreadable(void *context, const struct error *error)
-{
-    (void)context;
-    cli_say("%s; left out", error->message);
-}
-
 bool sh5util_read(const struct sh5util_request *request, uint32_t job, struct error *error)
 {
     /* A job file is read alone, as Slurm does. Without one, the node-step files stand in. */
@@ -132,7 +126,7 @@ bool sh5util_read(const struct sh5util_request *request, uint32_t job, struct er
                                            .user = request->user,
                                            .nodes = request->nodes,
                                            .jobs = request->jobs.count ? &request->jobs : NULL,
-                                           .on_unreadable = warn_of_unreadable};
+                                           .on_unreadable = cli_say_left_out};
     struct reading reading = {.request = request};
     if (!profile_open(&source, &reading.profile, error))
         return false;

@@ -15,7 +15,7 @@ static inline void warn_of_unreadable(void *context, const struct error *cause)
 {
     struct warnings *const warnings = context;
     progress_clear(&warnings->progress);
-    cli_say("%s; left out", cause->message);
+    cli_say_left_out(NULL, cause);
     warnings->any = true;
 }
 
