@@ -23,7 +23,7 @@ static const char help[] =
     "INPUT is a job file or a node-step file, compressed or not.\n"
     "\n"
     "Options:\n"
-    "  -s, --series SERIES     Tasks, Task_N, Energy, Network or Filesystem\n"
+    "  -s, --series SERIES     Tasks, Task_3, Energy, Network or Filesystem\n"
     "  -d, --data ITEM         a field of that series, such as RSS or power\n"
     "      --interval SECONDS  time between rows (default: the series' own)\n"
     "      --by WHAT           a column for each node (default) or task, or none\n"
@@ -50,30 +50,7 @@ static bool parse_breakdown(const char *text, enum item_breakdown *by, struct er
             *by = (enum item_breakdown)i;
             return true;
         }
-    return fail(error, "--by: '%s' is not node, task or none", text);
-}
-
-static bool take_option(int option, struct item_options *options, struct input_options *input,
-                        struct error *error)
-{
-    switch (option) {
-    case 's':
-        options->series = optarg;
-        return true;
-    case 'd':
-        options->item = optarg;
-        return true;
-    case 'o':
-        options->output = optarg;
-        return true;
-    case OPTION_INTERVAL:
-        return parse_unsigned(optarg, 1, UINT32_MAX, &options->interval, error) ||
-               fail_within(error, "--interval");
-    case OPTION_BY:
-        return parse_breakdown(optarg, &options->by, error);
-    default:
-        return input_take_option(input, option);
-    }
+    return fail(error, "'%s' is not node, task or none", text);
 }
 
 /* Twelve digits hide the rounding in a sum. */
@@ -123,16 +100,33 @@ static enum exit_status run(int argc, char **argv)
 {
     struct item_options options = {0};
     struct input_options input = {0};
+    struct error error;
     for (int option; (option = cli_next_option(argc, argv, known_options)) != OPTIONS_END;) {
-        struct error error;
-        if (option == OPTION_WRONG)
-            return EXIT_USAGE;
-        if (option == 'h') {
+        switch (option) {
+        case 's':
+            options.series = optarg;
+            break;
+        case 'd':
+            options.item = optarg;
+            break;
+        case 'o':
+            options.output = optarg;
+            break;
+        case OPTION_INTERVAL:
+            if (!parse_unsigned(optarg, 1, UINT32_MAX, &options.interval, &error))
+                return cli_wrong_usage("--interval: %s", error.message);
+            break;
+        case OPTION_BY:
+            if (!parse_breakdown(optarg, &options.by, &error))
+                return cli_wrong_usage("--by: %s", error.message);
+            break;
+        case 'h':
             fputs(help, stdout);
             return EXIT_DONE;
+        default:
+            if (!input_take_option(&input, option))
+                return EXIT_USAGE;
         }
-        if (!take_option(option, &options, &input, &error))
-            return cli_wrong_usage("%s", error.message);
     }
     if (!options.series || !options.item)
         return cli_wrong_usage("item needs -s SERIES and -d ITEM; 'h5prof info' lists them");

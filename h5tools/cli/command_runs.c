@@ -71,7 +71,8 @@ static enum exit_status run_runs(int argc, char **argv)
         switch (option) {
         case OPTION_GROUP_BY:
             if (group_by)
-                return cli_wrong_usage("give --group-by once, with commas between the keys");
+                return cli_wrong_usage(
+                    "--group-by is given twice; give it once, with commas between the keys");
             group_by = optarg;
             break;
         case OPTION_MAX_SIZE:

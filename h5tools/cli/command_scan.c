@@ -93,9 +93,8 @@ static enum exit_status run_scan(int argc, char **argv)
     for (int option; (option = cli_next_option(argc, argv, options)) != OPTIONS_END;) {
         switch (option) {
         case 'j':
-            if (job_list)
-                return cli_wrong_usage("give -j once, with commas between the jobs");
-            job_list = optarg;
+            if (!cli_take_list("-j", &job_list))
+                return EXIT_USAGE;
             break;
         case OPTION_USER:
             request.user = optarg;

@@ -7,8 +7,7 @@ bool input_take_option(struct input_options *input, int option)
     struct profile_request *const request = &input->request;
     switch (option) {
     case 'j':
-        input->job = optarg;
-        return true;
+        return cli_take_list("-j", &input->job);
     case 'p':
         request->folder = optarg;
         return true;
@@ -16,11 +15,9 @@ bool input_take_option(struct input_options *input, int option)
         request->user = optarg;
         return true;
     case 'N':
-        request->nodes = optarg;
-        return true;
+        return cli_take_list("-N", &request->nodes);
     case INPUT_OPTION_STEP:
-        request->steps = optarg;
-        return true;
+        return cli_take_list("--step", &request->steps);
     default:
         return false;
     }

@@ -34,7 +34,7 @@ struct input_options {
     struct profile_request request;
 };
 
-/* For the `default:` of a switch on cli_next_option(). False means OPTION_WRONG: wrong usage. */
+/* For the `default:` of a switch on cli_next_option(). False is wrong usage, and explained. */
 bool input_take_option(struct input_options *input, int option);
 
 /*

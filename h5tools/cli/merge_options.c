@@ -22,7 +22,7 @@ enum {
 };
 
 static const struct option long_options[] = {
-    {"job", required_argument, NULL, 'j'},
+    {"jobs", required_argument, NULL, 'j'},
     {"profile-dir", required_argument, NULL, 'p'},
     {"user", required_argument, NULL, OPTION_USER},
     {"output", required_argument, NULL, 'o'},
@@ -45,7 +45,7 @@ void merge_request_print_help(const char *program)
     puts(
         "Merge a job's node-step files into one compressed job file, or add them to it.\n\n"
         "Options:\n"
-        "  -j, --job JOB[.STEP][,...]  the jobs or steps to merge\n"
+        "  -j, --jobs JOB[.STEP][,...]  the jobs or steps to merge\n"
         "  -p, --profile-dir DIR   where their files are (default: Slurm's ProfileHDF5Dir)\n"
         "      --user USER         look in this user's folder only\n"
         "  -o, --output FILE       for one job, in place of ./job_JOB.h5\n"
@@ -68,8 +68,7 @@ static bool take_option(struct merge_request *request, struct typed *typed, int 
 {
     switch (option) {
     case 'j':
-        typed->jobs = optarg;
-        return true;
+        return cli_take_list("-j", &typed->jobs);
     case 'p':
         request->search.folder = optarg;
         return true;

@@ -69,3 +69,13 @@ int cli_next_option(int argc, char **argv, const struct option *options)
     report(option, argv, options);
     return OPTION_WRONG;
 }
+
+bool cli_take_list(const char *option_name, const char **list)
+{
+    if (*list) {
+        cli_say("%s is given twice; give it once, with commas between the values", option_name);
+        return false;
+    }
+    *list = optarg;
+    return true;
+}

@@ -18,4 +18,10 @@ enum {
  */
 int cli_next_option(int argc, char **argv, const struct option *options);
 
+/*
+ * Keeps `optarg` for an option that takes a list. A second list would silently replace the first,
+ * so it is wrong usage: false, and reported.
+ */
+bool cli_take_list(const char *option_name, const char **list);
+
 #endif

@@ -29,14 +29,10 @@ struct storage_options {
 /* For the `default:` of a switch on cli_next_option(). False is wrong usage, and explained. */
 static inline bool storage_take_option(struct storage_options *storage, int option)
 {
-    if (option == STORAGE_OPTION_TOLERANCE && storage->tolerance) {
-        cli_say("--tolerance is given twice; list all fields in one, as in ReadMB=0.1,WriteMB=0.1");
-        return false;
-    }
+    if (option == STORAGE_OPTION_TOLERANCE)
+        return cli_take_list("--tolerance", &storage->tolerance);
     if (option == STORAGE_OPTION_CODEC)
         storage->codec = optarg;
-    else if (option == STORAGE_OPTION_TOLERANCE)
-        storage->tolerance = optarg;
     return option != OPTION_WRONG;
 }
 
