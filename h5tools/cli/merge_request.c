@@ -1,8 +1,5 @@
 #include "h5tools/cli/merge_request.h"
 
-#include <inttypes.h>
-#include <string.h>
-
 void merge_request_raise(struct merge_request *request, enum exit_status status)
 {
     if (request->status != EXIT_FAILED && status != EXIT_DONE)
@@ -73,19 +70,6 @@ static void sweep(struct merge_request *request, const struct node_step_files *f
     }
 }
 
-/* Job ids come round again, so two users' files under one id are two jobs. */
-static bool require_one_user(const struct merge_job *job, struct error *error)
-{
-    const char *const last = job->input_count ? job->inputs[job->input_count - 1].user : "";
-    for (size_t i = 0; i < job->input_count; i++) {
-        const char *const user = job->inputs[i].user;
-        if (*user && strcmp(user, last) != 0)
-            return fail(error, "both %s and %s have a job %" PRIu32 "; choose with --user", user,
-                        last, job->id);
-    }
-    return true;
-}
-
 static void merge_one(struct merge_request *request, const struct node_step_files *found,
                       uint32_t id)
 {
@@ -97,8 +81,8 @@ static void merge_one(struct merge_request *request, const struct node_step_file
     struct error error;
     struct merge_result result;
     start_listening(request);
-    const bool merged =
-        require_one_user(&job, &error) && merge_job(&job, &request->options, &result, &error);
+    const bool merged = node_step_files_require_one_user(job.inputs, job.input_count, &error) &&
+                        merge_job(&job, &request->options, &result, &error);
     conclude(request, merged, &result, &error);
 }
 

@@ -5,6 +5,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <pwd.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -195,6 +196,16 @@ size_t node_step_files_run(const struct node_step_files *found, size_t first)
            strcmp(found->files[end].user, found->files[first].user) == 0)
         end++;
     return end - first;
+}
+
+bool node_step_files_require_one_user(const struct node_step_file *files, size_t count,
+                                      struct error *error)
+{
+    for (size_t i = 1; i < count; i++)
+        if (*files[i - 1].user && strcmp(files[i - 1].user, files[i].user) != 0)
+            return fail(error, "both %s and %s have a job %" PRIu32 "; choose with --user",
+                        files[i - 1].user, files[i].user, files[i].job);
+    return true;
 }
 
 void node_step_files_free(struct node_step_files *found)

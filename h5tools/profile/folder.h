@@ -47,6 +47,9 @@ bool node_step_files_find(const struct folder_search *search, struct node_step_f
                           struct error *error);
 /* How many files from `first` on have its job and user. */
 size_t node_step_files_run(const struct node_step_files *found, size_t first);
+/* For the sorted files of one job id. Ids come round again, so two users' files are two jobs. */
+bool node_step_files_require_one_user(const struct node_step_file *files, size_t count,
+                                      struct error *error);
 void node_step_files_free(struct node_step_files *found);
 
 /* ProfileHDF5Dir from the acct_gather.conf beside slurm.conf ($SLURM_CONF). The caller frees it. */

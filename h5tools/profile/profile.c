@@ -188,18 +188,6 @@ static bool add_files(struct opening *opening, const char *main_file,
 }
 
 /* Job ids come round again, so two users' files are two jobs. */
-static bool require_one_user(const struct node_step_files *found, struct error *error)
-{
-    const char *user = "";
-    for (size_t i = 0; i < found->count; i += node_step_files_run(found, i)) {
-        if (*user)
-            return fail(error, "both %s and %s have a job %" PRIu32 "; choose with --user", user,
-                        found->files[i].user, found->files[i].job);
-        user = found->files[i].user;
-    }
-    return true;
-}
-
 static bool require_one_job_file(const struct node_step_files *found, struct error *error)
 {
     return !found->second_job_file || fail(error, "found both %s and %s; name the one to read",
@@ -222,7 +210,8 @@ static bool add_job(struct opening *opening, struct error *error)
     const char *const job_file = is_here ? here.text : found.job_file;
     const bool added =
         job_file || found.count > 0
-            ? (is_here || require_one_job_file(&found, error)) && require_one_user(&found, error) &&
+            ? (is_here || require_one_job_file(&found, error)) &&
+                  node_step_files_require_one_user(found.files, found.count, error) &&
                   add_files(opening, job_file, found.files, found.count, error)
             : fail(error, "job %" PRIu32 ": found neither %s nor node-step files in %s",
                    request->job, here.text,
