@@ -61,5 +61,11 @@ int main(int argc, char **argv)
         error_set_hdf5(&error, "cannot start HDF5");
         return (int)cli_failed(&error);
     }
-    return (int)dispatch(argc, argv);
+    const enum exit_status status = dispatch(argc, argv);
+    /* Help and a dry run's list are printed unchecked. A command that failed has had its line. */
+    if (status != EXIT_FAILED && (fflush(stdout) != 0 || ferror(stdout))) {
+        error_set_errno(&error, "cannot write standard output");
+        return (int)cli_failed(&error);
+    }
+    return (int)status;
 }

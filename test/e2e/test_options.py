@@ -1,4 +1,4 @@
-"""What the commands' options have in common."""
+"""What the commands have in common."""
 
 import os
 
@@ -31,3 +31,12 @@ def test_a_list_of_jobs_has_the_same_long_name_everywhere(command, option):
     copy_recorded("p", 8, 10, 13)
     by_letter = h5prof(*command.split(), "-j", "8,10").stdout
     assert by_letter and h5prof(*command.split(), option, "8,10").stdout == by_letter
+
+
+@pytest.mark.parametrize("command", [
+    "--help", "info --help", "merge -j 8 -p p --dry-run", "info -j 8 -p p", "scan p"])
+def test_output_that_cannot_be_written_is_a_failure(command):
+    copy_recorded("p", 8)
+    with open("/dev/full", "w") as full:
+        message = one_line(h5prof(*command.split(), stdout=full, status=1))
+    assert "standard output" in message and "No space left" in message
