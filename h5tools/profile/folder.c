@@ -176,6 +176,8 @@ bool node_step_files_find(const struct folder_search *search, struct node_step_f
                           struct error *error)
 {
     *found = (struct node_step_files){0};
+    if (search->folder && !*search->folder)
+        return fail(error, "the profile folder's name is empty");
     char *configured = NULL;
     if (!search->folder && !default_profile_folder(&configured, error))
         return false;

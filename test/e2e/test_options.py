@@ -40,3 +40,8 @@ def test_output_that_cannot_be_written_is_a_failure(command):
     with open("/dev/full", "w") as full:
         message = one_line(h5prof(*command.split(), stdout=full, status=1))
     assert "standard output" in message and "No space left" in message
+
+
+@pytest.mark.parametrize("command", ["merge", "info"])
+def test_an_empty_profile_folder_name_is_called_that(command):
+    assert "name is empty" in one_line(h5prof(command, "-j", 8, "-p", "", status=1))
