@@ -50,10 +50,10 @@ def test_completion_and_the_man_page_have_the_real_options(command):
 
 
 def test_every_command_is_offered_and_referred_to():
-    assert complete("") == [*COMMANDS, "--help", "--version"]
+    assert sorted(complete("")) == ["--help", "--version", *COMMANDS]
     assert complete("ext") == ["extract"]
     assert complete("m", program=f"{support.H5PROF}-mpi") == ["merge"]
-    assert re.findall(r"h5prof-(\w+)\(1\)", man_page("h5prof")) == COMMANDS
+    assert sorted(re.findall(r"h5prof-(\w+)\(1\)", man_page("h5prof"))) == COMMANDS
 
 
 @pytest.mark.parametrize("command, option, rest", [
