@@ -17,7 +17,7 @@ BUILD = Path(os.environ.get("H5PROF_BUILD", SOURCE / "build")).resolve()
 H5PROF = BUILD / "bin" / "h5prof"
 SH5UTIL = BUILD / "bin" / "sh5util"
 PLUGINS = BUILD / "plugins"
-PUBLIC = SOURCE.parent / "shared" / "data" / "public"
+PUBLIC = Path(os.environ.get("H5PROF_PUBLIC_DATA", SOURCE.parent / "shared" / "data" / "public"))
 SLURM_SH5UTIL = Path("/usr/bin/sh5util")
 
 RECORDED_FOLDERS = [SOURCE / "examples" / "profiles" / "root", SOURCE / "test" / "data" / "root"]
