@@ -77,26 +77,19 @@ static bool check_copy(const struct copier *copier, const struct repack_request 
     return same || fail_within(error, "the copy does not read back, and is discarded");
 }
 
-static uint32_t job_of(hid_t file, const char *path)
+/* Like cp, a repack replaces its output. But a profile may well be the only copy of its samples. */
+static bool holds_other_samples(const struct destination *destination, const struct copier *copier)
 {
     struct error ignored;
-    enum file_kind kind;
-    uint32_t job;
-    return file_identify(file, &kind, &ignored) && kind == FILE_KIND_JOB &&
-                   job_file_id(file, path, &job, &ignored)
-               ? job
-               : 0;
-}
-
-/* Like cp, a repack replaces its output. But another job's file may well be the only copy. */
-static bool holds_another_job(const struct destination *destination, uint32_t job)
-{
-    struct error ignored;
-    SCOPED hid_t file = H5I_INVALID_HID;
-    const uint32_t old_job = destination->has_old && file_open(destination->target, &file, &ignored)
-                                 ? job_of(file, destination->name)
-                                 : 0;
-    return old_job != 0 && old_job != job;
+    SCOPED hid_t old = H5I_INVALID_HID;
+    if (!destination->has_old || !file_open(destination->target, &old, &ignored) ||
+        !file_is_profile(old))
+        return false;
+    struct comparison comparison = {
+        .copy = {old, "", ""}, .original = {copier->input, "", ""}, .in_profile = true};
+    const bool same = compare_groups(&comparison, &ignored);
+    comparison_free(&comparison);
+    return !same;
 }
 
 static bool replace_output(struct copier *copier, const struct repack_request *request,
@@ -108,7 +101,7 @@ static bool replace_output(struct copier *copier, const struct repack_request *r
                       destination_lock(&destination, error) &&
                       write_copy(copier, request, &destination, error) &&
                       check_copy(copier, request, &destination, error) &&
-                      (!holds_another_job(&destination, job_of(copier->input, request->input)) ||
+                      (!holds_other_samples(&destination, copier) ||
                        destination_back_up(&destination, &result->backup, error)) &&
                       destination_commit(&destination, error);
     destination_close(&destination);

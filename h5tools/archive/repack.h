@@ -13,7 +13,7 @@ struct repack_request {
 
 struct repack_result {
     bool spared_fields; /* Some were lossy already, and keep a bound other than the one asked. */
-    char *backup;       /* Where another job's file went, or NULL. The caller frees it. */
+    char *backup;       /* Where a profile of other data went, or NULL. The caller frees it. */
 };
 
 /* The output appears only once it has been compared with the input. */

@@ -17,7 +17,8 @@ static enum exit_status repack(struct repack_request request)
     const bool done = repack_file(&request, &result, &error);
     progress_clear(&progress);
     if (done && result.backup)
-        cli_say("%s: held another job; the old file is kept as %s", request.output, result.backup);
+        cli_say("%s: held other samples; the old file is kept as %s", request.output,
+                result.backup);
     if (done && result.spared_fields)
         cli_say("%s: fields that were lossy already keep their bounds", request.input);
     free(result.backup);

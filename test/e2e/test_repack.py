@@ -220,11 +220,29 @@ def test_a_failed_repack_leaves_the_old_output(fault):
     assert Path("out.h5").read_text() == "old" and listing() == ["in.h5", "out.h5"]
 
 
-def test_only_another_jobs_file_is_backed_up():
+@pytest.mark.parametrize("kind", ["more steps", "exact values", "node-step file", "unnamed job"])
+def test_an_output_with_samples_of_its_own_is_backed_up(kind):
+    first, second, *_ = write_job("in", 5, steps=["0", "1"])
+    h5prof("merge", "-j", 5, "-p", "in", "-o", "out.h5")
+    if kind == "more steps":
+        h5prof("merge", "-j", "5.0", "-p", "in", "-o", "in.h5")
+    elif kind == "exact values":
+        h5prof("repack", "out.h5", "in.h5", "--tolerance", "ReadMB=1")
+    else:
+        shutil.copy(first, "in.h5")
+        shutil.copy(second, "out.h5")
+    if kind == "unnamed job":
+        support.write_job_file("out.h5", {"0": {"n1": {"Tasks/0": noisy_tasks(9, 1)}}})
+    before = Path("out.h5").read_bytes()
+    assert "out.bak1.h5" in one_line(h5prof("repack", "in.h5", "out.h5"))
+    assert Path("out.bak1.h5").read_bytes() == before
+
+
+def test_another_jobs_file_is_backed_up_but_no_earlier_copy():
     for job in (5, 6):
         support.write_job_file(f"job_{job}.h5", {"0": {"n1": {"Tasks/0": noisy_tasks(9, job)}}})
     before = Path("job_6.h5").read_bytes()
     assert "job_6.bak1.h5" in one_line(h5prof("repack", "job_5.h5", "job_6.h5"))
     assert Path("job_6.bak1.h5").read_bytes() == before
-    for _ in range(2):
-        assert h5prof("repack", "job_5.h5", "small.h5").stderr == ""
+    for options in ([], ["--tolerance", "ReadMB=1"], []):
+        assert h5prof("repack", "job_5.h5", "small.h5", *options).stderr == ""
