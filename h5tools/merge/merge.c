@@ -170,6 +170,22 @@ static bool back_up_if_needed(struct merge *merge, struct error *error)
     return done;
 }
 
+/* --all skips a job whose file is newer than its inputs, so one that misses a rewrite is not. */
+static bool date_before_missed_input(const struct merge *merge, struct error *error)
+{
+    for (size_t i = 0; i < merge->plan.nodes.count; i++) {
+        const struct plan_node *const node = &merge->plan.nodes.items[i];
+        if (!node->input || node->fate == NODE_LEFT_OUT ||
+            (node->fate == NODE_FROM_INPUT &&
+             file_is_unchanged(node->input, !merge->options->on_behalf, &node->stamp)))
+            continue;
+        const struct timespec times[] = {{.tv_nsec = UTIME_OMIT}, node->stamp.modified};
+        return futimens(fileno(merge->destination.file.stream), times) == 0 ||
+               fail_errno(error, "cannot write %s", merge->destination.name);
+    }
+    return true;
+}
+
 static bool replace_job_file(struct merge *merge, struct error *error)
 {
     if (!write_temporary_file(merge, error))
@@ -178,7 +194,8 @@ static bool replace_job_file(struct merge *merge, struct error *error)
         return true;
     if (!run_on_every_node(merge, (struct dispatch){.describe = describe_check, .take = take_check},
                            error) ||
-        !back_up_if_needed(merge, error) || !destination_commit(&merge->destination, error))
+        !date_before_missed_input(merge, error) || !back_up_if_needed(merge, error) ||
+        !destination_commit(&merge->destination, error))
         return false;
     merge->result->has_output = true;
     return !merge->options->remove_inputs ||

@@ -1,5 +1,6 @@
 """merge --all, as a nightly cron job runs it."""
 
+import fcntl
 import os
 import stat
 import time
@@ -83,6 +84,18 @@ def test_a_job_file_that_is_up_to_date_is_left_alone():
     expected |= input_nodes(age(write_job("tree/ann", 5, nodes=["n1"], seed=1), 9000))
     h5prof(*NOW)
     assert job_nodes("out/ann/job_5.h5") == expected
+
+
+def test_a_rewritten_input_that_was_left_out_is_merged_the_next_night():
+    write_job("tree/ann", 5)
+    h5prof(*NOW)
+    second_run = write_job("tree/ann", 5, seed=1)
+    time.sleep(0.02)
+    with open(second_run[0]) as held:
+        fcntl.flock(held, fcntl.LOCK_EX)
+        assert "still being written" in h5prof(*NOW, status=3).stderr
+    h5prof(*NOW)
+    assert job_nodes("out/ann/job_5.h5") == input_nodes(second_run)
 
 
 def test_a_dry_run_creates_no_folder():
