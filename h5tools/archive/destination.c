@@ -172,12 +172,15 @@ bool destination_create(struct destination *destination, const struct stat *owne
 static int add_name(const struct destination *destination, const char *name)
 {
     struct stat taken;
-    if (lstat(name, &taken) != 0)
-        return link(destination->target, name) == 0 || errno == EEXIST
-                   ? add_name(destination, name)
-                   : rename(destination->target, name);
-    errno = EEXIST;
-    return destination_is(destination, &taken) ? 0 : -1;
+    if (lstat(name, &taken) == 0) {
+        errno = EEXIST;
+        return destination_is(destination, &taken) ? 0 : -1;
+    }
+    if (errno != ENOENT)
+        return -1;
+    if (link(destination->target, name) == 0)
+        return 0;
+    return errno == EEXIST ? -1 : rename(destination->target, name);
 }
 
 bool destination_back_up(struct destination *destination, char **backup, struct error *error)
@@ -196,7 +199,24 @@ bool destination_back_up(struct destination *destination, char **backup, struct 
     }
 }
 
-/* output_commit() passes over a folder that fails to sync, but inputs are removed on our word. */
+/* A lock stops neither other programs nor, where it is local to a machine, other merges. */
+static bool require_no_rival(const struct destination *destination, struct error *error)
+{
+    const struct stat *const old = &destination->old;
+    struct stat written, named, now;
+    const bool has_target = lstat(destination->target, &now) == 0;
+    if ((!has_target && errno != ENOENT) || fstat(fileno(destination->file.stream), &written) != 0)
+        return cannot_write(destination, error);
+    const bool is_as_read =
+        !has_target ||
+        (destination_is(destination, &now) && now.st_size == old->st_size &&
+         now.st_mtim.tv_sec == old->st_mtim.tv_sec && now.st_mtim.tv_nsec == old->st_mtim.tv_nsec);
+    return (is_as_read && lstat(destination->file.temporary, &named) == 0 &&
+            named.st_ino == written.st_ino) ||
+           fail(error, "cannot write %s: another program wrote it meanwhile; try again",
+                destination->name);
+}
+
 static bool confirm_folder(const struct destination *destination, struct error *error)
 {
     char *const path = format_text(error, "%.*s.", folder_bytes(destination), destination->target);
@@ -213,7 +233,13 @@ static bool confirm_folder(const struct destination *destination, struct error *
 
 bool destination_commit(struct destination *destination, struct error *error)
 {
-    return output_commit(&destination->file, error) && confirm_folder(destination, error);
+    struct output *const file = &destination->file;
+    if (fflush(file->stream) != 0 || fsync(fileno(file->stream)) != 0)
+        return cannot_write(destination, error);
+    /* We do the syncing, so that no long wait lies between the last look and the renaming. */
+    file->skips_sync = true;
+    return require_no_rival(destination, error) && output_commit(file, error) &&
+           confirm_folder(destination, error);
 }
 
 void destination_close(struct destination *destination)

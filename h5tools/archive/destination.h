@@ -38,7 +38,10 @@ bool destination_create(struct destination *destination, const struct stat *owne
                         const char **path_for_hdf5, struct error *error);
 /* Gives the old file a second name, NAME.bak1.h5 or the next that is free. The caller frees it. */
 bool destination_back_up(struct destination *destination, char **backup, struct error *error);
-/* Syncs the temporary file, renames it, and syncs the folder. The lock is still held. */
+/*
+ * Syncs the temporary file, renames it, and syncs the folder. The lock is still held. Fails if the
+ * old file has changed since the lock was taken.
+ */
 bool destination_commit(struct destination *destination, struct error *error);
 void destination_close(struct destination *destination);
 

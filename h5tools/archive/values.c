@@ -24,7 +24,8 @@ static double float_at(const struct leaf *leaf, const uint8_t *value)
     return wide.number;
 }
 
-double values_bound(const struct value_comparison *comparison, const struct leaf *leaf)
+/* The error that a comparison accepts in a leaf. */
+static double values_bound(const struct value_comparison *comparison, const struct leaf *leaf)
 {
     if (comparison->allowance == ALLOW_NOTHING)
         return 0;

@@ -24,8 +24,6 @@ struct value_comparison {
     size_t index;
 };
 
-/* The error that a comparison accepts in a leaf. */
-double values_bound(const struct value_comparison *comparison, const struct leaf *leaf);
 /* Ignores a compound's padding. Looks at every value, so that the largest errors are complete. */
 bool values_match(struct value_comparison *comparison, const void *values, const void *originals,
                   size_t count);

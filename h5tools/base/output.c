@@ -125,7 +125,7 @@ static bool is_hdf5(const char *path)
 
 static bool open_text_file(struct output *output, const char *path, struct error *error)
 {
-    *output = (struct output){.is_derived = true};
+    *output = (struct output){.skips_sync = true};
     if (!*path)
         return fail(error, "the output's name is empty");
     /* It may be the only copy of a job's samples. */
@@ -192,10 +192,10 @@ static bool put_in_place(struct output *output)
         return false;
     if (!output->temporary)
         return close_stream(output);
-    if ((!output->is_derived && fsync(fileno(output->stream)) != 0) || !close_stream(output) ||
+    if ((!output->skips_sync && fsync(fileno(output->stream)) != 0) || !close_stream(output) ||
         rename(output->temporary, output->target) != 0)
         return false;
-    if (!output->is_derived)
+    if (!output->skips_sync)
         sync_folder(output->target);
     return true;
 }

@@ -16,7 +16,7 @@ struct output {
     char *name;          /* For messages. */
     char *target;        /* The name with its links resolved. NULL if written straight through. */
     char *temporary;     /* Likewise. */
-    bool is_derived;     /* It can be made again from its input, so it is not worth a sync. */
+    bool skips_sync;     /* It can be made again, or its owner syncs it, so no sync is due. */
     struct output *next; /* Private: the list that a signal cleans up. */
 };
 

@@ -266,6 +266,29 @@ def test_without_locks_nothing_is_removed():
     assert job_nodes("job_5.h5") == input_nodes(inputs) and listing() == ["in", "job_5.h5"]
 
 
+def test_a_merge_without_a_lock_does_not_undo_one_with_it():
+    expected = input_nodes(write_job("in", 5, steps=["0", "1"]))
+    slow = start(*with_fault("flock:error=ENOLCK", "fsync:delay_exit=1500000:when=1"), H5PROF,
+                 "merge", "-j", "5.0", "-p", "in")
+    wait_for(".*.tmp")
+    # Whichever comes second fails.
+    quick = h5prof("merge", "-j", "5.1", "-p", "in", "--remove", status=None)
+    assert "wrote it meanwhile" in slow.communicate()[1] + quick.stderr
+    assert_a_second_run_finishes(expected)
+
+
+def test_an_output_that_is_replaced_during_the_merge_is_left_alone():
+    Path("job_5.h5").write_text("notes")
+    Path("newer").write_text("newer notes")
+    inputs = write_job("in", 5)
+    merge = start(*with_fault("pwrite64:delay_exit=1500000:when=1"), H5PROF, *MERGE)
+    wait_for(".*.tmp")
+    os.rename("newer", "job_5.h5")
+    assert "wrote it meanwhile" in merge.communicate()[1] and merge.returncode == 1
+    assert Path("job_5.h5").read_text() == "newer notes" and not os.path.exists("job_5.bak2.h5")
+    assert all(path.exists() for path in inputs)
+
+
 def test_without_hard_links_a_backup_is_still_made():
     Path("job_5.h5").write_text("notes")
     write_job("in", 5)
