@@ -58,8 +58,7 @@ void prof_tans_build_decoder(const struct prof_frequencies *frequencies,
     deal_slots(frequencies, counters, slot_symbols);
     const unsigned log = decoder->log = frequencies->log;
     for (uint32_t slot = 0; slot < 1U << log; slot++) {
-        /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): the stride visits every slot.
-         */
+        /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): all slots were dealt. */
         const uint16_t symbol = slot_symbols[slot];
         const uint32_t counter = counters[symbol]++;
         const unsigned bit_count = log - (31U ^ (unsigned)__builtin_clz(counter));
