@@ -19,7 +19,9 @@ static bool add_link(struct links *links, hid_t group, const char *name, const H
     /* HDF5 would take such a name for a path. */
     if (!*name || strchr(name, '/') || strcmp(name, ".") == 0)
         return fail(error, "'%s' is not a valid name", name);
-    const struct link blank = {.type = info->type, .name_encoding = info->cset};
+    const struct link blank = {.type = info->type,
+                               .name_encoding = info->cset,
+                               .creation_order = info->corder_valid ? info->corder : 0};
     if (!array_push(&links->all, blank, error))
         return false;
     struct link *const link = &links->all.items[links->all.count - 1];
@@ -40,11 +42,28 @@ static herr_t take_link(hid_t group, const char *name, const H5L_info_t *info, v
                                                                        : H5_ITER_STOP;
 }
 
+static int compare_names(const void *left, const void *right)
+{
+    return strcmp(((const struct link *)left)->name, ((const struct link *)right)->name);
+}
+
+static int compare_creation(const void *left, const void *right)
+{
+    const struct link *const a = left;
+    const struct link *const b = right;
+    return (a->creation_order > b->creation_order) - (a->creation_order < b->creation_order);
+}
+
 bool links_list(hid_t group, H5_index_t index, struct links *links, struct error *error)
 {
     *links = (struct links){0};
     struct link_listing listing = {links, error};
-    const herr_t result = H5Literate(group, index, H5_ITER_INC, NULL, take_link, &listing);
+    /* Asked to sort a damaged group, libhdf5 1.10 frees pointers that it never set. */
+    const herr_t result =
+        H5Literate(group, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, take_link, &listing);
+    if (links->all.count > 1)
+        qsort(links->all.items, links->all.count, sizeof *links->all.items,
+              index == H5_INDEX_NAME ? compare_names : compare_creation);
     return result < 0 ? fail_hdf5(error, "cannot list its members") : result == 0;
 }
 

@@ -13,6 +13,7 @@ struct link {
     char *name;
     H5L_type_t type;
     H5T_cset_t name_encoding;
+    int64_t creation_order;
     void *value; /* Where a link leads, unless it is a hard one. */
     size_t value_size;
 };
