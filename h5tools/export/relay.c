@@ -1,7 +1,8 @@
 #include "h5tools/export/relay.h"
 
+#include "h5tools/base/cores.h"
+
 #include <errno.h>
-#include <sched.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -175,11 +176,8 @@ static bool write_pieces(const struct relay_task *task, struct channel *channels
 
 static size_t worker_count(const struct relay_task *task)
 {
-    cpu_set_t allowed;
-    const size_t cpus = sched_getaffinity(0, sizeof allowed, &allowed) == 0
-                            ? (size_t)CPU_COUNT(&allowed)
-                            : MOST_WORKERS;
-    return MAX(MIN(MIN(cpus, MOST_WORKERS), task->most_workers), 1);
+    const size_t cores = usable_cores(MOST_WORKERS);
+    return MAX(MIN(cores, task->most_workers), 1);
 }
 
 bool relay_run(const struct relay_task *task, struct output *output, struct error *error)

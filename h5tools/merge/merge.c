@@ -1,12 +1,12 @@
 #include "h5tools/merge/merge.h"
 
+#include "h5tools/base/cores.h"
 #include "h5tools/merge/dispatch.h"
 #include "h5tools/merge/receipt.h"
 #include "h5tools/merge/survey.h"
 #include "h5tools/merge/writer.h"
 
 #include <inttypes.h>
-#include <sched.h>
 #include <sys/param.h>
 
 /* One writer keeps up with about this many, and a login node has other users. */
@@ -25,12 +25,7 @@ struct merge {
 
 size_t merge_worker_count(const struct merge_options *options, size_t tasks)
 {
-    cpu_set_t cores;
-    size_t count = options->workers;
-    if (count == 0)
-        count = sched_getaffinity(0, sizeof cores, &cores) == 0
-                    ? MIN((size_t)CPU_COUNT(&cores), MOST_DEFAULT_WORKERS)
-                    : MOST_DEFAULT_WORKERS;
+    const size_t count = options->workers ? options->workers : usable_cores(MOST_DEFAULT_WORKERS);
     return MIN(count, tasks);
 }
 
