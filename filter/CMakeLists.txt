@@ -1,4 +1,4 @@
-file(GLOB filter_sources CONFIGURE_DEPENDS *.c)
+file(GLOB_RECURSE filter_sources CONFIGURE_DEPENDS *.c)
 list(FILTER filter_sources EXCLUDE REGEX "_avx2\\.c$")
 add_library(prof_filter OBJECT ${filter_sources})
 target_include_directories(prof_filter SYSTEM PRIVATE ${XXHASH_INCLUDE_DIRS} ${ZFP_INCLUDE_DIR})
@@ -15,8 +15,8 @@ if(H5PROF_SANITIZE MATCHES fuzzer-no-link)
 endif()
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  target_sources(prof_filter PRIVATE kernels_avx2.c)
+  target_sources(prof_filter PRIVATE kernels/kernels_avx2.c)
   target_compile_definitions(prof_filter PRIVATE PROF_HAVE_AVX2)
-  set_source_files_properties(kernels_avx2.c PROPERTIES
+  set_source_files_properties(kernels/kernels_avx2.c PROPERTIES
                               COMPILE_OPTIONS "-mavx2;-mbmi;-mbmi2;-mlzcnt;-mpopcnt")
 endif()

@@ -1,8 +1,8 @@
 /* Tries the methods that suit a chunk, keeps the smallest, and frames it. */
-#include "filter/arrangement.h"
 #include "filter/frame.h"
-#include "filter/transpose.h"
-#include "filter/zfp_array.h"
+#include "filter/table/arrangement.h"
+#include "filter/table/transpose.h"
+#include "filter/zfp/zfp_array.h"
 
 #include <fenv.h>
 

@@ -1,6 +1,6 @@
 #include "filter/workspace.h"
 
-#include "filter/kernels.h"
+#include "filter/kernels/kernels.h"
 
 /* So that the sanitizer sees a piece being overrun, as it would an allocation. */
 #ifdef PROF_SANITIZE_ADDRESS

@@ -3,7 +3,7 @@
 #define H5TOOLS_ANALYSIS_JSON_H
 
 #include "h5tools/analysis/flags/flags.h"
-#include "h5tools/base/listing.h"
+#include "h5tools/output/listing.h"
 
 /* Both take over `value`. Either argument may be NULL already. */
 void json_put(json_t **object, const char *key, json_t *value);

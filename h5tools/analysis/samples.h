@@ -2,7 +2,7 @@
 #ifndef H5TOOLS_ANALYSIS_SAMPLES_H
 #define H5TOOLS_ANALYSIS_SAMPLES_H
 
-#include "h5tools/profile/profile.h"
+#include "h5tools/job/profile.h"
 
 #include <math.h>
 

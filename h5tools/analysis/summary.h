@@ -2,7 +2,7 @@
 #ifndef H5TOOLS_ANALYSIS_SUMMARY_H
 #define H5TOOLS_ANALYSIS_SUMMARY_H
 
-#include "h5tools/profile/profile.h"
+#include "h5tools/job/profile.h"
 
 /* A double is NaN where the profile does not tell. */
 struct job_summary {

@@ -6,8 +6,8 @@ import pytest
 
 import support
 
-COMMANDS = sorted(path.stem.removeprefix("command_")
-                  for path in (support.SOURCE / "h5tools/cli").glob("command_*.c"))
+COMMANDS = sorted(path.parent.name
+                  for path in (support.SOURCE / "h5tools/commands").glob("*/command.c"))
 OPTION_ENTRY = r'\{"([a-z0-9-]+)", (?:no|required|optional)_argument'
 ALL_OPTIONS = {f"--{name}" for path in (support.SOURCE / "h5tools").rglob("*.[ch]")
                for name in re.findall(OPTION_ENTRY, path.read_text())}

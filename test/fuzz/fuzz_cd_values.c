@@ -1,5 +1,5 @@
 /* Whatever a file holds as cd_values, they give a layout that fits the chunk and loses nothing. */
-#include "filter/bits.h"
+#include "filter/entropy/bits.h"
 #include "plugins/parameters.h"
 #include "test/fuzz/fuzz.h"
 #include "test/unit/codec_support.h"

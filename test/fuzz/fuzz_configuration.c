@@ -1,5 +1,5 @@
 /* Slurm's acct_gather.conf. */
-#include "h5tools/profile/folder.h"
+#include "h5tools/job/folder.h"
 #include "test/fuzz/fuzz_lines.h"
 
 static void check_folder(struct line_reader *lines)

@@ -1,6 +1,6 @@
 /* Each line is the name of a file in a profile folder. */
 #include "h5tools/base/memory.h"
-#include "h5tools/profile/names.h"
+#include "h5tools/slurm/names.h"
 #include "test/fuzz/fuzz_lines.h"
 
 #include <inttypes.h>

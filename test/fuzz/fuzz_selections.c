@@ -1,6 +1,6 @@
 /* Each line is the value of -j, --step, -s and -d. */
-#include "h5tools/profile/names.h"
-#include "h5tools/profile/series.h"
+#include "h5tools/slurm/names.h"
+#include "h5tools/slurm/series.h"
 #include "test/fuzz/fuzz_lines.h"
 
 static void check_jobs(const char *text)

@@ -1,5 +1,5 @@
 /* The input is a --tolerance. What is accepted must be sound, and read the same once recorded. */
-#include "h5tools/archive/tolerance.h"
+#include "h5tools/hdf5/tolerance.h"
 #include "test/fuzz/fuzz.h"
 
 #include <math.h>

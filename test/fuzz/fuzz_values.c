@@ -1,8 +1,8 @@
 /* Each line of the input goes to every parser of what users type. */
 #include "h5tools/base/human.h"
 #include "h5tools/base/lines.h"
-#include "h5tools/base/node_list.h"
 #include "h5tools/base/parse.h"
+#include "h5tools/slurm/node_list.h"
 #include "test/fuzz/fuzz.h"
 
 #include <math.h>

@@ -5,7 +5,7 @@
 #ifndef TEST_FUZZ_ROUND_TRIP_H
 #define TEST_FUZZ_ROUND_TRIP_H
 
-#include "filter/bits.h"
+#include "filter/entropy/bits.h"
 #include "test/fuzz/fuzz.h"
 #include "test/unit/codec_support.h"
 

@@ -1,6 +1,6 @@
 /* A sample's lane is a series of integers, turned into the field's numbers, with a few oddities. */
-#include "filter/floats.h"
-#include "filter/transpose.h"
+#include "filter/column/floats.h"
+#include "filter/table/transpose.h"
 #include "test/unit/codec_support.h"
 #include "test/unit/random.h"
 

@@ -1,7 +1,7 @@
 #include "test/unit/codec_support.h"
 
-#include "filter/floats.h"
-#include "filter/transpose.h"
+#include "filter/column/floats.h"
+#include "filter/table/transpose.h"
 
 #include <stdlib.h>
 

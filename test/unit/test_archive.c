@@ -1,6 +1,6 @@
-#include "h5tools/archive/shape.h"
-#include "h5tools/archive/tolerance.h"
-#include "h5tools/archive/values.h"
+#include "h5tools/hdf5/shape.h"
+#include "h5tools/hdf5/tolerance.h"
+#include "h5tools/hdf5/values.h"
 #include "test/unit/suite.h"
 
 #include <math.h>

@@ -1,4 +1,4 @@
-#include "h5tools/export/cells.h"
+#include "h5tools/output/cells.h"
 #include "test/unit/suite.h"
 
 #include <float.h>

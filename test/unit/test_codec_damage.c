@@ -1,5 +1,5 @@
 /* Damaged chunks and failing allocations are errors, never wrong numbers. */
-#include "filter/floats.h"
+#include "filter/column/floats.h"
 #include "filter/frame.h"
 #include "test/unit/codec_support.h"
 #include "test/unit/suite.h"

@@ -1,5 +1,5 @@
 /* The bound, and what it may never touch. */
-#include "filter/floats.h"
+#include "filter/column/floats.h"
 #include "filter/frame.h"
 #include "test/unit/codec_support.h"
 #include "test/unit/suite.h"

@@ -1,6 +1,6 @@
 /* What goes in comes back, on both paths alike. */
-#include "filter/bits.h"
-#include "filter/transpose.h"
+#include "filter/entropy/bits.h"
+#include "filter/table/transpose.h"
 #include "test/unit/codec_support.h"
 #include "test/unit/suite.h"
 

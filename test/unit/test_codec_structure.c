@@ -1,5 +1,5 @@
 /* Each kind of structure in a profile is found: a column that has it costs what it should. */
-#include "filter/floats.h"
+#include "filter/column/floats.h"
 #include "test/unit/codec_support.h"
 #include "test/unit/suite.h"
 

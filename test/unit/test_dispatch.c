@@ -1,5 +1,5 @@
 /* The dispatcher against a crew whose workers answer in a seeded, shuffled order. */
-#include "h5tools/merge/dispatch.h"
+#include "h5tools/commands/merge/dispatch.h"
 #include "test/unit/suite.h"
 
 #define WORKERS 5U

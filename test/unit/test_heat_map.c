@@ -1,4 +1,4 @@
-#include "h5tools/analysis/report/heat_map.h"
+#include "h5tools/commands/report/heat_map.h"
 #include "test/unit/suite.h"
 
 #define START INT64_C(1700000000)

@@ -1,5 +1,5 @@
 #include "h5tools/base/memory.h"
-#include "h5tools/base/node_list.h"
+#include "h5tools/slurm/node_list.h"
 #include "test/unit/suite.h"
 
 #include <stdio.h>

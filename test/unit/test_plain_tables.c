@@ -1,6 +1,6 @@
 /* The short cut against libhdf5, on a file that Slurm wrote, whole and with each byte damaged. */
-#include "h5tools/archive/plain_tables.h"
 #include "h5tools/base/memory.h"
+#include "h5tools/hdf5/plain_tables.h"
 #include "test/unit/suite.h"
 
 #include <fcntl.h>

@@ -1,8 +1,8 @@
 #include "h5tools/base/memory.h"
-#include "h5tools/base/node_list.h"
-#include "h5tools/export/node_ranges.h"
-#include "h5tools/profile/folder.h"
-#include "h5tools/profile/name_list.h"
+#include "h5tools/base/name_list.h"
+#include "h5tools/job/folder.h"
+#include "h5tools/slurm/node_list.h"
+#include "h5tools/slurm/node_ranges.h"
 #include "test/unit/suite.h"
 
 #include <string.h>

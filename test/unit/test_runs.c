@@ -1,7 +1,7 @@
-#include "h5tools/analysis/runs/config.h"
-#include "h5tools/analysis/runs/results.h"
-#include "h5tools/analysis/runs/statistics.h"
 #include "h5tools/base/memory.h"
+#include "h5tools/commands/runs/config.h"
+#include "h5tools/commands/runs/results.h"
+#include "h5tools/commands/runs/statistics.h"
 #include "test/unit/suite.h"
 
 #include <math.h>

@@ -1,5 +1,5 @@
 #include "h5tools/base/memory.h"
-#include "h5tools/profile/series.h"
+#include "h5tools/slurm/series.h"
 #include "test/unit/suite.h"
 
 #include <math.h>

@@ -1,8 +1,8 @@
 /* Lines read, and CSV cells, listings and progress bars written. */
-#include "h5tools/base/csv.h"
 #include "h5tools/base/lines.h"
-#include "h5tools/base/listing.h"
 #include "h5tools/base/progress.h"
+#include "h5tools/output/csv.h"
+#include "h5tools/output/listing.h"
 #include "test/unit/suite.h"
 
 #include <fcntl.h>

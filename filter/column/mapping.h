@@ -1,0 +1,50 @@
+/* How a column's floats stand for integers. What a mapping misses is corrected afterwards. */
+#ifndef FILTER_COLUMN_MAPPING_H
+#define FILTER_COLUMN_MAPPING_H
+
+#include "filter/kernels/kernels.h"
+
+/* The last power of ten that a double holds exactly. */
+#define PROF_MAX_DECIMALS 22
+#define PROF_MIN_STEP_EXPONENT (-1074)
+/* With a 32-bit multiplier and a 52-bit integer, the product stays finite. */
+#define PROF_MAX_STEP_EXPONENT 940
+
+enum prof_mapping_kind {
+    PROF_MAPPING_RANK,    /* The float's rank among all floats. It misses nothing. */
+    PROF_MAPPING_DECIMAL, /* k / 10^exponent. */
+    PROF_MAPPING_STEP,    /* k * (multiplier * 2^exponent). */
+    PROF_MAPPING_TOTAL,   /* What k adds to a running total, if each total is made DECIMAL first. */
+};
+
+struct prof_mapping {
+    enum prof_mapping_kind kind;
+    bool narrow; /* binary32. */
+    int exponent;
+    uint32_t multiplier;
+    uint64_t first_total;
+};
+
+double prof_power_of_ten(int exponent);
+
+/* `out` may be the input. A float that is out of range gives 0. */
+void prof_map_to_integers(const struct prof_kernels *kernels, const struct prof_mapping *mapping,
+                          uint64_t *out, const uint64_t *patterns, size_t count);
+void prof_map_to_floats(const struct prof_kernels *kernels, const struct prof_mapping *mapping,
+                        uint64_t *out, const uint64_t *integers, size_t count);
+
+/* Copies the positions of floats that have no integer, in order, and returns their count. */
+size_t prof_find_holes(const struct prof_mapping *mapping, const uint64_t *patterns,
+                       const uint32_t *candidates, size_t count, uint32_t *holes);
+
+void prof_put_mapping(struct prof_writer *writer, const struct prof_mapping *mapping);
+bool prof_get_mapping(struct prof_reader *reader, bool narrow, struct prof_mapping *mapping);
+
+/* The mapping that promises to code floats like the sample's in the fewest bits. */
+struct prof_mapping prof_find_mapping(const uint64_t *sample, size_t sample_size, bool narrow);
+
+/* Looks for the running total behind floats that a decimal mapping misses narrowly. */
+bool prof_find_total(const uint64_t *patterns, const uint64_t *integers, size_t count,
+                     struct prof_mapping *mapping);
+
+#endif

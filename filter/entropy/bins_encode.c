@@ -1,0 +1,333 @@
+/*
+ * The values are counted once, into cells finer than any bin worth having. Each binning's exact
+ * price then follows from the cells alone, so the search for the best never returns to the values.
+ */
+#include "filter/entropy/bins.h"
+
+#include "filter/kernels/kernels.h"
+#include "filter/sequence/estimate.h"
+#include "filter/sequence/sequence.h"
+
+#include <math.h>
+
+#define FINEST_CELL_PRECISION 5U
+#define MAX_CELLS (2U * 64U << FINEST_CELL_PRECISION)
+/* Neighbours often share a cell, and one counter would make each wait for the last. */
+#define COUNTER_SETS 4U
+/* A value that occurs this often on average repays a bin of its own. */
+#define FREQUENT 24U
+
+struct cell {
+    uint64_t distance; /* The lowest that it can hold. */
+    uint32_t count;
+    uint32_t number;
+};
+
+struct histogram {
+    uint64_t centre;
+    unsigned precision; /* Finer bins would cut through cells. */
+    bool is_exact;      /* Each cell holds one value. */
+    size_t value_count;
+    size_t cell_count;
+    struct cell cells[MAX_CELLS]; /* Those that hold a value, in order. */
+};
+
+struct bin_list {
+    uint32_t count;
+    int bins[PROF_TANS_MAX_SYMBOLS];
+    uint32_t counts[PROF_TANS_MAX_SYMBOLS];
+};
+
+struct tables {
+    struct histogram histogram;
+    struct bin_list list;
+    uint32_t counters[MAX_CELLS];
+    struct prof_tans_symbol by_bin[PROF_TANS_MAX_SYMBOLS];
+    struct prof_tans_symbol by_cell[MAX_CELLS];
+    struct prof_tans_encoder encoder;
+};
+
+_Static_assert(sizeof(struct tables) > sizeof(struct prof_tans_decoder), "it sizes the work space");
+
+static size_t symbol_stream_capacity(size_t count)
+{
+    return count * PROF_TANS_MAX_LOG / 8 + 16;
+}
+
+size_t prof_bins_space(size_t count)
+{
+    return sizeof(struct tables) + count * sizeof(uint16_t) + symbol_stream_capacity(count) +
+           3 * PROF_PIECE_OVERHEAD;
+}
+
+static void count_cells(uint32_t *counters, size_t span, const uint16_t *numbers, size_t count)
+{
+    const size_t stride = span * COUNTER_SETS <= PROF_MIN(count, MAX_CELLS) ? span : 0;
+    uint32_t *const a = counters, *const b = a + stride, *const c = b + stride,
+                    *const d = c + stride;
+    memset(counters, 0, (span + (COUNTER_SETS - 1) * stride) * sizeof *counters);
+    size_t i = 0;
+    for (; i + COUNTER_SETS <= count; i += COUNTER_SETS) {
+        a[numbers[i]]++;
+        b[numbers[i + 1]]++;
+        c[numbers[i + 2]]++;
+        d[numbers[i + 3]]++;
+    }
+    for (; i < count; i++)
+        a[numbers[i]]++;
+    for (i = 0; i < stride; i++)
+        a[i] += b[i] + c[i] + d[i];
+}
+
+static void list_cells(struct tables *tables, size_t span, const uint16_t *numbers)
+{
+    struct histogram *const histogram = &tables->histogram;
+    count_cells(tables->counters, span, numbers, histogram->value_count);
+    size_t used = 0;
+    for (uint32_t number = 0; number < span; number++) {
+        histogram->cells[used] = (struct cell){0, tables->counters[number], number};
+        used += tables->counters[number] != 0;
+    }
+    histogram->cell_count = used;
+}
+
+/* A cell for each value from `min` on, centred on the median. */
+static void count_narrow(const struct prof_kernels *kernels, struct tables *tables,
+                         uint16_t *numbers, const uint64_t *values, uint64_t min, size_t span)
+{
+    struct histogram *const histogram = &tables->histogram;
+    kernels->find_distances(numbers, values, histogram->value_count, min);
+    list_cells(tables, span, numbers);
+    const struct cell *median = histogram->cells;
+    for (size_t below = median->count; below * 2 < histogram->value_count; below += median->count)
+        median++;
+    histogram->centre = min + median->number;
+    histogram->precision = PROF_MIN(prof_bit_length(span - 1), PROF_MAX_PRECISION);
+    for (size_t i = 0; i < histogram->cell_count; i++)
+        histogram->cells[i].distance = (uint64_t)histogram->cells[i].number - median->number;
+}
+
+static void count_wide(const struct prof_kernels *kernels, struct tables *tables, uint16_t *numbers,
+                       const uint64_t *values, const struct prof_survey *survey)
+{
+    struct histogram *const histogram = &tables->histogram;
+    const size_t count = histogram->value_count;
+    /* More values can fill finer bins, and repay the time to go through more cells. */
+    const struct prof_binning finest = {count < 256    ? 2
+                                        : count < 4096 ? 3
+                                                       : FINEST_CELL_PRECISION,
+                                        0};
+    histogram->precision = finest.precision;
+    histogram->centre = prof_rough_median(values, count);
+
+    /* Over half of all integers, distances wrap around and may fall anywhere. */
+    const bool wraps = ((uint64_t)survey->max - (uint64_t)survey->min) >> 63;
+    const int first = prof_bin_of(
+        wraps ? (uint64_t)INT64_MIN : (uint64_t)survey->min - histogram->centre, finest);
+    const int last =
+        prof_bin_of(wraps ? INT64_MAX : (uint64_t)survey->max - histogram->centre, finest);
+    kernels->find_bins(numbers, values, count, histogram->centre, finest.precision, first);
+    list_cells(tables, (size_t)(last - first) + 1, numbers);
+    for (size_t i = 0; i < histogram->cell_count; i++)
+        histogram->cells[i].distance =
+            prof_bin_start(first + (int)histogram->cells[i].number, finest);
+}
+
+/* Fails if there are more bins than symbols. */
+static bool list_bins(const struct histogram *histogram, struct prof_binning binning,
+                      struct bin_list *list)
+{
+    int previous = prof_bin_of(histogram->cells[0].distance, binning);
+    uint32_t last = 0, sum = 0;
+    for (size_t i = 0; i < histogram->cell_count; i++) {
+        const int bin = prof_bin_of(histogram->cells[i].distance, binning);
+        const uint32_t is_new = bin != previous;
+        last += is_new;
+        if (last == PROF_TANS_MAX_SYMBOLS)
+            return false;
+        sum = (sum & (is_new - 1)) + histogram->cells[i].count;
+        list->bins[last] = previous = bin;
+        list->counts[last] = sum;
+    }
+    list->count = last + 1;
+    return true;
+}
+
+static unsigned golomb(struct prof_writer *writer, uint64_t value, unsigned order)
+{
+    if (writer)
+        prof_put_golomb(writer, value, order);
+    return prof_golomb_bits(prof_bit_length(value), order);
+}
+
+/* Returns the bits that the bins' levels take, and writes them unless `writer` is NULL. */
+static inline unsigned code_levels(struct prof_writer *writer, const struct bin_list *list)
+{
+    unsigned bits = 0, previous = 0;
+    for (uint32_t i = 0; i < list->count; i++) {
+        const unsigned level = prof_tans_level(list->counts[i]), order = prof_level_order(previous);
+        const int empty = i ? list->bins[i] - list->bins[i - 1] - 1 : 0;
+        bits += golomb(writer, prof_fold_sign((uint64_t)(empty ? 0 : level) - previous), order);
+        if (empty) {
+            bits += golomb(writer, (uint64_t)empty - 1, 0);
+            bits += golomb(writer, level - 1, 0);
+        }
+        previous = level;
+    }
+    return bits;
+}
+
+static double price(struct tables *tables, struct prof_binning binning)
+{
+    const struct bin_list *const list = &tables->list;
+    if (!list_bins(&tables->histogram, binning, &tables->list))
+        return INFINITY;
+    /* Rounding a count to its level, and that to whole slots, wastes about a bit a bin. */
+    double bits = prof_entropy_term(tables->histogram.value_count) + code_levels(NULL, list) +
+                  list->count + prof_number_bits(binning.shift) + prof_number_bits(list->count) +
+                  prof_number_bits(prof_fold_sign((uint64_t)list->bins[0]));
+    for (uint32_t i = 0; i < list->count; i++)
+        bits += list->counts[i] * prof_bin_width(list->bins[i], binning) -
+                prof_entropy_term(list->counts[i]);
+    return bits;
+}
+
+struct search {
+    struct prof_binning best;
+    double bits;
+};
+
+static bool try_binning(struct tables *tables, struct search *search, unsigned precision,
+                        unsigned shift)
+{
+    if (precision > tables->histogram.precision || shift > PROF_MAX_SHIFT)
+        return false;
+    const struct prof_binning binning = {precision, shift};
+    const double bits = price(tables, binning);
+    if (bits >= search->bits)
+        return false;
+    *search = (struct search){binning, bits};
+    return true;
+}
+
+/* Moves on by one step for as long as that pays. */
+static bool descend(struct tables *tables, struct search *search, int precision_step,
+                    int shift_step)
+{
+    bool moved = false;
+    while (try_binning(tables, search, search->best.precision + (unsigned)precision_step,
+                       search->best.shift + (unsigned)shift_step))
+        moved = true;
+    return moved;
+}
+
+/* The bit length of the distance within which an eighth of the values lie. */
+static unsigned core_length(const struct histogram *histogram)
+{
+    uint32_t counts[64] = {0};
+    for (size_t i = 0; i < histogram->cell_count; i++) {
+        const uint64_t distance = histogram->cells[i].distance;
+        counts[prof_bit_length(distance ^ prof_sign_mask(distance))] += histogram->cells[i].count;
+    }
+    unsigned length = 0;
+    for (size_t within = counts[0]; within * 8 < histogram->value_count;)
+        within += counts[++length];
+    return length;
+}
+
+static struct search find_binning(struct tables *tables)
+{
+    const struct histogram *const histogram = &tables->histogram;
+    struct search search = {.bits = INFINITY};
+    /* Few frequent values are best told apart. Others pay only once bins are as fine as can be. */
+    if (histogram->cell_count * 4 < histogram->value_count)
+        try_binning(tables, &search, histogram->precision, 0);
+    if (histogram->cell_count * FREQUENT < histogram->value_count && histogram->is_exact &&
+        isfinite(search.bits))
+        return search;
+    const struct search finest = search;
+    search.bits = INFINITY;
+    /* Only where the descent starts: near where it usually ends for so many values. */
+    const unsigned precision = histogram->value_count < 200    ? 0
+                               : histogram->value_count < 1000 ? 1
+                                                               : 2;
+    try_binning(tables, &search, PROF_MIN(precision, histogram->precision), core_length(histogram));
+    if (!descend(tables, &search, 0, -1))
+        descend(tables, &search, 0, 1);
+    if (!descend(tables, &search, 1, 0))
+        descend(tables, &search, -1, 0);
+    descend(tables, &search, 1, -1);
+    return finest.bits < search.bits ? finest : search;
+}
+
+static unsigned table_log(size_t value_count, uint32_t symbol_count)
+{
+    /* More slots follow the counts more closely, but take longer to fill than few values repay. */
+    const unsigned for_values = PROF_MIN(prof_bit_length(value_count / 8), PROF_TANS_MAX_LOG);
+    const unsigned for_symbols = PROF_MIN(prof_bit_length(symbol_count) + 3, PROF_TANS_MAX_LOG);
+    return PROF_MAX(PROF_MAX(for_values, for_symbols), PROF_TANS_MIN_LOG);
+}
+
+/* Returns whether any bin has offsets. The encoder's symbols are the cells' numbers. */
+static bool build_encoder(struct tables *tables, struct prof_binning binning, unsigned log)
+{
+    const struct bin_list *const list = &tables->list;
+    struct prof_frequencies frequencies;
+    frequencies.log = log;
+    frequencies.symbol_count = list->count;
+    bool has_offsets = false;
+    for (uint32_t i = 0; i < list->count; i++) {
+        frequencies.levels[i] = (uint8_t)prof_tans_level(list->counts[i]);
+        tables->by_bin[i].width = prof_bin_width(list->bins[i], binning);
+        has_offsets |= tables->by_bin[i].width != 0;
+    }
+    prof_tans_build_encoder(&frequencies, &tables->encoder, tables->by_bin);
+    for (size_t i = 0, symbol = 0; i < tables->histogram.cell_count; i++) {
+        const struct cell *const cell = &tables->histogram.cells[i];
+        symbol += prof_bin_of(cell->distance, binning) != list->bins[symbol];
+        tables->by_cell[cell->number] = tables->by_bin[symbol];
+    }
+    tables->encoder.symbols = tables->by_cell;
+    return has_offsets;
+}
+
+bool prof_bins_encode(struct prof_codec *codec, struct prof_writer *writer, const uint64_t *values,
+                      size_t count, const struct prof_survey *survey, double bits_to_beat)
+{
+    struct tables *const tables = prof_take(codec, sizeof *tables);
+    uint16_t *const numbers = prof_take(codec, count * sizeof *numbers);
+    tables->histogram.value_count = count;
+    const uint64_t range = (uint64_t)survey->max - (uint64_t)survey->min;
+    tables->histogram.is_exact = range < PROF_MIN(2 * count, MAX_CELLS - 1);
+    if (tables->histogram.is_exact)
+        count_narrow(codec->kernels, tables, numbers, values, (uint64_t)survey->min, range + 1);
+    else
+        count_wide(codec->kernels, tables, numbers, values, survey);
+
+    const uint64_t centre = tables->histogram.centre;
+    const struct search search = find_binning(tables);
+    const unsigned fixed_bits = 16; /* The tag, the precision, the log and a state. */
+    if (search.bits + prof_number_bits(prof_fold_sign(centre)) + fixed_bits >= bits_to_beat)
+        return false;
+    list_bins(&tables->histogram, search.best, &tables->list);
+    const unsigned log = table_log(count, tables->list.count);
+    const bool has_offsets = build_encoder(tables, search.best, log);
+
+    prof_put_node(writer, PROF_NODE_BINS);
+    prof_put_signed(writer, centre);
+    prof_put_number(writer, search.best.precision);
+    prof_put_number(writer, search.best.shift);
+    prof_put_number(writer, tables->list.count - 1);
+    prof_put_signed(writer, (uint64_t)tables->list.bins[0]);
+    code_levels(writer, &tables->list);
+    prof_put(writer, log - PROF_TANS_MIN_LOG, PROF_TABLE_LOG_BITS);
+
+    const size_t capacity = symbol_stream_capacity(count);
+    uint8_t *const stream = prof_take(codec, capacity);
+    const size_t bits =
+        codec->kernels->tans_encode(stream + capacity, &tables->encoder, numbers, count);
+    prof_put_stream(writer, (struct prof_reader){stream, capacity, capacity * 8 - bits}, bits);
+    if (has_offsets)
+        codec->kernels->put_offsets(writer, &tables->encoder, numbers, values, centre, count);
+    return true;
+}

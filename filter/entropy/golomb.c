@@ -1,0 +1,69 @@
+#include "filter/entropy/golomb.h"
+
+#include "filter/sequence/estimate.h"
+#include "filter/sequence/sequence.h"
+
+#define MAX_ORDER 63U
+
+static uint64_t distance(uint64_t value, uint64_t base, bool two_sided)
+{
+    return two_sided ? prof_fold_sign(value - base) : value - base;
+}
+
+static inline struct prof_golomb_plan plan_around(const uint64_t *values, size_t count,
+                                                  uint64_t base, bool two_sided)
+{
+    uint32_t lengths[65] = {0};
+    size_t bits = 0;
+    for (size_t i = 0; i < count; i++) {
+        const unsigned length = prof_bit_length(distance(values[i], base, two_sided));
+        lengths[length]++;
+        bits += 2 * length;
+    }
+    /* Each step of the order costs the values within it a bit, and saves the others one. */
+    unsigned order = 0;
+    size_t within = lengths[0];
+    for (bits += within; 2 * within < count && order < MAX_ORDER; within += lengths[++order])
+        bits -= count - 2 * within;
+    bits += prof_node_bits(PROF_NODE_GOLOMB) + prof_number_bits(prof_fold_sign(base)) + 1 +
+            prof_number_bits(order);
+    return (struct prof_golomb_plan){base, two_sided, order, bits};
+}
+
+struct prof_golomb_plan prof_golomb_plan(const uint64_t *values, size_t count, int64_t min)
+{
+    struct prof_golomb_plan best = plan_around(values, count, (uint64_t)min, false);
+    const struct prof_golomb_plan centred =
+        plan_around(values, count, prof_rough_median(values, count), true);
+    if (centred.bits < best.bits)
+        best = centred;
+    /* A handful of values may not repay a base at all. */
+    if (count <= 16 && min != 0) {
+        const struct prof_golomb_plan plain = plan_around(values, count, 0, min < 0);
+        if (plain.bits < best.bits)
+            best = plain;
+    }
+    return best;
+}
+
+void prof_golomb_encode(struct prof_writer *writer, const struct prof_golomb_plan *plan,
+                        const uint64_t *values, size_t count)
+{
+    prof_put_node(writer, PROF_NODE_GOLOMB);
+    prof_put_signed(writer, plan->base);
+    prof_put(writer, plan->two_sided, 1);
+    prof_put_number(writer, plan->order);
+    for (size_t i = 0; i < count; i++)
+        prof_put_golomb(writer, distance(values[i], plan->base, plan->two_sided), plan->order);
+}
+
+void prof_golomb_decode(struct prof_reader *reader, uint64_t *values, size_t count)
+{
+    const uint64_t base = prof_get_signed(reader);
+    const bool two_sided = prof_get(reader, 1);
+    const unsigned order = prof_get_bounded(reader, MAX_ORDER);
+    for (size_t i = 0; i < count; i++) {
+        const uint64_t code = prof_get_golomb(reader, order);
+        values[i] = base + (two_sided ? prof_unfold_sign(code) : code);
+    }
+}

@@ -1,0 +1,22 @@
+/* Integers in a Golomb code, which needs no table and so suits short sequences. */
+#ifndef FILTER_ENTROPY_GOLOMB_H
+#define FILTER_ENTROPY_GOLOMB_H
+
+#include "filter/entropy/bits.h"
+
+struct prof_golomb_plan {
+    uint64_t base;
+    bool two_sided; /* Values lie on both sides of the base. */
+    unsigned order;
+    size_t bits; /* Of the whole node. */
+};
+
+struct prof_golomb_plan prof_golomb_plan(const uint64_t *values, size_t count, int64_t min);
+
+void prof_golomb_encode(struct prof_writer *writer, const struct prof_golomb_plan *plan,
+                        const uint64_t *values, size_t count);
+
+/* Reads what follows the node's tag. */
+void prof_golomb_decode(struct prof_reader *reader, uint64_t *values, size_t count);
+
+#endif

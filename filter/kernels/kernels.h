@@ -1,0 +1,86 @@
+/*
+ * The loops that touch every value. Each set gives the same results; a codec picks the fastest that
+ * the processor runs. All decisions are taken outside them, so the bytes cannot depend on the set.
+ */
+#ifndef FILTER_KERNELS_KERNELS_H
+#define FILTER_KERNELS_KERNELS_H
+
+#include "filter/codec.h"
+#include "filter/entropy/bits.h"
+#include "filter/entropy/tans.h"
+
+/* How many adjacent 8-byte numbers of each row the transposing kernels move. */
+#define PROF_LANE_GROUP 4U
+
+struct prof_survey {
+    int64_t min;
+    int64_t max;
+
+    uint64_t varying_bits; /* Those that are not the same in all values. */
+};
+
+enum prof_scaling {
+    PROF_MULTIPLY,
+    PROF_DIVIDE,
+};
+
+struct prof_kernels {
+    void (*rows_to_lanes)(const uint8_t *rows, size_t row_size, size_t count,
+                          uint64_t *const lanes[PROF_LANE_GROUP]);
+    void (*lanes_to_rows)(uint8_t *rows, size_t row_size, size_t count,
+                          uint64_t *const lanes[PROF_LANE_GROUP]);
+
+    struct prof_survey (*survey)(const uint64_t *values, size_t count);
+    /* These two list positions in order, and return how many there are. */
+    size_t (*find_unequal)(const uint64_t *a, const uint64_t *b, size_t count, uint32_t *positions);
+    size_t (*find_other_than)(const uint64_t *values, uint64_t common, size_t count,
+                              uint32_t *positions);
+
+    void (*fill)(uint64_t *out, uint64_t value, size_t count);
+    /* Repeats each value `repeats[i] + 1` times. */
+    void (*fill_runs)(uint64_t *out, const uint64_t *values, const uint64_t *repeats, size_t count);
+    void (*add)(uint64_t *out, const uint64_t *a, const uint64_t *b, size_t count);
+    void (*subtract)(uint64_t *out, const uint64_t *a, const uint64_t *b, size_t count);
+    void (*multiply_add)(uint64_t *out, const uint64_t *in, size_t count, uint64_t factor,
+                         uint64_t term);
+    /* Replaces each value by the sum of all up to it. */
+    void (*accumulate)(uint64_t *values, size_t count);
+
+    /* Signed and to the nearest, so that a value just under a multiple keeps its quotient. */
+    void (*divide)(const uint64_t *values, size_t count, uint64_t divisor, uint64_t *quotients,
+                   uint64_t *remainders);
+
+    /* See floats.h for patterns and `narrow`. */
+    void (*reorder)(uint64_t *out, const uint64_t *in, size_t count, bool narrow);
+    void (*floats_to_integers)(uint64_t *out, const uint64_t *patterns, size_t count, bool narrow,
+                               enum prof_scaling scaling, double factor);
+    void (*integers_to_floats)(uint64_t *out, const uint64_t *integers, size_t count, bool narrow,
+                               enum prof_scaling scaling, double factor);
+    /* (100 * amounts[i]) / (ends[i] - starts[i]), or 0 where that is not finite. */
+    void (*percent_rates)(uint64_t *out, const uint64_t *amounts, const uint64_t *starts,
+                          const uint64_t *ends, size_t count);
+
+    /* Numbers each value's bin (see bins.h) from `first_bin` on. */
+    void (*find_bins)(uint16_t *out, const uint64_t *values, size_t count, uint64_t centre,
+                      unsigned precision, int first_bin);
+    /* Numbers each value from `first` on. */
+    void (*find_distances)(uint16_t *out, const uint64_t *values, size_t count, uint64_t first);
+    /* Writes backwards from `end`, and returns the number of bits. */
+    size_t (*tans_encode)(uint8_t *end, const struct prof_tans_encoder *encoder,
+                          const uint16_t *symbols, size_t count);
+    /* Gives each symbol's base and, unless `widths` is NULL, the width of its offset. */
+    void (*tans_decode)(struct prof_reader *reader, const struct prof_tans_decoder *decoder,
+                        uint64_t *bases, uint8_t *widths, size_t count);
+    void (*put_offsets)(struct prof_writer *writer, const struct prof_tans_encoder *encoder,
+                        const uint16_t *symbols, const uint64_t *values, uint64_t centre,
+                        size_t count);
+    void (*add_offsets)(struct prof_reader *reader, const uint8_t *widths, uint64_t *values,
+                        size_t count);
+};
+
+extern const struct prof_kernels prof_portable_kernels;
+extern const struct prof_kernels prof_avx2_kernels;
+
+const struct prof_kernels *prof_choose_kernels(enum prof_cpu_path path);
+
+#endif

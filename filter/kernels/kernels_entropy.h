@@ -1,0 +1,162 @@
+/*
+ * The kernels on bit streams. They are scalar, and each set compiles them for its own processor:
+ * BMI2's shifts and masks take a third off their time.
+ */
+#ifndef FILTER_KERNELS_KERNELS_ENTROPY_H
+#define FILTER_KERNELS_KERNELS_ENTROPY_H
+
+#include "filter/kernels/kernels.h"
+
+_Static_assert(PROF_TANS_STATES *PROF_TANS_MAX_LOG <= PROF_WORD_BITS,
+               "a step of every state must fit one access");
+
+/* Collects bits from the last to the first. */
+struct backward_writer {
+    uint8_t *next;
+    uint64_t pending;
+    unsigned pending_count;
+};
+
+static inline void flush_backward(struct backward_writer *writer)
+{
+    prof_store_le64(writer->next - 8, writer->pending << 1 << (63 - writer->pending_count));
+    writer->next -= writer->pending_count >> 3;
+    writer->pending_count &= 7;
+}
+
+static inline uint32_t encode_symbol(struct backward_writer *writer, const uint16_t *states,
+                                     const struct prof_tans_symbol *symbol, uint32_t state)
+{
+    const unsigned count = (state + symbol->bit_count_bias) >> 16;
+    writer->pending = writer->pending << count | prof_low_bits(state, count);
+    writer->pending_count += count;
+    return states[(int32_t)(state >> count) + symbol->state_offset];
+}
+
+static inline size_t tans_encode(uint8_t *end, const struct prof_tans_encoder *encoder,
+                                 const uint16_t *symbols, size_t count)
+{
+    const struct prof_tans_symbol *const table = encoder->symbols;
+    const uint16_t *const states = encoder->states;
+    const size_t state_count = prof_tans_state_count(count), mask = state_count - 1;
+    struct backward_writer writer = {0};
+    writer.next = end;
+    uint32_t state[PROF_TANS_STATES] = {0};
+
+    /* The decoder reads nothing after a state's last symbol, so any of its slots will do. */
+    size_t i = count;
+    for (; i > count - state_count; i--)
+        state[(i - 1) & mask] = states[table[symbols[i - 1]].first_state];
+    for (; i > 0 && (state_count == 1 || i % PROF_TANS_STATES); i--) {
+        uint32_t *const current = &state[(i - 1) & mask];
+        *current = encode_symbol(&writer, states, &table[symbols[i - 1]], *current);
+        flush_backward(&writer);
+    }
+    uint32_t a = state[0], b = state[1], c = state[2], d = state[3];
+    for (; i > 0; i -= PROF_TANS_STATES) {
+        d = encode_symbol(&writer, states, &table[symbols[i - 1]], d);
+        c = encode_symbol(&writer, states, &table[symbols[i - 2]], c);
+        b = encode_symbol(&writer, states, &table[symbols[i - 3]], b);
+        a = encode_symbol(&writer, states, &table[symbols[i - 4]], a);
+        flush_backward(&writer);
+    }
+    const uint32_t first[PROF_TANS_STATES] = {a, b, c, d};
+    for (i = state_count; i > 0; i--) {
+        writer.pending = writer.pending << encoder->log | prof_low_bits(first[i - 1], encoder->log);
+        writer.pending_count += encoder->log;
+    }
+    flush_backward(&writer);
+    return (size_t)(end - writer.next) * 8 + writer.pending_count;
+}
+
+/* Emits the symbol of a state's slot, and returns the slot. */
+static inline const struct prof_tans_slot *emit_symbol(const struct prof_tans_decoder *decoder,
+                                                       size_t state, uint64_t *bases,
+                                                       uint8_t *widths, size_t i)
+{
+    const struct prof_tans_slot *const slot = &decoder->slots[state];
+    bases[i] = decoder->bases[slot->symbol];
+    if (widths)
+        widths[i] = slot->width;
+    return slot;
+}
+
+static inline size_t next_state(const struct prof_tans_slot *slot, uint64_t *bits,
+                                uint64_t *position)
+{
+    const unsigned count = slot->bit_count;
+    const size_t state = slot->next_state + (size_t)prof_low_bits(*bits, count);
+    *bits >>= count;
+    *position += count;
+    return state;
+}
+
+static inline __attribute__((always_inline)) void
+decode_symbols(struct prof_reader *reader, const struct prof_tans_decoder *restrict decoder,
+               uint64_t *restrict bases, uint8_t *restrict widths, size_t count)
+{
+    const size_t state_count = prof_tans_state_count(count);
+    struct prof_reader local = *reader;
+    size_t state[PROF_TANS_STATES] = {0};
+    for (size_t i = 0; i < state_count; i++)
+        state[i] = (size_t)prof_get_word(&local, decoder->log);
+
+    size_t i = 0, a = state[0], b = state[1], c = state[2], d = state[3];
+    for (; state_count > 1 && i + 2 * PROF_TANS_STATES <= count; i += PROF_TANS_STATES) {
+        uint64_t bits = prof_peek(&local);
+        a = next_state(emit_symbol(decoder, a, bases, widths, i), &bits, &local.position);
+        b = next_state(emit_symbol(decoder, b, bases, widths, i + 1), &bits, &local.position);
+        c = next_state(emit_symbol(decoder, c, bases, widths, i + 2), &bits, &local.position);
+        d = next_state(emit_symbol(decoder, d, bases, widths, i + 3), &bits, &local.position);
+    }
+    state[0] = a, state[1] = b, state[2] = c, state[3] = d;
+    for (; i < count; i++) {
+        size_t *const current = &state[i & (state_count - 1)];
+        const struct prof_tans_slot *const slot = emit_symbol(decoder, *current, bases, widths, i);
+        uint64_t bits = prof_peek(&local);
+        if (i + state_count < count)
+            *current = next_state(slot, &bits, &local.position);
+    }
+    *reader = local;
+}
+
+static inline void tans_decode(struct prof_reader *reader, const struct prof_tans_decoder *decoder,
+                               uint64_t *bases, uint8_t *widths, size_t count)
+{
+    if (widths)
+        decode_symbols(reader, decoder, bases, widths, count);
+    else
+        decode_symbols(reader, decoder, bases, NULL, count);
+}
+
+/* A bin starts at a multiple of its size from the centre, so an offset is just the low bits. */
+static inline void put_offsets(struct prof_writer *writer, const struct prof_tans_encoder *encoder,
+                               const uint16_t *symbols, const uint64_t *values, uint64_t centre,
+                               size_t count)
+{
+    const struct prof_tans_symbol *const table = encoder->symbols;
+    struct prof_writer local = *writer;
+    for (size_t i = 0; i < count; i++) {
+        unsigned width = table[symbols[i]].width;
+        uint64_t bits = prof_low_bits(values[i] - centre, width);
+        /* Two at once halve the stores, which each wait for the one before. */
+        if (i + 1 < count && width + table[symbols[i + 1]].width <= PROF_WORD_BITS) {
+            const unsigned next_width = table[symbols[++i]].width;
+            bits |= prof_low_bits(values[i] - centre, next_width) << width;
+            width += next_width;
+        }
+        prof_put(&local, bits, width);
+    }
+    *writer = local;
+}
+
+static inline void add_offsets(struct prof_reader *reader, const uint8_t *widths, uint64_t *values,
+                               size_t count)
+{
+    struct prof_reader local = *reader;
+    for (size_t i = 0; i < count; i++)
+        values[i] += prof_get(&local, widths[i]);
+    *reader = local;
+}
+
+#endif

@@ -1,0 +1,38 @@
+#include "filter/kernels/kernels_entropy.h"
+#include "filter/kernels/kernels_values.h"
+
+const struct prof_kernels prof_portable_kernels = {
+    .rows_to_lanes = rows_to_lanes,
+    .lanes_to_rows = lanes_to_rows,
+    .survey = survey,
+    .find_unequal = find_unequal,
+    .find_other_than = find_other_than,
+    .fill = fill,
+    .fill_runs = fill_runs,
+    .add = add,
+    .subtract = subtract,
+    .multiply_add = multiply_add,
+    .accumulate = accumulate,
+    .divide = divide,
+    .reorder = reorder,
+    .floats_to_integers = floats_to_integers,
+    .integers_to_floats = integers_to_floats,
+    .percent_rates = percent_rates,
+    .find_bins = find_bins,
+    .find_distances = find_distances,
+    .tans_encode = tans_encode,
+    .tans_decode = tans_decode,
+    .put_offsets = put_offsets,
+    .add_offsets = add_offsets,
+};
+
+const struct prof_kernels *prof_choose_kernels(enum prof_cpu_path path)
+{
+#ifdef PROF_HAVE_AVX2
+    /* This asks the operating system too. Every processor with BMI2 has LZCNT and POPCNT. */
+    if (path == PROF_CPU_BEST && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2"))
+        return &prof_avx2_kernels;
+#endif
+    (void)path;
+    return &prof_portable_kernels;
+}

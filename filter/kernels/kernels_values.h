@@ -1,0 +1,203 @@
+/*
+ * The kernels on whole values, in plain C. Each set compiles them for its own processor. Those that
+ * compilers do not vectorize well have a second form in kernels_avx2.c, which ends on these.
+ */
+#ifndef FILTER_KERNELS_KERNELS_VALUES_H
+#define FILTER_KERNELS_KERNELS_VALUES_H
+
+#include "filter/column/floats.h"
+#include "filter/entropy/bins.h"
+#include "filter/kernels/kernels.h"
+
+static inline void rows_to_lanes(const uint8_t *rows, size_t row_size, size_t count,
+                                 uint64_t *const lanes[PROF_LANE_GROUP])
+{
+    for (size_t lane = 0; lane < PROF_LANE_GROUP; lane++) {
+        uint64_t *const out = lanes[lane];
+        for (size_t i = 0; i < count; i++)
+            out[i] = prof_load_le64(rows + i * row_size + 8 * lane);
+    }
+}
+
+static inline void lanes_to_rows(uint8_t *rows, size_t row_size, size_t count,
+                                 uint64_t *const lanes[PROF_LANE_GROUP])
+{
+    for (size_t lane = 0; lane < PROF_LANE_GROUP; lane++) {
+        const uint64_t *const in = lanes[lane];
+        for (size_t i = 0; i < count; i++)
+            prof_store_le64(rows + i * row_size + 8 * lane, in[i]);
+    }
+}
+
+/* Takes in the values from `start` on. */
+static inline struct prof_survey extend_survey(struct prof_survey found, const uint64_t *values,
+                                               size_t start, size_t count)
+{
+    for (size_t i = start; i < count; i++) {
+        found.min = PROF_MIN(found.min, (int64_t)values[i]);
+        found.max = PROF_MAX(found.max, (int64_t)values[i]);
+
+        found.varying_bits |= values[i] ^ values[0];
+    }
+    return found;
+}
+
+static inline struct prof_survey survey(const uint64_t *values, size_t count)
+{
+    const struct prof_survey first = {(int64_t)values[0], (int64_t)values[0], 0};
+    return extend_survey(first, values, 1, count);
+}
+
+/* Compares with b[i * b_step], from `start` on. */
+static inline size_t list_unequal(const uint64_t *a, const uint64_t *b, size_t b_step, size_t start,
+                                  size_t count, uint32_t *positions)
+{
+    size_t found = 0;
+    for (size_t i = start; i < count; i++) {
+        positions[found] = (uint32_t)i;
+        found += a[i] != b[i * b_step];
+    }
+    return found;
+}
+
+static inline size_t find_unequal(const uint64_t *a, const uint64_t *b, size_t count,
+                                  uint32_t *positions)
+{
+    return list_unequal(a, b, 1, 0, count, positions);
+}
+
+static inline size_t find_other_than(const uint64_t *values, uint64_t common, size_t count,
+                                     uint32_t *positions)
+{
+    return list_unequal(values, &common, 0, 0, count, positions);
+}
+
+static inline void fill(uint64_t *out, uint64_t value, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        out[i] = value;
+}
+
+static inline void fill_runs(uint64_t *out, const uint64_t *values, const uint64_t *repeats,
+                             size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        const size_t length = (size_t)repeats[i] + 1;
+        fill(out, values[i], length);
+        out += length;
+    }
+}
+
+static inline void add(uint64_t *out, const uint64_t *a, const uint64_t *b, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        out[i] = a[i] + b[i];
+}
+
+static inline void subtract(uint64_t *out, const uint64_t *a, const uint64_t *b, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        out[i] = a[i] - b[i];
+}
+
+static inline void multiply_add(uint64_t *out, const uint64_t *in, size_t count, uint64_t factor,
+                                uint64_t term)
+{
+    /* Vectors have no 64-bit product, and most factors are powers of two. */
+    const unsigned twos = prof_bit_length(factor >> 1);
+    if (factor == UINT64_C(1) << twos)
+        for (size_t i = 0; i < count; i++)
+            out[i] = (in[i] << twos) + term;
+    else
+        for (size_t i = 0; i < count; i++)
+            out[i] = in[i] * factor + term;
+}
+
+static inline void accumulate(uint64_t *values, size_t count)
+{
+    uint64_t sum = 0;
+    for (size_t i = 0; i < count; i++)
+        values[i] = sum += values[i];
+}
+
+static inline void divide(const uint64_t *values, size_t count, uint64_t divisor,
+                          uint64_t *restrict quotients, uint64_t *restrict remainders)
+{
+    const unsigned twos = (unsigned)__builtin_ctzll(divisor);
+    const uint64_t half = divisor / 2, small = UINT64_C(1) << 40;
+    if (divisor >> twos == 1) {
+        for (size_t i = 0; i < count; i++) {
+            const uint64_t sign = prof_sign_mask(values[i] + half);
+            quotients[i] = (((values[i] + half) ^ sign) >> twos) ^ sign;
+            remainders[i] = values[i] - (quotients[i] << twos);
+        }
+        return;
+    }
+    /* Doubles divide small numbers as exactly, and many times faster. The quarter breaks ties. */
+    const double factor = (double)divisor, inverse = 1 / factor;
+    uint64_t large = divisor;
+    for (size_t i = 0; i < count; i++) {
+        const double value = prof_real(values[i]),
+                     biased = (value + 0.25) * inverse + PROF_CONVERSION_BIAS;
+        quotients[i] = prof_unbias(biased);
+        remainders[i] =
+            prof_unbias(value - (biased - PROF_CONVERSION_BIAS) * factor + PROF_CONVERSION_BIAS);
+        large |= values[i] ^ prof_sign_mask(values[i]);
+    }
+    for (size_t i = 0; large >= small && i < count; i++) {
+        const uint64_t sign = prof_sign_mask(values[i] + half);
+        quotients[i] = (((values[i] + half) ^ sign) / divisor) ^ sign;
+        remainders[i] = values[i] - quotients[i] * divisor;
+    }
+}
+
+static inline void reorder(uint64_t *out, const uint64_t *in, size_t count, bool narrow)
+{
+    for (size_t i = 0; i < count; i++)
+        out[i] = prof_reorder(in[i], narrow);
+}
+
+static inline double scale(double value, enum prof_scaling scaling, double factor)
+{
+    return scaling == PROF_DIVIDE ? value / factor : value * factor;
+}
+
+static inline void floats_to_integers(uint64_t *out, const uint64_t *patterns, size_t count,
+                                      bool narrow, enum prof_scaling scaling, double factor)
+{
+    for (size_t i = 0; i < count; i++)
+        out[i] = prof_nearest(scale(prof_value(patterns[i], narrow), scaling, factor));
+}
+
+static inline void integers_to_floats(uint64_t *out, const uint64_t *integers, size_t count,
+                                      bool narrow, enum prof_scaling scaling, double factor)
+{
+    for (size_t i = 0; i < count; i++)
+        out[i] = prof_pattern(scale(prof_real(integers[i]), scaling, factor), narrow);
+}
+
+static inline void percent_rates(uint64_t *out, const uint64_t *amounts, const uint64_t *starts,
+                                 const uint64_t *ends, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        const double rate = (100.0 * prof_double_of(amounts[i])) / prof_real(ends[i] - starts[i]);
+        out[i] = prof_bits_of(fabs(rate) <= DBL_MAX ? rate : 0.0);
+    }
+}
+
+static inline void find_bins(uint16_t *out, const uint64_t *values, size_t count, uint64_t centre,
+                             unsigned precision, int first_bin)
+{
+    const struct prof_binning binning = {precision, 0};
+    for (size_t i = 0; i < count; i++)
+        out[i] = (uint16_t)(prof_bin_of(values[i] - centre, binning) - first_bin);
+}
+
+static inline void find_distances(uint16_t *out, const uint64_t *values, size_t count,
+                                  uint64_t first)
+{
+    for (size_t i = 0; i < count; i++)
+        out[i] = (uint16_t)(values[i] - first);
+}
+
+#endif

@@ -1,0 +1,31 @@
+/* Finding values that recur more often than their neighbours, such as a few allocation sizes. */
+#ifndef FILTER_SEQUENCE_DICTIONARY_H
+#define FILTER_SEQUENCE_DICTIONARY_H
+
+#include "filter/workspace.h"
+
+struct prof_dictionary {
+    size_t entry_count;
+    uint64_t *entries;
+    double bits; /* The estimated size of the node. */
+    struct prof_tally *tally;
+};
+
+size_t prof_dictionary_space(size_t count);
+
+/* Whether equal values meet far more often than chance has it, for values of that many bits. */
+bool prof_sample_recurs(struct prof_codec *codec, const uint64_t *sample, size_t sample_size,
+                        double bits_per_value);
+
+/* The result stays in the work space. A value outside it is taken to cost `bits_per_value`. */
+struct prof_dictionary prof_find_dictionary(struct prof_codec *codec, const uint64_t *values,
+                                            size_t count, double bits_per_value);
+
+/*
+ * Sorts the entries, and gives each value its entry's index from 1, or else 0 and a place in
+ * `others`, whose count it returns.
+ */
+size_t prof_apply_dictionary(const struct prof_dictionary *dictionary, const uint64_t *values,
+                             size_t count, uint64_t *indices, uint64_t *others);
+
+#endif

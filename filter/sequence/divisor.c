@@ -1,0 +1,88 @@
+#include "filter/sequence/divisor.h"
+
+#include "filter/sequence/estimate.h"
+
+/* How many triples of the sample may propose an odd divisor. */
+#define PROPOSALS 4U
+
+static uint64_t greatest_common_divisor(uint64_t a, uint64_t b)
+{
+    while (b) {
+        const uint64_t remainder = a % b;
+        a = b;
+        b = remainder;
+    }
+    return a;
+}
+
+static uint64_t magnitude(uint64_t value)
+{
+    return (value ^ prof_sign_mask(value)) - prof_sign_mask(value);
+}
+
+uint64_t prof_common_divisor(const uint64_t *values, size_t count, const struct prof_survey *survey)
+{
+    const unsigned twos = (unsigned)__builtin_ctzll(survey->varying_bits);
+    uint64_t odd = (uint64_t)survey->max - (uint64_t)survey->min;
+    odd >>= __builtin_ctzll(odd);
+    for (size_t i = 0; i < count && odd > 1; i++)
+        odd = greatest_common_divisor(odd, (values[i] - (uint64_t)survey->min) % odd);
+    return odd << twos <= INT64_MAX ? odd << twos : 1;
+}
+
+struct candidate {
+    uint64_t divisor;
+    double saved_bits;
+};
+
+static void consider(struct candidate *best, uint64_t divisor, size_t multiples, size_t count)
+{
+    const double saved_bits =
+        (double)multiples * prof_log2((double)divisor) - prof_choice_bits(multiples, count);
+    /* One or two multiples of anything are no evidence. */
+    if (multiples > 3 && saved_bits > best->saved_bits)
+        *best = (struct candidate){divisor, saved_bits};
+}
+
+static size_t count_multiples(const uint64_t *sample, size_t sample_size, uint64_t divisor)
+{
+    size_t multiples = 0;
+    for (size_t i = 0; i < sample_size; i++)
+        multiples += sample[i] != 0 && magnitude(sample[i]) % divisor == 0;
+    return multiples;
+}
+
+uint64_t prof_likely_divisor(const uint64_t *sample, size_t sample_size, uint64_t most)
+{
+    /* Zero is a multiple of everything, and cheap without a divisor. */
+    uint32_t by_twos[64] = {0};
+    size_t count = 0, tens = 0;
+    for (size_t i = 0; i < sample_size; i++) {
+        if (sample[i]) {
+            by_twos[__builtin_ctzll(sample[i])]++;
+            tens += magnitude(sample[i]) % 10 == 0;
+            count++;
+        }
+    }
+    struct candidate best = {1, 0.3 * (double)count};
+    size_t multiples = count - by_twos[0];
+    for (unsigned twos = 1; twos < 63 && UINT64_C(1) << twos <= most && multiples * 8 > count;
+         twos++) {
+        consider(&best, UINT64_C(1) << twos, multiples, count);
+        multiples -= by_twos[twos];
+    }
+    for (uint64_t power = 10; power <= most && power <= INT64_MAX / 10 && tens * 4 > count;
+         power *= 10) {
+        consider(&best, power, tens, count);
+        tens = count_multiples(sample, sample_size, power * 10);
+    }
+    for (size_t i = 0; i < PROPOSALS && sample_size >= 64; i++) {
+        const uint64_t *const triple = sample + i * (sample_size / PROPOSALS);
+        const uint64_t divisor = greatest_common_divisor(
+            greatest_common_divisor(magnitude(triple[0]), magnitude(triple[1])),
+            magnitude(triple[2]));
+        if (divisor & (divisor - 1) && divisor <= most && divisor != best.divisor)
+            consider(&best, divisor, count_multiples(sample, sample_size, divisor), count);
+    }
+    return best.divisor;
+}

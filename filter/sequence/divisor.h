@@ -1,0 +1,14 @@
+/* Finding a number that all or most values are multiples of, such as a page or a block size. */
+#ifndef FILTER_SEQUENCE_DIVISOR_H
+#define FILTER_SEQUENCE_DIVISOR_H
+
+#include "filter/kernels/kernels.h"
+
+/* The largest number by which all of the values, which are not all equal, leave one remainder. */
+uint64_t prof_common_divisor(const uint64_t *values, size_t count,
+                             const struct prof_survey *survey);
+
+/* The divisor up to `most` that promises to save the most on values like the sample's, or 1. */
+uint64_t prof_likely_divisor(const uint64_t *sample, size_t sample_size, uint64_t most);
+
+#endif

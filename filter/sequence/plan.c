@@ -1,0 +1,365 @@
+#include "filter/sequence/plan.h"
+
+#include "filter/sequence/divisor.h"
+#include "filter/sequence/estimate.h"
+#include "filter/sequence/phases.h"
+
+#define MIN_SAMPLE 96U
+#define SAMPLE_ARRAYS 6U
+/* With fewer than one change or exception in this many values, listing them is best and fastest. */
+#define RARE 4U
+/* At up to this many bits a value, each gets a bin of its own, and no node can do better. */
+#define NARROW_BITS 3.0
+/* From this many on, bins hide which values recur. */
+#define WIDE_BITS 5.0
+/* Each class needs enough values to pay for its own tables, and for slower decoding. */
+#define VALUES_PER_CLASS 4096U
+#define MIN_CLASSES 4U
+#define MIN_CLASS_GAIN 0.02 /* Bits a value. */
+/* Repeats, or one value, must make up one in this many to be worth a node of their own. */
+#define MIN_REPEAT_SHARE 16U
+#define MIN_COMMON_SHARE 8U
+#define MIN_FOR_RIVALS 48U
+#define LONG_ENOUGH_TO_CUT 1000U
+/* A search is worth its time only where there is enough to save. */
+#define MIN_BITS_FOR_STRUCTURE 250.0
+#define MIN_BITS_FOR_RIVALS 1000.0
+/* About what a further child costs in tags, counts and tables. */
+#define CHILD_BITS 20.0
+/* What listing positions by their gaps takes, over their entropy in a sample. */
+#define GAP_OVERHEAD 1.25
+
+struct planner {
+    struct prof_codec *codec;
+    const struct prof_sequence *sequence;
+    struct prof_plan *plan;
+    double bits; /* The estimate for the plan so far. */
+
+    size_t sample_size;
+    uint64_t *now;    /* The sample. */
+    uint64_t *before; /* The value before each. */
+    uint64_t *spare[SAMPLE_ARRAYS - 2];
+};
+
+static size_t sample_size_for(size_t count)
+{
+    const size_t size = PROF_MAX(count / 32, PROF_MIN(count, MIN_SAMPLE));
+    return PROF_MIN(size, PROF_MAX_SAMPLE);
+}
+
+size_t prof_plan_space(size_t count)
+{
+    return SAMPLE_ARRAYS * (sample_size_for(count) * sizeof(uint64_t) + PROF_PIECE_OVERHEAD) +
+           prof_dictionary_space(count);
+}
+
+static bool allows(const struct planner *planner, enum prof_node node)
+{
+    return !(planner->sequence->barred & PROF_NODE_SET(node));
+}
+
+static void propose(struct planner *planner, enum prof_node node, uint64_t parameter, double bits)
+{
+    if (bits < planner->bits) {
+        planner->plan->node = node;
+        planner->plan->parameter = parameter;
+        planner->bits = bits;
+    }
+}
+
+/* Fills the arrays with values that are `lag` apart, and returns how many. */
+static size_t sample_pairs(const struct prof_sequence *sequence, size_t lag, size_t size,
+                           uint64_t *now, uint64_t *before)
+{
+    const size_t pairs = sequence->count - lag;
+    size = PROF_MIN(size, pairs);
+    for (size_t i = 0; i < size; i++) {
+        const size_t position = size == pairs ? i : prof_sample_position(i, pairs);
+        before[i] = sequence->values[position];
+        now[i] = sequence->values[position + lag];
+    }
+    return size;
+}
+
+static void take_sample(struct planner *planner)
+{
+    const size_t size = sample_size_for(planner->sequence->count);
+    planner->now = prof_take_words(planner->codec, size);
+    planner->before = prof_take_words(planner->codec, size);
+    for (size_t i = 0; i < SAMPLE_ARRAYS - 2; i++)
+        planner->spare[i] = prof_take_words(planner->codec, size);
+    planner->sample_size = sample_pairs(planner->sequence, 1, size, planner->now, planner->before);
+}
+
+/* Overwrites `before`. */
+static double estimate_steps(const uint64_t *now, uint64_t *before, size_t size, size_t count)
+{
+    for (size_t i = 0; i < size; i++)
+        before[i] = now[i] - before[i];
+    return prof_estimate_bits(before, size, count);
+}
+
+/* The smaller of the estimates for the values and for their steps. Overwrites `before`. */
+static double estimate_either(const uint64_t *now, uint64_t *before, size_t size, size_t count)
+{
+    const double direct = prof_estimate_bits(now, size, count);
+    const double steps = estimate_steps(now, before, size, count) + CHILD_BITS;
+    return PROF_MIN(direct, steps);
+}
+
+/* The median or zero, whichever is more common in the sample. */
+static uint64_t common_value(const struct planner *planner, size_t *matches)
+{
+    const uint64_t median = prof_rough_median(planner->now, planner->sample_size);
+    size_t medians = 0, zeros = 0;
+    for (size_t i = 0; i < planner->sample_size; i++) {
+        medians += planner->now[i] == median;
+        zeros += planner->now[i] == 0;
+    }
+    *matches = PROF_MAX(medians, zeros);
+    return medians > zeros ? median : 0;
+}
+
+static size_t count_exceptions(const struct prof_sequence *sequence, uint64_t common)
+{
+    size_t exceptions = 0, start = 0;
+    for (size_t i = 0; i < sequence->changes.count; i++) {
+        const size_t end = sequence->changes.positions[i] + (size_t)1;
+        exceptions += (end - start) * (sequence->values[start] != common);
+        start = end;
+    }
+    return exceptions + (sequence->count - start) * (sequence->values[start] != common);
+}
+
+/* Settles a sequence with few changes, where a sample would show next to nothing. */
+static bool plan_for_rare_changes(struct planner *planner)
+{
+    const struct prof_sequence *const sequence = planner->sequence;
+    const size_t changes = sequence->changes.count;
+    /* An array's other dimensions may explain even rare changes. */
+    const size_t few = sequence->count / (sequence->lags.lags[0] ? RARE * RARE : RARE);
+    if (changes > 2 * few)
+        return false;
+    const uint64_t common = prof_rough_median(sequence->values, sequence->count);
+    if (count_exceptions(sequence, common) <= PROF_MIN(few, changes))
+        propose(planner, PROF_NODE_SPARSE, common, 0);
+    else if (changes <= few)
+        propose(planner, PROF_NODE_RUNS, 0, 0);
+    return planner->bits == 0;
+}
+
+static void consider_steps(struct planner *planner)
+{
+    const struct prof_sequence *const sequence = planner->sequence;
+    uint64_t *const now = planner->spare[0], *const before = planner->spare[1];
+    memcpy(before, planner->before, planner->sample_size * sizeof *before);
+    propose(planner, PROF_NODE_DELTA, 1,
+            estimate_steps(planner->now, before, planner->sample_size, sequence->count - 1) +
+                prof_node_bits(PROF_NODE_DELTA) + 2 +
+                prof_number_bits(prof_fold_sign(sequence->values[0])));
+
+    const double direct_bits = planner->bits;
+    for (size_t i = 0; i < PROF_MAX_LAGS; i++) {
+        const size_t lag = sequence->lags.lags[i];
+        if (lag < 2 || lag > sequence->count / 2)
+            continue;
+        const size_t size = sample_pairs(sequence, lag, planner->sample_size, now, before);
+        propose(planner, PROF_NODE_DELTA, lag,
+                estimate_steps(now, before, size, sequence->count - lag) + 2 * CHILD_BITS +
+                    direct_bits * (double)lag / (double)sequence->count);
+    }
+}
+
+/* Repeats among wide values that do not follow on from each other. Steps would lose the latter. */
+static void consider_runs(struct planner *planner, size_t changes)
+{
+    const size_t count = planner->sequence->count;
+    uint64_t *const changed = planner->spare[0];
+    size_t size = 0;
+    for (size_t i = 0; i < planner->sample_size; i++) {
+        changed[size] = planner->now[i];
+        size += planner->now[i] != planner->before[i];
+    }
+    if (size > 0)
+        propose(planner, PROF_NODE_RUNS, 0,
+                prof_choice_bits(changes, count - 1) +
+                    prof_estimate_bits(changed, size, changes + 1) + 2 * CHILD_BITS);
+}
+
+/* A value that comes in spells or stands apart from the rest, as zero does when work pauses. */
+static void consider_sparse(struct planner *planner, uint64_t common)
+{
+    uint64_t *const now = planner->spare[0], *const before = planner->spare[1];
+    size_t pairs[2][2] = {{0}}, size = 0;
+    for (size_t i = 0; i < planner->sample_size; i++) {
+        const bool is_other = planner->now[i] != common, was_other = planner->before[i] != common;
+        pairs[was_other][is_other]++;
+        now[size] = planner->now[i];
+        /* After the common value, some other exception stands in for the last one. */
+        before[size] = was_other ? planner->before[i] : now[size ? size - 1 : 0];
+        size += is_other;
+    }
+    const double scale = (double)planner->sequence->count / (double)planner->sample_size;
+    const double position_bits = prof_choice_bits(pairs[0][1], pairs[0][0] + pairs[0][1]) +
+                                 prof_choice_bits(pairs[1][1], pairs[1][0] + pairs[1][1]) + 2;
+    propose(planner, PROF_NODE_SPARSE, common,
+            position_bits * scale * GAP_OVERHEAD + 2 * CHILD_BITS +
+                estimate_either(now, before, size, (size_t)((double)size * scale)));
+}
+
+static void consider_split(struct planner *planner, const struct prof_survey *survey)
+{
+    const size_t size = planner->sample_size, count = planner->sequence->count;
+    const uint64_t divisor = prof_likely_divisor(
+        planner->now, size, ((uint64_t)survey->max - (uint64_t)survey->min) / 2);
+    if (divisor == 1)
+        return;
+    uint64_t *const *const part = planner->spare;
+    planner->codec->kernels->divide(planner->now, size, divisor, part[0], part[1]);
+    planner->codec->kernels->divide(planner->before, size, divisor, part[2], part[3]);
+    propose(planner, PROF_NODE_SPLIT, divisor,
+            estimate_either(part[0], part[2], size, count) +
+                prof_estimate_bits(part[1], size, count) + CHILD_BITS + prof_number_bits(divisor));
+}
+
+static void consider_dictionary(struct planner *planner, uint64_t common, double bits_per_value)
+{
+    const struct prof_sequence *const sequence = planner->sequence;
+    /* One recurring value alone is a case for the other nodes. */
+    uint64_t *const others = planner->spare[0];
+    size_t size = 0;
+    for (size_t i = 0; i < planner->sample_size; i++) {
+        others[size] = planner->now[i];
+        size += planner->now[i] != common;
+    }
+    if (!prof_sample_recurs(planner->codec, others, size, planner->bits / (double)sequence->count))
+        return;
+    planner->plan->dictionary =
+        prof_find_dictionary(planner->codec, sequence->values, sequence->count, bits_per_value);
+    if (planner->plan->dictionary.entry_count > 1)
+        propose(planner, PROF_NODE_DICTIONARY, 0, planner->plan->dictionary.bits + 3 * CHILD_BITS);
+}
+
+/* Cuts the sample into classes of equal size, and keeps them if one class predicts the next. */
+static bool find_classes(struct planner *planner)
+{
+    struct prof_plan *const plan = planner->plan;
+    const size_t size = planner->sample_size;
+    const size_t classes = PROF_MIN(planner->sequence->count / VALUES_PER_CLASS, PROF_MAX_CLASSES);
+    uint64_t *const sorted = memcpy(planner->spare[0], planner->before, size * sizeof *sorted);
+    prof_sort(sorted, size);
+    size_t count = 0;
+    for (size_t i = 1; i < classes; i++) {
+        const uint64_t threshold = sorted[i * size / classes];
+        /* A value that fills a class alone gets one to itself. */
+        const uint64_t last = count ? plan->thresholds[count - 1] : sorted[0];
+        if ((int64_t)threshold >= (int64_t)last && threshold != INT64_MAX)
+            plan->thresholds[count++] = threshold + (threshold == last);
+    }
+
+    uint16_t joint[PROF_MAX_CLASSES][PROF_MAX_CLASSES] = {{0}};
+    uint16_t firsts[PROF_MAX_CLASSES] = {0}, seconds[PROF_MAX_CLASSES] = {0};
+    for (size_t i = 0; i < size; i++) {
+        const size_t first = prof_class_of(planner->before[i], plan->thresholds, count);
+        const size_t second = prof_class_of(planner->now[i], plan->thresholds, count);
+        joint[first][second]++;
+        firsts[first]++;
+        seconds[second]++;
+    }
+    double shared_bits = prof_entropy_term(size) - PROF_OVERFIT_BITS * (double)(count * count);
+    for (size_t i = 0; i <= count; i++) {
+        shared_bits -= prof_entropy_term(firsts[i]) + prof_entropy_term(seconds[i]);
+        for (size_t j = 0; j <= count; j++)
+            shared_bits += prof_entropy_term(joint[i][j]);
+    }
+    plan->threshold_count = count;
+    return shared_bits > MIN_CLASS_GAIN * (double)size;
+}
+
+/* Returns whether that settles the plan. */
+static bool consider_phases(struct planner *planner)
+{
+    struct prof_plan *const plan = planner->plan;
+    plan->first_phase = prof_find_phase(planner->sequence->values, planner->sequence->count);
+    if (plan->first_phase == 0)
+        return false;
+    /* In a long sequence, a needless cut costs too little to be worth the time of a trial. */
+    if (planner->sequence->count >= LONG_ENOUGH_TO_CUT)
+        plan->node = PROF_NODE_PHASES;
+    else
+        plan->rivals |= PROF_NODE_SET(PROF_NODE_PHASES);
+    return plan->node == PROF_NODE_PHASES;
+}
+
+static void suggest_rivals(struct planner *planner, bool steps_win_clearly)
+{
+    struct prof_plan *const plan = planner->plan;
+    const uint64_t *const values = planner->sequence->values;
+    const size_t count = planner->sequence->count;
+    /* A cut would end the rows and planes that lags rely on, and thin out the classes. */
+    const bool may_cut = !planner->sequence->lags.lags[0] && count < MIN_CLASSES * VALUES_PER_CLASS;
+    if (allows(planner, PROF_NODE_PHASES) && may_cut && consider_phases(planner))
+        return;
+    /* Classes and taps then get their turn in the child, on the steps. */
+    if (steps_win_clearly)
+        return;
+    if (allows(planner, PROF_NODE_CLASSES) && count >= MIN_CLASSES * VALUES_PER_CLASS &&
+        find_classes(planner))
+        plan->rivals |= PROF_NODE_SET(PROF_NODE_CLASSES);
+    /* A rounded prediction would blur what the other nodes found, and the few values of a narrow
+     * range. */
+    const bool is_plain = plan->node == PROF_NODE_BINS || plan->node == PROF_NODE_DELTA;
+    if (allows(planner, PROF_NODE_TAPS) && is_plain &&
+        planner->bits > NARROW_BITS * (double)count && prof_fit_taps(values, count, &plan->taps))
+        plan->rivals |= PROF_NODE_SET(PROF_NODE_TAPS);
+}
+
+/* The nodes that take apart wide values. */
+static void consider_structure(struct planner *planner, double direct_bits)
+{
+    const size_t count = planner->sequence->count, changes = planner->sequence->changes.count;
+    size_t common_count;
+    const uint64_t common = common_value(planner, &common_count);
+    const bool is_wide = planner->bits > WIDE_BITS * (double)count;
+    if (is_wide && (count - changes) * MIN_REPEAT_SHARE > count)
+        consider_runs(planner, changes);
+    if (common_count * MIN_COMMON_SHARE > planner->sample_size)
+        consider_sparse(planner, common);
+    consider_split(planner, &planner->plan->survey);
+    if (allows(planner, PROF_NODE_DICTIONARY) && planner->bits > WIDE_BITS * (double)count)
+        consider_dictionary(planner, common, direct_bits / (double)count);
+}
+
+static void plan_from_sample(struct planner *planner)
+{
+    take_sample(planner);
+    const size_t count = planner->sequence->count;
+    const bool sampled_all = planner->sample_size + 1 == count;
+    const double direct_bits = planner->bits =
+        sampled_all ? prof_estimate_bits(planner->sequence->values, count, count)
+                    : prof_estimate_bits(planner->now, planner->sample_size, count);
+    consider_steps(planner);
+    const bool steps_win_clearly = planner->bits + (double)count < direct_bits;
+    if (planner->bits > NARROW_BITS * (double)count && planner->bits > MIN_BITS_FOR_STRUCTURE)
+        consider_structure(planner, direct_bits);
+    if (planner->bits > MIN_BITS_FOR_RIVALS && count >= MIN_FOR_RIVALS)
+        suggest_rivals(planner, steps_win_clearly);
+}
+
+void prof_plan_sequence(struct prof_codec *codec, const struct prof_sequence *sequence,
+                        struct prof_plan *plan)
+{
+    plan->node = PROF_NODE_BINS;
+    plan->rivals = 0;
+    struct planner planner = {.codec = codec, .sequence = sequence, .plan = plan, .bits = INFINITY};
+    if (plan_for_rare_changes(&planner))
+        return;
+
+    plan->survey = codec->kernels->survey(sequence->values, sequence->count);
+    const uint64_t divisor = prof_common_divisor(sequence->values, sequence->count, &plan->survey);
+    const double saved_bits = (double)(sequence->changes.count - 1) * prof_log2((double)divisor);
+    if (saved_bits > CHILD_BITS / 2 + prof_number_bits(divisor))
+        propose(&planner, PROF_NODE_SPLIT, divisor, 0);
+    else
+        plan_from_sample(&planner);
+}

@@ -1,0 +1,30 @@
+/* Choosing the node for a sequence, from a sample and estimated sizes. */
+#ifndef FILTER_SEQUENCE_PLAN_H
+#define FILTER_SEQUENCE_PLAN_H
+
+#include "filter/kernels/kernels.h"
+#include "filter/sequence/dictionary.h"
+#include "filter/sequence/sequence.h"
+#include "filter/sequence/taps.h"
+
+struct prof_plan {
+    enum prof_node node; /* PROF_NODE_BINS stands for either way of coding values one by one. */
+    uint64_t parameter;  /* The lag, the common value or the divisor. */
+    struct prof_dictionary dictionary;
+    struct prof_survey survey; /* Only for PROF_NODE_BINS. */
+
+    unsigned rivals; /* Nodes that may do better still, which only trying them will tell. */
+    size_t first_phase;
+    struct prof_taps taps;
+    size_t threshold_count;
+    uint64_t thresholds[PROF_MAX_CLASSES - 1];
+};
+
+/* The work space that planning takes. It stays taken for the sake of the dictionary. */
+size_t prof_plan_space(size_t count);
+
+/* For a sequence whose changes are known, and not none. */
+void prof_plan_sequence(struct prof_codec *codec, const struct prof_sequence *sequence,
+                        struct prof_plan *plan);
+
+#endif

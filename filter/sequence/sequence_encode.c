@@ -1,0 +1,305 @@
+#include "filter/sequence/sequence.h"
+
+#include "filter/entropy/bins.h"
+
+#include "filter/entropy/golomb.h"
+#include "filter/sequence/plan.h"
+
+#include <math.h>
+
+/* Below the first count no table pays for itself. From the second on, one always does. */
+#define MIN_FOR_BINS 24U
+#define MAX_FOR_GOLOMB 400U
+
+struct encoder {
+    struct prof_codec *codec;
+    struct prof_writer *writer;
+    unsigned depth;
+    unsigned spare_nodes; /* Beyond those that are written or promised to a parent. */
+};
+
+static void encode(struct encoder *encoder, struct prof_sequence sequence);
+
+size_t prof_sequence_encoder_space(size_t count)
+{
+    /* A node holds its plan and at most three arrays while its children are written. */
+    const size_t array = count * sizeof(uint64_t) + PROF_PIECE_OVERHEAD;
+    return PROF_MAX_DEPTH * (prof_plan_space(count) + 3 * array) + 2 * array +
+           prof_bins_space(count);
+}
+
+/* A child that has lost its parent's positions, and with them its lags. */
+static void encode_list(struct encoder *encoder, const uint64_t *values, size_t count,
+                        unsigned barred)
+{
+    encode(encoder, (struct prof_sequence){.values = values, .count = count, .barred = barred});
+}
+
+/* A child whose values keep their places. */
+static void encode_like(struct encoder *encoder, const struct prof_sequence *parent,
+                        const uint64_t *values, size_t count, unsigned barred)
+{
+    encode(encoder, (struct prof_sequence){.values = values,
+                                           .count = count,
+                                           .lags = parent->lags,
+                                           .barred = parent->barred | barred});
+}
+
+static void encode_delta(struct encoder *encoder, const struct prof_sequence *sequence, size_t lag)
+{
+    const size_t count = sequence->count - lag;
+    uint64_t *const steps = prof_take_words(encoder->codec, count);
+    encoder->codec->kernels->subtract(steps, sequence->values + lag, sequence->values, count);
+    prof_put_number(encoder->writer, lag - 1);
+    encode_like(encoder, sequence, sequence->values, lag, 0);
+    encode_like(encoder, sequence, steps, count, 0);
+}
+
+/* Writes how many positions there are, and how many others lie before each. */
+static void encode_positions(struct encoder *encoder, const uint32_t *positions, size_t count,
+                             uint64_t *gaps)
+{
+    for (size_t i = 0; i < count; i++)
+        gaps[i] = i ? positions[i] - positions[i - 1] - 1 : positions[0];
+    prof_put_number(encoder->writer, count);
+    encode_list(encoder, gaps, count, 0);
+}
+
+static void encode_runs(struct encoder *encoder, const struct prof_sequence *sequence)
+{
+    const uint64_t *const values = sequence->values;
+    const uint32_t *const ends = sequence->changes.positions;
+    const size_t changes = sequence->changes.count;
+    uint64_t *const list = prof_take_words(encoder->codec, changes + 1);
+    encode_positions(encoder, ends, changes, list);
+    for (size_t i = 0; i < changes; i++)
+        list[i] = values[ends[i]];
+    list[changes] = values[sequence->count - 1];
+    encode_list(encoder, list, changes + 1, sequence->barred);
+}
+
+static void encode_patches(struct encoder *encoder, const uint64_t *values,
+                           const uint32_t *positions, size_t count, unsigned barred)
+{
+    uint64_t *const list = prof_take_words(encoder->codec, count);
+    encode_positions(encoder, positions, count, list);
+    for (size_t i = 0; i < count; i++)
+        list[i] = values[positions[i]];
+    encode_list(encoder, list, count, barred);
+}
+
+static void encode_sparse(struct encoder *encoder, const struct prof_sequence *sequence,
+                          uint64_t common)
+{
+    uint32_t *const positions = prof_take_positions(encoder->codec, sequence->count);
+    const size_t count = encoder->codec->kernels->find_other_than(sequence->values, common,
+                                                                  sequence->count, positions);
+    prof_put_signed(encoder->writer, common);
+    encode_patches(encoder, sequence->values, positions, count, sequence->barred);
+}
+
+static void encode_split(struct encoder *encoder, const struct prof_sequence *sequence,
+                         uint64_t divisor)
+{
+    const size_t count = sequence->count;
+    uint64_t *const quotients = prof_take_words(encoder->codec, count);
+    uint64_t *const remainders = prof_take_words(encoder->codec, count);
+    encoder->codec->kernels->divide(sequence->values, count, divisor, quotients, remainders);
+    prof_put_number(encoder->writer, divisor);
+    encode_like(encoder, sequence, quotients, count, 0);
+    encode_list(encoder, remainders, count, sequence->barred);
+}
+
+static void encode_dictionary(struct encoder *encoder, const struct prof_sequence *sequence,
+                              const struct prof_dictionary *dictionary)
+{
+    const size_t count = sequence->count;
+    const unsigned barred = sequence->barred | PROF_NODE_SET(PROF_NODE_DICTIONARY);
+    uint64_t *const indices = prof_take_words(encoder->codec, count);
+    uint64_t *const others = prof_take_words(encoder->codec, count);
+    const size_t other_count =
+        prof_apply_dictionary(dictionary, sequence->values, count, indices, others);
+    prof_put_number(encoder->writer, dictionary->entry_count);
+    encode_list(encoder, dictionary->entries, dictionary->entry_count, barred);
+    encode_like(encoder, sequence, indices, count, barred);
+    encode_list(encoder, others, other_count, barred);
+}
+
+static void encode_classes(struct encoder *encoder, const struct prof_sequence *sequence,
+                           const struct prof_plan *plan)
+{
+    const uint64_t *const values = sequence->values;
+    uint8_t *const classes = prof_take(encoder->codec, sequence->count);
+    size_t sizes[PROF_MAX_CLASSES] = {0};
+    for (size_t i = 0; i < sequence->count; i++) {
+        classes[i] =
+            (uint8_t)prof_class_of(i ? values[i - 1] : 0, plan->thresholds, plan->threshold_count);
+        sizes[classes[i]]++;
+    }
+    uint64_t *ends[PROF_MAX_CLASSES] = {prof_take_words(encoder->codec, sequence->count)};
+    for (size_t i = 1; i < PROF_MAX_CLASSES; i++)
+        ends[i] = ends[i - 1] + sizes[i - 1];
+    for (size_t i = 0; i < sequence->count; i++)
+        *ends[classes[i]]++ = values[i];
+
+    prof_put_number(encoder->writer, plan->threshold_count);
+    for (size_t i = 0; i < plan->threshold_count; i++)
+        prof_put_signed(encoder->writer, plan->thresholds[i]);
+    for (size_t i = 0; i <= plan->threshold_count; i++) {
+        if (i < plan->threshold_count)
+            prof_put_number(encoder->writer, sizes[i]);
+        encode_list(encoder, ends[i] - sizes[i], sizes[i],
+                    sequence->barred | PROF_NODE_SET(PROF_NODE_CLASSES));
+    }
+}
+
+static void encode_taps(struct encoder *encoder, const struct prof_sequence *sequence,
+                        const struct prof_taps *taps)
+{
+    uint64_t *const left = prof_take_words(encoder->codec, sequence->count);
+    prof_subtract_taps(taps, left, sequence->values, sequence->count);
+    prof_put_taps(encoder->writer, taps);
+    encode_like(encoder, sequence, left, sequence->count,
+                PROF_NODE_SET(PROF_NODE_TAPS) | PROF_NODE_SET(PROF_NODE_PHASES));
+}
+
+static void encode_phases(struct encoder *encoder, const struct prof_sequence *sequence,
+                          size_t first)
+{
+    prof_put_number(encoder->writer, first);
+    encode_like(encoder, sequence, sequence->values, first, 0);
+    encode_like(encoder, sequence, sequence->values + first, sequence->count - first, 0);
+}
+
+static void encode_inner_node(struct encoder *encoder, const struct prof_sequence *sequence,
+                              const struct prof_plan *plan, enum prof_node node)
+{
+    const size_t used = encoder->codec->used;
+    prof_put_node(encoder->writer, node);
+    encoder->depth++;
+    encoder->spare_nodes -= node == PROF_NODE_CLASSES      ? (unsigned)plan->threshold_count + 1
+                            : node == PROF_NODE_DICTIONARY ? 3
+                                                           : 2;
+    if (node == PROF_NODE_DELTA)
+        encode_delta(encoder, sequence, (size_t)plan->parameter);
+    else if (node == PROF_NODE_RUNS)
+        encode_runs(encoder, sequence);
+    else if (node == PROF_NODE_SPARSE)
+        encode_sparse(encoder, sequence, plan->parameter);
+    else if (node == PROF_NODE_SPLIT)
+        encode_split(encoder, sequence, plan->parameter);
+    else if (node == PROF_NODE_DICTIONARY)
+        encode_dictionary(encoder, sequence, &plan->dictionary);
+    else if (node == PROF_NODE_TAPS)
+        encode_taps(encoder, sequence, &plan->taps);
+    else if (node == PROF_NODE_PHASES)
+        encode_phases(encoder, sequence, plan->first_phase);
+    else
+        encode_classes(encoder, sequence, plan);
+    encoder->depth--;
+    encoder->codec->used = used;
+}
+
+static void encode_leaf(struct encoder *encoder, const struct prof_sequence *sequence,
+                        const struct prof_survey *survey)
+{
+    const size_t used = encoder->codec->used, count = sequence->count;
+    const uint64_t *const values = sequence->values;
+    if (count <= MAX_FOR_GOLOMB ||
+        !prof_bins_encode(encoder->codec, encoder->writer, values, count, survey, INFINITY)) {
+        encoder->codec->used = used;
+        const struct prof_golomb_plan golomb = prof_golomb_plan(values, count, survey->min);
+        if (count < MIN_FOR_BINS || !prof_bins_encode(encoder->codec, encoder->writer, values,
+                                                      count, survey, (double)golomb.bits))
+            prof_golomb_encode(encoder->writer, &golomb, values, count);
+    }
+    encoder->codec->used = used;
+}
+
+/* Headers make up much of a short sequence, and estimates do not know them well enough. */
+static void undo_if_wasteful(struct encoder *encoder, const struct prof_writer *mark,
+                             const struct prof_sequence *sequence)
+{
+    const uint64_t written = prof_bits_written(encoder->writer) - prof_bits_written(mark);
+    if (sequence->count > 2 * MIN_FOR_BINS || written <= sequence->count)
+        return;
+    const struct prof_golomb_plan golomb =
+        prof_golomb_plan(sequence->values, sequence->count,
+                         encoder->codec->kernels->survey(sequence->values, sequence->count).min);
+    if (golomb.bits <= written) {
+        *encoder->writer = *mark;
+        prof_golomb_encode(encoder->writer, &golomb, sequence->values, sequence->count);
+    }
+}
+
+static void encode_varying(struct encoder *encoder, const struct prof_sequence *sequence)
+{
+    if (sequence->count == 2 || encoder->depth + 1 == PROF_MAX_DEPTH ||
+        encoder->spare_nodes < PROF_MAX_CLASSES) {
+        const struct prof_survey survey =
+            encoder->codec->kernels->survey(sequence->values, sequence->count);
+        encode_leaf(encoder, sequence, &survey);
+        return;
+    }
+    struct prof_plan plan;
+    prof_plan_sequence(encoder->codec, sequence, &plan);
+    const struct prof_writer mark = *encoder->writer;
+    const struct encoder before = *encoder;
+    if (plan.node == PROF_NODE_BINS) {
+        encode_leaf(encoder, sequence, &plan.survey);
+    } else {
+        /* What is tried here need not be tried again below, or the trials would multiply. */
+        struct prof_sequence rest = *sequence;
+        rest.barred |= plan.rivals & ~PROF_NODE_SET(PROF_NODE_CLASSES);
+        encode_inner_node(encoder, &rest, &plan, plan.node);
+        undo_if_wasteful(encoder, &mark, sequence);
+    }
+    for (unsigned rivals = plan.rivals; rivals; rivals &= rivals - 1) {
+        struct prof_writer rival = prof_writer_rival(encoder->writer);
+        struct encoder second = before;
+        second.writer = &rival;
+        encode_inner_node(&second, sequence, &plan, (enum prof_node)__builtin_ctz(rivals));
+        if (prof_keep_shorter(encoder->writer, &mark, &rival))
+            encoder->spare_nodes = second.spare_nodes;
+    }
+}
+
+struct prof_changes prof_find_changes(struct prof_codec *codec, const uint64_t *values,
+                                      size_t count)
+{
+    uint32_t *const positions = prof_take_positions(codec, count);
+    return (struct prof_changes){
+        codec->kernels->find_unequal(values, values + 1, count - 1, positions), positions};
+}
+
+static void encode(struct encoder *encoder, struct prof_sequence sequence)
+{
+    if (sequence.count == 0)
+        return;
+    const size_t used = encoder->codec->used;
+    if (!sequence.changes.positions && sequence.count > 1)
+        sequence.changes = prof_find_changes(encoder->codec, sequence.values, sequence.count);
+    if (sequence.changes.count > 0) {
+        encode_varying(encoder, &sequence);
+    } else {
+        if (sequence.count > 1)
+            prof_put_node(encoder->writer, PROF_NODE_CONSTANT);
+        prof_put_signed(encoder->writer, sequence.values[0]);
+    }
+    encoder->codec->used = used;
+}
+
+void prof_sequence_encode(struct prof_codec *codec, struct prof_writer *writer,
+                          struct prof_sequence sequence)
+{
+    encode(&(struct encoder){codec, writer, 0, PROF_MAX_NODES - 1}, sequence);
+}
+
+void prof_patches_encode(struct prof_codec *codec, struct prof_writer *writer,
+                         const uint64_t *values, const uint32_t *positions, size_t patch_count)
+{
+    const size_t used = codec->used;
+    struct encoder encoder = {codec, writer, 0, PROF_MAX_NODES - 2};
+    encode_patches(&encoder, values, positions, patch_count, 0);
+    codec->used = used;
+}

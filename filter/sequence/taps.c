@@ -1,0 +1,141 @@
+#include "filter/sequence/taps.h"
+
+#include "filter/sequence/estimate.h"
+
+#define WEIGHT_BITS 6U
+#define MAX_REACH 62U
+#define SEGMENT 128U
+#define MAX_SEGMENTS 16U
+#define BITS_PER_WEIGHT 8.0
+#define HEADER_BITS 30.0
+/* Less than this many bits a value is not worth the slower decoding. */
+#define MIN_GAIN 0.08
+
+static int64_t deviation(const struct prof_taps *taps, uint64_t value)
+{
+    const int64_t limit = INT64_C(1) << taps->reach, distance = (int64_t)(value - taps->centre);
+    const int64_t capped = PROF_MIN(distance, limit);
+    return PROF_MAX(capped, -limit);
+}
+
+/* `sign` is 1 to add the predictions to `in`, and -1 to subtract them from it. */
+static inline void apply(struct prof_taps taps, uint64_t *out, const uint64_t *in, size_t count,
+                         int sign)
+{
+    uint64_t history[PROF_MAX_TAPS] = {0};
+    for (size_t i = 0; i < count; i++) {
+        uint64_t sum = 1U << (WEIGHT_BITS - 1);
+        for (size_t j = PROF_MAX_TAPS; j-- > 0;) {
+            sum += taps.weights[j] * history[j];
+            history[j] = j ? history[j - 1] : 0;
+        }
+        const uint64_t prediction = taps.centre + (uint64_t)((int64_t)sum >> WEIGHT_BITS);
+        const uint64_t value = sign > 0 ? in[i] + prediction : in[i];
+        out[i] = sign > 0 ? value : value - prediction;
+        history[0] = (uint64_t)deviation(&taps, value);
+    }
+}
+
+void prof_subtract_taps(const struct prof_taps *taps, uint64_t *out, const uint64_t *values,
+                        size_t count)
+{
+    apply(*taps, out, values, count, -1);
+}
+
+void prof_add_taps(const struct prof_taps *taps, uint64_t *values, size_t count)
+{
+    apply(*taps, values, values, count, 1);
+}
+
+void prof_put_taps(struct prof_writer *writer, const struct prof_taps *taps)
+{
+    prof_put_number(writer, taps->count);
+    prof_put_signed(writer, taps->centre);
+    prof_put_number(writer, taps->reach);
+    for (size_t i = 0; i < taps->count; i++)
+        prof_put_golomb(writer, prof_fold_sign(taps->weights[i]), 4);
+}
+
+void prof_get_taps(struct prof_reader *reader, struct prof_taps *taps)
+{
+    *taps = (struct prof_taps){.count = prof_get_bounded(reader, PROF_MAX_TAPS)};
+    taps->centre = prof_get_signed(reader);
+    taps->reach = prof_get_bounded(reader, MAX_REACH);
+    for (size_t i = 0; i < taps->count; i++)
+        taps->weights[i] = prof_unfold_sign(prof_get_golomb(reader, 4));
+}
+
+/* Twice the distance within which seven eighths of the values lie. */
+static unsigned find_reach(const uint64_t *values, size_t count, uint64_t centre)
+{
+    const size_t sample_size = 64;
+    uint8_t lengths[64] = {0};
+    for (size_t i = 0; i < sample_size; i++) {
+        const uint64_t distance = values[prof_sample_position(i, count)] - centre;
+        lengths[prof_bit_length(distance ^ prof_sign_mask(distance))]++;
+    }
+    unsigned length = 0;
+    for (size_t within = lengths[0]; within * 8 < sample_size * 7;)
+        within += lengths[++length];
+    return PROF_MIN(length, MAX_REACH);
+}
+
+/* The sums of products of deviations 0 to PROF_MAX_TAPS apart. Returns how many values they cover.
+ */
+static size_t correlate(const struct prof_taps *taps, const uint64_t *values, size_t count,
+                        double *sums)
+{
+    const size_t length = count < 4 * SEGMENT ? count : SEGMENT;
+    const size_t segments = count == length ? 1 : PROF_MIN(count / 2048 + 3, MAX_SEGMENTS);
+    double padded[4 * SEGMENT + PROF_MAX_TAPS], lagged[PROF_MAX_TAPS] = {0}, squares = 0;
+    for (size_t segment = 0; segment < segments; segment++) {
+        const uint64_t *const first =
+            values + (count - length) * (2 * segment + 1) / (2 * segments);
+        for (size_t i = 0; i < length + PROF_MAX_TAPS; i++)
+            padded[i] = i < length ? (double)deviation(taps, first[i]) : 0;
+        for (size_t i = 0; i < length; i++) {
+            squares += padded[i] * padded[i];
+            for (size_t lag = 0; lag < PROF_MAX_TAPS; lag++)
+                lagged[lag] += padded[i] * padded[i + 1 + lag];
+        }
+    }
+    sums[0] = squares;
+    memcpy(sums + 1, lagged, sizeof lagged);
+    return segments * length;
+}
+
+bool prof_fit_taps(const uint64_t *values, size_t count, struct prof_taps *taps)
+{
+    *taps = (struct prof_taps){.centre = prof_rough_median(values, count)};
+    taps->reach = find_reach(values, count, taps->centre);
+    double sums[PROF_MAX_TAPS + 1], weights[PROF_MAX_TAPS];
+    const size_t covered = correlate(taps, values, count, sums);
+    const double plain_error = PROF_MIN(sums[0], 2 * (sums[0] - sums[1]));
+
+    /* Levinson's recursion gives the best weights for each count in turn. */
+    double error = sums[0], best_gain = MIN_GAIN + HEADER_BITS / (double)count;
+    for (unsigned last = 0; last < PROF_MAX_TAPS && error > 0; last++) {
+        double unexplained = sums[last + 1];
+        for (unsigned j = 0; j < last; j++)
+            unexplained -= weights[j] * sums[last - j];
+        const double reflection = weights[last] = unexplained / error;
+        for (unsigned j = 0; 2 * j < last; j++) {
+            const double near = weights[j], far = weights[last - 1 - j];
+            weights[j] = near - reflection * far;
+            weights[last - 1 - j] = far - reflection * near;
+        }
+        error *= 1 - reflection * reflection;
+        /* Each weight must be stored, and fits the covered values better than the others. */
+        const double gain =
+            error > 0 ? prof_log2(plain_error / error) / 2 -
+                            (last + 1) * (BITS_PER_WEIGHT / (double)count + 1.5 / (double)covered)
+                      : 0;
+        if (gain > best_gain) {
+            best_gain = gain;
+            taps->count = last + 1;
+            for (unsigned j = 0; j <= last; j++)
+                taps->weights[j] = prof_nearest(weights[j] * (1U << WEIGHT_BITS));
+        }
+    }
+    return taps->count > 0;
+}

@@ -1,0 +1,120 @@
+#include "filter/table/arrangement.h"
+
+#define MAX_LANES_APART 256U
+#define MIN_ROWS_APART 16U
+/* This leaves a block at least 16 rows. */
+#define MAX_POOLED_LANES 4096U
+
+static bool is_valid(const struct prof_field *field)
+{
+    const unsigned width = field->width;
+    return field->count > 0 && (width == 8 || width == 4 ||
+                                ((width == 2 || width == 1) && field->kind != PROF_FIELD_FLOAT));
+}
+
+size_t prof_check_layout(const struct prof_layout *layout, size_t raw_size)
+{
+    if (layout->rank < 1 || layout->rank > PROF_MAX_RANK)
+        return 0;
+    uint64_t element_size = 0;
+    for (uint32_t i = 0; i < layout->field_count && element_size <= raw_size; i++) {
+        if (!is_valid(&layout->fields[i]))
+            return 0;
+        element_size += (uint64_t)layout->fields[i].count * layout->fields[i].width;
+    }
+    uint64_t size = element_size;
+    for (uint32_t i = 0; i < layout->rank; i++) {
+        if (size > raw_size)
+            return 0;
+        size *= layout->dims[i];
+    }
+    return size == raw_size ? (size_t)element_size : 0;
+}
+
+/* An element that is too large or too intricate is taken for a run of plain words. */
+static struct prof_field as_words(const struct prof_layout *layout)
+{
+    uint32_t size = 0;
+    for (uint32_t i = 0; i < layout->field_count; i++)
+        size += layout->fields[i].count * layout->fields[i].width;
+    const uint8_t width = (uint8_t)(1U << __builtin_ctz(size | 8));
+    return (struct prof_field){.kind = PROF_FIELD_UNSIGNED, .width = width, .count = size / width};
+}
+
+/* Takes dimensions into the row, from the last on, while its lanes stay within the limit. */
+static void pool(struct prof_arrangement *arrangement, const uint32_t *dims, size_t rank,
+                 uint64_t numbers)
+{
+    struct prof_table *const table = &arrangement->table;
+    size_t lag_count = 0;
+    for (; rank > 1 && numbers * table->breadth * dims[rank - 1] <= MAX_POOLED_LANES; rank--) {
+        if (dims[rank - 1] > 1 && lag_count < PROF_MAX_LAGS)
+            arrangement->lane_lags[lag_count++] = table->breadth;
+        table->breadth *= dims[rank - 1];
+    }
+    for (table->rows = dims[--rank]; rank > 0; table->rows *= dims[--rank])
+        if (lag_count < PROF_MAX_LAGS)
+            arrangement->row_lags[lag_count++] = table->rows;
+}
+
+bool prof_arrange(const struct prof_layout *layout, enum prof_arrangement_kind kind,
+                  struct prof_arrangement *arrangement)
+{
+    *arrangement =
+        (struct prof_arrangement){.table = {.breadth = 1, .column_count = layout->field_count},
+                                  .fields = layout->fields,
+                                  .field_count = layout->field_count,
+                                  .kind = kind};
+    uint32_t dims[PROF_MAX_RANK + 1];
+    size_t rank = layout->rank;
+    memcpy(dims, layout->dims, sizeof layout->dims);
+    uint64_t numbers = 0, lanes;
+    for (uint32_t i = 0; i < layout->field_count; i++)
+        numbers += layout->fields[i].count;
+
+    if (kind == PROF_LANES_APART) {
+        for (lanes = numbers; rank > 1; rank--)
+            lanes *= dims[rank - 1];
+        arrangement->table.rows = dims[0];
+        arrangement->table.column_count = (uint32_t)lanes;
+        /* With one lane to a field, pooling is the same. */
+        return lanes > layout->field_count && lanes <= MAX_LANES_APART && dims[0] >= MIN_ROWS_APART;
+    }
+    if (layout->field_count == 1 || layout->field_count > PROF_MAX_COLUMNS ||
+        numbers > PROF_MAX_SEQUENCE) {
+        arrangement->only_field = layout->field_count == 1 ? layout->fields[0] : as_words(layout);
+        dims[rank++] = arrangement->only_field.count;
+        numbers = arrangement->only_field.count = arrangement->field_count =
+            arrangement->table.column_count = 1;
+        arrangement->fields = NULL;
+    }
+    pool(arrangement, dims, rank, numbers);
+    return true;
+}
+
+void prof_arrange_columns(struct prof_arrangement *arrangement, struct prof_column *columns)
+{
+    struct prof_table *const table = &arrangement->table;
+    const struct prof_field *const fields =
+        arrangement->fields ? arrangement->fields : &arrangement->only_field;
+    for (uint32_t i = 0, next = 0, repeats = 0; i < table->column_count; i++) {
+        columns[i] = (struct prof_column){.field = fields[next]};
+        if (arrangement->kind == PROF_LANES_APART)
+            columns[i].field.count = 1;
+        repeats += columns[i].field.count;
+        if (repeats == fields[next].count) {
+            repeats = 0;
+            next = next + 1 < arrangement->field_count ? next + 1 : 0;
+        }
+    }
+    table->columns = columns;
+    prof_measure_table(table);
+}
+
+struct prof_lags prof_block_lags(const struct prof_arrangement *arrangement, size_t rows)
+{
+    struct prof_lags lags;
+    for (size_t i = 0; i < PROF_MAX_LAGS; i++)
+        lags.lags[i] = arrangement->row_lags[i] + arrangement->lane_lags[i] * (uint32_t)rows;
+    return lags;
+}

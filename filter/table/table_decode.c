@@ -1,0 +1,50 @@
+#include "filter/table/table.h"
+
+#include "filter/table/transpose.h"
+
+static bool decode_rows(struct prof_codec *codec, struct prof_reader *reader,
+                        const struct prof_table *table, uint8_t *raw)
+{
+    const size_t used = codec->used, row_size = prof_row_size(table);
+    for (size_t first = 0; first < table->rows; first += table->block_rows) {
+        const size_t rows = PROF_MIN(table->block_rows, table->rows - first);
+        const struct prof_lane *const lanes = prof_begin_block(codec, table, rows);
+        for (size_t i = 0; i < table->column_count; i++)
+            if (!prof_column_decode(codec, reader, table->columns, i))
+                return false;
+        prof_lanes_to_rows(codec, table, lanes, raw + first * row_size, rows);
+        codec->used = used;
+    }
+    memset(raw + table->rows * row_size, 0, table->zero_rows * row_size);
+    return (reader->position + 7) / 8 == reader->size;
+}
+
+enum prof_status prof_table_decode(struct prof_codec *codec, struct prof_reader reader,
+                                   uint8_t *raw, size_t raw_size)
+{
+    struct prof_table table = {.columns = NULL};
+    struct prof_reader first_reading = reader;
+    size_t size;
+    if (!prof_get_table(&first_reading, &table, &size))
+        return PROF_ERROR_MALFORMED;
+    if (size != raw_size)
+        return PROF_ERROR_WRONG_SIZE;
+    const size_t columns_size = table.column_count * sizeof *table.columns;
+    if (!prof_reserve(codec,
+                      columns_size + PROF_PIECE_OVERHEAD + prof_block_space(&table) +
+                          prof_column_decoder_space((size_t)table.block_rows * table.most_lanes)))
+        return PROF_ERROR_MEMORY;
+    table.columns = prof_take(codec, columns_size);
+    prof_get_table(&reader, &table, &size);
+
+    uint8_t *const rows = table.shuffle_size ? prof_allocate(codec, raw_size) : raw;
+    if (!rows)
+        return PROF_ERROR_MEMORY;
+    const bool intact = decode_rows(codec, &reader, &table, rows);
+    if (table.shuffle_size) {
+        if (intact)
+            prof_transpose_bytes(raw, rows, raw_size / table.shuffle_size, table.shuffle_size);
+        prof_release(codec, rows);
+    }
+    return intact ? PROF_OK : PROF_ERROR_MALFORMED;
+}

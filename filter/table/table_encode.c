@@ -1,0 +1,122 @@
+#include "filter/table/table.h"
+
+#include "filter/table/arrangement.h"
+#include "filter/table/transpose.h"
+
+/* A block that takes more than this is better stored. */
+#define MOST_BYTES_PER_VALUE 10U
+/* Trials need room too: for two codings of a block, and several of a column within the second. */
+#define BLOCK_RIVALS 2U
+#define COLUMN_RIVALS 8U
+#define MOST_HEADER_BYTES 256U
+
+struct encoder {
+    struct prof_codec *codec;
+    struct prof_arrangement arrangement;
+    bool use_bounds;
+};
+
+static size_t count_zero_rows(const uint8_t *raw, size_t rows, size_t row_size)
+{
+    size_t end = rows * row_size;
+    while (end >= 8 && prof_load_le64(raw + end - 8) == 0)
+        end -= 8;
+    while (end > 0 && raw[end - 1] == 0)
+        end--;
+    return rows - (end + row_size - 1) / row_size;
+}
+
+static void divide_into_blocks(struct prof_table *table, const uint8_t *raw)
+{
+    table->zero_rows = (uint32_t)count_zero_rows(raw, table->rows, prof_row_size(table));
+    table->rows -= table->zero_rows;
+    const uint32_t blocks = table->rows ? (table->rows - 1) / prof_most_block_rows(table) + 1 : 1;
+    table->block_rows = table->rows / blocks + (table->rows % blocks != 0);
+}
+
+static size_t block_capacity(const struct prof_table *table)
+{
+    const size_t lanes =
+        (size_t)BLOCK_RIVALS * table->lane_count + COLUMN_RIVALS * table->most_lanes;
+    return lanes * table->block_rows * MOST_BYTES_PER_VALUE +
+           (table->column_count + COLUMN_RIVALS) * MOST_HEADER_BYTES;
+}
+
+static void encode_columns(const struct encoder *encoder, struct prof_writer *writer,
+                           const struct prof_lane *lanes, const uint8_t *raw, size_t rows,
+                           enum prof_loss loss)
+{
+    const struct prof_table *const table = &encoder->arrangement.table;
+    prof_rows_to_lanes(encoder->codec, table, lanes, raw, rows);
+    for (size_t i = 0; i < table->column_count; i++)
+        prof_column_encode(encoder->codec, writer, table->columns, i,
+                           prof_block_lags(&encoder->arrangement, rows), loss);
+}
+
+static void encode_block(const struct encoder *encoder, struct prof_writer *writer,
+                         const uint8_t *raw, size_t rows)
+{
+    const struct prof_table *const table = &encoder->arrangement.table;
+    const struct prof_lane *const lanes = prof_begin_block(encoder->codec, table, rows);
+    const struct prof_writer mark = *writer;
+    /* A rounded column is smaller on its own, but may no longer predict the others. */
+    const bool alone = table->column_count == 1;
+    encode_columns(encoder, writer, lanes, raw, rows,
+                   encoder->use_bounds && alone ? PROF_LOSS_ANYWHERE : PROF_LOSS_NONE);
+    if (!encoder->use_bounds || alone)
+        return;
+
+    bool has_rates = false;
+    for (size_t i = 0; i < table->column_count; i++)
+        has_rates |= table->columns[i].feeds_rate && table->columns[i].field.bound > 0;
+    static const enum prof_loss trials[] = {PROF_LOSS_ANYWHERE, PROF_LOSS_SPARING_RATES};
+    for (size_t i = 0; i < (has_rates ? 2U : 1U); i++) {
+        struct prof_writer rival = prof_writer_rival(writer);
+        encode_columns(encoder, &rival, lanes, raw, rows, trials[i]);
+        prof_keep_shorter(writer, &mark, &rival);
+    }
+}
+
+static enum prof_status encode_blocks(const struct encoder *encoder, struct prof_writer *out,
+                                      const uint8_t *raw)
+{
+    struct prof_codec *const codec = encoder->codec;
+    const struct prof_table *const table = &encoder->arrangement.table;
+    const size_t capacity = block_capacity(table);
+    if (!prof_reserve(codec,
+                      capacity + PROF_PIECE_OVERHEAD + prof_block_space(table) +
+                          prof_column_encoder_space((size_t)table->block_rows * table->most_lanes)))
+        return PROF_ERROR_MEMORY;
+    prof_put_table(out, table);
+    for (size_t first = 0; first < table->rows && !prof_writer_full(out);
+         first += table->block_rows) {
+        codec->used = 0;
+        struct prof_writer block =
+            prof_writer_within(prof_take(codec, capacity), capacity - PROF_WRITER_SLACK);
+        encode_block(encoder, &block, raw + first * prof_row_size(table),
+                     PROF_MIN(table->block_rows, table->rows - first));
+        if (prof_writer_full(&block))
+            return PROF_ERROR_TOO_LARGE;
+        prof_put_written(out, &block);
+    }
+    return prof_writer_full(out) ? PROF_ERROR_TOO_LARGE : PROF_OK;
+}
+
+enum prof_status prof_table_encode(struct prof_codec *codec,
+                                   const struct prof_arrangement *arrangement, bool use_bounds,
+                                   const uint8_t *raw, uint8_t *body, size_t *size)
+{
+    struct encoder encoder = {codec, *arrangement, use_bounds};
+    struct prof_table *const table = &encoder.arrangement.table;
+    struct prof_column *const columns = prof_allocate(codec, table->column_count * sizeof *columns);
+    if (!columns)
+        return PROF_ERROR_MEMORY;
+    prof_arrange_columns(&encoder.arrangement, columns);
+    divide_into_blocks(table, raw);
+    struct prof_writer out = prof_writer_within(body, *size);
+    const enum prof_status status = encode_blocks(&encoder, &out, raw);
+    if (status == PROF_OK)
+        *size = prof_bytes_written(&out);
+    prof_release(codec, columns);
+    return status;
+}

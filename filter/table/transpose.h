@@ -1,0 +1,63 @@
+/* Moving numbers between a chunk's rows and a block's columns. */
+#ifndef FILTER_TABLE_TRANSPOSE_H
+#define FILTER_TABLE_TRANSPOSE_H
+
+#include "filter/table/table.h"
+
+/* Floats and signed integers have their sign extended. */
+static inline uint64_t prof_load_number(const uint8_t *bytes, const struct prof_field *field)
+{
+    const unsigned unused = 64 - 8U * field->width;
+    uint8_t padded[8] = {0};
+    if (field->width == 8)
+        memcpy(padded, bytes, 8);
+    else if (field->width == 4)
+        memcpy(padded, bytes, 4);
+    else if (field->width == 2)
+        memcpy(padded, bytes, 2);
+    else
+        padded[0] = bytes[0];
+    const uint64_t little = prof_load_le64(padded);
+    const uint64_t high = field->big_endian ? __builtin_bswap64(little) : little << unused;
+    return field->kind == PROF_FIELD_UNSIGNED ? high >> unused
+                                              : (uint64_t)((int64_t)high >> unused);
+}
+
+static inline void prof_store_number(uint8_t *bytes, const struct prof_field *field, uint64_t value)
+{
+    uint8_t padded[8];
+    prof_store_le64(padded, field->big_endian ? __builtin_bswap64(value << (64 - 8U * field->width))
+                                              : value);
+    if (field->width == 8)
+        memcpy(bytes, padded, 8);
+    else if (field->width == 4)
+        memcpy(bytes, padded, 4);
+    else if (field->width == 2)
+        memcpy(bytes, padded, 2);
+    else
+        bytes[0] = padded[0];
+}
+
+/* A lane of the current block. A table's lanes are in the order of a row's bytes. */
+struct prof_lane {
+    uint64_t *values;
+    const struct prof_field *field;
+    uint32_t offset;
+    bool starts_group; /* Of PROF_LANE_GROUP lanes that a kernel can move together. */
+};
+
+size_t prof_block_space(const struct prof_table *table);
+
+/* Takes the columns' arrays for a block of `rows` from the work space, and returns its lanes. */
+const struct prof_lane *prof_begin_block(struct prof_codec *codec, const struct prof_table *table,
+                                         size_t rows);
+
+void prof_rows_to_lanes(const struct prof_codec *codec, const struct prof_table *table,
+                        const struct prof_lane *lanes, const uint8_t *raw, size_t rows);
+void prof_lanes_to_rows(const struct prof_codec *codec, const struct prof_table *table,
+                        const struct prof_lane *lanes, uint8_t *raw, size_t rows);
+
+/* Both HDF5's shuffle and its inverse transpose a matrix of bytes. */
+void prof_transpose_bytes(uint8_t *out, const uint8_t *in, size_t rows, size_t row_size);
+
+#endif

@@ -1,0 +1,276 @@
+#include "filter/zfp/zfp_array.h"
+
+#include "filter/column/floats.h"
+#include "filter/frame.h"
+#include "filter/table/transpose.h"
+#include "filter/zfp/zfp_stream.h"
+
+/* zfp's words are up to this long, depending on how it was built, and it rounds up to them. */
+#define ZFP_WORD_SIZE 8U
+
+struct header {
+    struct prof_zfp_array array;
+    bool clamps; /* No value is negative, so none that zfp makes so needs a patch. */
+    uint32_t stream_size;
+    /* Of zfp's output. A libzfp that was built to round otherwise must not go unnoticed. */
+    uint32_t checksum;
+};
+
+/* What zfp reads and writes. */
+struct buffers {
+    uint8_t *values;
+    struct prof_field native; /* Their form, in the processor's byte order. */
+    uint8_t *stream;
+};
+
+static void put_header(struct prof_writer *writer, const struct header *header)
+{
+    prof_put(writer, header->array.field.width == 4, 1);
+    prof_put(writer, header->array.field.big_endian, 1);
+    prof_put(writer, header->array.rank - 1, 2);
+    for (uint32_t i = 0; i < header->array.rank; i++)
+        prof_put_number(writer, header->array.dims[i] - 1);
+    prof_put_signed(writer, (uint64_t)header->array.exponent);
+    prof_put(writer, header->clamps, 1);
+    prof_put_number(writer, header->stream_size);
+    prof_put(writer, header->checksum, 32);
+}
+
+static bool get_header(struct prof_reader *reader, struct header *header)
+{
+    struct prof_zfp_array *const array = &header->array;
+    array->field =
+        (struct prof_field){.kind = PROF_FIELD_FLOAT, .width = prof_get(reader, 1) ? 4 : 8};
+    array->field.big_endian = prof_get(reader, 1);
+    array->rank = (uint32_t)prof_get(reader, 2) + 1;
+    for (uint32_t i = 0; i < array->rank; i++)
+        array->dims[i] = prof_get_bounded(reader, PROF_ZFP_MAX_VALUES - 1) + 1;
+    const int64_t exponent = (int64_t)prof_get_signed(reader);
+    array->exponent = (int)exponent;
+    header->clamps = prof_get(reader, 1);
+    header->stream_size = prof_get_bounded(reader, PROF_MIN(reader->size, UINT32_MAX));
+    header->checksum = (uint32_t)prof_get(reader, 32);
+    return !prof_reader_failed(reader) && exponent >= PROF_ZFP_MIN_EXPONENT &&
+           exponent <= PROF_ZFP_MAX_EXPONENT && prof_zfp_within_limit(array) &&
+           header->stream_size <= prof_zfp_capacity(array);
+}
+
+static size_t raw_size_of(const struct prof_zfp_array *array)
+{
+    return prof_zfp_value_count(array) * array->field.width;
+}
+
+static uint64_t pattern_at(const uint8_t *values, const struct prof_field *field, size_t i)
+{
+    return prof_load_number(values + i * field->width, field);
+}
+
+static void set_pattern(uint8_t *values, const struct prof_field *field, size_t i, uint64_t pattern)
+{
+    prof_store_number(values + i * field->width, field, pattern);
+}
+
+static double value_at(const uint8_t *values, const struct prof_field *field, size_t i)
+{
+    return prof_value(pattern_at(values, field, i), field->width == 4);
+}
+
+static bool allocate_buffers(const struct prof_codec *codec, const struct prof_zfp_array *array,
+                             struct buffers *buffers)
+{
+    buffers->native = array->field;
+    buffers->native.big_endian = PROF_HOST_IS_BIG_ENDIAN;
+    buffers->values = prof_allocate(codec, raw_size_of(array));
+    buffers->stream = prof_allocate(codec, prof_zfp_capacity(array));
+    return buffers->values && buffers->stream;
+}
+
+static void release_buffers(const struct prof_codec *codec, const struct buffers *buffers)
+{
+    prof_release(codec, buffers->values);
+    prof_release(codec, buffers->stream);
+}
+
+/* Turns zfp's output into the chunk's bytes, short of the patches. `out` may be zfp's output. */
+static void finish_values(const struct header *header, const struct buffers *buffers, uint8_t *out)
+{
+    const struct prof_field native = buffers->native, field = header->array.field;
+    const uint64_t clamp = header->clamps ? UINT64_MAX : 0;
+    for (size_t i = 0, count = prof_zfp_value_count(&header->array); i < count; i++) {
+        const uint64_t pattern = pattern_at(buffers->values, &native, i);
+        set_pattern(out, &field, i, pattern & ~(prof_sign_mask(pattern) & clamp));
+    }
+}
+
+static struct prof_zfp_array array_of(const struct prof_layout *layout)
+{
+    struct prof_zfp_array array = {.field = layout->fields[0], .rank = layout->rank};
+    memcpy(array.dims, layout->dims, sizeof array.dims);
+    frexp(fmin(array.field.bound, DBL_MAX), &array.exponent);
+    array.exponent--;
+    return array;
+}
+
+bool prof_zfp_applies(const struct prof_layout *layout)
+{
+    const struct prof_field *const field = layout->fields;
+    if (layout->field_count != 1 || field->kind != PROF_FIELD_FLOAT || field->count != 1 ||
+        !(field->bound > 0))
+        return false;
+    const struct prof_zfp_array array = array_of(layout);
+    return prof_zfp_within_limit(&array);
+}
+
+/*
+ * Copies the values for zfp, with the one before in place of a NaN or infinity, which would ruin
+ * its block. Returns whether any is negative.
+ */
+static bool prepare_values(const struct prof_zfp_array *array, const uint8_t *raw,
+                           const struct buffers *buffers)
+{
+    const struct prof_field native = buffers->native, field = array->field;
+    bool has_negative = false;
+    uint64_t last = 0;
+    for (size_t i = 0, count = prof_zfp_value_count(array); i < count; i++) {
+        const double value = value_at(raw, &field, i);
+        last = isfinite(value) ? pattern_at(raw, &field, i) : last;
+        has_negative |= value < 0;
+        set_pattern(buffers->values, &native, i, last);
+    }
+    return has_negative;
+}
+
+static void encode_patches(struct prof_codec *codec, struct prof_writer *writer,
+                           const struct prof_zfp_array *array, const uint8_t *raw,
+                           const uint8_t *decoded)
+{
+    const struct prof_field field = array->field;
+    const size_t count = prof_zfp_value_count(array);
+    uint64_t *const patterns = prof_take_words(codec, PROF_MIN(count, PROF_MAX_SEQUENCE));
+    uint32_t *const positions = prof_take_positions(codec, PROF_MIN(count, PROF_MAX_SEQUENCE));
+    for (size_t first = 0; first < count; first += PROF_MAX_SEQUENCE) {
+        size_t patch_count = 0;
+        for (size_t i = first; i < PROF_MIN(count, first + PROF_MAX_SEQUENCE); i++) {
+            const double value = value_at(raw, &field, i);
+            const double result = value_at(decoded, &field, i);
+            const bool close = value != 0 && fabs(result - value) < field.bound;
+            if (close ? value > 0 && signbit(result)
+                      : pattern_at(raw, &field, i) != pattern_at(decoded, &field, i)) {
+                /* Zero lies between a value and one of the wrong sign, so it is closer still. */
+                patterns[i - first] = close ? 0 : pattern_at(raw, &field, i);
+                positions[patch_count++] = (uint32_t)(i - first);
+            }
+        }
+        prof_patches_encode(codec, writer, patterns, positions, patch_count);
+    }
+}
+
+static enum prof_status encode(struct prof_codec *codec, struct header *header, const uint8_t *raw,
+                               const struct buffers *buffers, uint8_t *body, size_t *size)
+{
+    const struct prof_zfp_array *const array = &header->array;
+    header->clamps = !prepare_values(array, raw, buffers);
+    const size_t stream_size =
+        prof_zfp_run(array, PROF_ZFP_COMPRESS, buffers->values, buffers->stream);
+    if (stream_size >= *size)
+        return PROF_ERROR_TOO_LARGE;
+    if (stream_size == 0 ||
+        prof_zfp_run(array, PROF_ZFP_DECOMPRESS, buffers->values, buffers->stream) == 0)
+        return PROF_ERROR_MEMORY;
+    finish_values(header, buffers, buffers->values);
+    header->stream_size = (uint32_t)stream_size;
+    header->checksum = prof_checksum(buffers->values, raw_size_of(array));
+
+    struct prof_writer writer = prof_writer_within(body, *size - stream_size);
+    put_header(&writer, header);
+    encode_patches(codec, &writer, array, raw, buffers->values);
+    if (prof_writer_full(&writer))
+        return PROF_ERROR_TOO_LARGE;
+    memcpy(body + prof_bytes_written(&writer), buffers->stream, stream_size);
+    *size = prof_bytes_written(&writer) + stream_size;
+    return PROF_OK;
+}
+
+enum prof_status prof_zfp_encode(struct prof_codec *codec, const struct prof_layout *layout,
+                                 const uint8_t *raw, uint8_t *body, size_t *size)
+{
+    struct header header = {.array = array_of(layout)};
+    const size_t piece = PROF_MIN(prof_zfp_value_count(&header.array), PROF_MAX_SEQUENCE);
+    struct buffers buffers;
+
+    enum prof_status status = PROF_ERROR_MEMORY;
+    if (allocate_buffers(codec, &header.array, &buffers) &&
+        prof_reserve(codec, prof_column_encoder_space(piece)))
+        status = encode(codec, &header, raw, &buffers, body, size);
+    release_buffers(codec, &buffers);
+
+    return status;
+}
+
+bool prof_zfp_decoded_size(struct prof_reader reader, size_t *raw_size)
+{
+    struct header header;
+    if (!get_header(&reader, &header))
+        return false;
+    *raw_size = raw_size_of(&header.array);
+    return true;
+}
+
+static bool apply_patches(struct prof_codec *codec, struct prof_reader *reader,
+                          const struct prof_zfp_array *array, uint8_t *raw)
+{
+    const size_t count = prof_zfp_value_count(array);
+    for (size_t first = 0; first < count; first += PROF_MAX_SEQUENCE) {
+        struct prof_patches patches;
+        codec->used = 0;
+        if (!prof_patches_decode(codec, reader, PROF_MIN(count - first, PROF_MAX_SEQUENCE),
+                                 &patches))
+            return false;
+        for (size_t i = 0; i < patches.count; i++)
+            set_pattern(raw, &array->field, first + (size_t)patches.positions[i],
+                        patches.values[i]);
+    }
+    return (reader->position + 7) / 8 == reader->size;
+}
+
+static enum prof_status decode(struct prof_codec *codec, struct prof_reader *reader,
+                               const struct header *header, const struct buffers *buffers,
+                               uint8_t *raw)
+{
+    const struct prof_zfp_array *const array = &header->array;
+    /* zfp ignores the end of its buffer, so it gets one as long as any stream can be. */
+    reader->size -= header->stream_size;
+    memcpy(buffers->stream, reader->data + reader->size, header->stream_size);
+    memset(buffers->stream + header->stream_size, 0,
+           prof_zfp_capacity(array) - header->stream_size);
+    const size_t consumed =
+        prof_zfp_run(array, PROF_ZFP_DECOMPRESS, buffers->values, buffers->stream);
+    if (consumed == 0)
+        return PROF_ERROR_MEMORY;
+    if ((consumed + ZFP_WORD_SIZE - 1) / ZFP_WORD_SIZE !=
+        (header->stream_size + ZFP_WORD_SIZE - 1) / ZFP_WORD_SIZE)
+        return PROF_ERROR_MALFORMED;
+    finish_values(header, buffers, raw);
+    const bool as_written = prof_checksum(raw, raw_size_of(array)) == header->checksum;
+    if (!apply_patches(codec, reader, array, raw))
+        return PROF_ERROR_MALFORMED;
+    return as_written ? PROF_OK : PROF_ERROR_OTHER_ZFP;
+}
+
+enum prof_status prof_zfp_decode(struct prof_codec *codec, struct prof_reader reader, uint8_t *raw,
+                                 size_t raw_size)
+{
+    struct header header;
+    if (!get_header(&reader, &header))
+        return PROF_ERROR_MALFORMED;
+    if (raw_size != raw_size_of(&header.array))
+        return PROF_ERROR_WRONG_SIZE;
+    struct buffers buffers;
+    enum prof_status status = PROF_ERROR_MEMORY;
+    if (allocate_buffers(codec, &header.array, &buffers) &&
+        prof_reserve(codec, prof_sequence_decoder_space(
+                                PROF_MIN(prof_zfp_value_count(&header.array), PROF_MAX_SEQUENCE))))
+        status = decode(codec, &reader, &header, &buffers, raw);
+    release_buffers(codec, &buffers);
+    return status;
+}

@@ -1,0 +1,253 @@
+#include "h5tools/base/destination.h"
+
+#include "h5tools/base/memory.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdint.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/random.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+/* A user who sat on a lock would otherwise hold up everybody else's jobs. */
+#define PATIENCE_SECONDS 600U
+
+static bool cannot_write(const struct destination *destination, struct error *error)
+{
+    return fail_errno(error, "cannot write %s", destination->name);
+}
+
+static int folder_bytes(const struct destination *destination)
+{
+    return (int)(basename(destination->target) - destination->target);
+}
+
+/* Named by a hash, since the target's own name may be as long as a name can be. */
+static char *helper_path(const struct destination *destination, uint64_t seed, const char *suffix,
+                         struct error *error)
+{
+    const char *const name = basename(destination->target);
+    return format_text(error, "%.*s.h5prof-%016jx.%s", folder_bytes(destination),
+                       destination->target,
+                       (uintmax_t)XXH3_64bits_withSeed(name, strlen(name), seed), suffix);
+}
+
+static bool look_at_old_file(struct destination *destination, struct error *error)
+{
+    destination->has_old = false;
+    if (lstat(destination->target, &destination->old) != 0) {
+        destination->old = (struct stat){0};
+        return errno == ENOENT || cannot_write(destination, error);
+    }
+    const mode_t mode = destination->old.st_mode;
+    if (!S_ISREG(mode))
+        return fail(error, "cannot write %s: %s", destination->name,
+                    S_ISLNK(mode) && destination->on_behalf ? "it is a symbolic link"
+                                                            : "not a regular file");
+    destination->has_old = destination->old.st_size > 0;
+    return euidaccess(destination->target, R_OK | W_OK) == 0 || cannot_write(destination, error);
+}
+
+bool destination_open(struct destination *destination, const char *path, bool on_behalf,
+                      struct error *error)
+{
+    *destination =
+        (struct destination){.name = path, .on_behalf = on_behalf, .lock_descriptor = -1};
+    if (!*path)
+        return fail(error, "the output's name is empty");
+    /* HDF5 cannot stream, even where a regular file lies behind standard output. */
+    if (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0)
+        return fail(error, "cannot write %s: not a regular file", path);
+    destination->target = on_behalf ? NULL : realpath(path, NULL);
+    if (!destination->target)
+        destination->target = copy_text(path, error);
+    return destination->target && look_at_old_file(destination, error);
+}
+
+bool destination_is(const struct destination *destination, const struct stat *status)
+{
+    return S_ISREG(destination->old.st_mode) && destination->old.st_dev == status->st_dev &&
+           destination->old.st_ino == status->st_ino;
+}
+
+static int open_lock_file(const char *path)
+{
+    const int flags = O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC;
+    const int descriptor = open(path, O_RDWR | O_CREAT | flags, DEFFILEMODE);
+    if (descriptor >= 0 || errno != EACCES)
+        return descriptor;
+    /* Another user's lock file still locks. */
+    const int read_only = open(path, O_RDONLY | flags);
+    errno = EACCES;
+    return read_only;
+}
+
+static int wait_for_lock(int descriptor, bool is_patient)
+{
+    for (unsigned waited = 0; !is_patient; waited++, sleep(1)) {
+        const int result = flock(descriptor, LOCK_EX | LOCK_NB);
+        if (result == 0 || errno != EWOULDBLOCK || waited == PATIENCE_SECONDS)
+            return result;
+    }
+    return (int)TEMP_FAILURE_RETRY(flock(descriptor, LOCK_EX));
+}
+
+/* A holder removes the lock file before it lets go, so whoever waited for that file starts over. */
+static bool take_lock(struct destination *destination, const char *path, struct error *error)
+{
+    while (!destination->is_locked) {
+        if (destination->lock_descriptor >= 0)
+            close(destination->lock_descriptor);
+        const int descriptor = destination->lock_descriptor = open_lock_file(path);
+        if (descriptor < 0)
+            return cannot_write(destination, error);
+        if (wait_for_lock(descriptor, !destination->on_behalf) != 0)
+            return errno != EWOULDBLOCK ||
+                   fail(error, "cannot write %s: another program holds its lock",
+                        destination->name);
+        struct stat held, named;
+        destination->is_locked = fstat(descriptor, &held) == 0 && lstat(path, &named) == 0 &&
+                                 held.st_dev == named.st_dev && held.st_ino == named.st_ino;
+    }
+    return true;
+}
+
+bool destination_lock(struct destination *destination, struct error *error)
+{
+    char *const path = helper_path(destination, 0, "lock", error);
+    if (!path || !take_lock(destination, path, error)) {
+        free(path);
+        return false;
+    }
+    destination->lock.temporary = path;
+    output_watch(&destination->lock);
+    return look_at_old_file(destination, error);
+}
+
+static bool set_owner(const struct destination *destination, const struct stat *owner,
+                      struct error *error)
+{
+    const int descriptor = fileno(destination->file.stream);
+    /* Only root can give a file away, and some file systems have neither owners nor modes. */
+    const bool has_user = fchown(descriptor, owner->st_uid, owner->st_gid) == 0;
+    if (!has_user && destination->on_behalf && geteuid() == 0)
+        return fail_errno(error, "cannot give %s to user %ju", destination->name,
+                          (uintmax_t)owner->st_uid);
+    const bool has_group = has_user || fchown(descriptor, (uid_t)-1, owner->st_gid) == 0;
+    const mode_t mode = owner->st_mode & (has_group ? ACCESSPERMS : S_IRWXU | S_IRWXO);
+    /* HDF5 has yet to open it for writing. */
+    (void)fchmod(descriptor, geteuid() == 0 ? mode : mode | S_IRUSR | S_IWUSR);
+    return true;
+}
+
+bool destination_create(struct destination *destination, const struct stat *owner,
+                        const char **path_for_hdf5, struct error *error)
+{
+    struct output *const file = &destination->file;
+    uint64_t seed = 0;
+    if (!destination->is_locked && getrandom(&seed, sizeof seed, 0) < 0)
+        return cannot_write(destination, error);
+    if (!(file->name = copy_text(destination->name, error)) ||
+        !(file->target = copy_text(destination->target, error)) ||
+        !(file->temporary = helper_path(destination, seed, "tmp", error)))
+        return false;
+    output_watch(file);
+    unlink(file->temporary);
+    if (!owner && S_ISREG(destination->old.st_mode))
+        owner = &destination->old;
+    const int descriptor = open(file->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+                                owner ? S_IRUSR | S_IWUSR : DEFFILEMODE);
+    if (descriptor < 0 || !(file->stream = fdopen(descriptor, "w")))
+        return cannot_write(destination, error);
+    /* HDF5 opens by name, and the folder's owner could put a link in that name's place. */
+    snprintf(destination->writable_path, sizeof destination->writable_path, "/proc/self/fd/%d",
+             descriptor);
+    *path_for_hdf5 = destination->on_behalf ? destination->writable_path : file->temporary;
+    return !owner || set_owner(destination, owner, error);
+}
+
+/* With a hard link, the target's name never goes missing. Not every file system has them. */
+static int add_name(const struct destination *destination, const char *name)
+{
+    struct stat taken;
+    if (lstat(name, &taken) == 0) {
+        errno = EEXIST;
+        return destination_is(destination, &taken) ? 0 : -1;
+    }
+    if (errno != ENOENT)
+        return -1;
+    if (link(destination->target, name) == 0)
+        return 0;
+    return errno == EEXIST ? -1 : rename(destination->target, name);
+}
+
+bool destination_back_up(struct destination *destination, char **backup, struct error *error)
+{
+    const char *const target = destination->target;
+    const char *const suffix = strrchr(target, '.');
+    const size_t stem =
+        suffix && strcmp(suffix, ".h5") == 0 ? (size_t)(suffix - target) : strlen(target);
+    for (unsigned number = 1;; number++) {
+        *backup = format_text(error, "%.*s.bak%u.h5", (int)stem, target, number);
+        if (!*backup || add_name(destination, *backup) == 0)
+            return *backup != NULL;
+        if (errno != EEXIST)
+            return fail_errno(error, "cannot keep %s as %s", destination->name, *backup);
+        free(*backup);
+    }
+}
+
+/* A lock stops neither other programs nor, where it is local to a machine, other merges. */
+static bool require_no_rival(const struct destination *destination, struct error *error)
+{
+    const struct stat *const old = &destination->old;
+    struct stat written, named, now;
+    const bool has_target = lstat(destination->target, &now) == 0;
+    if ((!has_target && errno != ENOENT) || fstat(fileno(destination->file.stream), &written) != 0)
+        return cannot_write(destination, error);
+    const bool is_as_read =
+        !has_target ||
+        (destination_is(destination, &now) && now.st_size == old->st_size &&
+         now.st_mtim.tv_sec == old->st_mtim.tv_sec && now.st_mtim.tv_nsec == old->st_mtim.tv_nsec);
+    return (is_as_read && lstat(destination->file.temporary, &named) == 0 &&
+            named.st_ino == written.st_ino) ||
+           fail(error, "cannot write %s: another program wrote it meanwhile; try again",
+                destination->name);
+}
+
+static bool confirm_folder(const struct destination *destination, struct error *error)
+{
+    char *const path = format_text(error, "%.*s.", folder_bytes(destination), destination->target);
+    if (!path)
+        return false;
+    const int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    const bool synced = folder < 0 || fsync(folder) == 0 || errno == EINVAL ||
+                        fail_errno(error, "cannot sync the folder of %s", destination->name);
+    if (folder >= 0)
+        close(folder);
+    free(path);
+    return synced;
+}
+
+bool destination_commit(struct destination *destination, struct error *error)
+{
+    struct output *const file = &destination->file;
+    if (fflush(file->stream) != 0 || fsync(fileno(file->stream)) != 0)
+        return cannot_write(destination, error);
+    /* We do the syncing, so that no long wait lies between the last look and the renaming. */
+    file->skips_sync = true;
+    return require_no_rival(destination, error) && output_commit(file, error) &&
+           confirm_folder(destination, error);
+}
+
+void destination_close(struct destination *destination)
+{
+    output_abandon(&destination->file);
+    output_abandon(&destination->lock);
+    if (destination->lock_descriptor >= 0)
+        close(destination->lock_descriptor);
+    free(destination->target);
+    *destination = (struct destination){.lock_descriptor = -1};
+}

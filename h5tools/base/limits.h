@@ -1,0 +1,20 @@
+/* The largest profiles that the tools read. docs/limits.md states them for users. */
+#ifndef H5TOOLS_BASE_LIMITS_H
+#define H5TOOLS_BASE_LIMITS_H
+
+#include <stdint.h>
+
+#define MAX_FIELDS 1024U
+#define MAX_ROW_BYTES (64U << 10)
+#define MAX_CHUNK_BYTES (64U << 20)
+#define MAX_TABLE_ROWS (UINT64_C(1) << 32)
+/* Of one node's step: its series, and the tasks in each. Slurm itself allows fewer tasks. */
+#define MAX_NODE_TABLES 65536U
+/* Of one group: a job's steps, or a step's nodes. */
+#define MAX_GROUP_MEMBERS 500000U
+/* Of one job, over all its steps. */
+#define MAX_NODE_STEPS 1000000U
+#define MAX_SERIES 1024U
+#define MAX_NAME_BYTES 255U
+
+#endif

@@ -1,0 +1,23 @@
+/* A series as CSV, in the columns and number format of `sh5util -E`. */
+#ifndef H5TOOLS_COMMANDS_EXTRACT_EXTRACT_H
+#define H5TOOLS_COMMANDS_EXTRACT_EXTRACT_H
+
+#include "h5tools/job/profile.h"
+
+struct extract_options {
+    const char *series; /* As the user wrote it. */
+    bool totals;        /* Node:Totals, a row per table, instead of Node:TimeSeries. */
+    bool exact;         /* Doubles with the digits that read back to the same value. */
+    const char *output; /* NULL means standard output. */
+    /* Told of fields that are left out because some tables lack them. May be NULL. */
+    void (*warn)(const char *format, ...) PRINTF_LIKE(1);
+};
+
+/* Finding nothing is an error that says what the job holds. No failure leaves a file. */
+bool extract_series(struct profile *profile, const struct extract_options *options,
+                    struct error *error);
+/* The same, into an output that the caller opens and ends, in place of `options->output`. */
+bool extract_write(struct profile *profile, const struct extract_options *options,
+                   struct output *output, struct error *error);
+
+#endif

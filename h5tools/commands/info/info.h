@@ -1,0 +1,10 @@
+/* A profile's steps, nodes, series, items and sizes, for people to read. */
+#ifndef H5TOOLS_COMMANDS_INFO_INFO_H
+#define H5TOOLS_COMMANDS_INFO_INFO_H
+
+#include "h5tools/job/profile.h"
+
+/* Writes nothing unless all of the profile could be counted. */
+bool info_write(struct profile *profile, FILE *stream, struct error *error);
+
+#endif

@@ -1,0 +1,209 @@
+#include "h5tools/commands/item/item_paired.h"
+
+#include "h5tools/base/output.h"
+#include "h5tools/commands/item/item_tables.h"
+#include "h5tools/output/cells.h"
+#include "h5tools/output/csv.h"
+
+#include <string.h>
+
+/* Some rows of one step. */
+struct window {
+    const struct item_tables *found;
+    const struct item_step *step;
+    uint64_t first_row;
+    size_t rows;
+    union cell *cells;       /* Table by table: unsigned if all tables are, and otherwise real. */
+    uint64_t *elapsed_times; /* Of the last table that reaches each row. */
+    union cell *line;        /* One row, spread over the columns of all steps. */
+};
+
+struct row_figures {
+    size_t count;
+    size_t min_table, max_table;
+    struct paired_sum sum;
+};
+
+static void write_header(const struct item_tables *found, FILE *stream)
+{
+    /* Scripts match the misspelling. */
+    fputs("Step,ElaspedTime,MinNode,MinValue,MaxNode,MaxValue,Sum,Avg,NumNodes", stream);
+    for (size_t i = 0; i < found->columns.count; i++) {
+        const struct item_column *const column = &found->columns.items[i];
+        putc_unlocked(',', stream);
+        if (column->task)
+            csv_write_text(stream, column->node);
+        else
+            csv_write_joined(stream, found->series, " ", column->node);
+    }
+    putc_unlocked('\n', stream);
+}
+
+static union cell *cell_at(const struct window *window, size_t table, size_t row)
+{
+    return &window->cells[table * window->rows + row];
+}
+
+struct table_load {
+    const struct window *window;
+    size_t index;
+};
+
+static bool load_table(void *context, const struct table *table, struct error *error)
+{
+    const struct table_load *const load = context;
+    const struct window *const window = load->window;
+    const size_t field = window->step->tables[load->index].field;
+    for (size_t row = 0; row < window->rows && window->first_row + row < table->rows;) {
+        struct row_block block;
+        if (!table_read(table, window->first_row + row, &block, error))
+            return false;
+        for (size_t i = 0; i < block.rows && row < window->rows; i++, row++) {
+            const union cell *const sample = block.cells + i * table->field_count;
+            union cell *const cell = cell_at(window, load->index, row);
+            *cell = sample[field];
+            if (!window->found->all_unsigned)
+                cell->as_real = cell_number(*cell, table->fields[field].type);
+            window->elapsed_times[row] = sample[FIELD_ELAPSED_TIME].as_unsigned;
+        }
+    }
+    return true;
+}
+
+static bool load_window(const struct window *window, struct error *error)
+{
+    memset(window->cells, 0, window->step->table_count * window->rows * sizeof *window->cells);
+    for (size_t i = 0; i < window->step->table_count; i++)
+        if (window->step->tables[i].rows > window->first_row &&
+            !item_table_revisit(window->found, &window->step->tables[i], load_table,
+                                &(struct table_load){window, i}, error))
+            return false;
+    return true;
+}
+
+static bool is_less(const struct window *window, size_t row, size_t a, size_t b)
+{
+    const union cell *const left = cell_at(window, a, row), *const right = cell_at(window, b, row);
+    return window->found->all_unsigned ? left->as_unsigned < right->as_unsigned
+                                       : left->as_real < right->as_real;
+}
+
+static struct row_figures figures_of(const struct window *window, size_t row)
+{
+    const enum cell_type type = window->found->all_unsigned ? CELL_UNSIGNED : CELL_REAL;
+    struct row_figures figures = {.sum.is_whole = type == CELL_UNSIGNED};
+    for (size_t i = 0; i < window->step->table_count; i++) {
+        if (window->step->tables[i].rows <= window->first_row + row)
+            continue;
+        if (figures.count == 0 || is_less(window, row, i, figures.min_table))
+            figures.min_table = i;
+        if (figures.count == 0 || is_less(window, row, figures.max_table, i))
+            figures.max_table = i;
+        const union cell cell = *cell_at(window, i, row);
+        figures.sum.real += cell_number(cell, type);
+        if (__builtin_add_overflow(figures.sum.whole, cell.as_unsigned, &figures.sum.whole))
+            figures.sum.is_whole = false;
+        figures.count++;
+    }
+    return figures;
+}
+
+static void write_cell(FILE *stream, union cell cell, bool is_unsigned)
+{
+    putc_unlocked(',', stream);
+    if (is_unsigned)
+        cell_write_unsigned(stream, cell.as_unsigned);
+    else
+        cell_write_fixed(stream, cell.as_real);
+}
+
+static void write_extreme(const struct window *window, size_t index, size_t row, FILE *stream)
+{
+    const struct item_table *const table = &window->step->tables[index];
+    putc_unlocked(',', stream);
+    if (table->task)
+        csv_write_joined(stream, table->task, " ", table->node->name);
+    else
+        csv_write_text(stream, table->node->name);
+    write_cell(stream, *cell_at(window, index, row), window->found->all_unsigned);
+}
+
+static void write_row(const struct window *window, size_t row, struct paired_peak *peak,
+                      FILE *stream)
+{
+    const struct row_figures figures = figures_of(window, row);
+    const struct paired_sum sum = figures.sum;
+    const double mean = sum.real / (double)figures.count;
+    if (sum.real > peak->sum.real)
+        *peak = (struct paired_peak){peak->step, window->elapsed_times[row], sum, mean};
+
+    cell_write_step(stream, window->step->name);
+    write_cell(stream, (union cell){.as_unsigned = window->elapsed_times[row]}, true);
+    write_extreme(window, figures.min_table, row, stream);
+    write_extreme(window, figures.max_table, row, stream);
+    write_cell(stream,
+               sum.is_whole ? (union cell){.as_unsigned = sum.whole}
+                            : (union cell){.as_real = sum.real},
+               sum.is_whole);
+    write_cell(stream, (union cell){.as_real = mean}, false);
+    write_cell(stream, (union cell){.as_unsigned = figures.count}, true);
+    for (size_t i = 0; i < window->step->table_count; i++)
+        window->line[window->step->tables[i].column] = *cell_at(window, i, row);
+    for (size_t i = 0; i < window->found->columns.count; i++)
+        write_cell(stream, window->line[i], window->found->all_unsigned);
+    putc_unlocked('\n', stream);
+}
+
+static bool write_windows(struct window *window, uint64_t rows, struct paired_peak *peak,
+                          const struct output *output, struct error *error)
+{
+    for (; window->first_row < rows; window->first_row += window->rows) {
+        if (!load_window(window, error))
+            return false;
+        for (size_t row = 0; row < window->rows && window->first_row + row < rows; row++) {
+            write_row(window, row, peak, output->stream);
+            if (!output_check(output, error))
+                return false;
+        }
+    }
+    return true;
+}
+
+static bool write_step(const struct item_tables *found, const struct item_step *step,
+                       struct paired_peak *peak, const struct output *output, struct error *error)
+{
+    uint64_t rows = 0;
+    for (size_t i = 0; i < step->table_count; i++)
+        rows = step->tables[i].rows > rows ? step->tables[i].rows : rows;
+    struct window window = {
+        .found = found, .step = step, .rows = item_window_rows(step->table_count + 1, rows)};
+    window.cells = allocate(step->table_count * window.rows, sizeof *window.cells, error);
+    window.elapsed_times = allocate(window.rows, sizeof *window.elapsed_times, error);
+    window.line = allocate(found->columns.count, sizeof *window.line, error);
+    *peak = (struct paired_peak){.step = step->name, .sum.is_whole = found->all_unsigned};
+    const bool done = window.cells && window.elapsed_times && window.line &&
+                      write_windows(&window, rows, peak, output, error);
+    free(window.cells);
+    free(window.elapsed_times);
+    free(window.line);
+    return done;
+}
+
+bool item_export_paired(struct profile *profile, const char *series, const char *item,
+                        const char *path, paired_peaks *peaks, struct error *error)
+{
+    struct output output = {0};
+    struct item_tables found = {0};
+    bool done = profile_open_output(profile, path, &output, error) &&
+                item_tables_find(profile, series, item, NULL, NULL, &found, error) &&
+                item_tables_assign_columns(&found, COLUMNS_AS_IN_SLURM, error);
+    if (done)
+        write_header(&found, output.stream);
+    for (size_t i = 0; done && i < found.steps.count; i++) {
+        struct paired_peak peak;
+        done = write_step(&found, &found.steps.items[i], &peak, &output, error) &&
+               array_push(peaks, peak, error);
+    }
+    item_tables_free(&found);
+    return output_finish(&output, done, error);
+}

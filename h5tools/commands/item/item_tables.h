@@ -1,0 +1,69 @@
+/* The tables that hold one item, grouped by step, and the CSV columns that they go to. */
+#ifndef H5TOOLS_COMMANDS_ITEM_ITEM_TABLES_H
+#define H5TOOLS_COMMANDS_ITEM_ITEM_TABLES_H
+
+#include "h5tools/base/memory.h"
+#include "h5tools/job/profile.h"
+
+/* A window of rows across all of a step's columns is the only large buffer. */
+#define ITEM_WINDOW_BYTES ((size_t)64 << 20)
+
+struct item_table {
+    const struct profile_node *node;
+    char *task; /* NULL for a series of the whole node. */
+    uint64_t rows;
+    size_t field;
+    size_t column;
+};
+
+struct item_step {
+    const char *name;
+    struct item_table *tables;
+    size_t table_count;
+};
+
+/* The same node, or the same task on the same node, has one column in all steps. */
+struct item_column {
+    const char *node;
+    const char *task; /* NULL if the column stands for the whole node. */
+};
+
+struct item_tables {
+    struct profile *profile;
+    char *series, *field; /* As the first table spells them. */
+    bool all_unsigned;
+    ARRAY(struct item_table) tables; /* In the profile's order. */
+    ARRAY(struct item_step) steps;
+    ARRAY(struct item_column) columns;
+};
+
+/* Sees each table as it is found, which is then the last of `tables`. */
+typedef bool item_table_visitor(void *context, const struct table *table, size_t field,
+                                struct error *error);
+
+/*
+ * Passes over tables that lack the item. Finding none is an error that says what there is instead.
+ * `visit` may be NULL. Free the result even after a failure.
+ */
+bool item_tables_find(struct profile *profile, const char *series, const char *item,
+                      item_table_visitor *visit, void *context, struct item_tables *found,
+                      struct error *error);
+void item_tables_free(struct item_tables *found);
+
+enum column_plan {
+    COLUMNS_OF_NODES,    /* In natural order: n2 before n10. */
+    COLUMNS_OF_TASKS,    /* Likewise, by node and then by task. */
+    COLUMNS_AS_IN_SLURM, /* One for each task, in the order in which they first appear. */
+};
+
+bool item_tables_assign_columns(struct item_tables *found, enum column_plan plan,
+                                struct error *error);
+
+/* Opens a table again, and fails if its file has been rewritten since. */
+bool item_table_revisit(const struct item_tables *found, const struct item_table *table,
+                        table_visitor *visit, void *context, struct error *error);
+
+/* How many rows of so many 8-byte cells make a window, of a step that has `rows` in all. */
+size_t item_window_rows(size_t cells_per_row, uint64_t rows);
+
+#endif

@@ -1,0 +1,17 @@
+#include "h5tools/commands/merge/request.h"
+
+static enum exit_status run(int argc, char **argv)
+{
+    struct merge_request request;
+    if (!merge_request_parse(argc, argv, &request))
+        request.status = EXIT_USAGE;
+    else if (request.wants_help)
+        merge_request_print_help("h5prof");
+    else
+        merge_request_run(&request, merge_request_sweep_one);
+    merge_request_free(&request);
+    return request.status;
+}
+
+const struct command command_merge = {
+    "merge", "merge a job's node-step files into one compressed job file", run};

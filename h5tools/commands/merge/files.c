@@ -1,0 +1,43 @@
+#include "h5tools/commands/merge/files.h"
+
+#include "h5tools/job/layout.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+struct file_stamp file_stamp_of(const struct stat *status)
+{
+    return (struct file_stamp){status->st_dev, status->st_ino, status->st_size, status->st_mtim};
+}
+
+bool file_look(const char *path, bool follows_links, struct stat *status)
+{
+    return (follows_links ? stat : lstat)(path, status) == 0;
+}
+
+bool file_is_unchanged(const char *path, bool follows_links, const struct file_stamp *stamp)
+{
+    struct stat now;
+    return file_look(path, follows_links, &now) && now.st_dev == stamp->device &&
+           now.st_ino == stamp->inode && now.st_size == stamp->size &&
+           now.st_mtim.tv_sec == stamp->modified.tv_sec &&
+           now.st_mtim.tv_nsec == stamp->modified.tv_nsec;
+}
+
+bool file_open_guarded(const char *path, bool follows_links, hid_t *file, struct error *error)
+{
+    if (follows_links)
+        return file_open(path, file, error);
+    const int descriptor = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    if (descriptor < 0)
+        return fail_errno(error, "%s", path);
+    char alias[32];
+    const size_t length = (size_t)snprintf(alias, sizeof alias, "/proc/self/fd/%d", descriptor);
+    const bool opened = file_open(alias, file, error);
+    close(descriptor);
+    if (!opened && strncmp(error->message, alias, length) == 0)
+        error_set(error, "%s%s", path, error->message + length);
+    return opened;
+}

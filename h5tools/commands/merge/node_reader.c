@@ -1,0 +1,293 @@
+#include "h5tools/commands/merge/node_reader.h"
+
+#include "h5tools/hdf5/attribute.h"
+#include "h5tools/hdf5/handles.h"
+#include "h5tools/job/layout.h"
+#include "h5tools/job/table_reader.h"
+
+#include <string.h>
+#include <xxhash.h>
+
+#define REPLY_PART_BYTES (256U << 10)
+
+void reply_begin(struct node_reader *reader)
+{
+    struct error ignored;
+    packet_reset(&reader->reply, 0, &ignored);
+    packet_put_number(&reader->reply, REPLY_PART);
+}
+
+bool reply_send(struct node_reader *reader, enum reply_kind kind)
+{
+    if (reader->reply.failed)
+        return false;
+    const uint64_t number = kind;
+    memcpy(reader->reply.bytes.items, &number, sizeof number);
+    const bool sent = reader->line->send(reader->line, &reader->reply);
+    reply_begin(reader);
+    return sent;
+}
+
+static uint64_t hash_text(const char *text, uint64_t seed)
+{
+    return XXH3_64bits_withSeed(text, text ? strlen(text) : 0, seed);
+}
+
+static uint64_t hash_attribute(const struct attribute *attribute)
+{
+    const struct shape *const shape = &attribute->shape;
+    uint64_t hash = hash_text(attribute->name, attribute->element.fingerprint);
+    hash = XXH3_64bits_withSeed(shape->dims, (size_t)shape->rank * sizeof *shape->dims, hash);
+    if (element_is_plain(&attribute->element))
+        return XXH3_64bits_withSeed(attribute->values, shape->count * attribute->element.size,
+                                    hash);
+    for (size_t i = 0; attribute_is_text(attribute) && i < shape->count; i++)
+        hash = hash_text(((char **)attribute->values)[i], hash);
+    return hash;
+}
+
+/* One object's attributes. */
+struct attribute_batch {
+    struct node_reader *reader;
+    const char *replaced;
+    struct packet records;
+    size_t header_bytes;
+    uint64_t hash; /* A sum, since a replaced attribute comes out of order. */
+};
+
+static bool add_attribute(void *context, struct attribute *attribute, struct error *error)
+{
+    struct attribute_batch *const batch = context;
+    if (batch->replaced && strcmp(attribute->name, batch->replaced) == 0)
+        return true;
+    batch->hash += hash_attribute(attribute);
+    if (batch->reader->kind != TASK_ENCODE)
+        return true;
+    batch->header_bytes += attribute_header_bytes(attribute);
+    packet_put_number(&batch->records, RECORD_ATTRIBUTE);
+    return attribute_put(&batch->records, attribute, error);
+}
+
+static bool gather_attributes(struct attribute_batch *batch, hid_t object, const char *bounds,
+                              struct error *error)
+{
+    if (bounds) {
+        struct attribute attribute;
+        const bool added = attribute_from_text(TOLERANCE_ATTRIBUTE, bounds, &attribute, error) &&
+                           add_attribute(batch, &attribute, error);
+        attribute_free(&attribute);
+        if (!added)
+            return false;
+        batch->replaced = TOLERANCE_ATTRIBUTE;
+    }
+    return object < 0 || attributes_visit(object, H5_INDEX_NAME, add_attribute, batch, error);
+}
+
+static void finish_attributes(struct attribute_batch *batch)
+{
+    XXH3_64bits_update(batch->reader->hash, &batch->hash, sizeof batch->hash);
+    packet_put_packet(&batch->reader->reply, &batch->records);
+    packet_free(&batch->records);
+}
+
+static bool start_group(struct node_reader *reader, hid_t group, const char *path,
+                        const struct name_list *members, struct error *error)
+{
+    struct attribute_batch attributes = {.reader = reader};
+    const bool read = gather_attributes(&attributes, group, NULL, error);
+    if (reader->kind == TASK_ENCODE) {
+        size_t name_bytes = 0;
+        for (size_t i = 0; i < members->count; i++)
+            name_bytes += strlen(members->names[i]);
+        packet_put_number(&reader->reply, RECORD_GROUP);
+        packet_put_text(&reader->reply, path);
+        packet_put_number(&reader->reply, members->count);
+        packet_put_number(&reader->reply, name_bytes);
+        packet_put_number(&reader->reply, attributes.header_bytes);
+    }
+    finish_attributes(&attributes);
+    return read;
+}
+
+static bool start_table(struct node_reader *reader, const char *path, const struct loss *loss,
+                        struct error *error)
+{
+    struct source *const source = &reader->source;
+    const struct shape chunk = shape_choose_chunk(&source->shape, source->described.element.size);
+    if (!encoder_start(&reader->encoder, source, &chunk, loss, error))
+        return false;
+    if (reader->sent_type != source->described.version) {
+        reader->sent_type = source->described.version;
+        packet_put_number(&reader->reply, RECORD_TYPE);
+        if (!type_put(&reader->reply, source->type, error))
+            return false;
+    }
+    packet_put_number(&reader->reply, RECORD_TABLE);
+    packet_put_text(&reader->reply, path);
+    packet_put_number(&reader->reply, source->shape.count);
+    packet_put_number(&reader->reply, reader->encoder.chunk.count);
+    return true;
+}
+
+static bool encode_rows(struct node_reader *reader, struct error *error)
+{
+    const uint64_t rows = reader->source.shape.count, chunk_rows = reader->encoder.chunk.count;
+    for (hsize_t row = 0; row < rows; row += chunk_rows) {
+        struct encoded_chunk chunk;
+        if (!encoder_encode(&reader->encoder, &row, &chunk, error))
+            return false;
+        const uint64_t inside = rows - row < chunk_rows ? rows - row : chunk_rows;
+        XXH3_64bits_update(reader->hash, chunk.values,
+                           inside * reader->source.described.element.size);
+        packet_put_number(&reader->reply, RECORD_CHUNK);
+        packet_put_bytes(&reader->reply, chunk.bytes, chunk.size);
+        if (reader->reply.bytes.count >= REPLY_PART_BYTES && !reply_send(reader, REPLY_PART))
+            return fail(error, "cannot pass its rows to the writer");
+    }
+    return true;
+}
+
+static bool hash_rows(struct node_reader *reader, struct error *error)
+{
+    const struct source *const source = &reader->source;
+    size_t count = 0;
+    for (uint64_t row = 0; row < source->shape.count; row += count) {
+        const void *rows;
+        if (!row_reader_view(source->rows, row, &rows, &count, error))
+            return false;
+        XXH3_64bits_update(reader->hash, rows, count * source->described.element.size);
+    }
+    return true;
+}
+
+static bool read_source(struct node_reader *reader, const char *path, struct error *error)
+{
+    struct source *const source = &reader->source;
+    const hid_t dataset = source->dataset;
+    const uint64_t facts[] = {source->described.element.fingerprint, source->shape.count};
+    XXH3_64bits_update(reader->hash, facts, sizeof facts);
+    struct loss loss = {0};
+    struct attribute_batch attributes = {.reader = reader};
+    const bool started =
+        (reader->kind == TASK_DIGEST ||
+         loss_plan(dataset, path, &source->described.element, &reader->asked, &loss, error)) &&
+        (reader->kind != TASK_ENCODE || start_table(reader, path, &loss, error)) &&
+        gather_attributes(&attributes, dataset, loss.record, error);
+    finish_attributes(&attributes);
+    free(loss.record);
+    if (loss.spared)
+        reader->findings |= FOUND_EARLIER_LOSS;
+    if (!started || reader->kind == TASK_SURVEY)
+        return started;
+    return reader->kind == TASK_ENCODE ? encode_rows(reader, error) : hash_rows(reader, error);
+}
+
+/* One foreign table would have the other commands refuse the whole job file. */
+static bool require_samples(struct node_reader *reader, struct error *error)
+{
+    const uint64_t fingerprint = reader->source.described.element.fingerprint;
+    if (!reader->is_input || fingerprint == reader->accepted_type)
+        return true;
+    uint64_t versions = 0;
+    struct table_reader *const checker = table_reader_create(&versions, error);
+    const bool is_accepted =
+        checker &&
+        table_reader_start(checker, &(struct table){.dataset = reader->source.dataset}, error);
+    if (checker)
+        table_reader_destroy(checker);
+    if (is_accepted)
+        reader->accepted_type = fingerprint;
+    return is_accepted;
+}
+
+static bool read_group(struct node_reader *reader, hid_t group, const char *path,
+                       struct error *error);
+
+/* Slurm's tables lie in the node's group, or one group below it. */
+static bool read_member(struct node_reader *reader, hid_t group, const char *name, const char *path,
+                        struct error *error)
+{
+    XXH3_64bits_update(reader->hash, path, strlen(path) + 1);
+    hobj_ref_t address = 0;
+    struct plain_table table;
+    if (reader->may_be_plain && H5Rcreate(&address, group, name, H5R_OBJECT, -1) >= 0 &&
+        plain_tables_start(reader->plain_tables, address, &table))
+        return source_start_plain_table(&reader->source, reader->plain_tables, &table, error) &&
+               read_source(reader, path, error);
+    const bool must_be_table = strchr(path, '/');
+    SCOPED hid_t member = (must_be_table ? H5Dopen2 : H5Oopen)(group, name, H5P_DEFAULT);
+    if (member < 0)
+        return fail_hdf5(error, "cannot open it");
+    if (H5Iget_type(member) != H5I_DATASET) {
+        handle_close(&member);
+        return group_open(group, name, &member, error) && read_group(reader, member, path, error);
+    }
+    if (!source_start_table(&reader->source, member, error) || !require_samples(reader, error))
+        return false;
+    if (address)
+        plain_tables_learn(reader->plain_tables, reader->source.type);
+    return read_source(reader, path, error);
+}
+
+static bool read_group(struct node_reader *reader, hid_t group, const char *path,
+                       struct error *error)
+{
+    struct name_list members;
+    bool read = group_list(group, &members, error) &&
+                (members.count <= MAX_NODE_TABLES ||
+                 fail(error, "holds more than the limit of %u members", MAX_NODE_TABLES)) &&
+                start_group(reader, group, path, &members, error);
+    for (size_t i = 0; read && i < members.count; i++) {
+        char member[2 * MAX_NAME_BYTES + 2];
+        snprintf(member, sizeof member, "%s%s%s", path, *path ? "/" : "", members.names[i]);
+        read = read_member(reader, group, members.names[i], member, error);
+        if (!read)
+            error_set(error, "%s%s%s", members.names[i], reader->has_named_fault ? "/" : ": ",
+                      error->message);
+        reader->has_named_fault = !read;
+    }
+    name_list_free(&members);
+    return read;
+}
+
+/* A check of what was written takes no short cut. */
+static void choose_way_to_read(struct node_reader *reader, hid_t file)
+{
+    void *descriptor = NULL;
+    reader->may_be_plain =
+        reader->is_input && H5Fget_vfd_handle(file, H5P_DEFAULT, &descriptor) >= 0;
+    if (reader->may_be_plain)
+        plain_tables_use_file(reader->plain_tables, *(const int *)descriptor);
+}
+
+bool node_reader_read(struct node_reader *reader, const struct task *task, hid_t file, hid_t node,
+                      struct error *error)
+{
+    if ((!reader->hash && !(reader->hash = XXH3_createState())) ||
+        (!reader->plain_tables && !(reader->plain_tables = plain_tables_create())))
+        return fail(error, "out of memory");
+    XXH3_64bits_reset(reader->hash);
+    reader->kind = task->kind;
+    reader->is_input = task->input != NULL;
+    reader->encoder.codec = task->storage.codec;
+    reader->sent_type = 0;
+    reader->findings = 0;
+    reader->has_named_fault = false;
+    choose_way_to_read(reader, file);
+    tolerances_free(&reader->asked);
+    if (!tolerances_parse(task->storage.tolerance, &reader->asked, error) ||
+        !read_group(reader, node, "", error))
+        return false;
+    reader->digest = XXH3_64bits_digest(reader->hash);
+    return true;
+}
+
+void node_reader_free(struct node_reader *reader)
+{
+    packet_free(&reader->reply);
+    tolerances_free(&reader->asked);
+    encoder_free(&reader->encoder);
+    source_free(&reader->source);
+    plain_tables_destroy(reader->plain_tables);
+    XXH3_freeState(reader->hash);
+}

@@ -1,0 +1,37 @@
+/* A worker's walk over one node's group: the same for encoding it and for checking the result. */
+#ifndef H5TOOLS_COMMANDS_MERGE_NODE_READER_H
+#define H5TOOLS_COMMANDS_MERGE_NODE_READER_H
+
+#include "h5tools/commands/merge/crew.h"
+#include "h5tools/commands/merge/task.h"
+#include "h5tools/hdf5/encoder.h"
+
+/* Start from {.line = ...}, and keep it from one node to the next. */
+struct node_reader {
+    struct writer_line *line;
+    struct packet reply;
+    struct tolerances asked;
+    /* Of the last node. The digest covers its names, attributes, types, and rows as stored. */
+    uint64_t digest;
+    unsigned findings;
+    /* Private. */
+    enum task_kind kind;
+    struct source source;
+    struct plain_tables *plain_tables;
+    struct encoder encoder;
+    struct XXH3_state_s *hash;
+    uint64_t sent_type, accepted_type;
+    bool is_input, may_be_plain;
+    bool has_named_fault; /* The error starts with a member's name. */
+};
+
+/* Adds the node's records to the reply, sending it in parts as it fills. */
+bool node_reader_read(struct node_reader *reader, const struct task *task, hid_t file, hid_t node,
+                      struct error *error);
+void node_reader_free(struct node_reader *reader);
+
+/* Drops what has not been sent. */
+void reply_begin(struct node_reader *reader);
+bool reply_send(struct node_reader *reader, enum reply_kind kind);
+
+#endif

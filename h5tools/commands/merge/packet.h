@@ -1,0 +1,33 @@
+/* A message between the processes of one merge, which run one program on one kind of machine. */
+#ifndef H5TOOLS_COMMANDS_MERGE_PACKET_H
+#define H5TOOLS_COMMANDS_MERGE_PACKET_H
+
+#include "h5tools/base/memory.h"
+
+#include <stdint.h>
+
+/* Start from {0}. */
+struct packet {
+    ARRAY(uint8_t) bytes;
+    size_t taken;
+    /* Memory ran out while putting, or the bytes while taking. Later calls do nothing. */
+    bool failed;
+};
+
+void packet_put_number(struct packet *packet, uint64_t number);
+void packet_put_bytes(struct packet *packet, const void *bytes, size_t size);
+/* The text may be NULL. */
+void packet_put_text(struct packet *packet, const char *text);
+/* Adds all that has been put in `other`. */
+void packet_put_packet(struct packet *packet, const struct packet *other);
+
+/* After a failure these give 0, no bytes and NULL. Bytes and texts stay in the packet. */
+uint64_t packet_take_number(struct packet *packet);
+const void *packet_take_bytes(struct packet *packet, size_t *size);
+const char *packet_take_text(struct packet *packet);
+
+/* Empties it, and makes it `size` bytes long for a receiver to fill. */
+bool packet_reset(struct packet *packet, size_t size, struct error *error);
+void packet_free(struct packet *packet);
+
+#endif

@@ -1,0 +1,214 @@
+#include "h5tools/commands/merge/plan.h"
+
+#include "h5tools/hdf5/attribute.h"
+#include "h5tools/hdf5/handles.h"
+#include "h5tools/job/layout.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <string.h>
+
+void merge_warn(const struct merge_options *options, const char *format, ...)
+{
+    struct error line;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line.message, sizeof line.message, format, arguments);
+    va_end(arguments);
+    if (options->listener.warn)
+        options->listener.warn(options->listener.context, line.message);
+}
+
+static int compare_nodes(const void *left, const void *right)
+{
+    const struct plan_node *const a = left;
+    const struct plan_node *const b = right;
+    const int order = strcmp(a->step, b->step);
+    return order ? order : strcmp(a->name, b->name);
+}
+
+static int compare_nodes_and_inputs(const void *left, const void *right)
+{
+    const struct plan_node *const a = left;
+    const struct plan_node *const b = right;
+    const int order = compare_nodes(a, b);
+    return order ? order : strcmp(a->input ? a->input : "", b->input ? b->input : "");
+}
+
+static bool add_old_node(void *context, const char *step, const char *node, const char *path,
+                         struct error *error)
+{
+    (void)path;
+    struct plan *const plan = context;
+    char *const texts = format_text(error, "%s%c%s", step, '\0', node);
+    if (!texts || !array_push(&plan->texts, texts, error)) {
+        free(texts);
+        return false;
+    }
+    const struct plan_node old = {texts, texts + strlen(step) + 1, .is_in_old_file = true};
+    return array_push(&plan->nodes, old, error);
+}
+
+static bool require_usual_attribute(void *context, struct attribute *attribute, struct error *error)
+{
+    (void)context;
+    const char *const name = attribute->name;
+    return strcmp(name, JOB_ID_ATTRIBUTE) == 0 || strcmp(name, STEP_COUNT_ATTRIBUTE) == 0 ||
+           strcmp(name, NODE_COUNT_ATTRIBUTE) == 0 ||
+           fail(error, "holds the attribute '%s', which a merge does not carry over", name);
+}
+
+/* Only nodes are carried over, so anything that a user has added above them calls for a backup. */
+static bool require_usual_group(hid_t parent, const char *name, unsigned depth, struct error *error)
+{
+    static const char *const only_members[] = {STEPS_GROUP, NULL, NODES_GROUP};
+    SCOPED hid_t group = H5I_INVALID_HID;
+    if (!group_open(parent, name, &group, error) ||
+        !attributes_visit(group, H5_INDEX_NAME, require_usual_attribute, NULL, error))
+        return false;
+    if (depth == COUNT_OF(only_members))
+        return true;
+    struct name_list members;
+    bool is_usual = group_list(group, &members, error);
+    for (size_t i = 0; is_usual && i < members.count; i++)
+        is_usual =
+            only_members[depth] && strcmp(members.names[i], only_members[depth]) != 0
+                ? fail(error, "holds '%s', which a merge does not carry over", members.names[i])
+                : require_usual_group(group, members.names[i], depth + 1, error);
+    name_list_free(&members);
+    return is_usual;
+}
+
+static bool read_open_old_file(struct plan *plan, uint32_t job, hid_t file, const char *name,
+                               struct error *reason)
+{
+    enum file_kind kind;
+    uint32_t old_job;
+    if (!file_identify(file, &kind, reason) || !job_file_id(file, name, &old_job, reason))
+        return false;
+    if (kind != FILE_KIND_JOB)
+        return fail(reason, "is not a job file");
+    if (old_job != job)
+        return old_job ? fail(reason, "holds job %" PRIu32, old_job)
+                       : fail(reason, "does not say which job it holds");
+    plan->extends = job_file_visit_nodes(file, add_old_node, plan, reason);
+    if (!plan->extends)
+        plan->nodes.count = 0;
+    return plan->extends && require_usual_group(file, "/", 0, reason);
+}
+
+static void read_old_file(struct plan *plan, uint32_t job, const struct destination *destination)
+{
+    struct error reason;
+    SCOPED hid_t file = H5I_INVALID_HID;
+    if (!file_open_guarded(destination->target, !destination->on_behalf, &file, &reason))
+        plan->backup_reason = reason;
+    else if (!read_open_old_file(plan, job, file, destination->name, &reason))
+        error_set(&plan->backup_reason, "%s: %s", destination->name, reason.message);
+}
+
+static bool is_earlier(struct timespec a, struct timespec b)
+{
+    return a.tv_sec < b.tv_sec || (a.tv_sec == b.tv_sec && a.tv_nsec < b.tv_nsec);
+}
+
+/* An output that is given away must hold nothing that its new owner could not read before. */
+static bool admit_input(struct plan *plan, const struct node_step_file *input,
+                        const struct stat *status, bool on_behalf, struct error *error)
+{
+    if (strcmp(input->node, ".") == 0)
+        return fail(error, "%s: its name holds no node's name", input->path);
+    if (!S_ISREG(status->st_mode))
+        return fail(error, "%s: not a regular file", input->path);
+    if (plan->input_count == 0)
+        plan->owner = *status;
+    if (on_behalf && status->st_uid != plan->owner.st_uid)
+        return fail(error, "%s: has another owner than the job's other files", input->path);
+    plan->owner.st_mode &= status->st_mode;
+    return true;
+}
+
+struct input_scan {
+    struct plan *plan;
+    const struct merge_options *options;
+    const struct destination *destination;
+    size_t old_count;
+};
+
+static bool add_input(const struct input_scan *scan, const struct node_step_file *input,
+                      struct error *error)
+{
+    struct plan *const plan = scan->plan;
+    const bool on_behalf = scan->options->on_behalf;
+    struct plan_node node = {input->step.text, input->node, input->path, .fate = NODE_LEFT_OUT};
+    const bool is_known = scan->old_count > 0 && bsearch(&node, plan->nodes.items, scan->old_count,
+                                                         sizeof node, compare_nodes);
+    struct stat status;
+    const bool exists = file_look(input->path, !on_behalf, &status);
+    if (!exists && errno == ENOENT && is_known) {
+        plan->gone++;
+        return true;
+    }
+    if (exists && destination_is(scan->destination, &status))
+        return fail(error, "cannot write %s: it is the input %s", scan->destination->name,
+                    input->path);
+    if (exists ? !admit_input(plan, input, &status, on_behalf, error)
+               : !fail_errno(error, "%s", input->path)) {
+        merge_warn(scan->options, "%s; left out", error->message);
+        plan->left_out++;
+        return true;
+    }
+    plan->is_up_to_date &= is_known && is_earlier(status.st_ctim, scan->destination->old.st_mtim);
+    plan->input_count++;
+    node.stamp = file_stamp_of(&status);
+    return array_push(&plan->nodes, node, error);
+}
+
+/* Sorting has put a node's old version just before its inputs. */
+static void join_like_nodes(struct plan *plan, const struct merge_options *options)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < plan->nodes.count; i++) {
+        const struct plan_node node = plan->nodes.items[i];
+        struct plan_node *const last = count ? &plan->nodes.items[count - 1] : NULL;
+        if (!last || compare_nodes(last, &node) != 0) {
+            plan->nodes.items[count++] = node;
+        } else if (!last->input) {
+            *last = node;
+            last->is_in_old_file = true;
+        } else {
+            merge_warn(options, "%s: has the same step and node as %s; left out", node.input,
+                       last->input);
+            plan->input_count--;
+            plan->left_out++;
+        }
+    }
+    plan->nodes.count = count;
+}
+
+bool plan_make(struct plan *plan, const struct merge_job *job, const struct merge_options *options,
+               const struct destination *destination, struct error *error)
+{
+    *plan = (struct plan){0};
+    if (destination->has_old)
+        read_old_file(plan, job->id, destination);
+    plan->is_up_to_date = plan->extends;
+    const struct input_scan scan = {plan, options, destination, plan->nodes.count};
+    for (size_t i = 0; i < job->input_count; i++)
+        if (!add_input(&scan, &job->inputs[i], error))
+            return false;
+    if (plan->nodes.count > 0)
+        qsort(plan->nodes.items, plan->nodes.count, sizeof *plan->nodes.items,
+              compare_nodes_and_inputs);
+    join_like_nodes(plan, options);
+    return true;
+}
+
+void plan_free(struct plan *plan)
+{
+    for (size_t i = 0; i < plan->texts.count; i++)
+        free(plan->texts.items[i]);
+    array_free(&plan->texts);
+    array_free(&plan->nodes);
+}

@@ -1,0 +1,49 @@
+/* What a new job file will hold: the inputs' nodes, and those of the file that it replaces. */
+#ifndef H5TOOLS_COMMANDS_MERGE_PLAN_H
+#define H5TOOLS_COMMANDS_MERGE_PLAN_H
+
+#include "h5tools/base/destination.h"
+#include "h5tools/base/memory.h"
+#include "h5tools/commands/merge/files.h"
+#include "h5tools/commands/merge/merge.h"
+
+enum node_fate {
+    NODE_LEFT_OUT,
+    NODE_FROM_INPUT,
+    NODE_FROM_OLD_FILE,
+};
+
+struct plan_node {
+    const char *step, *name;
+    const char *input;       /* NULL if only the old file has the node. */
+    struct file_stamp stamp; /* The input's, from before it was read. */
+    bool is_in_old_file;
+    /* Filled in as the node is written. */
+    enum node_fate fate;
+    unsigned findings;
+    uint64_t digest;
+};
+
+struct plan {
+    ARRAY(struct plan_node) nodes; /* By step and then by name. */
+    size_t input_count;
+    size_t left_out; /* Inputs that were refused, each with a warning. */
+    size_t gone;     /* Inputs that another merge has taken since they were listed. */
+    bool extends;    /* The old file is this job's. */
+    /* The old file holds every input's node, and was written after all of them. */
+    bool is_up_to_date;
+    /* Why the old file must be kept as a backup; empty if the new one will hold all of it. */
+    struct error backup_reason;
+    struct stat owner; /* The inputs' user, group and mode. */
+    ARRAY(char *) texts;
+};
+
+/* Refuses an output that is an input. `plan` needs plan_free() even after a failure. */
+bool plan_make(struct plan *plan, const struct merge_job *job, const struct merge_options *options,
+               const struct destination *destination, struct error *error);
+void plan_free(struct plan *plan);
+
+/* Sends a line to the listener. */
+void merge_warn(const struct merge_options *options, const char *format, ...) PRINTF_LIKE(2);
+
+#endif

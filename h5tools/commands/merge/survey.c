@@ -1,0 +1,108 @@
+#include "h5tools/commands/merge/survey.h"
+
+#include "h5tools/commands/merge/dispatch.h"
+#include "h5tools/hdf5/tolerance.h"
+
+#include <sys/param.h>
+
+struct dry_run {
+    const struct plan *plan;
+    const char *output;
+    const struct merge_options *options;
+    struct merge_result *result;
+};
+
+static struct task survey_task(const char *input, const struct merge_options *options)
+{
+    return (struct task){.kind = TASK_SURVEY,
+                         .input = input,
+                         .follows_links = !options->on_behalf,
+                         .storage = options->storage};
+}
+
+static bool describe_node(void *context, size_t index, bool is_second_try, struct task *task)
+{
+    const struct dry_run *const run = context;
+    *task = survey_task(run->plan->nodes.items[index].input, run->options);
+    return task->input && !is_second_try;
+}
+
+static bool report_node(void *context, const struct reply *reply, struct error *error)
+{
+    (void)error;
+    const struct dry_run *const run = context;
+    const struct merge_listener *const listener = &run->options->listener;
+    if (reply->failure) {
+        merge_warn(run->options, "%s; left out", reply->failure);
+        run->result->unreadable++;
+        return true;
+    }
+    run->result->merged++;
+    run->result->has_output = true;
+    if (listener->would_merge)
+        listener->would_merge(listener->context, reply->task.input, run->output);
+    return true;
+}
+
+bool survey_plan(struct crew *crew, const struct plan *plan, const char *output,
+                 const struct merge_options *options, struct merge_result *result,
+                 struct error *error)
+{
+    struct dry_run run = {plan, output, options, result};
+    if (*plan->backup_reason.message)
+        merge_warn(options, "%s; the old file would be kept as a backup",
+                   plan->backup_reason.message);
+    return dispatch_run(
+        crew, &(struct dispatch){plan->nodes.count, describe_node, report_node, &run}, error);
+}
+
+struct field_search {
+    const struct node_step_files *inputs;
+    const struct merge_options *options;
+    struct tolerances asked;
+    struct dispatch dispatch;
+    bool has_read_one;
+};
+
+static bool describe_input(void *context, size_t index, bool is_second_try, struct task *task)
+{
+    const struct field_search *const search = context;
+    *task = survey_task(search->inputs->files[index].path, search->options);
+    return !is_second_try;
+}
+
+static bool note_matches(void *context, const struct reply *reply, struct error *error)
+{
+    struct field_search *const search = context;
+    if (reply->failure)
+        return true;
+    search->has_read_one = true;
+    for (size_t i = 0; i < search->asked.entries.count; i++) {
+        struct tolerance *const entry = &search->asked.entries.items[i];
+        const enum tolerance_match match = (enum tolerance_match)packet_take_number(reply->packet);
+        entry->match = MAX(entry->match, match);
+    }
+    if (tolerances_all_matched(&search->asked, error))
+        search->dispatch.count = 0;
+    return true;
+}
+
+bool merge_check_tolerance(const struct node_step_files *inputs,
+                           const struct merge_options *options, struct error *error)
+{
+    if (!options->storage.tolerance || inputs->count == 0)
+        return true;
+    struct field_search search = {
+        .inputs = inputs,
+        .options = options,
+        .dispatch = {inputs->count, describe_input, note_matches, &search}};
+    struct crew *forked = NULL;
+    const bool is_valid =
+        tolerances_parse(options->storage.tolerance, &search.asked, error) &&
+        (options->crew || crew_fork(merge_worker_count(options, inputs->count), &forked, error)) &&
+        dispatch_run(options->crew ? options->crew : forked, &search.dispatch, error) &&
+        (!search.has_read_one || tolerances_all_matched(&search.asked, error));
+    crew_dismiss(forked);
+    tolerances_free(&search.asked);
+    return is_valid;
+}

@@ -1,0 +1,67 @@
+/* What a writer asks of a worker, and the replies. A task says all that the worker needs to know.
+ */
+#ifndef H5TOOLS_COMMANDS_MERGE_TASK_H
+#define H5TOOLS_COMMANDS_MERGE_TASK_H
+
+#include "h5tools/commands/merge/packet.h"
+#include "h5tools/hdf5/storage.h"
+
+#include <hdf5.h>
+
+enum task_kind {
+    TASK_ENCODE, /* Gives the node's records, and then RECORD_END. */
+    TASK_DIGEST, /* Gives the node's digest. */
+    TASK_SURVEY, /* Reads no rows. Gives each tolerance's `enum tolerance_match`. */
+};
+
+/* One node's share of one step. */
+struct task {
+    enum task_kind kind;
+    const char *step, *node;
+    /* The node is read from its node-step file, or else from the job file. */
+    const char *input;
+    /* With an input, this is an older version of the node to compare it with, or NULL. */
+    const char *job_file;
+    uint64_t job_file_version; /* Changes when that name may lead to another file. */
+    bool follows_links;
+    struct storage storage;
+};
+
+void task_put(struct packet *packet, const struct task *task);
+/* The task's texts stay in the packet. */
+bool task_take(struct packet *packet, struct task *task);
+
+/* Each reply starts with one of these. */
+enum reply_kind {
+    REPLY_PART,
+    REPLY_LAST,
+    REPLY_FAILED, /* Then a line that names the file and the cause. Earlier parts are void. */
+};
+
+/* A node travels as records, each a kind and then the values listed here. */
+enum record_kind {
+    RECORD_GROUP,     /* Path ("" for the node), links, their names' bytes, attributes' bytes. */
+    RECORD_TYPE,      /* H5Tencode's bytes, for the tables that follow. */
+    RECORD_TABLE,     /* Path, rows, rows in a chunk. */
+    RECORD_CHUNK,     /* The last table's next chunk, encoded. */
+    RECORD_ATTRIBUTE, /* Of the last group or table: see attribute_put(). */
+    RECORD_END,       /* The digest, and `enum node_finding`s. */
+};
+
+enum node_finding {
+    FOUND_CONFLICT = 1,     /* The older version holds other data. */
+    FOUND_EARLIER_LOSS = 2, /* A field keeps the bound that it had, not the one asked for. */
+};
+
+struct attribute;
+
+/* Fails for references and sequences, which no profile holds. */
+bool attribute_put(struct packet *packet, const struct attribute *attribute, struct error *error);
+/* Needs attribute_free() even after a failure. Its name stays in the packet. */
+bool attribute_take(struct packet *packet, struct attribute *attribute, struct error *error);
+
+bool type_put(struct packet *packet, hid_t type, struct error *error);
+/* Negative on failure. */
+hid_t type_take(struct packet *packet);
+
+#endif

@@ -1,0 +1,133 @@
+/* A worker's loop, whatever carries its messages. Declared in crew.h. */
+#include "h5tools/commands/merge/crew.h"
+
+#include "h5tools/commands/merge/files.h"
+#include "h5tools/commands/merge/node_reader.h"
+#include "h5tools/hdf5/compare.h"
+#include "h5tools/hdf5/handles.h"
+#include "h5tools/job/layout.h"
+
+struct worker {
+    struct node_reader reader;
+    /* Stays open, since many tasks in a row name the same one. */
+    hid_t job_file;
+    uint64_t job_file_version;
+};
+
+struct node_path {
+    char text[2 * MAX_NAME_BYTES + 32];
+};
+
+static struct node_path path_in_job_file(const struct task *task)
+{
+    struct node_path path;
+    snprintf(path.text, sizeof path.text, "/" STEPS_GROUP "/%s/" NODES_GROUP "/%s", task->step,
+             task->node);
+    return path;
+}
+
+static bool open_merged_node(struct worker *worker, const struct task *task, hid_t *node,
+                             struct error *error)
+{
+    if (worker->job_file <= 0 || worker->job_file_version != task->job_file_version) {
+        handle_close(&worker->job_file);
+        worker->job_file_version = task->job_file_version;
+        if (!file_open_guarded(task->job_file, task->follows_links, &worker->job_file, error))
+            return false;
+    }
+    return group_open(worker->job_file, path_in_job_file(task).text, node, error) ||
+           fail_within(error, "%s", task->job_file);
+}
+
+static bool read_merged_node(struct worker *worker, const struct task *task, struct error *error)
+{
+    SCOPED hid_t node = H5I_INVALID_HID;
+    return open_merged_node(worker, task, &node, error) &&
+           (node_reader_read(&worker->reader, task, worker->job_file, node, error) ||
+            fail_within(error, "%s: %s", task->job_file, path_in_job_file(task).text));
+}
+
+/* A lossy older version is the same data if it lies within its own bounds of the input. */
+static bool is_merged_already(struct worker *worker, const struct task *task, hid_t input)
+{
+    struct error ignored;
+    struct comparison comparison = {.copy = {H5I_INVALID_HID, task->job_file, ""},
+                                    .original = {input, task->input, ""},
+                                    .in_profile = true};
+    const bool same = open_merged_node(worker, task, &comparison.copy.id, &ignored) &&
+                      compare_groups(&comparison, &ignored);
+    handle_close(&comparison.copy.id);
+    comparison_free(&comparison);
+    return same;
+}
+
+static bool read_open_input(struct worker *worker, const struct task *task, hid_t file,
+                            struct error *error)
+{
+    char *name = NULL;
+    SCOPED hid_t node = H5I_INVALID_HID;
+    const bool opened =
+        node_step_file_node(file, &name, error) && group_open(file, name, &node, error);
+    free(name);
+    if (!opened || !node_reader_read(&worker->reader, task, file, node, error))
+        return false;
+    if (task->job_file && !is_merged_already(worker, task, node))
+        worker->reader.findings |= FOUND_CONFLICT;
+    return true;
+}
+
+static bool read_input(struct worker *worker, const struct task *task, struct error *error)
+{
+    struct stat before;
+    if (!file_look(task->input, task->follows_links, &before))
+        return fail_errno(error, "%s", task->input);
+    SCOPED hid_t file = H5I_INVALID_HID;
+    if (!file_open_guarded(task->input, task->follows_links, &file, error))
+        return false;
+    if (!read_open_input(worker, task, file, error))
+        return fail_within(error, "%s", task->input);
+    const struct file_stamp stamp = file_stamp_of(&before);
+    return file_is_unchanged(task->input, task->follows_links, &stamp) ||
+           fail(error, "%s: changed while it was read", task->input);
+}
+
+static void put_result(struct node_reader *reader, enum task_kind kind)
+{
+    if (kind == TASK_SURVEY) {
+        for (size_t i = 0; i < reader->asked.entries.count; i++)
+            packet_put_number(&reader->reply, reader->asked.entries.items[i].match);
+        return;
+    }
+    if (kind == TASK_ENCODE)
+        packet_put_number(&reader->reply, RECORD_END);
+    packet_put_number(&reader->reply, reader->digest);
+    packet_put_number(&reader->reply, reader->findings);
+}
+
+static bool carry_out(struct worker *worker, const struct task *task)
+{
+    struct node_reader *const reader = &worker->reader;
+    struct error error;
+    reply_begin(reader);
+    if ((task->input ? read_input : read_merged_node)(worker, task, &error)) {
+        put_result(reader, task->kind);
+        return reply_send(reader, REPLY_LAST);
+    }
+    reply_begin(reader);
+    packet_put_text(&reader->reply, error.message);
+    return reply_send(reader, REPLY_FAILED);
+}
+
+bool worker_serve(struct writer_line *line)
+{
+    struct worker worker = {.reader.line = line};
+    struct packet packet = {0};
+    struct task task;
+    bool has_answered = true;
+    while (has_answered && line->receive(line, &packet))
+        has_answered = task_take(&packet, &task) && carry_out(&worker, &task);
+    packet_free(&packet);
+    handle_close(&worker.job_file);
+    node_reader_free(&worker.reader);
+    return has_answered;
+}

@@ -1,0 +1,51 @@
+#include "h5tools/commands/storage_options.h"
+#include "h5tools/hdf5/repack.h"
+
+#include <stdlib.h>
+
+static const char help[] =
+    "Usage: h5prof repack IN OUT [OPTION...]\n\n"
+    "Copy a job file, or any HDF5 file, with its arrays compressed, and verify the copy.\n\n"
+    "Options:\n" STORAGE_HELP "  -h, --help              show this help";
+
+static enum exit_status repack(struct repack_request request)
+{
+    struct progress progress = progress_start(stderr, "Repacking");
+    request.progress = &progress;
+    struct error error;
+    struct repack_result result;
+    const bool done = repack_file(&request, &result, &error);
+    progress_clear(&progress);
+    if (done && result.backup)
+        cli_say("%s: held other samples; the old file is kept as %s", request.output,
+                result.backup);
+    if (done && result.spared_fields)
+        cli_say("%s: fields that were lossy already keep their bounds", request.input);
+    free(result.backup);
+    return done ? EXIT_DONE : cli_failed(&error);
+}
+
+static enum exit_status run(int argc, char **argv)
+{
+    static const struct option options[] = {
+        STORAGE_LONG_OPTIONS, {"help", no_argument, NULL, 'h'}, {0}};
+    struct storage_options typed = {0};
+    for (int option; (option = cli_next_option(argc, argv, options)) != OPTIONS_END;) {
+        if (option == 'h') {
+            puts(help);
+            return EXIT_DONE;
+        }
+        if (!storage_take_option(&typed, option))
+            return EXIT_USAGE;
+    }
+    if (argc - optind != 2)
+        return cli_wrong_usage("repack takes two files, IN and OUT; try 'h5prof repack --help'");
+    struct error error;
+    struct repack_request request = {.input = argv[optind], .output = argv[optind + 1]};
+    if (!storage_choose(typed.codec, typed.tolerance, &request.storage, &error))
+        return cli_wrong_usage("%s", error.message);
+    return repack(request);
+}
+
+const struct command command_repack = {"repack", "copy any HDF5 file with its arrays compressed",
+                                       run};

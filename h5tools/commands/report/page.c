@@ -1,0 +1,239 @@
+/* The page's text, which needs no script. Whatever comes from a file goes through write_text(). */
+#include "h5tools/analysis/flags/wording.h"
+#include "h5tools/commands/report/report.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#define MOST_STEPS_LISTED 100U
+
+static void write_text(const char *text, FILE *stream)
+{
+    for (; *text; text++)
+        if (strchr("<>&\"'", *text))
+            fprintf(stream, "&#%d;", *text);
+        else
+            fputc(*text, stream);
+}
+
+static void write_title(const struct report *report, FILE *stream)
+{
+    if (profile_job(report->profile))
+        fprintf(stream, "Job %" PRIu32, profile_job(report->profile));
+    else
+        write_text(basename(profile_name(report->profile)), stream);
+}
+
+static void write_head(const struct report *report, FILE *stream)
+{
+    fputs("<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
+          "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
+          "style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n"
+          "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n<title>",
+          stream);
+    write_title(report, stream);
+    fprintf(stream, " · h5prof</title>\n<style>\n%s</style>\n</head>\n<body>\n<header>\n<h1>",
+            page_styles);
+    write_title(report, stream);
+    fputs("</h1>\n<p>", stream);
+    const struct outline *const outline = &report->usage.outline;
+    if (outline->span.end != 0) {
+        const struct human date = human_date(outline->span.start);
+        fprintf(stream, "Started %.10s at %.8s (UTC%s) on ", date.text, date.text + 11,
+                date.text + 19);
+    }
+    write_text(outline->shares.items[0].node->name, stream);
+    if (outline->nodes > 1)
+        fputs(outline->nodes == 2 ? " and " : " … ", stream);
+    if (outline->nodes > 1)
+        write_text(outline->shares.items[outline->shares.count - 1].node->name, stream);
+    fputs("</p>\n</header>\n", stream);
+}
+
+static struct human human_count(size_t count)
+{
+    struct human result;
+    snprintf(result.text, sizeof result.text, "%zu", count);
+    return result;
+}
+
+static struct human human_energy(double joules)
+{
+    static const char *const units[] = {"Wh", "kWh", "MWh"};
+    double value = joules / 3600;
+    size_t unit = 0;
+    for (; value >= 999.5 && unit + 1 < COUNT_OF(units); unit++)
+        value /= 1000;
+    struct human result;
+    snprintf(result.text, sizeof result.text, "%.3g %s", value, units[unit]);
+    return result;
+}
+
+static void write_figure(const char *name, double value, struct human text, const char *note,
+                         const char *note_end, FILE *stream)
+{
+    if (isnan(value))
+        fprintf(stream, "<div class=\"absent\"><dt>%s</dt><dd>–</dd><dd>not recorded</dd></div>\n",
+                name);
+    else
+        fprintf(stream, "<div><dt>%s</dt><dd>%s</dd><dd>%s%s</dd></div>\n", name, text.text, note,
+                note_end);
+}
+
+static void write_summary(const struct usage *usage, FILE *stream)
+{
+    const struct job_summary *const job = &usage->summary;
+    const size_t steps = usage->outline.steps.count;
+    const double seconds = job->duration;
+    const char *const rate_note = usage->bytes_are_the_nodes ? "/s, whole nodes" : "/s on average";
+    const double mean_cpus = fmin(job->cpu_seconds_held / seconds, 1e15);
+    size_t numbered_steps = 0;
+    for (size_t i = 0; i < steps; i++)
+        numbered_steps += usage->outline.steps.items[i].is_numbered;
+    struct human cpus, watts;
+    snprintf(cpus.text, sizeof cpus.text, "of %.0f CPU%s", mean_cpus, mean_cpus < 1.5 ? "" : "s");
+    snprintf(watts.text, sizeof watts.text, "%.0f W", fmin(job->energy / seconds, 1e15));
+    fputs("<dl id=\"summary\">\n", stream);
+    write_figure("Duration", seconds, human_duration(seconds), human_count(steps).text,
+                 steps == 1 ? " step" : " steps", stream);
+    write_figure("Nodes", 0, human_count(job->nodes), "", "", stream);
+    write_figure("Tasks", 0, human_count(job->tasks),
+                 numbered_steps > 1 ? "in the widest step" : "", "", stream);
+    write_figure("CPU efficiency", job->cpu_efficiency, human_share(job->cpu_efficiency), cpus.text,
+                 " held", stream);
+    write_figure("Peak memory", job->peak_memory, human_size(job->peak_memory),
+                 human_size(job->peak_task_memory).text, " in one task", stream);
+    write_figure("Read", job->read_bytes, human_size(job->read_bytes),
+                 human_size(job->read_bytes / seconds).text, rate_note, stream);
+    write_figure("Written", job->write_bytes, human_size(job->write_bytes),
+                 human_size(job->write_bytes / seconds).text, rate_note, stream);
+    write_figure("Energy", job->energy, human_energy(job->energy), watts.text, " on average",
+                 stream);
+    fputs("</dl>\n", stream);
+}
+
+static void write_note(const char *kind, const char *title, const char *text, FILE *stream)
+{
+    fprintf(stream, "<li class=\"%s\"><h3>%s</h3><p>%s</p></li>\n", kind, title, text);
+}
+
+/* Silence must not pass for health where the profile cannot show a fault. */
+static void write_caveats(const struct report *report, FILE *stream)
+{
+    const struct usage *const usage = &report->usage;
+    const struct job_summary *const job = &usage->summary;
+    const bool is_whole = shows_all_work(usage, report->is_excerpt);
+    if (usage->outline.is_incomplete)
+        write_note("note", "Part of the job is missing",
+                   "A node's file was unreadable or absent, or a step has no task samples. The "
+                   "figures cover the rest, and CPU use is not judged.",
+                   stream);
+    else if (report->is_excerpt)
+        write_note("note", "This is part of a job",
+                   "The figures and findings cover only the steps and nodes that were chosen.",
+                   stream);
+    if (report->findings.count > 0)
+        return;
+    if (!usage->outline.has_source[SOURCE_TASK])
+        write_note("note", "No task was sampled",
+                   "CPU, memory and the tasks' I/O need <code>--profile=task</code>, and a step "
+                   "that outlasts the sampling interval.",
+                   stream);
+    else if (!job_matters(&report->thresholds, job->duration, job->cpu_seconds_held))
+        write_note("note", "Too short or small to judge",
+                   "Starting up takes much of a job like this one, so no flag is raised.", stream);
+    else if (is_whole)
+        write_note("good", "Nothing stands out",
+                   "No flag was raised for unused CPUs, uneven work, a stall or growing memory.",
+                   stream);
+}
+
+static void write_findings(const struct report *report, FILE *stream)
+{
+    fputs("<ul id=\"findings\">\n", stream);
+    for (size_t i = 0; i < report->findings.count; i++) {
+        const struct finding *const finding = &report->findings.items[i];
+        fprintf(stream, "<li class=\"flag\"><h3>%s <code>%s</code></h3><p>",
+                flag_title(finding->flag), flag_name(finding->flag));
+        write_text(finding->evidence, stream);
+        fprintf(stream, " <em>%s</em></p></li>\n", flag_advice(finding->flag));
+    }
+    write_caveats(report, stream);
+    fputs("</ul>\n", stream);
+}
+
+static void write_step(const struct outline *outline, const struct step *step, FILE *stream)
+{
+    static const struct human none = {"–"};
+    double cpu_seconds = 0, memory = 0, bytes = 0;
+    for (size_t i = step->first_task; i < step->first_task + step->task_count; i++) {
+        cpu_seconds += outline->tasks.items[i].cpu_seconds;
+        memory = fmax(memory, outline->tasks.items[i].peak_memory);
+        bytes += outline->tasks.items[i].io_bytes;
+    }
+    const bool has_times = step->span.end != 0, has_tasks = step->task_count > 0;
+    const struct human cells[] = {
+        has_times ? human_duration((double)(step->span.start - outline->span.start)) : none,
+        has_times ? human_duration(span_seconds(step->span)) : none,
+        human_count(step->nodes),
+        human_count(step->tasks_launched),
+        has_tasks ? human_seconds(cpu_seconds) : none,
+        has_tasks ? human_size(memory) : none,
+        has_tasks ? human_size(bytes) : none,
+    };
+    fputs("<tr><th>", stream);
+    write_text(step->name, stream);
+    fputs("</th>", stream);
+    for (size_t i = 0; i < COUNT_OF(cells); i++)
+        fprintf(stream, "<td>%s</td>", cells[i].text);
+    fputs("</tr>\n", stream);
+}
+
+static int compare_steps(const void *left, const void *right)
+{
+    const struct step *const a = left, *const b = right;
+    return a->is_numbered != b->is_numbered ? a->is_numbered - b->is_numbered
+                                            : strverscmp(a->name, b->name);
+}
+
+static bool write_steps(const struct outline *outline, FILE *stream, struct error *error)
+{
+    const size_t count = outline->steps.count;
+    struct step *const steps = allocate(count, sizeof *steps, error);
+    if (!steps)
+        return false;
+    memcpy(steps, outline->steps.items, count * sizeof *steps);
+    qsort(steps, count, sizeof *steps, compare_steps);
+    fputs("<section id=\"steps\">\n<table>\n<thead><tr><th>Step</th><th>Start</th><th>Duration</th>"
+          "<th>Nodes</th><th>Tasks</th><th>CPU time</th><th>Largest task</th>"
+          "<th>Read and written</th></tr></thead>\n<tbody>\n",
+          stream);
+    for (size_t i = 0; i < count && i < MOST_STEPS_LISTED; i++)
+        write_step(outline, &steps[i], stream);
+    fputs("</tbody>\n</table>\n", stream);
+    if (count > MOST_STEPS_LISTED)
+        fprintf(stream, "<p>And %zu more steps.</p>\n", count - MOST_STEPS_LISTED);
+    fputs("</section>\n", stream);
+    free(steps);
+    return true;
+}
+
+bool report_write_page(const struct report *report, FILE *stream, struct error *error)
+{
+    write_head(report, stream);
+    write_summary(&report->usage, stream);
+    write_findings(report, stream);
+    fputs("<main id=\"charts\"><noscript>The charts need JavaScript.</noscript></main>\n", stream);
+    if (!write_steps(&report->usage.outline, stream, error))
+        return false;
+    fputs("<footer>Made by h5prof " H5PROF_VERSION ". Charts by uPlot.</footer>\n"
+          "<script type=\"application/json\" id=\"data\">",
+          stream);
+    if (!report_write_chart_data(report, stream, error))
+        return false;
+    fprintf(
+        stream,
+        "</script>\n<!-- uPlot's licence:\n\n%s\n-->\n<script>\n%s</script>\n</body>\n</html>\n",
+        uplot_licence, page_scripts);
+    return true;
+}

@@ -1,0 +1,217 @@
+#include "h5tools/commands/runs/run.h"
+
+#include "h5tools/analysis/summary.h"
+#include "h5tools/base/parse.h"
+#include "h5tools/commands/runs/results.h"
+#include "h5tools/slurm/node_list.h"
+
+#include <dirent.h>
+#include <fnmatch.h>
+#include <limits.h>
+#include <math.h>
+#include <string.h>
+#include <sys/stat.h>
+
+/* The state of reading one run. */
+struct reading {
+    const struct run_request *request;
+    struct run *run;
+    char path[PATH_MAX]; /* Of the file in hand. */
+    struct line_reader lines;
+};
+
+static void warn(const struct reading *reading, const struct error *cause)
+{
+    reading->request->on_unreadable(reading->request->context, cause);
+}
+
+/* Opening a pipe would wait for ever. */
+static bool choose_regular_file(struct reading *reading, const char *name, struct error *error)
+{
+    const char *const folder = reading->run->folder;
+    if (snprintf(reading->path, sizeof reading->path, "%s/%s", folder, name) >= PATH_MAX)
+        return fail(error, "the path of %s is too long, in %s", name, folder);
+    struct stat status;
+    if (stat(reading->path, &status) != 0)
+        return fail_errno(error, "cannot read %s", reading->path);
+    return S_ISREG(status.st_mode) || fail(error, "%s is not a regular file", reading->path);
+}
+
+static bool read_text_file(struct reading *reading, const char *name,
+                           bool (*parse)(struct reading *, struct error *), struct error *error)
+{
+    if (!choose_regular_file(reading, name, error))
+        return false;
+    FILE *const stream = fopen(reading->path, "re");
+    if (!stream)
+        return fail_errno(error, "cannot read %s", reading->path);
+    reading->lines = (struct line_reader){.stream = stream, .name = reading->path};
+    const bool parsed = parse(reading, error);
+    fclose(stream);
+    return parsed;
+}
+
+static void warn_of_value(const struct reading *reading, enum config_key key, struct error *cause)
+{
+    error_add_context(cause, "%s: %s", reading->path, reading->request->keys.names[key]);
+    warn(reading, cause);
+}
+
+static void convert_values(const struct reading *reading)
+{
+    struct run *const run = reading->run;
+    char *const *const values = run->config.values;
+    struct error cause;
+    int64_t start;
+    if (values[KEY_START] && parse_date(values[KEY_START], &start, &cause))
+        run->start = (double)start;
+    else if (values[KEY_START])
+        warn_of_value(reading, KEY_START, &cause);
+
+    if (values[KEY_WALL_CLOCK] &&
+        !config_parse_wall_clock(values[KEY_WALL_CLOCK], &run->wall_time, &cause))
+        warn_of_value(reading, KEY_WALL_CLOCK, &cause);
+
+    /* A list in another notation is still shown, so nothing is left out but its count. */
+    uint64_t node_count;
+    if (values[KEY_NODES] && node_list_check(values[KEY_NODES], &node_count, &cause))
+        run->node_count = (double)node_count;
+}
+
+static bool parse_config(struct reading *reading, struct error *error)
+{
+    if (!config_read(&reading->lines, &reading->request->keys, &reading->run->config, error))
+        return false;
+    convert_values(reading);
+    return true;
+}
+
+static bool parse_osu(struct reading *reading, struct error *error)
+{
+    const struct run *const run = reading->run;
+    return osu_read_mean(&reading->lines, reading->request->max_message_size,
+                         &run->osu.items[run->osu.count - 1].mean, error);
+}
+
+static bool read_osu(struct reading *reading, const char *name, struct error *error)
+{
+    const int stem_length = (int)(strlen(name) - strlen(".out"));
+    const struct osu_result result = {format_text(error, "%.*s", stem_length, name), NAN};
+    if (!result.name || !array_push(&reading->run->osu, result, error)) {
+        free(result.name);
+        return false;
+    }
+    return read_text_file(reading, name, parse_osu, error);
+}
+
+static bool parse_hpcg(struct reading *reading, struct error *error)
+{
+    return hpcg_read_rating(&reading->lines, &reading->run->hpcg, error);
+}
+
+static bool is_profile(const struct run *run, const char *name)
+{
+    const char *const text = run->config.values[KEY_JOB];
+    struct error ignored;
+    uint64_t job;
+    return text && parse_unsigned(text, 0, UINT32_MAX, &job, &ignored) &&
+           strcmp(name, job_file_name((uint32_t)job).text) == 0;
+}
+
+static bool read_profile(struct reading *reading, const char *name, struct error *error)
+{
+    struct profile *profile;
+    if (!choose_regular_file(reading, name, error) ||
+        !profile_open(&(struct profile_request){.path = reading->path}, &profile, error))
+        return false;
+    struct job_summary summary;
+    const bool summarized = job_summarize(profile, &summary, error);
+    profile_close(profile);
+    if (summarized) {
+        reading->run->cpu_efficiency = summary.cpu_efficiency;
+        reading->run->peak_memory = summary.peak_memory;
+        reading->run->energy = summary.energy;
+    }
+    return summarized;
+}
+
+static bool matches(const char *pattern, const char *name)
+{
+    return fnmatch(pattern, name, FNM_PERIOD) == 0;
+}
+
+/*
+ * HPCG puts the date in its files' names, so the last name with a rating is the newest. Any text
+ * file may be HPCG's, and one that cannot be read matters only if no other has the rating.
+ */
+static void read_hpcg(struct reading *reading, struct dirent *const *entries, int count)
+{
+    struct error cause;
+    bool failed = false;
+    struct error ignored;
+    for (int i = count - 1; i >= 0 && isnan(reading->run->hpcg); i--) {
+        const char *const name = entries[i]->d_name;
+        if (matches("*.yaml", name) || matches("*.yml", name) || matches("*.txt", name))
+            failed |= !read_text_file(reading, name, parse_hpcg, failed ? &ignored : &cause);
+    }
+    if (failed && isnan(reading->run->hpcg))
+        warn(reading, &cause);
+}
+
+static bool read_results(struct reading *reading, struct error *error)
+{
+    struct dirent **entries;
+    const int count = scandir(reading->run->folder, &entries, NULL, versionsort);
+    if (count < 0)
+        return fail_errno(error, "cannot read %s", reading->run->folder);
+    read_hpcg(reading, entries, count);
+    for (int i = 0; i < count; i++) {
+        const char *const name = entries[i]->d_name;
+        struct error cause;
+        if ((matches("osu_*.out", name) && !read_osu(reading, name, &cause)) ||
+            (is_profile(reading->run, name) && !read_profile(reading, name, &cause)))
+            warn(reading, &cause);
+        free(entries[i]);
+    }
+    free(entries);
+    return true;
+}
+
+bool run_read(const char *folder, const struct run_request *request, struct run *run,
+              struct error *error)
+{
+    *run = (struct run){.folder = copy_text(folder, error)};
+    run->start = run->node_count = run->wall_time = run->hpcg = NAN;
+    run->cpu_efficiency = run->peak_memory = run->energy = NAN;
+    struct reading reading = {.request = request, .run = run};
+    return run->folder && read_text_file(&reading, RUN_CONFIG_NAME, parse_config, error) &&
+           read_results(&reading, error);
+}
+
+void run_free(struct run *run)
+{
+    for (size_t i = 0; i < run->osu.count; i++)
+        free(run->osu.items[i].name);
+    array_free(&run->osu);
+    config_free(&run->config);
+    free(run->folder);
+}
+
+double run_measure(const struct run *run, const char *name)
+{
+    const struct {
+        const char *name;
+        double value;
+    } fixed[] = {{MEASURE_WALL_TIME, run->wall_time},
+                 {MEASURE_HPCG, run->hpcg},
+                 {MEASURE_CPU_EFFICIENCY, run->cpu_efficiency},
+                 {MEASURE_PEAK_MEMORY, run->peak_memory},
+                 {MEASURE_ENERGY, run->energy}};
+    for (size_t i = 0; i < COUNT_OF(fixed); i++)
+        if (strcmp(fixed[i].name, name) == 0)
+            return fixed[i].value;
+    for (size_t i = 0; i < run->osu.count; i++)
+        if (strcmp(run->osu.items[i].name, name) == 0)
+            return run->osu.items[i].mean;
+    return NAN;
+}

@@ -1,0 +1,53 @@
+/* One benchmark run: a folder with a job.cfg, and the results beside it. */
+#ifndef H5TOOLS_COMMANDS_RUNS_RUN_H
+#define H5TOOLS_COMMANDS_RUNS_RUN_H
+
+#include "h5tools/base/memory.h"
+#include "h5tools/commands/runs/config.h"
+
+#include <stdint.h>
+
+#define RUN_CONFIG_NAME "job.cfg"
+
+/* Measures go by their column's name. The others are named after their OSU file. */
+#define MEASURE_WALL_TIME "wall_seconds"
+#define MEASURE_HPCG "hpcg_gflops"
+#define MEASURE_CPU_EFFICIENCY "cpu_efficiency"
+#define MEASURE_PEAK_MEMORY "peak_memory_bytes"
+#define MEASURE_ENERGY "energy_joules"
+
+struct run_request {
+    struct config_keys keys;
+    uint64_t max_message_size;
+    /* Is told of each file or value that had to be left out. */
+    void (*on_unreadable)(void *context, const struct error *cause);
+    void *context;
+};
+
+struct osu_result {
+    char *name;
+    double mean;
+};
+
+/* A double is NaN where it is unknown. */
+struct run {
+    char *folder;
+    struct config config;
+    double start; /* Seconds since 1970. */
+    double node_count;
+    double wall_time;
+    ARRAY(struct osu_result) osu;
+    double hpcg;
+    double cpu_efficiency;
+    double peak_memory;
+    double energy;
+};
+
+/* Fails only if the folder or its job.cfg is unreadable. `run` needs run_free in either case. */
+bool run_read(const char *folder, const struct run_request *request, struct run *run,
+              struct error *error);
+void run_free(struct run *run);
+
+double run_measure(const struct run *run, const char *name);
+
+#endif

@@ -1,0 +1,174 @@
+/*
+ * One job can turn up several times: as a job file, as the node-step files that went into it, and
+ * as a Darshan log of each program that it ran. Ids also come round again, so time decides too.
+ */
+#include "h5tools/commands/scan/scan.h"
+
+#include <math.h>
+#include <string.h>
+
+/* Records of one id that lie further apart than this are of different jobs. */
+#define LONGEST_PAUSE (7 * 86400.0)
+
+static double start_of(const struct scanned_job *job)
+{
+    if (job->origin == ORIGIN_DARSHAN)
+        return job->log.start;
+    return isnan(job->summary.start) ? 0 : job->summary.start;
+}
+
+static double end_of(const struct scanned_job *job)
+{
+    if (job->origin == ORIGIN_DARSHAN)
+        return job->log.end;
+    return isnan(job->summary.start) ? 0 : job->summary.start + job->summary.duration;
+}
+
+static int compare_ids_then_times(const void *left, const void *right)
+{
+    const struct scanned_job *const a = left, *const b = right;
+    if (a->id != b->id)
+        return a->id < b->id ? -1 : 1;
+    if (start_of(a) != start_of(b))
+        return start_of(a) < start_of(b) ? -1 : 1;
+    if (end_of(a) != end_of(b))
+        return end_of(a) < end_of(b) ? -1 : 1;
+    if (a->log.io.bytes != b->log.io.bytes)
+        return a->log.io.bytes < b->log.io.bytes ? -1 : 1;
+    return strcmp(a->path, b->path);
+}
+
+static int compare_names_then_times(const void *left, const void *right)
+{
+    const struct scanned_job *const a = left, *const b = right;
+    if (a->id_in_name != b->id_in_name)
+        return a->id_in_name < b->id_in_name ? -1 : 1;
+    return compare_ids_then_times(a, b);
+}
+
+/* A record that has been freed has no path. */
+static void close_gaps(struct scan *scan)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < scan->jobs.count; i++)
+        if (scan->jobs.items[i].path)
+            scan->jobs.items[kept++] = scan->jobs.items[i];
+    scan->jobs.count = kept;
+}
+
+/* Two users' folders of node-step files hold two jobs, whatever else they have in common. */
+static bool is_copy(const struct scanned_job *earlier, const struct scanned_job *later)
+{
+    return earlier->origin != ORIGIN_DARSHAN && later->origin != ORIGIN_DARSHAN && later->id != 0 &&
+           earlier->id == later->id && earlier->id_in_name == later->id_in_name &&
+           start_of(later) <= end_of(earlier) &&
+           (earlier->origin == ORIGIN_JOB_FILE || later->origin == ORIGIN_JOB_FILE ||
+            strcmp(earlier->user, later->user) == 0);
+}
+
+/* The fuller record stays, in the later one's place, with the user that Slurm's folder gave. */
+static void drop_copies(struct scan *scan)
+{
+    struct scanned_job *const jobs = scan->jobs.items;
+    qsort(jobs, scan->jobs.count, sizeof *jobs, compare_names_then_times);
+    for (size_t i = 1; i < scan->jobs.count; i++) {
+        struct scanned_job kept = jobs[i - 1], dropped = jobs[i];
+        if (!is_copy(&kept, &dropped))
+            continue;
+        if (kept.node_steps != dropped.node_steps ? kept.node_steps < dropped.node_steps
+                                                  : kept.origin > dropped.origin) {
+            kept = jobs[i];
+            dropped = jobs[i - 1];
+        }
+        if (dropped.origin == ORIGIN_NODE_STEPS) {
+            char *const user = kept.user;
+            kept.user = dropped.user;
+            dropped.user = user;
+        }
+        scanned_job_free(&dropped);
+        jobs[i - 1] = dropped;
+        jobs[i] = kept;
+    }
+    close_gaps(scan);
+}
+
+static bool is_same_log(const struct darshan_log *a, const struct darshan_log *b)
+{
+    return a->start == b->start && a->end == b->end && a->processes == b->processes &&
+           a->io.bytes == b->io.bytes && a->io.seconds == b->io.seconds &&
+           a->io.files == b->io.files;
+}
+
+/* Darshan sees files alone, where Slurm counts pipes and terminals too, so its bytes prevail. */
+static void take_darshan_figures(struct scanned_job *job, const struct darshan_job *runs,
+                                 double start, double end)
+{
+    if (job->origin == ORIGIN_DARSHAN)
+        job->summary = (struct job_summary){
+            .start = start,
+            .duration = end - start,
+            .tasks = (size_t)runs->processes,
+            .cpu_seconds_held = runs->process_seconds,
+            .cpu_efficiency = NAN,
+            .peak_memory = NAN,
+            .peak_task_memory = NAN,
+            .energy = NAN,
+        };
+    job->summary.read_bytes = runs->io.read_bytes;
+    job->summary.write_bytes = runs->io.write_bytes;
+    job->total_bytes = runs->io.bytes;
+    job->io_fraction = darshan_io_fraction(runs);
+}
+
+/* Folds the logs among one job's records into its profile, or else into the first of them. */
+static bool fold_logs(struct scanned_job *first, const struct scanned_job *end,
+                      const struct scan_request *request, struct error *error)
+{
+    struct scanned_job *host = first;
+    struct darshan_job runs = {0};
+    const struct darshan_log *previous = NULL;
+    double last_end = 0;
+    for (struct scanned_job *job = first; job < end; job++) {
+        last_end = fmax(last_end, end_of(job));
+        if (job->origin != ORIGIN_DARSHAN) {
+            host = host->origin == ORIGIN_DARSHAN ? job : host;
+        } else if (!previous || !is_same_log(previous, &job->log)) {
+            darshan_job_add(&runs, &job->log);
+            previous = &job->log;
+        }
+    }
+    if (!previous)
+        return true;
+    const bool is_recent = last_end >= request->since;
+    take_darshan_figures(host, &runs, start_of(first), last_end);
+    for (struct scanned_job *job = first; job < end; job++)
+        if (job->origin == ORIGIN_DARSHAN && (job != host || !is_recent))
+            scanned_job_free(job);
+    return !is_recent || judge_darshan(&runs, &request->thresholds, &host->findings, error);
+}
+
+static size_t count_records_of_job(const struct scanned_job *first, size_t most)
+{
+    double end = end_of(first);
+    size_t count = 1;
+    for (; count < most && first->id != 0 && first[count].id == first->id; count++) {
+        if (start_of(&first[count]) > end + LONGEST_PAUSE)
+            break;
+        end = fmax(end, end_of(&first[count]));
+    }
+    return count;
+}
+
+bool scan_combine(struct scan *scan, const struct scan_request *request, struct error *error)
+{
+    drop_copies(scan);
+    struct scanned_job *const jobs = scan->jobs.items;
+    qsort(jobs, scan->jobs.count, sizeof *jobs, compare_ids_then_times);
+    for (size_t first = 0, count; first < scan->jobs.count; first += count) {
+        count = count_records_of_job(jobs + first, scan->jobs.count - first);
+        if (!fold_logs(jobs + first, jobs + first + count, request, error))
+            return false;
+    }
+    close_gaps(scan);
+    return true;
+}

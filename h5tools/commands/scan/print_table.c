@@ -1,0 +1,152 @@
+/* The flagged jobs and their users at a glance, and then what was found in each job. */
+#include "h5tools/base/human.h"
+#include "h5tools/commands/scan/print.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+/* One job, or all those of one user. */
+struct tally {
+    const char *user;
+    size_t jobs, flagged;
+    double cpu_hours;
+    unsigned flags; /* A bit for each. */
+};
+
+static struct tally tally_job(const struct scanned_job *job)
+{
+    struct tally tally = {job->user, 1, job->findings.count > 0,
+                          findings_cpu_seconds_at_stake(&job->findings) / SECONDS_PER_HOUR, 0};
+    for (size_t i = 0; i < job->findings.count; i++)
+        tally.flags |= 1U << job->findings.items[i].flag;
+    return tally;
+}
+
+static void add_stake_and_flags(struct listing *listing, const struct tally *tally)
+{
+    char names[FLAG_COUNT * 16] = "", *end = names;
+    for (enum flag flag = 0; flag < FLAG_COUNT; flag++)
+        if (tally->flags >> flag & 1)
+            end = stpcpy(stpcpy(end, end > names ? " " : ""), flag_name(flag));
+    listing_add_number(listing, tally->cpu_hours, tally->cpu_hours < 100 ? 2 : 0);
+    listing_add_text(listing, names);
+}
+
+static bool print_and_free(struct listing *listing, FILE *stream, struct error *error)
+{
+    const bool printed = listing_print(listing, LISTING_TABLE, stream, error);
+    listing_free(listing);
+    fputc('\n', stream);
+    return printed;
+}
+
+static bool print_jobs(const struct scanned_job *jobs, size_t count, FILE *stream,
+                       struct error *error)
+{
+    static const char *const columns[] = {"job",  "user", "duration", "tasks", "cpu_hours_at_stake",
+                                          "flags"};
+    struct listing listing = {.columns = columns, .column_count = COUNT_OF(columns)};
+    for (const struct scanned_job *job = jobs; job < jobs + count; job++) {
+        const struct tally tally = tally_job(job);
+        listing_add_integer(&listing, job->id);
+        listing_add_text(&listing, job->user);
+        listing_add_text(&listing, human_duration(job->summary.duration).text);
+        listing_add_number(&listing, (double)job->summary.tasks, 0);
+        add_stake_and_flags(&listing, &tally);
+    }
+    return print_and_free(&listing, stream, error);
+}
+
+static int compare_users(const void *left, const void *right)
+{
+    return strcmp(((const struct tally *)left)->user, ((const struct tally *)right)->user);
+}
+
+static int compare_worst_first(const void *left, const void *right)
+{
+    const struct tally *const a = left, *const b = right;
+    if (a->cpu_hours != b->cpu_hours)
+        return a->cpu_hours > b->cpu_hours ? -1 : 1;
+    return compare_users(a, b);
+}
+
+/* Turns the jobs' tallies into the users', and returns how many those are. */
+static size_t add_up_users(struct tally *tallies, size_t count)
+{
+    qsort(tallies, count, sizeof *tallies, compare_users);
+    struct tally *user = tallies;
+    for (const struct tally *job = tallies + 1; job < tallies + count; job++) {
+        if (compare_users(user, job) != 0) {
+            *++user = *job;
+            continue;
+        }
+        user->jobs++;
+        user->flagged += job->flagged;
+        user->cpu_hours += job->cpu_hours;
+        user->flags |= job->flags;
+    }
+    const size_t users = (size_t)(user + 1 - tallies);
+    qsort(tallies, users, sizeof *tallies, compare_worst_first);
+    return users;
+}
+
+static bool print_users(const struct scan *scan, FILE *stream, struct error *error)
+{
+    static const char *const columns[] = {"user", "jobs", "flagged", "cpu_hours_at_stake", "flags"};
+    struct tally *const tallies = allocate(scan->jobs.count, sizeof *tallies, error);
+    if (!tallies)
+        return false;
+    for (size_t i = 0; i < scan->jobs.count; i++)
+        tallies[i] = tally_job(&scan->jobs.items[i]);
+    const size_t users = add_up_users(tallies, scan->jobs.count);
+    struct listing listing = {.columns = columns, .column_count = COUNT_OF(columns)};
+    for (const struct tally *user = tallies; user < tallies + users; user++) {
+        if (user->flagged == 0)
+            continue;
+        listing_add_text(&listing, user->user);
+        listing_add_integer(&listing, (int64_t)user->jobs);
+        listing_add_integer(&listing, (int64_t)user->flagged);
+        add_stake_and_flags(&listing, user);
+    }
+    free(tallies);
+    return print_and_free(&listing, stream, error);
+}
+
+/* Names from files must not reach a terminal as control sequences. */
+static void print_line(const char *text, FILE *stream)
+{
+    for (; *text; text++)
+        fputc(iscntrl((unsigned char)*text) ? '?' : *text, stream);
+    fputc('\n', stream);
+}
+
+static void print_findings(const struct scanned_job *job, FILE *stream)
+{
+    fprintf(stream, "Job %" PRIu32 " in ", job->id);
+    print_line(job->path, stream);
+    for (size_t i = 0; i < job->findings.count; i++) {
+        const struct finding *const finding = &job->findings.items[i];
+        fprintf(stream, "  %-14s ", flag_name(finding->flag));
+        print_line(finding->evidence, stream);
+        fprintf(stream, "  %-14s %s\n", "", flag_advice(finding->flag));
+    }
+    fputc('\n', stream);
+}
+
+bool scan_print_table(const struct scan *scan, FILE *stream, struct error *error)
+{
+    const struct scanned_job *const jobs = scan->jobs.items;
+    size_t flagged = 0;
+    while (flagged < scan->jobs.count && jobs[flagged].findings.count > 0)
+        flagged++;
+    if (flagged > 0 &&
+        !(print_jobs(jobs, flagged, stream, error) && print_users(scan, stream, error)))
+        return false;
+    for (size_t i = 0; i < flagged; i++)
+        print_findings(&jobs[i], stream);
+    fprintf(stream, "%zu of %zu job%s flagged.\n", flagged, scan->jobs.count,
+            scan->jobs.count == 1 ? "" : "s");
+    return true;
+}

@@ -1,0 +1,50 @@
+/* Judges every job under some paths, one at a time, and keeps a short record of each. */
+#ifndef H5TOOLS_COMMANDS_SCAN_SCAN_H
+#define H5TOOLS_COMMANDS_SCAN_SCAN_H
+
+#include "h5tools/analysis/flags/flags.h"
+
+struct scan_request {
+    char *const *paths;               /* Ends in NULL. */
+    const struct job_selection *jobs; /* NULL selects all. */
+    const char *user;                 /* Likewise. */
+    double since;                     /* Jobs that ended earlier are left out. */
+    struct thresholds thresholds;
+    unreadable_callback *on_unreadable;
+    void *context;
+    struct progress *progress;
+};
+
+struct scanned_job {
+    uint32_t id; /* 0 if unknown. */
+    char *user;
+    char *path; /* A file, or the folder of its node-step files. */
+    struct job_summary summary;
+    double total_bytes;
+    double io_fraction;
+    struct findings findings;
+
+    /* For telling whether two records are of one job. */
+    enum job_origin {
+        ORIGIN_JOB_FILE,
+        ORIGIN_NODE_STEPS,
+        ORIGIN_DARSHAN,
+    } origin;
+    uint32_t id_in_name;
+    size_t node_steps;
+    struct darshan_log log; /* Until the job's logs are added up. */
+};
+
+struct scan {
+    ARRAY(struct scanned_job) jobs; /* Worst first. */
+};
+
+/* Free the scan whether or not this succeeds. */
+bool scan_run(const struct scan_request *request, struct scan *scan, struct error *error);
+void scan_free(struct scan *scan);
+
+/* Leaves one record for each job: drops copies, and judges each job's Darshan logs together. */
+bool scan_combine(struct scan *scan, const struct scan_request *request, struct error *error);
+void scanned_job_free(struct scanned_job *job);
+
+#endif

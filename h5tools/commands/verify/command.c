@@ -1,0 +1,75 @@
+#include "h5tools/commands/options.h"
+#include "h5tools/commands/verify/verify.h"
+#include "h5tools/output/listing.h"
+
+enum {
+    OPTION_AGAINST = OPTION_LONG_ONLY
+};
+
+static const char help[] =
+    "Usage: h5prof verify FILE [--against ORIGINAL]\n\n"
+    "Read every chunk and attribute of an HDF5 file. With an original, compare every value, and\n"
+    "list the largest error of each field that has a bound.\n\n"
+    "Options:\n"
+    "      --against ORIGINAL  the file that FILE was made from; for a job file, also one of\n"
+    "                          its node-step files, or the profile folder that has them\n"
+    "  -h, --help              show this help";
+
+static void add_number(struct listing *listing, double number)
+{
+    char text[32];
+    snprintf(text, sizeof text, "%.9g", number);
+    listing_add_text(listing, text);
+}
+
+static bool print_errors(const struct comparison *comparison, struct error *error)
+{
+    static const char *const columns[] = {"Field", "Bound", "LargestError"};
+    struct listing listing = {.columns = columns, .column_count = COUNT_OF(columns)};
+    for (size_t i = 0; i < comparison->lossy_fields.count; i++) {
+        const struct field_error *const field = &comparison->lossy_fields.items[i];
+        listing_add_text(&listing, field->label);
+        add_number(&listing, field->bound);
+        add_number(&listing, field->largest);
+    }
+    const bool printed = listing_print(&listing, LISTING_TABLE, stdout, error) &&
+                         (fflush(stdout) == 0 || fail_errno(error, "cannot write standard output"));
+    listing_free(&listing);
+    return printed;
+}
+
+static enum exit_status verify(const char *path, const char *original)
+{
+    struct progress progress = progress_start(stderr, "Verifying");
+    struct comparison comparison = {.progress = &progress};
+    struct error error, print_error;
+    const bool is_sound = verify_file(path, original, &comparison, &error);
+    progress_clear(&progress);
+    const bool printed =
+        comparison.lossy_fields.count == 0 || print_errors(&comparison, &print_error);
+    comparison_free(&comparison);
+    return is_sound && printed ? EXIT_DONE : cli_failed(is_sound ? &print_error : &error);
+}
+
+static enum exit_status run(int argc, char **argv)
+{
+    static const struct option options[] = {{"against", required_argument, NULL, OPTION_AGAINST},
+                                            {"help", no_argument, NULL, 'h'},
+                                            {0}};
+    const char *original = NULL;
+    for (int option; (option = cli_next_option(argc, argv, options)) != OPTIONS_END;) {
+        if (option == 'h') {
+            puts(help);
+            return EXIT_DONE;
+        }
+        if (option != OPTION_AGAINST)
+            return EXIT_USAGE;
+        original = optarg;
+    }
+    if (argc - optind != 1)
+        return cli_wrong_usage("verify takes one FILE; try 'h5prof verify --help'");
+    return verify(argv[optind], original);
+}
+
+const struct command command_verify = {
+    "verify", "check every chunk of a file, or compare it with its original", run};

@@ -1,0 +1,112 @@
+#include "h5tools/commands/verify/verify.h"
+
+#include "h5tools/hdf5/handles.h"
+#include "h5tools/hdf5/source.h"
+#include "h5tools/job/profile.h"
+
+#include <inttypes.h>
+#include <sys/stat.h>
+
+static bool compare_node(struct comparison *comparison, struct compared_group job,
+                         struct compared_group input, struct error *error)
+{
+    struct node_step_name name;
+    if (!node_step_name_parse(input.file, &name))
+        return fail(error, "%s: its name does not tell its step, as JOB_STEP_NODE.h5 would",
+                    input.file);
+    char path[2 * MAX_NAME_BYTES];
+    snprintf(path, sizeof path, "/" STEPS_GROUP "/%s/" NODES_GROUP "/%.*s", name.step.text,
+             (int)name.node_length, name.node);
+    char *node = NULL;
+    SCOPED hid_t original = H5I_INVALID_HID;
+    SCOPED hid_t copy = H5I_INVALID_HID;
+    const bool opened =
+        node_step_file_node(input.id, &node, error) && group_open(input.id, node, &original, error);
+    free(node);
+    if (!opened)
+        return fail_within(error, "%s", input.file);
+    if (!group_open(job.id, path, &copy, error))
+        return fail_within(error, "%s: does not hold %s", job.file, input.file);
+    comparison->copy = (struct compared_group){copy, job.file, path};
+    comparison->original = (struct compared_group){original, input.file, ""};
+    const bool same = compare_groups(comparison, error);
+    comparison->copy = comparison->original = (struct compared_group){0};
+    return same;
+}
+
+static bool compare_with_folder(struct comparison *comparison, struct compared_group job,
+                                const char *folder, struct error *error)
+{
+    struct job_choice choice = {0};
+    if (!job_file_id(job.id, job.file, &choice.job, error))
+        return fail_within(error, "%s", job.file);
+    if (choice.job == 0)
+        return fail(error, "%s: does not say which job it holds", job.file);
+    const struct folder_search search = {.folder = folder,
+                                         .jobs = &(struct job_selection){&choice, 1}};
+    struct node_step_files found;
+    bool same = node_step_files_find(&search, &found, error) &&
+                (found.count > 0 ||
+                 fail(error, "%s: has no node-step files of job %" PRIu32, folder, choice.job));
+    struct progress *const progress = comparison->progress;
+    comparison->progress = NULL;
+    for (size_t i = 0; same && i < found.count; i++) {
+        progress_update(progress, i, found.count);
+        struct compared_group input = {H5I_INVALID_HID, found.files[i].path, ""};
+        same =
+            file_open(input.file, &input.id, error) && compare_node(comparison, job, input, error);
+        handle_close(&input.id);
+    }
+    node_step_files_free(&found);
+    return same;
+}
+
+static bool is_of_kind(hid_t file, enum file_kind wanted)
+{
+    struct error ignored;
+    enum file_kind kind;
+    return file_identify(file, &kind, &ignored) && kind == wanted;
+}
+
+static bool accept_table(void *context, const struct table *table, struct error *error)
+{
+    (void)context;
+    (void)table;
+    (void)error;
+    return true;
+}
+
+/* Sound HDF5 can still be a profile that the other commands refuse, for its links or its claims. */
+static bool check_profile(const char *path, struct error *error)
+{
+    struct profile *profile;
+    if (!profile_open(&(struct profile_request){.path = path}, &profile, error))
+        return false;
+    const bool is_sound = profile_visit(profile, NULL, accept_table, NULL, error);
+    profile_close(profile);
+    return is_sound;
+}
+
+bool verify_file(const char *path, const char *original, struct comparison *comparison,
+                 struct error *error)
+{
+    SCOPED hid_t file = H5I_INVALID_HID;
+    SCOPED hid_t other = H5I_INVALID_HID;
+    if (!file_open(path, &file, error))
+        return false;
+    const struct compared_group copy = {file, path, ""};
+    const bool is_job = is_of_kind(file, FILE_KIND_JOB);
+    comparison->in_profile = file_is_profile(file);
+    if (comparison->in_profile && !original && !check_profile(path, error))
+        return false;
+    struct stat status;
+    if (is_job && original && stat(original, &status) == 0 && S_ISDIR(status.st_mode))
+        return compare_with_folder(comparison, copy, original, error);
+    if (original && !file_open(original, &other, error))
+        return false;
+    comparison->copy = copy;
+    comparison->original = (struct compared_group){other, original, ""};
+    return is_job && original && is_of_kind(other, FILE_KIND_NODE_STEP)
+               ? compare_node(comparison, copy, comparison->original, error)
+               : compare_groups(comparison, error);
+}

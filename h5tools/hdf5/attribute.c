@@ -1,0 +1,116 @@
+#include "h5tools/hdf5/attribute.h"
+
+#include "h5tools/hdf5/handles.h"
+
+#include <string.h>
+
+#define MAX_ATTRIBUTE_BYTES (256U << 20)
+
+static bool load(hid_t object, struct attribute *attribute, struct error *error)
+{
+    H5A_info_t info;
+    SCOPED hid_t id = H5Aopen(object, attribute->name, H5P_DEFAULT);
+    if (id < 0 || H5Aget_info(id, &info) < 0 || (attribute->type = H5Aget_type(id)) < 0)
+        return fail_hdf5(error, "cannot open it");
+    attribute->name_encoding = info.cset;
+    SCOPED hid_t space = H5Aget_space(id);
+    if (!shape_read(space, &attribute->shape, error) ||
+        !element_describe(attribute->type, &attribute->element, error))
+        return false;
+    if (attribute->shape.count > MAX_ATTRIBUTE_BYTES / attribute->element.size)
+        return fail(error, "it claims more than %u MiB", MAX_ATTRIBUTE_BYTES >> 20);
+    attribute->values = allocate(attribute->shape.count, attribute->element.size, error);
+    if (!attribute->values)
+        return false;
+    return attribute->shape.count == 0 || H5Aread(id, attribute->type, attribute->values) >= 0 ||
+           fail_hdf5(error, "cannot read it");
+}
+
+bool attribute_load(hid_t object, const char *name, struct attribute *attribute,
+                    struct error *error)
+{
+    *attribute = (struct attribute){.name = name};
+    return load(object, attribute, error) || fail_within(error, "attribute '%s'", name);
+}
+
+bool attribute_from_text(const char *name, const char *text, struct attribute *attribute,
+                         struct error *error)
+{
+    *attribute = (struct attribute){.name = name, .type = H5Tcopy(H5T_C_S1), .shape.count = 1};
+    if (H5Tset_size(attribute->type, strlen(text) + 1) < 0)
+        return fail_hdf5(error, "attribute '%s'", name);
+    attribute->values = copy_text(text, error);
+    return attribute->values && element_describe(attribute->type, &attribute->element, error);
+}
+
+void attribute_free(struct attribute *attribute)
+{
+    if (attribute->values)
+        element_release_values(&attribute->element, attribute->values, attribute->shape.count);
+    free(attribute->values);
+    element_free(&attribute->element);
+    handle_close(&attribute->type);
+}
+
+bool attribute_store(hid_t object, const struct attribute *attribute, hid_t type,
+                     struct error *error)
+{
+    SCOPED hid_t space = shape_create_space(&attribute->shape);
+    SCOPED hid_t creation = H5P_DEFAULT;
+    if (attribute->name_encoding != H5T_CSET_ASCII) {
+        creation = H5Pcreate(H5P_ATTRIBUTE_CREATE);
+        H5Pset_char_encoding(creation, attribute->name_encoding);
+    }
+    SCOPED hid_t id = H5Acreate2(object, attribute->name, type, space, creation, H5P_DEFAULT);
+    if (id < 0 ||
+        (attribute->shape.count > 0 && H5Awrite(id, attribute->type, attribute->values) < 0))
+        return fail_hdf5(error, "cannot write attribute '%s'", attribute->name);
+    return true;
+}
+
+bool attribute_is_text(const struct attribute *attribute)
+{
+    return H5Tis_variable_str(attribute->type) > 0;
+}
+
+size_t attribute_header_bytes(const struct attribute *attribute)
+{
+    enum {
+        MESSAGE_BYTES = 14,
+        SPACE_BYTES = 4,
+        BYTES_PER_DIMENSION = 16,
+        STRING_TYPE_BYTES = 8,
+        NUMBER_TYPE_BYTES = 12,
+    };
+    const bool is_string = H5Tget_class(attribute->type) == H5T_STRING;
+    return MESSAGE_BYTES + strlen(attribute->name) + SPACE_BYTES +
+           BYTES_PER_DIMENSION * (size_t)attribute->shape.rank +
+           (is_string ? STRING_TYPE_BYTES : NUMBER_TYPE_BYTES) +
+           attribute->shape.count * attribute->element.size;
+}
+
+struct visit {
+    attribute_visitor *visit;
+    void *context;
+    struct error *error;
+};
+
+/* A positive result stops the iteration without adding to HDF5's error stack. */
+static herr_t visit_one(hid_t object, const char *name, const H5A_info_t *info, void *user)
+{
+    (void)info;
+    const struct visit *const visit = user;
+    struct attribute attribute;
+    const bool visited = attribute_load(object, name, &attribute, visit->error) &&
+                         visit->visit(visit->context, &attribute, visit->error);
+    attribute_free(&attribute);
+    return visited ? 0 : 1;
+}
+
+bool attributes_visit(hid_t object, H5_index_t index, attribute_visitor *visit, void *context,
+                      struct error *error)
+{
+    struct visit state = {visit, context, error};
+    const herr_t result = H5Aiterate2(object, index, H5_ITER_INC, NULL, visit_one, &state);
+    return result < 0 ? fail_hdf5(error, "cannot list its attributes") : result == 0;
+}

@@ -1,0 +1,38 @@
+/* Attributes of any type, held in memory. Errors name the attribute. */
+#ifndef H5TOOLS_HDF5_ATTRIBUTE_H
+#define H5TOOLS_HDF5_ATTRIBUTE_H
+
+#include "h5tools/hdf5/element.h"
+#include "h5tools/hdf5/shape.h"
+
+struct attribute {
+    const char *name; /* Not owned. */
+    H5T_cset_t name_encoding;
+    hid_t type;
+    struct element element;
+    struct shape shape;
+    void *values;
+};
+
+/* These two need attribute_free() even after a failure. */
+bool attribute_load(hid_t object, const char *name, struct attribute *attribute,
+                    struct error *error);
+bool attribute_from_text(const char *name, const char *text, struct attribute *attribute,
+                         struct error *error);
+void attribute_free(struct attribute *attribute);
+
+/* `type` is the attribute's own, or its committed counterpart in the object's file. */
+bool attribute_store(hid_t object, const struct attribute *attribute, hid_t type,
+                     struct error *error);
+/* Its values are an array of `char *`, as scripts tend to write. */
+bool attribute_is_text(const struct attribute *attribute);
+/* About what it adds to an object's header. */
+size_t attribute_header_bytes(const struct attribute *attribute);
+
+typedef bool attribute_visitor(void *context, struct attribute *attribute, struct error *error);
+
+/* Loads each in turn, in the order of `index`. */
+bool attributes_visit(hid_t object, H5_index_t index, attribute_visitor *visit, void *context,
+                      struct error *error);
+
+#endif

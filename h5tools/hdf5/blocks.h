@@ -1,0 +1,24 @@
+/* Going through an array block by block, leaving out the bulk of one that is nearly all unwritten.
+ */
+#ifndef H5TOOLS_HDF5_BLOCKS_H
+#define H5TOOLS_HDF5_BLOCKS_H
+
+#include "h5tools/hdf5/source.h"
+
+struct blocks {
+    struct shape block; /* The caller may choose another for an array that is not sparse. */
+    bool is_sparse;     /* Then the blocks are the chunks that are stored. */
+    hsize_t offset[H5S_MAX_RANK];
+    /* Private. */
+    const struct shape *array;
+    ARRAY(hsize_t) stored_offsets;
+    uint64_t taken;
+};
+
+/* `blocks` needs blocks_free() even after a failure. */
+bool blocks_start(struct blocks *blocks, const struct source *source, struct error *error);
+/* Sets the offset of the first or next block. False after the last. */
+bool blocks_next(struct blocks *blocks);
+void blocks_free(struct blocks *blocks);
+
+#endif

@@ -1,0 +1,38 @@
+/* Reading all that lies under a group, and comparing it with an original if there is one. */
+#ifndef H5TOOLS_HDF5_COMPARE_H
+#define H5TOOLS_HDF5_COMPARE_H
+
+#include "h5tools/base/memory.h"
+#include "h5tools/base/progress.h"
+
+#include <hdf5.h>
+
+struct compared_group {
+    hid_t id;
+    const char *file; /* For messages. */
+    const char *path; /* In its file; "" for the root. */
+};
+
+/* A field that has a bound, over all the datasets that give it the same one. */
+struct field_error {
+    char *label;
+    double bound, largest;
+};
+
+struct comparison {
+    struct compared_group copy;
+    struct compared_group original; /* Without an id, the copy is only read. */
+    bool in_profile;
+    struct progress *progress; /* May be NULL. */
+    /* Each comparison adds to these. */
+    ARRAY(struct field_error) lossy_fields;
+};
+
+/*
+ * Fails, naming the first fault, unless both hold the same links, attributes, types and values. The
+ * copy's floats may differ by the bounds that it records.
+ */
+bool compare_groups(struct comparison *comparison, struct error *error);
+void comparison_free(struct comparison *comparison);
+
+#endif

@@ -1,0 +1,186 @@
+#include "h5tools/hdf5/encoder.h"
+
+#include "h5tools/base/limits.h"
+#include "h5tools/hdf5/handles.h"
+#include "h5tools/hdf5/values.h"
+#include "plugins/callbacks.h"
+
+#include <libdeflate.h>
+
+#define GZIP_LEVEL 6
+
+herr_t encoder_set_filters(hid_t creation, enum storage_codec codec)
+{
+    if (codec == STORAGE_PROF)
+        return h5prof_set_lossless(creation);
+    return H5Pset_shuffle(creation) < 0 ? -1 : H5Pset_deflate(creation, GZIP_LEVEL);
+}
+
+static size_t filter(unsigned flags, size_t value_count, const unsigned *values, size_t size,
+                     size_t *capacity, void **buffer)
+{
+    return prof_filter(&prof_linked_host, flags, value_count, values, size, capacity, buffer);
+}
+
+herr_t encoder_trust_creation_lists(void)
+{
+    static const H5Z_class2_t without_set_local = PROF_FILTER_CLASS(NULL, filter);
+    return H5Zregister(&without_set_local);
+}
+
+/*
+ * Values that have been through zfp look like noise to the lossless coder, so their chunks are
+ * handed on as they are, if they are ours alone and fit the new dataset.
+ */
+static bool adopt_stored_chunks(struct encoder *encoder)
+{
+    SCOPED hid_t creation = H5Dget_create_plist(encoder->source->dataset);
+    struct shape chunk;
+    const size_t limit = encoder->source->is_table ? CHUNK_BYTES_TARGET : MAX_CHUNK_BYTES;
+    if (H5Pget_nfilters(creation) != 1 ||
+        H5Pget_filter2(creation, 0, NULL, NULL, NULL, 0, NULL, NULL) != H5PROF_FILTER_ID ||
+        !shape_of_chunks(creation, &chunk) ||
+        chunk.count > limit / encoder->source->described.element.size)
+        return false;
+    for (int d = 0; d < chunk.rank; d++)
+        if (chunk.dims[d] > encoder->source->shape.most[d])
+            return false;
+    encoder->chunk = chunk;
+    return true;
+}
+
+static bool prepare_layout(struct encoder *encoder, struct error *error)
+{
+    const struct element *const element = &encoder->source->described.element;
+    const struct shape *const chunk = &encoder->chunk;
+    const uint64_t fingerprint = chunk->rank == 1 && !encoder->is_lossy ? element->fingerprint : 0;
+    if (fingerprint && fingerprint == encoder->layout_fingerprint) {
+        encoder->layout.layout.dims[0] = (uint32_t)chunk->dims[0];
+        return true;
+    }
+    prof_direct_layout_free(&encoder->layout);
+    encoder->layout = (struct prof_direct_layout){0};
+    encoder->layout_fingerprint = 0;
+    const enum prof_status status =
+        prof_direct_layout_init(&encoder->layout, encoder->source->type, chunk->rank, chunk->dims);
+    if (status != PROF_OK)
+        return fail(error, "%s", prof_status_text(status));
+    encoder->layout_fingerprint = fingerprint;
+    for (size_t i = 0; i < element->leaves.count; i++) {
+        const struct leaf *const leaf = &element->leaves.items[i];
+        if (leaf->new_bound > 0)
+            prof_direct_layout_set_bound(&encoder->layout, leaf->offset, leaf->size * leaf->count,
+                                         leaf->new_bound);
+    }
+    return true;
+}
+
+bool encoder_start(struct encoder *encoder, struct source *source, const struct shape *chunk,
+                   const struct loss *loss, struct error *error)
+{
+    encoder->source = source;
+    encoder->is_lossy = loss->has_new;
+    encoder->chunk = *chunk;
+    encoder->passes_through = encoder->codec == STORAGE_PROF && loss->has_past && !loss->has_new &&
+                              adopt_stored_chunks(encoder);
+    if (encoder->codec == STORAGE_GZIP)
+        return encoder->deflate || (encoder->deflate = libdeflate_alloc_compressor(GZIP_LEVEL)) ||
+               fail(error, "out of memory");
+    if (!encoder->prof && !(encoder->prof = prof_direct_codec_create()))
+        return fail(error, "out of memory");
+    return prepare_layout(encoder, error);
+}
+
+/* False if the chunk was never written, or was stored without the filter. */
+static bool take_stored_chunk(struct encoder *encoder, const hsize_t *offset, size_t *size)
+{
+    const hid_t dataset = encoder->source->dataset;
+    hsize_t stored = 0;
+    uint32_t skipped_filters = 0;
+    if (H5Dget_chunk_storage_size(dataset, offset, &stored) < 0 || stored == 0 ||
+        stored > encoder->encoded.capacity)
+        return false;
+    *size = stored;
+#if H5_VERSION_GE(2, 0, 0)
+    const herr_t status = H5Dread_chunk2(dataset, H5P_DEFAULT, offset, &skipped_filters,
+                                         encoder->encoded.items, size);
+#else
+    const herr_t status =
+        H5Dread_chunk(dataset, H5P_DEFAULT, offset, &skipped_filters, encoder->encoded.items);
+#endif
+    return status >= 0 && skipped_filters == 0;
+}
+
+static bool check_bounds(struct encoder *encoder, struct encoded_chunk *chunk, size_t raw_size,
+                         struct error *error)
+{
+    if (!array_reserve(&encoder->scratch, raw_size, error))
+        return false;
+    const enum prof_status status =
+        prof_decode(encoder->prof, chunk->bytes, chunk->size, encoder->scratch.items, raw_size);
+    if (status != PROF_OK)
+        return fail(error, "%s", prof_status_text(status));
+    struct value_comparison comparison = {.element = &encoder->source->described.element,
+                                          .allowance = ALLOW_NEW_BOUNDS};
+    if (!values_match(&comparison, encoder->scratch.items, chunk->values, encoder->chunk.count))
+        return fail(error, "encoding would take field '%s' past its bound", comparison.leaf->name);
+    chunk->values = encoder->scratch.items;
+    return true;
+}
+
+static bool encode_prof(struct encoder *encoder, const hsize_t *offset, struct encoded_chunk *chunk,
+                        size_t raw_size, struct error *error)
+{
+    if (!array_reserve(&encoder->encoded, raw_size + PROF_MAX_OVERHEAD, error))
+        return false;
+    chunk->bytes = encoder->encoded.items;
+    if (encoder->passes_through && take_stored_chunk(encoder, offset, &chunk->size))
+        return true;
+    const enum prof_status status =
+        prof_encode(encoder->prof, &encoder->layout.layout, chunk->values, raw_size,
+                    encoder->encoded.items, &chunk->size);
+    if (status != PROF_OK)
+        return fail(error, "%s", prof_status_text(status));
+    return !encoder->is_lossy || check_bounds(encoder, chunk, raw_size, error);
+}
+
+static bool encode_gzip(struct encoder *encoder, struct encoded_chunk *chunk, size_t raw_size,
+                        struct error *error)
+{
+    const size_t room = libdeflate_zlib_compress_bound(encoder->deflate, raw_size);
+    if (!array_reserve(&encoder->encoded, room, error) ||
+        !array_reserve(&encoder->scratch, raw_size, error))
+        return false;
+    const size_t count = encoder->chunk.count, size = raw_size / count;
+    const uint8_t *const values = chunk->values;
+    uint8_t *const shuffled = encoder->scratch.items;
+    for (size_t byte = 0; byte < size; byte++)
+        for (size_t i = 0; i < count; i++)
+            shuffled[byte * count + i] = values[i * size + byte];
+    chunk->bytes = encoder->encoded.items;
+    chunk->size = libdeflate_zlib_compress(encoder->deflate, shuffled, raw_size,
+                                           encoder->encoded.items, room);
+    return true;
+}
+
+bool encoder_encode(struct encoder *encoder, const hsize_t *offset, struct encoded_chunk *chunk,
+                    struct error *error)
+{
+    void *values;
+    if (!source_read(encoder->source, &encoder->chunk, offset, &values, error))
+        return false;
+    chunk->values = values;
+    const size_t raw_size = encoder->chunk.count * encoder->source->described.element.size;
+    return encoder->codec == STORAGE_GZIP ? encode_gzip(encoder, chunk, raw_size, error)
+                                          : encode_prof(encoder, offset, chunk, raw_size, error);
+}
+
+void encoder_free(struct encoder *encoder)
+{
+    if (encoder->prof)
+        prof_codec_destroy(encoder->prof);
+    prof_direct_layout_free(&encoder->layout);
+    libdeflate_free_compressor(encoder->deflate);
+    array_free(&encoder->encoded);
+    array_free(&encoder->scratch);
+}

@@ -1,0 +1,70 @@
+#include "h5tools/hdf5/lean.h"
+
+#include <sys/param.h>
+
+/* An index of links costs over a kilobyte; without one, each look-up reads through them all. */
+#define MOST_UNINDEXED_LINKS 128U
+#define MOST_HEADER_BYTES 16384U
+/* The cache counts bytes on disk, and an entry takes some twenty times that in memory. */
+#define METADATA_CACHE_BYTES (1U << 20)
+
+static herr_t bound_metadata_cache(hid_t access)
+{
+    H5AC_cache_config_t cache = {.version = H5AC__CURR_CACHE_CONFIG_VERSION};
+    if (H5Pget_mdc_config(access, &cache) < 0)
+        return -1;
+    cache.set_initial_size = true;
+    cache.initial_size = cache.min_size = cache.max_size = METADATA_CACHE_BYTES;
+    return H5Pset_mdc_config(access, &cache);
+}
+
+hid_t lean_create_file(const char *path, hid_t creation, const struct group_size *root)
+{
+    const hid_t access = H5Pcreate(H5P_FILE_ACCESS);
+    /*
+     * The 1.10 format, unless an input brings a type that needs a later one. Blocks set aside for
+     * metadata or small chunks leave unused ends in the file.
+     */
+    const bool is_set =
+        lean_set_group(creation, root) >= 0 &&
+        H5Pset_libver_bounds(access, H5F_LIBVER_V110, H5F_LIBVER_LATEST) >= 0 &&
+        H5Pset_meta_block_size(access, 0) >= 0 && H5Pset_small_data_block_size(access, 0) >= 0 &&
+        H5Pset_file_locking(access, false, true) >= 0 && bound_metadata_cache(access) >= 0;
+    const hid_t file = is_set ? H5Fcreate(path, H5F_ACC_TRUNC, creation, access) : H5I_INVALID_HID;
+    const hid_t causes = H5Eget_current_stack();
+    H5Pclose(access);
+    H5Eset_current_stack(causes);
+    return file;
+}
+
+herr_t lean_close_file(hid_t *file)
+{
+    const hid_t open = *file;
+    *file = H5I_INVALID_HID;
+    return open > 0 ? H5Fclose(open) : 0;
+}
+
+herr_t lean_set_group(hid_t creation, const struct group_size *size)
+{
+    const bool is_indexed = size->links > MOST_UNINDEXED_LINKS;
+    /* HDF5 sizes a header by its links alone, so the attributes' room is asked for as names. */
+    const size_t links = is_indexed ? 1 : MAX(size->links, 1);
+    const size_t bytes =
+        MIN((is_indexed ? 0 : size->name_bytes) + size->attribute_bytes, MOST_HEADER_BYTES);
+    unsigned most_compact = 8, least_dense = 6;
+    if (is_indexed)
+        most_compact = least_dense = 0;
+    else if (size->links > most_compact)
+        most_compact = MOST_UNINDEXED_LINKS;
+    if (H5Pset_obj_track_times(creation, false) < 0 ||
+        H5Pset_link_phase_change(creation, most_compact, least_dense) < 0)
+        return -1;
+    return H5Pset_est_link_info(creation, (unsigned)links, (unsigned)howmany(bytes, links));
+}
+
+herr_t lean_set_dataset(hid_t creation)
+{
+    if (H5Pset_obj_track_times(creation, false) < 0)
+        return -1;
+    return H5Pset_dset_no_attrs_hint(creation, true);
+}

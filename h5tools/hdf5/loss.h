@@ -1,0 +1,27 @@
+/* Which of a dataset's floats have taken loss before, and which may take it now: never both. */
+#ifndef H5TOOLS_HDF5_LOSS_H
+#define H5TOOLS_HDF5_LOSS_H
+
+#include "h5tools/hdf5/element.h"
+#include "h5tools/hdf5/tolerance.h"
+
+struct loss {
+    bool has_past, has_new;
+    bool spared; /* A bound was asked for a field that has one. */
+    /* The Tolerance attribute for a copy. NULL if the dataset's own, or none, will do. */
+    char *record;
+};
+
+/*
+ * Sets the bounds of the element's leaves: past ones from the dataset's attribute and filter, and
+ * new ones from `asked`, whose matches it notes. `asked` may be NULL. The caller frees the record.
+ * A negative `dataset` stands for one with no past bounds.
+ */
+bool loss_plan(hid_t dataset, const char *path, struct element *element, struct tolerances *asked,
+               struct loss *loss, struct error *error);
+
+/* The name by which to report a field: "Tasks.ReadMB" in a profile, else after the path. */
+char *loss_field_label(const char *path, const struct leaf *leaf, bool in_profile,
+                       struct error *error);
+
+#endif

@@ -1,0 +1,39 @@
+/*
+ * A short cut to the rows of tables just as Slurm writes them: HDF5's original file format, small
+ * deflate chunks, no attributes. libhdf5 spends more on opening such a table and finding its chunks
+ * than we spend on encoding it.
+ *
+ * It takes only a table whose header, but for its length and address, is that of one which libhdf5
+ * has opened before. All others are left to libhdf5.
+ */
+#ifndef H5TOOLS_HDF5_PLAIN_TABLES_H
+#define H5TOOLS_HDF5_PLAIN_TABLES_H
+
+#include "h5tools/base/error.h"
+
+#include <hdf5.h>
+#include <stdint.h>
+
+struct plain_tables;
+
+struct plain_table {
+    hid_t type; /* The same identifier for tables of the same kind. Not the caller's to close. */
+    uint64_t rows;
+};
+
+/* NULL means out of memory. */
+struct plain_tables *plain_tables_create(void);
+void plain_tables_destroy(struct plain_tables *tables);
+
+/* Turns to a file that libhdf5 has open. */
+void plain_tables_use_file(struct plain_tables *tables, int descriptor);
+/* False if the object whose header is at `address` must go through libhdf5. */
+bool plain_tables_start(struct plain_tables *tables, uint64_t address, struct plain_table *table);
+/* Says that libhdf5 found the object last declined to be a sound table of this type. */
+void plain_tables_learn(struct plain_tables *tables, hid_t type);
+
+/* Reads from the table last started. A missing or damaged chunk is an error. */
+bool plain_tables_read(struct plain_tables *tables, uint64_t first, size_t count, void *rows,
+                       struct error *error);
+
+#endif

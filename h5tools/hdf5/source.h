@@ -1,0 +1,56 @@
+/* A dataset of any shape and type, read a chunk-sized block at a time. */
+#ifndef H5TOOLS_HDF5_SOURCE_H
+#define H5TOOLS_HDF5_SOURCE_H
+
+#include "h5tools/hdf5/element.h"
+#include "h5tools/hdf5/plain_tables.h"
+#include "h5tools/hdf5/rows.h"
+#include "h5tools/hdf5/shape.h"
+
+/* Start from {0}, and keep it from one dataset to the next. Errors do not name the dataset. */
+struct source {
+    hid_t dataset; /* The caller's. Negative for a plain table. */
+    hid_t type;
+    struct shape shape;
+    struct element_cache described;
+    bool is_table;
+    bool is_elsewhere; /* Virtual, or in external storage. Its shape is then empty. */
+    hid_t own_type;    /* After source_start(): the dataset's, which may be a committed one. */
+    /* Private. */
+    struct row_reader *rows;
+    struct plain_tables *plain;
+    hid_t described_as; /* The identifier of the type described, while that is sure to stand. */
+    ARRAY(uint8_t) block;
+    size_t elements_to_release;
+};
+
+/* A profile's table: read by the fast path, and a missing chunk is an error. */
+bool source_start_table(struct source *source, hid_t dataset, struct error *error);
+bool source_start_plain_table(struct source *source, struct plain_tables *tables,
+                              const struct plain_table *table, struct error *error);
+/* A job file or node-step file, in a layout that we read. */
+bool file_is_profile(hid_t file);
+/* Any dataset. Unless it is a profile's table, unwritten parts read as its fill value. */
+bool source_start(struct source *source, hid_t dataset, bool in_profile, struct error *error);
+void source_free(struct source *source);
+
+/*
+ * Reads the block of shape `block` at `offset`, padded as HDF5 pads a chunk where it passes the
+ * array's edge. The values are valid until the next call.
+ */
+bool source_read(struct source *source, const struct shape *block, const hsize_t *offset,
+                 void **values, struct error *error);
+
+/* One element: the fill value, or zeros if the dataset sets none. */
+bool source_read_fill(struct source *source, void **value, struct error *error);
+
+/* Spaces for H5Dread and H5Dwrite of the part of a block that lies inside the array. */
+struct block_spaces {
+    hid_t memory, file;
+};
+
+bool block_spaces_select(const struct shape *array, const struct shape *block,
+                         const hsize_t *offset, struct block_spaces *spaces);
+void block_spaces_close(struct block_spaces *spaces);
+
+#endif

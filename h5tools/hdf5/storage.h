@@ -1,0 +1,24 @@
+/* How the user wants arrays stored. */
+#ifndef H5TOOLS_HDF5_STORAGE_H
+#define H5TOOLS_HDF5_STORAGE_H
+
+#include "h5tools/base/error.h"
+
+enum storage_codec {
+    STORAGE_PROF,
+    STORAGE_GZIP, /* Shuffle and deflate, which need no plugin. */
+};
+
+struct storage {
+    enum storage_codec codec;
+    const char *tolerance; /* "FIELD=BOUND,...", or NULL to keep every value exact. */
+};
+
+/*
+ * Checks the arguments of --codec and --tolerance, either of which may be NULL. The default codec
+ * is that of H5PROF_CODEC, or else prof. A failure is wrong usage.
+ */
+bool storage_choose(const char *codec, const char *tolerance, struct storage *storage,
+                    struct error *error);
+
+#endif

@@ -1,0 +1,187 @@
+/* Opening a file and telling what kind it is. Declared in layout.h. */
+#include "h5tools/job/layout.h"
+
+#include "h5tools/base/memory.h"
+
+#include <errno.h>
+#include <h5prof.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/*
+ * The cache counts bytes as they lie on disk, and holds about ten times as many in memory. We visit
+ * each object once, so it only grows to take one large entry, such as a wide group's names.
+ */
+#define CACHE_BYTES (64U << 10)
+#define LARGEST_CACHE_BYTES (16U << 20)
+
+static bool configure_access(hid_t access)
+{
+    H5AC_cache_config_t cache = {.version = H5AC__CURR_CACHE_CONFIG_VERSION};
+    if (H5Pget_mdc_config(access, &cache) < 0)
+        return false;
+    cache.set_initial_size = true;
+    cache.initial_size = cache.min_size = CACHE_BYTES;
+    cache.max_size = LARGEST_CACHE_BYTES;
+    cache.incr_mode = H5C_incr__off;
+    cache.decr_mode = H5C_decr__off;
+    cache.flash_incr_mode = H5C_flash_incr__add_space;
+#if H5_VERSION_GE(1, 10, 7)
+    /* A reader's lock would make a requeued job fail to create its files. */
+    if (H5Pset_file_locking(access, false, true) < 0)
+        return false;
+#endif
+    /* Each chunk is read once, so a chunk cache would only cost time. */
+    return H5Pset_mdc_config(access, &cache) >= 0 && H5Pset_cache(access, 0, 1, 0, 0) >= 0;
+}
+
+static bool explain_open_failure(const char *path, struct error *error)
+{
+    struct node_step_name name;
+    error_set_hdf5(error, "%s: unreadable (%s)", path,
+                   node_step_name_parse(path, &name)
+                       ? "its step is running, its node died, or it is damaged"
+                       : "damaged or incomplete");
+    if (H5Fis_hdf5(path) == 0)
+        error_set(error, "%s: not an HDF5 file", path);
+    return false;
+}
+
+bool file_open(const char *path, hid_t *file, struct error *error)
+{
+    *file = H5I_INVALID_HID;
+    struct stat status;
+    if (stat(path, &status) != 0 || euidaccess(path, R_OK) != 0)
+        return fail_errno(error, "%s", path);
+    if (!S_ISREG(status.st_mode))
+        return fail(error, "%s: %s", path,
+                    S_ISDIR(status.st_mode) ? "is a folder, not a file" : "not a regular file");
+    if (status.st_size == 0)
+        return fail(error, "%s: the file is empty", path);
+    if (h5prof_register() < 0)
+        return fail_hdf5(error, "cannot register the h5prof filter");
+    const hid_t access = H5Pcreate(H5P_FILE_ACCESS);
+    if (configure_access(access))
+        *file = H5Fopen(path, H5F_ACC_RDONLY, access);
+    const bool opened = *file >= 0 || explain_open_failure(path, error);
+    H5Pclose(access);
+    return opened;
+}
+
+static bool has_attribute(hid_t file, const char *object, const char *name, bool *found,
+                          struct error *error)
+{
+    const htri_t exists = H5Aexists_by_name(file, object, name, H5P_DEFAULT);
+    *found = exists > 0;
+    return exists >= 0 || fail_hdf5(error, "cannot read the attributes of %s", object);
+}
+
+/* What the root of any file shows, without following a link. */
+struct root_survey {
+    size_t members;
+    bool has_steps;
+    bool has_old_step;
+    char hard_link[MAX_NAME_BYTES + 1];
+};
+
+static herr_t survey_link(hid_t root, const char *name, const H5L_info_t *link, void *context)
+{
+    (void)root;
+    struct root_survey *const survey = context;
+    survey->members++;
+    survey->has_steps |= strcmp(name, STEPS_GROUP) == 0;
+    survey->has_old_step |= strncmp(name, "Step_", strlen("Step_")) == 0;
+    if (link->type == H5L_TYPE_HARD && strlen(name) <= MAX_NAME_BYTES)
+        snprintf(survey->hard_link, sizeof survey->hard_link, "%s", name);
+    return 0;
+}
+
+static bool survey_root(hid_t file, struct root_survey *survey, struct error *error)
+{
+    *survey = (struct root_survey){0};
+    return H5Literate(file, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, survey_link, survey) >= 0 ||
+           fail_hdf5(error, "cannot list its groups");
+}
+
+bool refuse_old_layout(struct error *error)
+{
+    return fail(error, "has the layout of Slurm before 15.08 (Time Series and Totals groups), "
+                       "which h5prof does not read");
+}
+
+static bool check_node_layout(hid_t file, const char *node, struct error *error)
+{
+    hid_t group = H5I_INVALID_HID;
+    if (!group_open(file, node, &group, error))
+        return false;
+    const bool is_old = H5Lexists(group, OLD_SERIES_GROUP, H5P_DEFAULT) > 0 ||
+                        H5Lexists(group, OLD_TOTALS_GROUP, H5P_DEFAULT) > 0;
+    H5Gclose(group);
+    return !is_old || refuse_old_layout(error);
+}
+
+static bool identify(hid_t file, struct root_survey *root, enum file_kind *kind,
+                     struct error *error)
+{
+    if (!survey_root(file, root, error))
+        return false;
+    *kind = root->has_steps ? FILE_KIND_JOB : FILE_KIND_OTHER;
+    if (root->has_steps)
+        return true;
+    if (root->has_old_step)
+        return refuse_old_layout(error);
+    bool is_node = false;
+    if (root->members == 1 && root->hard_link[0] &&
+        !has_attribute(file, root->hard_link, NODE_NAME_ATTRIBUTE, &is_node, error))
+        return false;
+    if (is_node)
+        *kind = FILE_KIND_NODE_STEP;
+    return !is_node || check_node_layout(file, root->hard_link, error);
+}
+
+bool file_identify(hid_t file, enum file_kind *kind, struct error *error)
+{
+    struct root_survey root;
+    return identify(file, &root, kind, error);
+}
+
+/* HDF5 holds an exclusive lock on a file that it has open for writing. */
+static bool is_being_written(hid_t file)
+{
+    void *handle = NULL;
+    if (H5Fget_vfd_handle(file, H5P_DEFAULT, &handle) < 0)
+        return false;
+    const int descriptor = *(const int *)handle;
+    if (flock(descriptor, LOCK_SH | LOCK_NB) != 0)
+        return errno == EWOULDBLOCK;
+    flock(descriptor, LOCK_UN);
+    return false;
+}
+
+bool node_step_file_node(hid_t file, char **node, struct error *error)
+{
+    *node = NULL;
+    if (is_being_written(file))
+        return fail(error, "is still being written");
+    struct root_survey root;
+    enum file_kind kind = FILE_KIND_OTHER;
+    if (!identify(file, &root, &kind, error))
+        return false;
+    if (kind != FILE_KIND_NODE_STEP)
+        return fail(error, "not a Slurm node-step file");
+    *node = copy_text(root.hard_link, error);
+    return *node;
+}
+
+bool job_file_id(hid_t file, const char *path, uint32_t *job, struct error *error)
+{
+    int64_t stated = -1;
+    if (!attribute_read_integer(file, JOB_ID_ATTRIBUTE, &stated, error))
+        return false;
+    *job = (uint32_t)stated;
+    if (stated == -1 && !job_file_name_parse(path, job))
+        *job = 0;
+    return true;
+}

@@ -1,0 +1,100 @@
+/* Where things are inside Slurm's files, and opening them without trusting what they claim. */
+#ifndef H5TOOLS_JOB_LAYOUT_H
+#define H5TOOLS_JOB_LAYOUT_H
+
+#include "h5tools/base/name_list.h"
+#include "h5tools/slurm/names.h"
+#include "h5tools/slurm/series.h"
+
+#include <hdf5.h>
+
+/* A job file holds /STEPS_GROUP/<step>/NODES_GROUP/<node>; a node-step file holds /<node>. */
+#define STEPS_GROUP "Steps"
+#define NODES_GROUP "Nodes"
+/* In a node's group, these mark the layout from before Slurm 15.08. */
+#define OLD_SERIES_GROUP "Time Series"
+#define OLD_TOTALS_GROUP "Totals"
+
+/* Arrays of one 32-bit integer: on the root, on the root, and on each step. */
+#define JOB_ID_ATTRIBUTE "Job Id"
+#define STEP_COUNT_ATTRIBUTE "Number of Steps"
+#define NODE_COUNT_ATTRIBUTE "Number of Nodes"
+/* Text on a node's group. */
+#define NODE_NAME_ATTRIBUTE "Node Name"
+/* Text on a dataset whose floats were stored within bounds. */
+#define TOLERANCE_ATTRIBUTE "Tolerance"
+
+enum file_kind {
+    FILE_KIND_JOB,
+    FILE_KIND_NODE_STEP,
+    FILE_KIND_OTHER, /* HDF5, but no profile. */
+};
+
+/*
+ * Opens any HDF5 file for reading, with a bounded metadata cache, no lock, and our filter
+ * registered. The error names the file. Close it with H5Fclose.
+ */
+bool file_open(const char *path, hid_t *file, struct error *error);
+/* The layout from before Slurm 15.08 is an error that says so. */
+bool file_identify(hid_t file, enum file_kind *kind, struct error *error);
+/* Sets that error, and returns false. */
+bool refuse_old_layout(struct error *error);
+/* By the root's attribute, or else by a name like job_<id>.h5; 0 if neither tells. */
+bool job_file_id(hid_t file, const char *path, uint32_t *job, struct error *error);
+
+/* Refuses a group with several names, which is how a cycle shows. Close it with H5Gclose. */
+bool group_open(hid_t parent, const char *path, hid_t *group, struct error *error);
+/* Lists a group's members. A soft or external link among them is an error. */
+bool group_list(hid_t group, struct name_list *members, struct error *error);
+
+/* `path` leads from the file's root to the node's group. */
+typedef bool node_group_visitor(void *context, const char *step, const char *node, const char *path,
+                                struct error *error);
+
+/*
+ * Visits each step's nodes in name order, stopping at the first false. Links that are soft or
+ * external, or that reach one group twice, are errors.
+ */
+bool job_file_visit_nodes(hid_t file, node_group_visitor *visit, void *context,
+                          struct error *error);
+/*
+ * The name of a node-step file's one group, which is also its path. The caller frees it. A file
+ * that its writer still holds open is an error.
+ */
+bool node_step_file_node(hid_t file, char **node, struct error *error);
+
+/* An object in a node's group. The visitor must not close `id`. */
+struct node_member {
+    hid_t id;
+    bool is_group;
+    const char *path;   /* From the node's group: "Network", "Tasks" or "Tasks/3". */
+    const char *series; /* "Network" or "Tasks". */
+    const char *task;   /* "3"; NULL for a member of the node's group itself. */
+};
+
+typedef bool node_member_visitor(void *context, const struct node_member *member,
+                                 struct error *error);
+
+/*
+ * Visits a node's tables and groups in name order, each group before its tables. Deeper groups,
+ * groups with several names, soft and external links, and too many tables are errors. Nothing
+ * outside `series` is touched; NULL means all.
+ */
+bool node_visit_series(hid_t node, const struct series_choice *series, node_member_visitor *visit,
+                       void *context, struct error *error);
+
+/* Numbers that the file lacks are -1, and text is empty. */
+struct node_attributes {
+    int64_t index;
+    int64_t task_count;
+    int64_t cpus_per_task;
+    char start_time[64]; /* As ctime() wrote it, in the node's time zone. */
+};
+
+bool node_read_attributes(hid_t node, struct node_attributes *attributes, struct error *error);
+/* -1 if the object has no such attribute. */
+bool attribute_read_integer(hid_t object, const char *name, int64_t *value, struct error *error);
+/* NULL if the object has no such attribute. The caller frees the text. */
+bool attribute_read_text(hid_t object, const char *name, char **text, struct error *error);
+
+#endif

@@ -1,5 +1,0 @@
-if(MPI_C_FOUND)
-  file(GLOB mpi_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*.c)
-  add_executable(h5prof-mpi ${mpi_sources})
-  target_link_libraries(h5prof-mpi PRIVATE h5tools_cli MPI::MPI_C)
-endif()

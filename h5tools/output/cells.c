@@ -1,0 +1,150 @@
+#include "h5tools/output/cells.h"
+
+#include "h5tools/output/csv.h"
+
+#include <endian.h>
+#include <float.h>
+#include <math.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define DECIMALS 6
+#define MILLION 1000000U
+#define EIGHT_DIGITS UINT64_C(100000000)
+#define ASCII_ZEROS UINT64_C(0x3030303030303030)
+
+/*
+ * A digit in each byte, the first in the lowest. The halves, then quarters, then eighths of the
+ * word are divided all at once, by multiplying with 2^20 / 100 and 2^10 / 10.
+ */
+static inline uint64_t spread_digits(uint32_t value)
+{
+    const uint64_t fours = value / 10000 | (uint64_t)(value % 10000) << 32;
+    const uint64_t hundreds = (fours * 10486 >> 20) & UINT64_C(0x0000007f0000007f);
+    const uint64_t twos = hundreds | (fours - hundreds * 100) << 16;
+    const uint64_t tens = (twos * 103 >> 10) & UINT64_C(0x000f000f000f000f);
+    return tens | (twos - tens * 10) << 8;
+}
+
+static inline char *put_digits(char *text, uint64_t digits, unsigned skipped)
+{
+    const uint64_t word = htole64((digits | ASCII_ZEROS) >> 8 * skipped);
+    memcpy(text, &word, sizeof word);
+    return text + sizeof word - skipped;
+}
+
+static inline char *put_short(char *text, uint32_t value)
+{
+    const uint64_t digits = spread_digits(value);
+    /* The last digit stays, even if it is zero. */
+    return put_digits(text, digits, (unsigned)__builtin_ctzll(digits | UINT64_C(1) << 56) / 8);
+}
+
+char *cell_format_unsigned(char *text, uint64_t value)
+{
+    if (value < EIGHT_DIGITS)
+        return put_short(text, (uint32_t)value);
+    const uint64_t high = value / EIGHT_DIGITS;
+    if (high >= 10 && high < 100) { /* As in every EpochTime. */
+        *text++ = (char)('0' + high / 10);
+        *text++ = (char)('0' + high % 10);
+    } else if (high < EIGHT_DIGITS) {
+        text = put_short(text, (uint32_t)high);
+    } else {
+        text = put_short(text, (uint32_t)(high / EIGHT_DIGITS));
+        text = put_digits(text, spread_digits((uint32_t)(high % EIGHT_DIGITS)), 0);
+    }
+    return put_digits(text, spread_digits((uint32_t)(value % EIGHT_DIGITS)), 0);
+}
+
+char *cell_format_signed(char *text, int64_t value)
+{
+    *text = '-';
+    return cell_format_unsigned(text + (value < 0), value < 0 ? -(uint64_t)value : (uint64_t)value);
+}
+
+/* Rounds the true product, as printf does. Its own rounding matters only if it gives a tie. */
+static inline uint32_t millionths_of(double fraction)
+{
+    const double scaled = fraction * MILLION;
+    const uint32_t below = (uint32_t)scaled;
+    const double halfway = below + 0.5;
+    if (scaled != halfway)
+        return below + (scaled > halfway);
+    const double excess = fma(fraction, MILLION, -halfway);
+    return below + (excess > 0 || (excess == 0 && below % 2 == 1));
+}
+
+char *cell_format_fixed(char *text, double value)
+{
+    const double size = fabs(value);
+    if (!(size < 0x1p63))
+        return text + snprintf(text, CELL_ROOM, "%f", value);
+    int64_t whole = (int64_t)size;
+    uint32_t millionths = millionths_of(size - (double)whole);
+    if (millionths == MILLION) {
+        whole++;
+        millionths = 0;
+    }
+    *text = '-';
+    text = cell_format_unsigned(text + (signbit(value) != 0), (uint64_t)whole);
+    *text = '.';
+    return put_digits(text + 1, spread_digits(millionths), 8 - DECIMALS);
+}
+
+static bool fixed_reads_back(double value)
+{
+    /* Below this, six decimals make at most DBL_DIG digits, so no shorter text gives the value. */
+    const double limit = 1e9;
+    const double size = fabs(value);
+    return size < limit ? rint(size * MILLION) / MILLION == size
+                        : size < limit * MILLION && size == rint(size);
+}
+
+char *cell_format_exact(char *text, double value)
+{
+    if (fixed_reads_back(value)) {
+        char *end = cell_format_fixed(text, value);
+        while (end[-1] == '0')
+            end--;
+        return end - (end[-1] == '.');
+    }
+    char trial[32];
+    for (int digits = DBL_DIG;; digits++) {
+        const int length = snprintf(trial, sizeof trial, "%.*g", digits, value);
+        if (digits == DBL_DECIMAL_DIG || strtod(trial, NULL) == value)
+            return mempcpy(text, trial, (size_t)length);
+    }
+}
+
+static void write_until(FILE *stream, const char *text, const char *end)
+{
+    fwrite_unlocked(text, 1, (size_t)(end - text), stream);
+}
+
+void cell_write_unsigned(FILE *stream, uint64_t value)
+{
+    char text[CELL_ROOM];
+    write_until(stream, text, cell_format_unsigned(text, value));
+}
+
+void cell_write_fixed(FILE *stream, double value)
+{
+    char text[CELL_ROOM];
+    write_until(stream, text, cell_format_fixed(text, value));
+}
+
+void cell_write_exact(FILE *stream, double value)
+{
+    char text[CELL_ROOM];
+    write_until(stream, text, cell_format_exact(text, value));
+}
+
+void cell_write_step(FILE *stream, const char *step)
+{
+    if (step[0] == '-' && step[1] && step[1 + strspn(step + 1, "0123456789")] == '\0')
+        fputs(step, stream);
+    else
+        csv_write_text(stream, step);
+}

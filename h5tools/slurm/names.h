@@ -1,0 +1,65 @@
+/* How Slurm names jobs, steps and their files. */
+#ifndef H5TOOLS_SLURM_NAMES_H
+#define H5TOOLS_SLURM_NAMES_H
+
+#include "h5tools/base/error.h"
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* A step as a job file names it: "batch", or a signed 32-bit number (extern is "-4"). */
+struct step_name {
+    char text[12];
+};
+
+/* Takes `length` bytes: "batch", "extern", "interactive", or a signed or unsigned 32-bit number. */
+bool step_name_parse(const char *text, size_t length, struct step_name *step);
+bool step_is_batch(const char *step);
+/* A step that srun launched, as opposed to the batch, extern and interactive ones. */
+bool step_is_numbered(const char *step);
+
+/* Lists such as "0,batch". A NULL list contains every step. */
+bool step_list_check(const char *list, struct error *error);
+bool step_list_contains(const char *list, const char *step);
+
+/* The parts of "<job>_<step>_<node>.h5". `node` points into the parsed name. */
+struct node_step_name {
+    uint32_t job;
+    struct step_name step;
+    const char *node;
+    size_t node_length;
+};
+
+/* Both ignore the folders in `path`, and return false for any other kind of name. */
+bool node_step_name_parse(const char *path, struct node_step_name *name);
+bool job_file_name_parse(const char *path, uint32_t *job);
+
+/* "job_<job>.h5" */
+struct job_file_name {
+    char text[20];
+};
+struct job_file_name job_file_name(uint32_t job);
+
+/* One "JOB" or "JOB.STEP". An empty step means all of them. */
+struct job_choice {
+    uint32_t job;
+    struct step_name step;
+};
+
+struct job_selection {
+    struct job_choice *choices; /* In the order given. */
+    size_t count;
+};
+
+/*
+ * Parses "JOB[.STEP][,...]". The error starts as sh5util's does: "Job array IDs not supported",
+ * "Het job IDs not supported" or "Failed to parse job ID".
+ */
+bool job_selection_parse(const char *text, struct job_selection *selection, struct error *error);
+/* With a NULL `step`: whether any step of the job is selected. */
+bool job_selection_contains(const struct job_selection *selection, uint32_t job, const char *step);
+/* Whether `index` is the first choice that names its job, for visiting each job once. */
+bool job_selection_is_first(const struct job_selection *selection, size_t index);
+void job_selection_free(struct job_selection *selection);
+
+#endif
