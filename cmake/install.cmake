@@ -34,7 +34,7 @@ set_target_properties(${linked_targets} PROPERTIES INSTALL_RPATH_USE_LINK_PATH O
 
 set_target_properties(h5prof_shared PROPERTIES EXPORT_NAME h5prof)
 install(TARGETS h5prof_shared h5prof_static EXPORT h5prof-targets COMPONENT library)
-install(FILES plugins/include/h5prof.h TYPE INCLUDE COMPONENT library)
+install(FILES plugins/hdf5/include/h5prof.h TYPE INCLUDE COMPONENT library)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/h5prof)
 string(REGEX MATCH "^[0-9]+\\.[0-9]+" hdf5_series ${HDF5_VERSION})

@@ -1,6 +1,6 @@
 #include "h5tools/hdf5/chunks.h"
 
-#include "plugins/direct_chunks.h"
+#include "plugins/hdf5/direct_chunks.h"
 
 #include <h5prof.h>
 #include <inttypes.h>

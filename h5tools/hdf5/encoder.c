@@ -3,7 +3,7 @@
 #include "h5tools/base/limits.h"
 #include "h5tools/hdf5/handles.h"
 #include "h5tools/hdf5/values.h"
-#include "plugins/callbacks.h"
+#include "plugins/hdf5/callbacks.h"
 
 #include <libdeflate.h>
 

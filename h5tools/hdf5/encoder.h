@@ -5,7 +5,7 @@
 #include "h5tools/hdf5/loss.h"
 #include "h5tools/hdf5/source.h"
 #include "h5tools/hdf5/storage.h"
-#include "plugins/direct_chunks.h"
+#include "plugins/hdf5/direct_chunks.h"
 
 /* Start from {.codec = ...}, and keep it from one dataset to the next. */
 struct encoder {

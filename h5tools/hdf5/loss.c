@@ -3,7 +3,7 @@
 #include "h5tools/hdf5/handles.h"
 #include "h5tools/job/layout.h"
 #include "h5tools/slurm/series.h"
-#include "plugins/include/h5prof.h"
+#include "plugins/hdf5/include/h5prof.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -24,7 +24,7 @@ def test_neither_hdf5_nor_the_c_allocator_is_linked():
 
 
 def test_the_shared_library_exports_its_header_and_no_more():
-    header = (support.SOURCE / "plugins" / "include" / "h5prof.h").read_text()
+    header = (support.SOURCE / "plugins" / "hdf5" / "include" / "h5prof.h").read_text()
     declared = set(re.findall(r"^H5PROF_API \w+ (\w+)\(", header, re.MULTILINE))
     assert symbols(support.BUILD / "lib" / "libh5prof.so", "defined") == declared
 

@@ -1,6 +1,6 @@
 /* Whatever a file holds as cd_values, they give a layout that fits the chunk and loses nothing. */
 #include "filter/entropy/bits.h"
-#include "plugins/parameters.h"
+#include "plugins/hdf5/parameters.h"
 #include "test/fuzz/fuzz.h"
 #include "test/unit/codec_support.h"
 

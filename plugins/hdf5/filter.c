@@ -1,6 +1,6 @@
 /* The filter callback. On any failure the caller's buffer stays as it was. */
-#include "plugins/callbacks.h"
-#include "plugins/parameters.h"
+#include "plugins/hdf5/callbacks.h"
+#include "plugins/hdf5/parameters.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -2,8 +2,8 @@
  * The part of libhdf5 that the filter uses, as a table. The plugin fills it from whichever libhdf5
  * called it, and libh5prof from the one that it is linked with.
  */
-#ifndef PLUGINS_HOST_H
-#define PLUGINS_HOST_H
+#ifndef PLUGINS_HDF5_HOST_H
+#define PLUGINS_HDF5_HOST_H
 
 #include "filter/codec.h"
 

@@ -1,6 +1,6 @@
 /* The filter's cd_values, as docs/format.md defines them. */
-#ifndef PLUGINS_PARAMETERS_H
-#define PLUGINS_PARAMETERS_H
+#ifndef PLUGINS_HDF5_PARAMETERS_H
+#define PLUGINS_HDF5_PARAMETERS_H
 
 #include "filter/codec.h"
 #include "h5prof.h"

@@ -1,7 +1,7 @@
 /* Records, when a dataset is created, what the encoder will not be told later. */
-#include "plugins/callbacks.h"
-#include "plugins/parameters.h"
-#include "plugins/type_fields.h"
+#include "plugins/hdf5/callbacks.h"
+#include "plugins/hdf5/parameters.h"
+#include "plugins/hdf5/type_fields.h"
 
 /* Our place in the pipeline. */
 struct stage {

@@ -2,8 +2,8 @@
  * Encoding outside HDF5's pipeline, for H5Dwrite_chunk. Unlike the filter, which has only its
  * cd_values to go by, this sees the whole datatype and can give each field a bound of its own.
  */
-#ifndef PLUGINS_DIRECT_CHUNKS_H
-#define PLUGINS_DIRECT_CHUNKS_H
+#ifndef PLUGINS_HDF5_DIRECT_CHUNKS_H
+#define PLUGINS_HDF5_DIRECT_CHUNKS_H
 
 #include "filter/codec.h"
 

@@ -1,4 +1,4 @@
-#include "plugins/parameters.h"
+#include "plugins/hdf5/parameters.h"
 
 #include <math.h>
 #include <stdio.h>

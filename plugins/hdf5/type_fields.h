@@ -1,8 +1,8 @@
 /* Turns an HDF5 datatype and chunk shape into the codec's terms. */
-#ifndef PLUGINS_TYPE_FIELDS_H
-#define PLUGINS_TYPE_FIELDS_H
+#ifndef PLUGINS_HDF5_TYPE_FIELDS_H
+#define PLUGINS_HDF5_TYPE_FIELDS_H
 
-#include "plugins/host.h"
+#include "plugins/hdf5/host.h"
 
 struct prof_field_list {
     struct prof_field *fields; /* From the host's allocator; the caller frees it. */

@@ -1,5 +1,5 @@
 /* The entry points of libh5z_prof.so. */
-#include "plugins/callbacks.h"
+#include "plugins/hdf5/callbacks.h"
 
 #include <H5PLextern.h>
 

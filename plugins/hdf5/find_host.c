@@ -3,7 +3,7 @@
  * loaded copy, or several, and a buffer must go back to the copy that made it. So each callback
  * asks which library its return address lies in.
  */
-#include "plugins/host.h"
+#include "plugins/hdf5/host.h"
 
 #include <dlfcn.h>
 #include <pthread.h>

@@ -1,6 +1,6 @@
 /* libh5prof's public functions. */
-#include "plugins/callbacks.h"
-#include "plugins/parameters.h"
+#include "plugins/hdf5/callbacks.h"
+#include "plugins/hdf5/parameters.h"
 
 #define ADDRESS(name) &(name),
 

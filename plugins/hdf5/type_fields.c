@@ -1,4 +1,4 @@
-#include "plugins/type_fields.h"
+#include "plugins/hdf5/type_fields.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "plugins/host.h"
+#include "plugins/hdf5/host.h"
 
 static void *allocate(void *user, size_t size)
 {

@@ -1,9 +1,9 @@
 /* HDF5's filter callbacks, for any host. */
-#ifndef PLUGINS_CALLBACKS_H
-#define PLUGINS_CALLBACKS_H
+#ifndef PLUGINS_HDF5_CALLBACKS_H
+#define PLUGINS_HDF5_CALLBACKS_H
 
 #include "h5prof.h"
-#include "plugins/host.h"
+#include "plugins/hdf5/host.h"
 
 /* There is no can_apply: every type is accepted. The name is stored with every dataset. */
 #define PROF_FILTER_CLASS(set_local, filter)                                        \

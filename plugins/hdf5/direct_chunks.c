@@ -1,7 +1,7 @@
-#include "plugins/direct_chunks.h"
+#include "plugins/hdf5/direct_chunks.h"
 
-#include "plugins/callbacks.h"
-#include "plugins/type_fields.h"
+#include "plugins/hdf5/callbacks.h"
+#include "plugins/hdf5/type_fields.h"
 
 struct prof_codec *prof_direct_codec_create(void)
 {

@@ -1,0 +1,25 @@
+# What the plugin and the library share. It takes HDF5's headers but none of its symbols.
+add_library(prof_callbacks OBJECT filter.c host.c parameters.c set_local.c type_fields.c)
+target_include_directories(prof_callbacks PUBLIC include)
+target_include_directories(prof_callbacks SYSTEM PUBLIC ${HDF5_INCLUDE_DIRS})
+set(shared_objects $<TARGET_OBJECTS:prof_callbacks> $<TARGET_OBJECTS:prof_filter>)
+
+add_library(h5z_prof MODULE plugin.c find_host.c $<TARGET_OBJECTS:prof_filter>)
+target_link_libraries(h5z_prof PRIVATE prof_callbacks ${ZFP_LIBRARY} Threads::Threads
+                                       ${CMAKE_DL_LIBS} m)
+set_target_properties(h5z_prof PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/plugins)
+
+# The libraries stay out of build/plugins, where HDF5 opens every lib*.so.
+add_library(h5prof_static STATIC library.c direct_chunks.c ${shared_objects})
+add_library(h5prof_shared SHARED library.c ${shared_objects})
+foreach(library h5prof_static h5prof_shared)
+  target_include_directories(${library} PUBLIC
+                             $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+                             $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  target_link_libraries(${library} PUBLIC HDF5::HDF5 PRIVATE ${ZFP_LIBRARY} m)
+  set_target_properties(${library} PROPERTIES OUTPUT_NAME h5prof
+                        ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
+                        LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+endforeach()
+set_target_properties(h5prof_shared PROPERTIES VERSION ${PROJECT_VERSION}
+                      SOVERSION ${PROJECT_VERSION_MAJOR})
