@@ -15,16 +15,14 @@ struct error {
 
 /* Control characters become '?', so that a user's text cannot break the line. */
 void error_set(struct error *error, const char *format, ...) PRINTF_LIKE(2);
-/* Adds ": " and the cause: from errno, or from HDF5's error stack. */
+/* Adds ": " and the cause that errno names. */
 void error_set_errno(struct error *error, const char *format, ...) PRINTF_LIKE(2);
-void error_set_hdf5(struct error *error, const char *format, ...) PRINTF_LIKE(2);
 /* Puts the text and ": " before the line already there. */
 void error_add_context(struct error *error, const char *format, ...) PRINTF_LIKE(2);
 
 /* For `return fail(...)`. Macros, so that static analysis sees the false. */
 #define fail(...) (error_set(__VA_ARGS__), false)
 #define fail_errno(...) (error_set_errno(__VA_ARGS__), false)
-#define fail_hdf5(...) (error_set_hdf5(__VA_ARGS__), false)
 #define fail_within(...) (error_add_context(__VA_ARGS__), false)
 
 #endif

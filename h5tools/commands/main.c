@@ -1,4 +1,5 @@
 #include "h5tools/commands/command.h"
+#include "h5tools/hdf5/error.h"
 
 #include <errno.h>
 #include <h5prof.h>

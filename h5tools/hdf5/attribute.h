@@ -5,6 +5,14 @@
 #include "h5tools/hdf5/element.h"
 #include "h5tools/hdf5/shape.h"
 
+/* Text on a dataset whose floats were stored within bounds. */
+#define TOLERANCE_ATTRIBUTE "Tolerance"
+
+/* -1 if the object has no such attribute. */
+bool attribute_read_integer(hid_t object, const char *name, int64_t *value, struct error *error);
+/* NULL if the object has no such attribute. The caller frees the text. */
+bool attribute_read_text(hid_t object, const char *name, char **text, struct error *error);
+
 struct attribute {
     const char *name; /* Not owned. */
     H5T_cset_t name_encoding;

@@ -3,7 +3,6 @@
 
 #include "h5tools/hdf5/attribute.h"
 #include "h5tools/hdf5/handles.h"
-#include "h5tools/job/layout.h"
 
 #include <string.h>
 

@@ -3,6 +3,8 @@
 #ifndef H5TOOLS_HDF5_HANDLES_H
 #define H5TOOLS_HDF5_HANDLES_H
 
+#include "h5tools/hdf5/error.h"
+
 #include <hdf5.h>
 
 /* Accepts a zeroed or failed identifier. It clears HDF5's error stack, so read that first. */

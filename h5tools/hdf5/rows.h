@@ -8,7 +8,7 @@
 #ifndef H5TOOLS_HDF5_ROWS_H
 #define H5TOOLS_HDF5_ROWS_H
 
-#include "h5tools/base/error.h"
+#include "h5tools/hdf5/error.h"
 
 #include <hdf5.h>
 #include <stdint.h>

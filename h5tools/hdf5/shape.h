@@ -2,7 +2,7 @@
 #ifndef H5TOOLS_HDF5_SHAPE_H
 #define H5TOOLS_HDF5_SHAPE_H
 
-#include "h5tools/base/error.h"
+#include "h5tools/hdf5/error.h"
 
 #include <hdf5.h>
 #include <stdint.h>

@@ -3,6 +3,9 @@
 #define H5TOOLS_JOB_LAYOUT_H
 
 #include "h5tools/base/name_list.h"
+#include "h5tools/hdf5/attribute.h"
+#include "h5tools/hdf5/file.h"
+#include "h5tools/hdf5/group.h"
 #include "h5tools/slurm/names.h"
 #include "h5tools/slurm/series.h"
 
@@ -21,8 +24,6 @@
 #define NODE_COUNT_ATTRIBUTE "Number of Nodes"
 /* Text on a node's group. */
 #define NODE_NAME_ATTRIBUTE "Node Name"
-/* Text on a dataset whose floats were stored within bounds. */
-#define TOLERANCE_ATTRIBUTE "Tolerance"
 
 enum file_kind {
     FILE_KIND_JOB,
@@ -30,22 +31,14 @@ enum file_kind {
     FILE_KIND_OTHER, /* HDF5, but no profile. */
 };
 
-/*
- * Opens any HDF5 file for reading, with a bounded metadata cache, no lock, and our filter
- * registered. The error names the file. Close it with H5Fclose.
- */
-bool file_open(const char *path, hid_t *file, struct error *error);
+/* As file_open(), but the error says why a node-step file may be unreadable. */
+bool profile_file_open(const char *path, hid_t *file, struct error *error);
 /* The layout from before Slurm 15.08 is an error that says so. */
 bool file_identify(hid_t file, enum file_kind *kind, struct error *error);
 /* Sets that error, and returns false. */
 bool refuse_old_layout(struct error *error);
 /* By the root's attribute, or else by a name like job_<id>.h5; 0 if neither tells. */
 bool job_file_id(hid_t file, const char *path, uint32_t *job, struct error *error);
-
-/* Refuses a group with several names, which is how a cycle shows. Close it with H5Gclose. */
-bool group_open(hid_t parent, const char *path, hid_t *group, struct error *error);
-/* Lists a group's members. A soft or external link among them is an error. */
-bool group_list(hid_t group, struct name_list *members, struct error *error);
 
 /* `path` leads from the file's root to the node's group. */
 typedef bool node_group_visitor(void *context, const char *step, const char *node, const char *path,
@@ -92,9 +85,5 @@ struct node_attributes {
 };
 
 bool node_read_attributes(hid_t node, struct node_attributes *attributes, struct error *error);
-/* -1 if the object has no such attribute. */
-bool attribute_read_integer(hid_t object, const char *name, int64_t *value, struct error *error);
-/* NULL if the object has no such attribute. The caller frees the text. */
-bool attribute_read_text(hid_t object, const char *name, char **text, struct error *error);
 
 #endif

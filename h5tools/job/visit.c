@@ -16,7 +16,7 @@ bool profile_switch_file(struct profile *profile, const char *path, struct error
     if (path == profile->open_path)
         return true;
     profile_close_file(profile);
-    if (!file_open(path, &profile->open_file, error))
+    if (!profile_file_open(path, &profile->open_file, error))
         return false;
     profile->open_path = path;
     return true;

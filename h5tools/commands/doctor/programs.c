@@ -1,5 +1,7 @@
 #include "h5tools/commands/doctor/programs.h"
 
+#include "h5tools/hdf5/error.h"
+
 #include "h5prof.h"
 
 #include <stdio.h>

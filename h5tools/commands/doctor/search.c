@@ -1,5 +1,7 @@
 #include "h5tools/commands/doctor/search.h"
 
+#include "h5tools/hdf5/error.h"
+
 #include "h5prof.h"
 
 #include <dirent.h>

@@ -29,13 +29,13 @@ bool file_is_unchanged(const char *path, bool follows_links, const struct file_s
 bool file_open_guarded(const char *path, bool follows_links, hid_t *file, struct error *error)
 {
     if (follows_links)
-        return file_open(path, file, error);
+        return profile_file_open(path, file, error);
     const int descriptor = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
     if (descriptor < 0)
         return fail_errno(error, "%s", path);
     char alias[32];
     const size_t length = (size_t)snprintf(alias, sizeof alias, "/proc/self/fd/%d", descriptor);
-    const bool opened = file_open(alias, file, error);
+    const bool opened = profile_file_open(alias, file, error);
     close(descriptor);
     if (!opened && strncmp(error->message, alias, length) == 0)
         error_set(error, "%s%s", path, error->message + length);

@@ -21,7 +21,7 @@ struct file_stamp file_stamp_of(const struct stat *status);
 bool file_look(const char *path, bool follows_links, struct stat *status);
 bool file_is_unchanged(const char *path, bool follows_links, const struct file_stamp *stamp);
 
-/* file_open(), which can refuse a symbolic link, however late it was put there. */
+/* profile_file_open(), which can refuse a symbolic link, however late it was put there. */
 bool file_open_guarded(const char *path, bool follows_links, hid_t *file, struct error *error);
 
 #endif

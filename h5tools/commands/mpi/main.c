@@ -4,6 +4,7 @@
  */
 #include "h5tools/commands/merge/request.h"
 #include "h5tools/commands/mpi/ranks.h"
+#include "h5tools/hdf5/error.h"
 
 #include <fcntl.h>
 #include <getopt.h>

@@ -138,7 +138,7 @@ static bool is_other_hdf5(const char *path)
     struct error ignored;
     hid_t file;
     enum file_kind kind;
-    if (!file_open(path, &file, &ignored))
+    if (!profile_file_open(path, &file, &ignored))
         return false;
     const bool is_other = file_identify(file, &kind, &ignored) && kind == FILE_KIND_OTHER;
     H5Fclose(file);

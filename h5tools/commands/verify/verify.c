@@ -53,8 +53,8 @@ static bool compare_with_folder(struct comparison *comparison, struct compared_g
     for (size_t i = 0; same && i < found.count; i++) {
         progress_update(progress, i, found.count);
         struct compared_group input = {H5I_INVALID_HID, found.files[i].path, ""};
-        same =
-            file_open(input.file, &input.id, error) && compare_node(comparison, job, input, error);
+        same = profile_file_open(input.file, &input.id, error) &&
+               compare_node(comparison, job, input, error);
         handle_close(&input.id);
     }
     node_step_files_free(&found);
@@ -92,7 +92,7 @@ bool verify_file(const char *path, const char *original, struct comparison *comp
 {
     SCOPED hid_t file = H5I_INVALID_HID;
     SCOPED hid_t other = H5I_INVALID_HID;
-    if (!file_open(path, &file, error))
+    if (!profile_file_open(path, &file, error))
         return false;
     const struct compared_group copy = {file, path, ""};
     const bool is_job = is_of_kind(file, FILE_KIND_JOB);
@@ -102,7 +102,7 @@ bool verify_file(const char *path, const char *original, struct comparison *comp
     struct stat status;
     if (is_job && original && stat(original, &status) == 0 && S_ISDIR(status.st_mode))
         return compare_with_folder(comparison, copy, original, error);
-    if (original && !file_open(original, &other, error))
+    if (original && !profile_file_open(original, &other, error))
         return false;
     comparison->copy = copy;
     comparison->original = (struct compared_group){other, original, ""};

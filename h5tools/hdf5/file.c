@@ -1,0 +1,66 @@
+#include "h5tools/hdf5/file.h"
+
+#include <h5prof.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/*
+ * The cache counts bytes as they lie on disk, and holds about ten times as many in memory. We visit
+ * each object once, so it only grows to take one large entry, such as a wide group's names.
+ */
+#define CACHE_BYTES (64U << 10)
+#define LARGEST_CACHE_BYTES (16U << 20)
+
+static bool configure_access(hid_t access)
+{
+    H5AC_cache_config_t cache = {.version = H5AC__CURR_CACHE_CONFIG_VERSION};
+    if (H5Pget_mdc_config(access, &cache) < 0)
+        return false;
+    cache.set_initial_size = true;
+    cache.initial_size = cache.min_size = CACHE_BYTES;
+    cache.max_size = LARGEST_CACHE_BYTES;
+    cache.incr_mode = H5C_incr__off;
+    cache.decr_mode = H5C_decr__off;
+    cache.flash_incr_mode = H5C_flash_incr__add_space;
+#if H5_VERSION_GE(1, 10, 7)
+    /* A reader's lock would make a requeued job fail to create its files. */
+    if (H5Pset_file_locking(access, false, true) < 0)
+        return false;
+#endif
+    /* Each chunk is read once, so a chunk cache would only cost time. */
+    return H5Pset_mdc_config(access, &cache) >= 0 && H5Pset_cache(access, 0, 1, 0, 0) >= 0;
+}
+
+static bool explain_open_failure(const char *path, const char *hint, struct error *error)
+{
+    error_set_hdf5(error, "%s: unreadable (%s)", path, hint);
+    if (H5Fis_hdf5(path) == 0)
+        error_set(error, "%s: not an HDF5 file", path);
+    return false;
+}
+
+bool file_open_with_hint(const char *path, const char *hint, hid_t *file, struct error *error)
+{
+    *file = H5I_INVALID_HID;
+    struct stat status;
+    if (stat(path, &status) != 0 || euidaccess(path, R_OK) != 0)
+        return fail_errno(error, "%s", path);
+    if (!S_ISREG(status.st_mode))
+        return fail(error, "%s: %s", path,
+                    S_ISDIR(status.st_mode) ? "is a folder, not a file" : "not a regular file");
+    if (status.st_size == 0)
+        return fail(error, "%s: the file is empty", path);
+    if (h5prof_register() < 0)
+        return fail_hdf5(error, "cannot register the h5prof filter");
+    const hid_t access = H5Pcreate(H5P_FILE_ACCESS);
+    if (configure_access(access))
+        *file = H5Fopen(path, H5F_ACC_RDONLY, access);
+    const bool opened = *file >= 0 || explain_open_failure(path, hint, error);
+    H5Pclose(access);
+    return opened;
+}
+
+bool file_open(const char *path, hid_t *file, struct error *error)
+{
+    return file_open_with_hint(path, "damaged or incomplete", file, error);
+}
