@@ -1,4 +1,8 @@
-/* Tries the methods that suit a chunk, keeps the smallest, and frames it. */
+/*
+ * The top of the codec. A chunk can be stored as it is, coded as a table, or given to zfp. The
+ * encoder tries those of these methods that suit the chunk, keeps the smallest result and frames
+ * it. The decoder opens the frame and hands the body to the method that it names.
+ */
 #include "filter/frame.h"
 #include "filter/table/arrangement.h"
 #include "filter/table/transpose.h"
@@ -164,4 +168,29 @@ enum prof_status prof_decode(struct prof_codec *codec, const void *encoded, size
                                                : prof_zfp_decode(codec, reader, raw, raw_size);
     fesetenv(&environment);
     return status;
+}
+
+const char *prof_status_text(enum prof_status status)
+{
+    switch (status) {
+    case PROF_OK:
+        return "no error";
+    case PROF_ERROR_ARGUMENT:
+        return "invalid filter parameters";
+    case PROF_ERROR_MEMORY:
+        return "out of memory";
+    case PROF_ERROR_TOO_LARGE:
+        return "chunk is larger than the limit of 4 GiB";
+    case PROF_ERROR_CHECKSUM:
+        return "chunk is damaged (checksum mismatch)";
+    case PROF_ERROR_MALFORMED:
+        return "chunk is damaged (malformed contents)";
+    case PROF_ERROR_WRONG_SIZE:
+        return "chunk does not have the size that its dataset declares";
+    case PROF_ERROR_NEWER_FORMAT:
+        return "chunk has a newer format version: upgrade h5prof";
+    case PROF_ERROR_OTHER_ZFP:
+        return "this libzfp decodes the chunk differently from the one that wrote it";
+    }
+    return "unknown error";
 }

@@ -1,6 +1,13 @@
 /*
- * One column of a block of rows. Its values become integers, an earlier column may predict those,
- * and what is left is a sequence.
+ * One column of a block of rows, coded in three steps. A mapping turns floats into integers, a
+ * relation subtracts what earlier columns predict of those, and what is left is a sequence:
+ *
+ *     values                     0.25  0.50  0.76
+ *     mapped as hundredths         25    50    76
+ *     less 25 x an earlier 1 2 3    0     0     1
+ *
+ * Two lists keep this exact. Holes are the floats that have no integer, such as NaN, and are stored
+ * apart. Corrections say by how many floats the mapping missed each of the others.
  */
 #ifndef FILTER_COLUMN_COLUMN_H
 #define FILTER_COLUMN_COLUMN_H

@@ -1,3 +1,4 @@
+/* Decoding a column: the steps of column.h in reverse, with nothing to choose. */
 #include "filter/column/column.h"
 
 #include "filter/column/floats.h"

@@ -1,8 +1,14 @@
+/*
+ * Encoding a column. The searches propose a mapping and a relation from a few probed rows. This
+ * file applies them to all rows, lists what they miss, and codes the column a second way wherever a
+ * proposal is in doubt.
+ */
 #include "filter/column/column.h"
 
 #include "filter/column/floats.h"
 #include "filter/column/grid.h"
-#include "filter/column/relation.h"
+#include "filter/column/mapping_search.h"
+#include "filter/column/relation_search.h"
 
 struct encoder {
     struct prof_codec *codec;
@@ -114,7 +120,7 @@ static struct prof_mapping find_mapping(const struct encoder *encoder, const uin
     const size_t taken = PROF_MIN(miss_count, PROF_MAX_PROBE_ROWS / 4);
     for (size_t i = 0; i < taken; i++)
         sample[size++] = column->values[misses[i * miss_count / taken]];
-    /* A column of few spikes must not be judged by the rows after them. */
+    /* Half of the changes in a column of spikes are returns to 0. Take the spike instead. */
     for (size_t i = 0; i < encoder->probe.count && size <= PROF_MAX_PROBE_ROWS; i += 2)
         if (column->values[encoder->probe.rows[i]] == 0)
             sample[size++] = column->values[encoder->probe.rows[i] - 1];
@@ -134,7 +140,11 @@ static void refine_mapping(const struct encoder *encoder, struct mapped *mapped)
     }
 }
 
-/* Holes are sought among the misses. Ranks have none, yet a NaN among them breaks two steps. */
+/*
+ * Only a value that the mapping missed can be a hole, so only those are looked at. RANK misses
+ * nothing, but its NaNs are still better taken out, since each makes a huge step away from its
+ * neighbours and another back. So if the probe met one, every row is listed as missed.
+ */
 static void list_all_rows_if_holed(const struct encoder *encoder, struct mapped *mapped)
 {
     const struct prof_column *const column = &encoder->columns[encoder->index];
@@ -230,7 +240,7 @@ static bool encode_floats(struct encoder *encoder, const struct prof_mapping *gi
             codec, encoder->writer,
             (struct prof_sequence){.values = column->integers, .count = mapped.count});
     } else {
-        /* Otherwise equal integers give equal values, so the two change in the same rows. */
+        /* The integers change in the same rows as the values, but only if they give them alone. */
         if (mapped.miss_count > 0 || mapped.mapping.kind == PROF_MAPPING_TOTAL)
             encoder->changes.positions = NULL;
         encode_integers(encoder, rate, &mapped.mapping);

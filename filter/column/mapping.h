@@ -1,4 +1,8 @@
-/* How a column's floats stand for integers. What a mapping misses is corrected afterwards. */
+/*
+ * How a column's floats stand for integers. Most measured floats began as integers: 0.07, 0.12 and
+ * 1.5 are 7, 12 and 150 hundredths. As doubles they differ in some 50 bits, and as integers in 8. A
+ * mapping need not hit every value, because the column corrects what it misses.
+ */
 #ifndef FILTER_COLUMN_MAPPING_H
 #define FILTER_COLUMN_MAPPING_H
 
@@ -39,12 +43,5 @@ size_t prof_find_holes(const struct prof_mapping *mapping, const uint64_t *patte
 
 void prof_put_mapping(struct prof_writer *writer, const struct prof_mapping *mapping);
 bool prof_get_mapping(struct prof_reader *reader, bool narrow, struct prof_mapping *mapping);
-
-/* The mapping that promises to code floats like the sample's in the fewest bits. */
-struct prof_mapping prof_find_mapping(const uint64_t *sample, size_t sample_size, bool narrow);
-
-/* Looks for the running total behind floats that a decimal mapping misses narrowly. */
-bool prof_find_total(const uint64_t *patterns, const uint64_t *integers, size_t count,
-                     struct prof_mapping *mapping);
 
 #endif

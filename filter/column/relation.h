@@ -1,4 +1,8 @@
-/* Predicting a column's integers from earlier columns. Relations come from the data, not names. */
+/*
+ * Predicting a column's integers from earlier columns, so that only the difference is coded. Beside
+ * an ElapsedTime of 0 30 60, an EpochTime of 1700000000 1700000030 1700000060 leaves one constant.
+ * Relations come from the data, never from the fields' names.
+ */
 #ifndef FILTER_COLUMN_RELATION_H
 #define FILTER_COLUMN_RELATION_H
 
@@ -33,25 +37,5 @@ void prof_put_relation(struct prof_writer *writer, size_t index,
                        const struct prof_relation *relation);
 bool prof_get_relation(struct prof_reader *reader, const struct prof_column *columns, size_t index,
                        struct prof_relation *relation);
-
-#define PROF_MAX_PROBE_ROWS 32U
-
-/* Some of the rows, never the first, whose value differs from the one before. */
-struct prof_probe {
-    size_t count;
-    uint32_t rows[PROF_MAX_PROBE_ROWS];
-};
-
-struct prof_finding {
-    struct prof_relation relation;
-    bool exact; /* It left nothing in most probed rows, so coding without it is not worth a try. */
-};
-
-/* The first looks at the column's values, and the second at its integers. */
-struct prof_finding prof_find_rate(const struct prof_kernels *kernels,
-                                   const struct prof_column *columns, size_t index,
-                                   const struct prof_probe *probe);
-struct prof_finding prof_find_linear(const struct prof_column *columns, size_t index,
-                                     const struct prof_probe *probe);
 
 #endif

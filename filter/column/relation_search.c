@@ -1,4 +1,4 @@
-#include "filter/column/relation.h"
+#include "filter/column/relation_search.h"
 
 #include "filter/sequence/estimate.h"
 

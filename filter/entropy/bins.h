@@ -4,7 +4,12 @@
  *
  * Bins are 2^shift wide near the centre, and further out there are 2^precision to each doubling of
  * the distance. Two small numbers thus place every bin, where a list of bounds would cost a short
- * table more than its values.
+ * table more than its values. With a precision of 1 and no shift:
+ *
+ *     bin          0  1  2  3  4    5    6     7      8
+ *     distances    0  1  2  3  4-5  6-7  8-11  12-15  16-23
+ *
+ * The distance 13 is then bin 7 and the two bits 01.
  */
 #ifndef FILTER_ENTROPY_BINS_H
 #define FILTER_ENTROPY_BINS_H
@@ -12,8 +17,12 @@
 #include "filter/entropy/bits.h"
 #include "filter/workspace.h"
 
+/* At this precision 2^10 neighbouring values each have a bin, which is as many as tANS has symbols.
+ */
 #define PROF_MAX_PRECISION 10U
+/* The two bins beside the centre then hold all 2^64 distances. */
 #define PROF_MAX_SHIFT 63U
+/* For the eight logs from PROF_TANS_MIN_LOG to PROF_TANS_MAX_LOG. */
 #define PROF_TABLE_LOG_BITS 3U
 
 struct prof_binning {
@@ -51,7 +60,12 @@ static inline uint64_t prof_bin_start(int bin, struct prof_binning binning)
            << (doublings + binning.shift);
 }
 
-/* A level is coded as its step from the level before, which grows with that level. */
+/*
+ * A level is coded as its step from the level before, in a Golomb code of this order. Where counts
+ * are noise around a smooth curve, that step stays small at any level, which calls for order 0.
+ * Where they rise or fall steeply, it is as long as the level. Three quarters of that length lies
+ * between, and errs on the side that costs one bit for each order that it is off, not two.
+ */
 static inline unsigned prof_level_order(unsigned previous_level)
 {
     return prof_bit_length(previous_level + 1) * 3 / 4;

@@ -1,4 +1,8 @@
-/* Integers in a Golomb code, which needs no table and so suits short sequences. */
+/*
+ * Integers in an exponential Golomb code, which needs no table and so suits short sequences. The
+ * code's order is the length of a usual value. At order 2, the distances 0 to 3 from a base take 3
+ * bits, 4 to 7 take 4, 8 to 15 take 6, and each further doubling takes 2 more.
+ */
 #ifndef FILTER_ENTROPY_GOLOMB_H
 #define FILTER_ENTROPY_GOLOMB_H
 

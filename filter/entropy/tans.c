@@ -13,7 +13,7 @@ static void deal_slots(const struct prof_frequencies *frequencies, uint16_t *wei
                        uint16_t *slot_symbols)
 {
     const uint32_t size = 1U << frequencies->log, spare = size - frequencies->symbol_count;
-    /* Odd, so that it visits every slot, and near the golden section, so that it does so evenly. */
+    /* Odd, to visit every slot. 633 / 1024 is the golden section, which does so most evenly. */
     const uint32_t stride = size * 633 >> 10 | 1;
     uint64_t total = 0, so_far = 0;
     for (uint32_t symbol = 0; symbol < frequencies->symbol_count; symbol++)

@@ -1,4 +1,11 @@
-/* The tables of the entropy coder, a tabled asymmetric numeral system (tANS). */
+/*
+ * The tables of the entropy coder, a tabled asymmetric numeral system (tANS).
+ *
+ * Each symbol gets a share of a table's slots that matches its frequency. The decoder's state is a
+ * slot: it emits that slot's symbol, and reads a few bits that lead to the next slot. A symbol with
+ * 24 of 32 slots reads no bit in 16 of them and one bit in the other 8, so it costs a fraction of a
+ * bit, which no Huffman code can. The encoder walks the same path backwards.
+ */
 #ifndef FILTER_ENTROPY_TANS_H
 #define FILTER_ENTROPY_TANS_H
 
@@ -6,21 +13,34 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define PROF_TANS_MIN_LOG 5U
-#define PROF_TANS_MAX_LOG 12U
-#define PROF_TANS_MAX_SYMBOLS 1024U
-#define PROF_TANS_MAX_LEVEL 255U
+/*
+ * A table has 2^log slots. Four states that each read up to 12 bits take 48, and one load gives 56.
+ * At 8 bytes a slot, 2^12 also just fill a first-level cache of 32 KiB. The format's three bits for
+ * the log then reach down to 5.
+ */
 #define PROF_TANS_STATES 4U
+#define PROF_TANS_MAX_LOG 12U
+#define PROF_TANS_MIN_LOG 5U
+/* Each symbol needs one slot. This leaves three quarters of the largest table to share by count. */
+#define PROF_TANS_MAX_SYMBOLS 1024U
+/* A byte. It stands for a count of 97,410 (see below), and no sequence has over 65,536 values. */
+#define PROF_TANS_MAX_LEVEL 255U
 
-/* Interleaved states overlap their table look-ups, but each costs a few bits. */
+/*
+ * Interleaved states overlap their table look-ups, but each must be stored. From 256 values on,
+ * three more states of 6 to 12 bits cost at most about 0.1 bit a value.
+ */
 static inline size_t prof_tans_state_count(size_t value_count)
 {
     return value_count >= 256 ? PROF_TANS_STATES : 1;
 }
 
 /*
- * How often each symbol occurs, as a level that grows with the square root of its count. A count is
- * only known to within its square root anyway, so finer steps would cost more than they save.
+ * How often each symbol occurs, as a level. Level L stands for the count L (3L - 1) / 2: 1, 5, 12,
+ * 22 and so on. These lie about 3L, or 2.4 square roots of the count, apart. Coding a symbol that
+ * occurs c times as if it occurred c + e times wastes 0.72 e^2 / c bits, so this rounding wastes a
+ * third of a bit a symbol on average. Steps half as large would save a quarter of a bit, and cost a
+ * whole one to store.
  */
 struct prof_frequencies {
     unsigned log; /* The table has 2^log slots, no fewer than there are symbols. */
@@ -28,7 +48,10 @@ struct prof_frequencies {
     uint8_t levels[PROF_TANS_MAX_SYMBOLS];
 };
 
-/* From 1 to PROF_TANS_MAX_LEVEL, for a count from 1 to 65,536. */
+/*
+ * The nearest level, for a count from 1 to 65,536. Solving c = L (3L - 1) / 2 gives L = sqrt(2c / 3
+ * + 1/36) + 1/6. The 1/36 is negligible, and 0.67 is the 1/6 and a half for rounding.
+ */
 static inline unsigned prof_tans_level(uint32_t count)
 {
     return (unsigned)(int)(sqrtf((float)(int)count * (2.0F / 3)) + 0.67F);

@@ -1,4 +1,7 @@
-/* The only file that is compiled for AVX2 and BMI2. */
+/*
+ * The kernels for AVX2 and BMI2, and the only file that is compiled for those. It recompiles the
+ * plain kernels, and replaces the ones that compilers do not vectorize well.
+ */
 #include "filter/kernels/kernels_entropy.h"
 #include "filter/kernels/kernels_values.h"
 

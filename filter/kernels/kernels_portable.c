@@ -1,3 +1,4 @@
+/* The kernels as any processor runs them, and the choice between the sets. */
 #include "filter/kernels/kernels_entropy.h"
 #include "filter/kernels/kernels_values.h"
 

@@ -1,4 +1,9 @@
-/* Finding values that recur more often than their neighbours, such as a few allocation sizes. */
+/*
+ * Finding values that recur more often than their neighbours, such as a few allocation sizes. Bins
+ * cannot tell 70000 from 70001, and would pay for the low bits each time. With the entries 512 and
+ * 70000, the values 70000 512 9 70000 become the indices 2 1 0 2, where 0 stands for the next of
+ * the other values, here 9.
+ */
 #ifndef FILTER_SEQUENCE_DICTIONARY_H
 #define FILTER_SEQUENCE_DICTIONARY_H
 

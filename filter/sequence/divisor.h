@@ -1,4 +1,8 @@
-/* Finding a number that all or most values are multiples of, such as a page or a block size. */
+/*
+ * Finding a number that all or most values are multiples of, such as a page or a block size. Split
+ * by 4096, the values 8192 20480 12289 become the quotients 2 5 3 and the remainders 0 0 1, which
+ * together take 12 bits a value less.
+ */
 #ifndef FILTER_SEQUENCE_DIVISOR_H
 #define FILTER_SEQUENCE_DIVISOR_H
 

@@ -1,4 +1,9 @@
-/* Choosing the node for a sequence, from a sample and estimated sizes. */
+/*
+ * Choosing the node for a sequence. Coding it in every way would take too long, so the planner
+ * draws a sample, estimates what each node would leave of it, and picks the cheapest. For 1000 1003
+ * 1005 1009, it finds that the steps 3 2 4 take fewer bits than the values, and picks DELTA. It
+ * looks one node ahead, and spends time on rarer nodes only where many bits are at stake.
+ */
 #ifndef FILTER_SEQUENCE_PLAN_H
 #define FILTER_SEQUENCE_PLAN_H
 

@@ -1,6 +1,11 @@
 /*
  * A sequence of 64-bit integers, coded as a tree. Each inner node takes out one kind of structure
- * and hands what is left to its children, which are sequences again. All arithmetic wraps.
+ * and hands what is left to its children, which are sequences again. The leaves are constants, or
+ * go to an entropy coder. All arithmetic wraps. A memory size that grows by pages might become:
+ *
+ *     4096 8192 12288 16384 36864    SPLIT by 4096, with the CONSTANT remainder 0
+ *        1    2     3     4     9    DELTA, from a first value of 1
+ *             1     1     1     5    SPARSE: all are 1, but for a 5 at position 3
  */
 #ifndef FILTER_SEQUENCE_SEQUENCE_H
 #define FILTER_SEQUENCE_SEQUENCE_H

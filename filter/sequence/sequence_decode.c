@@ -1,3 +1,7 @@
+/*
+ * Decoding a sequence's tree, with one function for each kind of node. Every count and position
+ * comes from the chunk, and is checked before it is used.
+ */
 #include "filter/sequence/sequence.h"
 
 #include "filter/entropy/bins.h"

@@ -1,3 +1,8 @@
+/*
+ * Encoding a sequence's tree, from the root down. The planner names a node, a function here makes
+ * that node's children, and each child is planned in turn. Where the planner cannot tell, it names
+ * rivals as well, which are written in full and kept if they are shorter.
+ */
 #include "filter/sequence/sequence.h"
 
 #include "filter/entropy/bins.h"

@@ -1,6 +1,8 @@
 /*
- * Predicting each value as a weighted sum of the few before it. This follows a level that drifts
- * under noise, and the beat of a program's cycle against the sampling interval.
+ * Predicting each value as a weighted sum of the few before it (linear prediction). This follows a
+ * level that drifts under noise, and the beat of a program's cycle against the sampling interval.
+ * For 10 90 50 10 90 50, the weights 0 0 1 leave nothing after the first three values, where steps
+ * would be as large as the values.
  */
 #ifndef FILTER_SEQUENCE_TAPS_H
 #define FILTER_SEQUENCE_TAPS_H

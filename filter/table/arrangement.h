@@ -1,4 +1,9 @@
-/* The ways in which the encoder can see an array of elements as a table. */
+/*
+ * Seeing an array of elements as a table. A list of records is one already. A matrix of 1,441
+ * minutes by 32 nodes can be either of two: 32 columns of 1,441 values (its lanes apart), or one
+ * column of 46,112 values, node after node (its lanes pooled), in which the same minute of the node
+ * before lies 1,441 values back.
+ */
 #ifndef FILTER_TABLE_ARRANGEMENT_H
 #define FILTER_TABLE_ARRANGEMENT_H
 

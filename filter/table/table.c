@@ -1,4 +1,4 @@
-/* A table's header. */
+/* A table's header: its shape, and the form of each column's numbers. */
 #include "filter/table/table.h"
 
 static const struct prof_field usual_field = {.kind = PROF_FIELD_UNSIGNED, .width = 8, .count = 1};

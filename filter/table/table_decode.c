@@ -1,3 +1,4 @@
+/* Decoding a table: block by block, first its columns and then the rows that they make up. */
 #include "filter/table/table.h"
 
 #include "filter/table/transpose.h"

@@ -1,3 +1,7 @@
+/*
+ * Encoding a table. It is cut into equal blocks, and each block is transposed and coded column by
+ * column. Where loss is allowed, a block is coded both exactly and rounded, and the shorter stays.
+ */
 #include "filter/table/table.h"
 
 #include "filter/table/arrangement.h"

@@ -1,4 +1,9 @@
-/* Moving numbers between a chunk's rows and a block's columns. */
+/*
+ * Moving numbers between a chunk's rows and a block's columns. The rows (1, 20) (2, 21) (3, 20)
+ * become the columns 1 2 3 and 20 21 20, in which like numbers are neighbours. In a column every
+ * number has 64 bits and the processor's byte order, so no later stage knows of widths or byte
+ * orders.
+ */
 #ifndef FILTER_TABLE_TRANSPOSE_H
 #define FILTER_TABLE_TRANSPOSE_H
 
