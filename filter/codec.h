@@ -56,6 +56,9 @@ struct prof_field {
     bool big_endian;
     uint32_t count;
     double bound; /* The absolute error that a float may take; 0 keeps it exact. */
+    /* Numbers, in ascending order, that loss takes no value off, onto or across. */
+    const double *markers;
+    uint32_t marker_count;
 };
 
 /* The lossy codecs that the encoder may try on fields with a bound. */

@@ -264,7 +264,8 @@ static void try_mapping(struct encoder *encoder, const struct prof_writer *mark,
     column->values = prof_take(codec, size);
     column->integers = prof_take(codec, size);
     if (bound > 0)
-        prof_round_to_grid(codec, mapping, bound, column->values, first.values, first.length);
+        prof_round_to_grid(codec, mapping, &first.field, column->values, first.values,
+                           first.length);
     else
         memcpy(column->values, first.values, size);
 

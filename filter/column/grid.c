@@ -1,6 +1,7 @@
 #include "filter/column/grid.h"
 
 #include "filter/column/floats.h"
+#include "filter/column/markers.h"
 #include "filter/workspace.h"
 
 /* A short step has exact multiples, which the lossless search finds again in a copy of the data. */
@@ -10,8 +11,7 @@ bool prof_grid_for(double bound, bool narrow, struct prof_mapping *grid)
 {
     int exponent;
     const double fraction = frexp(fmin(bound, ldexp(1, PROF_MAX_STEP_EXPONENT)), &exponent);
-    /* Just under twice the bound, so that a value half way between two points is still within it.
-     */
+    /* Just under twice the bound, so that a value half way between points is still within it. */
     const uint32_t multiplier = (uint32_t)ceil(ldexp(fraction, STEP_BITS)) - 1;
     *grid =
         (struct prof_mapping){PROF_MAPPING_STEP, narrow, exponent + 1 - STEP_BITS, multiplier, 0};
@@ -25,8 +25,9 @@ static void round_once(const struct prof_kernels *kernels, const struct prof_map
     prof_map_to_floats(kernels, grid, out, out, count);
 }
 
-void prof_round_to_grid(struct prof_codec *codec, const struct prof_mapping *grid, double bound,
-                        uint64_t *out, const uint64_t *patterns, size_t count)
+void prof_round_to_grid(struct prof_codec *codec, const struct prof_mapping *grid,
+                        const struct prof_field *field, uint64_t *out, const uint64_t *patterns,
+                        size_t count)
 {
     const size_t used = codec->used;
     uint64_t *const again = prof_take_words(codec, count);
@@ -34,9 +35,11 @@ void prof_round_to_grid(struct prof_codec *codec, const struct prof_mapping *gri
     round_once(codec->kernels, grid, again, out, count);
     for (size_t i = 0; i < count; i++) {
         const double value = prof_value(patterns[i], grid->narrow);
+        const double rounded = prof_value(out[i], grid->narrow);
         /* Strictly less, since the subtraction may round down to the bound. NaN fails it too. */
-        const bool within = fabs(prof_value(out[i], grid->narrow) - value) < bound;
-        out[i] = within && value != 0 && again[i] == out[i] ? out[i] : patterns[i];
+        const bool within = fabs(rounded - value) < field->bound;
+        const bool allowed = within && value != 0 && !prof_meets_marker(field, value, rounded);
+        out[i] = allowed && again[i] == out[i] ? out[i] : patterns[i];
     }
     codec->used = used;
 }

@@ -1,6 +1,7 @@
 #include "filter/zfp/zfp_array.h"
 
 #include "filter/column/floats.h"
+#include "filter/column/markers.h"
 #include "filter/frame.h"
 #include "filter/table/transpose.h"
 #include "filter/zfp/zfp_stream.h"
@@ -122,8 +123,8 @@ bool prof_zfp_applies(const struct prof_layout *layout)
 }
 
 /*
- * Copies the values for zfp, with the one before in place of a NaN or infinity, which would ruin
- * its block. Returns whether any is negative.
+ * Copies the values for zfp, with the one before in place of a NaN, an infinity or a marker, which
+ * would ruin its block. Returns whether any is negative.
  */
 static bool prepare_values(const struct prof_zfp_array *array, const uint8_t *raw,
                            const struct buffers *buffers)
@@ -133,8 +134,9 @@ static bool prepare_values(const struct prof_zfp_array *array, const uint8_t *ra
     uint64_t last = 0;
     for (size_t i = 0, count = prof_zfp_value_count(array); i < count; i++) {
         const double value = value_at(raw, &field, i);
-        last = isfinite(value) ? pattern_at(raw, &field, i) : last;
-        has_negative |= value < 0;
+        const bool is_ordinary = isfinite(value) && !prof_meets_marker(&field, value, value);
+        last = is_ordinary ? pattern_at(raw, &field, i) : last;
+        has_negative |= is_ordinary && value < 0;
         set_pattern(buffers->values, &native, i, last);
     }
     return has_negative;
@@ -153,7 +155,8 @@ static void encode_patches(struct prof_codec *codec, struct prof_writer *writer,
         for (size_t i = first; i < PROF_MIN(count, first + PROF_MAX_SEQUENCE); i++) {
             const double value = value_at(raw, &field, i);
             const double result = value_at(decoded, &field, i);
-            const bool close = value != 0 && fabs(result - value) < field.bound;
+            const bool close = value != 0 && fabs(result - value) < field.bound &&
+                               !prof_meets_marker(&field, value, result);
             if (close ? value > 0 && signbit(result)
                       : pattern_at(raw, &field, i) != pattern_at(decoded, &field, i)) {
                 /* Zero lies between a value and one of the wrong sign, so it is closer still. */
