@@ -1,6 +1,7 @@
 #include "h5tools/base/error.h"
 
-#include <ctype.h>
+#include "h5tools/base/terminal.h"
+
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -15,9 +16,7 @@ __attribute__((format(printf, 3, 0))) static void compose(struct error *error, c
         const size_t length = strlen(line.message);
         snprintf(line.message + length, sizeof line.message - length, ": %.1500s", cause);
     }
-    for (char *c = line.message; *c; c++)
-        if (iscntrl((unsigned char)*c))
-            *c = '?';
+    make_printable(line.message);
     *error = line;
 }
 

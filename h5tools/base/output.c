@@ -1,6 +1,7 @@
 #include "h5tools/base/output.h"
 
 #include "h5tools/base/memory.h"
+#include "h5tools/base/terminal.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -150,11 +151,23 @@ bool output_open_text(struct output *output, const char *path, struct error *err
     if (!output->name)
         return false;
     output->stream = standard ? stdout : fopen(path, "ae");
-    if (output->stream)
+    output->is_terminal = output->stream && isatty(fileno(output->stream));
+    FILE *const stream = output->is_terminal ? terminal_guard(output->stream) : output->stream;
+    if (stream) {
+        output->stream = stream;
         return true;
-    error_set_errno(error, "cannot write %s", path);
+    }
+    error_set_errno(error, "cannot write %s", output->name);
     output_abandon(output);
     return false;
+}
+
+void output_write_name(const struct output *output, const char *name)
+{
+    if (output->is_terminal)
+        write_printable(output->stream, name);
+    else
+        fputs(name, output->stream);
 }
 
 bool output_check(const struct output *output, struct error *error)

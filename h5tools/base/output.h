@@ -13,10 +13,11 @@
 /* Must not move while it is open. */
 struct output {
     FILE *stream;
-    char *name;          /* For messages. */
-    char *target;        /* The name with its links resolved. NULL if written straight through. */
-    char *temporary;     /* Likewise. */
-    bool skips_sync;     /* It can be made again, or its owner syncs it, so no sync is due. */
+    char *name;      /* For messages. */
+    char *target;    /* The name with its links resolved. NULL if written straight through. */
+    char *temporary; /* Likewise. */
+    bool skips_sync; /* It can be made again, or its owner syncs it, so no sync is due. */
+    bool is_terminal;
     struct output *next; /* Private: the list that a signal cleans up. */
 };
 
@@ -28,12 +29,15 @@ bool output_is_file(const char *path);
 
 /*
  * NULL or "-" is standard output. A pipe, a device or /dev/stdout is written straight through. An
- * HDF5 file is refused.
+ * HDF5 file is refused. A terminal gets no control character but the ends of lines.
  */
 bool output_open_text(struct output *output, const char *path, struct error *error);
 
 /* For an output whose fields the caller has filled in: has an ending signal remove `temporary`. */
 void output_watch(struct output *output);
+
+/* Writes a name as it is, but on a terminal even a line break in it becomes '?'. */
+void output_write_name(const struct output *output, const char *name);
 
 /* Fails once a write to the stream has failed, so that long work can stop early. */
 bool output_check(const struct output *output, struct error *error);

@@ -1,5 +1,6 @@
 #include "h5tools/output/listing.h"
 
+#include "h5tools/base/terminal.h"
 #include "h5tools/output/csv.h"
 
 #include <ctype.h>
@@ -118,8 +119,7 @@ static void print_aligned(const char *text, struct column_layout layout, bool la
 {
     const int padding = layout.width - width_of(text);
     fprintf(stream, "%*s", layout.to_the_right ? padding : 0, "");
-    for (; *text; text++)
-        fputc(iscntrl((unsigned char)*text) ? '?' : *text, stream);
+    write_printable(stream, text);
     if (last)
         fputc('\n', stream);
     else

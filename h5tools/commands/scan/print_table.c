@@ -1,8 +1,8 @@
 /* The flagged jobs and their users at a glance, and then what was found in each job. */
 #include "h5tools/base/human.h"
+#include "h5tools/base/terminal.h"
 #include "h5tools/commands/scan/print.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
@@ -114,11 +114,9 @@ static bool print_users(const struct scan *scan, FILE *stream, struct error *err
     return print_and_free(&listing, stream, error);
 }
 
-/* Names from files must not reach a terminal as control sequences. */
 static void print_line(const char *text, FILE *stream)
 {
-    for (; *text; text++)
-        fputc(iscntrl((unsigned char)*text) ? '?' : *text, stream);
+    write_printable(stream, text);
     fputc('\n', stream);
 }
 

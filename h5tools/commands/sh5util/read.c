@@ -19,8 +19,10 @@ static bool print_names(const struct columns *columns, struct error *error)
     struct output screen;
     if (!output_open_text(&screen, NULL, error))
         return false;
-    for (size_t i = 0; i < columns->list.count; i++)
-        fprintf(screen.stream, "%s\n", columns->list.items[i].name);
+    for (size_t i = 0; i < columns->list.count; i++) {
+        output_write_name(&screen, columns->list.items[i].name);
+        fputc('\n', screen.stream);
+    }
     return output_commit(&screen, error);
 }
 
@@ -70,7 +72,9 @@ static bool print_peaks(const paired_peaks *peaks, const char *item, struct erro
         return false;
     for (size_t i = 0; i < peaks->count; i++) {
         const struct paired_peak *const peak = &peaks->items[i];
-        fprintf(screen.stream, "    Step %s Maximum accumulated %s Value (", peak->step, item);
+        fputs("    Step ", screen.stream);
+        output_write_name(&screen, peak->step);
+        fprintf(screen.stream, " Maximum accumulated %s Value (", item);
         if (peak->sum.is_whole)
             fprintf(screen.stream, "%" PRIu64, peak->sum.whole);
         else
