@@ -43,6 +43,13 @@ static bool same_target(void *context, enum leaf_kind leaf, const void *value, c
     return same_region(region, original_region);
 }
 
+static const char *manner_of(const struct value_comparison *values)
+{
+    if (values->concerns_marker)
+        return ", and one of the two is marked as missing";
+    return values->leaf->past_bound > 0 ? " by more than its bound" : "";
+}
+
 static void note_wrong_value(const struct compared_pair *pair, const struct blocks *blocks,
                              const struct value_comparison *values)
 {
@@ -60,8 +67,7 @@ static void note_wrong_value(const struct compared_pair *pair, const struct bloc
     }
     error_set(&state->wrong_value, "%s[%s]: %s differs from %s%s", pair->path, position,
               *values->leaf->name ? values->leaf->name : "the value",
-              state->comparison->original.file,
-              values->leaf->past_bound > 0 ? " by more than its bound" : "");
+              state->comparison->original.file, manner_of(values));
 }
 
 static bool compare_block(struct compared_pair *pair, const struct blocks *blocks,
@@ -147,6 +153,8 @@ static bool start_original(struct compared_pair *pair, struct error *error)
     const bool planned = loss_plan(pair->copy, pair->path, element, NULL, &loss, error);
     free(loss.record);
     pair->has_bounds = loss.has_past;
+    if (planned && loss.has_past && !markers_load(pair->original, element, error))
+        return blame_original(state, error);
     if (!planned || !array_reserve(&state->largest_errors, element->leaves.count + 1, error))
         return false;
     memset(state->largest_errors.items, 0, element->leaves.count * sizeof(double));

@@ -155,6 +155,7 @@ void element_free(struct element *element)
             element_free(leaf->base);
         free(leaf->base);
         free(leaf->name);
+        markers_free(&leaf->markers);
     }
     array_free(&element->leaves);
 }

@@ -3,6 +3,7 @@
 #define H5TOOLS_HDF5_ELEMENT_H
 
 #include "h5tools/base/memory.h"
+#include "h5tools/hdf5/markers.h"
 
 #include <hdf5.h>
 #include <stdint.h>
@@ -24,8 +25,9 @@ struct leaf {
     bool big_endian;
     struct element *base; /* Of a sequence. */
     /* loss.h fills these in for each dataset. */
-    double past_bound; /* The error that stored values may already have. */
-    double new_bound;  /* The error that they may take now. */
+    double past_bound;      /* The error that stored values may already have. */
+    double new_bound;       /* The error that they may take now. */
+    struct markers markers; /* Where there is a bound, once markers_load() has run. */
 };
 
 struct element {

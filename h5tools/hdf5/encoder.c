@@ -3,8 +3,8 @@
 #include "h5tools/base/limits.h"
 #include "h5tools/hdf5/handles.h"
 #include "h5tools/hdf5/values.h"
-#include "plugins/hdf5/callbacks.h"
 
+#include <h5prof.h>
 #include <libdeflate.h>
 
 #define GZIP_LEVEL 6
@@ -14,18 +14,6 @@ herr_t encoder_set_filters(hid_t creation, enum storage_codec codec)
     if (codec == STORAGE_PROF)
         return h5prof_set_lossless(creation);
     return H5Pset_shuffle(creation) < 0 ? -1 : H5Pset_deflate(creation, GZIP_LEVEL);
-}
-
-static size_t filter(unsigned flags, size_t value_count, const unsigned *values, size_t size,
-                     size_t *capacity, void **buffer)
-{
-    return prof_filter(&prof_linked_host, flags, value_count, values, size, capacity, buffer);
-}
-
-herr_t encoder_trust_creation_lists(void)
-{
-    static const H5Z_class2_t without_set_local = PROF_FILTER_CLASS(NULL, filter);
-    return H5Zregister(&without_set_local);
 }
 
 /*
@@ -69,8 +57,10 @@ static bool prepare_layout(struct encoder *encoder, struct error *error)
     for (size_t i = 0; i < element->leaves.count; i++) {
         const struct leaf *const leaf = &element->leaves.items[i];
         if (leaf->new_bound > 0)
-            prof_direct_layout_set_bound(&encoder->layout, leaf->offset, leaf->size * leaf->count,
-                                         leaf->new_bound);
+            prof_direct_layout_allow_loss(
+                &encoder->layout, leaf->offset, leaf->size * leaf->count,
+                (struct prof_direct_loss){leaf->new_bound, leaf->markers.all.items,
+                                          (uint32_t)leaf->markers.all.count});
     }
     return true;
 }
@@ -88,7 +78,9 @@ bool encoder_start(struct encoder *encoder, struct source *source, const struct 
                fail(error, "out of memory");
     if (!encoder->prof && !(encoder->prof = prof_direct_codec_create()))
         return fail(error, "out of memory");
-    return prepare_layout(encoder, error);
+    return (!encoder->is_lossy ||
+            markers_load(source->dataset, &source->described.element, error)) &&
+           prepare_layout(encoder, error);
 }
 
 /* False if the chunk was never written, or was stored without the filter. */
@@ -123,7 +115,8 @@ static bool check_bounds(struct encoder *encoder, struct encoded_chunk *chunk, s
     struct value_comparison comparison = {.element = &encoder->source->described.element,
                                           .allowance = ALLOW_NEW_BOUNDS};
     if (!values_match(&comparison, encoder->scratch.items, chunk->values, encoder->chunk.count))
-        return fail(error, "encoding would take field '%s' past its bound", comparison.leaf->name);
+        return fail(error, "encoding would take field '%s' past its bound or a marker",
+                    comparison.leaf->name);
     chunk->values = encoder->scratch.items;
     return true;
 }

@@ -41,10 +41,4 @@ void encoder_free(struct encoder *encoder);
 /* Puts on a creation list the filters that read the encoder's chunks. Negative on failure. */
 herr_t encoder_set_filters(hid_t creation, enum storage_codec codec);
 
-/*
- * Until the next h5prof_register(), the filter takes a creation list's parameters as they are. They
- * must be those of a dataset with the same type and chunks.
- */
-herr_t encoder_trust_creation_lists(void);
-
 #endif

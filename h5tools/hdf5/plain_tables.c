@@ -34,7 +34,6 @@ enum message_type {
     MESSAGE_NIL = 0,
     MESSAGE_DATASPACE = 1,
     MESSAGE_DATATYPE = 3,
-    MESSAGE_OLD_FILL = 4,
     MESSAGE_FILL = 5,
     MESSAGE_LAYOUT = 8,
     MESSAGE_FILTERS = 11,
@@ -154,9 +153,11 @@ static bool take_message(struct header *header, uint64_t type, const uint8_t *bo
             number_at(body + 8, 2) != H5Z_FILTER_DEFLATE)
             return false;
         break;
+    case MESSAGE_FILL: /* Up to version 2, and with no value, which loss would have to spare. */
+        if (size < 8 || body[0] > 2 || number_at(body + 4, 4) != 0)
+            return false;
+        break;
     case MESSAGE_DATATYPE:
-    case MESSAGE_OLD_FILL:
-    case MESSAGE_FILL:
         break;
     default:
         return false;

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-static double float_at(const struct leaf *leaf, const uint8_t *value)
+double values_float_at(const struct leaf *leaf, const uint8_t *value)
 {
     if (leaf->size == sizeof(float)) {
         union {
@@ -36,7 +36,8 @@ static double values_bound(const struct value_comparison *comparison, const stru
 static bool float_matches(const struct value_comparison *comparison, const struct leaf *leaf,
                           const uint8_t *value, const uint8_t *original)
 {
-    const double distance = fabs(float_at(leaf, value) - float_at(leaf, original));
+    const double now = values_float_at(leaf, value), before = values_float_at(leaf, original);
+    const double distance = fabs(now - before);
     const double difference = isnan(distance) ? (double)INFINITY : distance;
     if (comparison->largest_errors) {
         double *const largest =
@@ -44,7 +45,7 @@ static bool float_matches(const struct value_comparison *comparison, const struc
         *largest = fmax(*largest, difference);
     }
     const double bound = values_bound(comparison, leaf);
-    return bound > 0 && difference <= bound;
+    return bound > 0 && difference <= bound && !markers_tell_apart(&leaf->markers, now, before);
 }
 
 /* HDF5 gives an empty text as NULL or "", depending on its version. */
@@ -85,6 +86,18 @@ static bool value_matches(const struct value_comparison *comparison, const struc
     }
 }
 
+static void compare_value(struct value_comparison *comparison, const struct leaf *leaf,
+                          size_t index, const uint8_t *value, const uint8_t *original)
+{
+    if (value_matches(comparison, leaf, value, original) || comparison->leaf)
+        return;
+    comparison->leaf = leaf;
+    comparison->index = index;
+    comparison->concerns_marker = values_bound(comparison, leaf) > 0 &&
+                                  markers_tell_apart(&leaf->markers, values_float_at(leaf, value),
+                                                     values_float_at(leaf, original));
+}
+
 bool values_match(struct value_comparison *comparison, const void *values, const void *originals,
                   size_t count)
 {
@@ -98,12 +111,8 @@ bool values_match(struct value_comparison *comparison, const void *values, const
             const struct leaf *const leaf = &element->leaves.items[l];
             size_t at = i * element->size + leaf->offset;
             for (size_t k = 0; k < leaf->count; k++, at += leaf->size)
-                if (!value_matches(comparison, leaf, (const uint8_t *)values + at,
-                                   (const uint8_t *)originals + at) &&
-                    !comparison->leaf) {
-                    comparison->leaf = leaf;
-                    comparison->index = i;
-                }
+                compare_value(comparison, leaf, i, (const uint8_t *)values + at,
+                              (const uint8_t *)originals + at);
         }
     return !comparison->leaf;
 }

@@ -1,4 +1,7 @@
-/* Comparing values in memory with their originals: bit for bit, or within a float's bound. */
+/*
+ * Compares values in memory with their originals. They must agree bit for bit, except that a float
+ * with a bound may move within it, as long as it neither becomes missing nor stops being so.
+ */
 #ifndef H5TOOLS_HDF5_VALUES_H
 #define H5TOOLS_HDF5_VALUES_H
 
@@ -22,7 +25,11 @@ struct value_comparison {
     /* The first difference. */
     const struct leaf *leaf;
     size_t index;
+    bool concerns_marker; /* A missing value has become data, or the reverse. */
 };
+
+/* The number at `value`, for a leaf of floats. */
+double values_float_at(const struct leaf *leaf, const uint8_t *value);
 
 /* Ignores a compound's padding. Looks at every value, so that the largest errors are complete. */
 bool values_match(struct value_comparison *comparison, const void *values, const void *originals,

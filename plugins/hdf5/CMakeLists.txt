@@ -1,5 +1,6 @@
 # What the plugin and the library share. It takes HDF5's headers but none of its symbols.
-add_library(prof_callbacks OBJECT filter.c host.c parameters.c set_local.c type_fields.c)
+add_library(prof_callbacks OBJECT fill_value.c filter.c hints.c host.c parameters.c set_local.c
+                                  type_fields.c)
 target_include_directories(prof_callbacks PUBLIC include)
 target_include_directories(prof_callbacks SYSTEM PUBLIC ${HDF5_INCLUDE_DIRS})
 set(shared_objects $<TARGET_OBJECTS:prof_callbacks> $<TARGET_OBJECTS:prof_filter>)

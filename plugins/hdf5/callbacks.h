@@ -1,4 +1,8 @@
-/* HDF5's filter callbacks, for any host. */
+/*
+ * The two functions that HDF5 calls: set_local when a dataset is created, and the filter for each
+ * chunk. They reach HDF5 only through a `struct prof_host`, so that the plugin and libh5prof share
+ * them.
+ */
 #ifndef PLUGINS_HDF5_CALLBACKS_H
 #define PLUGINS_HDF5_CALLBACKS_H
 
@@ -10,6 +14,9 @@
     {                                                                               \
         H5Z_CLASS_T_VERS, H5PROF_FILTER_ID, 1, 1, "h5prof", NULL, set_local, filter \
     }
+
+/* set_local leaves a creation list alone if it has this property. No file stores it. */
+#define PROF_DESCRIBED_PROPERTY "h5prof described"
 
 herr_t prof_set_local(const struct prof_host *host, hid_t dcpl, hid_t type, hid_t space);
 

@@ -24,15 +24,18 @@ enum prof_status prof_direct_layout_init(struct prof_direct_layout *direct, hid_
     return status;
 }
 
-void prof_direct_layout_set_bound(struct prof_direct_layout *direct, size_t offset, size_t size,
-                                  double bound)
+void prof_direct_layout_allow_loss(struct prof_direct_layout *direct, size_t offset, size_t size,
+                                   struct prof_direct_loss loss)
 {
     size_t start = 0;
     for (uint32_t i = 0; i < direct->layout.field_count; i++) {
         struct prof_field *const field = &direct->fields[i];
         const size_t end = start + (size_t)field->count * field->width;
-        if (field->kind == PROF_FIELD_FLOAT && start >= offset && end - offset <= size)
-            field->bound = bound;
+        if (field->kind == PROF_FIELD_FLOAT && start >= offset && end - offset <= size) {
+            field->bound = loss.bound;
+            field->markers = loss.markers;
+            field->marker_count = loss.marker_count;
+        }
         start = end;
     }
 }
@@ -41,4 +44,9 @@ void prof_direct_layout_free(struct prof_direct_layout *direct)
 {
     H5free_memory(direct->fields);
     *direct = (struct prof_direct_layout){0};
+}
+
+herr_t prof_direct_keep_description(hid_t dcpl)
+{
+    return H5Pinsert2(dcpl, PROF_DESCRIBED_PROPERTY, 0, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
 }

@@ -22,13 +22,26 @@ struct prof_direct_layout {
 enum prof_status prof_direct_layout_init(struct prof_direct_layout *direct, hid_t type, int rank,
                                          const hsize_t *chunk_dims);
 
+/* As in `struct prof_field`. The markers must outlive the layout's use. */
+struct prof_direct_loss {
+    double bound;
+    const double *markers;
+    uint32_t marker_count;
+};
+
 /*
- * Gives `bound` to each float within `size` bytes from `offset` in an element, which should be one
+ * Allows `loss` to each float within `size` bytes from `offset` in an element, which should be one
  * member or the whole element. The encoder keeps the smallest of lossless, grid and zfp.
  */
-void prof_direct_layout_set_bound(struct prof_direct_layout *direct, size_t offset, size_t size,
-                                  double bound);
+void prof_direct_layout_allow_loss(struct prof_direct_layout *direct, size_t offset, size_t size,
+                                   struct prof_direct_loss loss);
 
 void prof_direct_layout_free(struct prof_direct_layout *direct);
+
+/*
+ * Marks a creation list from H5Dget_create_plist, so that the filter keeps its cd_values and does
+ * not describe each new dataset again. Use the list only for datasets of the same type and chunks.
+ */
+herr_t prof_direct_keep_description(hid_t dcpl);
 
 #endif

@@ -1,4 +1,7 @@
-/* libh5prof's public functions. */
+/*
+ * libh5prof's public functions, for programs that link HDF5 themselves. They bind the callbacks to
+ * that HDF5, register them, and put a mode on a creation list or read it back.
+ */
 #include "plugins/hdf5/callbacks.h"
 #include "plugins/hdf5/parameters.h"
 

@@ -22,19 +22,20 @@ enum flag {
     FLAG_REVISION_SHIFT = 8,
 };
 
-#define REVISION 1U
+enum revision {
+    REVISION_NONE, /* set_local never ran. */
+    /*
+     * Its hints are good for lossless coding only. Release 1.0.0 wrote it in the lossy modes too,
+     * with no fill value, and for some types with floats in the wrong places.
+     */
+    REVISION_EXACT,
+    REVISION_LOSSY,
+};
+
 #define MAX_EXPONENT 308U
 
-/* A hint byte is a pattern of seven little-endian 8-byte slots, or a run of like numbers. */
-enum hint {
-    HINT_PATTERN = 0x80,
-    HINT_PATTERN_SLOTS = 7,
-    HINT_BIG_ENDIAN = 0x40,
-    HINT_KIND_SHIFT = 4, /* The kind plus one, so that no hint is the zero that pads a word. */
-    HINT_WIDTH_SHIFT = 2,
-    HINT_SHORT_COUNT = 3,
-    HINT_MAX_BYTES = 6,
-};
+_Static_assert(4 * (PROF_MAX_VALUES - TRAILING_DIMS) == PROF_MAX_HINT_BYTES,
+               "hints take the values that a chunk of rank 1 leaves");
 
 static double decimal(unsigned mantissa, unsigned exponent)
 {
@@ -73,66 +74,11 @@ bool prof_write_request(struct prof_request request, unsigned values[PROF_USER_V
     return true;
 }
 
-/* A place among a layout's numbers. */
-struct cursor {
-    const struct prof_field *field;
-    const struct prof_field *end;
-    uint32_t used;
-};
-
-static void advance(struct cursor *cursor, uint32_t count)
-{
-    cursor->used += count;
-    if (cursor->used == cursor->field->count) {
-        cursor->field++;
-        cursor->used = 0;
-    }
-}
-
-static bool alike(const struct prof_field *a, const struct prof_field *b)
-{
-    return a->kind == b->kind && a->width == b->width && a->big_endian == b->big_endian;
-}
-
-/* The last pattern may reach past the element's end; the reader stops there. */
-static bool take_pattern(struct cursor *cursor, uint8_t *hint)
-{
-    *hint = HINT_PATTERN;
-    for (unsigned slot = 0; slot < HINT_PATTERN_SLOTS && cursor->field < cursor->end; slot++) {
-        if (cursor->field->width != 8 || cursor->field->big_endian)
-            return false;
-        *hint |= (uint8_t)((cursor->field->kind == PROF_FIELD_FLOAT) << slot);
-        advance(cursor, 1);
-    }
-    return true;
-}
-
-static size_t take_hint(struct cursor *cursor, uint8_t hint[HINT_MAX_BYTES])
-{
-    const struct prof_field *const first = cursor->field;
-    struct cursor run = *cursor;
-    uint32_t count = 0;
-    while (run.field < run.end && alike(run.field, first)) {
-        count += run.field->count - run.used;
-        advance(&run, run.field->count - run.used);
-    }
-    if (count <= HINT_PATTERN_SLOTS && take_pattern(cursor, hint))
-        return 1;
-    *cursor = run;
-    hint[0] = (uint8_t)((first->big_endian ? HINT_BIG_ENDIAN : 0U) |
-                        (first->kind + 1U) << HINT_KIND_SHIFT |
-                        (unsigned)__builtin_ctz(first->width) << HINT_WIDTH_SHIFT |
-                        (count <= HINT_SHORT_COUNT ? count : 0));
-    size_t length = 1;
-    for (count = count <= HINT_SHORT_COUNT ? 0 : count; count > 0; count >>= 7)
-        hint[length++] = (uint8_t)((count & 0x7f) | (count > 0x7f ? 0x80 : 0));
-    return length;
-}
-
 size_t prof_write_dataset(const struct prof_dataset *dataset, unsigned values[PROF_MAX_VALUES])
 {
     const struct prof_layout *const layout = &dataset->layout;
-    values[FLAGS] = REVISION << FLAG_REVISION_SHIFT | (layout->rank - 1) |
+    const unsigned revision = dataset->takes_loss ? REVISION_LOSSY : REVISION_EXACT;
+    values[FLAGS] = revision << FLAG_REVISION_SHIFT | (layout->rank - 1) |
                     (layout->lossy_codecs & PROF_LOSSY_ZFP ? FLAG_ALLOW_ZFP : 0U) |
                     (layout->shuffled ? FLAG_SHUFFLED : 0U);
     values[CHUNK_SIZE] = dataset->chunk_size;
@@ -142,88 +88,28 @@ size_t prof_write_dataset(const struct prof_dataset *dataset, unsigned values[PR
         values[count++] = layout->dims[i];
     memset(values + count, 0, (PROF_MAX_VALUES - count) * sizeof *values);
 
-    size_t at = 4 * count;
-    struct cursor cursor = {layout->fields, layout->fields + layout->field_count, 0};
-    while (cursor.field < cursor.end) {
-        uint8_t hint[HINT_MAX_BYTES];
-        const size_t length = take_hint(&cursor, hint);
-        if (at + length > 4 * (size_t)PROF_MAX_VALUES)
-            break;
-        for (size_t i = 0; i < length; i++, at++)
-            values[at / 4] |= (unsigned)hint[i] << 8 * (at % 4);
-    }
-    return (at + 3) / 4;
+    const struct prof_hints hints =
+        prof_write_hints(layout, dataset->fill, 4 * (PROF_MAX_VALUES - count));
+    for (size_t i = 0; i < hints.size; i++)
+        values[count + i / 4] |= (unsigned)hints.bytes[i] << 8 * (i % 4);
+    return count + (hints.size + 3) / 4;
+}
+
+static unsigned revision_of(size_t count, const unsigned *values)
+{
+    return count >= TRAILING_DIMS ? values[FLAGS] >> FLAG_REVISION_SHIFT : REVISION_NONE;
 }
 
 uint32_t prof_read_chunk_size(size_t count, const unsigned *values)
 {
-    return count >= TRAILING_DIMS && values[FLAGS] >> FLAG_REVISION_SHIFT ? values[CHUNK_SIZE] : 0;
-}
-
-struct hint_reader {
-    const unsigned *values;
-    size_t at, end;  /* In bytes. */
-    uint32_t unread; /* Bytes of the element that no field covers yet. */
-    double bound;
-    struct prof_field *fields;
-    uint32_t field_count;
-};
-
-static unsigned next_byte(struct hint_reader *reader)
-{
-    const size_t at = reader->at++;
-    return at < reader->end ? reader->values[at / 4] >> 8 * (at % 4) & 0xff : 0;
-}
-
-/* Adds as much of the run as the element has room for. */
-static void add_run(struct hint_reader *reader, struct prof_field run)
-{
-    if (run.count > reader->unread / run.width)
-        run.count = reader->unread / run.width;
-    run.bound = run.kind == PROF_FIELD_FLOAT ? reader->bound : 0;
-    reader->unread -= run.count * run.width;
-    if (run.count > 0)
-        reader->fields[reader->field_count++] = run;
-}
-
-static bool read_run(struct hint_reader *reader, unsigned hint)
-{
-    const unsigned kind = hint >> HINT_KIND_SHIFT & 3;
-    struct prof_field run = {.width = (uint8_t)(1U << (hint >> HINT_WIDTH_SHIFT & 3)),
-                             .big_endian = hint & HINT_BIG_ENDIAN,
-                             .count = hint & HINT_SHORT_COUNT};
-    if (kind == 0 || (kind - 1 == PROF_FIELD_FLOAT && run.width < 4))
-        return false;
-    run.kind = (enum prof_field_kind)(kind - 1);
-    for (unsigned shift = 0, byte = run.count ? 0 : 0x80; byte & 0x80 && shift < 32; shift += 7) {
-        byte = next_byte(reader);
-        run.count |= (byte & 0x7f) << shift;
-    }
-    add_run(reader, run);
-    return true;
-}
-
-static bool read_hints(struct hint_reader *reader)
-{
-    for (unsigned hint; (hint = next_byte(reader)) != 0;) {
-        if (!(hint & HINT_PATTERN) && !read_run(reader, hint))
-            return false;
-        for (unsigned slot = 0; hint & HINT_PATTERN && slot < HINT_PATTERN_SLOTS; slot++)
-            add_run(reader, (struct prof_field){.kind = hint >> slot & 1 ? PROF_FIELD_FLOAT
-                                                                         : PROF_FIELD_UNSIGNED,
-                                                .width = 8,
-                                                .count = 1});
-    }
-    for (uint8_t width = 8; width > 0; width /= 2)
-        add_run(reader, (struct prof_field){.width = width, .count = UINT32_MAX});
-    return true;
+    return revision_of(count, values) != REVISION_NONE ? values[CHUNK_SIZE] : 0;
 }
 
 static bool read_shape(size_t count, const unsigned *values, uint32_t size,
                        struct prof_layout *layout)
 {
     if (count > PROF_MAX_VALUES || size == 0 || prof_read_chunk_size(count, values) != size ||
-        values[FLAGS] >> FLAG_REVISION_SHIFT != REVISION)
+        revision_of(count, values) > REVISION_LOSSY)
         return false;
     layout->rank = (values[FLAGS] & FLAG_RANK_MASK) + 1;
     if (count < ELEMENT_SIZE + layout->rank)
@@ -241,22 +127,28 @@ static bool read_shape(size_t count, const unsigned *values, uint32_t size,
     return true;
 }
 
-struct prof_layout prof_read_layout(size_t count, const unsigned *values, uint32_t size,
-                                    double bound, struct prof_field fields[PROF_MAX_HINTED_FIELDS])
+static struct prof_hints unpack_hints(size_t count, const unsigned *values)
 {
-    struct prof_layout layout = {.fields = fields};
+    struct prof_hints hints = {.size = 4 * count};
+    for (size_t i = 0; i < hints.size; i++)
+        hints.bytes[i] = (uint8_t)(values[i / 4] >> 8 * (i % 4));
+    return hints;
+}
+
+struct prof_layout prof_read_layout(size_t count, const unsigned *values, uint32_t size,
+                                    double bound, struct prof_hinted_element *element)
+{
+    struct prof_layout layout = {.fields = element->fields};
     if (read_shape(count, values, size, &layout)) {
-        struct hint_reader reader = {.values = values,
-                                     .at = 4 * ((size_t)ELEMENT_SIZE + layout.rank),
-                                     .end = 4 * count,
-                                     .unread = values[ELEMENT_SIZE],
-                                     .bound = bound,
-                                     .fields = fields};
-        if (read_hints(&reader)) {
-            layout.field_count = reader.field_count;
+        const size_t first_hint = (size_t)ELEMENT_SIZE + layout.rank;
+        const struct prof_hints hints = unpack_hints(count - first_hint, values + first_hint);
+        const bool takes_loss = revision_of(count, values) == REVISION_LOSSY;
+        if (prof_read_hints(&hints, values[ELEMENT_SIZE], takes_loss ? bound : 0, element)) {
+            layout.field_count = element->field_count;
             return layout;
         }
     }
-    fields[0] = (struct prof_field){.width = 1, .count = 1};
-    return (struct prof_layout){.fields = fields, .field_count = 1, .rank = 1, .dims = {size}};
+    element->fields[0] = (struct prof_field){.width = 1, .count = 1};
+    return (struct prof_layout){
+        .fields = element->fields, .field_count = 1, .rank = 1, .dims = {size}};
 }

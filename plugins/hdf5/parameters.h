@@ -1,15 +1,18 @@
-/* The filter's cd_values, as docs/format.md defines them. */
+/*
+ * The filter's cd_values, the list of numbers that HDF5 stores with each dataset. The first three
+ * are the user's request. set_local adds the chunk's size and shape, and then hints about the
+ * element. docs/format.md defines them all.
+ */
 #ifndef PLUGINS_HDF5_PARAMETERS_H
 #define PLUGINS_HDF5_PARAMETERS_H
 
 #include "filter/codec.h"
 #include "h5prof.h"
+#include "plugins/hdf5/hints.h"
 
 #define PROF_USER_VALUES 3U
 /* h5py 3.7 shows no more than this. */
 #define PROF_MAX_VALUES 16U
-/* Ten words of four bytes, each for up to seven fields, and an opaque remainder. */
-#define PROF_MAX_HINTED_FIELDS (10U * 4U * 7U + 4U)
 
 #define PROF_BAD_REQUEST \
     "cd_values must be 0, or 1,M,E or 2,M,E for a bound of M x 10^-E, M > 0, E <= 308"
@@ -25,6 +28,8 @@ struct prof_dataset {
     struct prof_layout layout;
     uint32_t element_size;
     uint32_t chunk_size; /* In bytes; 0 if an earlier filter may change it. */
+    bool takes_loss;
+    const uint8_t *fill; /* One element, if it takes loss and the user chose a fill value. */
 };
 
 bool prof_read_request(size_t count, const unsigned *values, struct prof_request *request);
@@ -39,10 +44,11 @@ size_t prof_write_dataset(const struct prof_dataset *dataset, unsigned values[PR
 uint32_t prof_read_chunk_size(size_t count, const unsigned *values);
 
 /*
- * The layout for encoding `size` bytes, with `bound` on its floats. Where the values do not
- * describe such a chunk, as when set_local never ran, it is a row of plain bytes.
+ * The layout for encoding `size` bytes, with `bound` on the floats that can safely take it. Where
+ * the values do not describe such a chunk, as when set_local never ran, it is a row of plain bytes.
+ * The layout points into `element`.
  */
 struct prof_layout prof_read_layout(size_t count, const unsigned *values, uint32_t size,
-                                    double bound, struct prof_field fields[PROF_MAX_HINTED_FIELDS]);
+                                    double bound, struct prof_hinted_element *element);
 
 #endif

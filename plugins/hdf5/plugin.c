@@ -1,4 +1,7 @@
-/* The entry points of libh5z_prof.so. */
+/*
+ * The entry points of libh5z_prof.so, which HDF5 finds on HDF5_PLUGIN_PATH. Each callback first
+ * finds the libhdf5 that called it, and then does what libh5prof's does.
+ */
 #include "plugins/hdf5/callbacks.h"
 
 #include <H5PLextern.h>

@@ -1,5 +1,10 @@
-/* Records, when a dataset is created, what the encoder will not be told later. */
+/*
+ * The set_local callback. The filter is never told a dataset's type, chunk shape or fill value, so
+ * this records them in cd_values when the dataset is created. It keeps the user's three values and
+ * writes the rest anew, since the creation list may come from another dataset.
+ */
 #include "plugins/hdf5/callbacks.h"
+#include "plugins/hdf5/fill_value.h"
 #include "plugins/hdf5/parameters.h"
 #include "plugins/hdf5/type_fields.h"
 
@@ -49,6 +54,14 @@ static bool is_extendible(const struct prof_host *host, hid_t space)
     return extendible;
 }
 
+static bool has_floats(const struct prof_field_list *list)
+{
+    for (uint32_t i = 0; i < list->count; i++)
+        if (list->fields[i].kind == PROF_FIELD_FLOAT)
+            return true;
+    return false;
+}
+
 static enum prof_status describe(const struct prof_host *host, hid_t dcpl, hid_t type,
                                  struct prof_dataset *dataset, struct stage *stage)
 {
@@ -63,18 +76,27 @@ static enum prof_status describe(const struct prof_host *host, hid_t dcpl, hid_t
     hsize_t dims[H5S_MAX_RANK];
     const int rank = host->H5Pget_chunk(dcpl, H5S_MAX_RANK, dims);
     status = prof_set_shape(&dataset->layout, dataset->element_size, rank, dims);
+    uint8_t *fill = NULL;
+    /* With an unknown fill value, no float is sure to be data. */
+    if (status == PROF_OK && dataset->takes_loss && has_floats(&list))
+        dataset->takes_loss = prof_read_fill_value(host, dcpl, type, &fill);
     if (status == PROF_OK) {
+        dataset->fill = fill;
         dataset->chunk_size = stage->others_before ? 0 : dataset->element_size;
         for (int i = 0; i < rank; i++)
             dataset->chunk_size *= (uint32_t)dims[i];
         stage->value_count = prof_write_dataset(dataset, stage->values);
     }
+    if (fill)
+        host->H5free_memory(fill);
     host->H5free_memory(list.fields);
     return status;
 }
 
 herr_t prof_set_local(const struct prof_host *host, hid_t dcpl, hid_t type, hid_t space)
 {
+    if (host->H5Pexist(dcpl, PROF_DESCRIBED_PROPERTY) > 0)
+        return 0;
     struct stage stage = {0};
     struct prof_request request;
     if (!find_stage(host, dcpl, &stage))
@@ -91,7 +113,8 @@ herr_t prof_set_local(const struct prof_host *host, hid_t dcpl, hid_t type, hid_
     const bool zfp = request.mode == H5PROF_ZFP && !is_extendible(host, space);
     struct prof_dataset dataset = {
         .layout = {.lossy_codecs = zfp ? PROF_LOSSY_ZFP : PROF_LOSSY_GRID,
-                   .shuffled = stage.shuffles_before > 0}};
+                   .shuffled = stage.shuffles_before > 0},
+        .takes_loss = request.mode != H5PROF_LOSSLESS};
     const enum prof_status status = describe(host, dcpl, type, &dataset, &stage);
     if (status != PROF_OK) {
         prof_host_report(host, prof_status_text(status));

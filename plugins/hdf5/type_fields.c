@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-/* Types nested more deeply are opaque from there down. */
+/* A member with types nested more deeply is opaque. */
 #define MAX_DEPTH 32
 #define FIRST_CAPACITY 32U
 
@@ -17,6 +17,44 @@ struct member {
 };
 
 static enum prof_status add_type(struct walk *walk, hid_t type, size_t size, int depth);
+
+static bool is_fixed(const struct prof_host *host, hid_t type, int depth);
+
+/* Closes `part`, which is a member or a base type. */
+static bool is_fixed_part(const struct prof_host *host, hid_t part, int depth)
+{
+    if (part < 0)
+        return false;
+    const bool fixed = depth < MAX_DEPTH && is_fixed(host, part, depth + 1);
+    host->H5Tclose(part);
+    return fixed;
+}
+
+static bool is_fixed(const struct prof_host *host, hid_t type, int depth)
+{
+    switch (host->H5Tget_class(type)) {
+    case H5T_NO_CLASS:
+    case H5T_REFERENCE:
+    case H5T_VLEN:
+        return false;
+    case H5T_STRING:
+        return host->H5Tis_variable_str(type) == 0;
+    case H5T_ARRAY:
+        return is_fixed_part(host, host->H5Tget_super(type), depth);
+    case H5T_COMPOUND:
+        for (int i = host->H5Tget_nmembers(type); i-- > 0;)
+            if (!is_fixed_part(host, host->H5Tget_member_type(type, (unsigned)i), depth))
+                return false;
+        return true;
+    default:
+        return true;
+    }
+}
+
+bool prof_has_fixed_layout(const struct prof_host *host, hid_t type)
+{
+    return is_fixed(host, type, 0);
+}
 
 static enum prof_status add_field(struct walk *walk, struct prof_field field)
 {
@@ -131,9 +169,10 @@ static enum prof_status add_compound(struct walk *walk, hid_t type, size_t size,
             status = PROF_ERROR_ARGUMENT;
             break;
         }
-        /* A variable-length member can report its size in memory, which need not fit. */
+        /* A member that is skipped becomes part of the opaque gap before the next. */
         const size_t member_size = host->H5Tget_size(member);
-        if (offset >= covered && offset <= size && member_size <= size - offset) {
+        if (offset >= covered && offset <= size && member_size <= size - offset &&
+            (depth > 0 || prof_has_fixed_layout(host, member))) {
             status = add_opaque(walk, offset - covered);
             if (status == PROF_OK)
                 status = add_type(walk, member, member_size, depth + 1);
@@ -147,7 +186,7 @@ static enum prof_status add_compound(struct walk *walk, hid_t type, size_t size,
 
 static enum prof_status add_type(struct walk *walk, hid_t type, size_t size, int depth)
 {
-    const H5T_class_t class = depth < MAX_DEPTH ? walk->host->H5Tget_class(type) : H5T_OPAQUE;
+    const H5T_class_t class = walk->host->H5Tget_class(type);
     switch (class) {
     case H5T_INTEGER:
     case H5T_FLOAT:
@@ -169,7 +208,10 @@ enum prof_status prof_list_fields(const struct prof_host *host, hid_t type,
     if (size == 0 || size > PROF_MAX_CHUNK_SIZE)
         return size ? PROF_ERROR_TOO_LARGE : PROF_ERROR_ARGUMENT;
     struct walk walk = {.host = host};
-    const enum prof_status status = add_type(&walk, type, size, 0);
+    const bool has_sure_offsets =
+        host->H5Tget_class(type) == H5T_COMPOUND || prof_has_fixed_layout(host, type);
+    const enum prof_status status =
+        has_sure_offsets ? add_type(&walk, type, size, 0) : add_opaque(&walk, size);
     if (status == PROF_OK)
         *list = walk.list;
     else if (walk.list.fields)

@@ -1,4 +1,11 @@
-/* Turns an HDF5 datatype and chunk shape into the codec's terms. */
+/*
+ * Turns an HDF5 datatype and chunk shape into the codec's terms.
+ *
+ * A chunk holds elements as the file lays them out, and set_local gets the type in that layout. But
+ * HDF5 returns each member and base type as laid out in memory, where a variable-length value or a
+ * reference has another size, and moves all that follows it. So only the outermost compound's
+ * offsets are sure, and a member that holds such a value is opaque as a whole.
+ */
 #ifndef PLUGINS_HDF5_TYPE_FIELDS_H
 #define PLUGINS_HDF5_TYPE_FIELDS_H
 
@@ -9,6 +16,9 @@ struct prof_field_list {
     uint32_t count;
     uint32_t capacity;
 };
+
+/* Whether the type has the same layout in memory as in a file. False where that is not certain. */
+bool prof_has_fixed_layout(const struct prof_host *host, hid_t type);
 
 /*
  * Lists one field per member, or per array of numbers, in the order of their offsets. Padding and

@@ -32,9 +32,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             abort();
         const uint32_t declared = prof_read_chunk_size(count, values);
         const uint32_t chunk_size = declared > 0 && declared <= MOST_CHUNK_BYTES ? declared : 96;
-        struct prof_field fields[PROF_MAX_HINTED_FIELDS];
+        struct prof_hinted_element element;
         const struct prof_layout layout =
-            prof_read_layout(count, values, chunk_size, request.bound, fields);
+            prof_read_layout(count, values, chunk_size, request.bound, &element);
         check_round_trip(&layout, chunk_size);
     }
     free(values);

@@ -6,7 +6,6 @@
 #include "h5tools/hdf5/lean.h"
 #include "h5tools/job/layout.h"
 
-#include <h5prof.h>
 #include <string.h>
 
 /* What a count adds to its group's header, besides its name. */
@@ -139,7 +138,8 @@ static bool remember_like_tables(struct writer *writer, hsize_t chunk_rows, stru
         handle_close(&writer->like_tables);
     else if (writer->like_tables <= 0)
         return ((writer->like_tables = H5Dget_create_plist(writer->table)) >= 0 &&
-                lean_set_dataset(writer->like_tables) >= 0) ||
+                lean_set_dataset(writer->like_tables) >= 0 &&
+                prof_direct_keep_description(writer->like_tables) >= 0) ||
                failed(error);
     return true;
 }
@@ -150,13 +150,11 @@ static bool create_table(struct writer *writer, hid_t group, const char *name, h
     const bool is_alike = writer->like_tables > 0;
     const hid_t creation = is_alike ? writer->like_tables : writer->table_creation;
     SCOPED hid_t space = H5Screate_simple(1, &rows, NULL);
-    if ((is_alike ? encoder_trust_creation_lists()
-                  : H5Pset_chunk(creation, 1, &writer->chunk_rows)) < 0)
+    if (!is_alike && H5Pset_chunk(creation, 1, &writer->chunk_rows) < 0)
         return failed(error);
     writer->latest = writer->table =
         H5Dcreate2(group, name, writer->type, space, H5P_DEFAULT, creation, H5P_DEFAULT);
-    const bool created = writer->table >= 0 || failed(error);
-    return (!is_alike || h5prof_register() >= 0 || failed(error)) && created;
+    return writer->table >= 0 || failed(error);
 }
 
 static bool take_table(struct writer *writer, struct packet *records, struct error *error)
