@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Completion for h5prof and h5prof-mpi. Commands and options come from the program's own help.
+# Completion for h5prof and h5prof-mpi. Commands, options and values come from the program's own help.
 
 _h5prof_offer() {
     mapfile -t COMPREPLY < <(compgen "$@" -- "$current")
@@ -7,7 +7,7 @@ _h5prof_offer() {
 
 _h5prof() {
     # h5prof-mpi would start MPI to print its help.
-    local program=${1%-mpi} current=$2 previous=$3 command=${COMP_WORDS[1]} words
+    local program=${1%-mpi} current=$2 previous=$3 command=${COMP_WORDS[1]} words options value
     program=${program/#\~\//$HOME/}
     COMPREPLY=()
     # Bash makes three words of --codec=gzip, and of Node:Totals.
@@ -21,22 +21,26 @@ _h5prof() {
         return
     fi
 
-    case $command,$previous in
-    *,--codec) words='prof gzip' ;;
-    *,--by) words='node task none' ;;
-    *,--format) words='table csv json' ;;
-    sh5util,-l | sh5util,--level) words='Node:Totals Node:TimeSeries' ;;
-    sh5util,:) words='Totals TimeSeries' ;;
-    *,-s | *,--series) words='Tasks Energy Network Filesystem' ;;
-    *,-u | *,--user) _h5prof_offer -u && return ;;
-    *,-p | *,--profile-dir | *,--profiledir | *,--output-dir)
+    [[ $current == -* || $previous == -* || $previous == : ]] || return 0
+    # A line for each option: its letter if it has one, its name, and the name of its value.
+    options=$("$program" "$command" --help 2>/dev/null |
+        sed -nE 's/^  ((-.),|   ) (--[a-z0-9-]+)( [^ ]+)?.*/\2 \3\4/p')
+    value=$(awk -v option="$previous" '$NF !~ /^-/ && ($1 == option || $2 == option) { print $NF }' \
+        <<<"$options")
+
+    case $command,$previous,$value in
+    sh5util,*,LEVEL) words='Node:Totals Node:TimeSeries' ;;
+    sh5util,:,) words='Totals TimeSeries' ;;
+    *'|'*) words=${value//|/ } ;;
+    *,SERIES) words='Tasks Energy Network Filesystem' ;;
+    *,USER) _h5prof_offer -u && return ;;
+    *,DIR)
         compopt +o default -o dirnames 2>/dev/null
         return 0
         ;;
     *)
         [[ $current == -* ]] || return 0
-        words=$("$program" "$command" --help 2>/dev/null |
-            sed -n 's/^ \+\(-., \)\?\(--[a-z0-9-]\+\).*/\2/p')
+        words=$(grep -o -- '--[^ ]*' <<<"$options")
         ;;
     esac
     _h5prof_offer -W "$words"

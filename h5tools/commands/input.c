@@ -2,27 +2,6 @@
 
 #include "h5tools/slurm/node_list.h"
 
-bool input_take_option(struct input_options *input, int option)
-{
-    struct profile_request *const request = &input->request;
-    switch (option) {
-    case 'j':
-        return cli_take_list("-j", &input->job);
-    case 'p':
-        request->folder = optarg;
-        return true;
-    case INPUT_OPTION_USER:
-        request->user = optarg;
-        return true;
-    case 'N':
-        return cli_take_list("-N", &request->nodes);
-    case INPUT_OPTION_STEP:
-        return cli_take_list("--step", &request->steps);
-    default:
-        return false;
-    }
-}
-
 static bool check_operands(const struct input_options *input, int count, char **operands,
                            struct error *error)
 {

@@ -1,4 +1,16 @@
-/* getopt_long, with its failures turned into one line. */
+/*
+ * The option table. A command lists its options once, each with the place that its value goes to:
+ *
+ *     const struct cli_option options[] = {
+ *         {'o', "output", "FILE", "write to FILE", AS_TEXT(&path)},
+ *         {0, "exact", NULL, "every digit of each double", AS_FLAG(&exact)},
+ *         {0},
+ *     };
+ *
+ * Parsing and --help come from the table, and the man page and bash completion come from the help.
+ * Completion goes by the value's name: it offers the words of "a|b|c", and knows DIR, USER and
+ * SERIES.
+ */
 #ifndef H5TOOLS_COMMANDS_OPTIONS_H
 #define H5TOOLS_COMMANDS_OPTIONS_H
 
@@ -6,22 +18,40 @@
 
 #include <getopt.h>
 
-enum {
-    OPTIONS_END = -1,
-    OPTION_WRONG = '?',     /* Has been reported: return EXIT_USAGE. */
-    OPTION_LONG_ONLY = 256, /* The first value for options that have no letter. */
+/* Converts an option's value. The option's name is put before its error. */
+typedef bool option_parser(const char *text, void *target, struct error *error);
+
+struct cli_option {
+    char letter; /* 0 if it has only a long name. */
+    const char *name;
+    const char *value_name; /* NULL if it takes no value. */
+    const char *help;
+
+    /* What it does. The macros below set these. An option with none of them shows the help. */
+    bool *flag;
+    const char **text;
+    const char *list_of;
+    option_parser *parse;
+    void *target;
+    const char *reply;
 };
 
-/*
- * Returns the `val` of the next option, with its value in `optarg`. A `val` below OPTION_LONG_ONLY
- * is also the option's letter. After OPTIONS_END, the operands start at argv[optind].
+#define AS_FLAG(address) .flag = (address)
+#define AS_TEXT(address) .text = (address)
+/* Like text, but it may be given only once, since a second list would silently replace the first.
  */
-int cli_next_option(int argc, char **argv, const struct option *options);
+#define AS_LIST(address) .text = (address), .list_of = "values"
+#define AS_PARSED(parser, address) .parse = (parser), .target = (address)
+/* Prints this line, and ends the command. */
+#define AS_REPLY(line) .reply = (line)
 
 /*
- * Keeps `optarg` for an option that takes a list. A second list would silently replace the first,
- * so it is wrong usage: false, and reported.
+ * `options` ends with {0}, and gains -h and --help, which print `usage` and then the table.
+ *
+ * True means go on: the operands start at argv[optind]. False means that the command is over, with
+ * this `status`, and that all has been said.
  */
-bool cli_take_list(const char *option_name, const char **list);
+bool cli_parse(int argc, char **argv, const char *usage, const struct cli_option *options,
+               enum exit_status *status);
 
 #endif

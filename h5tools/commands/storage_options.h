@@ -4,36 +4,18 @@
 
 #include "h5tools/commands/options.h"
 
-/* A command numbers its own long options from STORAGE_OPTION_END. */
-enum {
-    STORAGE_OPTION_CODEC = OPTION_LONG_ONLY,
-    STORAGE_OPTION_TOLERANCE,
-    STORAGE_OPTION_END,
-};
-
-/* clang-format off */
-#define STORAGE_LONG_OPTIONS                                  \
-    {"codec", required_argument, NULL, STORAGE_OPTION_CODEC}, \
-    {"tolerance", required_argument, NULL, STORAGE_OPTION_TOLERANCE}
-/* clang-format on */
-
-#define STORAGE_HELP                                                                             \
-    "      --codec prof|gzip   gzip is larger, but needs no plugin (default: $H5PROF_CODEC, or " \
-    "prof)\n"                                                                                    \
-    "      --tolerance FIELD=BOUND,...  let these floats change by up to BOUND, to save space\n"
-
+/* Start from {0}, and pass these on to storage_choose(). */
 struct storage_options {
     const char *codec, *tolerance;
 };
 
-/* For the `default:` of a switch on cli_next_option(). False is wrong usage, and explained. */
-static inline bool storage_take_option(struct storage_options *storage, int option)
-{
-    if (option == STORAGE_OPTION_TOLERANCE)
-        return cli_take_list("--tolerance", &storage->tolerance);
-    if (option == STORAGE_OPTION_CODEC)
-        storage->codec = optarg;
-    return option != OPTION_WRONG;
-}
+/* clang-format off */
+#define STORAGE_OPTIONS(storage)                                                                  \
+    {0, "codec", "prof|gzip",                                                                     \
+     "gzip is larger, but needs no plugin (default: $H5PROF_CODEC, or prof)",                     \
+     AS_TEXT(&(storage)->codec)},                                                                 \
+    {0, "tolerance", "FIELD=BOUND,...", "let these floats change by up to BOUND, to save space",  \
+     AS_LIST(&(storage)->tolerance)}
+/* clang-format on */
 
 #endif

@@ -9,13 +9,13 @@
 #include <string.h>
 #include <strings.h>
 
-bool listing_parse_format(const char *text, enum listing_format *format, struct error *error)
+bool listing_parse_format(const char *text, void *format, struct error *error)
 {
     static const char *const names[] = {
         [LISTING_TABLE] = "table", [LISTING_CSV] = "csv", [LISTING_JSON] = "json"};
     for (size_t i = 0; i < COUNT_OF(names); i++)
         if (strcasecmp(text, names[i]) == 0) {
-            *format = (enum listing_format)i;
+            *(enum listing_format *)format = (enum listing_format)i;
             return true;
         }
     return fail(error, "'%s' is not a format; use table, csv or json", text);

@@ -14,8 +14,8 @@ enum listing_format {
     LISTING_JSON,
 };
 
-/* Takes "table", "csv" or "json". */
-bool listing_parse_format(const char *text, enum listing_format *format, struct error *error);
+/* Takes "table", "csv" or "json" into an `enum listing_format`. */
+bool listing_parse_format(const char *text, void *format, struct error *error);
 
 struct listing_cell {
     char *text; /* NULL if the cell is empty. */

@@ -8,7 +8,7 @@ import support
 
 COMMANDS = sorted(path.parent.name
                   for path in (support.SOURCE / "h5tools/commands").glob("*/command.c"))
-OPTION_ENTRY = r'\{"([a-z0-9-]+)", (?:no|required|optional)_argument'
+OPTION_ENTRY = r'''\{(?:0|'\w'), "([a-z0-9-]+)",'''
 ALL_OPTIONS = {f"--{name}" for path in (support.SOURCE / "h5tools").rglob("*.[ch]")
                for name in re.findall(OPTION_ENTRY, path.read_text())}
 every_command = pytest.mark.parametrize("command", COMMANDS)
@@ -38,6 +38,7 @@ def man_page(name):
 @every_command
 def test_completion_and_the_man_page_have_the_real_options(command):
     offered = set(complete(command, "--"))
+    assert offered - {"--help"} <= ALL_OPTIONS
     assert "--help" in offered and not accepts(command, "--no-such-option")
     assert all(accepts(command, option) for option in offered)
     abbreviations = {option[:end] for option in offered for end in range(len(option) + 1)}

@@ -10,44 +10,25 @@
 #include <strings.h>
 #include <unistd.h>
 
-enum {
-    OPTION_INTERVAL = INPUT_OPTION_END,
-    OPTION_BY
-};
-
-static const char help[] =
+static const char usage[] =
     "Usage: h5prof item INPUT -s SERIES -d ITEM [OPTION...]\n"
     "\n"
     "Write one item of every node or task as CSV, aligned by time, with its minimum, maximum,\n"
     "sum and mean. The peak of the sum goes to standard error.\n"
-    "INPUT is a job file or a node-step file, compressed or not.\n"
-    "\n"
-    "Options:\n"
-    "  -s, --series SERIES     Tasks, Task_3, Energy, Network or Filesystem\n"
-    "  -d, --data ITEM         a field of that series, such as RSS or power\n"
-    "      --interval SECONDS  time between rows (default: the series' own)\n"
-    "      --by WHAT           a column for each node (default) or task, or none\n"
-    "  -o, --output FILE       write to FILE (default: standard output)\n" INPUT_HELP
-    "  -h, --help              show this help\n";
+    "INPUT is a job file or a node-step file, compressed or not.\n";
 
-static const struct option known_options[] = {
-    {"series", required_argument, NULL, 's'},
-    {"data", required_argument, NULL, 'd'},
-    {"interval", required_argument, NULL, OPTION_INTERVAL},
-    {"by", required_argument, NULL, OPTION_BY},
-    {"output", required_argument, NULL, 'o'},
-    INPUT_LONG_OPTIONS,
-    {"help", no_argument, NULL, 'h'},
-    {0},
-};
+static bool parse_interval(const char *text, void *seconds, struct error *error)
+{
+    return parse_unsigned(text, 1, UINT32_MAX, seconds, error);
+}
 
-static bool parse_breakdown(const char *text, enum item_breakdown *by, struct error *error)
+static bool parse_breakdown(const char *text, void *by, struct error *error)
 {
     static const char *const names[] = {
         [ITEM_BY_NODE] = "node", [ITEM_BY_TASK] = "task", [ITEM_BY_NONE] = "none"};
     for (size_t i = 0; i < COUNT_OF(names); i++)
         if (strcasecmp(text, names[i]) == 0) {
-            *by = (enum item_breakdown)i;
+            *(enum item_breakdown *)by = (enum item_breakdown)i;
             return true;
         }
     return fail(error, "'%s' is not node, task or none", text);
@@ -98,41 +79,28 @@ static enum exit_status export_item(struct profile *profile, struct item_options
 
 static enum exit_status run(int argc, char **argv)
 {
-    struct item_options options = {0};
+    struct item_options item = {0};
     struct input_options input = {0};
-    struct error error;
-    for (int option; (option = cli_next_option(argc, argv, known_options)) != OPTIONS_END;) {
-        switch (option) {
-        case 's':
-            options.series = optarg;
-            break;
-        case 'd':
-            options.item = optarg;
-            break;
-        case 'o':
-            options.output = optarg;
-            break;
-        case OPTION_INTERVAL:
-            if (!parse_unsigned(optarg, 1, UINT32_MAX, &options.interval, &error))
-                return cli_wrong_usage("--interval: %s", error.message);
-            break;
-        case OPTION_BY:
-            if (!parse_breakdown(optarg, &options.by, &error))
-                return cli_wrong_usage("--by: %s", error.message);
-            break;
-        case 'h':
-            fputs(help, stdout);
-            return EXIT_DONE;
-        default:
-            if (!input_take_option(&input, option))
-                return EXIT_USAGE;
-        }
-    }
-    if (!options.series || !options.item)
+    const struct cli_option options[] = {
+        {'s', "series", "SERIES", "Tasks, Task_3, Energy, Network or Filesystem",
+         AS_TEXT(&item.series)},
+        {'d', "data", "ITEM", "a field of that series, such as RSS or power", AS_TEXT(&item.item)},
+        {0, "interval", "SECONDS", "time between rows (default: the series' own)",
+         AS_PARSED(parse_interval, &item.interval)},
+        {0, "by", "node|task|none", "a column for each node (default) or task, or none",
+         AS_PARSED(parse_breakdown, &item.by)},
+        {'o', "output", "FILE", "write to FILE (default: standard output)", AS_TEXT(&item.output)},
+        INPUT_OPTIONS(&input),
+        {0},
+    };
+    enum exit_status status;
+    if (!cli_parse(argc, argv, usage, options, &status))
+        return status;
+    if (!item.series || !item.item)
         return cli_wrong_usage("item needs -s SERIES and -d ITEM; 'h5prof info' lists them");
     struct profile *profile;
-    const enum exit_status status = input_open(&input, argc, argv, &profile);
-    return status == EXIT_DONE ? export_item(profile, options) : status;
+    status = input_open(&input, argc, argv, &profile);
+    return status == EXIT_DONE ? export_item(profile, item) : status;
 }
 
 const struct command command_item = {"item",

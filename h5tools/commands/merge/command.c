@@ -3,11 +3,7 @@
 static enum exit_status run(int argc, char **argv)
 {
     struct merge_request request;
-    if (!merge_request_parse(argc, argv, &request))
-        request.status = EXIT_USAGE;
-    else if (request.wants_help)
-        merge_request_print_help("h5prof");
-    else
+    if (merge_request_parse("h5prof", argc, argv, &request))
         merge_request_run(&request, merge_request_sweep_one);
     merge_request_free(&request);
     return request.status;

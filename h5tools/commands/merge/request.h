@@ -8,7 +8,6 @@
 
 /* Must not move once it is parsed. */
 struct merge_request {
-    bool wants_help;
     bool all;
     struct job_selection jobs;
     struct folder_search search;
@@ -19,9 +18,8 @@ struct merge_request {
     enum exit_status status; /* The worst so far. */
 };
 
-/* False is wrong usage, which has been explained. Free the request either way. */
-bool merge_request_parse(int argc, char **argv, struct merge_request *request);
-void merge_request_print_help(const char *program);
+/* False is help or wrong usage, as the status tells, and all is said. Free it either way. */
+bool merge_request_parse(const char *program, int argc, char **argv, struct merge_request *request);
 void merge_request_free(struct merge_request *request);
 
 /* Each of these explains its failures, and raises the request's status. */

@@ -135,11 +135,11 @@ static bool is_option(const char *word, const char *letter, const char *name)
 static bool parse(int argc, char **argv, struct merge_request *request)
 {
     if (argc > 1 && strcmp(argv[1], "merge") == 0)
-        return merge_request_parse(argc - 1, argv + 1, request);
-    request->wants_help = argc > 1 && is_option(argv[1], "-h", "--help");
-    if (!request->wants_help)
-        cli_say("merge is the only command; try 'h5prof-mpi merge --help'");
-    return request->wants_help;
+        return merge_request_parse("h5prof-mpi", argc - 1, argv + 1, request);
+    if (argc > 1 && is_option(argv[1], "-h", "--help"))
+        return merge_request_parse("h5prof-mpi", 2, argv, request);
+    request->status = cli_wrong_usage("merge is the only command; try 'h5prof-mpi merge --help'");
+    return false;
 }
 
 /* Every rank has the same arguments, and no rank knows its number yet. */
@@ -196,9 +196,7 @@ int main(int argc, char **argv)
     struct session session = {0};
     const bool is_valid = parse_silently(argc, argv, &session.request);
     enum exit_status status = EXIT_DONE;
-    if (is_valid && session.request.wants_help)
-        merge_request_print_help("h5prof-mpi");
-    else
+    if (is_valid || session.request.status == EXIT_USAGE)
         status = run(&session, is_valid, argc, argv);
     merge_request_free(&session.request);
     return (int)status;

@@ -3,10 +3,9 @@
 
 #include <stdlib.h>
 
-static const char help[] =
+static const char usage[] =
     "Usage: h5prof repack IN OUT [OPTION...]\n\n"
-    "Copy a job file, or any HDF5 file, with its arrays compressed, and verify the copy.\n\n"
-    "Options:\n" STORAGE_HELP "  -h, --help              show this help";
+    "Copy a job file, or any HDF5 file, with its arrays compressed, and verify the copy.\n";
 
 static enum exit_status repack(struct repack_request request)
 {
@@ -27,17 +26,11 @@ static enum exit_status repack(struct repack_request request)
 
 static enum exit_status run(int argc, char **argv)
 {
-    static const struct option options[] = {
-        STORAGE_LONG_OPTIONS, {"help", no_argument, NULL, 'h'}, {0}};
     struct storage_options typed = {0};
-    for (int option; (option = cli_next_option(argc, argv, options)) != OPTIONS_END;) {
-        if (option == 'h') {
-            puts(help);
-            return EXIT_DONE;
-        }
-        if (!storage_take_option(&typed, option))
-            return EXIT_USAGE;
-    }
+    const struct cli_option options[] = {STORAGE_OPTIONS(&typed), {0}};
+    enum exit_status status;
+    if (!cli_parse(argc, argv, usage, options, &status))
+        return status;
     if (argc - optind != 2)
         return cli_wrong_usage("repack takes two files, IN and OUT; try 'h5prof repack --help'");
     struct error error;

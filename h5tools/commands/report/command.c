@@ -3,26 +3,16 @@
 
 #include <string.h>
 
-static const char help[] =
+static const char usage[] =
     "Usage: h5prof report INPUT [OPTION...]\n"
     "\n"
     "Write one HTML page about a job: its totals, what went wrong, and charts over time.\n"
-    "The page needs no network. INPUT is a job file or a node-step file.\n"
-    "\n"
-    "Options:\n"
-    "  -o, --output FILE       default: job_42.html here, for job_42.h5 or -j 42\n" INPUT_HELP
-    "      --threshold FLAG=VALUE,...  as for scan: see 'h5prof scan --help'\n"
-    "  -h, --help              show this help\n";
+    "The page needs no network. INPUT is a job file or a node-step file.\n";
 
-enum {
-    OPTION_THRESHOLD = INPUT_OPTION_END
-};
-
-static const struct option options[] = {{"output", required_argument, NULL, 'o'},
-                                        {"threshold", required_argument, NULL, OPTION_THRESHOLD},
-                                        INPUT_LONG_OPTIONS,
-                                        {"help", no_argument, NULL, 'h'},
-                                        {0}};
+static bool parse_thresholds(const char *text, void *thresholds, struct error *error)
+{
+    return thresholds_parse(text, thresholds, error);
+}
 
 static char *name_page(const char *input, struct error *error)
 {
@@ -58,29 +48,23 @@ static enum exit_status run_report(int argc, char **argv)
     struct report report = {.thresholds = thresholds_default()};
     struct input_options input = {0};
     const char *path = NULL;
-    struct error error;
-    for (int option; (option = cli_next_option(argc, argv, options)) != OPTIONS_END;) {
-        switch (option) {
-        case 'o':
-            path = optarg;
-            break;
-        case OPTION_THRESHOLD:
-            if (!thresholds_parse(optarg, &report.thresholds, &error))
-                return cli_wrong_usage("--threshold: %s", error.message);
-            break;
-        case 'h':
-            fputs(help, stdout);
-            return EXIT_DONE;
-        default:
-            if (!input_take_option(&input, option))
-                return EXIT_USAGE;
-        }
-    }
+    const struct cli_option options[] = {
+        {'o', "output", "FILE", "default: job_42.html here, for job_42.h5 or -j 42",
+         AS_TEXT(&path)},
+        INPUT_OPTIONS(&input),
+        {0, "threshold", "FLAG=VALUE,...", "as for scan: see 'h5prof scan --help'",
+         AS_PARSED(parse_thresholds, &report.thresholds)},
+        {0},
+    };
+    enum exit_status status;
+    if (!cli_parse(argc, argv, usage, options, &status))
+        return status;
     struct profile *profile;
-    const enum exit_status status = input_open(&input, argc, argv, &profile);
+    status = input_open(&input, argc, argv, &profile);
     if (status != EXIT_DONE)
         return status;
     report.is_excerpt = is_excerpt(&input, argv[optind]);
+    struct error error;
     char *const name =
         name_page(input.job ? job_file_name(profile_job(profile)).text : argv[optind], &error);
     const bool written = name && write_report(&report, profile, path ? path : name, &error);

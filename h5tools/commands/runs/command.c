@@ -4,30 +4,16 @@
 #include "h5tools/commands/runs/print.h"
 #include "h5tools/commands/warnings.h"
 
-static const char help[] =
+static const char usage[] =
     "Usage: h5prof runs DIR [OPTION...]\n"
     "\n"
     "Compare benchmark runs: the folders under DIR that hold a job.cfg, with the\n"
-    "osu_*.out files, HPCG result and job_ID.h5 beside it.\n"
-    "\n"
-    "Options:\n"
-    "      --group-by KEY,...   a row for each group of runs that agree in these keys\n"
-    "                           of job.cfg, with means, deviations and outliers\n"
-    "      --max-size BYTES     average OSU results up to this message size (4096, 4K)\n"
-    "      --format FORMAT      table (the default), csv or json\n"
-    "  -h, --help               show this help\n";
+    "osu_*.out files, HPCG result and job_ID.h5 beside it.\n";
 
-enum {
-    OPTION_GROUP_BY = OPTION_LONG_ONLY,
-    OPTION_MAX_SIZE,
-    OPTION_FORMAT,
-};
-
-static const struct option options[] = {{"group-by", required_argument, NULL, OPTION_GROUP_BY},
-                                        {"max-size", required_argument, NULL, OPTION_MAX_SIZE},
-                                        {"format", required_argument, NULL, OPTION_FORMAT},
-                                        {"help", no_argument, NULL, 'h'},
-                                        {0}};
+static bool parse_max_size(const char *text, void *bytes, struct error *error)
+{
+    return parse_byte_size(text, bytes, error);
+}
 
 static bool print_runs(struct run_set *set, const struct config_keys *keys,
                        enum listing_format format, struct error *error)
@@ -65,36 +51,33 @@ static enum exit_status run_runs(int argc, char **argv)
 {
     struct run_request request = {.max_message_size = UINT64_MAX};
     enum listing_format format = LISTING_TABLE;
-    char *group_by = NULL;
+    const char *group_by = NULL;
+    const struct cli_option options[] = {
+        {0, "group-by", "KEY,...",
+         "a row for each group of runs that agree in these keys of job.cfg, with means, "
+         "deviations and outliers",
+         AS_TEXT(&group_by), .list_of = "keys"},
+        {0, "max-size", "BYTES", "average OSU results up to this message size (4096, 4K)",
+         AS_PARSED(parse_max_size, &request.max_message_size)},
+        {0, "format", "table|csv|json", "the default is table",
+         AS_PARSED(listing_parse_format, &format)},
+        {0},
+    };
+    enum exit_status status;
+    if (!cli_parse(argc, argv, usage, options, &status))
+        return status;
     struct error error;
-    for (int option; (option = cli_next_option(argc, argv, options)) != OPTIONS_END;) {
-        switch (option) {
-        case OPTION_GROUP_BY:
-            if (group_by)
-                return cli_wrong_usage(
-                    "--group-by is given twice; give it once, with commas between the keys");
-            group_by = optarg;
-            break;
-        case OPTION_MAX_SIZE:
-            if (!parse_byte_size(optarg, &request.max_message_size, &error))
-                return cli_wrong_usage("--max-size: %s", error.message);
-            break;
-        case OPTION_FORMAT:
-            if (!listing_parse_format(optarg, &format, &error))
-                return cli_wrong_usage("--format: %s", error.message);
-            break;
-        case 'h':
-            fputs(help, stdout);
-            return EXIT_DONE;
-        default:
-            return EXIT_USAGE;
-        }
-    }
-    if (!config_choose_keys(group_by, &request.keys, &error))
-        return cli_wrong_usage("--group-by: %s", error.message);
-    if (argc - optind != 1)
-        return cli_wrong_usage("runs takes one folder; try 'h5prof runs --help'");
-    return compare(argv[optind], request, format);
+    char *const keys = group_by ? copy_text(group_by, &error) : NULL;
+    if (group_by && !keys)
+        status = cli_failed(&error);
+    else if (!config_choose_keys(keys, &request.keys, &error))
+        status = cli_wrong_usage("--group-by: %s", error.message);
+    else if (argc - optind != 1)
+        status = cli_wrong_usage("runs takes one folder; try 'h5prof runs --help'");
+    else
+        status = compare(argv[optind], request, format);
+    free(keys);
+    return status;
 }
 
 const struct command command_runs = {"runs", "compare repeated benchmark runs", run_runs};

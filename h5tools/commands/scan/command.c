@@ -6,37 +6,26 @@
 #include <inttypes.h>
 #include <math.h>
 
-static const char help[] =
+static const char usage[] =
     "Usage: h5prof scan PATH... [OPTION...]\n"
     "\n"
     "List the jobs and users to look at, worst first, with evidence and advice. A PATH\n"
     "is a job file, a node-step file, the text of 'darshan-parser --file --perf' (or -\n"
-    "for standard input), or a folder with any of these below it.\n"
-    "\n"
-    "Options:\n"
-    "  -j, --jobs JOB,...               only these jobs\n"
-    "      --user USER                  only this user's jobs\n"
-    "      --since DATE                 only jobs that ended then or later (2024-03-01)\n"
-    "      --threshold FLAG=VALUE,...   change a threshold; FLAG=off turns a flag off\n"
-    "      --format FORMAT              table (the default), csv or json\n"
-    "  -h, --help                       show this help\n"
-    "\n"
-    "Thresholds, with their defaults:\n";
+    "for standard input), or a folder with any of these below it.\n";
 
-enum {
-    OPTION_USER = OPTION_LONG_ONLY,
-    OPTION_SINCE,
-    OPTION_THRESHOLD,
-    OPTION_FORMAT,
-};
+static bool parse_thresholds(const char *text, void *thresholds, struct error *error)
+{
+    return thresholds_parse(text, thresholds, error);
+}
 
-static const struct option options[] = {{"jobs", required_argument, NULL, 'j'},
-                                        {"user", required_argument, NULL, OPTION_USER},
-                                        {"since", required_argument, NULL, OPTION_SINCE},
-                                        {"threshold", required_argument, NULL, OPTION_THRESHOLD},
-                                        {"format", required_argument, NULL, OPTION_FORMAT},
-                                        {"help", no_argument, NULL, 'h'},
-                                        {0}};
+static bool parse_since(const char *text, void *since, struct error *error)
+{
+    int64_t epoch;
+    if (!parse_date(text, &epoch, error))
+        return false;
+    *(double *)since = (double)epoch;
+    return true;
+}
 
 static void name_missing_jobs(const struct job_selection *jobs, const struct scan *scan)
 {
@@ -88,46 +77,34 @@ static enum exit_status run_scan(int argc, char **argv)
     struct scan_request request = {.since = -(double)INFINITY, .thresholds = thresholds_default()};
     enum listing_format format = LISTING_TABLE;
     const char *job_list = NULL;
-    struct error error;
-    int64_t since;
-    for (int option; (option = cli_next_option(argc, argv, options)) != OPTIONS_END;) {
-        switch (option) {
-        case 'j':
-            if (!cli_take_list("-j", &job_list))
-                return EXIT_USAGE;
-            break;
-        case OPTION_USER:
-            request.user = optarg;
-            break;
-        case OPTION_SINCE:
-            if (!parse_date(optarg, &since, &error))
-                return cli_wrong_usage("--since: %s", error.message);
-            request.since = (double)since;
-            break;
-        case OPTION_THRESHOLD:
-            if (!thresholds_parse(optarg, &request.thresholds, &error))
-                return cli_wrong_usage("--threshold: %s", error.message);
-            break;
-        case OPTION_FORMAT:
-            if (!listing_parse_format(optarg, &format, &error))
-                return cli_wrong_usage("--format: %s", error.message);
-            break;
-        case 'h':
-            fputs(help, stdout);
+    const struct cli_option options[] = {
+        {'j', "jobs", "JOB,...", "only these jobs", AS_LIST(&job_list)},
+        {0, "user", "USER", "only this user's jobs", AS_TEXT(&request.user)},
+        {0, "since", "DATE", "only jobs that ended then or later (2024-03-01)",
+         AS_PARSED(parse_since, &request.since)},
+        {0, "threshold", "FLAG=VALUE,...", "change a threshold; FLAG=off turns a flag off",
+         AS_PARSED(parse_thresholds, &request.thresholds)},
+        {0, "format", "table|csv|json", "the default is table",
+         AS_PARSED(listing_parse_format, &format)},
+        {0},
+    };
+    enum exit_status status;
+    if (!cli_parse(argc, argv, usage, options, &status)) {
+        if (status == EXIT_DONE) {
+            puts("\nThresholds, with their defaults:");
             thresholds_describe(stdout);
-            return EXIT_DONE;
-        default:
-            return EXIT_USAGE;
         }
+        return status;
     }
     if (optind == argc)
         return cli_wrong_usage("scan takes a file or folder to read; try 'h5prof scan --help'");
     struct job_selection jobs = {0};
     request.paths = argv + optind;
     request.jobs = job_list ? &jobs : NULL;
-    const enum exit_status status = !job_list || parse_whole_jobs(job_list, &jobs, &error)
-                                        ? scan_and_print(request, format)
-                                        : cli_wrong_usage("%s", error.message);
+    struct error error;
+    status = !job_list || parse_whole_jobs(job_list, &jobs, &error)
+                 ? scan_and_print(request, format)
+                 : cli_wrong_usage("%s", error.message);
     job_selection_free(&jobs);
     return status;
 }

@@ -12,54 +12,12 @@
 #include <strings.h>
 #include <unistd.h>
 
-static const char help[] =
+static const char usage[] =
     "Usage: sh5util [OPTION...] -j JOB[.STEP][,...]\n"
     "\n"
     "Merge a job's node-step files into one compressed job file, or read that file.\n"
     "Without -E, -I or -L it merges, unless -d implies -I, or -s, -l, -N or -i implies -E.\n"
-    "Set H5PROF_CODEC=gzip for job files that any HDF5 program reads without the plugin.\n"
-    "\n"
-    "Options:\n"
-    "  -E, --extract           write a series as CSV\n"
-    "  -I, --item-extract      write one item of all nodes as CSV, and print each step's peak\n"
-    "  -L, --list              print the items of a series\n"
-    "  -j, --jobs JOBS         the jobs or steps to work on, such as 42 or 42.0,43\n"
-    "  -i, --input FILE        the job file to read (default: ./job_JOB.h5)\n"
-    "  -o, --output FILE       the file to write (default: ./job_JOB.h5, ./extract_JOB.csv\n"
-    "                          or ./SERIES_ITEM_JOB.csv)\n"
-    "  -s, --series SERIES     Energy, Filesystem, Network, Task or Task_N\n"
-    "                          (default for -E: each series, to a file of its own)\n"
-    "  -d, --data ITEM         the item for -I, such as RSS or power\n"
-    "  -l, --level LEVEL       for -E: Node:Totals (default) or Node:TimeSeries\n"
-    "  -N, --node NODES        read only these nodes, such as n[01-04],gpu7\n"
-    "  -p, --profiledir DIR    the profile folder (default: Slurm's ProfileHDF5Dir)\n"
-    "  -u, --user USER         the job's owner, by name or number (default: you)\n"
-    "  -S, --savefiles         keep the node-step files after merging them\n"
-    "  -v, --verbose           name each file that is to be merged\n"
-    "  -V, --version           show the version\n"
-    "  -U, --usage             show this help\n"
-    "  -h, --help              show this help\n";
-
-static const struct option known_options[] = {
-    {"extract", no_argument, NULL, 'E'},
-    {"item-extract", no_argument, NULL, 'I'},
-    {"list", no_argument, NULL, 'L'},
-    {"jobs", required_argument, NULL, 'j'},
-    {"input", required_argument, NULL, 'i'},
-    {"output", required_argument, NULL, 'o'},
-    {"series", required_argument, NULL, 's'},
-    {"data", required_argument, NULL, 'd'},
-    {"level", required_argument, NULL, 'l'},
-    {"node", required_argument, NULL, 'N'},
-    {"profiledir", required_argument, NULL, 'p'},
-    {"user", required_argument, NULL, 'u'},
-    {"savefiles", no_argument, NULL, 'S'},
-    {"verbose", no_argument, NULL, 'v'},
-    {"version", no_argument, NULL, 'V'},
-    {"usage", no_argument, NULL, 'U'},
-    {"help", no_argument, NULL, 'h'},
-    {0},
-};
+    "Set H5PROF_CODEC=gzip for job files that any HDF5 program reads without the plugin.\n";
 
 struct command_line {
     struct sh5util_request request;
@@ -67,26 +25,56 @@ struct command_line {
     char user_name[MAX_NAME_BYTES + 1];
 };
 
-static void take_option(int option, struct command_line *line)
+/* -E, -I and -L replace each other, so each sets the mode as it comes. */
+#define DEFINE_MODE_OPTION(name, value)                                 \
+    static bool name(const char *text, void *mode, struct error *error) \
+    {                                                                   \
+        (void)text, (void)error;                                        \
+        *(enum sh5util_mode *)mode = value;                             \
+        return true;                                                    \
+    }
+
+DEFINE_MODE_OPTION(choose_extract, SH5UTIL_EXTRACT)
+DEFINE_MODE_OPTION(choose_item_extract, SH5UTIL_ITEM_EXTRACT)
+DEFINE_MODE_OPTION(choose_list, SH5UTIL_LIST)
+
+static bool parse(int argc, char **argv, struct command_line *line, enum exit_status *status)
 {
     struct sh5util_request *const request = &line->request;
-    const struct {
-        int letter;
-        const char **value;
-    } texts[] = {{'j', &line->jobs},      {'l', &line->level},     {'u', &line->user},
-                 {'i', &request->input},  {'o', &request->output}, {'p', &request->folder},
-                 {'s', &request->series}, {'d', &request->item},   {'N', &request->nodes}};
-    for (size_t i = 0; i < COUNT_OF(texts); i++)
-        if (option == texts[i].letter)
-            *texts[i].value = optarg;
-    if (option == 'E')
-        request->mode = SH5UTIL_EXTRACT;
-    if (option == 'I')
-        request->mode = SH5UTIL_ITEM_EXTRACT;
-    if (option == 'L')
-        request->mode = SH5UTIL_LIST;
-    request->keep_inputs |= option == 'S';
-    request->verbose |= option == 'v';
+    const struct cli_option options[] = {
+        {'E', "extract", NULL, "write a series as CSV", AS_PARSED(choose_extract, &request->mode)},
+        {'I', "item-extract", NULL,
+         "write one item of all nodes as CSV, and print each step's peak",
+         AS_PARSED(choose_item_extract, &request->mode)},
+        {'L', "list", NULL, "print the items of a series", AS_PARSED(choose_list, &request->mode)},
+        {'j', "jobs", "JOBS", "the jobs or steps to work on, such as 42 or 42.0,43",
+         AS_TEXT(&line->jobs)},
+        {'i', "input", "FILE", "the job file to read (default: ./job_JOB.h5)",
+         AS_TEXT(&request->input)},
+        {'o', "output", "FILE",
+         "the file to write (default: ./job_JOB.h5, ./extract_JOB.csv or ./SERIES_ITEM_JOB.csv)",
+         AS_TEXT(&request->output)},
+        {'s', "series", "SERIES",
+         "Energy, Filesystem, Network, Task or Task_N (default for -E: each series, to a file of "
+         "its own)",
+         AS_TEXT(&request->series)},
+        {'d', "data", "ITEM", "the item for -I, such as RSS or power", AS_TEXT(&request->item)},
+        {'l', "level", "LEVEL", "for -E: Node:Totals (default) or Node:TimeSeries",
+         AS_TEXT(&line->level)},
+        {'N', "node", "NODES", "read only these nodes, such as n[01-04],gpu7",
+         AS_TEXT(&request->nodes)},
+        {'p', "profiledir", "DIR", "the profile folder (default: Slurm's ProfileHDF5Dir)",
+         AS_TEXT(&request->folder)},
+        {'u', "user", "USER", "the job's owner, by name or number (default: you)",
+         AS_TEXT(&line->user)},
+        {'S', "savefiles", NULL, "keep the node-step files after merging them",
+         AS_FLAG(&request->keep_inputs)},
+        {'v', "verbose", NULL, "name each file that is to be merged", AS_FLAG(&request->verbose)},
+        {'V', "version", NULL, "show the version", AS_REPLY("sh5util (h5prof) " H5PROF_VERSION)},
+        {'U', "usage", .help = "show this help"},
+        {0},
+    };
+    return cli_parse(argc, argv, usage, options, status);
 }
 
 /* Someone who names what to read does not mean to merge and remove. */
@@ -182,20 +170,13 @@ static enum exit_status run(int argc, char **argv)
     program_invocation_short_name = argv[0] = name;
 
     struct command_line line = {0};
-    for (int option; (option = cli_next_option(argc, argv, known_options)) != OPTIONS_END;) {
-        if (option == OPTION_WRONG)
-            return EXIT_USAGE;
-        if (option == 'h' || option == 'U' || option == 'V') {
-            fputs(option == 'V' ? "sh5util (h5prof) " H5PROF_VERSION "\n" : help, stdout);
-            return EXIT_DONE;
-        }
-        take_option(option, &line);
-    }
+    enum exit_status status;
+    if (!parse(argc, argv, &line, &status))
+        return status;
     if (optind < argc)
         cli_say("ignoring '%s', which is not an option", argv[optind]);
     struct error error;
-    const enum exit_status status =
-        settle(&line, &error) ? serve(&line.request) : cli_wrong_usage("%s", error.message);
+    status = settle(&line, &error) ? serve(&line.request) : cli_wrong_usage("%s", error.message);
     job_selection_free(&line.request.jobs);
     return status;
 }

@@ -2,18 +2,10 @@
 #include "h5tools/commands/verify/verify.h"
 #include "h5tools/output/listing.h"
 
-enum {
-    OPTION_AGAINST = OPTION_LONG_ONLY
-};
-
-static const char help[] =
+static const char usage[] =
     "Usage: h5prof verify FILE [--against ORIGINAL]\n\n"
     "Read every chunk and attribute of an HDF5 file. With an original, compare every value, and\n"
-    "list the largest error of each field that has a bound.\n\n"
-    "Options:\n"
-    "      --against ORIGINAL  the file that FILE was made from; for a job file, also one of\n"
-    "                          its node-step files, or the profile folder that has them\n"
-    "  -h, --help              show this help";
+    "list the largest error of each field that has a bound.\n";
 
 static void add_number(struct listing *listing, double number)
 {
@@ -53,19 +45,17 @@ static enum exit_status verify(const char *path, const char *original)
 
 static enum exit_status run(int argc, char **argv)
 {
-    static const struct option options[] = {{"against", required_argument, NULL, OPTION_AGAINST},
-                                            {"help", no_argument, NULL, 'h'},
-                                            {0}};
     const char *original = NULL;
-    for (int option; (option = cli_next_option(argc, argv, options)) != OPTIONS_END;) {
-        if (option == 'h') {
-            puts(help);
-            return EXIT_DONE;
-        }
-        if (option != OPTION_AGAINST)
-            return EXIT_USAGE;
-        original = optarg;
-    }
+    const struct cli_option options[] = {
+        {0, "against", "ORIGINAL",
+         "the file that FILE was made from; for a job file, also one of its node-step files, "
+         "or the profile folder that has them",
+         AS_TEXT(&original)},
+        {0},
+    };
+    enum exit_status status;
+    if (!cli_parse(argc, argv, usage, options, &status))
+        return status;
     if (argc - optind != 1)
         return cli_wrong_usage("verify takes one FILE; try 'h5prof verify --help'");
     return verify(argv[optind], original);
