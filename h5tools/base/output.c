@@ -1,6 +1,7 @@
 #include "h5tools/base/output.h"
 
 #include "h5tools/base/memory.h"
+#include "h5tools/base/permissions.h"
 #include "h5tools/base/terminal.h"
 
 #include <errno.h>
@@ -91,25 +92,36 @@ static int folder_length(const char *path)
     return slash ? (int)(slash + 1 - path) : 0;
 }
 
-static bool create_temporary(struct output *output, struct error *error)
+/* `old` is a descriptor of the file to be replaced, or negative. */
+static bool create_like(struct output *output, int old, struct error *error)
 {
-    struct stat old;
-    const bool replaces = stat(output->target, &old) == 0;
     uint64_t tag;
-    if ((replaces && access(output->target, W_OK) != 0) || getrandom(&tag, sizeof tag, 0) < 0)
+    if (getrandom(&tag, sizeof tag, 0) < 0)
         return fail_errno(error, "cannot write %s", output->name);
     output->temporary = format_text(error, "%.*s.h5prof-%016jx.tmp", folder_length(output->target),
                                     output->target, (uintmax_t)tag);
     if (!output->temporary)
         return false;
     output_watch(output);
-    output->stream = fopen(output->temporary, "wxe");
-    if (!output->stream)
+    const int descriptor = open(output->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+                                old >= 0 ? S_IRUSR | S_IWUSR : DEFFILEMODE);
+    if (descriptor < 0 || !(output->stream = fdopen(descriptor, "w")))
         return fail_errno(error, "cannot write %s", output->name);
     /* Some file systems have no permissions to set. */
-    if (replaces)
-        (void)fchmod(fileno(output->stream), old.st_mode & ACCESSPERMS);
+    if (old >= 0)
+        (void)permissions_copy(old, descriptor);
     return true;
+}
+
+static bool create_temporary(struct output *output, struct error *error)
+{
+    const int old = open(output->target, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
+    if (old < 0 && errno != ENOENT)
+        return fail_errno(error, "cannot write %s", output->name);
+    const bool created = create_like(output, old, error);
+    if (old >= 0)
+        close(old);
+    return created;
 }
 
 static bool is_hdf5(const char *path)

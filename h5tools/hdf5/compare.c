@@ -1,8 +1,10 @@
 #include "h5tools/hdf5/compare_state.h"
 
+#include "h5tools/hdf5/file.h"
 #include "h5tools/hdf5/handles.h"
 
 #include <string.h>
+#include <unistd.h>
 
 bool blame_original(const struct compare_state *state, struct error *error)
 {
@@ -145,6 +147,24 @@ bool compare_groups(struct comparison *comparison, struct error *error)
     source_free(&state.original);
     array_free(&state.largest_errors);
     return (walked && !state.has_wrong_value) || fail_within(error, "%s", comparison->copy.file);
+}
+
+bool compare_user_blocks(const struct comparison *comparison, struct error *error)
+{
+    const struct compared_group *const copy = &comparison->copy;
+    const struct compared_group *const original = &comparison->original;
+    const hsize_t size = file_user_block_size(original->id);
+    const hsize_t copy_size = file_user_block_size(copy->id);
+    for (hsize_t at = 0; at < size; at += USER_BLOCK_UNIT) {
+        char held[USER_BLOCK_UNIT] = {0}, wanted[USER_BLOCK_UNIT] = {0};
+        if (pread(file_descriptor(original->id), wanted, sizeof wanted, (off_t)at) < 0 ||
+            (at < copy_size && pread(file_descriptor(copy->id), held, sizeof held, (off_t)at) < 0))
+            return fail_errno(error, "cannot compare the user blocks of %s and %s", copy->file,
+                              original->file);
+        if (memcmp(held, wanted, sizeof held) != 0)
+            return fail(error, "%s: its user block differs from %s", copy->file, original->file);
+    }
+    return true;
 }
 
 void comparison_free(struct comparison *comparison)

@@ -4,8 +4,7 @@
 
 #include "h5tools/base/memory.h"
 #include "h5tools/base/progress.h"
-
-#include <hdf5.h>
+#include "h5tools/hdf5/conventions.h"
 
 struct compared_group {
     hid_t id;
@@ -21,18 +20,22 @@ struct field_error {
 
 struct comparison {
     struct compared_group copy;
-    struct compared_group original; /* Without an id, the copy is only read. */
-    bool in_profile;
-    struct progress *progress; /* May be NULL. */
+    struct compared_group original;        /* Without an id, the copy is only read. */
+    const struct conventions *conventions; /* May be NULL. */
+    struct progress *progress;             /* May be NULL. */
     /* Each comparison adds to these. */
     ARRAY(struct field_error) lossy_fields;
 };
 
 /*
  * Fails, naming the first fault, unless both hold the same links, attributes, types and values. The
- * copy's floats may differ by the bounds that it records.
+ * copy's floats may differ by the bounds that it records. It must also be stored in a way that the
+ * original's program can use (dialect.h).
  */
 bool compare_groups(struct comparison *comparison, struct error *error);
+/* For two whole files: the copy must begin with the original's user block, if that holds anything.
+ */
+bool compare_user_blocks(const struct comparison *comparison, struct error *error);
 void comparison_free(struct comparison *comparison);
 
 #endif

@@ -3,11 +3,12 @@
 
 #include "h5tools/hdf5/attribute.h"
 #include "h5tools/hdf5/blocks.h"
+#include "h5tools/hdf5/dialect.h"
 #include "h5tools/hdf5/handles.h"
 #include "h5tools/hdf5/loss.h"
 #include "h5tools/hdf5/values.h"
-#include "h5tools/job/layout.h"
 
+#include <limits.h>
 #include <math.h>
 #include <string.h>
 
@@ -62,6 +63,12 @@ static void note_wrong_value(const struct compared_pair *pair, const struct bloc
     for (int d = 0; d < blocks->block.rank; d++) {
         stride /= blocks->block.dims[d];
         const uintmax_t index = blocks->offset[d] + values->index / stride % blocks->block.dims[d];
+        /* Past the edge, a block is padded with the fill value. */
+        if (index >= state->copy.shape.dims[d]) {
+            error_set(&state->wrong_value, "%s: has another fill value in %s", pair->path,
+                      state->comparison->original.file);
+            return;
+        }
         used +=
             (size_t)snprintf(position + used, sizeof position - used, "%s%ju", d ? "," : "", index);
     }
@@ -120,6 +127,17 @@ static bool add_field_error(struct comparison *comparison, struct field_error fi
     return false;
 }
 
+/* "/run/table.power", or with the shorter name that the file's conventions give the table. */
+static char *field_label(const struct compared_pair *pair, const struct leaf *leaf,
+                         struct error *error)
+{
+    const struct conventions *const conventions = pair->state->comparison->conventions;
+    size_t length = strlen(pair->path);
+    const char *const table =
+        conventions ? conventions->table_label(pair->path, &length) : pair->path;
+    return format_text(error, "%.*s%s%s", (int)length, table, *leaf->name ? "." : "", leaf->name);
+}
+
 static bool add_field_errors(const struct compared_pair *pair, struct error *error)
 {
     struct comparison *const comparison = pair->state->comparison;
@@ -128,9 +146,8 @@ static bool add_field_errors(const struct compared_pair *pair, struct error *err
         const struct leaf *const leaf = &element->leaves.items[i];
         if (leaf->past_bound == 0)
             continue;
-        const struct field_error field = {
-            loss_field_label(pair->path, leaf, comparison->in_profile, error), leaf->past_bound,
-            pair->state->largest_errors.items[i]};
+        const struct field_error field = {field_label(pair, leaf, error), leaf->past_bound,
+                                          pair->state->largest_errors.items[i]};
         if (!field.label || !add_field_error(comparison, field, error))
             return false;
     }
@@ -142,7 +159,8 @@ static bool start_original(struct compared_pair *pair, struct error *error)
     struct compare_state *const state = pair->state;
     const char *const file = state->comparison->original.file;
     struct element *const element = &state->copy.described.element;
-    if (!source_start(&state->original, pair->original, state->comparison->in_profile, error))
+    if (!source_start(&state->original, pair->original, state->comparison->conventions != NULL,
+                      error))
         return blame_original(state, error);
     if (!element_cache_equal(&state->copy.described, &state->original.described))
         return fail(error, "has another type in %s", file);
@@ -174,11 +192,96 @@ static bool compare_fill(const struct compared_pair *pair, struct error *error)
            fail(error, "has another fill value in %s", state->comparison->original.file);
 }
 
+/* Closes both spaces. */
+static bool same_selection(hid_t first, hid_t second)
+{
+    SCOPED hid_t a = first;
+    SCOPED hid_t b = second;
+    if (H5Sget_select_type(a) != H5Sget_select_type(b))
+        return false;
+    if (H5Sget_select_type(a) != H5S_SEL_HYPERSLABS)
+        return a >= 0;
+    if (H5Sis_regular_hyperslab(a) <= 0 || H5Sis_regular_hyperslab(b) <= 0)
+        return same_region(a, b);
+    hsize_t x[4][H5S_MAX_RANK] = {0}, y[4][H5S_MAX_RANK] = {0};
+    return H5Sget_regular_hyperslab(a, x[0], x[1], x[2], x[3]) >= 0 &&
+           H5Sget_regular_hyperslab(b, y[0], y[1], y[2], y[3]) >= 0 && memcmp(x, y, sizeof x) == 0;
+}
+
+typedef ssize_t name_getter(hid_t creation, size_t index, char *name, size_t size);
+
+static bool same_name(name_getter *get, hid_t a, hid_t b, size_t index)
+{
+    char x[PATH_MAX] = "", y[PATH_MAX] = "";
+    return get(a, index, x, sizeof x - 1) >= 0 && get(b, index, y, sizeof y - 1) >= 0 &&
+           strcmp(x, y) == 0;
+}
+
+/* These two take creation lists. */
+static bool same_virtual_sources(hid_t a, hid_t b)
+{
+    size_t count = 0, other_count = 0;
+    bool same = H5Pget_virtual_count(a, &count) >= 0 &&
+                H5Pget_virtual_count(b, &other_count) >= 0 && count == other_count;
+    for (size_t i = 0; same && i < count; i++)
+        same = same_name(H5Pget_virtual_filename, a, b, i) &&
+               same_name(H5Pget_virtual_dsetname, a, b, i) &&
+               same_selection(H5Pget_virtual_vspace(a, i), H5Pget_virtual_vspace(b, i)) &&
+               same_selection(H5Pget_virtual_srcspace(a, i), H5Pget_virtual_srcspace(b, i));
+    return same;
+}
+
+static bool same_external_files(hid_t a, hid_t b)
+{
+    const int count = H5Pget_external_count(a);
+    bool same = count == H5Pget_external_count(b);
+    for (int i = 0; same && i < count; i++) {
+        char x[PATH_MAX] = "", y[PATH_MAX] = "";
+        off_t offsets[2];
+        hsize_t sizes[2];
+        same = H5Pget_external(a, (unsigned)i, sizeof x - 1, x, &offsets[0], &sizes[0]) >= 0 &&
+               H5Pget_external(b, (unsigned)i, sizeof y - 1, y, &offsets[1], &sizes[1]) >= 0 &&
+               strcmp(x, y) == 0 && offsets[0] == offsets[1] && sizes[0] == sizes[1];
+    }
+    return same;
+}
+
+/* Where a dataset's storage is part of its meaning, equal values are not enough. */
+static bool compare_storage(const struct compared_pair *pair, struct error *error)
+{
+    const struct compare_state *const state = pair->state;
+    const char *const file = state->comparison->original.file;
+    SCOPED hid_t copy = H5Dget_create_plist(pair->copy);
+    SCOPED hid_t original = H5Dget_create_plist(pair->original);
+    if (copy < 0 || original < 0)
+        return fail_hdf5(error, "cannot read its properties");
+    if (state->copy.is_elsewhere || state->original.is_elsewhere) {
+        const bool same = H5Pget_layout(original) == H5D_VIRTUAL
+                              ? same_virtual_sources(copy, original)
+                              : same_external_files(copy, original);
+        return same ? compare_fill(pair, error)
+                    : fail(error, "takes its values from elsewhere than in %s", file);
+    }
+    const enum dialect dialect = dialect_of(pair->original);
+    if (dialect == DIALECT_NONE)
+        return true;
+    struct shape chunk, old_chunk;
+    if (dialect == DIALECT_PYTABLES_INDEX && shape_of_chunks(original, &old_chunk) &&
+        !(shape_of_chunks(copy, &chunk) && shape_equal(&chunk, &old_chunk)))
+        return fail(error, "has other chunks than in %s, so PyTables cannot use this index", file);
+    if (dialect == DIALECT_NETCDF && state->copy.described.element.has_pointers &&
+        H5Pget_nfilters(copy) > 0 && H5Pget_nfilters(original) == 0)
+        return fail(error, "has a filter, which netCDF refuses on values of variable length");
+    if (memcmp(state->copy.shape.most, state->original.shape.most, sizeof chunk.most) != 0)
+        return fail(error, "has another maximum shape in %s", file);
+    return compare_fill(pair, error);
+}
+
 bool compare_dataset(struct compared_pair *pair, struct error *error)
 {
     struct compare_state *const state = pair->state;
     bool is_sparse = false;
-    if (!source_start(&state->copy, pair->copy, state->comparison->in_profile, error) ||
+    if (!source_start(&state->copy, pair->copy, state->comparison->conventions != NULL, error) ||
         (state->has_original && !start_original(pair, error)) ||
         !compare_blocks(pair, &state->copy, &is_sparse, error))
         return false;
@@ -187,16 +290,16 @@ bool compare_dataset(struct compared_pair *pair, struct error *error)
     if (is_sparse &&
         (!compare_blocks(pair, &state->original, &is_sparse, error) || !compare_fill(pair, error)))
         return false;
-    return add_field_errors(pair, error);
+    return (state->copy.is_table || compare_storage(pair, error)) && add_field_errors(pair, error);
 }
 
-/* Attributes by which a faithful copy may differ: our own, and one that sh5util may leave out. */
+/* Attributes by which a faithful copy may differ: our own, and any that are optional. */
 static bool is_excused(const struct compared_pair *pair, const char *name, bool is_in_both)
 {
     if (strcmp(name, TOLERANCE_ATTRIBUTE) == 0)
         return pair->has_bounds;
-    return !is_in_both && pair->state->comparison->in_profile &&
-           (strcmp(name, JOB_ID_ATTRIBUTE) == 0 || strcmp(name, NODE_COUNT_ATTRIBUTE) == 0);
+    const struct conventions *const conventions = pair->state->comparison->conventions;
+    return !is_in_both && conventions && conventions->is_optional_attribute(name);
 }
 
 static bool match_attribute(void *context, struct attribute *copy, struct error *error)

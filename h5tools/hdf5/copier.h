@@ -3,13 +3,14 @@
 #define H5TOOLS_HDF5_COPIER_H
 
 #include "h5tools/base/progress.h"
+#include "h5tools/hdf5/conventions.h"
 #include "h5tools/hdf5/encoder.h"
 #include "h5tools/hdf5/objects.h"
 
 struct copier {
     hid_t input, output;
-    bool in_profile;
-    struct objects objects; /* The input's, from objects_list(). */
+    const struct conventions *conventions; /* May be NULL. */
+    struct objects objects;                /* The input's, from objects_list(). */
     struct tolerances asked;
     struct source source;
     struct encoder encoder;

@@ -1,5 +1,7 @@
 #include "h5tools/hdf5/file.h"
 
+#include "h5tools/hdf5/handles.h"
+
 #include <h5prof.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -14,7 +16,7 @@
 static bool configure_access(hid_t access)
 {
     H5AC_cache_config_t cache = {.version = H5AC__CURR_CACHE_CONFIG_VERSION};
-    if (H5Pget_mdc_config(access, &cache) < 0)
+    if (H5Pset_fapl_sec2(access) < 0 || H5Pget_mdc_config(access, &cache) < 0)
         return false;
     cache.set_initial_size = true;
     cache.initial_size = cache.min_size = CACHE_BYTES;
@@ -63,4 +65,18 @@ bool file_open_with_hint(const char *path, const char *hint, hid_t *file, struct
 bool file_open(const char *path, hid_t *file, struct error *error)
 {
     return file_open_with_hint(path, "damaged or incomplete", file, error);
+}
+
+int file_descriptor(hid_t file)
+{
+    void *handle = NULL;
+    return H5Fget_vfd_handle(file, H5P_DEFAULT, &handle) < 0 ? -1 : *(const int *)handle;
+}
+
+hsize_t file_user_block_size(hid_t file)
+{
+    hsize_t size = 0;
+    SCOPED hid_t creation = H5Fget_create_plist(file);
+    H5Pget_userblock(creation, &size);
+    return size;
 }

@@ -14,4 +14,14 @@ bool file_open(const char *path, hid_t *file, struct error *error);
 /* For a caller that knows better than "damaged or incomplete" why HDF5 might refuse this file. */
 bool file_open_with_hint(const char *path, const char *hint, hid_t *file, struct error *error);
 
+/* Of a file that these opened. It stays HDF5's: neither close it nor move its offset. */
+int file_descriptor(hid_t file);
+
+/*
+ * HDF5 leaves the start of a file to the program that wrote it, and MATLAB keeps its header there.
+ * The size of this user block is 0 or a multiple of the unit.
+ */
+#define USER_BLOCK_UNIT 512U
+hsize_t file_user_block_size(hid_t file);
+
 #endif

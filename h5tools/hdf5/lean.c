@@ -44,6 +44,12 @@ herr_t lean_close_file(hid_t *file)
     return open > 0 ? H5Fclose(open) : 0;
 }
 
+herr_t lean_use_tree_indexes(hid_t file, bool use_trees)
+{
+    return H5Fset_libver_bounds(file, use_trees ? H5F_LIBVER_V18 : H5F_LIBVER_V110,
+                                H5F_LIBVER_LATEST);
+}
+
 herr_t lean_set_group(hid_t creation, const struct group_size *size)
 {
     const bool is_indexed = size->links > MOST_UNINDEXED_LINKS;

@@ -19,6 +19,8 @@ struct group_size {
 hid_t lean_create_file(const char *path, hid_t creation, const struct group_size *root);
 /* Closes it once, even if that fails. Accepts a zeroed or failed identifier. */
 herr_t lean_close_file(hid_t *file);
+/* Whether the datasets created next index their chunks by the B-tree of the 1.8 format. */
+herr_t lean_use_tree_indexes(hid_t file, bool use_trees);
 herr_t lean_set_group(hid_t creation, const struct group_size *size);
 herr_t lean_set_dataset(hid_t creation);
 

@@ -1,12 +1,13 @@
 #include "h5tools/hdf5/repack.h"
 
 #include "h5tools/base/destination.h"
+#include "h5tools/base/permissions.h"
 #include "h5tools/hdf5/compare.h"
 #include "h5tools/hdf5/copier.h"
+#include "h5tools/hdf5/file.h"
 #include "h5tools/hdf5/handles.h"
-#include "h5tools/job/layout.h"
 
-#include <sys/param.h>
+#include <unistd.h>
 
 static bool match_fields(struct copier *copier, const struct object *object, struct error *error)
 {
@@ -29,38 +30,34 @@ static bool check_tolerance(struct copier *copier, struct error *error)
     return tolerances_all_matched(&copier->asked, error);
 }
 
-/* HDF5 leaves the bytes before its own to the program that wrote the file, as MATLAB's header. */
-static bool copy_user_block(const char *input, hsize_t size, FILE *output, struct error *error)
+static bool copy_user_block(hid_t input, FILE *output)
 {
-    FILE *const stream = fopen(input, "rbe");
-    bool copied = stream != NULL;
-    for (char bytes[BUFSIZ]; copied && size > 0;) {
-        const size_t count = MIN(size, sizeof bytes);
-        copied = fread(bytes, count, 1, stream) == 1 && fwrite(bytes, count, 1, output) == 1;
-        size -= count;
+    const hsize_t size = file_user_block_size(input);
+    for (hsize_t at = 0; at < size; at += USER_BLOCK_UNIT) {
+        char bytes[USER_BLOCK_UNIT];
+        if (pread(file_descriptor(input), bytes, sizeof bytes, (off_t)at) != sizeof bytes ||
+            fwrite(bytes, sizeof bytes, 1, output) != 1)
+            return false;
     }
-    if (!copied)
-        error_set_errno(error, "cannot copy the user block of %s", input);
-    if (stream)
-        fclose(stream);
-    return copied;
+    return fflush(output) == 0;
 }
 
+/* The copy is ours alone until it is whole and checked. */
 static bool write_copy(struct copier *copier, const struct repack_request *request,
                        struct destination *destination, struct error *error)
 {
+    const struct stat private = {
+        .st_uid = geteuid(), .st_gid = getegid(), .st_mode = S_IFREG | S_IRUSR | S_IWUSR};
     const char *path;
-    hsize_t user_block = 0;
-    SCOPED hid_t old_creation = H5Fget_create_plist(copier->input);
     SCOPED hid_t creation = H5Pcreate(H5P_FILE_CREATE);
-    if (H5Pget_userblock(old_creation, &user_block) < 0 ||
-        H5Pset_userblock(creation, user_block) < 0)
+    if (H5Pset_userblock(creation, file_user_block_size(copier->input)) < 0)
         return fail_hdf5(error, "%s: cannot read its properties", request->input);
-    if (!destination_create(destination, NULL, &path, error))
+    if (!destination_create(destination, &private, &path, error))
         return false;
     if (!copier_copy(copier, path, creation, error))
         return fail_within(error, "cannot repack %s as %s", request->input, request->output);
-    return copy_user_block(request->input, user_block, destination->file.stream, error);
+    return copy_user_block(copier->input, destination->file.stream) ||
+           fail_errno(error, "cannot copy the user block of %s", request->input);
 }
 
 static bool check_copy(const struct copier *copier, const struct repack_request *request,
@@ -68,42 +65,60 @@ static bool check_copy(const struct copier *copier, const struct repack_request 
 {
     struct comparison comparison = {.copy = {H5I_INVALID_HID, request->output, ""},
                                     .original = {copier->input, request->input, ""},
-                                    .in_profile = copier->in_profile,
+                                    .conventions = copier->conventions,
                                     .progress = request->progress};
     const bool same = file_open(destination->file.temporary, &comparison.copy.id, error) &&
-                      compare_groups(&comparison, error);
+                      compare_groups(&comparison, error) && compare_user_blocks(&comparison, error);
     handle_close(&comparison.copy.id);
     comparison_free(&comparison);
     return same || fail_within(error, "the copy does not read back, and is discarded");
 }
 
-/* Like cp, a repack replaces its output. But a profile may well be the only copy of its samples. */
-static bool holds_other_samples(const struct destination *destination, const struct copier *copier)
+/* Like cp, a repack replaces its output. But that may well be the only record of its samples. */
+static bool holds_other_samples(const struct destination *destination, const struct copier *copier,
+                                const struct repack_request *request)
 {
     struct error ignored;
     SCOPED hid_t old = H5I_INVALID_HID;
-    if (!destination->has_old || !file_open(destination->target, &old, &ignored) ||
-        !file_is_profile(old))
+    if (!destination->has_old || !file_open(destination->target, &old, &ignored))
         return false;
-    struct comparison comparison = {
-        .copy = {old, "", ""}, .original = {copier->input, "", ""}, .in_profile = true};
-    const bool same = compare_groups(&comparison, &ignored);
+    struct comparison comparison = {.copy = {old, "", ""},
+                                    .original = {copier->input, "", ""},
+                                    .conventions = request->conventions_of(old)};
+    const bool differs = comparison.conventions && !compare_groups(&comparison, &ignored);
     comparison_free(&comparison);
-    return !same;
+    return differs;
+}
+
+/* Root is about to give the output away, so its new owner must not get to choose where it lands. */
+static bool is_others_link(const char *output, const struct stat *original)
+{
+    struct stat link;
+    return geteuid() == 0 && original->st_uid != 0 && lstat(output, &link) == 0 &&
+           S_ISLNK(link.st_mode) && link.st_uid != 0;
 }
 
 static bool replace_output(struct copier *copier, const struct repack_request *request,
-                           struct repack_result *result, struct error *error)
+                           const struct stat *original, struct repack_result *result,
+                           struct error *error)
 {
+    if (is_others_link(request->output, original))
+        return fail(error, "cannot write %s: it is another user's symbolic link", request->output);
     struct destination destination;
-    const bool done = destination_open(&destination, request->output, false, error) &&
-                      output_spares_input(request->output, request->input, error) &&
-                      destination_lock(&destination, error) &&
-                      write_copy(copier, request, &destination, error) &&
-                      check_copy(copier, request, &destination, error) &&
-                      (!holds_other_samples(&destination, copier) ||
-                       destination_back_up(&destination, &result->backup, error)) &&
-                      destination_commit(&destination, error);
+    bool done = destination_open(&destination, request->output, false, error) &&
+                output_spares_input(request->output, request->input, error) &&
+                destination_lock(&destination, error) &&
+                write_copy(copier, request, &destination, error) &&
+                check_copy(copier, request, &destination, error);
+    if (done) {
+        const int copy = fileno(destination.file.stream);
+        /* Some file systems keep no times. */
+        (void)futimens(copy, (const struct timespec[]){original->st_atim, original->st_mtim});
+        result->lost_permissions = !permissions_copy(file_descriptor(copier->input), copy);
+        done = (!holds_other_samples(&destination, copier, request) ||
+                destination_back_up(&destination, &result->backup, error)) &&
+               destination_commit(&destination, error);
+    }
     destination_close(&destination);
     return done;
 }
@@ -113,14 +128,17 @@ bool repack_file(const struct repack_request *request, struct repack_result *res
 {
     *result = (struct repack_result){0};
     struct copier copier = {.encoder.codec = request->storage.codec, .progress = request->progress};
+    struct stat original;
     bool done = tolerances_parse(request->storage.tolerance, &copier.asked, error) &&
-                file_open(request->input, &copier.input, error);
-    copier.in_profile = done && file_is_profile(copier.input);
+                file_open(request->input, &copier.input, error) &&
+                (fstat(file_descriptor(copier.input), &original) == 0 ||
+                 fail_errno(error, "%s", request->input));
+    copier.conventions = done ? request->conventions_of(copier.input) : NULL;
     done =
         done &&
         ((objects_list(&copier.objects, copier.input, error) && check_tolerance(&copier, error)) ||
          fail_within(error, "%s", request->input)) &&
-        replace_output(&copier, request, result, error);
+        replace_output(&copier, request, &original, result, error);
     result->spared_fields = copier.spared_fields;
     copier_free(&copier);
     return done;

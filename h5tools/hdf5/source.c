@@ -1,7 +1,7 @@
 #include "h5tools/hdf5/source.h"
 
+#include "h5tools/base/limits.h"
 #include "h5tools/hdf5/handles.h"
-#include "h5tools/job/layout.h"
 
 #include <string.h>
 
@@ -58,17 +58,7 @@ bool source_start_plain_table(struct source *source, struct plain_tables *tables
     return take_table(source, table->type, table->rows, error);
 }
 
-bool file_is_profile(hid_t file)
-{
-    struct error ignored;
-    enum file_kind kind;
-    /* Other programs have groups named Steps too. */
-    return file_identify(file, &kind, &ignored) &&
-           (kind == FILE_KIND_NODE_STEP ||
-            (kind == FILE_KIND_JOB && H5Aexists(file, STEP_COUNT_ATTRIBUTE) > 0));
-}
-
-bool source_start(struct source *source, hid_t dataset, bool in_profile, struct error *error)
+bool source_start(struct source *source, hid_t dataset, bool has_tables, struct error *error)
 {
     reset(source, dataset);
     source->type = source->own_type = H5Dget_type(dataset);
@@ -88,7 +78,7 @@ bool source_start(struct source *source, hid_t dataset, bool in_profile, struct 
     SCOPED hid_t space = H5Dget_space(dataset);
     if (!shape_read(space, &source->shape, error))
         return false;
-    const bool is_table = in_profile && layout == H5D_CHUNKED && source->shape.rank == 1 &&
+    const bool is_table = has_tables && layout == H5D_CHUNKED && source->shape.rank == 1 &&
                           H5Tget_class(source->type) == H5T_COMPOUND &&
                           element_is_plain(&source->described.element);
     return !is_table || source_start_table(source, dataset, error);

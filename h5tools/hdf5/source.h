@@ -24,14 +24,12 @@ struct source {
     size_t elements_to_release;
 };
 
-/* A profile's table: read by the fast path, and a missing chunk is an error. */
+/* A finished table (conventions.h): read by the fast path, and a missing chunk is an error. */
 bool source_start_table(struct source *source, hid_t dataset, struct error *error);
 bool source_start_plain_table(struct source *source, struct plain_tables *tables,
                               const struct plain_table *table, struct error *error);
-/* A job file or node-step file, in a layout that we read. */
-bool file_is_profile(hid_t file);
-/* Any dataset. Unless it is a profile's table, unwritten parts read as its fill value. */
-bool source_start(struct source *source, hid_t dataset, bool in_profile, struct error *error);
+/* Any dataset. Unwritten parts read as its fill value, unless `has_tables` and it is one. */
+bool source_start(struct source *source, hid_t dataset, bool has_tables, struct error *error);
 void source_free(struct source *source);
 
 /*

@@ -5,6 +5,7 @@
 #include "h5tools/commands/merge/node_reader.h"
 #include "h5tools/hdf5/compare.h"
 #include "h5tools/hdf5/handles.h"
+#include "h5tools/job/conventions.h"
 #include "h5tools/job/layout.h"
 
 struct worker {
@@ -53,7 +54,7 @@ static bool is_merged_already(struct worker *worker, const struct task *task, hi
     struct error ignored;
     struct comparison comparison = {.copy = {H5I_INVALID_HID, task->job_file, ""},
                                     .original = {input, task->input, ""},
-                                    .in_profile = true};
+                                    .conventions = &profile_conventions};
     const bool same = open_merged_node(worker, task, &comparison.copy.id, &ignored) &&
                       compare_groups(&comparison, &ignored);
     handle_close(&comparison.copy.id);

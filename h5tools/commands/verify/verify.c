@@ -1,7 +1,7 @@
 #include "h5tools/commands/verify/verify.h"
 
 #include "h5tools/hdf5/handles.h"
-#include "h5tools/hdf5/source.h"
+#include "h5tools/job/conventions.h"
 #include "h5tools/job/profile.h"
 
 #include <inttypes.h>
@@ -96,8 +96,8 @@ bool verify_file(const char *path, const char *original, struct comparison *comp
         return false;
     const struct compared_group copy = {file, path, ""};
     const bool is_job = is_of_kind(file, FILE_KIND_JOB);
-    comparison->in_profile = file_is_profile(file);
-    if (comparison->in_profile && !original && !check_profile(path, error))
+    comparison->conventions = conventions_of(file);
+    if (comparison->conventions && !original && !check_profile(path, error))
         return false;
     struct stat status;
     if (is_job && original && stat(original, &status) == 0 && S_ISDIR(status.st_mode))
@@ -106,7 +106,8 @@ bool verify_file(const char *path, const char *original, struct comparison *comp
         return false;
     comparison->copy = copy;
     comparison->original = (struct compared_group){other, original, ""};
-    return is_job && original && is_of_kind(other, FILE_KIND_NODE_STEP)
-               ? compare_node(comparison, copy, comparison->original, error)
-               : compare_groups(comparison, error);
+    if (is_job && original && is_of_kind(other, FILE_KIND_NODE_STEP))
+        return compare_node(comparison, copy, comparison->original, error);
+    return compare_groups(comparison, error) &&
+           (!original || compare_user_blocks(comparison, error));
 }

@@ -1,0 +1,15 @@
+/*
+ * What hdf5/ must be told of Slurm's files in order to copy and compare them. That folder handles
+ * any HDF5 file and knows nothing of profiles, so the commands pass it these.
+ */
+#ifndef H5TOOLS_JOB_CONVENTIONS_H
+#define H5TOOLS_JOB_CONVENTIONS_H
+
+#include "h5tools/hdf5/conventions.h"
+
+extern const struct conventions profile_conventions;
+
+/* Those above for a job file or node-step file in a layout that we read, and otherwise NULL. */
+const struct conventions *conventions_of(hid_t file);
+
+#endif
