@@ -10,13 +10,15 @@
 #define FIRST_KEY "darshan log version"
 #define MIB (1024.0 * 1024.0)
 #define LARGEST_NUMBER 0x1p63
+/* A log's start and end are whole seconds, so its run may have been this much longer. */
+#define CLOCK_RESOLUTION 1.0
 
-static const char *const counted_modules[] = {"POSIX", "STDIO"};
+static const char *const counted_modules[] = {"POSIX", "STDIO", "DFS"};
 #define MODULE_COUNT COUNT_OF(counted_modules)
 
 /* Numbers are NaN until their line is read. */
 struct module {
-    bool is_announced;
+    bool is_announced, is_incomplete;
     double bytes, rate, files;
     double read_only_bytes, write_only_bytes, read_write_bytes;
 };
@@ -49,7 +51,7 @@ static void start_log(struct parser *parser)
     *parser = (struct parser){
         .is_in_log = true, .job = NAN, .uid = NAN, .start = NAN, .end = NAN, .processes = NAN};
     for (size_t i = 0; i < MODULE_COUNT; i++)
-        parser->modules[i] = (struct module){false, NAN, NAN, NAN, NAN, NAN, NAN};
+        parser->modules[i] = (struct module){false, false, NAN, NAN, NAN, NAN, NAN, NAN};
 }
 
 static void add_io(struct darshan_io *sum, const struct darshan_io *io)
@@ -60,6 +62,7 @@ static void add_io(struct darshan_io *sum, const struct darshan_io *io)
     sum->timed_bytes += io->timed_bytes;
     sum->seconds += io->seconds;
     sum->files += io->files;
+    sum->is_incomplete |= io->is_incomplete;
 }
 
 static struct darshan_io module_io(const struct module *module)
@@ -75,6 +78,7 @@ static struct darshan_io module_io(const struct module *module)
         .timed_bytes = is_timed ? module->bytes : 0,
         .seconds = is_timed ? seconds : 0,
         .files = module->files,
+        .is_incomplete = module->is_incomplete,
     };
 }
 
@@ -105,7 +109,8 @@ static bool finish_log(const struct parser *parser, struct darshan_log *log, str
         if (isnan(module->bytes + module->rate + module->files))
             return fail(error,
                         "the %s module's totals are missing: the text is cut short, or is not "
-                        "from 'darshan-parser --file --perf'",
+                        "from '" DARSHAN_COMMAND "'; without the last option, the parser stops at "
+                        "the log of a job with many files",
                         counted_modules[i]);
         const struct darshan_io io = module_io(module);
         add_io(&log->io, &io);
@@ -185,6 +190,26 @@ static bool read_line(struct parser *parser, const char *key, char *value, struc
     return !parser->module || read_module_line(parser->module, key, value, error);
 }
 
+/*
+ * A module that ran out of memory for records gets "*WARNING*: The POSIX module contains incomplete
+ * data!", or without --show-incomplete the same as an *ERROR*, after which the parser stops.
+ */
+static bool read_incompleteness(struct parser *parser, const char *line, struct error *error)
+{
+    static const char phrase[] = " module contains incomplete data";
+    if (!strstr(line, phrase))
+        return true;
+    if (strstr(line, "*ERROR*"))
+        return fail(error, "darshan-parser stopped at an incomplete log, as of a job with many "
+                           "files; run '" DARSHAN_COMMAND "'");
+    for (size_t i = 0; i < MODULE_COUNT; i++) {
+        char sentence[sizeof phrase + 16];
+        snprintf(sentence, sizeof sentence, " %s%s", counted_modules[i], phrase);
+        parser->modules[i].is_incomplete |= strstr(line, sentence) != NULL;
+    }
+    return true;
+}
+
 /* Splits "# key: value". Any other line gives NULL. */
 static const char *split_line(char *line, char **value)
 {
@@ -212,6 +237,8 @@ bool darshan_read(FILE *stream, const char *name, darshan_log_visitor *visit, vo
     struct line_reader lines = {.stream = stream, .name = name};
     struct parser parser = {0};
     for (char *line; (line = line_reader_next(&lines, error));) {
+        if (!read_incompleteness(&parser, plain_spaces(line), error))
+            return fail_within(error, "%s", name);
         char *value;
         const char *const key = split_line(line, &value);
         if (!key)
@@ -233,10 +260,14 @@ bool darshan_read(FILE *stream, const char *name, darshan_log_visitor *visit, vo
 
 void darshan_job_add(struct darshan_job *job, const struct darshan_log *log)
 {
-    job->run_seconds += log->end - log->start;
-    job->process_seconds += (log->end - log->start) * log->processes;
-    job->io_process_seconds += log->io.seconds * log->processes;
+    const double run_seconds = log->end - log->start;
+    const double io_seconds = fmin(log->io.seconds, run_seconds);
+    job->run_seconds += run_seconds;
+    job->io_seconds += io_seconds;
+    job->process_seconds += run_seconds * log->processes;
+    job->io_process_seconds += io_seconds * log->processes;
     job->processes = fmax(job->processes, log->processes);
+    job->io_exceeds_run |= log->io.seconds > run_seconds + CLOCK_RESOLUTION;
     add_io(&job->io, &log->io);
 }
 
@@ -244,5 +275,5 @@ double darshan_io_fraction(const struct darshan_job *job)
 {
     if (job->run_seconds <= 0 || job->io.timed_bytes <= job->io.bytes / 2)
         return NAN;
-    return fmin(job->io.seconds / job->run_seconds, 1);
+    return job->io_seconds / job->run_seconds;
 }

@@ -1,4 +1,8 @@
-/* Reads the text that `darshan-parser --file --perf` prints. */
+/*
+ * Reading the text of darshan-parser. Darshan records each program's calls to the file system, in a
+ * module for each interface. We take the totals that its parser prints for a module: bytes, files,
+ * and a rate, which gives the time spent on I/O. Slurm's profiles have neither of the last two.
+ */
 #ifndef H5TOOLS_ANALYSIS_DARSHAN_H
 #define H5TOOLS_ANALYSIS_DARSHAN_H
 
@@ -7,7 +11,12 @@
 #include <stdint.h>
 #include <stdio.h>
 
-/* Sums over the POSIX and STDIO modules. MPI-IO and the libraries above it pass through those. */
+#define DARSHAN_COMMAND "darshan-parser --file --perf --show-incomplete"
+
+/*
+ * Sums over the POSIX, STDIO and DFS modules. MPI-IO and the libraries above it pass through those,
+ * and DFS in turn through DAOS, so no other is counted.
+ */
 struct darshan_io {
     double bytes;
     double read_bytes; /* These two are NaN once a file was both read and written. */
@@ -15,6 +24,7 @@ struct darshan_io {
     double timed_bytes; /* Of the modules whose rate is known. */
     double seconds;     /* Those bytes over that rate. */
     double files;
+    bool is_incomplete; /* Darshan stopped recording new files, so all these are lower bounds. */
 };
 
 /* One run of one program. */
@@ -40,6 +50,12 @@ bool darshan_read(FILE *stream, const char *name, darshan_log_visitor *visit, vo
 /* The logs of one job, added up. Start from {0}. */
 struct darshan_job {
     double run_seconds;
+    /*
+     * Darshan adds up the slowest process's time for each shared file, though the processes wait
+     * side by side, so a log's I/O time can exceed its run. Here each counts for at most its run.
+     */
+    double io_seconds;
+    bool io_exceeds_run;
     double process_seconds;
     double io_process_seconds;
     double processes; /* Of the widest run. */

@@ -59,3 +59,17 @@ char *trim_space(char *text)
         *--end = '\0';
     return text;
 }
+
+char *plain_spaces(char *line)
+{
+    char *to = line;
+    for (const char *from = line; *from; from++, to++) {
+        *to = *from;
+        if (from[0] == '\xc2' && from[1] == '\xa0') {
+            *to = ' ';
+            from++;
+        }
+    }
+    *to = '\0';
+    return line;
+}

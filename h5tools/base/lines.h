@@ -28,5 +28,7 @@ char *line_reader_next(struct line_reader *reader, struct error *error);
 
 /* Cuts white space off both ends, in place. */
 char *trim_space(char *text);
+/* Turns no-break spaces, as in text copied from a web page, to ordinary ones in place. */
+char *plain_spaces(char *line);
 
 #endif

@@ -1,6 +1,7 @@
 #include "h5tools/job/folder.h"
 
 #include "h5tools/base/memory.h"
+#include "h5tools/slurm/configuration.h"
 
 #include <dirent.h>
 #include <errno.h>

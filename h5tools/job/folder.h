@@ -52,10 +52,4 @@ bool node_step_files_require_one_user(const struct node_step_file *files, size_t
                                       struct error *error);
 void node_step_files_free(struct node_step_files *found);
 
-/* ProfileHDF5Dir from the acct_gather.conf beside slurm.conf ($SLURM_CONF). The caller frees it. */
-bool default_profile_folder(char **folder, struct error *error);
-/* The last ProfileHDF5Dir in a configuration; having none is an error. The caller frees it. */
-bool read_profile_folder_setting(FILE *configuration, const char *name, char **folder,
-                                 struct error *error);
-
 #endif

@@ -145,8 +145,6 @@ def test_max_size_includes_that_size(limit, mean):
     (OSU + "8192", 4),
     ("1\t2.0\t1.0\t3.0\t1000\n2 4.0 1.0 9.0 1000 Pass\n", 3),
     ("# Avg Latency(us)\n      2.25\n", 2.25),
-    ("# Size  Latency (us)\n", None),
-    ("", None),
 ])
 def test_osu_output(text, mean):
     write_run("a", files={"osu_latency.out": text})
@@ -169,7 +167,6 @@ def test_damaged_osu_output_is_not_averaged(text, cause):
     ({"HPCG-Benchmark_3.1.txt": f"Final Summary::{VALID}=12.5\r\n"}, 12.5),
     ({"h.yaml": f"  {VALID} : 1.25e+03\n"}, 1250),
     ({"h_2020-01-09.txt": f"{VALID}=1\n", "h_2020-01-10.txt": f"{VALID}=2\n", "z.txt": b"\0"}, 2),
-    ({"h.txt": "Final Summary::HPCG result is INVALID.\nGFLOP/s rating of=3\n"}, None),
     ({"h.log": f"{VALID}=3\n"}, None),
 ])
 def test_hpcg_rating(files, rating):
@@ -274,9 +271,9 @@ def test_formula_stays_text_in_csv():
 
 
 def test_too_many_osu_names_are_refused():
-    write_run("a", files={f"osu_{index}.out": "" for index in range(256)})
+    write_run("a", files={f"osu_{index}.out": OSU for index in range(256)})
     assert len(rows()[0]) == len(ROW) + 256
-    write_run("b", files={"osu_more.out": ""})
+    write_run("b", files={"osu_more.out": OSU})
     assert "more than 256" in one_line(h5prof("runs", "tree", status=1))
 
 
@@ -297,3 +294,65 @@ def test_refusal_is_one_line(arguments, status, cause):
     Path("empty").mkdir()
     result = h5prof("runs", *arguments, status=status)
     assert cause in one_line(result) and result.stdout == ""
+
+
+@pytest.mark.parametrize("label", [
+    "0: ", "  0: ", "P1 0: ", "[0] ", "[1,0]<stdout>:", "[prterun-n1-77@1,0]<stdout>: ",
+    "Fri Mar  1 10:00:00 2024[1,0]<stdout>:"])
+def test_a_launchers_labels_change_nothing(label):
+    files = {"osu_latency.out": OSU, "osu_barrier.out": "\n# Avg Latency(us)\n   2.25\n",
+             "h.txt": f"# {VALID}=1\n{VALID}=2\n# {VALID}=3\n"}
+    write_run("a", files={name: "".join(label + line for line in text.splitlines(True))
+                          + "[1,1]<stderr>:7 7.5\n" for name, text in files.items()})
+    assert rows() == [ROW | {"osu_latency": 4, "osu_barrier": 2.25, "hpcg_gflops": 2}]
+
+
+WINDOWS = ("# OSU MPI Multiple Bandwidth / Message Rate Test v5.9\n"
+           "# [ pairs: 1 ] [ window size: varied ]\n\n# Uni-directional Bandwidth (MB/sec)\n"
+           "#      1     2\n1   2.00  3.00\n2   4.00  7.00\n\n# Message Rate Profile\n"
+           "#      1     2\n1   2000000.00  3000000.00\n2   2000000.00  3500000.00\n")
+
+
+@pytest.mark.parametrize("text, mean", [
+    ("# Avg Latency(us) Min Latency(us) Max Latency(us) Iterations\n 2.25 1.50 3.00 1000\n", 2.25),
+    ("# Overall(us) Compute(us) Pure Comm.(us) Overlap(%)\n 9.50 5.00 4.75 5.26\n", 9.5),
+    ("# Avg Latency(us)\n 2.00\n# Avg Latency(us)\n 3.00\n", 2.5),
+    (WINDOWS, 3), (WINDOWS + WINDOWS.replace("4.00", "8.00"), 4),
+    ("[1,0]<stdout>:8    [1,0]<stdout>:  1.[1,0]<stdout>:50\n", 1.5),
+    ("8\u00a0\u00a01.5\tPass\n3 Failed ranks\n", 1.5),
+])
+def test_osu_tables_of_other_forms(text, mean):
+    write_run("a", files={"osu_x.out": text})
+    assert rows()[0]["osu_x"] == mean
+
+
+@pytest.mark.parametrize("text, cause", [
+    ("", "holds no result"), ("# Size  Latency (us)\n0\n", "holds no result"),
+    ("srun: error: n01: task 0: Killed\n", "holds no result"),
+    ("1 2.0 Pass\n2 4.0\tFail\n", "line 2: the row says Fail"),
+    ("0: 2 4.0 Fail 3.9 4.1\n", "line 1: the row says Fail"),
+])
+def test_osu_output_with_no_sound_result_gets_a_warning(text, cause):
+    write_run("a", files={"osu_latency.out": text})
+    found, warning = rows_and_warning()
+    assert found == [ROW | {"osu_latency": None}] and f"osu_latency.out: {cause}" in warning
+
+
+@pytest.mark.parametrize("name, text, cause", [
+    ("z.txt", "Final Summary::HPCG result is=INVALID.\n", "INVALID"),
+    ("z.yaml", f"{VALID}: 3\nFinal Summary:\n  HPCG result is: INVALID.\n", "INVALID"),
+    ("z.txt", "Final Summary::HPCG result is INVALID.\nGFLOP/s rating of=3\n", "INVALID"),
+    ("z.txt", "HPCG-Benchmark\nversion=3.1\n", "holds no HPCG result"),
+    ("HPCG-Benchmark_3.1_2020-01-10.txt", "", "holds no HPCG result"),
+    ("z.txt", f"{VALID}=12,5\n", "'12,5'"),
+])
+def test_no_older_hpcg_result_stands_in_for_the_newest(name, text, cause):
+    write_run("a", files={"HPCG-Benchmark_3.1_2020-01-09.txt": f"{VALID}=1\n", name: text,
+                          "zz.txt": b"\0"})
+    found, warning = rows_and_warning()
+    assert found == [ROW] and name in warning and cause in warning
+
+
+def test_an_older_invalid_hpcg_result_is_no_matter():
+    write_run("a", files={"h1.txt": "HPCG result is=INVALID.\n", "h2.txt": f"{VALID}=2\n"})
+    assert rows()[0]["hpcg_gflops"] == 2

@@ -1,5 +1,6 @@
 """h5prof scan on the text of darshan-parser."""
 
+import json
 import struct
 from pathlib import Path
 
@@ -115,3 +116,47 @@ def test_darshans_own_logs():
         (4478544, 2199023259968 + 3309, 0.74, ["io-bound"]),
         (83017637, 1841971138, 0, []),
         (2568372269, 608096825, 0.02, [])]
+
+
+def test_dfs_adds_up_and_daos_does_not():
+    job = scan_text(darshan_text(POSIX, darshan_module("DFS", written=100 * GIB, rate=1024),
+                                 darshan_module("DAOS", written=100 * GIB, rate=1024)))
+    assert (job["total_bytes"], job["io_fraction"]) == (600 * GIB, 0.6)
+
+
+def incomplete(module, name="POSIX", level="WARNING"):
+    return module.replace("# total:", f"# *{level}*: The {name} module contains incomplete data!\n"
+                          "#            This happens when a module runs out of\n# total:")
+
+
+@pytest.mark.parametrize("text", [
+    TEXT[:TEXT.index("# total:")], darshan_text(incomplete(POSIX, level="ERROR")),
+    "# *ERROR*: The POSIX module contains incomplete data!\n" + TEXT[:TEXT.index("# total:")]],
+    ids=["output alone", "with errors", "errors first"])
+def test_a_log_that_the_parser_refused_names_the_option(text):
+    assert "--show-incomplete" in one_line(h5prof("scan", "-", input=text, status=3))
+
+
+def test_an_incomplete_log_gives_lower_bounds():
+    module = darshan_module("POSIX", written=100 * GIB, rate=200, files=200_000)
+    text = darshan_text(incomplete(module), processes=1024)
+    result = h5prof("scan", "-", "--format", "json", input=text)
+    assert "job 42" in one_line(result) and "lower bounds" in result.stderr
+    flags = {flag["name"]: flag for flag in json.loads(result.stdout)[0]["flags"]}
+    assert "at least 200000 files" in flags["many-files"]["evidence"]
+    assert "at least 51% of the run: at least 100 GiB" in flags["io-bound"]["evidence"]
+    assert flags["slow-io"]["evidence"].startswith("At least 100 GiB")
+    other = darshan_text(module, incomplete(darshan_module("MPI-IO"), "DXT_POSIX"))
+    result = h5prof("scan", "-", input=other)
+    assert result.stderr == "" and "at least" not in result.stdout
+
+
+def test_io_time_beyond_the_run_is_said_and_not_counted():
+    slow = darshan_module("POSIX", written=11 * GIB, rate=1)
+    flags = {flag["name"]: flag for flag in scan_text(darshan_text(slow, seconds=1468))["flags"]}
+    assert "exceeds the run time" in flags["io-bound"]["evidence"]
+    assert "3h" not in flags["io-bound"]["evidence"]
+    assert flags["io-bound"]["numbers"]["io_seconds"] == 1468
+    assert "at least 7.67 MiB/s" in flags["slow-io"]["evidence"]
+    idle = darshan_text(darshan_module("POSIX"), start=EPOCH + 1000, seconds=9000)
+    assert scan_text(darshan_text(slow) + idle)["io_fraction"] == 0.1

@@ -8,8 +8,9 @@ static void check_rating(struct line_reader *lines)
 {
     struct error error;
     double rating;
-    if (hpcg_read_rating(lines, &rating, &error))
-        require(!isinf(rating));
+    bool is_report = false;
+    if (hpcg_read_rating(lines, &rating, &is_report, &error))
+        require(is_report ? isfinite(rating) : isnan(rating));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -75,30 +75,6 @@ static void wrong_selections_say_why(void)
     }
 }
 
-static void configurations_give_the_folder(void)
-{
-    static const char *const cases[][2] = {
-        {"ProfileHDF5Dir=/p\n", "/p"},
-        {"\xef\xbb\xbfprofilehdf5dir = /p\r\n", "/p"},
-        {"ProfileHDF5Default=All ProfileHDF5Dir=/p # old: /q", "/p"},
-        {"ProfileHDF5Dir=/q\rProfileHDF5Dir=\"/a b\"\r", "/a b"},
-        {"ProfileHDF5Dir=/a\\#b\n#ProfileHDF5Dir=/q\n", "/a#b"},
-        {"# ProfileHDF5Dir=/q\nMyProfileHDF5Dir=/q\nProfileHDF5Dir=\n", NULL}};
-    for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        FILE *const stream = tmpfile();
-        fputs(cases[i][0], stream);
-        rewind(stream);
-        char *folder = NULL;
-        struct error error;
-        if (read_profile_folder_setting(stream, "x.conf", &folder, &error))
-            CU_ASSERT(cases[i][1] && strcmp(folder, cases[i][1]) == 0)
-        else
-            CU_ASSERT(!cases[i][1] && !strcmp(error.message, "x.conf: does not set ProfileHDF5Dir"))
-        free(folder);
-        fclose(stream);
-    }
-}
-
 static void name_lists_sort_as_sh5util_does(void)
 {
     static const char *const names[] = {"2", "batch", "10", "2", "-4", "1", "3", "4", "10"};
@@ -155,7 +131,6 @@ CU_TestInfo suite_tests[] = {TEST(node_step_names_split),
                              TEST(other_names_are_passed_over),
                              TEST(selections_hold_exactly_what_was_asked),
                              TEST(wrong_selections_say_why),
-                             TEST(configurations_give_the_folder),
                              TEST(name_lists_sort_as_sh5util_does),
                              TEST(nodes_fold_into_ranges),
                              TEST(folded_nodes_are_the_same_nodes),

@@ -92,13 +92,15 @@ static void osu_mean_covers_the_sizes_up_to_the_limit(void)
 
 #define RATING "HPCG result is VALID with a GFLOP/s rating of"
 
-static void hpcg_rating_is_the_last_valid_one(void)
+static void hpcg_rating_is_the_last_one(void)
 {
     double rating = 0;
+    bool is_report = false;
+    CU_ASSERT(hpcg_read_rating(lines_of(RATING " 4\n"), &rating, &is_report, &error));
+    CU_ASSERT(isnan(rating) && !is_report);
     CU_ASSERT(hpcg_read_rating(lines_of(RATING ": 1\n" RATING "=2.5\n# " RATING "=3\n"), &rating,
-                               &error));
-    CU_ASSERT_EQUAL(rating, 2.5);
-    CU_ASSERT(hpcg_read_rating(lines_of(RATING " 4\n"), &rating, &error) && isnan(rating));
+                               &is_report, &error));
+    CU_ASSERT(rating == 2.5 && is_report);
 }
 
 static void statistics_skip_missing_values(void)
@@ -135,7 +137,7 @@ CU_TestInfo suite_tests[] = {TEST(any_mix_of_spellings_gives_the_same_value),
                              TEST(a_key_matches_only_its_whole_name),
                              TEST(notations_of_a_time_agree),
                              TEST(osu_mean_covers_the_sizes_up_to_the_limit),
-                             TEST(hpcg_rating_is_the_last_valid_one),
+                             TEST(hpcg_rating_is_the_last_one),
                              TEST(statistics_skip_missing_values),
                              TEST(a_far_minority_is_found_at_any_scale),
                              CU_TEST_INFO_NULL};

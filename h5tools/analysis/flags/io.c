@@ -53,24 +53,48 @@ bool judge_small_io(const struct usage *usage, const struct thresholds *threshol
     return findings_add(findings, &finding, error);
 }
 
+static const char *at_least(bool is_lower_bound)
+{
+    return is_lower_bound ? "at least " : "";
+}
+
+static const char *incompleteness(const struct darshan_job *job)
+{
+    return job->io.is_incomplete ? " Darshan's log is incomplete." : "";
+}
+
+static char *io_bound_evidence(const struct darshan_job *job, double fraction, struct error *error)
+{
+    const char *const bound = at_least(job->io.is_incomplete);
+    const struct human bytes = human_size(job->io.timed_bytes);
+    if (job->io_exceeds_run)
+        return format_text(error,
+                           "I/O took up to %s of the run, and moved %s%s in %s. Darshan's I/O time "
+                           "exceeds the run time, as when nearly all of it is metadata, so the "
+                           "true share and rate are unknown.%s",
+                           human_share(fraction).text, bound, bytes.text,
+                           human_seconds(job->run_seconds).text, incompleteness(job));
+    return format_text(error, "I/O took %s%s of the run: %s%s at %s/s is %s of %s.%s", bound,
+                       human_share(fraction).text, bound, bytes.text,
+                       human_size(job->io.timed_bytes / job->io_seconds).text,
+                       human_seconds(job->io_seconds).text, human_seconds(job->run_seconds).text,
+                       incompleteness(job));
+}
+
 static bool judge_io_bound(const struct darshan_job *job, const struct thresholds *thresholds,
                            struct findings *findings, struct error *error)
 {
     const double fraction = darshan_io_fraction(job);
     if (!(fraction >= thresholds->of[FLAG_IO_BOUND]))
         return true;
-    const double rate = job->io.timed_bytes / job->io.seconds;
     struct finding finding = {
         .flag = FLAG_IO_BOUND,
-        .evidence = format_text(error, "I/O took %s of the run: %s at %s/s is %s of %s.",
-                                human_share(fraction).text, human_size(job->io.timed_bytes).text,
-                                human_size(rate).text, human_seconds(job->io.seconds).text,
-                                human_seconds(job->run_seconds).text),
+        .evidence = io_bound_evidence(job, fraction, error),
         .numbers = {{"io_fraction", fraction},
-                    {"io_seconds", job->io.seconds},
+                    {"io_seconds", job->io_seconds},
                     {"run_seconds", job->run_seconds},
-                    {"bytes_per_second", round(rate)}},
-        .cpu_seconds_at_stake = fmin(job->io_process_seconds, job->process_seconds),
+                    {"bytes_per_second", round(job->io.timed_bytes / job->io_seconds)}},
+        .cpu_seconds_at_stake = job->io_process_seconds,
     };
     return findings_add(findings, &finding, error);
 }
@@ -79,19 +103,20 @@ static bool judge_slow_io(const struct darshan_job *job, const struct thresholds
                           struct findings *findings, struct error *error)
 {
     const double bytes = job->io.timed_bytes, rate = bytes / job->io_process_seconds;
-    if (bytes < thresholds->of[MIN_IO_BYTES] || job->io.seconds < SHORTEST_SLOW_IO ||
+    if (bytes < thresholds->of[MIN_IO_BYTES] || job->io_seconds < SHORTEST_SLOW_IO ||
         !(rate < thresholds->of[FLAG_SLOW_IO] * MIB))
         return true;
     struct finding finding = {
         .flag = FLAG_SLOW_IO,
-        .evidence =
-            format_text(error, "%s moved at %s/s, which is %s/s for each of %.0f processes.",
-                        human_size(bytes).text, human_size(bytes / job->io.seconds).text,
-                        human_size(rate).text, job->io_process_seconds / job->io.seconds),
+        .evidence = format_text(
+            error, "%s%s moved at %s%s/s, which is %s/s for each of %.0f processes.%s",
+            job->io.is_incomplete ? "At least " : "", human_size(bytes).text,
+            at_least(job->io_exceeds_run), human_size(bytes / job->io_seconds).text,
+            human_size(rate).text, job->io_process_seconds / job->io_seconds, incompleteness(job)),
         .numbers = {{"bytes", bytes},
-                    {"bytes_per_second", round(bytes / job->io.seconds)},
+                    {"bytes_per_second", round(bytes / job->io_seconds)},
                     {"bytes_per_second_per_process", round(rate)}},
-        .cpu_seconds_at_stake = fmin(job->io_process_seconds, job->process_seconds),
+        .cpu_seconds_at_stake = job->io_process_seconds,
     };
     return findings_add(findings, &finding, error);
 }
@@ -103,8 +128,9 @@ static bool judge_many_files(const struct darshan_job *job, const struct thresho
         return true;
     struct finding finding = {
         .flag = FLAG_MANY_FILES,
-        .evidence = format_text(error, "The job opened %.0f files from %.0f process%s.",
-                                job->io.files, job->processes, job->processes == 1 ? "" : "es"),
+        .evidence = format_text(error, "The job opened %s%.0f files from %.0f process%s.%s",
+                                at_least(job->io.is_incomplete), job->io.files, job->processes,
+                                job->processes == 1 ? "" : "es", incompleteness(job)),
         .numbers = {{"files", job->io.files}, {"processes", job->processes}},
         .cpu_seconds_at_stake = NOMINAL_STAKE * job->process_seconds,
     };

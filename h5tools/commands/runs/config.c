@@ -54,21 +54,6 @@ bool config_choose_keys(char *group_by, struct config_keys *keys, struct error *
     return true;
 }
 
-/* A line copied from a web page has no-break spaces. */
-static char *plain_spaces(char *line)
-{
-    char *to = line;
-    for (const char *from = line; *from; from++, to++) {
-        *to = *from;
-        if (from[0] == '\xc2' && from[1] == '\xa0') {
-            *to = ' ';
-            from++;
-        }
-    }
-    *to = '\0';
-    return line;
-}
-
 /* Returns the key, ended in place, or NULL if the line assigns nothing. */
 static char *split_assignment(char *line, char **value)
 {

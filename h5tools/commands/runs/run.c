@@ -18,6 +18,7 @@ struct reading {
     struct run *run;
     char path[PATH_MAX]; /* Of the file in hand. */
     struct line_reader lines;
+    bool has_hpcg_report;
 };
 
 static void warn(const struct reading *reading, const struct error *cause)
@@ -106,7 +107,7 @@ static bool read_osu(struct reading *reading, const char *name, struct error *er
 
 static bool parse_hpcg(struct reading *reading, struct error *error)
 {
-    return hpcg_read_rating(&reading->lines, &reading->run->hpcg, error);
+    return hpcg_read_rating(&reading->lines, &reading->run->hpcg, &reading->has_hpcg_report, error);
 }
 
 static bool is_profile(const struct run *run, const char *name)
@@ -141,21 +142,27 @@ static bool matches(const char *pattern, const char *name)
 }
 
 /*
- * HPCG puts the date in its files' names, so the last name with a rating is the newest. Any text
- * file may be HPCG's, and one that cannot be read matters only if no other has the rating.
+ * HPCG puts the date in its files' names, so the last report by name is the newest, and no older
+ * one stands in for it. Any text file may be a report, and one that cannot be read matters only if
+ * no other is.
  */
 static void read_hpcg(struct reading *reading, struct dirent *const *entries, int count)
 {
-    struct error cause;
+    struct error cause, worst;
     bool failed = false;
-    struct error ignored;
-    for (int i = count - 1; i >= 0 && isnan(reading->run->hpcg); i--) {
+    for (int i = count - 1; i >= 0 && !reading->has_hpcg_report; i--) {
         const char *const name = entries[i]->d_name;
-        if (matches("*.yaml", name) || matches("*.yml", name) || matches("*.txt", name))
-            failed |= !read_text_file(reading, name, parse_hpcg, failed ? &ignored : &cause);
+        if (!matches("*.yaml", name) && !matches("*.yml", name) && !matches("*.txt", name))
+            continue;
+        reading->has_hpcg_report = matches(HPCG_REPORT_TITLE "*", name);
+        if (read_text_file(reading, name, parse_hpcg, &cause))
+            continue;
+        if (!failed || reading->has_hpcg_report)
+            worst = cause;
+        failed = true;
     }
     if (failed && isnan(reading->run->hpcg))
-        warn(reading, &cause);
+        warn(reading, &worst);
 }
 
 static bool read_results(struct reading *reading, struct error *error)

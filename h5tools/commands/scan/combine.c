@@ -117,6 +117,7 @@ static void take_darshan_figures(struct scanned_job *job, const struct darshan_j
     job->summary.read_bytes = runs->io.read_bytes;
     job->summary.write_bytes = runs->io.write_bytes;
     job->total_bytes = runs->io.bytes;
+    job->has_incomplete_log = runs->io.is_incomplete;
     job->io_fraction = darshan_io_fraction(runs);
 }
 

@@ -54,6 +54,11 @@ static enum exit_status scan_and_print(struct scan_request request, enum listing
     progress_clear(&warnings.progress);
     if (done)
         name_missing_jobs(request.jobs, &scan);
+    for (size_t i = 0; done && i < scan.jobs.count; i++)
+        if (scan.jobs.items[i].has_incomplete_log)
+            cli_say("job %u: its Darshan log is incomplete, so its bytes, files and I/O time are "
+                    "lower bounds",
+                    (unsigned)scan.jobs.items[i].id);
     done = done && output_open_text(&output, NULL, &error) &&
            output_finish(&output, printers[format](&scan, output.stream, &error), &error);
     scan_free(&scan);

@@ -22,6 +22,7 @@ struct scanned_job {
     struct job_summary summary;
     double total_bytes;
     double io_fraction;
+    bool has_incomplete_log; /* Darshan's figures are then lower bounds. */
     struct findings findings;
 
     /* For telling whether two records are of one job. */

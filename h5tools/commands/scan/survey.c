@@ -56,8 +56,7 @@ static bool classify_by_content(const char *path, struct find *find, struct erro
         return true;
     if (darshan_binary_recognize(start, size))
         return fail(complaint,
-                    "%s: a binary Darshan log, which 'darshan-parser --file --perf' turns to text",
-                    path);
+                    "%s: a binary Darshan log, which '" DARSHAN_COMMAND "' turns to text", path);
     return find->is_named &&
            fail(complaint, "%s: neither a profile nor the text of darshan-parser", path);
 }

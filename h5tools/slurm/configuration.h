@@ -1,0 +1,44 @@
+/*
+ * Reading files in the syntax of slurm.conf, which acct_gather.conf shares.
+ *
+ *     Include site-%c.conf              # %c is the cluster's name
+ *     profilehdf5dir = "/var/my profiles" \
+ *         ProfileHDF5Default=Task
+ *
+ * A line may hold several KEY=VALUE settings, and keys match in any case. A value ends at a
+ * blank, unless it stands in double quotes. '#' starts a comment, even inside quotes. A backslash
+ * makes the next character an ordinary one, and at the end of a line it joins the next line on.
+ */
+#ifndef H5TOOLS_SLURM_CONFIGURATION_H
+#define H5TOOLS_SLURM_CONFIGURATION_H
+
+#include "h5tools/base/error.h"
+
+#include <stdio.h>
+
+/* Of Include lines: within one another, and in all. */
+#define MAX_INCLUDE_DEPTH 16U
+#define MAX_INCLUDES 1000U
+
+/*
+ * `value` is NULL for a word with no '=', which Slurm itself refuses. Both texts last only for the
+ * call. The reader puts the file and line before an error.
+ */
+typedef bool setting_visitor(void *context, const char *key, const char *value,
+                             struct error *error);
+
+/* Visits each setting in order, those of included files too. A later one overrides an earlier. */
+bool configuration_read(const char *path, setting_visitor *visit, void *context,
+                        struct error *error);
+/* For a file that is open already. Its Include lines are relative to `path`. */
+bool configuration_read_stream(FILE *stream, const char *path, setting_visitor *visit,
+                               void *context, struct error *error);
+/* The last value of `key` that is not empty, or NULL if it has none. The caller frees it. */
+bool configuration_find(const char *path, const char *key, char **value, struct error *error);
+
+/* $SLURM_CONF, or else the first of the usual places that has the file. */
+const char *slurm_conf_path(void);
+/* ProfileHDF5Dir from the acct_gather.conf beside that file. The caller frees it. */
+bool default_profile_folder(char **folder, struct error *error);
+
+#endif
