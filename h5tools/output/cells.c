@@ -93,6 +93,14 @@ char *cell_format_fixed(char *text, double value)
     return put_digits(text + 1, spread_digits(millionths), 8 - DECIMALS);
 }
 
+/* The number before `end` has a point, which goes too if no decimal is left. */
+static inline char *drop_ending_zeros(char *end)
+{
+    while (end[-1] == '0')
+        end--;
+    return end - (end[-1] == '.');
+}
+
 static bool fixed_reads_back(double value)
 {
     /* Below this, six decimals make at most DBL_DIG digits, so no shorter text gives the value. */
@@ -104,18 +112,22 @@ static bool fixed_reads_back(double value)
 
 char *cell_format_exact(char *text, double value)
 {
-    if (fixed_reads_back(value)) {
-        char *end = cell_format_fixed(text, value);
-        while (end[-1] == '0')
-            end--;
-        return end - (end[-1] == '.');
-    }
+    if (fixed_reads_back(value))
+        return drop_ending_zeros(cell_format_fixed(text, value));
     char trial[32];
     for (int digits = DBL_DIG;; digits++) {
         const int length = snprintf(trial, sizeof trial, "%.*g", digits, value);
         if (digits == DBL_DECIMAL_DIG || strtod(trial, NULL) == value)
             return mempcpy(text, trial, (size_t)length);
     }
+}
+
+char *cell_format_rounded(char *text, double value, int decimals)
+{
+    if (fabs(value) >= 1e15)
+        return text + snprintf(text, CELL_ROOM, "%.14e", value);
+    char *const end = text + snprintf(text, CELL_ROOM, "%.*f", decimals, value);
+    return decimals > 0 ? drop_ending_zeros(end) : end;
 }
 
 static void write_until(FILE *stream, const char *text, const char *end)

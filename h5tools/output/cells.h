@@ -18,6 +18,8 @@ char *cell_format_signed(char *text, int64_t value);
 char *cell_format_fixed(char *text, double value);
 /* Digits that read back as the same double: 17 only where 15 or 16 do not, and no ending zeros. */
 char *cell_format_exact(char *text, double value);
+/* A finite value with at most so many decimals, up to 15. From 1e15 on it has an exponent. */
+char *cell_format_rounded(char *text, double value, int decimals);
 
 void cell_write_unsigned(FILE *stream, uint64_t value);
 void cell_write_fixed(FILE *stream, double value);

@@ -2,8 +2,8 @@
 
 #include "h5tools/base/terminal.h"
 #include "h5tools/output/csv.h"
+#include "h5tools/output/json.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
@@ -144,20 +144,6 @@ static bool print_table(const struct listing *listing, FILE *stream, struct erro
                           column + 1 == listing->column_count, stream);
     free(layouts);
     return true;
-}
-
-json_t *json_from_text(const char *text)
-{
-    json_t *string = json_string(text);
-    char *const ascii = string ? NULL : strdup(text);
-    if (ascii) {
-        for (char *c = ascii; *c; c++)
-            if (!isascii(*c))
-                *c = '?';
-        string = json_string(ascii);
-        free(ascii);
-    }
-    return string;
 }
 
 static bool set_member(json_t *object, const struct listing *listing, size_t line, size_t column)

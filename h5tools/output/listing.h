@@ -43,7 +43,4 @@ bool listing_print(const struct listing *listing, enum listing_format format, FI
                    struct error *error);
 void listing_free(struct listing *listing);
 
-/* A JSON string of any text: where it is not UTF-8, the bytes outside ASCII become '?'. */
-json_t *json_from_text(const char *text);
-
 #endif

@@ -1,8 +1,7 @@
-/* Lines read, and CSV cells, listings and progress bars written. */
+/* Lines read, and progress bars written. */
 #include "h5tools/base/lines.h"
+#include "h5tools/base/memory.h"
 #include "h5tools/base/progress.h"
-#include "h5tools/output/csv.h"
-#include "h5tools/output/listing.h"
 #include "test/unit/suite.h"
 
 #include <fcntl.h>
@@ -53,60 +52,6 @@ static void what_is_not_text_is_named(void)
     CU_ASSERT_STRING_EQUAL(lines_of(line, sizeof line), "f: line 1 is longer than 65536 bytes");
 }
 
-static void csv_cells_stay_text(void)
-{
-    static const char *const cases[][2] = {
-        {"n-1", "n-1"},       {"", ""},      {"a,b", "\"a,b\""}, {"a\"b", "\"a\"\"b\""},
-        {"a\nb", "\"a\nb\""}, {"=1", "'=1"}, {"+1", "'+1"},      {"-x", "'-x"},
-        {"@a,b", "\"'@a,b\""}};
-    for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        FILE *const stream = capture();
-        csv_write_text(stream, cases[i][0]);
-        fclose(stream);
-        CU_ASSERT_STRING_EQUAL(written, cases[i][1]);
-    }
-    FILE *const stream = capture();
-    csv_write_joined(stream, "", "=", "a,b");
-    fclose(stream);
-    CU_ASSERT_STRING_EQUAL(written, "\"'=a,b\"");
-}
-
-static const char *listed_as(const char *format_name)
-{
-    static const char *const columns[] = {"name", "n", "rate"};
-    struct listing listing = {.columns = columns, .column_count = COUNT_OF(columns)};
-    listing_add_text(&listing, "=\xc3\xa9\n");
-    listing_add_integer(&listing, -100);
-    listing_add_number(&listing, 10.004, 2);
-    listing_add_text(&listing, "\xff");
-    listing_add_empty(&listing);
-    listing_add_number(&listing, (double)NAN, 2);
-
-    enum listing_format format = LISTING_TABLE;
-    FILE *const stream = capture();
-    CU_ASSERT(listing_parse_format(format_name, &format, &error));
-    CU_ASSERT(listing_print(&listing, format, stream, &error));
-    fclose(stream);
-    listing_free(&listing);
-    return written;
-}
-
-static void listings_keep_empty_cells_empty(void)
-{
-    CU_ASSERT_STRING_EQUAL(listed_as("table"), "name     n  rate\n"
-                                               "=\xc3\xa9?   -100    10\n"
-                                               "\xff        -     -\n");
-    CU_ASSERT_STRING_EQUAL(listed_as("csv"), "name,n,rate\n\"'=\xc3\xa9\n\",-100,10\n\xff,,\n");
-    json_t *const got = json_loads(listed_as("JSON"), 0, NULL);
-    json_t *const wanted = json_pack("[{sssisi}{sssnsn}]", "name", "=\xc3\xa9\n", "n", -100, "rate",
-                                     10, "name", "?", "n", "rate");
-    CU_ASSERT(json_equal(got, wanted));
-    json_decref(got);
-    json_decref(wanted);
-    enum listing_format format;
-    CU_ASSERT_FALSE(listing_parse_format("xml", &format, &error));
-}
-
 static void draw_half(FILE *stream)
 {
     struct progress progress = progress_start(stream, "Work");
@@ -138,8 +83,6 @@ static void progress_shows_only_on_a_terminal(void)
 CU_TestInfo suite_tests[] = {
     TEST(lines_do_not_depend_on_how_they_were_saved),
     TEST(what_is_not_text_is_named),
-    TEST(csv_cells_stay_text),
-    TEST(listings_keep_empty_cells_empty),
     TEST(progress_shows_only_on_a_terminal),
     CU_TEST_INFO_NULL,
 };

@@ -21,7 +21,7 @@ static enum exit_status run(int argc, char **argv)
     struct error error;
     struct output output;
     const bool written = output_open_text(&output, NULL, &error) &&
-                         output_finish(&output, info_write(profile, output.stream, &error), &error);
+                         output_finish(&output, info_write(profile, &output, &error), &error);
     return input_finish(profile, written, &error);
 }
 

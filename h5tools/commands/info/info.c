@@ -2,21 +2,17 @@
 
 #include "h5tools/base/human.h"
 #include "h5tools/commands/info/inventory.h"
-#include "h5tools/output/listing.h"
+#include "h5tools/output/sink.h"
 #include "h5tools/slurm/node_ranges.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-static bool print_section(struct listing *listing, FILE *stream, struct error *error)
+static struct sink *open_section(const struct sink_column *columns, const struct output *output,
+                                 struct error *error)
 {
-    bool printed = true;
-    if (listing->cells.count > 0 || listing->out_of_memory) {
-        fputc('\n', stream);
-        printed = listing_print(listing, LISTING_TABLE, stream, error);
-    }
-    listing_free(listing);
-    return printed;
+    fputc('\n', output->stream);
+    return sink_open(SINK_TABLE, columns, output, error);
 }
 
 static void print_heading(const struct profile *profile, const struct inventory *inventory,
@@ -32,37 +28,44 @@ static void print_heading(const struct profile *profile, const struct inventory 
             size.files, size.files == 1 ? "" : "s", human_size((double)size.bytes).text);
 }
 
-static void add_node_list(struct listing *listing, const struct profile *profile,
-                          const struct step_entry *step)
+static bool add_node_list(struct sink *sink, const struct profile *profile,
+                          const struct step_entry *step, struct error *error)
 {
-    struct error ignored;
-    const char **const names = allocate(step->node_count, sizeof *names, &ignored);
+    const char **const names = allocate(step->node_count, sizeof *names, error);
     for (size_t i = 0; names && i < step->node_count; i++)
         names[i] = profile_node(profile, step->first_node + i)->name;
     char *const ranges = names ? node_ranges(names, step->node_count) : NULL;
-    listing->out_of_memory |= !ranges;
-    listing_add_text(listing, ranges);
+    const bool listed = ranges || fail(error, "out of memory");
+    sink_text(sink, ranges);
     free(ranges);
     free(names);
+    return listed;
 }
 
 static bool print_steps(const struct profile *profile, const struct inventory *inventory,
-                        FILE *stream, struct error *error)
+                        const struct output *output, struct error *error)
 {
-    static const char *const columns[] = {"Step", "Nodes", "Tasks", "Start", "Elapsed", "NodeList"};
-    struct listing listing = {.columns = columns, .column_count = COUNT_OF(columns)};
-    for (size_t i = 0; i < inventory->steps.count; i++) {
+    static const struct sink_column columns[] = {{"Step", SINK_TEXT},
+                                                 {"Nodes", SINK_UNSIGNED},
+                                                 {"Tasks", SINK_UNSIGNED},
+                                                 {"Start", SINK_TEXT},
+                                                 {"Elapsed", SINK_TEXT},
+                                                 {"NodeList", SINK_TEXT},
+                                                 {0}};
+    struct sink *const sink = open_section(columns, output, error);
+    for (size_t i = 0; sink && i < inventory->steps.count; i++) {
         const struct step_entry *const step = &inventory->steps.items[i];
         const struct human start = human_date((int64_t)step->start);
         const struct human elapsed = human_duration(step->end - step->start);
-        listing_add_text(&listing, profile_node(profile, step->first_node)->step);
-        listing_add_integer(&listing, (int64_t)step->node_count);
-        listing_add_integer(&listing, (int64_t)step->tasks);
-        listing_add_text(&listing, step->has_samples ? start.text : NULL);
-        listing_add_text(&listing, step->has_samples ? elapsed.text : NULL);
-        add_node_list(&listing, profile, step);
+        sink_text(sink, profile_node(profile, step->first_node)->step);
+        sink_unsigned(sink, step->node_count);
+        sink_unsigned(sink, step->tasks);
+        sink_text(sink, step->has_samples ? start.text : NULL);
+        sink_text(sink, step->has_samples ? elapsed.text : NULL);
+        if (!add_node_list(sink, profile, step, error))
+            return sink_close(sink, false, error);
     }
-    return print_section(&listing, stream, error);
+    return sink_close(sink, true, error);
 }
 
 static const char *storage_name(unsigned storages)
@@ -77,25 +80,28 @@ static const char *storage_name(unsigned storages)
     return "mixed";
 }
 
-static bool print_series(const struct inventory *inventory, FILE *stream, struct error *error)
+static bool print_series(const struct inventory *inventory, const struct output *output,
+                         struct error *error)
 {
-    static const char *const columns[] = {"Series", "Tables", "Rows", "Raw",
-                                          "Stored", "Ratio",  "Codec"};
-    struct listing listing = {.columns = columns, .column_count = COUNT_OF(columns)};
-    for (size_t i = 0; i < inventory->series.count; i++) {
+    static const struct sink_column columns[] = {{"Series", SINK_TEXT},   {"Tables", SINK_UNSIGNED},
+                                                 {"Rows", SINK_UNSIGNED}, {"Raw", SINK_TEXT},
+                                                 {"Stored", SINK_TEXT},   {"Ratio", SINK_REAL},
+                                                 {"Codec", SINK_TEXT},    {0}};
+    struct sink *const sink = open_section(columns, output, error);
+    for (size_t i = 0; sink && i < inventory->series.count; i++) {
         const struct series_entry *const series = &inventory->series.items[i];
-        listing_add_text(&listing, series->name);
-        listing_add_integer(&listing, (int64_t)series->tables);
-        listing_add_integer(&listing, (int64_t)series->rows);
-        listing_add_text(&listing, human_size((double)series->raw_bytes).text);
-        listing_add_text(&listing, human_size((double)series->stored_bytes).text);
-        listing_add_number(&listing, (double)series->raw_bytes / (double)series->stored_bytes, 1);
-        listing_add_text(&listing, storage_name(series->storages));
+        sink_text(sink, series->name);
+        sink_unsigned(sink, series->tables);
+        sink_unsigned(sink, series->rows);
+        sink_text(sink, human_size((double)series->raw_bytes).text);
+        sink_text(sink, human_size((double)series->stored_bytes).text);
+        sink_rounded(sink, (double)series->raw_bytes / (double)series->stored_bytes, 1);
+        sink_text(sink, storage_name(series->storages));
     }
-    return print_section(&listing, stream, error);
+    return sink_close(sink, true, error);
 }
 
-static void add_bound(struct listing *listing, const struct item_entry *item)
+static void add_bound(struct sink *sink, const struct item_entry *item)
 {
     char text[96] = "exact";
     if (item->lossy_tables == item->tables)
@@ -103,42 +109,50 @@ static void add_bound(struct listing *listing, const struct item_entry *item)
     else if (item->lossy_tables > 0)
         snprintf(text, sizeof text, "%.15g in %" PRIu64 " of %" PRIu64 " tables", item->bound,
                  item->lossy_tables, item->tables);
-    listing_add_text(listing, text);
+    sink_text(sink, text);
 }
 
-static bool print_items(const struct inventory *inventory, FILE *stream, struct error *error)
+static bool print_items(const struct inventory *inventory, const struct output *output,
+                        struct error *error)
 {
-    static const char *const columns[] = {"Series", "Item", "Type", "Unit", "Kind", "Tolerance"};
+    static const struct sink_column columns[] = {{"Series", SINK_TEXT},
+                                                 {"Item", SINK_TEXT},
+                                                 {"Type", SINK_TEXT},
+                                                 {"Unit", SINK_TEXT},
+                                                 {"Kind", SINK_TEXT},
+                                                 {"Tolerance", SINK_TEXT},
+                                                 {0}};
     static const char *const kinds[] = {[ROLE_TIME] = "time",
                                         [ROLE_LEVEL] = "level",
                                         [ROLE_AMOUNT] = "amount",
                                         [ROLE_RUNNING_TOTAL] = "total",
                                         [ROLE_AMOUNT_OR_TOTAL] = "amount or total"};
-    struct listing listing = {.columns = columns, .column_count = COUNT_OF(columns)};
-    for (size_t i = 0; i < inventory->series.count; i++) {
+    struct sink *const sink = open_section(columns, output, error);
+    for (size_t i = 0; sink && i < inventory->series.count; i++) {
         const struct series_entry *const series = &inventory->series.items[i];
         for (size_t k = 0; k < series->items.count; k++) {
             const struct item_entry *const item = &series->items.items[k];
             const struct field_meaning meaning = field_meaning(series->name, item->name);
-            listing_add_text(&listing, series->name);
-            listing_add_text(&listing, item->name);
-            listing_add_text(&listing, item->type == CELL_REAL ? "float" : "integer");
-            listing_add_text(&listing, *meaning.unit ? meaning.unit : NULL);
-            listing_add_text(&listing, kinds[meaning.role]);
-            add_bound(&listing, item);
+            sink_text(sink, series->name);
+            sink_text(sink, item->name);
+            sink_text(sink, item->type == CELL_REAL ? "float" : "integer");
+            sink_text(sink, *meaning.unit ? meaning.unit : NULL);
+            sink_text(sink, kinds[meaning.role]);
+            add_bound(sink, item);
         }
     }
-    return print_section(&listing, stream, error);
+    return sink_close(sink, true, error);
 }
 
-bool info_write(struct profile *profile, FILE *stream, struct error *error)
+bool info_write(struct profile *profile, const struct output *output, struct error *error)
 {
     struct inventory inventory;
     bool written = inventory_take(profile, &inventory, error);
     if (written) {
-        print_heading(profile, &inventory, stream);
-        written = print_steps(profile, &inventory, stream, error) &&
-                  print_series(&inventory, stream, error) && print_items(&inventory, stream, error);
+        print_heading(profile, &inventory, output->stream);
+        written = print_steps(profile, &inventory, output, error) &&
+                  (inventory.series.count == 0 || (print_series(&inventory, output, error) &&
+                                                   print_items(&inventory, output, error)));
     }
     inventory_free(&inventory);
     return written;

@@ -5,6 +5,6 @@
 #include "h5tools/job/profile.h"
 
 /* Writes nothing unless all of the profile could be counted. */
-bool info_write(struct profile *profile, FILE *stream, struct error *error);
+bool info_write(struct profile *profile, const struct output *output, struct error *error);
 
 #endif

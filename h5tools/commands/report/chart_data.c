@@ -1,6 +1,6 @@
 /* Times are seconds since the job's start. page/data.js reads all this. */
-#include "h5tools/analysis/json.h"
 #include "h5tools/commands/report/report.h"
+#include "h5tools/output/json.h"
 
 #include <string.h>
 

@@ -15,23 +15,8 @@ static bool parse_max_size(const char *text, void *bytes, struct error *error)
     return parse_byte_size(text, bytes, error);
 }
 
-static bool print_runs(struct run_set *set, const struct config_keys *keys,
-                       enum listing_format format, struct error *error)
-{
-    /* A table is for the eye. Programs get the same columns whatever the runs hold. */
-    if (format == LISTING_TABLE)
-        run_set_drop_empty_measures(set);
-    struct output output;
-    if (!output_open_text(&output, NULL, error))
-        return false;
-    const bool printed = keys->count > KEY_FIRST_GROUP
-                             ? runs_print_groups(set, keys, format, output.stream, error)
-                             : runs_print_each(set, format, output.stream, error);
-    return output_finish(&output, printed, error);
-}
-
 static enum exit_status compare(const char *tree, struct run_request request,
-                                enum listing_format format)
+                                enum sink_format format)
 {
     struct warnings warnings = {.progress = progress_start(stderr, "Reading runs")};
     request.on_unreadable = warn_of_unreadable;
@@ -40,7 +25,9 @@ static enum exit_status compare(const char *tree, struct run_request request,
     struct error error;
     bool ok = run_set_read(tree, &request, &warnings.progress, &set, &error);
     progress_clear(&warnings.progress);
-    ok = ok && print_runs(&set, &request.keys, format, &error);
+    struct output output;
+    ok = ok && output_open_text(&output, NULL, &error) &&
+         output_finish(&output, runs_print(&set, &request.keys, format, &output, &error), &error);
     run_set_free(&set);
     if (!ok)
         return cli_failed(&error);
@@ -50,7 +37,7 @@ static enum exit_status compare(const char *tree, struct run_request request,
 static enum exit_status run_runs(int argc, char **argv)
 {
     struct run_request request = {.max_message_size = UINT64_MAX};
-    enum listing_format format = LISTING_TABLE;
+    enum sink_format format = SINK_TABLE;
     const char *group_by = NULL;
     const struct cli_option options[] = {
         {0, "group-by", "KEY,...",
@@ -60,7 +47,7 @@ static enum exit_status run_runs(int argc, char **argv)
         {0, "max-size", "BYTES", "average OSU results up to this message size (4096, 4K)",
          AS_PARSED(parse_max_size, &request.max_message_size)},
         {0, "format", "table|csv|json", "the default is table",
-         AS_PARSED(listing_parse_format, &format)},
+         AS_PARSED(sink_parse_format, &format)},
         {0},
     };
     enum exit_status status;

@@ -12,59 +12,28 @@ enum {
     MOST_DECIMALS = 15,
 };
 
-/* A listing that owns the names of its columns. */
-struct sheet {
-    ARRAY(char *) columns;
-    struct listing listing;
-    enum listing_format format;
-};
-
-static bool add_column(struct sheet *sheet, const char *name, const char *suffix,
-                       struct error *error)
-{
-    char *const column = format_text(error, "%s%s", name, suffix);
-    if (column && array_push(&sheet->columns, column, error))
-        return true;
-    free(column);
-    return false;
-}
-
 /* Keeps a number of significant digits, and all those before the point. */
-static void add_measure(struct sheet *sheet, double value)
+static void add_measure(struct sink *sink, double value, double digits)
 {
-    const double digits = sheet->format == LISTING_TABLE ? TABLE_DIGITS : DATA_DIGITS;
     const double decimals = digits - 1 - floor(log10(fabs(value)));
-    listing_add_number(&sheet->listing, value, (int)fmin(fmax(decimals, 0), MOST_DECIMALS));
+    sink_rounded(sink, value, (int)fmin(fmax(decimals, 0), MOST_DECIMALS));
 }
 
-/* Prints the sheet if it is `complete`, and frees it. */
-static bool finish_sheet(struct sheet *sheet, bool complete, FILE *stream, struct error *error)
-{
-    sheet->listing.columns = (const char *const *)sheet->columns.items;
-    sheet->listing.column_count = sheet->columns.count;
-    const bool printed = complete && listing_print(&sheet->listing, sheet->format, stream, error);
-    listing_free(&sheet->listing);
-    for (size_t i = 0; i < sheet->columns.count; i++)
-        free(sheet->columns.items[i]);
-    array_free(&sheet->columns);
-    return printed;
-}
-
-static void add_job(struct listing *listing, const char *job)
+static void add_job(struct sink *sink, const char *job)
 {
     struct error ignored;
     uint64_t number;
     if (job && parse_unsigned(job, 0, UINT32_MAX, &number, &ignored))
-        listing_add_integer(listing, (int64_t)number);
+        sink_unsigned(sink, number);
     else
-        listing_add_text(listing, job);
+        sink_text(sink, job);
 }
 
 /* As it was written, but with ISO 8601's T: the cluster's time zone need not be this machine's. */
-static void add_start(struct listing *listing, const struct run *run)
+static void add_start(struct sink *sink, const struct run *run)
 {
     if (isnan(run->start)) {
-        listing_add_empty(listing);
+        sink_null(sink);
         return;
     }
     char text[64];
@@ -72,35 +41,30 @@ static void add_start(struct listing *listing, const struct run *run)
     char *const separator = strpbrk(text, "Tt_ ");
     if (separator)
         *separator = 'T';
-    listing_add_text(listing, text);
+    sink_text(sink, text);
 }
 
-static void add_run(struct sheet *sheet, const struct run_set *set, const struct run *run)
+static void add_runs(struct sink *sink, const struct run_set *set, int digits)
 {
-    add_job(&sheet->listing, run->config.values[KEY_JOB]);
-    add_start(&sheet->listing, run);
-    listing_add_text(&sheet->listing, run->config.values[KEY_NODES]);
-    listing_add_number(&sheet->listing, run->node_count, 0);
-    listing_add_text(&sheet->listing, run->config.values[KEY_MPI]);
+    sink_add_column(sink, SINK_UNSIGNED, "job");
+    sink_add_column(sink, SINK_TEXT, "start");
+    sink_add_column(sink, SINK_TEXT, "nodes");
+    sink_add_column(sink, SINK_REAL, "node_count");
+    sink_add_column(sink, SINK_TEXT, "mpi_version");
     for (size_t i = 0; i < set->measure_count; i++)
-        add_measure(sheet, run_measure(run, set->measures[i]));
-    listing_add_text(&sheet->listing, run->folder);
-}
+        sink_add_column(sink, SINK_REAL, "%s", set->measures[i]);
+    sink_add_column(sink, SINK_TEXT, "folder");
 
-bool runs_print_each(const struct run_set *set, enum listing_format format, FILE *stream,
-                     struct error *error)
-{
-    static const char *const first[] = {"job", "start", "nodes", "node_count", "mpi_version"};
-    struct sheet sheet = {.format = format};
-    bool ok = true;
-    for (size_t i = 0; ok && i < COUNT_OF(first); i++)
-        ok = add_column(&sheet, first[i], "", error);
-    for (size_t i = 0; ok && i < set->measure_count; i++)
-        ok = add_column(&sheet, set->measures[i], "", error);
-    ok = ok && add_column(&sheet, "folder", "", error);
-    for (size_t i = 0; ok && i < set->runs.count; i++)
-        add_run(&sheet, set, &set->runs.items[i]);
-    return finish_sheet(&sheet, ok, stream, error);
+    for (const struct run *run = set->runs.items; run < set->runs.items + set->runs.count; run++) {
+        add_job(sink, run->config.values[KEY_JOB]);
+        add_start(sink, run);
+        sink_text(sink, run->config.values[KEY_NODES]);
+        sink_rounded(sink, run->node_count, 0);
+        sink_text(sink, run->config.values[KEY_MPI]);
+        for (size_t i = 0; i < set->measure_count; i++)
+            add_measure(sink, run_measure(run, set->measures[i]), digits);
+        sink_text(sink, run->folder);
+    }
 }
 
 struct group {
@@ -144,7 +108,7 @@ static void write_outliers(const struct group *group, bool as_evidence, FILE *te
     }
 }
 
-static bool add_outliers(struct listing *listing, const struct group *group, bool as_evidence,
+static bool add_outliers(struct sink *sink, const struct group *group, bool as_evidence,
                          struct error *error)
 {
     char *text = NULL;
@@ -154,46 +118,56 @@ static bool add_outliers(struct listing *listing, const struct group *group, boo
         write_outliers(group, as_evidence, stream);
     const bool written = stream && fclose(stream) == 0;
     if (written)
-        listing_add_text(listing, length ? text : NULL);
+        sink_text(sink, length ? text : NULL);
     free(text);
     return written || fail(error, "out of memory");
 }
 
-static bool add_group(struct sheet *sheet, const struct config_keys *keys, struct group *group,
-                      struct error *error)
+static bool add_groups(struct sink *sink, const struct run_set *set, const struct config_keys *keys,
+                       int digits, struct error *error)
 {
-    if (!describe_group(group, error))
-        return false;
     for (size_t key = KEY_FIRST_GROUP; key < keys->count; key++)
-        listing_add_text(&sheet->listing, group->runs->config.values[key]);
-    listing_add_integer(&sheet->listing, (int64_t)group->count);
-    for (size_t measure = 0; measure < group->set->measure_count; measure++) {
-        add_measure(sheet, group->statistics[measure].mean);
-        add_measure(sheet, group->statistics[measure].standard_deviation);
+        sink_add_column(sink, SINK_TEXT, "%s", keys->names[key]);
+    sink_add_column(sink, SINK_UNSIGNED, "count");
+    for (size_t i = 0; i < set->measure_count; i++) {
+        sink_add_column(sink, SINK_REAL, "%s_mean", set->measures[i]);
+        sink_add_column(sink, SINK_REAL, "%s_stddev", set->measures[i]);
     }
-    return add_outliers(&sheet->listing, group, false, error) &&
-           add_outliers(&sheet->listing, group, true, error);
-}
-
-bool runs_print_groups(const struct run_set *set, const struct config_keys *keys,
-                       enum listing_format format, FILE *stream, struct error *error)
-{
-    struct sheet sheet = {.format = format};
-    bool ok = true;
-    for (size_t key = KEY_FIRST_GROUP; ok && key < keys->count; key++)
-        ok = add_column(&sheet, keys->names[key], "", error);
-    ok = ok && add_column(&sheet, "count", "", error);
-    for (size_t i = 0; ok && i < set->measure_count; i++)
-        ok = add_column(&sheet, set->measures[i], "_mean", error) &&
-             add_column(&sheet, set->measures[i], "_stddev", error);
-    ok = ok && add_column(&sheet, "outliers", "", error) &&
-         add_column(&sheet, "evidence", "", error);
+    sink_add_column(sink, SINK_TEXT, "outliers");
+    sink_add_column(sink, SINK_TEXT, "evidence");
 
     struct group group = {.set = set};
-    for (size_t first = 0; ok && first < set->runs.count; first += group.count) {
+    for (size_t first = 0; first < set->runs.count; first += group.count) {
         group.runs = &set->runs.items[first];
         group.count = run_set_group_size(set, first);
-        ok = add_group(&sheet, keys, &group, error);
+        if (!describe_group(&group, error))
+            return false;
+        for (size_t key = KEY_FIRST_GROUP; key < keys->count; key++)
+            sink_text(sink, group.runs->config.values[key]);
+        sink_unsigned(sink, group.count);
+        for (size_t i = 0; i < set->measure_count; i++) {
+            add_measure(sink, group.statistics[i].mean, digits);
+            add_measure(sink, group.statistics[i].standard_deviation, digits);
+        }
+        if (!add_outliers(sink, &group, false, error) || !add_outliers(sink, &group, true, error))
+            return false;
     }
-    return finish_sheet(&sheet, ok, stream, error);
+    return true;
+}
+
+bool runs_print(struct run_set *set, const struct config_keys *keys, enum sink_format format,
+                const struct output *output, struct error *error)
+{
+    /* A table is for the eye. Programs get the same columns whatever the runs hold. */
+    if (format == SINK_TABLE)
+        run_set_drop_empty_measures(set);
+    const int digits = format == SINK_TABLE ? TABLE_DIGITS : DATA_DIGITS;
+    struct sink *const sink =
+        sink_open(format == SINK_JSON ? SINK_JSON_INDENTED : format, NULL, output, error);
+    if (!sink)
+        return false;
+    if (keys->count > KEY_FIRST_GROUP)
+        return sink_close(sink, add_groups(sink, set, keys, digits, error), error);
+    add_runs(sink, set, digits);
+    return sink_close(sink, true, error);
 }

@@ -3,11 +3,10 @@
 #define H5TOOLS_COMMANDS_RUNS_PRINT_H
 
 #include "h5tools/commands/runs/run_set.h"
-#include "h5tools/output/listing.h"
+#include "h5tools/output/sink.h"
 
-bool runs_print_each(const struct run_set *set, enum listing_format format, FILE *stream,
-                     struct error *error);
-bool runs_print_groups(const struct run_set *set, const struct config_keys *keys,
-                       enum listing_format format, FILE *stream, struct error *error);
+/* A row for each group if there are keys to group by. A table drops measures that no run has. */
+bool runs_print(struct run_set *set, const struct config_keys *keys, enum sink_format format,
+                const struct output *output, struct error *error);
 
 #endif

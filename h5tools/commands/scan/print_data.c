@@ -1,7 +1,7 @@
 /* CSV and JSON, which have the same figures under the same names. */
-#include "h5tools/analysis/json.h"
 #include "h5tools/base/human.h"
 #include "h5tools/commands/scan/print.h"
+#include "h5tools/output/json.h"
 
 #include <math.h>
 

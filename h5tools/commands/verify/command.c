@@ -1,33 +1,34 @@
 #include "h5tools/commands/options.h"
 #include "h5tools/commands/verify/verify.h"
-#include "h5tools/output/listing.h"
+#include "h5tools/output/sink.h"
 
 static const char usage[] =
     "Usage: h5prof verify FILE [--against ORIGINAL]\n\n"
     "Read every chunk and attribute of an HDF5 file. With an original, compare every value, and\n"
     "list the largest error of each field that has a bound.\n";
 
-static void add_number(struct listing *listing, double number)
+static void add_number(struct sink *sink, double number)
 {
     char text[32];
     snprintf(text, sizeof text, "%.9g", number);
-    listing_add_text(listing, text);
+    sink_text(sink, text);
 }
 
 static bool print_errors(const struct comparison *comparison, struct error *error)
 {
-    static const char *const columns[] = {"Field", "Bound", "LargestError"};
-    struct listing listing = {.columns = columns, .column_count = COUNT_OF(columns)};
-    for (size_t i = 0; i < comparison->lossy_fields.count; i++) {
+    static const struct sink_column columns[] = {
+        {"Field", SINK_TEXT}, {"Bound", SINK_TEXT}, {"LargestError", SINK_TEXT}, {0}};
+    struct output output;
+    if (!output_open_text(&output, NULL, error))
+        return false;
+    struct sink *const sink = sink_open(SINK_TABLE, columns, &output, error);
+    for (size_t i = 0; sink && i < comparison->lossy_fields.count; i++) {
         const struct field_error *const field = &comparison->lossy_fields.items[i];
-        listing_add_text(&listing, field->label);
-        add_number(&listing, field->bound);
-        add_number(&listing, field->largest);
+        sink_text(sink, field->label);
+        add_number(sink, field->bound);
+        add_number(sink, field->largest);
     }
-    const bool printed = listing_print(&listing, LISTING_TABLE, stdout, error) &&
-                         (fflush(stdout) == 0 || fail_errno(error, "cannot write standard output"));
-    listing_free(&listing);
-    return printed;
+    return output_finish(&output, sink_close(sink, true, error), error);
 }
 
 static enum exit_status verify(const char *path, const char *original)

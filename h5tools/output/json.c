@@ -1,6 +1,8 @@
-#include "h5tools/analysis/json.h"
+#include "h5tools/output/json.h"
 
+#include <ctype.h>
 #include <math.h>
+#include <string.h>
 
 static void discard(json_t **value)
 {
@@ -18,6 +20,20 @@ void json_push(json_t **array, json_t *value)
 {
     if (json_array_append_new(*array, value) != 0)
         discard(array);
+}
+
+json_t *json_from_text(const char *text)
+{
+    json_t *string = json_string(text);
+    char *const ascii = string ? NULL : strdup(text);
+    if (ascii) {
+        for (char *c = ascii; *c; c++)
+            if (!isascii(*c))
+                *c = '?';
+        string = json_string(ascii);
+        free(ascii);
+    }
+    return string;
 }
 
 json_t *json_from_number(double value)
