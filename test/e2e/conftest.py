@@ -6,6 +6,7 @@ import pytest
 pytest.register_assert_rewrite("support")
 
 import support  # noqa: E402
+from strict_skips import pytest_make_collect_report, pytest_runtest_makereport  # noqa: E402, F401
 
 h5py.h5pl.prepend(bytes(support.PLUGINS))
 

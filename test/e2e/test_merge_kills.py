@@ -66,13 +66,24 @@ def kill_one(processes, chooser, number=signal.SIGKILL):
 @pytest.mark.parametrize("seed", range(int(os.environ.get("H5PROF_KILLS", 12))))
 def test_kill_at_a_seeded_moment(scene, seed):
     chooser = random.Random(seed)
-    merge = subprocess.Popen([H5PROF, *MERGE], env=support.environment(), stderr=subprocess.PIPE)
-    time.sleep(chooser.random() * scene.seconds)
-    kill_one(descendants(merge.pid) if seed % 2 else [merge.pid], chooser)
-    # Workers share the pipe, so this also waits for them to die.
-    merge.communicate(timeout=60)
-    assert merge.returncode in ((0, 1) if seed % 2 else (0, -signal.SIGKILL))
-    scene.check()
+    killed = 1 if seed % 2 else -signal.SIGKILL
+    # A moment may fall after the end, or between workers. That tests nothing, so try another.
+    for _ in range(30):
+        merge = subprocess.Popen([H5PROF, *MERGE], env=support.environment(),
+                                 stderr=subprocess.PIPE)
+        time.sleep(chooser.random() * scene.seconds)
+        kill_one(descendants(merge.pid) if seed % 2 else [merge.pid], chooser)
+        # Workers share the pipe, so this also waits for them to die.
+        _, complaint = merge.communicate(timeout=60)
+        assert merge.returncode in (0, killed)
+        scene.check()
+        if merge.returncode == killed:
+            assert seed % 2 == 0 or b"killed" in complaint
+            return
+        for path in Path().glob("job_5*.h5"):
+            path.unlink()
+        scene.set_up()
+    pytest.fail("no kill landed")
 
 
 @pytest.mark.parametrize("call, count", [
