@@ -237,7 +237,7 @@ bool darshan_read(FILE *stream, const char *name, darshan_log_visitor *visit, vo
     struct line_reader lines = {.stream = stream, .name = name};
     struct parser parser = {0};
     for (char *line; (line = line_reader_next(&lines, error));) {
-        if (!read_incompleteness(&parser, plain_spaces(line), error))
+        if (!read_incompleteness(&parser, plain_spaces(without_colours(line)), error))
             return fail_within(error, "%s", name);
         char *value;
         const char *const key = split_line(line, &value);

@@ -1,4 +1,7 @@
-/* Quantities for people to read. Returned by value: printf("%s", human_size(bytes).text). */
+/*
+ * Sizes, durations and dates for people to read, rounded to what a reader needs. Each comes back by
+ * value in a small struct, so there is nothing to free: printf("%s", human_size(bytes).text).
+ */
 #ifndef H5TOOLS_BASE_HUMAN_H
 #define H5TOOLS_BASE_HUMAN_H
 

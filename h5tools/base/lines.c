@@ -73,3 +73,18 @@ char *plain_spaces(char *line)
     *to = '\0';
     return line;
 }
+
+char *without_colours(char *line)
+{
+    char *to = line;
+    for (const char *from = line; *from; from++) {
+        const char *const end =
+            starts_with(from, "\033[") ? from + 2 + strspn(from + 2, "0123456789;") : "";
+        if (*end == 'm' || *end == 'K')
+            from = end;
+        else
+            *to++ = *from;
+    }
+    *to = '\0';
+    return line;
+}

@@ -1,4 +1,8 @@
-/* Reads text line by line, however it was saved: LF, CRLF or CR, with or without a UTF-8 BOM. */
+/*
+ * Reading text line by line, however it was saved. Lines may end in LF, CRLF or CR, and a UTF-8
+ * byte order mark is dropped. Every parser of text reads through this, so all of them accept the
+ * same files, and refuse UTF-16, binary data and endless lines in the same words.
+ */
 #ifndef H5TOOLS_BASE_LINES_H
 #define H5TOOLS_BASE_LINES_H
 
@@ -30,5 +34,7 @@ char *line_reader_next(struct line_reader *reader, struct error *error);
 char *trim_space(char *text);
 /* Turns no-break spaces, as in text copied from a web page, to ordinary ones in place. */
 char *plain_spaces(char *line);
+/* Drops the colour codes that output saved from a terminal or a CI log has, in place. */
+char *without_colours(char *line);
 
 #endif

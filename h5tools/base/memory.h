@@ -1,4 +1,7 @@
-/* Allocation that reports its failure, and arrays that grow. All of it is released by free(). */
+/*
+ * Allocation that reports its failure in a `struct error`, like any other, and arrays of any type
+ * that grow as items are added. Everything here comes from malloc, and is released by free().
+ */
 #ifndef H5TOOLS_BASE_MEMORY_H
 #define H5TOOLS_BASE_MEMORY_H
 

@@ -1,4 +1,7 @@
-/* A sorted set of names: of steps, nodes, series or fields. */
+/*
+ * A set of names, such as a job's steps or a node's series, kept as a sorted array of copies. The
+ * order is that of strcmp(), which is also the order in which HDF5 lists a group.
+ */
 #ifndef H5TOOLS_BASE_NAME_LIST_H
 #define H5TOOLS_BASE_NAME_LIST_H
 

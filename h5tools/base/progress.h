@@ -1,4 +1,8 @@
-/* A progress bar. It shows only on a terminal, and only once the work has taken a while. */
+/*
+ * A progress bar for long work. It shows only on a terminal, and only once the work has taken a
+ * while, so quick commands and scripts never see it. Library code is handed a bar and only moves
+ * it; the command decides where it is drawn.
+ */
 #ifndef H5TOOLS_BASE_PROGRESS_H
 #define H5TOOLS_BASE_PROGRESS_H
 

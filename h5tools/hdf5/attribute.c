@@ -159,7 +159,7 @@ static bool read_string(hid_t attribute, hid_t type, char **text, struct error *
         H5free_memory(held);
         return *text;
     }
-    /* Slurm's strings have no terminator, and a conversion would cut off their last letter. */
+    /* A string may fill its type with no terminator, and a conversion would cut its last letter. */
     *text = allocate(H5Tget_size(type) + 1, 1, error);
     return *text && (H5Aread(attribute, type, *text) >= 0 || fail_hdf5(error, "cannot read it"));
 }

@@ -1,4 +1,8 @@
-/* Attributes of any type, held in memory. Errors name the attribute. */
+/*
+ * Reading and writing attributes. An attribute is small and is always read whole, so `struct
+ * attribute` holds one of any type and shape in memory, to be copied or compared. For the common
+ * case of one number or one text there are two short cuts. Errors name the attribute.
+ */
 #ifndef H5TOOLS_HDF5_ATTRIBUTE_H
 #define H5TOOLS_HDF5_ATTRIBUTE_H
 

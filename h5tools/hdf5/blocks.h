@@ -1,4 +1,7 @@
-/* Going through an array block by block, leaving out the bulk of one that is nearly all unwritten.
+/*
+ * An iterator over the blocks of an array, so that one of any size can be read in bounded memory. A
+ * dataset can claim terabytes and store almost none of them. For such a sparse one, the iterator
+ * gives only the chunks that are stored.
  */
 #ifndef H5TOOLS_HDF5_BLOCKS_H
 #define H5TOOLS_HDF5_BLOCKS_H

@@ -1,10 +1,17 @@
-/* Reading all that lies under a group, and comparing it with an original if there is one. */
+/*
+ * Checking a copy against its original. Both trees are walked together twice: first their links,
+ * which pairs each object with its counterpart, and then each pair's types, attributes and values.
+ * A reference is right if it leads to the counterpart of the original's target. With no original,
+ * the same walk reads everything, which checks every checksum.
+ */
 #ifndef H5TOOLS_HDF5_COMPARE_H
 #define H5TOOLS_HDF5_COMPARE_H
 
 #include "h5tools/base/memory.h"
 #include "h5tools/base/progress.h"
 #include "h5tools/hdf5/conventions.h"
+
+#include <hdf5.h>
 
 struct compared_group {
     hid_t id;

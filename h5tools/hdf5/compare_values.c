@@ -127,14 +127,13 @@ static bool add_field_error(struct comparison *comparison, struct field_error fi
     return false;
 }
 
-/* "/run/table.power", or with the shorter name that the file's conventions give the table. */
+/* "/run/table.power", or in a record of samples, where tables come in kinds, "table.power". */
 static char *field_label(const struct compared_pair *pair, const struct leaf *leaf,
                          struct error *error)
 {
-    const struct conventions *const conventions = pair->state->comparison->conventions;
     size_t length = strlen(pair->path);
     const char *const table =
-        conventions ? conventions->table_label(pair->path, &length) : pair->path;
+        pair->state->comparison->conventions ? table_name_in_path(pair->path, &length) : pair->path;
     return format_text(error, "%.*s%s%s", (int)length, table, *leaf->name ? "." : "", leaf->name);
 }
 

@@ -1,4 +1,9 @@
-/* Rebuilding one file's objects in another. copier.c has the structure, copy_dataset.c the data. */
+/*
+ * Rebuilding one file's objects in another. HDF5's own H5Ocopy cannot change how a dataset is
+ * stored, so each object is created anew, in three passes. Named types come first, since any
+ * dataset may use one. Groups and datasets follow, link by link. Values and attributes that hold
+ * references come last, when all their targets exist.
+ */
 #ifndef H5TOOLS_HDF5_COPIER_H
 #define H5TOOLS_HDF5_COPIER_H
 
@@ -21,34 +26,10 @@ struct copier {
     bool has_all_objects;
 };
 
+/* Fails unless each name in `asked` means a float that may take loss. It writes nothing. */
+bool copier_check_tolerances(struct copier *copier, struct error *error);
 /* Creates the file at `path` with the given creation list, fills it and closes it. */
 bool copier_copy(struct copier *copier, const char *path, hid_t creation, struct error *error);
 void copier_free(struct copier *copier);
-
-/* Starts the copier's source on a dataset, and plans its loss. */
-bool copier_start_dataset(struct copier *copier, hid_t dataset, const struct object *object,
-                          struct loss *loss, struct error *error);
-
-/* Where a new object is to be linked. */
-struct new_link {
-    hid_t group;
-    const char *name;
-    hid_t creation;
-};
-
-/* Leaves the object pending if its values hold references. `copy` must be closed either way. */
-bool copy_dataset(struct copier *copier, struct object *object, hid_t dataset,
-                  const struct new_link *link, hid_t *copy, struct error *error);
-bool copy_dataset_references(struct copier *copier, struct object *object, hid_t dataset,
-                             hid_t copy, struct error *error);
-
-/* Copies an object's attributes and comment, or leaves it pending. `bounds` may be NULL. */
-bool copy_attributes(struct copier *copier, struct object *object, hid_t original, hid_t copy,
-                     const char *bounds, struct error *error);
-/* The output's own version of a committed type, or else `type` itself. */
-hid_t copier_type_for(const struct copier *copier, hid_t type);
-/* Makes the references among `count` elements point into the output. */
-bool copier_translate(const struct copier *copier, const struct element *element, void *values,
-                      size_t count, struct error *error);
 
 #endif

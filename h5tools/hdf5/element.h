@@ -1,4 +1,9 @@
-/* An HDF5 datatype flattened into its leaves, so that values can be walked without asking HDF5. */
+/*
+ * What one element of a dataset is made of. An HDF5 datatype is a tree of compounds and arrays, and
+ * each question about it is a slow call. Here it is flattened once into a list of leaves, each with
+ * a name, kind and offset: {a: int, b: {x: float[3]}} becomes "a" and "b.x". Values can then be
+ * walked without asking HDF5.
+ */
 #ifndef H5TOOLS_HDF5_ELEMENT_H
 #define H5TOOLS_HDF5_ELEMENT_H
 

@@ -16,7 +16,7 @@ struct member_listing {
 static bool check_link(const char *name, const H5L_info_t *link, struct error *error)
 {
     if (link->type != H5L_TYPE_HARD)
-        return fail(error, "'%s' is %s, which no profile holds", name,
+        return fail(error, "'%s' is %s, which is not followed", name,
                     link->type == H5L_TYPE_SOFT ? "a soft link" : "a link to another file");
     /* HDF5 would take such a name for a path. */
     if (!*name || strchr(name, '/') || strcmp(name, ".") == 0)

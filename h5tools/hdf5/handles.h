@@ -1,4 +1,7 @@
-/* HDF5 identifiers of any kind that close themselves, for objects whose closing cannot lose data.
+/*
+ * HDF5 identifiers that close themselves. A variable declared `SCOPED hid_t` is closed when it goes
+ * out of scope, whatever its kind, so a function can return at its first failure. A failure to
+ * close goes unseen, so a file that is being written must be closed by hand.
  */
 #ifndef H5TOOLS_HDF5_HANDLES_H
 #define H5TOOLS_HDF5_HANDLES_H

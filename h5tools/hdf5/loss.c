@@ -1,16 +1,14 @@
 #include "h5tools/hdf5/loss.h"
 
+#include "h5tools/hdf5/attribute.h"
 #include "h5tools/hdf5/handles.h"
-#include "h5tools/job/layout.h"
-#include "h5tools/slurm/series.h"
 #include "plugins/hdf5/include/h5prof.h"
 
 #include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
 
-/* A table's series is its own name, or its group's where tables are numbered. */
-static const char *series_of(const char *path, size_t *length)
+const char *table_name_in_path(const char *path, size_t *length)
 {
     const char *end = path + strlen(path);
     const char *slash = memrchr(path, '/', (size_t)(end - path));
@@ -40,22 +38,18 @@ static bool names_path(const char *name, size_t length, const char *path)
     return strlen(wanted) == length && memcmp(name, wanted, length) == 0;
 }
 
-static bool names_series(const char *name, size_t length, const char *path)
+static bool names_table(const struct tolerances *asked, const char *name, size_t length,
+                        const char *path)
 {
-    char text[MAX_NAME_BYTES + 1];
-    size_t series_length;
-    const char *const series = series_of(path, &series_length);
-    snprintf(text, sizeof text, "%.*s", (int)length, name);
-    const struct series_choice choice = series_choose(text);
-    if (*choice.task)
-        return false;
-    return (length == series_length && memcmp(name, series, length) == 0) ||
-           (strlen(choice.series) == series_length &&
-            memcmp(choice.series, series, series_length) == 0);
+    size_t table_length;
+    const char *const table = table_name_in_path(path, &table_length);
+    return (length == table_length && memcmp(name, table, length) == 0) ||
+           (asked->is_alias && asked->is_alias(name, length, table, table_length));
 }
 
 /* 0 if the name does not mean this leaf, and more the more narrowly it does. */
-static int closeness(const char *name, const char *path, const struct leaf *leaf)
+static int closeness(const struct tolerances *asked, const char *name, const char *path,
+                     const struct leaf *leaf)
 {
     if (!*leaf->name)
         return names_path(name, strlen(name), path);
@@ -64,7 +58,7 @@ static int closeness(const char *name, const char *path, const struct leaf *leaf
         return length == 0;
     if (names_path(name, (size_t)length, path))
         return 3;
-    return names_series(name, (size_t)length, path) ? 2 : 0;
+    return names_table(asked, name, (size_t)length, path) ? 2 : 0;
 }
 
 static const struct tolerance *closest(struct tolerances *asked, const char *path,
@@ -74,7 +68,7 @@ static const struct tolerance *closest(struct tolerances *asked, const char *pat
     int best_closeness = 0;
     for (size_t i = 0; i < asked->entries.count; i++) {
         struct tolerance *const entry = &asked->entries.items[i];
-        const int found = closeness(entry->field, path, leaf);
+        const int found = closeness(asked, entry->field, path, leaf);
         if (found > 0)
             entry->match = MAX(entry->match, can_lose ? MATCHED_FLOAT : MATCHED_EXACT_TYPE);
         if (found > best_closeness) {
@@ -213,12 +207,4 @@ bool loss_plan(hid_t dataset, const char *path, struct element *element, struct 
         return fail(error, "cannot record its bounds: it has an unrelated attribute named %s",
                     TOLERANCE_ATTRIBUTE);
     return planned;
-}
-
-char *loss_field_label(const char *path, const struct leaf *leaf, bool in_profile,
-                       struct error *error)
-{
-    size_t length = strlen(path);
-    const char *const owner = in_profile ? series_of(path, &length) : path;
-    return format_text(error, "%.*s%s%s", (int)length, owner, *leaf->name ? "." : "", leaf->name);
 }

@@ -20,8 +20,7 @@ struct loss {
 bool loss_plan(hid_t dataset, const char *path, struct element *element, struct tolerances *asked,
                struct loss *loss, struct error *error);
 
-/* The name by which to report a field: "Tasks.ReadMB" in a profile, else after the path. */
-char *loss_field_label(const char *path, const struct leaf *leaf, bool in_profile,
-                       struct error *error);
+/* What a table shares with its like: its own name, or its group's where tables are numbered. */
+const char *table_name_in_path(const char *path, size_t *length);
 
 #endif

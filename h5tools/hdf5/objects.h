@@ -1,6 +1,7 @@
 /*
- * The objects of any HDF5 file, each met once however many links lead to it. Only hard links are
- * ever followed.
+ * The objects of any HDF5 file. A file is a graph rather than a tree: an object may have many
+ * names, and groups may form cycles. This lists each object once, by its address, with the first
+ * path that led to it. Only hard links are ever followed, so the walk stays in the file.
  */
 #ifndef H5TOOLS_HDF5_OBJECTS_H
 #define H5TOOLS_HDF5_OBJECTS_H

@@ -9,27 +9,6 @@
 
 #include <unistd.h>
 
-static bool match_fields(struct copier *copier, const struct object *object, struct error *error)
-{
-    SCOPED hid_t dataset = object_open(copier->input, object);
-    if (dataset < 0)
-        return fail_hdf5(error, "cannot open it");
-    struct loss loss = {0};
-    const bool planned = copier_start_dataset(copier, dataset, object, &loss, error);
-    free(loss.record);
-    return planned;
-}
-
-static bool check_tolerance(struct copier *copier, struct error *error)
-{
-    for (size_t i = 0; copier->asked.entries.count > 0 && i < copier->objects.met.count; i++) {
-        const struct object *const object = copier->objects.met.items[i];
-        if (object->type == H5O_TYPE_DATASET && !match_fields(copier, object, error))
-            return fail_within(error, "%s", object->path);
-    }
-    return tolerances_all_matched(&copier->asked, error);
-}
-
 static bool copy_user_block(hid_t input, FILE *output)
 {
     const hsize_t size = file_user_block_size(input);
@@ -133,12 +112,13 @@ bool repack_file(const struct repack_request *request, struct repack_result *res
                 file_open(request->input, &copier.input, error) &&
                 (fstat(file_descriptor(copier.input), &original) == 0 ||
                  fail_errno(error, "%s", request->input));
+    copier.asked.is_alias = request->is_table_alias;
     copier.conventions = done ? request->conventions_of(copier.input) : NULL;
-    done =
-        done &&
-        ((objects_list(&copier.objects, copier.input, error) && check_tolerance(&copier, error)) ||
-         fail_within(error, "%s", request->input)) &&
-        replace_output(&copier, request, &original, result, error);
+    done = done &&
+           ((objects_list(&copier.objects, copier.input, error) &&
+             copier_check_tolerances(&copier, error)) ||
+            fail_within(error, "%s", request->input)) &&
+           replace_output(&copier, request, &original, result, error);
     result->spared_fields = copier.spared_fields;
     copier_free(&copier);
     return done;

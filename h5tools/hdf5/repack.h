@@ -1,17 +1,25 @@
-/* Copying any HDF5 file with its arrays stored anew. docs/archives.md says what is kept. */
+/*
+ * Copying any HDF5 file with its arrays compressed. The copier writes a private temporary file, the
+ * comparison reads it back against the input, and only then does it take the input's permissions
+ * and the output's name. docs/archives.md says what is kept.
+ */
 #ifndef H5TOOLS_HDF5_REPACK_H
 #define H5TOOLS_HDF5_REPACK_H
 
 #include "h5tools/base/progress.h"
 #include "h5tools/hdf5/conventions.h"
 #include "h5tools/hdf5/storage.h"
+#include "h5tools/hdf5/tolerance.h"
+
+#include <hdf5.h>
 
 struct repack_request {
     const char *input, *output;
     struct storage storage;
     /* NULL for a file of which the caller knows nothing. */
     const struct conventions *(*conventions_of)(hid_t file);
-    struct progress *progress; /* May be NULL. */
+    table_alias_test *is_table_alias; /* May be NULL. */
+    struct progress *progress;        /* May be NULL. */
 };
 
 struct repack_result {

@@ -1,4 +1,8 @@
-/* The extent of a dataset or attribute, and how an array is cut into chunks. */
+/*
+ * The extent of a dataset, attribute or chunk, as a plain struct in place of an HDF5 dataspace, and
+ * the arithmetic of cutting an array into chunks. Chunks are long in the first dimension, which is
+ * usually time, because the codec predicts each value from those before it.
+ */
 #ifndef H5TOOLS_HDF5_SHAPE_H
 #define H5TOOLS_HDF5_SHAPE_H
 

@@ -1,4 +1,8 @@
-/* A dataset of any shape and type, read a chunk-sized block at a time. */
+/*
+ * Reading a dataset of any shape and type, a block at a time. The encoder and the comparison get
+ * their values here, and need not know which way they came: through H5Dread, or for a table, by one
+ * of the faster readers in rows.h and plain_tables.h.
+ */
 #ifndef H5TOOLS_HDF5_SOURCE_H
 #define H5TOOLS_HDF5_SOURCE_H
 

@@ -1,4 +1,7 @@
-/* How the user wants arrays stored. */
+/*
+ * How the user wants arrays stored: the codec, and the fields that may lose precision. Every
+ * command that writes a file checks these options here, before any work begins.
+ */
 #ifndef H5TOOLS_HDF5_STORAGE_H
 #define H5TOOLS_HDF5_STORAGE_H
 

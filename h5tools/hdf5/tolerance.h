@@ -20,8 +20,13 @@ struct tolerance {
     enum tolerance_match match;
 };
 
+/* Whether what the user typed before a field is another name for a table. Neither ends in NUL. */
+typedef bool table_alias_test(const char *typed, size_t length, const char *table,
+                              size_t table_length);
+
 struct tolerances {
     ARRAY(struct tolerance) entries;
+    table_alias_test *is_alias; /* NULL unless the caller sets it, after parsing. */
 };
 
 /* NULL gives an empty list, and so does a failure. */

@@ -2,6 +2,7 @@
 
 #include "h5tools/job/layout.h"
 
+#include <stdio.h>
 #include <string.h>
 
 /* sh5util may leave these out. */
@@ -10,21 +11,23 @@ static bool is_optional_attribute(const char *name)
     return strcmp(name, JOB_ID_ATTRIBUTE) == 0 || strcmp(name, NODE_COUNT_ATTRIBUTE) == 0;
 }
 
-/* A table's series is its own name, or its group's where tables are numbered. */
-static const char *series_of(const char *path, size_t *length)
+bool is_series_alias(const char *typed, size_t length, const char *series, size_t series_length)
 {
-    const char *end = path + strlen(path);
-    const char *slash = memrchr(path, '/', (size_t)(end - path));
-    if (slash && slash > path && slash + 1 + strspn(slash + 1, "0123456789") == end) {
-        end = slash;
-        slash = memrchr(path, '/', (size_t)(end - path));
-    }
-    const char *const start = slash ? slash + 1 : path;
-    *length = (size_t)(end - start);
-    return start;
+    char text[MAX_NAME_BYTES + 1];
+    snprintf(text, sizeof text, "%.*s", (int)length, typed);
+    const struct series_choice choice = series_choose(text);
+    return !*choice.task && strlen(choice.series) == series_length &&
+           memcmp(choice.series, series, series_length) == 0;
 }
 
-const struct conventions profile_conventions = {is_optional_attribute, series_of};
+bool profile_tolerances_parse(const char *text, struct tolerances *list, struct error *error)
+{
+    const bool parsed = tolerances_parse(text, list, error);
+    list->is_alias = is_series_alias;
+    return parsed;
+}
+
+const struct conventions profile_conventions = {is_optional_attribute};
 
 const struct conventions *conventions_of(hid_t file)
 {

@@ -298,7 +298,7 @@ def test_refusal_is_one_line(arguments, status, cause):
 
 @pytest.mark.parametrize("label", [
     "0: ", "  0: ", "P1 0: ", "[0] ", "[1,0]<stdout>:", "[prterun-n1-77@1,0]<stdout>: ",
-    "Fri Mar  1 10:00:00 2024[1,0]<stdout>:"])
+    "Fri Mar  1 10:00:00 2024[1,0]<stdout>:", "\x1b[1;32m0:\x1b[0m\x1b[K "])
 def test_a_launchers_labels_change_nothing(label):
     files = {"osu_latency.out": OSU, "osu_barrier.out": "\n# Avg Latency(us)\n   2.25\n",
              "h.txt": f"# {VALID}=1\n{VALID}=2\n# {VALID}=3\n"}

@@ -80,9 +80,9 @@ def test_a_log_joins_its_jobs_profile():
 
 @pytest.mark.parametrize("text", [
     TEXT.replace("\n", "\r\n"), "\ufeff" + TEXT, "\n\n" + TEXT.replace("\n", " \n\n"),
-    TEXT.rstrip(), "Warning: an old log\n" + TEXT,
+    TEXT.replace("\n", "\x1b[0m\n"), TEXT.rstrip(), "Warning: an old log\n" + TEXT,
     TEXT.replace("# total:", "POSIX\t0\t17\tPOSIX_OPENS\t3\t/a\t/\text4\n# total:")],
-    ids=["CRLF", "BOM", "blank lines", "no last newline", "a warning first", "counters"])
+    ids=["CRLF", "BOM", "blank lines", "colours", "no last newline", "a warning first", "counters"])
 def test_how_the_text_was_saved_changes_nothing(text):
     assert scan_text(text) == scan_text(TEXT)
 

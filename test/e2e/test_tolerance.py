@@ -188,3 +188,10 @@ def test_a_bad_tolerance_is_refused_before_anything_is_written(command, options,
     before = Path().stat().st_mtime_ns
     assert cause in one_line(h5prof(*command, "--tolerance", *options.split(), status=status))
     assert Path().stat().st_mtime_ns == before and len(listing("in")) == 2
+
+
+@pytest.mark.parametrize("command", ["merge -j 5 -p in -o out.h5", "repack in/5_0_n1.h5 out.h5"])
+def test_a_series_may_be_spelled_as_for_extract(command):
+    support.write_node_step("in", 5, 0, "n1", {"Tasks/0": support.make_table(support.TASKS, 9)})
+    h5prof(*command.split(), "--tolerance", "task.ReadMB=1")
+    assert "Tasks.ReadMB" in h5prof("verify", "out.h5", "--against", "in/5_0_n1.h5").stdout

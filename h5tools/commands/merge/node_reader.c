@@ -2,6 +2,7 @@
 
 #include "h5tools/hdf5/attribute.h"
 #include "h5tools/hdf5/handles.h"
+#include "h5tools/job/conventions.h"
 #include "h5tools/job/layout.h"
 #include "h5tools/job/table_reader.h"
 
@@ -275,7 +276,7 @@ bool node_reader_read(struct node_reader *reader, const struct task *task, hid_t
     reader->has_named_fault = false;
     choose_way_to_read(reader, file);
     tolerances_free(&reader->asked);
-    if (!tolerances_parse(task->storage.tolerance, &reader->asked, error) ||
+    if (!profile_tolerances_parse(task->storage.tolerance, &reader->asked, error) ||
         !read_group(reader, node, "", error))
         return false;
     reader->digest = XXH3_64bits_digest(reader->hash);

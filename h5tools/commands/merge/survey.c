@@ -2,6 +2,7 @@
 
 #include "h5tools/commands/merge/dispatch.h"
 #include "h5tools/hdf5/tolerance.h"
+#include "h5tools/job/conventions.h"
 
 #include <sys/param.h>
 
@@ -98,7 +99,7 @@ bool merge_check_tolerance(const struct node_step_files *inputs,
         .dispatch = {inputs->count, describe_input, note_matches, &search}};
     struct crew *forked = NULL;
     const bool is_valid =
-        tolerances_parse(options->storage.tolerance, &search.asked, error) &&
+        profile_tolerances_parse(options->storage.tolerance, &search.asked, error) &&
         (options->crew || crew_fork(merge_worker_count(options, inputs->count), &forked, error)) &&
         dispatch_run(options->crew ? options->crew : forked, &search.dispatch, error) &&
         (!search.has_read_one || tolerances_all_matched(&search.asked, error));

@@ -1,9 +1,9 @@
 #include "h5tools/commands/merge/writer.h"
 
 #include "h5tools/hdf5/attribute.h"
+#include "h5tools/hdf5/creation.h"
 #include "h5tools/hdf5/encoder.h"
 #include "h5tools/hdf5/handles.h"
-#include "h5tools/hdf5/lean.h"
 #include "h5tools/job/layout.h"
 
 #include <string.h>
@@ -21,7 +21,7 @@ static bool create_group(hid_t parent, const char *name, struct group_size size,
                          struct error *error)
 {
     SCOPED hid_t creation = H5Pcreate(H5P_GROUP_CREATE);
-    return (lean_set_group(creation, &size) >= 0 &&
+    return (minimize_group_header(creation, &size) >= 0 &&
             (*group = H5Gcreate2(parent, name, H5P_DEFAULT, creation, H5P_DEFAULT)) >= 0) ||
            failed(error);
 }
@@ -59,9 +59,9 @@ bool writer_create(struct writer *writer, const char *path, const struct plan *p
     SCOPED hid_t creation = H5Pcreate(H5P_FILE_CREATE);
     writer->plan = plan;
     writer->table_creation = H5Pcreate(H5P_DATASET_CREATE);
-    if (lean_set_dataset(writer->table_creation) < 0 ||
+    if (minimize_dataset_header(writer->table_creation) < 0 ||
         encoder_set_filters(writer->table_creation, codec) < 0 ||
-        (writer->file = lean_create_file(path, creation, &root)) < 0)
+        (writer->file = file_create(path, creation, &root)) < 0)
         return failed(error);
     return create_group(writer->file, STEPS_GROUP, measure(plan, NULL), &writer->steps, error);
 }
@@ -138,7 +138,7 @@ static bool remember_like_tables(struct writer *writer, hsize_t chunk_rows, stru
         handle_close(&writer->like_tables);
     else if (writer->like_tables <= 0)
         return ((writer->like_tables = H5Dget_create_plist(writer->table)) >= 0 &&
-                lean_set_dataset(writer->like_tables) >= 0 &&
+                minimize_dataset_header(writer->like_tables) >= 0 &&
                 prof_direct_keep_description(writer->like_tables) >= 0) ||
                failed(error);
     return true;
@@ -241,7 +241,7 @@ bool writer_finish(struct writer *writer, uint32_t job, struct error *error)
         !write_count(writer->file, JOB_ID_ATTRIBUTE, job, error))
         return false;
     handle_close(&writer->steps);
-    return lean_close_file(&writer->file) >= 0 || failed(error);
+    return file_close(&writer->file) >= 0 || failed(error);
 }
 
 void writer_close(struct writer *writer)
@@ -251,5 +251,5 @@ void writer_close(struct writer *writer)
                               &writer->type,  &writer->table_creation, &writer->like_tables};
     for (size_t i = 0; i < COUNT_OF(handles); i++)
         handle_close(handles[i]);
-    lean_close_file(&writer->file);
+    file_close(&writer->file);
 }

@@ -39,8 +39,10 @@ static enum exit_status run(int argc, char **argv)
     if (argc - optind != 2)
         return cli_wrong_usage("repack takes two files, IN and OUT; try 'h5prof repack --help'");
     struct error error;
-    struct repack_request request = {
-        .input = argv[optind], .output = argv[optind + 1], .conventions_of = conventions_of};
+    struct repack_request request = {.input = argv[optind],
+                                     .output = argv[optind + 1],
+                                     .conventions_of = conventions_of,
+                                     .is_table_alias = is_series_alias};
     if (!storage_choose(typed.codec, typed.tolerance, &request.storage, &error))
         return cli_wrong_usage("%s", error.message);
     return repack(request);

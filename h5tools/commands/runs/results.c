@@ -125,7 +125,8 @@ bool osu_read_mean(struct line_reader *lines, uint64_t max_size, double *mean, s
 {
     struct osu_totals totals = {0};
     for (char *line; (line = line_reader_next(lines, error));)
-        if (!read_osu_line(without_labels(plain_spaces(line)), max_size, &totals, error))
+        if (!read_osu_line(without_labels(plain_spaces(without_colours(line))), max_size, &totals,
+                           error))
             return fail_within(error, "%s: line %zu", lines->name, lines->number);
     if (lines->failed)
         return false;
@@ -176,7 +177,7 @@ bool hpcg_read_rating(struct line_reader *lines, double *rating, bool *is_report
     double last = NAN;
     bool is_invalid = false;
     for (char *line; (line = line_reader_next(lines, error));) {
-        line = trim_space(without_labels(plain_spaces(line)));
+        line = trim_space(without_labels(plain_spaces(without_colours(line))));
         if (*line == '#')
             continue;
         const char *const text = find_rating(line);

@@ -1,4 +1,4 @@
-#include "h5tools/hdf5/lean.h"
+#include "h5tools/hdf5/creation.h"
 
 #include <sys/param.h>
 
@@ -18,7 +18,7 @@ static herr_t bound_metadata_cache(hid_t access)
     return H5Pset_mdc_config(access, &cache);
 }
 
-hid_t lean_create_file(const char *path, hid_t creation, const struct group_size *root)
+hid_t file_create(const char *path, hid_t creation, const struct group_size *root)
 {
     const hid_t access = H5Pcreate(H5P_FILE_ACCESS);
     /*
@@ -26,7 +26,7 @@ hid_t lean_create_file(const char *path, hid_t creation, const struct group_size
      * metadata or small chunks leave unused ends in the file.
      */
     const bool is_set =
-        lean_set_group(creation, root) >= 0 &&
+        minimize_group_header(creation, root) >= 0 &&
         H5Pset_libver_bounds(access, H5F_LIBVER_V110, H5F_LIBVER_LATEST) >= 0 &&
         H5Pset_meta_block_size(access, 0) >= 0 && H5Pset_small_data_block_size(access, 0) >= 0 &&
         H5Pset_file_locking(access, false, true) >= 0 && bound_metadata_cache(access) >= 0;
@@ -37,20 +37,20 @@ hid_t lean_create_file(const char *path, hid_t creation, const struct group_size
     return file;
 }
 
-herr_t lean_close_file(hid_t *file)
+herr_t file_close(hid_t *file)
 {
     const hid_t open = *file;
     *file = H5I_INVALID_HID;
     return open > 0 ? H5Fclose(open) : 0;
 }
 
-herr_t lean_use_tree_indexes(hid_t file, bool use_trees)
+herr_t file_use_tree_indexes(hid_t file, bool use_trees)
 {
     return H5Fset_libver_bounds(file, use_trees ? H5F_LIBVER_V18 : H5F_LIBVER_V110,
                                 H5F_LIBVER_LATEST);
 }
 
-herr_t lean_set_group(hid_t creation, const struct group_size *size)
+herr_t minimize_group_header(hid_t creation, const struct group_size *size)
 {
     const bool is_indexed = size->links > MOST_UNINDEXED_LINKS;
     /* HDF5 sizes a header by its links alone, so the attributes' room is asked for as names. */
@@ -68,7 +68,7 @@ herr_t lean_set_group(hid_t creation, const struct group_size *size)
     return H5Pset_est_link_info(creation, (unsigned)links, (unsigned)howmany(bytes, links));
 }
 
-herr_t lean_set_dataset(hid_t creation)
+herr_t minimize_dataset_header(hid_t creation)
 {
     if (H5Pset_obj_track_times(creation, false) < 0)
         return -1;
