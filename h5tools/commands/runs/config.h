@@ -1,4 +1,8 @@
-/* A run's job.cfg: KEY=VALUE lines, as a shell or a person writes them. */
+/*
+ * Reading a run's job.cfg, in which a benchmark's script notes the job's id, start, nodes and
+ * settings. It is KEY=VALUE lines as a shell or a person writes them. They are never run, and only
+ * the keys that were asked for are kept.
+ */
 #ifndef H5TOOLS_COMMANDS_RUNS_CONFIG_H
 #define H5TOOLS_COMMANDS_RUNS_CONFIG_H
 

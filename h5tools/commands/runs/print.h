@@ -1,4 +1,7 @@
-/* Runs as rows: one for each run, or one for each group. */
+/*
+ * Runs as rows. Without keys to group by, each run has a row of its measures. With them, each group
+ * has a row of means and deviations, which also names the runs that stand out.
+ */
 #ifndef H5TOOLS_COMMANDS_RUNS_PRINT_H
 #define H5TOOLS_COMMANDS_RUNS_PRINT_H
 

@@ -1,4 +1,8 @@
-/* One benchmark run: a folder with a job.cfg, and the results beside it. */
+/*
+ * One benchmark run: a folder with a job.cfg, and beside it any of OSU's output, an HPCG report and
+ * the job's profile. Each gives some measures, such as a latency or the peak memory. A file that
+ * cannot be read costs only its own measures, and a warning.
+ */
 #ifndef H5TOOLS_COMMANDS_RUNS_RUN_H
 #define H5TOOLS_COMMANDS_RUNS_RUN_H
 

@@ -1,4 +1,8 @@
-/* All the runs under a folder. */
+/*
+ * All the runs under a folder, sorted so that those of a group stand together. Runs differ in which
+ * benchmarks they hold, so the set also lists the measures that any may have: these become the
+ * columns.
+ */
 #ifndef H5TOOLS_COMMANDS_RUNS_RUN_SET_H
 #define H5TOOLS_COMMANDS_RUNS_RUN_SET_H
 

@@ -1,4 +1,8 @@
-/* One measure across a group of runs. */
+/*
+ * One measure across a group of runs: its mean and deviation, and which values are outliers. Those
+ * are judged by their distance from the median, since a wild value would drag the mean and the
+ * deviation after itself.
+ */
 #ifndef H5TOOLS_COMMANDS_RUNS_STATISTICS_H
 #define H5TOOLS_COMMANDS_RUNS_STATISTICS_H
 
