@@ -11,9 +11,6 @@
 #include <unistd.h>
 #include <xxhash.h>
 
-/* A user who sat on a lock would otherwise hold up everybody else's jobs. */
-#define PATIENCE_SECONDS 600U
-
 static bool cannot_write(const struct destination *destination, struct error *error)
 {
     return fail_errno(error, "cannot write %s", destination->name);
@@ -84,16 +81,6 @@ static int open_lock_file(const char *path)
     return read_only;
 }
 
-static int wait_for_lock(int descriptor, bool is_patient)
-{
-    for (unsigned waited = 0; !is_patient; waited++, sleep(1)) {
-        const int result = flock(descriptor, LOCK_EX | LOCK_NB);
-        if (result == 0 || errno != EWOULDBLOCK || waited == PATIENCE_SECONDS)
-            return result;
-    }
-    return (int)TEMP_FAILURE_RETRY(flock(descriptor, LOCK_EX));
-}
-
 /* A holder removes the lock file before it lets go, so whoever waited for that file starts over. */
 static bool take_lock(struct destination *destination, const char *path, struct error *error)
 {
@@ -103,10 +90,13 @@ static bool take_lock(struct destination *destination, const char *path, struct 
         const int descriptor = destination->lock_descriptor = open_lock_file(path);
         if (descriptor < 0)
             return cannot_write(destination, error);
-        if (wait_for_lock(descriptor, !destination->on_behalf) != 0)
-            return errno != EWOULDBLOCK ||
+        const int operation = LOCK_EX | (destination->on_behalf ? LOCK_NB : 0);
+        if (TEMP_FAILURE_RETRY(flock(descriptor, operation)) != 0) {
+            destination->is_busy = errno == EWOULDBLOCK;
+            return !destination->is_busy ||
                    fail(error, "cannot write %s: another program holds its lock",
                         destination->name);
+        }
         struct stat held, named;
         destination->is_locked = fstat(descriptor, &held) == 0 && lstat(path, &named) == 0 &&
                                  held.st_dev == named.st_dev && held.st_ino == named.st_ino;

@@ -13,9 +13,10 @@
 struct destination {
     const char *name;
     char *target; /* The name with its links resolved. */
-    /* The folder is someone else's: follow no link in it, and wait only so long for the lock. */
+    /* The folder is someone else's: follow no link in it, and do not wait for the lock. */
     bool on_behalf;
     bool is_locked;  /* False where the file system has no locks. */
+    bool is_busy;    /* destination_lock() failed because another program holds the lock. */
     bool has_old;    /* A file that is not empty is there already. */
     struct stat old; /* Of that file. */
     struct output file;
@@ -30,7 +31,7 @@ bool destination_open(struct destination *destination, const char *path, bool on
                       struct error *error);
 /* Whether the old file is the one that `status` describes. */
 bool destination_is(const struct destination *destination, const struct stat *status);
-/* Waits for the lock, and then looks at the old file again. */
+/* Takes the lock, and then looks at the old file again. */
 bool destination_lock(struct destination *destination, struct error *error);
 
 /* Creates the temporary file, with `owner`'s user, group and mode if given, else the old file's. */

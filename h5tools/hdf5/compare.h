@@ -30,6 +30,7 @@ struct comparison {
     struct compared_group original;        /* Without an id, the copy is only read. */
     const struct conventions *conventions; /* May be NULL. */
     struct progress *progress;             /* May be NULL. */
+    bool allows_added_attributes;          /* In the copy. */
     /* Each comparison adds to these. */
     ARRAY(struct field_error) lossy_fields;
 };

@@ -311,7 +311,8 @@ static bool match_attribute(void *context, struct attribute *copy, struct error 
     if (is_excused(pair, copy->name, is_in_both))
         return true;
     if (!is_in_both)
-        return fail(error, "has the attribute '%s', which %s lacks", copy->name, file);
+        return pair->state->comparison->allows_added_attributes ||
+               fail(error, "has the attribute '%s', which %s lacks", copy->name, file);
     struct attribute original;
     struct value_comparison values = {
         .element = &copy->element, .same_target = same_target, .context = pair};

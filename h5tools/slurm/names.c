@@ -166,6 +166,12 @@ bool job_selection_contains(const struct job_selection *selection, uint32_t job,
     return false;
 }
 
+bool job_selection_takes_whole(const struct job_selection *selection, uint32_t job)
+{
+    /* Only a choice without a step contains a step without a name. */
+    return job_selection_contains(selection, job, "");
+}
+
 bool job_selection_is_first(const struct job_selection *selection, size_t index)
 {
     const struct job_selection earlier = {selection->choices, index};

@@ -58,6 +58,7 @@ struct job_selection {
 bool job_selection_parse(const char *text, struct job_selection *selection, struct error *error);
 /* With a NULL `step`: whether any step of the job is selected. */
 bool job_selection_contains(const struct job_selection *selection, uint32_t job, const char *step);
+bool job_selection_takes_whole(const struct job_selection *selection, uint32_t job);
 /* Whether `index` is the first choice that names its job, for visiting each job once. */
 bool job_selection_is_first(const struct job_selection *selection, size_t index);
 void job_selection_free(struct job_selection *selection);

@@ -54,6 +54,13 @@ def job_nodes(path):
         return nodes
 
 
+def missing_nodes(path):
+    """A job file's list of what it lacks, or None."""
+    with h5py.File(path, "r") as file:
+        text = file.attrs.get("Missing Nodes")
+        return text if text is None else text.decode()
+
+
 def inputs_of(folder, job):
     return sorted(Path(folder).rglob(f"{job}_*.h5"))
 

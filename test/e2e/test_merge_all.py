@@ -3,9 +3,11 @@
 import fcntl
 import os
 import stat
+import subprocess
 import time
 from pathlib import Path
 
+import h5py
 import pytest
 
 import support
@@ -140,6 +142,92 @@ def test_one_users_file_never_ends_up_in_anothers():
     expected = input_nodes([own])
     assert "another owner" in one_line(h5prof(*NOW, "--remove", status=3))
     assert job_nodes("out/ann/job_5.h5") == expected and other.exists()
+
+
+@needs_root
+def test_an_existing_job_files_owner_and_mode_decide():
+    give(write_job("tree/ann", 5), 1001, 2001, 0o644)
+    h5prof(*NOW, "--remove")
+    give(["out/ann/job_5.h5"], 1001, 2005, 0o600)
+    expected = job_nodes("out/ann/job_5.h5")
+    other, own = write_job("tree/ann", 5, steps=["1"])
+    give([other], 1002, 2002, 0o644)
+    give([own], 1001, 2001, 0o644)
+    expected |= input_nodes([own])
+    for _ in range(2):
+        assert "another owner" in one_line(h5prof(*NOW, "--remove", status=3))
+        assert owner_and_mode("out/ann/job_5.h5") == (1001, 2005, 0o600)
+        assert job_nodes("out/ann/job_5.h5") == expected and other.exists()
+
+
+def hold_lock(job):
+    """Takes the lock of one of ann's jobs, from the file that a killed merge leaves."""
+    Path("out/ann").mkdir(parents=True, exist_ok=True)
+    before = set(Path("out/ann").glob(".*.lock"))
+    support.run(*with_fault("fsync:signal=KILL"), support.H5PROF, "merge", "-j", job, "-p",
+                "tree/ann", "-o", f"out/ann/job_{job}.h5", status=-9)
+    path, = set(Path("out/ann").glob(".*.lock")) - before
+    lock = open(path)
+    fcntl.flock(lock, fcntl.LOCK_EX)
+    return lock
+
+
+def test_a_locked_job_comes_last():
+    expected = input_nodes(write_job("tree/ann", 5))
+    write_job("tree/bob", 6)
+    with hold_lock(5):
+        merge = subprocess.Popen([support.H5PROF, *NOW], env=support.environment())
+        while not os.path.exists("out/bob/job_6.h5"):
+            assert merge.poll() is None
+            time.sleep(0.01)
+        assert not os.path.exists("out/ann/job_5.h5")
+    assert merge.wait() == 0 and job_nodes("out/ann/job_5.h5") == expected
+
+
+def test_all_locked_jobs_share_one_wait():
+    for job in (4, 5, 6):
+        write_job("tree/ann", job)
+    with hold_lock(4), hold_lock(5):
+        # Each sleep is counted, and skipped.
+        result = support.run(*with_fault("/nanosleep:retval=0"), "-o", "calls", "-e",
+                             "trace=/nanosleep", support.H5PROF, *NOW, status=1)
+    assert result.stderr.count("holds its lock") == 2 and os.path.exists("out/ann/job_6.h5")
+    assert Path("calls").read_text().count("tv_nsec=250000000") == 4 * 30
+
+
+def add_idle_table(path, name, megabytes):
+    """Adds a table that takes next to no room on disk."""
+    rows = (1 << 20) // support.ENERGY.itemsize
+    with h5py.File(path, "r+") as file:
+        table = file.create_dataset(name, (rows * megabytes,), support.ENERGY, chunks=(rows,),
+                                    compression=48371)
+        table[:rows] = support.make_table(support.ENERGY, rows)
+        file.flush()
+        _, chunk = table.id.read_direct_chunk((0,))
+        for index in range(1, megabytes):
+            table.id.write_direct_chunk((index * rows,), chunk)
+
+
+@needs_root
+def test_small_files_that_decode_to_much_are_bounded_for_each_user():
+    sizes = {("ann", 4): 2000, ("ann", 5): 150, ("ann", 6): 150, ("bob", 7): 150}
+    for (user, job), megabytes in sizes.items():
+        add_idle_table(write_job(f"tree/{user}", job)[0], "n1/Energy", megabytes)
+    give(Path("tree/bob").iterdir(), 1002, 2002, 0o600)
+    lines = h5prof(*NOW, "--remove", status=3).stderr.splitlines()
+    assert len(lines) == 2 and all("more than --all allows" in line for line in lines)
+    assert listing("tree/ann") == ["4_0_n1.h5", "6_0_n1.h5"] and listing("tree/bob") == []
+    h5prof("merge", "-j", 6, "-p", "tree", "-o", "out/ann/job_6.h5", "--remove")
+
+
+def test_nor_is_such_a_job_file_extended():
+    write_job("tree/ann", 5)
+    h5prof(*NOW, "--remove")
+    add_idle_table("out/ann/job_5.h5", "Steps/0/Nodes/n1/Energy", 2000)
+    before = Path("out/ann/job_5.h5").read_bytes()
+    write_job("tree/ann", 5, steps=["1"])
+    assert "more than --all allows" in one_line(h5prof(*NOW, "--remove", status=1))
+    assert Path("out/ann/job_5.h5").read_bytes() == before and len(listing("tree/ann")) == 2
 
 
 def test_links_in_the_tree_are_not_followed():

@@ -16,8 +16,8 @@ import numpy as np
 import pytest
 
 import support
-from merge_support import (damage_chunk, input_nodes, job_nodes, listing, noisy_tasks, with_fault,
-                           write_job)
+from merge_support import (attributes, damage_chunk, input_nodes, job_nodes, listing, noisy_tasks,
+                           with_fault, write_job)
 from support import H5PROF, h5prof, one_line, run
 
 MERGE = ["merge", "-j", "5", "-p", "in", "--remove"]
@@ -121,13 +121,10 @@ def test_an_unreadable_rewrite_leaves_the_merged_version():
 
 def add_note(path, place):
     with h5py.File(path, "r+") as file:
-        if place.endswith("@"):
-            file[place[:-1]].attrs["note"] = "mine"
-        else:
-            file[place] = [1, 2, 3]
+        file[place] = [1, 2, 3]
 
 
-@pytest.mark.parametrize("place", ["/@", "/Steps/1@", "/notes", "/Steps/1/notes"])
+@pytest.mark.parametrize("place", ["/notes", "/Steps/1/notes"])
 def test_what_a_user_added_to_the_job_file_is_kept(place):
     expected = input_nodes(write_job("in", 5, steps=["1"]))
     h5prof(*MERGE)
@@ -136,6 +133,86 @@ def test_what_a_user_added_to_the_job_file_is_kept(place):
     expected |= input_nodes(write_job("in", 5))
     assert "note" in one_line(h5prof(*MERGE))
     assert Path("job_5.bak1.h5").read_bytes() == before and job_nodes("job_5.h5") == expected
+
+
+NOTES = {"note": "mine", "größe": np.arange(6.0).reshape(2, 3), "words": ["a", "bc"],
+         "nothing": h5py.Empty("f")}
+
+
+@pytest.mark.parametrize("first", [MERGE, MERGE[:-1]], ids=["inputs gone", "inputs merged again"])
+def test_attributes_that_a_user_added_are_carried_over(first):
+    write_job("in", 5, steps=["1"])
+    h5prof(*first)
+    node = "Steps/1/Nodes/n1"
+    places = ["/", "Steps", "Steps/1", "Steps/1/Nodes", node, f"{node}/Tasks", f"{node}/Tasks/1"]
+    with h5py.File("job_5.h5", "r+") as file:
+        for place in places:
+            file[place].attrs.update(NOTES)
+        expected = [attributes(file[place]) for place in places]
+    write_job("in", 5)
+    assert h5prof(*MERGE).stderr == "" and listing() == ["in", "job_5.h5"]
+    expected[0]["Number of Steps"] = (np.dtype("<i4"), (1,), [2])
+    with h5py.File("job_5.h5") as file:
+        assert [attributes(file[place]) for place in places] == expected
+
+
+@pytest.mark.parametrize("place", ["/", "Steps/0/Nodes/n1"])
+def test_an_attribute_that_cannot_be_carried_over_calls_for_a_backup(place):
+    write_job("in", 5)
+    h5prof(*MERGE[:-1])
+    with h5py.File("job_5.h5", "r+") as file:
+        file[place].attrs["link"] = file["Steps"].ref
+    assert "job_5.bak1.h5" in one_line(h5prof(*MERGE))
+
+
+def test_attributes_on_an_inputs_root_go_to_the_job_files():
+    for path in write_job("in", 5):
+        with h5py.File(path, "r+") as file:
+            file.attrs.update({"site": "here", "rack": path.stem, "Job Id": 77})
+    h5prof(*MERGE[:-1])
+    assert h5prof(*MERGE).stderr == "" and listing("in") == []
+    with h5py.File("job_5.h5") as file:
+        assert dict(file.attrs) == {
+            "Job Id": 5, "Number of Steps": 1, "site": "here", "rack": "5_0_n1",
+            "rack (step 0, n2)": "5_0_n2", "Job Id (step 0, n1)": 77, "Job Id (step 0, n2)": 77}
+
+
+def test_a_backup_is_never_taken_for_the_job_file():
+    write_job("in", 5, steps=["1"])
+    h5prof(*MERGE)
+    os.rename("job_5.h5", "job_5.bak1.h5")
+    shutil.copyfile("job_5.bak1.h5", "in/job_5.bak1.h5")
+    before = Path("job_5.bak1.h5").read_bytes()
+    assert "found no node-step files" in one_line(h5prof(*MERGE, status=1))
+    expected = input_nodes(write_job("in", 5))
+    h5prof(*MERGE)
+    assert job_nodes("job_5.h5") == expected and Path("job_5.bak1.h5").read_bytes() == before
+    assert listing("in") == ["job_5.bak1.h5"]
+
+
+def write_series(node, numbers):
+    table = support.make_table(support.ENERGY, 1)
+    return support.write_node_step("in", 5, 0, node, {f"S{number}": table for number in numbers})
+
+
+def test_a_job_file_never_holds_more_series_than_can_be_read():
+    write_series("n1", range(1024))
+    alone = write_series("n2", range(1025))
+    assert "limit of 1024 series; left out" in one_line(h5prof(*MERGE, status=3))
+    alone.unlink()
+    before = Path("job_5.h5").read_bytes()
+    together = write_series("n0", [1024])
+    assert "limit of 1024 series" in one_line(h5prof(*MERGE, status=1))
+    assert together.exists() and Path("job_5.h5").read_bytes() == before
+    h5prof("info", "job_5.h5")
+
+
+def test_nor_more_fields_in_a_series():
+    for node in "ab":
+        fields = support.ENERGY.descr + [(f"{node}{number}", "<u8") for number in range(600)]
+        support.write_node_step("in", 5, 0, node, {"Energy": support.make_table(fields, 1)})
+    assert "limit of 1024 fields" in one_line(h5prof(*MERGE, status=1))
+    assert listing() == ["in"] and len(listing("in")) == 2
 
 
 def test_a_damaged_job_file_is_kept_and_its_sound_nodes_carried_over():

@@ -5,6 +5,7 @@
 #include "h5tools/hdf5/storage.h"
 #include "h5tools/job/folder.h"
 
+struct allowance;
 struct crew;
 struct receipt;
 
@@ -14,7 +15,7 @@ struct merge_listener {
     void (*warn)(void *context, const char *line);
     void (*progress)(void *context, uint64_t done, uint64_t total);
     /* In a dry run, each input that would be merged. */
-    void (*would_merge)(void *context, const char *input, const char *output);
+    void (*would_merge)(void *context, const char *input, const char *output, bool would_remove);
     void *context;
 };
 
@@ -23,8 +24,12 @@ struct merge_options {
     struct storage storage;
     bool remove_inputs;
     bool dry_run;
-    /* For a merge on behalf of others: follow no link, and give the output its inputs' owner. */
+    bool has_ended; /* The caller knows that the chosen steps are over. */
+    /* A step that seems to be running is no trouble, and is passed over in silence. */
+    bool expects_running_steps;
+    /* For a merge on behalf of others: follow no link, and give a new output its inputs' owner. */
     bool on_behalf;
+    struct allowance *allowance; /* With `on_behalf`: what is left of the run's. */
     /* Unless inputs are to be removed, leave a job file that is newer than all and holds them. */
     bool skips_finished_jobs;
     unsigned workers;  /* Processes to fork; 0 means one for each usable core. */
@@ -39,12 +44,15 @@ struct merge_job {
     const struct node_step_file *inputs;
     size_t input_count;
     const char *output;
+    const struct job_selection *steps; /* NULL if the inputs are all the files of the job. */
 };
 
 struct merge_result {
     size_t merged;
     size_t unreadable; /* Each was named in a warning, and is kept. */
-    bool has_output;   /* False if nothing was readable, and the job had no file yet. */
+    size_t unfinished; /* Merged, but kept: they have no samples, and their step may be running. */
+    bool is_busy;    /* It failed for a lock that it would not wait for, and may be tried again. */
+    bool has_output; /* False if nothing was readable, and the job had no file yet. */
 };
 
 /*

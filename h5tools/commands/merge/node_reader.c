@@ -1,5 +1,6 @@
 #include "h5tools/commands/merge/node_reader.h"
 
+#include "h5tools/commands/merge/capacity.h"
 #include "h5tools/hdf5/attribute.h"
 #include "h5tools/hdf5/handles.h"
 #include "h5tools/job/conventions.h"
@@ -7,6 +8,7 @@
 #include "h5tools/job/table_reader.h"
 
 #include <string.h>
+#include <sys/param.h>
 #include <xxhash.h>
 
 #define REPLY_PART_BYTES (256U << 10)
@@ -29,28 +31,11 @@ bool reply_send(struct node_reader *reader, enum reply_kind kind)
     return sent;
 }
 
-static uint64_t hash_text(const char *text, uint64_t seed)
-{
-    return XXH3_64bits_withSeed(text, text ? strlen(text) : 0, seed);
-}
-
-static uint64_t hash_attribute(const struct attribute *attribute)
-{
-    const struct shape *const shape = &attribute->shape;
-    uint64_t hash = hash_text(attribute->name, attribute->element.fingerprint);
-    hash = XXH3_64bits_withSeed(shape->dims, (size_t)shape->rank * sizeof *shape->dims, hash);
-    if (element_is_plain(&attribute->element))
-        return XXH3_64bits_withSeed(attribute->values, shape->count * attribute->element.size,
-                                    hash);
-    for (size_t i = 0; attribute_is_text(attribute) && i < shape->count; i++)
-        hash = hash_text(((char **)attribute->values)[i], hash);
-    return hash;
-}
-
 /* One object's attributes. */
 struct attribute_batch {
     struct node_reader *reader;
     const char *replaced;
+    hid_t object; /* Negative for a plain table, which has no attributes. */
     struct packet records;
     size_t header_bytes;
     uint64_t hash; /* A sum, since a replaced attribute comes out of order. */
@@ -61,7 +46,7 @@ static bool add_attribute(void *context, struct attribute *attribute, struct err
     struct attribute_batch *const batch = context;
     if (batch->replaced && strcmp(attribute->name, batch->replaced) == 0)
         return true;
-    batch->hash += hash_attribute(attribute);
+    batch->hash += attribute_hash(attribute, XXH3_64bits(attribute->name, strlen(attribute->name)));
     if (batch->reader->kind != TASK_ENCODE)
         return true;
     batch->header_bytes += attribute_header_bytes(attribute);
@@ -69,9 +54,53 @@ static bool add_attribute(void *context, struct attribute *attribute, struct err
     return attribute_put(&batch->records, attribute, error);
 }
 
-static bool gather_attributes(struct attribute_batch *batch, hid_t object, const char *bounds,
-                              struct error *error)
+/* Counts a table's rows before any is decoded. A chunk is decoded whole, however few it holds. */
+static bool charge(struct node_reader *reader, hid_t dataset, struct error *error)
 {
+    if (reader->most_bytes == 0)
+        return true;
+    hsize_t chunk_rows = 0;
+    SCOPED hid_t creation = dataset < 0 ? H5I_INVALID_HID : H5Dget_create_plist(dataset);
+    if (creation >= 0 && H5Pget_layout(creation) == H5D_CHUNKED)
+        H5Pget_chunk(creation, 1, &chunk_rows);
+    const uint64_t bytes = MAX(reader->source.shape.count, MIN(chunk_rows, MAX_TABLE_ROWS)) *
+                           reader->source.described.element.size;
+    if (bytes <= reader->most_bytes - reader->decoded_bytes) {
+        reader->decoded_bytes += bytes;
+        return true;
+    }
+    reader->findings |= FOUND_TOO_COSTLY;
+    return fail(error, "decodes to more than --all allows for so small a file (merge it with -j)");
+}
+
+static bool add_older_attribute(void *context, struct attribute *attribute, struct error *error)
+{
+    struct attribute_batch *const batch = context;
+    if (strcmp(attribute->name, TOLERANCE_ATTRIBUTE) == 0 ||
+        (batch->object >= 0 && H5Aexists(batch->object, attribute->name) != 0))
+        return true;
+    return attribute_can_travel(attribute) && add_attribute(batch, attribute, error);
+}
+
+/* What cannot be carried over is left to a backup. */
+static bool gather_older_attributes(struct attribute_batch *batch, const char *path,
+                                    struct error *error)
+{
+    struct node_reader *const reader = batch->reader;
+    SCOPED hid_t older = reader->older < 0
+                             ? H5I_INVALID_HID
+                             : H5Oopen(reader->older, *path ? path : ".", H5P_DEFAULT);
+    struct error ignored;
+    if (older >= 0 && !attributes_visit(older, H5_INDEX_NAME, add_older_attribute, batch, &ignored))
+        reader->findings |= FOUND_CONFLICT;
+    /* It is about to be compared with the input. */
+    return older < 0 || H5Iget_type(older) != H5I_DATASET || charge(reader, older, error);
+}
+
+static bool gather_attributes(struct attribute_batch *batch, hid_t object, const char *path,
+                              const char *bounds, struct error *error)
+{
+    batch->object = object;
     if (bounds) {
         struct attribute attribute;
         const bool added = attribute_from_text(TOLERANCE_ATTRIBUTE, bounds, &attribute, error) &&
@@ -81,7 +110,8 @@ static bool gather_attributes(struct attribute_batch *batch, hid_t object, const
             return false;
         batch->replaced = TOLERANCE_ATTRIBUTE;
     }
-    return object < 0 || attributes_visit(object, H5_INDEX_NAME, add_attribute, batch, error);
+    return (object < 0 || attributes_visit(object, H5_INDEX_NAME, add_attribute, batch, error)) &&
+           gather_older_attributes(batch, path, error);
 }
 
 static void finish_attributes(struct attribute_batch *batch)
@@ -95,7 +125,7 @@ static bool start_group(struct node_reader *reader, hid_t group, const char *pat
                         const struct name_list *members, struct error *error)
 {
     struct attribute_batch attributes = {.reader = reader};
-    const bool read = gather_attributes(&attributes, group, NULL, error);
+    const bool read = gather_attributes(&attributes, group, path, NULL, error);
     if (reader->kind == TASK_ENCODE) {
         size_t name_bytes = 0;
         for (size_t i = 0; i < members->count; i++)
@@ -121,6 +151,12 @@ static bool start_table(struct node_reader *reader, const char *path, const stru
         reader->sent_type = source->described.version;
         packet_put_number(&reader->reply, RECORD_TYPE);
         if (!type_put(&reader->reply, source->type, error))
+            return false;
+    }
+    if (!reader->is_series_listed || reader->listed_type != source->described.version) {
+        reader->is_series_listed = true;
+        reader->listed_type = source->described.version;
+        if (!capacity_add_fields(&reader->fields, path, source->type, error))
             return false;
     }
     packet_put_number(&reader->reply, RECORD_TABLE);
@@ -165,6 +201,9 @@ static bool read_source(struct node_reader *reader, const char *path, struct err
 {
     struct source *const source = &reader->source;
     const hid_t dataset = source->dataset;
+    reader->findings &= ~(unsigned)FOUND_NO_TABLES;
+    if (!charge(reader, dataset, error))
+        return false;
     const uint64_t facts[] = {source->described.element.fingerprint, source->shape.count};
     XXH3_64bits_update(reader->hash, facts, sizeof facts);
     struct loss loss = {0};
@@ -173,7 +212,7 @@ static bool read_source(struct node_reader *reader, const char *path, struct err
         (reader->kind == TASK_DIGEST ||
          loss_plan(dataset, path, &source->described.element, &reader->asked, &loss, error)) &&
         (reader->kind != TASK_ENCODE || start_table(reader, path, &loss, error)) &&
-        gather_attributes(&attributes, dataset, loss.record, error);
+        gather_attributes(&attributes, dataset, path, loss.record, error);
     finish_attributes(&attributes);
     free(loss.record);
     if (loss.spared)
@@ -241,6 +280,7 @@ static bool read_group(struct node_reader *reader, hid_t group, const char *path
     for (size_t i = 0; read && i < members.count; i++) {
         char member[2 * MAX_NAME_BYTES + 2];
         snprintf(member, sizeof member, "%s%s%s", path, *path ? "/" : "", members.names[i]);
+        reader->is_series_listed &= *path != '\0';
         read = read_member(reader, group, members.names[i], member, error);
         if (!read)
             error_set(error, "%s%s%s", members.names[i], reader->has_named_fault ? "/" : ": ",
@@ -262,7 +302,7 @@ static void choose_way_to_read(struct node_reader *reader, hid_t file)
 }
 
 bool node_reader_read(struct node_reader *reader, const struct task *task, hid_t file, hid_t node,
-                      struct error *error)
+                      hid_t older, struct error *error)
 {
     if ((!reader->hash && !(reader->hash = XXH3_createState())) ||
         (!reader->plain_tables && !(reader->plain_tables = plain_tables_create())))
@@ -272,7 +312,10 @@ bool node_reader_read(struct node_reader *reader, const struct task *task, hid_t
     reader->is_input = task->input != NULL;
     reader->encoder.codec = task->storage.codec;
     reader->sent_type = 0;
-    reader->findings = 0;
+    reader->findings = FOUND_NO_TABLES;
+    reader->older = older;
+    reader->most_bytes = task->most_bytes;
+    name_list_free(&reader->fields);
     reader->has_named_fault = false;
     choose_way_to_read(reader, file);
     tolerances_free(&reader->asked);
@@ -280,12 +323,14 @@ bool node_reader_read(struct node_reader *reader, const struct task *task, hid_t
         !read_group(reader, node, "", error))
         return false;
     reader->digest = XXH3_64bits_digest(reader->hash);
-    return true;
+    name_list_sort(&reader->fields);
+    return !reader->is_input || capacity_check_fields(&reader->fields, error);
 }
 
 void node_reader_free(struct node_reader *reader)
 {
     packet_free(&reader->reply);
+    name_list_free(&reader->fields);
     tolerances_free(&reader->asked);
     encoder_free(&reader->encoder);
     source_free(&reader->source);

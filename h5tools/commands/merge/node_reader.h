@@ -2,6 +2,7 @@
 #ifndef H5TOOLS_COMMANDS_MERGE_NODE_READER_H
 #define H5TOOLS_COMMANDS_MERGE_NODE_READER_H
 
+#include "h5tools/base/name_list.h"
 #include "h5tools/commands/merge/crew.h"
 #include "h5tools/commands/merge/task.h"
 #include "h5tools/hdf5/encoder.h"
@@ -14,8 +15,13 @@ struct node_reader {
     /* Of the last node. The digest covers its names, attributes, types, and rows as stored. */
     uint64_t digest;
     unsigned findings;
+    uint64_t decoded_bytes;
+    struct name_list fields; /* When encoding: see capacity.h. */
     /* Private. */
     enum task_kind kind;
+    hid_t older;
+    uint64_t most_bytes, listed_type;
+    bool is_series_listed;
     struct source source;
     struct plain_tables *plain_tables;
     struct encoder encoder;
@@ -25,9 +31,12 @@ struct node_reader {
     bool has_named_fault; /* The error starts with a member's name. */
 };
 
-/* Adds the node's records to the reply, sending it in parts as it fills. */
+/*
+ * Adds the node's records to the reply, sending it in parts as it fills. `older` is negative, or
+ * the node as the old job file has it, whose further attributes are carried over.
+ */
 bool node_reader_read(struct node_reader *reader, const struct task *task, hid_t file, hid_t node,
-                      struct error *error);
+                      hid_t older, struct error *error);
 void node_reader_free(struct node_reader *reader);
 
 /* Drops what has not been sent. */

@@ -1,4 +1,4 @@
-/* Reading the merge command's options. Declared in merge_request.h. */
+/* Reading the merge command's options. Declared in request.h. */
 #include "h5tools/commands/merge/request.h"
 
 #include "h5tools/base/parse.h"
@@ -8,7 +8,7 @@
 
 #include <string.h>
 
-/* A running step writes nothing for hours, but then its file is unreadable, and so is kept. */
+/* This only saves work. A running step can be quiet for days, and is kept whatever its age. */
 #define DEFAULT_MIN_AGE "1h"
 
 struct typed {
@@ -23,6 +23,8 @@ static bool check_all(struct merge_request *request, const struct typed *typed, 
     if (!request->output_folder || !*request->output_folder)
         return fail(error, "--all needs --output-dir DIR");
     request->options.on_behalf = request->options.skips_finished_jobs = true;
+    request->options.expects_running_steps = true;
+    request->options.allowance = &request->allowance;
     request->search.skip_links = true;
     return parse_duration(typed->min_age ? typed->min_age : DEFAULT_MIN_AGE, &request->min_age,
                           error) ||
@@ -71,6 +73,8 @@ bool merge_request_parse(const char *program, int argc, char **argv, struct merg
         {'o', "output", "FILE", "for one job, in place of ./job_JOB.h5", AS_TEXT(&request->output)},
         {0, "remove", NULL, "remove each input once the job file is verified and synced",
          AS_FLAG(&request->options.remove_inputs)},
+        {0, "ended", NULL, "the steps are over, so a file without samples will get none",
+         AS_FLAG(&request->options.has_ended)},
         {0, "dry-run", NULL, "list what would be merged, and change nothing",
          AS_FLAG(&request->options.dry_run)},
         STORAGE_OPTIONS(&typed.storage),
@@ -103,4 +107,6 @@ bool merge_request_parse(const char *program, int argc, char **argv, struct merg
 void merge_request_free(struct merge_request *request)
 {
     job_selection_free(&request->jobs);
+    allowance_free(&request->allowance);
+    array_free(&request->postponed);
 }

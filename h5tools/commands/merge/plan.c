@@ -1,6 +1,8 @@
 #include "h5tools/commands/merge/plan.h"
 
-#include "h5tools/hdf5/attribute.h"
+#include "h5tools/commands/merge/allowance.h"
+#include "h5tools/commands/merge/capacity.h"
+#include "h5tools/commands/merge/task.h"
 #include "h5tools/hdf5/handles.h"
 #include "h5tools/job/layout.h"
 
@@ -8,6 +10,7 @@
 #include <inttypes.h>
 #include <stdarg.h>
 #include <string.h>
+#include <unistd.h>
 
 void merge_warn(const struct merge_options *options, const char *format, ...)
 {
@@ -50,34 +53,49 @@ static bool add_old_node(void *context, const char *step, const char *node, cons
     return array_push(&plan->nodes, old, error);
 }
 
-static bool require_usual_attribute(void *context, struct attribute *attribute, struct error *error)
+struct upper_group {
+    struct plan *plan;
+    const char *path;
+    const char *file;
+};
+
+static void call_for_backup(struct plan *plan, const char *file, const struct error *reason)
 {
-    (void)context;
-    const char *const name = attribute->name;
-    return strcmp(name, JOB_ID_ATTRIBUTE) == 0 || strcmp(name, STEP_COUNT_ATTRIBUTE) == 0 ||
-           strcmp(name, NODE_COUNT_ATTRIBUTE) == 0 ||
-           fail(error, "holds the attribute '%s', which a merge does not carry over", name);
+    error_set(&plan->backup_reason, "%s: %s", file, reason->message);
 }
 
-/* Only nodes are carried over, so anything that a user has added above them calls for a backup. */
-static bool require_usual_group(hid_t parent, const char *name, unsigned depth, struct error *error)
+static bool carry_attribute(void *context, struct attribute *attribute, struct error *error)
+{
+    const struct upper_group *const group = context;
+    if (!attribute_is_merges_own(attribute->name) &&
+        !annotations_add(&group->plan->annotations, group->path, attribute, error))
+        call_for_backup(group->plan, group->file, error);
+    return true;
+}
+
+/* Above the nodes, attributes are carried over. An object that a user added calls for a backup. */
+static void carry_upper_group(struct upper_group upper, hid_t file, unsigned depth)
 {
     static const char *const only_members[] = {STEPS_GROUP, NULL, NODES_GROUP};
+    struct error reason;
+    struct name_list members = {0};
     SCOPED hid_t group = H5I_INVALID_HID;
-    if (!group_open(parent, name, &group, error) ||
-        !attributes_visit(group, H5_INDEX_NAME, require_usual_attribute, NULL, error))
-        return false;
-    if (depth == COUNT_OF(only_members))
-        return true;
-    struct name_list members;
-    bool is_usual = group_list(group, &members, error);
-    for (size_t i = 0; is_usual && i < members.count; i++)
-        is_usual =
-            only_members[depth] && strcmp(members.names[i], only_members[depth]) != 0
-                ? fail(error, "holds '%s', which a merge does not carry over", members.names[i])
-                : require_usual_group(group, members.names[i], depth + 1, error);
+    if (!group_open(file, upper.path, &group, &reason) ||
+        (depth < COUNT_OF(only_members) && !group_list(group, &members, &reason)) ||
+        !attributes_visit(group, H5_INDEX_NAME, carry_attribute, &upper, &reason))
+        call_for_backup(upper.plan, upper.file, &reason);
+    for (size_t i = 0; depth < COUNT_OF(only_members) && i < members.count; i++) {
+        const char *const name = members.names[i];
+        if (only_members[depth] && strcmp(name, only_members[depth]) != 0) {
+            error_set(&reason, "holds '%s', which a merge does not carry over", name);
+            call_for_backup(upper.plan, upper.file, &reason);
+            continue;
+        }
+        char path[MAX_NAME_BYTES + sizeof "/" STEPS_GROUP "//" NODES_GROUP];
+        snprintf(path, sizeof path, "%s/%s", depth ? upper.path : "", name);
+        carry_upper_group((struct upper_group){upper.plan, path, upper.file}, file, depth + 1);
+    }
     name_list_free(&members);
-    return is_usual;
 }
 
 static bool read_open_old_file(struct plan *plan, uint32_t job, hid_t file, const char *name,
@@ -93,9 +111,12 @@ static bool read_open_old_file(struct plan *plan, uint32_t job, hid_t file, cons
         return old_job ? fail(reason, "holds job %" PRIu32, old_job)
                        : fail(reason, "does not say which job it holds");
     plan->extends = job_file_visit_nodes(file, add_old_node, plan, reason);
-    if (!plan->extends)
+    if (!plan->extends) {
         plan->nodes.count = 0;
-    return plan->extends && require_usual_group(file, "/", 0, reason);
+        return false;
+    }
+    carry_upper_group((struct upper_group){plan, "/", name}, file, 0);
+    return missing_nodes_read(file, &plan->was_missing, reason);
 }
 
 static void read_old_file(struct plan *plan, uint32_t job, const struct destination *destination)
@@ -105,28 +126,12 @@ static void read_old_file(struct plan *plan, uint32_t job, const struct destinat
     if (!file_open_guarded(destination->target, !destination->on_behalf, &file, &reason))
         plan->backup_reason = reason;
     else if (!read_open_old_file(plan, job, file, destination->name, &reason))
-        error_set(&plan->backup_reason, "%s: %s", destination->name, reason.message);
+        call_for_backup(plan, destination->name, &reason);
 }
 
 static bool is_earlier(struct timespec a, struct timespec b)
 {
     return a.tv_sec < b.tv_sec || (a.tv_sec == b.tv_sec && a.tv_nsec < b.tv_nsec);
-}
-
-/* An output that is given away must hold nothing that its new owner could not read before. */
-static bool admit_input(struct plan *plan, const struct node_step_file *input,
-                        const struct stat *status, bool on_behalf, struct error *error)
-{
-    if (strcmp(input->node, ".") == 0)
-        return fail(error, "%s: its name holds no node's name", input->path);
-    if (!S_ISREG(status->st_mode))
-        return fail(error, "%s: not a regular file", input->path);
-    if (plan->input_count == 0)
-        plan->owner = *status;
-    if (on_behalf && status->st_uid != plan->owner.st_uid)
-        return fail(error, "%s: has another owner than the job's other files", input->path);
-    plan->owner.st_mode &= status->st_mode;
-    return true;
 }
 
 struct input_scan {
@@ -135,6 +140,32 @@ struct input_scan {
     const struct destination *destination;
     size_t old_count;
 };
+
+/* Only root gives files away, so the job files of anybody else's merge are that user's own. */
+static bool old_file_names_owner(const struct destination *destination)
+{
+    return destination->has_old && (geteuid() == 0 || destination->old.st_uid != geteuid());
+}
+
+/* An output that is given away must hold nothing that its owner could not read before. */
+static bool admit_input(const struct input_scan *scan, const struct node_step_file *input,
+                        const struct stat *status, struct error *error)
+{
+    struct plan *const plan = scan->plan;
+    if (strcmp(input->node, ".") == 0)
+        return fail(error, "%s: its name holds no node's name", input->path);
+    if (!S_ISREG(status->st_mode))
+        return fail(error, "%s: not a regular file", input->path);
+    const bool is_settled = old_file_names_owner(scan->destination);
+    if (plan->input_count == 0)
+        plan->owner = is_settled ? scan->destination->old : *status;
+    if (scan->options->on_behalf && status->st_uid != plan->owner.st_uid)
+        return fail(error, "%s: has another owner than %s", input->path,
+                    is_settled ? scan->destination->name : "the job's other files");
+    plan->owner.st_mode &= status->st_mode;
+    plan->earned_bytes += allowance_for_input(status);
+    return true;
+}
 
 static bool add_input(const struct input_scan *scan, const struct node_step_file *input,
                       struct error *error)
@@ -153,7 +184,7 @@ static bool add_input(const struct input_scan *scan, const struct node_step_file
     if (exists && destination_is(scan->destination, &status))
         return fail(error, "cannot write %s: it is the input %s", scan->destination->name,
                     input->path);
-    if (exists ? !admit_input(plan, input, &status, on_behalf, error)
+    if (exists ? !admit_input(scan, input, &status, error)
                : !fail_errno(error, "%s", input->path)) {
         merge_warn(scan->options, "%s; left out", error->message);
         plan->left_out++;
@@ -165,7 +196,7 @@ static bool add_input(const struct input_scan *scan, const struct node_step_file
     return array_push(&plan->nodes, node, error);
 }
 
-/* Sorting has put a node's old version just before its inputs. */
+/* Sorting has put a node's old version, and its line among the missing, just before its inputs. */
 static void join_like_nodes(struct plan *plan, const struct merge_options *options)
 {
     size_t count = 0;
@@ -175,8 +206,9 @@ static void join_like_nodes(struct plan *plan, const struct merge_options *optio
         if (!last || compare_nodes(last, &node) != 0) {
             plan->nodes.items[count++] = node;
         } else if (!last->input) {
+            const bool is_in_old_file = last->is_in_old_file || node.is_in_old_file;
             *last = node;
-            last->is_in_old_file = true;
+            last->is_in_old_file = is_in_old_file;
         } else {
             merge_warn(options, "%s: has the same step and node as %s; left out", node.input,
                        last->input);
@@ -198,17 +230,34 @@ bool plan_make(struct plan *plan, const struct merge_job *job, const struct merg
     for (size_t i = 0; i < job->input_count; i++)
         if (!add_input(&scan, &job->inputs[i], error))
             return false;
+    for (size_t i = 0; i < plan->was_missing.all.count; i++) {
+        const struct missing_node *const line = &plan->was_missing.all.items[i];
+        const struct plan_node absent = {line->step, line->node, .fate = NODE_LEFT_OUT};
+        if (!array_push(&plan->nodes, absent, error))
+            return false;
+    }
     if (plan->nodes.count > 0)
         qsort(plan->nodes.items, plan->nodes.count, sizeof *plan->nodes.items,
               compare_nodes_and_inputs);
     join_like_nodes(plan, options);
-    return true;
+    if (destination->has_old) {
+        plan->owner = destination->old;
+        plan->old_written = destination->old.st_mtime;
+        plan->earned_bytes += allowance_for_job_file(&destination->old);
+    }
+    return capacity_check_nodes(plan, error) ||
+           fail_within(error, "cannot write %s", destination->name);
 }
 
 void plan_free(struct plan *plan)
 {
     for (size_t i = 0; i < plan->texts.count; i++)
         free(plan->texts.items[i]);
+    for (size_t i = 0; i < plan->nodes.count; i++)
+        free(plan->nodes.items[i].failure);
+    annotations_free(&plan->annotations);
+    missing_nodes_free(&plan->was_missing);
+    missing_nodes_free(&plan->missing);
     array_free(&plan->texts);
     array_free(&plan->nodes);
 }

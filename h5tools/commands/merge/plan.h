@@ -4,8 +4,10 @@
 
 #include "h5tools/base/destination.h"
 #include "h5tools/base/memory.h"
+#include "h5tools/commands/merge/annotations.h"
 #include "h5tools/commands/merge/files.h"
 #include "h5tools/commands/merge/merge.h"
+#include "h5tools/job/missing.h"
 
 enum node_fate {
     NODE_LEFT_OUT,
@@ -15,13 +17,16 @@ enum node_fate {
 
 struct plan_node {
     const char *step, *name;
-    const char *input;       /* NULL if only the old file has the node. */
+    const char *input;       /* NULL if only the old file has the node, or lists it as missing. */
     struct file_stamp stamp; /* The input's, from before it was read. */
     bool is_in_old_file;
     /* Filled in as the node is written. */
     enum node_fate fate;
     unsigned findings;
-    uint64_t digest;
+    uint64_t digest, decoded_bytes;
+    char *failure; /* Why its input did not read. */
+    bool is_damaged_in_old_file;
+    bool must_stay; /* Its input is merged, but may yet get samples, or hides some. */
 };
 
 struct plan {
@@ -34,7 +39,11 @@ struct plan {
     bool is_up_to_date;
     /* Why the old file must be kept as a backup; empty if the new one will hold all of it. */
     struct error backup_reason;
-    struct stat owner; /* The inputs' user, group and mode. */
+    struct stat owner;     /* The user, group and mode that a merge on behalf gives the new file. */
+    time_t old_written;    /* The old file's time of change. */
+    uint64_t earned_bytes; /* See allowance.h. */
+    struct annotations annotations;
+    struct missing_nodes was_missing, missing; /* As the old file lists them, and the new one. */
     ARRAY(char *) texts;
 };
 

@@ -1,5 +1,7 @@
 #include "h5tools/commands/merge/receipt.h"
 
+#include "h5tools/commands/merge/allowance.h"
+
 #include <errno.h>
 #include <string.h>
 #include <unistd.h>
@@ -37,7 +39,7 @@ static bool fill_in(struct receipt *receipt, const struct plan *plan, const char
         return false;
     for (size_t i = 0; i < plan->nodes.count; i++) {
         const struct plan_node *const node = &plan->nodes.items[i];
-        if (node->fate != NODE_FROM_INPUT)
+        if (node->fate != NODE_FROM_INPUT || node->must_stay)
             continue;
         const struct merged_input input = {copy_text(node->input, error), node->stamp};
         if (!input.path)
@@ -93,6 +95,10 @@ static bool redeem(const struct receipt *receipt, const struct merge_options *op
     struct destination destination;
     bool done = destination_open(&destination, receipt->output, options->on_behalf, error) &&
                 destination_lock(&destination, error);
+    while (!done && destination.is_busy && allowance_wait(options->allowance)) {
+        destination.is_busy = false;
+        done = destination_lock(&destination, error);
+    }
     if (done && file_is_unchanged(receipt->output, false, &receipt->output_stamp))
         done = remove_inputs(receipt, &destination, options, error);
     else if (done)

@@ -17,12 +17,11 @@ static void show_progress(void *context, uint64_t done, uint64_t total)
     progress_update(&((struct merge_request *)context)->progress, done, total);
 }
 
-static void list_input(void *context, const char *input, const char *output)
+static void list_input(void *context, const char *input, const char *output, bool would_remove)
 {
-    const struct merge_request *const request = context;
+    (void)context;
     struct error line;
-    error_set(&line, "%s -> %s%s", input, output,
-              request->options.remove_inputs ? ", then removed" : "");
+    error_set(&line, "%s -> %s%s", input, output, would_remove ? ", then removed" : "");
     puts(line.message);
 }
 
@@ -49,14 +48,45 @@ static void conclude(struct merge_request *request, bool succeeded,
                                                                         : EXIT_FAILED);
 }
 
-void merge_request_sweep_one(struct merge_request *request, struct sweep_job job)
+/* False if the job's output is locked, and `may_postpone` lets that pass. */
+static bool try_sweeping(struct merge_request *request, struct sweep_job job, bool may_postpone)
 {
     struct error error;
-    struct merge_result result;
+    struct merge_result result = {0};
     start_listening(request);
     const bool merged =
         sweep_merge(job, request->output_folder, &request->options, &result, &error);
+    if (result.is_busy && may_postpone)
+        return false;
     conclude(request, merged, &result, &error);
+    return true;
+}
+
+void merge_request_sweep_one(struct merge_request *request, struct sweep_job job)
+{
+    struct error error;
+    struct node_step_files copy;
+    if (try_sweeping(request, job, true) ||
+        (sweep_job_copy(job, &copy, &error) && array_push(&request->postponed, copy, &error)))
+        return;
+    node_step_files_free(&copy);
+    merge_request_raise(request, cli_failed(&error));
+}
+
+void merge_request_sweep_postponed(struct merge_request *request)
+{
+    while (request->postponed.count > 0) {
+        const bool may_postpone = allowance_wait(&request->allowance);
+        size_t still_locked = 0;
+        for (size_t i = 0; i < request->postponed.count; i++) {
+            struct node_step_files job = request->postponed.items[i];
+            if (try_sweeping(request, (struct sweep_job){job.files, job.count}, may_postpone))
+                node_step_files_free(&job);
+            else
+                request->postponed.items[still_locked++] = job;
+        }
+        request->postponed.count = still_locked;
+    }
 }
 
 static void sweep(struct merge_request *request, const struct node_step_files *found,
@@ -68,6 +98,7 @@ static void sweep(struct merge_request *request, const struct node_step_files *f
             deal(request, job);
         first += job.count;
     }
+    merge_request_sweep_postponed(request);
 }
 
 static void merge_one(struct merge_request *request, const struct node_step_files *found,
@@ -75,6 +106,7 @@ static void merge_one(struct merge_request *request, const struct node_step_file
 {
     const struct job_file_name usual = job_file_name(id);
     struct merge_job job = {.id = id, .output = request->output ? request->output : usual.text};
+    job.steps = job_selection_takes_whole(&request->jobs, id) ? NULL : &request->jobs;
     for (size_t i = 0; i < found->count; i++)
         if (found->files[i].job == id && job.input_count++ == 0)
             job.inputs = &found->files[i];

@@ -4,6 +4,7 @@
 
 #include "h5tools/base/progress.h"
 #include "h5tools/commands/command.h"
+#include "h5tools/commands/merge/allowance.h"
 #include "h5tools/commands/merge/sweep.h"
 
 /* Must not move once it is parsed. */
@@ -14,6 +15,8 @@ struct merge_request {
     const char *output, *output_folder;
     uint64_t min_age;
     struct merge_options options;
+    struct allowance allowance;
+    ARRAY(struct node_step_files) postponed; /* Jobs whose output was locked. */
     struct progress progress;
     enum exit_status status; /* The worst so far. */
 };
@@ -25,6 +28,8 @@ void merge_request_free(struct merge_request *request);
 /* Each of these explains its failures, and raises the request's status. */
 void merge_request_raise(struct merge_request *request, enum exit_status status);
 void merge_request_sweep_one(struct merge_request *request, struct sweep_job job);
+/* Comes back to the jobs that merge_request_sweep_one() found locked. */
+void merge_request_sweep_postponed(struct merge_request *request);
 
 typedef void sweep_dealer(struct merge_request *request, struct sweep_job job);
 

@@ -6,13 +6,6 @@
 
 #include <sys/param.h>
 
-struct dry_run {
-    const struct plan *plan;
-    const char *output;
-    const struct merge_options *options;
-    struct merge_result *result;
-};
-
 static struct task survey_task(const char *input, const struct merge_options *options)
 {
     return (struct task){.kind = TASK_SURVEY,
@@ -23,38 +16,47 @@ static struct task survey_task(const char *input, const struct merge_options *op
 
 static bool describe_node(void *context, size_t index, bool is_second_try, struct task *task)
 {
-    const struct dry_run *const run = context;
-    *task = survey_task(run->plan->nodes.items[index].input, run->options);
+    const struct hearing *const hearing = context;
+    *task = survey_task(hearing->plan->nodes.items[index].input, hearing->options);
     return task->input && !is_second_try;
 }
 
-static bool report_node(void *context, const struct reply *reply, struct error *error)
+static bool note_node(void *context, const struct reply *reply, struct error *error)
 {
-    (void)error;
-    const struct dry_run *const run = context;
-    const struct merge_listener *const listener = &run->options->listener;
-    if (reply->failure) {
-        merge_warn(run->options, "%s; left out", reply->failure);
-        run->result->unreadable++;
-        return true;
-    }
-    run->result->merged++;
-    run->result->has_output = true;
-    if (listener->would_merge)
-        listener->would_merge(listener->context, reply->task.input, run->output);
+    const struct hearing *const hearing = context;
+    struct plan_node *const node = &hearing->plan->nodes.items[reply->index];
+    if (reply->failure)
+        return (node->failure = copy_text(reply->failure, error)) != NULL;
+    node->fate = NODE_FROM_INPUT;
+    node->findings = (unsigned)packet_take_number(reply->packet);
     return true;
 }
 
-bool survey_plan(struct crew *crew, const struct plan *plan, const char *output,
-                 const struct merge_options *options, struct merge_result *result,
-                 struct error *error)
+bool survey_plan(const struct hearing *hearing, struct merge_result *result, struct error *error)
 {
-    struct dry_run run = {plan, output, options, result};
+    struct hearing context = *hearing;
+    const struct plan *const plan = hearing->plan;
+    const struct merge_options *const options = hearing->options;
     if (*plan->backup_reason.message)
         merge_warn(options, "%s; the old file would be kept as a backup",
                    plan->backup_reason.message);
-    return dispatch_run(
-        crew, &(struct dispatch){plan->nodes.count, describe_node, report_node, &run}, error);
+    if (!dispatch_run(hearing->crew,
+                      &(struct dispatch){plan->nodes.count, describe_node, note_node, &context},
+                      error) ||
+        !verdicts_reach(hearing, result, error))
+        return false;
+    for (size_t i = 0; i < plan->nodes.count; i++) {
+        const struct plan_node *const node = &plan->nodes.items[i];
+        if (node->fate != NODE_FROM_INPUT)
+            continue;
+        result->merged++;
+        result->has_output = true;
+        if (options->listener.would_merge)
+            options->listener.would_merge(options->listener.context, node->input,
+                                          hearing->job->output,
+                                          options->remove_inputs && !node->must_stay);
+    }
+    return true;
 }
 
 struct field_search {
@@ -77,7 +79,8 @@ static bool note_matches(void *context, const struct reply *reply, struct error 
     struct field_search *const search = context;
     if (reply->failure)
         return true;
-    search->has_read_one = true;
+    /* A file without tables cannot show that a field's name is wrong. */
+    search->has_read_one |= !(packet_take_number(reply->packet) & FOUND_NO_TABLES);
     for (size_t i = 0; i < search->asked.entries.count; i++) {
         struct tolerance *const entry = &search->asked.entries.items[i];
         const enum tolerance_match match = (enum tolerance_match)packet_take_number(reply->packet);

@@ -9,6 +9,21 @@
 #include <time.h>
 #include <unistd.h>
 
+bool sweep_job_copy(struct sweep_job job, struct node_step_files *copy, struct error *error)
+{
+    *copy = (struct node_step_files){.files = allocate(job.count, sizeof *job.files, error)};
+    for (; copy->files && copy->count < job.count; copy->count++) {
+        struct node_step_file file = job.files[copy->count];
+        file.path = format_text(error, "%s%c%s%c%s", file.path, '\0', file.user, '\0', file.node);
+        if (!file.path)
+            return false;
+        file.user = file.path + strlen(file.path) + 1;
+        file.node = file.user + strlen(file.user) + 1;
+        copy->files[copy->count] = file;
+    }
+    return copy->files != NULL;
+}
+
 bool sweep_job_is_quiet(struct sweep_job job, uint64_t seconds)
 {
     const time_t now = time(NULL);
@@ -79,8 +94,8 @@ bool sweep_merge(struct sweep_job job, const char *folder, const struct merge_op
     const bool merged =
         output &&
         (options->dry_run || !*first->user || make_user_folder(user_folder, first->path, error)) &&
-        merge_job(&(struct merge_job){first->job, job.files, job.count, output}, options, result,
-                  error);
+        merge_job(&(struct merge_job){first->job, job.files, job.count, output, NULL}, options,
+                  result, error);
     free(user_folder);
     free(output);
     return merged;

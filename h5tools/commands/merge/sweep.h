@@ -10,6 +10,9 @@ struct sweep_job {
     size_t count;
 };
 
+/* A copy that does not depend on the original. Free it with node_step_files_free(). */
+bool sweep_job_copy(struct sweep_job job, struct node_step_files *copy, struct error *error);
+
 /* Whether none of the files has been written to for `seconds`. */
 bool sweep_job_is_quiet(struct sweep_job job, uint64_t seconds);
 

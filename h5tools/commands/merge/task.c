@@ -3,6 +3,7 @@
 #include "h5tools/hdf5/attribute.h"
 
 #include <string.h>
+#include <xxhash.h>
 
 void task_put(struct packet *packet, const struct task *task)
 {
@@ -15,6 +16,7 @@ void task_put(struct packet *packet, const struct task *task)
     packet_put_number(packet, task->follows_links);
     packet_put_number(packet, task->storage.codec);
     packet_put_text(packet, task->storage.tolerance);
+    packet_put_number(packet, task->most_bytes);
 }
 
 bool task_take(struct packet *packet, struct task *task)
@@ -28,6 +30,7 @@ bool task_take(struct packet *packet, struct task *task)
     task->follows_links = packet_take_number(packet);
     task->storage.codec = (enum storage_codec)packet_take_number(packet);
     task->storage.tolerance = packet_take_text(packet);
+    task->most_bytes = packet_take_number(packet);
     return !packet->failed;
 }
 
@@ -56,11 +59,31 @@ hid_t type_take(struct packet *packet)
 #endif
 }
 
+uint64_t attribute_hash(const struct attribute *attribute, uint64_t seed)
+{
+    const struct shape *const shape = &attribute->shape;
+    uint64_t hash = XXH3_64bits_withSeed(shape->dims, (size_t)shape->rank * sizeof *shape->dims,
+                                         seed ^ attribute->element.fingerprint);
+    if (element_is_plain(&attribute->element))
+        return XXH3_64bits_withSeed(attribute->values, shape->count * attribute->element.size,
+                                    hash);
+    for (size_t i = 0; attribute_is_text(attribute) && i < shape->count; i++) {
+        const char *const text = ((char **)attribute->values)[i];
+        hash = XXH3_64bits_withSeed(text, text ? strlen(text) : 0, hash);
+    }
+    return hash;
+}
+
+bool attribute_can_travel(const struct attribute *attribute)
+{
+    return element_is_plain(&attribute->element) || attribute_is_text(attribute);
+}
+
 bool attribute_put(struct packet *packet, const struct attribute *attribute, struct error *error)
 {
     const struct shape *const shape = &attribute->shape;
     const bool is_plain = element_is_plain(&attribute->element);
-    if (!is_plain && !attribute_is_text(attribute))
+    if (!attribute_can_travel(attribute))
         return fail(error, "attribute '%s' holds neither numbers nor text", attribute->name);
     packet_put_text(packet, attribute->name);
     packet_put_number(packet, (uint64_t)attribute->name_encoding);

@@ -9,9 +9,11 @@
 #include <hdf5.h>
 
 enum task_kind {
-    TASK_ENCODE, /* Gives the node's records, and then RECORD_END. */
-    TASK_DIGEST, /* Gives the node's digest. */
-    TASK_SURVEY, /* Reads no rows. Gives each tolerance's `enum tolerance_match`. */
+    TASK_ENCODE,  /* Gives the node's records, and then RECORD_END. */
+    TASK_DIGEST,  /* Gives the node's digest. */
+    TASK_SURVEY,  /* Reads no rows. Gives the findings, and each tolerance's `enum tolerance_match`.
+                   */
+    TASK_INSPECT, /* Gives a `struct inspection`. */
 };
 
 /* One node's share of one step. */
@@ -25,6 +27,7 @@ struct task {
     uint64_t job_file_version; /* Changes when that name may lead to another file. */
     bool follows_links;
     struct storage storage;
+    uint64_t most_bytes; /* That it may decode. 0 means any number. */
 };
 
 void task_put(struct packet *packet, const struct task *task);
@@ -35,7 +38,9 @@ bool task_take(struct packet *packet, struct task *task);
 enum reply_kind {
     REPLY_PART,
     REPLY_LAST,
-    REPLY_FAILED, /* Then a line that names the file and the cause. Earlier parts are void. */
+    /* Then a line that names the file and the cause, the findings, and the bytes decoded. Earlier
+     * parts are void. */
+    REPLY_FAILED,
 };
 
 /* A node travels as records, each a kind and then the values listed here. */
@@ -45,17 +50,24 @@ enum record_kind {
     RECORD_TABLE,     /* Path, rows, rows in a chunk. */
     RECORD_CHUNK,     /* The last table's next chunk, encoded. */
     RECORD_ATTRIBUTE, /* Of the last group or table: see attribute_put(). */
-    RECORD_END,       /* The digest, and `enum node_finding`s. */
+    RECORD_FILE_ATTRIBUTE, /* Of the input's root. Only in the last reply. */
+    RECORD_FIELD,          /* An entry of capacity_add_fields(). Only in the last reply. */
+    RECORD_END,            /* The digest, `enum node_finding`s, and the bytes decoded. */
 };
 
 enum node_finding {
     FOUND_CONFLICT = 1,     /* The older version holds other data. */
     FOUND_EARLIER_LOSS = 2, /* A field keeps the bound that it had, not the one asked for. */
+    FOUND_NO_TABLES = 4,
+    FOUND_TOO_COSTLY = 8, /* It failed because of the task's `most_bytes`. */
 };
 
 struct attribute;
 
-/* Fails for references and sequences, which no profile holds. */
+/* Covers its type, shape and values, but not its name. */
+uint64_t attribute_hash(const struct attribute *attribute, uint64_t seed);
+/* False for references and sequences, which no profile holds, and attribute_put() refuses. */
+bool attribute_can_travel(const struct attribute *attribute);
 bool attribute_put(struct packet *packet, const struct attribute *attribute, struct error *error);
 /* Needs attribute_free() even after a failure. Its name stays in the packet. */
 bool attribute_take(struct packet *packet, struct attribute *attribute, struct error *error);

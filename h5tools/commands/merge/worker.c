@@ -2,7 +2,9 @@
 #include "h5tools/commands/merge/crew.h"
 
 #include "h5tools/commands/merge/files.h"
+#include "h5tools/commands/merge/inspection.h"
 #include "h5tools/commands/merge/node_reader.h"
+#include "h5tools/hdf5/attribute.h"
 #include "h5tools/hdf5/compare.h"
 #include "h5tools/hdf5/handles.h"
 #include "h5tools/job/conventions.h"
@@ -44,36 +46,73 @@ static bool read_merged_node(struct worker *worker, const struct task *task, str
 {
     SCOPED hid_t node = H5I_INVALID_HID;
     return open_merged_node(worker, task, &node, error) &&
-           (node_reader_read(&worker->reader, task, worker->job_file, node, error) ||
+           (node_reader_read(&worker->reader, task, worker->job_file, node, H5I_INVALID_HID,
+                             error) ||
             fail_within(error, "%s: %s", task->job_file, path_in_job_file(task).text));
 }
 
+struct older_survey {
+    hid_t input;
+    bool holds_more; /* A table, or a group that the input lacks. */
+};
+
+static bool survey_older_member(void *context, const struct node_member *member,
+                                struct error *error)
+{
+    (void)error;
+    struct older_survey *const survey = context;
+    survey->holds_more |=
+        !member->is_group || H5Lexists(survey->input, member->path, H5P_DEFAULT) <= 0;
+    return true;
+}
+
 /* A lossy older version is the same data if it lies within its own bounds of the input. */
-static bool is_merged_already(struct worker *worker, const struct task *task, hid_t input)
+static bool is_merged_already(const struct task *task, hid_t older, hid_t input)
 {
     struct error ignored;
-    struct comparison comparison = {.copy = {H5I_INVALID_HID, task->job_file, ""},
+    struct comparison comparison = {.copy = {older, task->job_file, ""},
                                     .original = {input, task->input, ""},
-                                    .conventions = &profile_conventions};
-    const bool same = open_merged_node(worker, task, &comparison.copy.id, &ignored) &&
-                      compare_groups(&comparison, &ignored);
-    handle_close(&comparison.copy.id);
+                                    .conventions = &profile_conventions,
+                                    .allows_added_attributes = true};
+    const bool same = compare_groups(&comparison, &ignored);
     comparison_free(&comparison);
     return same;
+}
+
+static bool add_file_attribute(void *reply, struct attribute *attribute, struct error *error)
+{
+    packet_put_number(reply, RECORD_FILE_ATTRIBUTE);
+    return attribute_put(reply, attribute, error);
 }
 
 static bool read_open_input(struct worker *worker, const struct task *task, hid_t file,
                             struct error *error)
 {
+    struct node_reader *const reader = &worker->reader;
     char *name = NULL;
     SCOPED hid_t node = H5I_INVALID_HID;
     const bool opened =
         node_step_file_node(file, &name, error) && group_open(file, name, &node, error);
     free(name);
-    if (!opened || !node_reader_read(&worker->reader, task, file, node, error))
+    if (!opened)
         return false;
-    if (task->job_file && !is_merged_already(worker, task, node))
-        worker->reader.findings |= FOUND_CONFLICT;
+    /* The walk shows that no link in the older version leads out of its file. */
+    struct error ignored;
+    struct older_survey survey = {.input = node};
+    SCOPED hid_t older = H5I_INVALID_HID;
+    if (task->job_file && !(open_merged_node(worker, task, &older, &ignored) &&
+                            node_visit_series(older, NULL, survey_older_member, &survey, &ignored)))
+        handle_close(&older);
+    if (!node_reader_read(reader, task, file, node, older, error) ||
+        (task->kind == TASK_ENCODE &&
+         !attributes_visit(file, H5_INDEX_NAME, add_file_attribute, &reader->reply, error)))
+        return false;
+    if (!(reader->findings & FOUND_NO_TABLES) && file_is_unclosed(file))
+        return fail(error, "has not been closed: its step is running, or its node died");
+    /* An empty node only held the place of a step that was running. */
+    if (task->job_file &&
+        (older < 0 || (survey.holds_more && !is_merged_already(task, older, node))))
+        reader->findings |= FOUND_CONFLICT;
     return true;
 }
 
@@ -92,17 +131,41 @@ static bool read_input(struct worker *worker, const struct task *task, struct er
            fail(error, "%s: changed while it was read", task->input);
 }
 
+static void put_findings(struct node_reader *reader)
+{
+    packet_put_number(&reader->reply, reader->findings);
+    packet_put_number(&reader->reply, reader->decoded_bytes);
+}
+
 static void put_result(struct node_reader *reader, enum task_kind kind)
 {
     if (kind == TASK_SURVEY) {
+        packet_put_number(&reader->reply, reader->findings);
         for (size_t i = 0; i < reader->asked.entries.count; i++)
             packet_put_number(&reader->reply, reader->asked.entries.items[i].match);
         return;
     }
+    for (size_t i = 0; i < reader->fields.count; i++) {
+        packet_put_number(&reader->reply, RECORD_FIELD);
+        packet_put_text(&reader->reply, reader->fields.names[i]);
+    }
     if (kind == TASK_ENCODE)
         packet_put_number(&reader->reply, RECORD_END);
     packet_put_number(&reader->reply, reader->digest);
-    packet_put_number(&reader->reply, reader->findings);
+    put_findings(reader);
+}
+
+static bool inspect(struct worker *worker, const struct task *task)
+{
+    struct error ignored;
+    struct inspection found = inspection_of_nothing(FILE_DAMAGED);
+    SCOPED hid_t node = H5I_INVALID_HID;
+    if (task->input)
+        found = inspect_input(task->input, task->follows_links);
+    else if (open_merged_node(worker, task, &node, &ignored))
+        found = inspect_merged_node(node, task->job_file);
+    packet_put_bytes(&worker->reader.reply, &found, sizeof found);
+    return reply_send(&worker->reader, REPLY_LAST);
 }
 
 static bool carry_out(struct worker *worker, const struct task *task)
@@ -110,12 +173,17 @@ static bool carry_out(struct worker *worker, const struct task *task)
     struct node_reader *const reader = &worker->reader;
     struct error error;
     reply_begin(reader);
+    reader->findings = 0;
+    reader->decoded_bytes = 0;
+    if (task->kind == TASK_INSPECT)
+        return inspect(worker, task);
     if ((task->input ? read_input : read_merged_node)(worker, task, &error)) {
         put_result(reader, task->kind);
         return reply_send(reader, REPLY_LAST);
     }
     reply_begin(reader);
     packet_put_text(&reader->reply, error.message);
+    put_findings(reader);
     return reply_send(reader, REPLY_FAILED);
 }
 

@@ -1,5 +1,6 @@
 #include "h5tools/commands/merge/writer.h"
 
+#include "h5tools/commands/merge/capacity.h"
 #include "h5tools/hdf5/attribute.h"
 #include "h5tools/hdf5/creation.h"
 #include "h5tools/hdf5/encoder.h"
@@ -51,7 +52,7 @@ static struct group_size measure(const struct plan *plan, const struct plan_node
     return size;
 }
 
-bool writer_create(struct writer *writer, const char *path, const struct plan *plan,
+bool writer_create(struct writer *writer, const char *path, struct plan *plan,
                    enum storage_codec codec, struct error *error)
 {
     const struct group_size root = {
@@ -191,6 +192,24 @@ static bool take_attribute(const struct writer *writer, struct packet *records, 
     return stored;
 }
 
+static bool take_file_attribute(const struct writer *writer, const struct plan_node *node,
+                                struct packet *records, struct error *error)
+{
+    struct attribute attribute;
+    const bool taken = attribute_take(records, &attribute, error) &&
+                       annotations_add_from_input(&writer->plan->annotations, &attribute,
+                                                  node->step, node->name, error);
+    attribute_free(&attribute);
+    return taken;
+}
+
+static bool take_field(struct writer *writer, struct packet *records, struct error *error)
+{
+    const char *const entry = packet_take_text(records);
+    return entry ? name_list_insert(&writer->fields, entry, error)
+                 : fail(error, "a worker's reply is damaged");
+}
+
 static bool take_record(struct writer *writer, struct plan_node *node, struct packet *records,
                         struct error *error)
 {
@@ -207,9 +226,14 @@ static bool take_record(struct writer *writer, struct plan_node *node, struct pa
         return take_chunk(writer, records, error);
     case RECORD_ATTRIBUTE:
         return take_attribute(writer, records, error);
+    case RECORD_FILE_ATTRIBUTE:
+        return take_file_attribute(writer, node, records, error);
+    case RECORD_FIELD:
+        return take_field(writer, records, error);
     case RECORD_END:
         node->digest = packet_take_number(records);
         node->findings = (unsigned)packet_take_number(records);
+        node->decoded_bytes = packet_take_number(records);
         writer->node_count++;
         return close_node(writer, error);
     default:
@@ -220,10 +244,11 @@ static bool take_record(struct writer *writer, struct plan_node *node, struct pa
 bool writer_take(struct writer *writer, struct plan_node *node, struct packet *records,
                  struct error *error)
 {
+    const size_t known_fields = writer->fields.count;
     while (records->taken < records->bytes.count)
         if (!take_record(writer, node, records, error))
             return false;
-    return true;
+    return writer->fields.count == known_fields || capacity_check_fields(&writer->fields, error);
 }
 
 bool writer_drop_node(struct writer *writer, const struct plan_node *node, struct error *error)
@@ -234,11 +259,27 @@ bool writer_drop_node(struct writer *writer, const struct plan_node *node, struc
            (H5Ldelete(writer->nodes, node->name, H5P_DEFAULT) >= 0 || failed(error));
 }
 
+static bool annotate_missing_nodes(struct plan *plan, struct error *error)
+{
+    if (plan->missing.all.count == 0)
+        return true;
+    struct attribute attribute = {0};
+    char *const text = missing_nodes_format(&plan->missing, error);
+    const bool added = text &&
+                       attribute_from_text(MISSING_NODES_ATTRIBUTE, text, &attribute, error) &&
+                       annotations_add(&plan->annotations, "/", &attribute, error);
+    attribute_free(&attribute);
+    free(text);
+    return added;
+}
+
 bool writer_finish(struct writer *writer, uint32_t job, struct error *error)
 {
     if (!end_step(writer, error) ||
         !write_count(writer->file, STEP_COUNT_ATTRIBUTE, writer->step_count, error) ||
-        !write_count(writer->file, JOB_ID_ATTRIBUTE, job, error))
+        !write_count(writer->file, JOB_ID_ATTRIBUTE, job, error) ||
+        !annotate_missing_nodes(writer->plan, error) ||
+        !annotations_store(&writer->plan->annotations, writer->file, error))
         return false;
     handle_close(&writer->steps);
     return file_close(&writer->file) >= 0 || failed(error);
@@ -252,4 +293,5 @@ void writer_close(struct writer *writer)
     for (size_t i = 0; i < COUNT_OF(handles); i++)
         handle_close(handles[i]);
     file_close(&writer->file);
+    name_list_free(&writer->fields);
 }

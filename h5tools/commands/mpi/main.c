@@ -93,6 +93,7 @@ static void serve(struct session *session)
         line.send(&line, &(struct packet){0});
     }
     packet_free(&paths);
+    merge_request_sweep_postponed(&session->request);
 }
 
 static void lead(struct session *session)

@@ -23,7 +23,7 @@ static void show_progress(void *progress, uint64_t done, uint64_t total)
     progress_update(progress, done, total);
 }
 
-/* Unreadable inputs are only warned of: from inside a job, the batch step's file always is one. */
+/* Unreadable inputs are only warned of: from inside a job, the batch step's file can be one. */
 static bool merge_files(const struct sh5util_request *request, const struct merge_job *job,
                         struct error *error)
 {
@@ -56,10 +56,12 @@ static bool merge_into(const struct sh5util_request *request, uint32_t job, cons
     free(steps.choices);
     if (!done)
         return false;
+    const struct merge_job merge = {
+        job, found.files, found.count, output,
+        job_selection_takes_whole(&request->jobs, job) ? NULL : &request->jobs};
 
     if (found.count > 0)
-        done =
-            merge_files(request, &(struct merge_job){job, found.files, found.count, output}, error);
+        done = merge_files(request, &merge, error);
     else if (request->user_exists)
         cli_say("No node-step files found for jobid %" PRIu32, job);
     else

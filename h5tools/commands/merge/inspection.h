@@ -1,0 +1,36 @@
+/*
+ * A worker's quick look at a node-step: how far Slurm has got with its file, and when the step ran.
+ * It reads the first bytes of the file, and two rows of a table.
+ */
+#ifndef H5TOOLS_COMMANDS_MERGE_INSPECTION_H
+#define H5TOOLS_COMMANDS_MERGE_INSPECTION_H
+
+#include "h5tools/base/error.h"
+#include "h5tools/slurm/ending.h"
+
+#include <hdf5.h>
+
+enum file_state {
+    FILE_DAMAGED,    /* No HDF5 file, or one that was closed and now has a fault. */
+    FILE_UNOPENABLE, /* Empty, cut short or forbidden. */
+    FILE_UNCLOSED,   /* Its writer has not closed it: it is still running, or it died. */
+    FILE_NO_TABLES,  /* Whole, as it is both before a step's samples and without any. */
+    FILE_WITH_TABLES,
+};
+
+struct inspection {
+    enum file_state state;
+    bool is_locked; /* Its writer is certainly alive. */
+    struct step_trace trace;
+};
+
+struct inspection inspect_input(const char *path, bool follows_links);
+/* The group of a node in a job file. */
+struct inspection inspect_merged_node(hid_t node, const char *job_file);
+/* For a file that nothing could be learnt from. */
+struct inspection inspection_of_nothing(enum file_state state);
+
+/* Whether the file that HDF5 has opened goes on past the end which HDF5 knows of. */
+bool file_is_unclosed(hid_t file);
+
+#endif

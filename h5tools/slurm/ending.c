@@ -1,0 +1,81 @@
+/*
+ * A job's batch or extern step closes its file when the job ends, and Slurm then kills the other
+ * steps. The difficulty is a requeue: the job runs again under the same id, and the closed file of
+ * one run says nothing about the next. So a closed file vouches only for steps that began while it
+ * was open, and for none while a later run's batch or extern file is open.
+ */
+#include "h5tools/slurm/ending.h"
+
+#include "h5tools/slurm/names.h"
+
+#include <math.h>
+#include <string.h>
+
+#define EXTERN_STEP "-4"
+#define OLD_EXTERN_STEP "-1"
+/* The nodes of one run start within this time. Slurm holds a requeued job for twice as long. */
+#define SAME_RUN_SECONDS 60.0
+
+bool step_spans_job(const char *step)
+{
+    return step_is_batch(step) || strcmp(step, EXTERN_STEP) == 0 ||
+           strcmp(step, OLD_EXTERN_STEP) == 0;
+}
+
+void ending_note_change(struct ending_evidence *evidence, double written)
+{
+    evidence->last_change = fmax(evidence->last_change, written);
+}
+
+void ending_note_trace(struct ending_evidence *evidence, const char *step,
+                       const struct step_trace *trace)
+{
+    struct job_witness *const witness =
+        step_is_batch(step) ? &evidence->batch : &evidence->external;
+    if (trace->is_closed) {
+        const struct step_trace *const known = &witness->closed;
+        if (!known->is_closed || trace->started > known->started ||
+            (!(trace->started < known->started) && trace->closed_by > known->closed_by))
+            witness->closed = *trace;
+    } else if (isnan(trace->started)) {
+        witness->has_undated_open = true;
+        witness->undated_open_written = fmax(witness->undated_open_written, trace->written);
+    } else {
+        witness->has_open = true;
+        witness->open_started = fmax(witness->open_started, trace->started);
+    }
+}
+
+/* Whether one of the witness's files is open that was begun `offset` after `closed`, or later. */
+static bool is_open_since(const struct job_witness *witness, const struct step_trace *closed,
+                          double offset)
+{
+    return (witness->has_open && !(witness->open_started < closed->started + offset)) ||
+           (witness->has_undated_open &&
+            !(witness->undated_open_written < closed->began_at + offset));
+}
+
+static bool began_before_end(const struct step_trace *step, const struct step_trace *closed)
+{
+    if (isnan(step->started) || isnan(closed->started))
+        return step->written <= closed->closed_by + KILLING_SECONDS;
+    /* The files' times catch what the wall clock hides when it is set back in autumn. */
+    return step->started <= closed->started + closed->lasted &&
+           !(step->written > closed->written + KILLING_SECONDS);
+}
+
+static bool vouches_for(const struct ending_evidence *evidence, const struct job_witness *witness,
+                        const struct job_witness *other, const struct step_trace *step)
+{
+    const struct step_trace *const closed = &witness->closed;
+    return closed->is_closed && !is_open_since(witness, closed, -SAME_RUN_SECONDS) &&
+           !is_open_since(other, closed, closed->lasted) && began_before_end(step, closed) &&
+           evidence->now - fmax(evidence->last_change, closed->closed_by) > KILLING_SECONDS;
+}
+
+bool step_is_over(const struct ending_evidence *evidence, const struct step_trace *step)
+{
+    return evidence->caller_says_ended ||
+           vouches_for(evidence, &evidence->batch, &evidence->external, step) ||
+           vouches_for(evidence, &evidence->external, &evidence->batch, step);
+}

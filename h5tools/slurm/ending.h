@@ -1,0 +1,55 @@
+/*
+ * Whether a step is over. The file of a running step equals that of a step which ended before its
+ * first sample, and neither a lock nor an age tells them apart. So the answer is "no" until there
+ * is evidence from outside that file. Gather the evidence for a job, then ask about each step.
+ */
+#ifndef H5TOOLS_SLURM_ENDING_H
+#define H5TOOLS_SLURM_ENDING_H
+
+#include <math.h>
+#include <stdbool.h>
+
+/* Well over Slurm's default KillWait and UnkillableStepTimeout together, which are 90 s. */
+#define KILLING_SECONDS 300.0
+#define UNKNOWN_TIME ((double)NAN)
+
+/*
+ * What one node's file, or its group in a job file, shows of a step. Times are in seconds, or
+ * UNKNOWN_TIME. They come from different clocks, which are compared only with a margin.
+ */
+struct step_trace {
+    bool is_closed; /* Slurm has written out its tables. */
+    double started; /* By the node's wall clock, whose zone is unknown. */
+    double written; /* The file's time of change, by the file system's clock. */
+    /* Only if it is closed: */
+    double lasted;    /* At most, since one more sample would have been taken by then. */
+    double began_at;  /* The start, since 1970. */
+    double closed_by; /* Since 1970. */
+};
+
+/* The traces of a step that lasts as long as its job: the batch step, or the extern step. */
+struct job_witness {
+    struct step_trace closed; /* Of the latest run that closed one. */
+    bool has_open, has_undated_open;
+    double open_started, undated_open_written; /* The latest of each. */
+};
+
+/* Start from {.now = ...}. */
+struct ending_evidence {
+    double now;
+    bool caller_says_ended;
+    /* Private. */
+    double last_change;
+    struct job_witness batch, external;
+};
+
+/* Whether a step's traces say anything about the job's other steps. */
+bool step_spans_job(const char *step);
+/* Give it the time of each file of the job, and each trace of a step that spans the job. */
+void ending_note_change(struct ending_evidence *evidence, double written);
+void ending_note_trace(struct ending_evidence *evidence, const char *step,
+                       const struct step_trace *trace);
+
+bool step_is_over(const struct ending_evidence *evidence, const struct step_trace *step);
+
+#endif
