@@ -221,6 +221,11 @@ def test_the_nightly_merge_rewrites_a_job_file_only_for_news(options):
     assert missing_nodes("job_5.h5") is None
 
 
+def test_the_nightly_merge_names_the_dead_node_of_a_job_that_has_just_ended():
+    support.copy_recorded("in", support.KILLED_JOB)
+    assert "11_0_node1.h5" in one_line(h5prof(*NIGHTLY, status=3))
+
+
 def test_lines_outlive_their_files_and_unknown_causes_are_kept():
     write("0", rows=9), write("1"), write_stub("2")
     h5prof(*MERGE, status=3)

@@ -174,6 +174,15 @@ static bool is_over(const struct inquiry *inquiry, const struct subject *subject
            step_is_over(&inquiry->evidence, &subject->of_input.trace);
 }
 
+/* Not so if its job has closed its own file, and only the time for killing has yet to pass. */
+static bool is_merely_running(const struct inquiry *inquiry, const struct subject *subject)
+{
+    struct ending_evidence in_time = inquiry->evidence;
+    in_time.now = (double)INFINITY;
+    return (looks_running(&subject->of_input) || inquiry->has_open_witness) &&
+           !step_is_over(&in_time, &subject->of_input.trace);
+}
+
 /* Each of these three gives the cause for which the node is missing, or NULL. */
 
 static const char *judge_empty_input(const struct inquiry *inquiry, const struct subject *subject,
@@ -211,7 +220,7 @@ static const char *judge_failed_input(const struct inquiry *inquiry, const struc
                           subject->node->stamp.modified.tv_sec < hearing->plan->old_written;
     const bool may_run = !is_damaged && !was_over && !is_over(inquiry, subject);
     if (!(may_run && hearing->options->expects_running_steps &&
-          (looks_running(input) || inquiry->has_open_witness))) {
+          is_merely_running(inquiry, subject))) {
         merge_warn(hearing->options, "%s; left out", subject->node->failure);
         result->unreadable++;
     }
