@@ -2,7 +2,7 @@
 #ifndef H5TOOLS_ANALYSIS_BINS_H
 #define H5TOOLS_ANALYSIS_BINS_H
 
-#include "h5tools/analysis/samples.h"
+#include "h5tools/analysis/intervals.h"
 
 struct bins {
     int64_t start;

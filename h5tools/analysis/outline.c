@@ -5,147 +5,199 @@
 
 /* Slurm's counts of CPUs have 16 bits, and the two highest values mean "not set". */
 #define MOST_CPUS_PER_TASK 65533
-/* A step without task samples leaves the job's work in doubt if it has this much of the run. */
-#define UNSAMPLED_SHARE 0.1
+/* Times are whole seconds on different nodes, so a run's first step can seem to be this early. */
+#define CLOCK_SLACK 3
+/* Time zones differ from UTC by quarters of an hour. */
+#define ZONE_SECONDS 900.0
 
-struct share_reader {
-    struct outline *outline;
-    struct share share;
-    uint32_t cpus_per_task;
-};
-
-static bool note_table(void *context, const struct table *table, struct error *error)
+static bool note_table(struct outline *outline, struct share *share, struct table *table,
+                       uint32_t cpus_per_task, struct error *error)
 {
-    struct share_reader *const reader = context;
-    struct outline *const outline = reader->outline;
     const enum source source = table_source(table);
-    struct span span;
-    if (!table_span(table, &span, error))
+    struct table_times times;
+    if (!table_read_times(table, &times, error))
         return false;
-    reader->share.span = span_union(reader->share.span, span);
+    share->has_tables = true;
+    share->span = span_union(share->span, times.covered);
+    if (times.origin != 0 && (share->began == 0 || times.origin < share->began))
+        share->began = times.origin;
     if (source == SOURCE_COUNT)
         return true;
-    outline->has_source[source] |= span.end != 0;
     if (source != SOURCE_TASK) {
-        reader->share.node_series[source] = span;
+        share->node_series[source] = times;
         return true;
     }
     const struct task task = {
         .id = (uint32_t)strtoul(table->task, NULL, 10),
-        .cpus = reader->cpus_per_task,
-        .step = outline->steps.count - 1,
+        .cpus = cpus_per_task,
         .node = table->node->name,
-        .span = span,
+        .times = times,
         .rows = table->rows,
     };
-    reader->share.task_count++;
+    share->task_count++;
     return array_push(&outline->tasks, task, error);
 }
 
-static bool enter_step(struct outline *outline, const char *name, struct error *error)
+static size_t tasks_launched(const struct share *share)
+{
+    if (!share->is_numbered)
+        return 1;
+    const int64_t stated = share->attributes.task_count;
+    return stated > (int64_t)share->task_count ? (size_t)stated : share->task_count;
+}
+
+static bool read_share(struct table *table, const struct node_step *node, struct outline *outline,
+                       struct error *error)
+{
+    struct share share = {.node = node,
+                          .is_numbered = step_is_numbered(node->step),
+                          .first_task = outline->tasks.count};
+    if (!job_node_attributes(table->job, node, &share.attributes, error))
+        return false;
+    const int64_t stated = share.attributes.cpus_per_task;
+    const uint32_t cpus = stated >= 1 && stated <= MOST_CPUS_PER_TASK ? (uint32_t)stated : 1;
+    enum read_status status;
+    table_select(table, node, NULL);
+    while ((status = table_next(table, error)) == READ_OK)
+        if (!note_table(outline, &share, table, cpus, error))
+            return false;
+    share.cpus = (double)tasks_launched(&share) * cpus;
+    return status == READ_END && array_push(&outline->shares, share, error);
+}
+
+/* A share without samples tells its start only by the wall clock. The others show the time zone. */
+static void date_empty_shares(struct outline *outline)
+{
+    struct share *const shares = outline->shares.items, *const end = shares + outline->shares.count;
+    double zone = 0;
+    for (const struct share *share = shares; share < end; share++)
+        if (share->began != 0 && share->attributes.local_start > 0)
+            zone = (double)(share->attributes.local_start - share->began);
+    for (struct share *share = shares; share < end; share++)
+        if (share->began == 0 && share->attributes.local_start > 0)
+            share->began = share->attributes.local_start -
+                           (int64_t)(round(zone / ZONE_SECONDS) * ZONE_SECONDS);
+}
+
+static const struct share *find_latest_batch(const struct outline *outline)
+{
+    const struct share *batch = NULL;
+    for (size_t i = 0; i < outline->shares.count; i++) {
+        const struct share *const share = &outline->shares.items[i];
+        if (step_is_batch(share->node->step) && (!batch || share->began > batch->began))
+            batch = share;
+    }
+    return batch;
+}
+
+bool outline_is_before_run(const struct outline *outline, int64_t time)
+{
+    return outline->batch && time != 0 && time < outline->batch->began - CLOCK_SLACK;
+}
+
+static bool add_to_step(struct outline *outline, struct share *share, struct error *error)
 {
     const size_t count = outline->steps.count;
-    if (count > 0 && strcmp(outline->steps.items[count - 1].name, name) == 0)
-        return true;
-    const struct step step = {
-        .name = name,
-        .is_numbered = step_is_numbered(name),
-        .first_task = outline->tasks.count,
-    };
-    return array_push(&outline->steps, step, error);
-}
-
-static bool read_share(struct profile *profile, const struct profile_node *node,
-                       struct outline *outline, struct error *error)
-{
-    struct node_attributes attributes;
-    if (!enter_step(outline, node->step, error) ||
-        !profile_node_attributes(profile, node, &attributes, error))
+    const struct step next = {.name = share->node->step,
+                              .is_numbered = share->is_numbered,
+                              .first_share = (size_t)(share - outline->shares.items),
+                              .first_task = share->first_task};
+    if ((count == 0 || strcmp(outline->steps.items[count - 1].name, next.name) != 0) &&
+        !array_push(&outline->steps, next, error))
         return false;
-    struct step *const step = &outline->steps.items[outline->steps.count - 1];
-    const int64_t cpus = attributes.cpus_per_task;
-    struct share_reader reader = {
-        .outline = outline,
-        .share = {node, step->is_numbered, .first_task = outline->tasks.count},
-        .cpus_per_task = cpus >= 1 && cpus <= MOST_CPUS_PER_TASK ? (uint32_t)cpus : 1,
-    };
-    if (!profile_visit_node(profile, node, NULL, note_table, &reader, error))
-        return false;
-
-    struct share *const share = &reader.share;
-    size_t launched = step->is_numbered ? share->task_count : 1;
-    if (step->is_numbered && attributes.task_count > (int64_t)launched)
-        launched = (size_t)attributes.task_count;
-    share->cpus = (double)launched * reader.cpus_per_task;
-
+    share->step = outline->steps.count - 1;
+    struct step *const step = &outline->steps.items[share->step];
     step->span = span_union(step->span, share->span);
-    step->nodes++;
-    if (attributes.index >= (int64_t)step->nodes_implied)
-        step->nodes_implied = (size_t)attributes.index + 1;
-    step->tasks_launched += launched;
+    step->tasks_launched += tasks_launched(share);
     step->cpus += share->cpus;
+    step->share_count++;
     step->task_count += share->task_count;
     outline->span = span_union(outline->span, share->span);
-    return array_push(&outline->shares, *share, error);
+    for (enum source source = 0; source < SOURCE_COUNT; source++)
+        outline->has_source[source] |= share->node_series[source].last != 0;
+    for (size_t i = share->first_task; i < share->first_task + share->task_count; i++) {
+        outline->tasks.items[i].step = share->step;
+        outline->has_source[SOURCE_TASK] |= outline->tasks.items[i].times.last != 0;
+    }
+    return true;
 }
 
-static int compare_starts(const void *left, const void *right)
+/* Closes up the shares and tasks of the latest run, and gathers them into steps. */
+static bool keep_latest_run(struct outline *outline, struct error *error)
 {
-    const struct share *const a = left, *const b = right;
-    if (a->span.start != b->span.start)
-        return a->span.start < b->span.start ? -1 : 1;
-    return strcmp(a->node->step, b->node->step);
+    const struct share *const batch = find_latest_batch(outline);
+    const int64_t start = batch ? batch->began : 0;
+    size_t shares = 0, tasks = 0;
+    for (size_t i = 0; i < outline->shares.count; i++) {
+        struct share share = outline->shares.items[i];
+        if (share.began != 0 && share.began < start - CLOCK_SLACK && share.span.end < start) {
+            outline->earlier_span = span_union(outline->earlier_span, share.span);
+            if (!name_list_insert(&outline->earlier_steps, share.node->step, error))
+                return false;
+            continue;
+        }
+        for (size_t k = 0; k < share.task_count; k++)
+            outline->tasks.items[tasks + k] = outline->tasks.items[share.first_task + k];
+        share.first_task = tasks;
+        tasks += share.task_count;
+        outline->shares.items[shares] = share;
+        if (!add_to_step(outline, &outline->shares.items[shares++], error))
+            return false;
+    }
+    outline->shares.count = shares;
+    outline->tasks.count = tasks;
+    outline->batch = find_latest_batch(outline);
+    return true;
 }
 
 static int compare_nodes_then_starts(const void *left, const void *right)
 {
-    const struct share *const a = left, *const b = right;
+    const struct share *const a = *(const struct share *const *)left;
+    const struct share *const b = *(const struct share *const *)right;
     const int order = strcmp(a->node->name, b->node->name);
-    return order ? order : compare_starts(a, b);
+    if (order == 0 && a->span.start != b->span.start)
+        return a->span.start < b->span.start ? -1 : 1;
+    return order ? order : strcmp(a->node->step, b->node->step);
 }
 
-/* How many of the shares, which are sorted by node, are on the first one's node. */
-static size_t count_on_node(const struct share *shares, size_t count)
+void shares_sort_by_node(const struct share **shares, size_t count)
+{
+    qsort(shares, count, sizeof(const struct share *), compare_nodes_then_starts);
+}
+
+size_t shares_on_node(const struct share *const *shares, size_t count)
 {
     size_t same = 1;
-    while (same < count && strcmp(shares[same].node->name, shares->node->name) == 0)
+    while (same < count && strcmp(shares[same]->node->name, shares[0]->node->name) == 0)
         same++;
     return same;
 }
 
-static bool lacks_some_work(const struct outline *outline)
-{
-    for (size_t i = 0; i < outline->steps.count; i++) {
-        const struct step *const step = &outline->steps.items[i];
-        if (step->nodes < step->nodes_implied && step->nodes < outline->nodes)
-            return true;
-    }
-    for (size_t i = 0; i < outline->shares.count; i++) {
-        const struct share *const share = &outline->shares.items[i];
-        if (share->is_numbered && share->task_count == 0 && outline->has_source[SOURCE_TASK] &&
-            span_seconds(share->span) > UNSAMPLED_SHARE * span_seconds(outline->span))
-            return true;
-    }
-    return false;
-}
-
-bool outline_read(struct profile *profile, struct outline *outline, struct progress *progress,
+bool outline_read(struct job *job, struct outline *outline, struct progress *progress,
                   struct error *error)
 {
     *outline = (struct outline){0};
-    const size_t count = profile_node_count(profile);
-    for (size_t i = 0; i < count; i++) {
-        if (!read_share(profile, profile_node(profile, i), outline, error))
-            return false;
-        progress_update(progress, i, 10 * count);
+    struct table *const table = table_create(job, error);
+    bool read = table != NULL;
+    for (size_t i = 0; read && i < job_node_count(job); i++) {
+        read = read_share(table, job_node(job, i), outline, error);
+        progress_update(progress, i, 10 * job_node_count(job));
     }
-    struct share *const shares = outline->shares.items;
-    if (!shares)
-        return fail(error, "%s: holds no node", profile_name(profile));
-    qsort(shares, count, sizeof *shares, compare_nodes_then_starts);
-    for (size_t i = 0; i < count; i += count_on_node(shares + i, count - i))
+    table_destroy(table);
+    if (!read)
+        return false;
+    date_empty_shares(outline);
+    if (!keep_latest_run(outline, error))
+        return false;
+
+    const size_t count = outline->shares.count;
+    if (!(outline->by_node = allocate(count, sizeof(const struct share *), error)))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        outline->by_node[i] = &outline->shares.items[i];
+    shares_sort_by_node(outline->by_node, count);
+    for (size_t i = 0; i < count; i += shares_on_node(outline->by_node + i, count - i))
         outline->nodes++;
-    outline->is_incomplete = profile_unreadable_count(profile) > 0 || lacks_some_work(outline);
     return true;
 }
 
@@ -154,56 +206,6 @@ void outline_free(struct outline *outline)
     array_free(&outline->steps);
     array_free(&outline->shares);
     array_free(&outline->tasks);
-}
-
-/*
- * The batch step records the whole allocation on its node. Elsewhere the steps show a lower bound:
- * the widest of them, or all that they held side by side.
- */
-static double held_on_node(const struct share *shares, size_t count, double seconds)
-{
-    double allocated = 0, widest = 0, held_by_steps = 0;
-    for (const struct share *share = shares; share < shares + count; share++) {
-        if (share->is_numbered) {
-            widest = fmax(widest, share->cpus);
-            held_by_steps += share->cpus * span_seconds(share->span);
-        } else {
-            allocated = fmax(allocated, share->cpus);
-        }
-    }
-    /* One CPU is also what a site records that does not pass the allocation on. */
-    if (allocated > 1 && allocated >= widest)
-        return allocated * seconds;
-    return fmax(fmax(allocated, widest) * seconds, held_by_steps);
-}
-
-static double held_in_period(struct share *shares, size_t count, struct span period)
-{
-    qsort(shares, count, sizeof *shares, compare_nodes_then_starts);
-    double held = 0;
-    for (size_t i = 0, same; i < count; i += same) {
-        same = count_on_node(shares + i, count - i);
-        held += held_on_node(shares + i, same, span_seconds(period));
-    }
-    return held;
-}
-
-/* Time that no step covers is left out, since a requeued job held nothing while it waited. */
-bool outline_cpu_seconds_held(const struct outline *outline, double *held, struct error *error)
-{
-    const size_t count = outline->shares.count;
-    struct share *const shares = allocate(count, sizeof *shares, error);
-    if (!shares)
-        return false;
-    memcpy(shares, outline->shares.items, count * sizeof *shares);
-    qsort(shares, count, sizeof *shares, compare_starts);
-    *held = 0;
-    for (size_t first = 0, end; first < count; first = end) {
-        struct span period = shares[first].span;
-        for (end = first + 1; end < count && shares[end].span.start <= period.end; end++)
-            period = span_union(period, shares[end].span);
-        *held += held_in_period(shares + first, end - first, period);
-    }
-    free(shares);
-    return true;
+    free(outline->by_node);
+    name_list_free(&outline->earlier_steps);
 }

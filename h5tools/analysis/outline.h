@@ -1,35 +1,47 @@
-/* Which steps and tasks a job ran, where and when. Only the ends of each table are read for it. */
+/*
+ * Which steps and tasks a job ran, where and when. Only the ends of each table are read for it.
+ *
+ * A requeued job rewrites the files of the steps that it reaches again, and the others stay. They
+ * ended before the new batch step began, and the outline leaves them out: it is of the latest run.
+ */
 #ifndef H5TOOLS_ANALYSIS_OUTLINE_H
 #define H5TOOLS_ANALYSIS_OUTLINE_H
 
 #include "h5tools/analysis/memory_trend.h"
-#include "h5tools/analysis/samples.h"
 #include "h5tools/base/memory.h"
 #include "h5tools/base/progress.h"
 
-/* Names point into the profile, so an outline must not outlive it. */
+/* Names point into the job, so an outline must not outlive it. */
 struct task {
     uint32_t id;
     uint32_t cpus;
     size_t step; /* Index in the outline. */
     const char *node;
-    struct span span;
+    struct table_times times;
     uint64_t rows;
 
     /* Filled in by usage_measure(). */
-    double cpu_seconds;
+    double cpu_seconds;       /* As sampled. */
+    double cpu_seconds_added; /* For its unmeasured intervals. NaN if none was measured. */
     double io_bytes;
     double peak_memory;
     struct memory_rise rise;
+    /* With cgroup v2, Slurm 23.11 and later count the page cache as memory, and record no VMSize.
+     */
+    bool counts_page_cache;
 };
 
 /* One node's share of one step. */
 struct share {
-    const struct profile_node *node;
+    const struct node_step *node;
+    struct node_attributes attributes;
+    size_t step; /* Index in the outline. */
     bool is_numbered;
+    bool has_tables;
     double cpus;
-    struct span span;
-    struct span node_series[SOURCE_COUNT];
+    int64_t began;    /* 0 if unknown. It is known even without samples. */
+    struct span span; /* Of its samples. */
+    struct table_times node_series[SOURCE_COUNT];
     size_t first_task, task_count;
 };
 
@@ -37,30 +49,38 @@ struct step {
     const char *name;
     bool is_numbered;
     struct span span;
-    size_t nodes;
-    size_t nodes_implied; /* By the highest node index. */
     size_t tasks_launched;
     double cpus;
-    size_t first_task, task_count; /* Those with samples. */
+    size_t first_share, share_count;
+    size_t first_task, task_count; /* Those with a table. */
 };
 
 struct outline {
     ARRAY(struct step) steps;
-    ARRAY(struct share) shares; /* By node, then by start. */
+    ARRAY(struct share) shares; /* By step, then by node. */
     ARRAY(struct task) tasks;
-    struct span span;
+    /* The same shares by node, then by start. */
+    const struct share **by_node;
     size_t nodes;
+    struct span span;
     bool has_source[SOURCE_COUNT];
-    /* Some of the job's work is not in the profile, so a quiet CPU proves nothing. */
-    bool is_incomplete;
+    const struct share *batch; /* NULL if there is none. */
+
+    /* What is left of earlier runs. */
+    struct name_list earlier_steps;
+    struct span earlier_span;
 };
 
 /* Free the outline whether or not this succeeds. It takes the first tenth of `progress`. */
-bool outline_read(struct profile *profile, struct outline *outline, struct progress *progress,
+bool outline_read(struct job *job, struct outline *outline, struct progress *progress,
                   struct error *error);
 void outline_free(struct outline *outline);
 
-/* CPU-seconds in the job's allocation, as far as the profile shows it. */
-bool outline_cpu_seconds_held(const struct outline *outline, double *held, struct error *error);
+/* Whether something that ended then belongs to an earlier run. */
+bool outline_is_before_run(const struct outline *outline, int64_t time);
+/* How many of `count` shares, which are sorted by node, are on the first one's node. */
+size_t shares_on_node(const struct share *const *shares, size_t count);
+/* Sorts so, and then by start. */
+void shares_sort_by_node(const struct share **shares, size_t count);
 
 #endif

@@ -2,126 +2,191 @@
 
 #include <math.h>
 #include <string.h>
+#include <sys/param.h>
 
 struct meter {
     struct usage *usage;
     const struct usage_options *options;
-    const struct share *share;
-    size_t next_task;
+    enum power_scope energy_scope;
 
-    /* Of the current task. */
+    /* Of the current node. Its steps come in order of start, and each records all its traffic. */
+    int64_t counted_until[SOURCE_COUNT], held_until[SOURCE_COUNT];
+    /* A step's last levels hold for a second, in which the node's next step may already begin. */
+    int64_t end_of_last_step;
+};
+
+/* Counts the parts of the interval and of its hold that lie after the given times. */
+static void count_interval(struct usage *usage, const struct interval *interval, int64_t since,
+                           int64_t held_since)
+{
+    const struct span span = {MAX(interval->span.start, since), interval->span.end};
+    const struct span hold = {MAX(interval->hold.start, held_since), interval->hold.end};
+    for (enum quantity q = interval->first; q < interval->end; q++) {
+        const double rate = interval_rate(interval, q);
+        const bool counts = span.start < span.end && !isnan(rate);
+        if (counts)
+            usage->totals[q] = or_zero(usage->totals[q]) + rate * span_seconds(span);
+        if (!usage->timelines[q].slots)
+            continue;
+        if (!quantity_is_level(q) && counts)
+            timeline_add(&usage->timelines[q], span, rate);
+        else if (quantity_is_level(q) && hold.start < hold.end && !isnan(interval->held[q]))
+            timeline_add(&usage->timelines[q], hold, interval->held[q]);
+    }
+}
+
+static enum read_status measure_node_series(struct meter *meter, struct interval_reader *reader,
+                                            enum source source, struct error *error)
+{
+    const struct interval *const interval = &reader->interval;
+    enum read_status status;
+    while ((status = intervals_next(reader, error)) == READ_OK) {
+        count_interval(meter->usage, interval, meter->counted_until[source],
+                       meter->held_until[source]);
+        meter->counted_until[source] = MAX(meter->counted_until[source], interval->span.end);
+        meter->held_until[source] = MAX(meter->held_until[source], interval->hold.end);
+    }
+    return status;
+}
+
+/* What is gathered of one task. */
+struct task_meter {
     struct task *task;
     struct memory_trend trend;
     struct activity activity;
-
-    /* Of the current node. Its steps come in order of start, and each records all its traffic. */
-    int64_t counted_until[SOURCE_COUNT];
-    enum source source;
+    double load;               /* CPUs in use in the last interval that was measured, or NaN. */
+    double unmeasured_seconds; /* Before the first such interval. */
+    double peak_virtual_memory;
 };
 
-/* Counts the part of the sample that lies in `span`. */
-static void count_sample(struct usage *usage, const struct sample *sample, struct span span)
+/* An interval that Slurm did not measure is taken to be like its neighbour. Returns its CPU time.
+ */
+static double count_cpu(struct task_meter *meter, const struct interval *interval)
 {
-    for (enum quantity q = sample->first; q < sample->end; q++) {
-        const double rate = sample_rate(sample, q);
-        if (isnan(rate))
-            continue;
-        usage->totals[q] =
-            (isnan(usage->totals[q]) ? 0 : usage->totals[q]) + rate * span_seconds(span);
-        if (usage->timelines[q].slots)
-            timeline_add(&usage->timelines[q], span, rate);
-    }
-}
-
-static void count_node_sample(void *context, const struct sample *sample)
-{
-    struct meter *const meter = context;
-    int64_t *const counted_until = &meter->counted_until[meter->source];
-    if (sample->span.end <= *counted_until)
-        return;
-    struct span uncounted = sample->span;
-    if (uncounted.start < *counted_until)
-        uncounted.start = *counted_until;
-    count_sample(meter->usage, sample, uncounted);
-    *counted_until = uncounted.end;
-}
-
-static void count_task_sample(void *context, const struct sample *sample)
-{
-    struct meter *const meter = context;
     struct task *const task = meter->task;
-    const double cpu = or_zero(sample->values[QUANTITY_CPU]);
-    const double io =
-        or_zero(sample->values[QUANTITY_READ]) + or_zero(sample->values[QUANTITY_WRITE]);
-    const double memory = sample->values[QUANTITY_MEMORY];
-    count_sample(meter->usage, sample, sample->span);
-    task->cpu_seconds += cpu;
+    const double cpu = interval->values[QUANTITY_CPU], seconds = span_seconds(interval->span);
+    if (!isnan(cpu)) {
+        if (isnan(meter->load))
+            task->cpu_seconds_added = cpu / seconds * meter->unmeasured_seconds;
+        meter->load = cpu / seconds;
+        task->cpu_seconds += cpu;
+        return cpu;
+    }
+    meter->unmeasured_seconds += seconds;
+    task->cpu_seconds_added += meter->load * seconds;
+    return or_zero(meter->load * seconds);
+}
+
+static void count_task_interval(struct task_meter *meter, const struct interval *interval)
+{
+    struct task *const task = meter->task;
+    const double *const values = interval->values;
+    const double cpu = count_cpu(meter, interval);
+    const double io = or_zero(values[QUANTITY_READ]) + or_zero(values[QUANTITY_WRITE]);
     task->io_bytes += io;
-    if (memory > task->peak_memory)
-        task->peak_memory = memory;
-    memory_trend_add(&meter->trend, sample->span, memory);
+    if (values[QUANTITY_MEMORY] > task->peak_memory)
+        task->peak_memory = values[QUANTITY_MEMORY];
+    if (!(values[QUANTITY_VIRTUAL_MEMORY] <= meter->peak_virtual_memory))
+        meter->peak_virtual_memory = values[QUANTITY_VIRTUAL_MEMORY];
+    memory_trend_add(&meter->trend, interval->span, values[QUANTITY_MEMORY]);
 
     struct activity *const activity = &meter->activity;
-    const struct bin_range range = bins_touched(&activity->bins, sample->span);
+    const struct bin_range range = bins_touched(&activity->bins, interval->span);
     for (size_t bin = range.first; bin < range.end; bin++) {
         const double part =
-            bin_overlap(&activity->bins, bin, sample->span) / span_seconds(sample->span);
+            bin_overlap(&activity->bins, bin, interval->span) / span_seconds(interval->span);
         activity->cpu_seconds[bin] += cpu * part;
         activity->io_bytes[bin] += io * part;
     }
-    if (meter->options->on_task_sample)
-        meter->options->on_task_sample(meter->options->context, meter->next_task - 1, sample);
 }
 
-static bool measure_task(struct meter *meter, const struct table *table, struct error *error)
+static enum read_status measure_task(struct meter *meter, struct interval_reader *reader,
+                                     size_t index, struct error *error)
 {
     struct usage *const usage = meter->usage;
-    if (meter->next_task == meter->share->first_task + meter->share->task_count)
-        return fail(error, "the file changed while it was being read");
-    struct task *const task = meter->task = &usage->outline.tasks.items[meter->next_task++];
-    meter->trend = memory_trend_start(task->span);
-    meter->activity = (struct activity){.bins = usage->activity.bins};
-    if (!table_visit_samples(table, task->span, count_task_sample, meter, error))
-        return false;
-
-    task->rise = memory_trend_rise(&meter->trend);
+    struct task *const task = &usage->outline.tasks.items[index];
+    struct task_meter own = {.task = task,
+                             .trend = memory_trend_start(task->times.covered),
+                             .activity.bins = usage->activity.bins,
+                             .load = NAN};
+    const bool follows_step = usage->outline.steps.items[task->step].is_numbered &&
+                              task->times.first == meter->end_of_last_step;
+    task->cpu_seconds_added = NAN;
+    enum read_status status;
+    while ((status = intervals_next(reader, error)) == READ_OK) {
+        count_interval(usage, &reader->interval, 0, follows_step ? task->times.first + 1 : 0);
+        count_task_interval(&own, &reader->interval);
+        if (meter->options->on_task_interval)
+            meter->options->on_task_interval(meter->options->context, index, &reader->interval);
+    }
+    task->rise = memory_trend_rise(&own.trend);
+    task->counts_page_cache = own.peak_virtual_memory == 0 && task->peak_memory > 0;
     struct activity *const most = &usage->activity;
     for (size_t bin = 0; bin < most->bins.count; bin++) {
-        most->cpu_seconds[bin] = fmax(most->cpu_seconds[bin], meter->activity.cpu_seconds[bin]);
-        most->io_bytes[bin] = fmax(most->io_bytes[bin], meter->activity.io_bytes[bin]);
+        most->cpu_seconds[bin] = fmax(most->cpu_seconds[bin], own.activity.cpu_seconds[bin]);
+        most->io_bytes[bin] = fmax(most->io_bytes[bin], own.activity.io_bytes[bin]);
     }
-    return true;
+    return status;
 }
 
-static bool measure_table(void *context, const struct table *table, struct error *error)
+/* `task` is its index in the outline, if it is a task's table. */
+static bool measure_table(struct meter *meter, struct table *table, const struct share *share,
+                          size_t task, struct error *error)
 {
-    struct meter *const meter = context;
-    for (enum quantity q = 0; q < QUANTITY_COUNT; q++)
-        timeline_next_table(&meter->usage->timelines[q]);
-    meter->source = table_source(table);
-    if (meter->source == SOURCE_COUNT)
+    struct usage *const usage = meter->usage;
+    const enum source source = table_source(table);
+    if (source == SOURCE_COUNT)
         return true;
-    if (meter->source == SOURCE_TASK)
-        return measure_task(meter, table, error);
-    return table_visit_samples(table, meter->share->node_series[meter->source], count_node_sample,
-                               meter, error);
+    if (source == SOURCE_TASK && task == share->first_task + share->task_count)
+        return fail(error, "the file changed while it was being read") || table_fail(table, error);
+    for (enum quantity q = 0; q < QUANTITY_COUNT; q++)
+        timeline_next_table(&usage->timelines[q]);
+    struct interval_reader reader;
+    if (!intervals_start(&reader, table,
+                         source == SOURCE_TASK ? &usage->outline.tasks.items[task].times
+                                               : &share->node_series[source],
+                         error))
+        return false;
+    const int power = source == SOURCE_ENERGY ? reader.sampler.channels[0].field : -1;
+    if (power >= 0)
+        meter->energy_scope = MAX(meter->energy_scope, power_scope(table->fields[power].name));
+    const enum read_status status = source == SOURCE_TASK
+                                        ? measure_task(meter, &reader, task, error)
+                                        : measure_node_series(meter, &reader, source, error);
+    usage->garbage += reader.sampler.garbage;
+    return status == READ_END;
 }
 
-static bool measure_shares(struct profile *profile, struct meter *meter, struct error *error)
+static bool measure_share(struct meter *meter, struct table *table, const struct share *share,
+                          struct error *error)
+{
+    enum read_status status;
+    table_select(table, share->node, NULL);
+    for (size_t task = share->first_task; (status = table_next(table, error)) == READ_OK;
+         task += table_source(table) == SOURCE_TASK)
+        if (!measure_table(meter, table, share, task, error))
+            return false;
+    if (share->is_numbered)
+        meter->end_of_last_step = share->span.end;
+    return status == READ_END;
+}
+
+static bool measure_shares(struct job *job, struct meter *meter, struct error *error)
 {
     const struct outline *const outline = &meter->usage->outline;
     const size_t count = outline->shares.count;
-    for (size_t i = 0; i < count; i++) {
-        const struct share *const share = &outline->shares.items[i];
-        if (i > 0 && strcmp(share->node->name, share[-1].node->name) != 0)
-            memset(meter->counted_until, 0, sizeof meter->counted_until);
-        meter->share = share;
-        meter->next_task = share->first_task;
-        if (!profile_visit_node(profile, share->node, NULL, measure_table, meter, error))
-            return false;
+    struct table *const table = table_create(job, error);
+    bool measured = table != NULL;
+    for (size_t i = 0; measured && i < count; i++) {
+        const struct share *const share = outline->by_node[i];
+        if (i > 0 && strcmp(share->node->name, outline->by_node[i - 1]->node->name) != 0)
+            *meter =
+                (struct meter){meter->usage, meter->options, .energy_scope = meter->energy_scope};
+        measured = measure_share(meter, table, share, error);
         progress_update(meter->options->progress, count + 9 * (i + 1), 10 * count);
     }
-    return true;
+    table_destroy(table);
+    return measured;
 }
 
 static bool prepare(struct usage *usage, bool keep_timelines, struct error *error)
@@ -129,13 +194,16 @@ static bool prepare(struct usage *usage, bool keep_timelines, struct error *erro
     const struct outline *const outline = &usage->outline;
     struct span with_tasks = {0};
     for (size_t i = 0; i < outline->tasks.count; i++)
-        with_tasks = span_union(with_tasks, outline->tasks.items[i].span);
+        with_tasks = span_union(with_tasks, outline->tasks.items[i].times.covered);
     usage->activity.bins = bins_exactly(with_tasks, ACTIVITY_BINS);
 
     for (enum quantity q = 0; q < QUANTITY_COUNT; q++) {
         usage->totals[q] = NAN;
-        const bool wanted = keep_timelines ? q < QUANTITY_READ_CALLS : q == QUANTITY_MEMORY;
-        if (wanted && !timeline_create(&usage->timelines[q], outline->span, error))
+        const bool is_drawn = q < QUANTITY_READ_CALLS && q != QUANTITY_VIRTUAL_MEMORY;
+        /* The last levels hold for a second past the job's end. */
+        const struct span span = {outline->span.start, outline->span.end + quantity_is_level(q)};
+        if ((q == QUANTITY_MEMORY || (keep_timelines && is_drawn)) &&
+            !timeline_create(&usage->timelines[q], span, error))
             return false;
     }
     return true;
@@ -161,15 +229,19 @@ static void summarize_memory(struct usage *usage)
     for (size_t i = 0; i < usage->outline.tasks.count; i++)
         if (usage->outline.tasks.items[i].peak_memory > summary->peak_task_memory)
             summary->peak_task_memory = usage->outline.tasks.items[i].peak_memory;
+    /* A task's peak can be gone by the last row of its second, which is the one that sums see. */
+    if (summary->peak_task_memory > summary->peak_memory)
+        summary->peak_memory = summary->peak_task_memory;
 }
 
-static bool summarize(struct usage *usage, struct error *error)
+static bool summarize(struct usage *usage, enum power_scope energy_scope, struct error *error)
 {
     const struct outline *const outline = &usage->outline;
     const double *const totals = usage->totals;
-    double held;
-    if (!outline_cpu_seconds_held(outline, &held, error))
+    struct cpu_time cpu;
+    if (!cpu_time_count(outline, &usage->gaps, &cpu, error))
         return false;
+    usage->cpu_seconds_sampled = cpu.sampled;
     /* The Filesystem series sees other jobs on the node too, so it is the second choice. */
     const bool by_node = usage->bytes_are_the_nodes =
         !(totals[QUANTITY_READ] + totals[QUANTITY_WRITE] > 0) &&
@@ -180,42 +252,36 @@ static bool summarize(struct usage *usage, struct error *error)
         .duration = has_samples ? span_seconds(outline->span) : (double)NAN,
         .nodes = outline->nodes,
         .tasks = count_tasks(outline),
-        .cpu_seconds_held = held > 0 ? held : (double)NAN,
-        .cpu_efficiency = held > 0 ? totals[QUANTITY_CPU] / held : (double)NAN,
+        .cpu_seconds_held = cpu.held,
+        .cpu_seconds_used = cpu.used,
+        .cpu_efficiency = cpu.used / cpu.held,
         .read_bytes = round(totals[by_node ? QUANTITY_FILESYSTEM_READ : QUANTITY_READ]),
         .write_bytes = round(totals[by_node ? QUANTITY_FILESYSTEM_WRITE : QUANTITY_WRITE]),
         /* A node without a meter reads 0 watts. */
         .energy = totals[QUANTITY_POWER] > 0 ? totals[QUANTITY_POWER] : (double)NAN,
+        .energy_scope = totals[QUANTITY_POWER] > 0 ? energy_scope : POWER_NONE,
     };
     summarize_memory(usage);
     return true;
 }
 
-bool usage_measure(struct profile *profile, const struct usage_options *options,
-                   struct usage *usage, struct error *error)
+bool usage_measure(struct job *job, const struct usage_options *options, struct usage *usage,
+                   struct error *error)
 {
     struct meter meter = {.usage = usage, .options = options};
-    if (!prepare(usage, options->keep_timelines, error) || !measure_shares(profile, &meter, error))
+    if (!prepare(usage, options->keep_timelines, error) || !measure_shares(job, &meter, error))
         return false;
     for (enum quantity q = 0; q < QUANTITY_COUNT; q++)
         if (!isnan(usage->totals[q]))
             timeline_finish(&usage->timelines[q]);
-    return summarize(usage, error);
+    return gaps_find(job, &usage->outline, &usage->gaps, error) &&
+           summarize(usage, meter.energy_scope, error);
 }
 
 void usage_free(struct usage *usage)
 {
     outline_free(&usage->outline);
+    gaps_free(&usage->gaps);
     for (enum quantity q = 0; q < QUANTITY_COUNT; q++)
         timeline_free(&usage->timelines[q]);
-}
-
-bool job_summarize(struct profile *profile, struct job_summary *summary, struct error *error)
-{
-    struct usage usage = {0};
-    const bool measured = outline_read(profile, &usage.outline, NULL, error) &&
-                          usage_measure(profile, &(struct usage_options){0}, &usage, error);
-    *summary = usage.summary;
-    usage_free(&usage);
-    return measured;
 }

@@ -5,12 +5,12 @@
 static bool check_operands(const struct input_options *input, int count, char **operands,
                            struct error *error)
 {
-    const struct profile_request *const request = &input->request;
+    const struct job_request *const request = &input->request;
     if (count > 1)
         return fail(error, "takes one INPUT, but '%s' follows '%s'", operands[1], operands[0]);
-    if (count == 0 && !input->job)
+    if (count == 0 && !input->job_list)
         return fail(error, "no INPUT given: name a job file or a node-step file, or use -j JOB");
-    if (count == 1 && (input->job || request->folder || request->user))
+    if (count == 1 && (input->job_list || request->folder || request->user))
         return fail(error, "-j, -p and --user stand in for INPUT, so they cannot go with '%s'",
                     operands[0]);
     if (request->steps && !step_list_check(request->steps, error))
@@ -29,33 +29,41 @@ static bool parse_one_job(const char *text, struct job_selection *jobs, struct e
     return true;
 }
 
-enum exit_status input_open(struct input_options *input, int argc, char **argv,
-                            struct profile **profile)
+void input_name_unread(const struct job *job)
+{
+    for (size_t i = 0; i < job_unread_count(job); i++)
+        if (job_unread(job, i)->complaint)
+            cli_say("%s; left out", job_unread(job, i)->complaint);
+}
+
+enum exit_status input_open(struct input_options *input, int argc, char **argv, struct job **job)
 {
     struct error error;
     struct job_selection jobs = {0};
     if (!check_operands(input, argc - optind, argv + optind, &error) ||
-        (input->job && !parse_one_job(input->job, &jobs, &error))) {
+        (input->job_list && !parse_one_job(input->job_list, &jobs, &error))) {
         job_selection_free(&jobs);
         return cli_wrong_usage("%s", error.message);
     }
-    struct profile_request request = input->request;
-    request.on_unreadable = cli_say_left_out;
+    struct job_request request = input->request;
     if (jobs.count > 0) {
-        request.job = jobs.choices[0].job;
+        request.id = jobs.choices[0].job;
         request.jobs = &jobs;
     } else {
         request.path = argv[optind];
     }
-    const bool opened = profile_open(&request, profile, &error);
+    const bool opened = job_open(&request, job, &error);
     job_selection_free(&jobs);
-    return opened ? EXIT_DONE : cli_failed(&error);
+    input_name_unread(*job);
+    return opened ? EXIT_DONE : input_finish(*job, false, &error);
 }
 
-enum exit_status input_finish(struct profile *profile, bool succeeded, const struct error *error)
+enum exit_status input_finish(struct job *job, bool succeeded, const struct error *error)
 {
-    const bool is_whole = profile_unreadable_count(profile) == 0;
-    profile_close(profile);
+    bool is_whole = true;
+    for (size_t i = 0; i < job_unread_count(job); i++)
+        is_whole &= !job_unread(job, i)->complaint;
+    job_close(job);
     if (!succeeded)
         return cli_failed(error);
     return is_whole ? EXIT_DONE : EXIT_SOME_UNREADABLE;

@@ -3,12 +3,12 @@
 #define H5TOOLS_COMMANDS_INPUT_H
 
 #include "h5tools/commands/options.h"
-#include "h5tools/job/profile.h"
+#include "h5tools/job/table.h"
 
 /* clang-format off */
 #define INPUT_OPTIONS(input)                                                                    \
     {'j', "job", "JOB[.STEP]", "in place of INPUT: job_JOB.h5 and the job's unmerged files",    \
-     AS_LIST(&(input)->job)},                                                                   \
+     AS_LIST(&(input)->job_list)},                                                                   \
     {'p', "profile-dir", "DIR", "where to look for them (default: Slurm's ProfileHDF5Dir)",     \
      AS_TEXT(&(input)->request.folder)},                                                        \
     {0, "user", "USER", "look in this user's folder only", AS_TEXT(&(input)->request.user)},    \
@@ -19,18 +19,20 @@
 
 /* Start from {0}. */
 struct input_options {
-    const char *job;
-    struct profile_request request;
+    const char *job_list;
+    struct job_request request;
 };
 
 /*
  * Takes INPUT from argv[optind] and opens it, warning of each unreadable file. Any status but
  * EXIT_DONE has been explained, and is the command's own.
  */
-enum exit_status input_open(struct input_options *input, int argc, char **argv,
-                            struct profile **profile);
+enum exit_status input_open(struct input_options *input, int argc, char **argv, struct job **job);
 
-/* Closes the profile, prints the error unless `succeeded`, and gives the exit status. */
-enum exit_status input_finish(struct profile *profile, bool succeeded, const struct error *error);
+/* Warns of each node-step file that was left out. */
+void input_name_unread(const struct job *job);
+
+/* Closes the job, prints the error unless `succeeded`, and gives the exit status. */
+enum exit_status input_finish(struct job *job, bool succeeded, const struct error *error);
 
 #endif

@@ -71,19 +71,19 @@ static enum chunk_decoder decoder_of(const struct filter_list *filters, size_t r
     return DECODER_HDF5;
 }
 
-static enum table_storage storage_of(const struct filter_list *filters)
+static enum table_codec codec_of(const struct filter_list *filters)
 {
-    enum table_storage storage = TABLE_UNFILTERED;
+    enum table_codec codec = TABLE_UNFILTERED;
     for (int i = 0; i < filters->count; i++) {
         const H5Z_filter_t id = filters->ids[i];
         if (id == H5PROF_FILTER_ID)
             return TABLE_PROF;
         if (id == H5Z_FILTER_DEFLATE)
-            storage = filters->first_values[i] > 0 ? TABLE_GZIP : storage;
+            codec = filters->first_values[i] > 0 ? TABLE_GZIP : codec;
         else if (id != H5Z_FILTER_SHUFFLE && id != H5Z_FILTER_FLETCHER32)
-            storage = TABLE_OTHER_FILTER;
+            codec = TABLE_OTHER_FILTER;
     }
-    return storage;
+    return codec;
 }
 
 struct chunk_pipeline chunk_pipeline_of(hid_t creation_properties, size_t row_size)
@@ -99,7 +99,7 @@ struct chunk_pipeline chunk_pipeline_of(hid_t creation_properties, size_t row_si
     unsigned options = 0;
     const bool is_uniform = H5Pget_chunk_opts(creation_properties, &options) >= 0 && options == 0;
     return (struct chunk_pipeline){is_uniform ? decoder_of(&filters, row_size) : DECODER_HDF5,
-                                   row_size, storage_of(&filters)};
+                                   row_size, codec_of(&filters)};
 }
 
 void chunk_explain_missing_filter(hid_t dataset, struct error *error)

@@ -17,7 +17,7 @@ enum chunk_decoder {
 struct chunk_pipeline {
     enum chunk_decoder decoder;
     size_t row_size;
-    enum table_storage storage;
+    enum table_codec codec;
 };
 
 struct chunk_pipeline chunk_pipeline_of(hid_t creation_properties, size_t row_size);

@@ -67,6 +67,7 @@ struct plain_tables {
     struct {
         uint64_t kind;
         hid_t type;
+        enum table_codec codec;
     } known[MOST_KINDS];
     size_t known_count;
     struct header header;
@@ -107,7 +108,7 @@ static const uint8_t *view(struct plain_tables *tables, struct extent part)
     return tables->window.items;
 }
 
-void plain_tables_use_file(struct plain_tables *tables, int descriptor)
+bool plain_tables_use_file(struct plain_tables *tables, int descriptor)
 {
     tables->descriptor = descriptor;
     tables->window.count = 0;
@@ -119,6 +120,7 @@ void plain_tables_use_file(struct plain_tables *tables, int descriptor)
     tables->file_size = is_plain ? MIN(number_at(block + 40, 8), INT64_MAX) : 0;
     if (is_plain && tables->file_size <= WHOLE_FILE_BYTES)
         view(tables, (struct extent){0, tables->file_size});
+    return is_plain;
 }
 
 static bool take_message(struct header *header, uint64_t type, const uint8_t *body, size_t size)
@@ -208,20 +210,22 @@ bool plain_tables_start(struct plain_tables *tables, uint64_t address, struct pl
     tables->can_learn = read_header(tables, address);
     for (size_t i = 0; tables->can_learn && i < tables->known_count; i++)
         if (tables->known[i].kind == tables->header.kind) {
-            *table = (struct plain_table){tables->known[i].type, tables->header.rows};
+            *table = (struct plain_table){tables->known[i].type, tables->header.rows,
+                                          tables->header.chunk_rows, tables->known[i].codec};
             tables->can_learn = false;
             return true;
         }
     return false;
 }
 
-void plain_tables_learn(struct plain_tables *tables, hid_t type)
+void plain_tables_learn(struct plain_tables *tables, hid_t type, enum table_codec codec)
 {
     if (!tables->can_learn || tables->known_count == MOST_KINDS ||
         H5Tget_size(type) != tables->header.row_size)
         return;
     tables->can_learn = false;
     tables->known[tables->known_count].kind = tables->header.kind;
+    tables->known[tables->known_count].codec = codec;
     tables->known[tables->known_count].type = H5Tcopy(type);
     tables->known_count += tables->known[tables->known_count].type >= 0;
 }

@@ -9,28 +9,26 @@
 #ifndef H5TOOLS_HDF5_PLAIN_TABLES_H
 #define H5TOOLS_HDF5_PLAIN_TABLES_H
 
-#include "h5tools/base/error.h"
-
-#include <hdf5.h>
-#include <stdint.h>
+#include "h5tools/hdf5/rows.h"
 
 struct plain_tables;
 
 struct plain_table {
     hid_t type; /* The same identifier for tables of the same kind. Not the caller's to close. */
-    uint64_t rows;
+    uint64_t rows, chunk_rows;
+    enum table_codec codec;
 };
 
 /* NULL means out of memory. */
 struct plain_tables *plain_tables_create(void);
 void plain_tables_destroy(struct plain_tables *tables);
 
-/* Turns to a file that libhdf5 has open. */
-void plain_tables_use_file(struct plain_tables *tables, int descriptor);
+/* Turns to a file that libhdf5 has open. False if it is in a later format. */
+bool plain_tables_use_file(struct plain_tables *tables, int descriptor);
 /* False if the object whose header is at `address` must go through libhdf5. */
 bool plain_tables_start(struct plain_tables *tables, uint64_t address, struct plain_table *table);
 /* Says that libhdf5 found the object last declined to be a sound table of this type. */
-void plain_tables_learn(struct plain_tables *tables, hid_t type);
+void plain_tables_learn(struct plain_tables *tables, hid_t type, enum table_codec codec);
 
 /* Reads from the table last started. A missing or damaged chunk is an error. */
 bool plain_tables_read(struct plain_tables *tables, uint64_t first, size_t count, void *rows,

@@ -2,6 +2,7 @@
 
 #include "h5tools/base/limits.h"
 #include "h5tools/hdf5/chunks.h"
+#include "h5tools/hdf5/plain_tables.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -13,6 +14,8 @@
 
 struct row_reader {
     hid_t dataset;
+    struct plain_tables *plain; /* In place of the dataset, or NULL. */
+    hid_t plain_type; /* The identifier that `shape.type` was last taken from, if a plain one. */
     struct row_shape shape;
     uint64_t chunk_rows; /* 0 if the dataset has no chunks. */
     struct chunk_pipeline pipeline;
@@ -78,24 +81,29 @@ static bool check_type(hid_t type, struct error *error)
     return true;
 }
 
-static bool read_type(struct row_reader *reader, struct error *error)
+static bool adopt_type(struct row_reader *reader, hid_t type, struct error *error)
 {
     struct row_shape *const shape = &reader->shape;
-    hid_t type = H5Dget_type(reader->dataset);
-    if (type < 0)
-        return fail_hdf5(error, "cannot read its type");
+    reader->plain_type = H5I_INVALID_HID;
     shape->type_is_new = shape->type < 0 || H5Tequal(type, shape->type) <= 0;
-    if (!shape->type_is_new || !check_type(type, error)) {
-        H5Tclose(type);
+    if (!shape->type_is_new || !check_type(type, error))
         return !shape->type_is_new;
-    }
     if (shape->type >= 0)
         H5Tclose(shape->type);
     /* A copy, since a committed type would keep its file open. */
     shape->type = H5Tcopy(type);
     shape->row_size = H5Tget_size(type);
-    H5Tclose(type);
     return shape->type >= 0 || fail(error, "cannot copy its type");
+}
+
+static bool read_type(struct row_reader *reader, struct error *error)
+{
+    const hid_t type = H5Dget_type(reader->dataset);
+    if (type < 0)
+        return fail_hdf5(error, "cannot read its type");
+    const bool adopted = adopt_type(reader, type, error);
+    H5Tclose(type);
+    return adopted;
 }
 
 static bool refuse_unstored(const struct row_reader *reader, struct error *error)
@@ -145,10 +153,37 @@ static bool read_shape(struct row_reader *reader, hid_t properties, struct error
            refuse_unstored(reader, error);
 }
 
+static void choose_block(struct row_reader *reader)
+{
+    const size_t unit_rows = MAX(reader->chunk_rows, 1);
+    const size_t units = BLOCK_BYTES / (unit_rows * reader->shape.row_size);
+    reader->shape.block_rows = MAX(units, 1) * unit_rows;
+}
+
+bool row_reader_start_plain(struct row_reader *reader, struct plain_tables *tables,
+                            const struct plain_table *table, struct row_shape *shape,
+                            struct error *error)
+{
+    reader->plain = tables;
+    reader->block_rows = 0;
+    reader->shape.type_is_new = false;
+    /* HDF5 does not reuse identifiers, so the same one spares comparing the types. */
+    if (reader->plain_type != table->type && !adopt_type(reader, table->type, error))
+        return false;
+    reader->plain_type = table->type;
+    reader->chunk_rows = table->chunk_rows;
+    reader->shape.rows = table->rows;
+    reader->shape.codec = table->codec;
+    choose_block(reader);
+    *shape = reader->shape;
+    return true;
+}
+
 bool row_reader_start(struct row_reader *reader, hid_t dataset, struct row_shape *shape,
                       struct error *error)
 {
     reader->dataset = dataset;
+    reader->plain = NULL;
     reader->block_rows = 0;
     const hid_t properties = H5Dget_create_plist(dataset);
     if (properties < 0)
@@ -156,10 +191,8 @@ bool row_reader_start(struct row_reader *reader, hid_t dataset, struct row_shape
     const bool started = read_shape(reader, properties, error);
     H5Pclose(properties);
     if (started) {
-        const size_t unit_rows = MAX(reader->chunk_rows, 1);
-        const size_t units = BLOCK_BYTES / (unit_rows * reader->shape.row_size);
-        reader->shape.block_rows = MAX(units, 1) * unit_rows;
-        reader->shape.storage = reader->pipeline.storage;
+        choose_block(reader);
+        reader->shape.codec = reader->pipeline.codec;
     }
     *shape = reader->shape;
     return started;
@@ -188,6 +221,8 @@ static bool read_through_hdf5(const struct row_reader *reader, hsize_t first, hs
 static bool read_chunks(struct row_reader *reader, uint64_t first, size_t count, uint8_t *rows,
                         struct error *error)
 {
+    if (reader->plain)
+        return plain_tables_read(reader->plain, first, count, rows, error);
     if (reader->pipeline.decoder == DECODER_HDF5)
         return read_through_hdf5(reader, first, count, rows, error);
     const size_t chunk_size = reader->chunk_rows * reader->shape.row_size;
@@ -230,6 +265,8 @@ bool row_reader_view(struct row_reader *reader, uint64_t first, const void **row
 bool row_reader_read(struct row_reader *reader, uint64_t first, size_t count, void *rows,
                      struct error *error)
 {
+    if (reader->plain)
+        return plain_tables_read(reader->plain, first, count, rows, error);
     const size_t row_size = reader->shape.row_size;
     for (size_t done = 0, taken = 0; done < count; done += taken) {
         const void *block = NULL;

@@ -16,7 +16,7 @@
 /* Holds buffers and decoders, so keep one and start it on each dataset in turn. */
 struct row_reader;
 
-enum table_storage {
+enum table_codec {
     TABLE_UNFILTERED, /* Or only framed, by Slurm's deflate at level 0. */
     TABLE_PROF,
     TABLE_GZIP,
@@ -29,11 +29,12 @@ struct row_shape {
     size_t block_rows; /* So many are decoded at once: whole chunks. */
     hid_t type;        /* The reader's own, valid until it is started again. */
     bool type_is_new;  /* It differs from that of the dataset before. */
-    enum table_storage storage;
+    enum table_codec codec;
 };
 
 /* NULL means out of memory. */
 struct row_reader *row_reader_create(void);
+/* Accepts NULL. */
 void row_reader_destroy(struct row_reader *reader);
 
 /*
@@ -42,6 +43,14 @@ void row_reader_destroy(struct row_reader *reader);
  */
 bool row_reader_start(struct row_reader *reader, hid_t dataset, struct row_shape *shape,
                       struct error *error);
+
+struct plain_tables;
+struct plain_table;
+
+/* The same for the table that `tables` has just started on, without libhdf5. */
+bool row_reader_start_plain(struct row_reader *reader, struct plain_tables *tables,
+                            const struct plain_table *table, struct row_shape *shape,
+                            struct error *error);
 
 /* Copies rows `first` to `first + count - 1` into `rows`. Any range will do, in any order. */
 bool row_reader_read(struct row_reader *reader, uint64_t first, size_t count, void *rows,

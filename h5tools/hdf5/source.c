@@ -39,23 +39,21 @@ static bool take_table(struct source *source, hid_t type, uint64_t rows, struct 
            fail(error, "a table cannot hold references or values of variable length");
 }
 
-bool source_start_table(struct source *source, hid_t dataset, struct error *error)
+bool source_borrow_table(struct source *source, hid_t dataset, struct row_reader *rows,
+                         const struct row_shape *shape, struct error *error)
 {
     source->dataset = dataset;
-    source->plain = NULL;
-    if (!source->rows && !(source->rows = row_reader_create()))
-        return fail(error, "out of memory");
-    struct row_shape rows;
-    return row_reader_start(source->rows, dataset, &rows, error) &&
-           take_table(source, rows.type, rows.rows, error);
+    source->rows = rows;
+    return take_table(source, shape->type, shape->rows, error);
 }
 
-bool source_start_plain_table(struct source *source, struct plain_tables *tables,
-                              const struct plain_table *table, struct error *error)
+static bool start_table(struct source *source, hid_t dataset, struct error *error)
 {
-    source->dataset = H5I_INVALID_HID;
-    source->plain = tables;
-    return take_table(source, table->type, table->rows, error);
+    if (!source->own_rows && !(source->own_rows = row_reader_create()))
+        return fail(error, "out of memory");
+    struct row_shape shape;
+    return row_reader_start(source->own_rows, dataset, &shape, error) &&
+           source_borrow_table(source, dataset, source->own_rows, &shape, error);
 }
 
 bool source_start(struct source *source, hid_t dataset, bool has_tables, struct error *error)
@@ -81,15 +79,14 @@ bool source_start(struct source *source, hid_t dataset, bool has_tables, struct 
     const bool is_table = has_tables && layout == H5D_CHUNKED && source->shape.rank == 1 &&
                           H5Tget_class(source->type) == H5T_COMPOUND &&
                           element_is_plain(&source->described.element);
-    return !is_table || source_start_table(source, dataset, error);
+    return !is_table || start_table(source, dataset, error);
 }
 
 void source_free(struct source *source)
 {
     reset(source, H5I_INVALID_HID);
     element_cache_free(&source->described);
-    if (source->rows)
-        row_reader_destroy(source->rows);
+    row_reader_destroy(source->own_rows);
     array_free(&source->block);
 }
 
@@ -169,6 +166,5 @@ bool source_read(struct source *source, const struct shape *block, const hsize_t
     if (!source->is_table)
         return read_array(source, block, offset, inside < block->count, error);
     memset(source->block.items + inside * size, 0, (block->count - inside) * size);
-    return source->plain ? plain_tables_read(source->plain, offset[0], inside, *values, error)
-                         : row_reader_read(source->rows, offset[0], inside, *values, error);
+    return row_reader_read(source->rows, offset[0], inside, *values, error);
 }

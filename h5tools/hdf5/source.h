@@ -1,13 +1,12 @@
 /*
  * Reading a dataset of any shape and type, a block at a time. The encoder and the comparison get
  * their values here, and need not know which way they came: through H5Dread, or for a table, by one
- * of the faster readers in rows.h and plain_tables.h.
+ * of the faster reader in rows.h.
  */
 #ifndef H5TOOLS_HDF5_SOURCE_H
 #define H5TOOLS_HDF5_SOURCE_H
 
 #include "h5tools/hdf5/element.h"
-#include "h5tools/hdf5/plain_tables.h"
 #include "h5tools/hdf5/rows.h"
 #include "h5tools/hdf5/shape.h"
 
@@ -21,17 +20,15 @@ struct source {
     bool is_elsewhere; /* Virtual, or in external storage. Its shape is then empty. */
     hid_t own_type;    /* After source_start(): the dataset's, which may be a committed one. */
     /* Private. */
-    struct row_reader *rows;
-    struct plain_tables *plain;
+    struct row_reader *rows, *own_rows;
     hid_t described_as; /* The identifier of the type described, while that is sure to stand. */
     ARRAY(uint8_t) block;
     size_t elements_to_release;
 };
 
 /* A finished table (conventions.h): read by the fast path, and a missing chunk is an error. */
-bool source_start_table(struct source *source, hid_t dataset, struct error *error);
-bool source_start_plain_table(struct source *source, struct plain_tables *tables,
-                              const struct plain_table *table, struct error *error);
+bool source_borrow_table(struct source *source, hid_t dataset, struct row_reader *rows,
+                         const struct row_shape *shape, struct error *error);
 /* Any dataset. Unwritten parts read as its fill value, unless `has_tables` and it is one. */
 bool source_start(struct source *source, hid_t dataset, bool has_tables, struct error *error);
 void source_free(struct source *source);

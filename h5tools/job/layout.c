@@ -1,13 +1,141 @@
-/* The walk over a file's groups. file.c and attributes.c have the rest of layout.h. */
 #include "h5tools/job/layout.h"
 
 #include "h5tools/base/memory.h"
+#include "h5tools/job/job.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/file.h>
+#include <time.h>
 
 /* Room for the longest path: /Steps/<step>/Nodes/<node>. */
 #define PATH_BYTES (2 * MAX_NAME_BYTES + 32)
+
+bool profile_file_open(const char *path, hid_t *file, struct error *error)
+{
+    struct node_step_name name;
+    if (!node_step_name_parse(path, &name))
+        return file_open(path, file, error);
+    return file_open_with_hint(path, "its step is running, its node died, or it is damaged", file,
+                               error);
+}
+
+static bool has_attribute(hid_t file, const char *object, const char *name, bool *found,
+                          struct error *error)
+{
+    const htri_t exists = H5Aexists_by_name(file, object, name, H5P_DEFAULT);
+    *found = exists > 0;
+    return exists >= 0 || fail_hdf5(error, "cannot read the attributes of %s", object);
+}
+
+/* What the root of any file shows, without following a link. */
+struct root_survey {
+    size_t members;
+    bool has_steps;
+    bool has_old_step;
+    char hard_link[MAX_NAME_BYTES + 1];
+};
+
+static herr_t survey_link(hid_t root, const char *name, const H5L_info_t *link, void *context)
+{
+    (void)root;
+    struct root_survey *const survey = context;
+    survey->members++;
+    survey->has_steps |= strcmp(name, STEPS_GROUP) == 0;
+    survey->has_old_step |= strncmp(name, "Step_", strlen("Step_")) == 0;
+    if (link->type == H5L_TYPE_HARD && strlen(name) <= MAX_NAME_BYTES)
+        snprintf(survey->hard_link, sizeof survey->hard_link, "%s", name);
+    return 0;
+}
+
+static bool survey_root(hid_t file, struct root_survey *survey, struct error *error)
+{
+    *survey = (struct root_survey){0};
+    return H5Literate(file, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, survey_link, survey) >= 0 ||
+           fail_hdf5(error, "cannot list its groups");
+}
+
+bool refuse_old_layout(struct error *error)
+{
+    return fail(error, "has the layout of Slurm before 15.08 (Time Series and Totals groups), "
+                       "which h5prof does not read");
+}
+
+static bool check_node_layout(hid_t file, const char *node, struct error *error)
+{
+    hid_t group = H5I_INVALID_HID;
+    if (!group_open(file, node, &group, error))
+        return false;
+    const bool is_old = H5Lexists(group, OLD_SERIES_GROUP, H5P_DEFAULT) > 0 ||
+                        H5Lexists(group, OLD_TOTALS_GROUP, H5P_DEFAULT) > 0;
+    H5Gclose(group);
+    return !is_old || refuse_old_layout(error);
+}
+
+static bool identify(hid_t file, struct root_survey *root, enum file_kind *kind,
+                     struct error *error)
+{
+    if (!survey_root(file, root, error))
+        return false;
+    *kind = root->has_steps ? FILE_KIND_JOB : FILE_KIND_OTHER;
+    if (root->has_steps)
+        return true;
+    if (root->has_old_step)
+        return refuse_old_layout(error);
+    bool is_node = false;
+    if (root->members == 1 && root->hard_link[0] &&
+        !has_attribute(file, root->hard_link, NODE_NAME_ATTRIBUTE, &is_node, error))
+        return false;
+    if (is_node)
+        *kind = FILE_KIND_NODE_STEP;
+    return !is_node || check_node_layout(file, root->hard_link, error);
+}
+
+bool file_identify(hid_t file, enum file_kind *kind, struct error *error)
+{
+    struct root_survey root;
+    return identify(file, &root, kind, error);
+}
+
+/* HDF5 holds an exclusive lock on a file that it has open for writing. */
+static bool is_being_written(hid_t file)
+{
+    void *handle = NULL;
+    if (H5Fget_vfd_handle(file, H5P_DEFAULT, &handle) < 0)
+        return false;
+    const int descriptor = *(const int *)handle;
+    if (flock(descriptor, LOCK_SH | LOCK_NB) != 0)
+        return errno == EWOULDBLOCK;
+    flock(descriptor, LOCK_UN);
+    return false;
+}
+
+bool node_step_file_node(hid_t file, char **node, struct error *error)
+{
+    *node = NULL;
+    if (is_being_written(file))
+        return fail(error, "is still being written");
+    struct root_survey root;
+    enum file_kind kind = FILE_KIND_OTHER;
+    if (!identify(file, &root, &kind, error))
+        return false;
+    if (kind != FILE_KIND_NODE_STEP)
+        return fail(error, "not a Slurm node-step file");
+    *node = copy_text(root.hard_link, error);
+    return *node;
+}
+
+bool job_file_id(hid_t file, const char *path, uint32_t *job, struct error *error)
+{
+    int64_t stated = -1;
+    if (!attribute_read_integer(file, JOB_ID_ATTRIBUTE, &stated, error))
+        return false;
+    *job = (uint32_t)stated;
+    if (stated == -1 && !job_file_name_parse(path, job))
+        *job = 0;
+    return true;
+}
 
 static bool list_at(hid_t file, const char *path, struct name_list *members, struct error *error)
 {
@@ -60,81 +188,17 @@ bool job_file_visit_nodes(hid_t file, node_group_visitor *visit, void *context, 
     return going;
 }
 
-struct member_walk {
-    const struct series_choice *choice;
-    node_member_visitor *visit;
-    void *context;
-};
-
-static bool visit_children(const struct member_walk *walk, hid_t group, const char *series,
-                           struct error *error);
-
-static bool visit_open_member(const struct member_walk *walk, struct node_member *member,
-                              struct error *error)
+bool node_read_attributes(hid_t node, struct node_attributes *attributes, struct error *error)
 {
-    const H5I_type_t type = H5Iget_type(member->id);
-    member->is_group = type == H5I_GROUP;
-    if (type == H5I_DATASET)
-        return (walk->choice &&
-                !series_choice_matches(walk->choice, member->series, member->task)) ||
-               walk->visit(walk->context, member, error);
-    if (member->is_group && !group_require_single_name(member->id, error))
-        return fail_within(error, "%s", member->path);
-    if (!member->is_group || member->task)
-        return fail(error, "%s: not a table", member->path);
-    return walk->visit(walk->context, member, error) &&
-           visit_children(walk, member->id, member->series, error);
-}
-
-static bool visit_member(const struct member_walk *walk, hid_t group, const char *series,
-                         const char *name, struct error *error)
-{
-    char path[PATH_BYTES];
-    snprintf(path, sizeof path, "%s%s%s", series ? series : "", series ? "/" : "", name);
-    struct node_member member = {.id = H5Oopen(group, name, H5P_DEFAULT),
-                                 .path = path,
-                                 .series = series ? series : name,
-                                 .task = series ? name : NULL};
-    if (member.id < 0)
-        return fail_hdf5(error, "%s: cannot open it", path);
-    const bool visited = visit_open_member(walk, &member, error);
-    H5Oclose(member.id);
-    return visited;
-}
-
-static bool is_chosen(const struct series_choice *choice, const char *series, const char *name)
-{
-    return !choice || (series ? series_choice_matches(choice, series, name)
-                              : series_choice_names(choice, name));
-}
-
-/* `series` is NULL for the node's own group. */
-static bool visit_children(const struct member_walk *walk, hid_t group, const char *series,
-                           struct error *error)
-{
-    struct name_list names;
-    if (!group_list_at_most(group, MAX_NODE_TABLES, &names, error))
-        return series && fail_within(error, "%s", series);
-    bool going = true;
-    const struct series_choice *const choice = walk->choice;
-    for (size_t i = 0; going && i < names.count; i++) {
-        const char *const name = names.names[i];
-        if (!series && strcmp(name, OLD_SERIES_GROUP) == 0)
-            going = refuse_old_layout(error);
-        else if (is_chosen(choice, series, name))
-            going = visit_member(walk, group, series, name, error);
-        else
-            continue;
-        if (series && choice && choice->first_task_only)
-            break;
-    }
-    name_list_free(&names);
-    return going;
-}
-
-bool node_visit_series(hid_t node, const struct series_choice *series, node_member_visitor *visit,
-                       void *context, struct error *error)
-{
-    const struct member_walk walk = {series, visit, context};
-    return group_require_single_name(node, error) && visit_children(&walk, node, NULL, error);
+    char *start_time = NULL;
+    if (!attribute_read_integer(node, "Node Index", &attributes->index, error) ||
+        !attribute_read_integer(node, "Number of Tasks", &attributes->task_count, error) ||
+        !attribute_read_integer(node, "CPUs per Task", &attributes->cpus_per_task, error) ||
+        !attribute_read_text(node, "Start Time", &start_time, error))
+        return false;
+    struct tm wall_clock = {0};
+    const bool is_date = start_time && strptime(start_time, "%a %b %d %T %Y", &wall_clock);
+    attributes->local_start = is_date ? timegm(&wall_clock) : -1;
+    free(start_time);
+    return true;
 }

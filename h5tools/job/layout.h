@@ -56,33 +56,7 @@ bool job_file_visit_nodes(hid_t file, node_group_visitor *visit, void *context,
  */
 bool node_step_file_node(hid_t file, char **node, struct error *error);
 
-/* An object in a node's group. The visitor must not close `id`. */
-struct node_member {
-    hid_t id;
-    bool is_group;
-    const char *path;   /* From the node's group: "Network", "Tasks" or "Tasks/3". */
-    const char *series; /* "Network" or "Tasks". */
-    const char *task;   /* "3"; NULL for a member of the node's group itself. */
-};
-
-typedef bool node_member_visitor(void *context, const struct node_member *member,
-                                 struct error *error);
-
-/*
- * Visits a node's tables and groups in name order, each group before its tables. Deeper groups,
- * groups with several names, soft and external links, and too many tables are errors. Nothing
- * outside `series` is touched; NULL means all.
- */
-bool node_visit_series(hid_t node, const struct series_choice *series, node_member_visitor *visit,
-                       void *context, struct error *error);
-
-/* Numbers that the file lacks are -1, and text is empty. */
-struct node_attributes {
-    int64_t index;
-    int64_t task_count;
-    int64_t cpus_per_task;
-    char start_time[64]; /* As ctime() wrote it, in the node's time zone. */
-};
+struct node_attributes;
 
 bool node_read_attributes(hid_t node, struct node_attributes *attributes, struct error *error);
 

@@ -1,188 +1,207 @@
-#include "h5tools/job/table_reader.h"
+#include "h5tools/job/table.h"
 
-#include "h5tools/base/memory.h"
-#include "h5tools/hdf5/rows.h"
-#include "h5tools/slurm/series.h"
+#include "h5tools/hdf5/handles.h"
+#include "h5tools/hdf5/loss.h"
+#include "h5tools/job/files.h"
+#include "h5tools/job/walk.h"
 
-#include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 
-/* Of rows that need converting, so many are done at once. */
-#define CONVERTED_ROWS 256U
-
-struct table_reader {
-    struct row_reader *rows;
-    struct row_shape shape;
-    struct field *fields;
-    size_t field_count; /* 0 unless the fields describe `shape.type`. */
-    uint64_t fields_version;
-    uint64_t *versions;
-    hid_t cell_row_type;
-    bool converts; /* The file's rows are not already cells, as Slurm's are. */
-    ARRAY(union cell) converted;
-    ARRAY(union cell) background;
+struct cursor {
+    struct table table; /* First, so that a table's address is its cursor's. */
+    struct walk *walk;
+    hid_t file;
+    const struct member *member;
+    bool is_in_node;
+    /* The selection. */
+    const struct node_step *next_node, *end_node;
+    struct series_choice series;
+    struct name_list series_seen;
+    struct element_cache types; /* For table_read_storage(). */
 };
 
-struct table_reader *table_reader_create(uint64_t *versions, struct error *error)
+static struct cursor *cursor_of(struct table *table)
 {
-    struct table_reader *const reader = allocate(1, sizeof *reader, error);
-    if (!reader)
+    return (struct cursor *)table;
+}
+
+struct table *table_create(struct job *job, struct error *error)
+{
+    struct cursor *const cursor = allocate(1, sizeof *cursor, error);
+    if (!cursor || !(cursor->walk = walk_create(error))) {
+        free(cursor);
         return NULL;
-    reader->cell_row_type = H5I_INVALID_HID;
-    reader->versions = versions;
-    reader->rows = row_reader_create();
-    if (reader->rows)
-        return reader;
-    free(reader);
-    error_set(error, "out of memory");
-    return NULL;
+    }
+    cursor->table.job = job;
+    table_select(&cursor->table, NULL, NULL);
+    return &cursor->table;
 }
 
-static void forget_fields(struct table_reader *reader)
+void table_destroy(struct table *table)
 {
-    for (size_t i = 0; i < reader->field_count; i++)
-        H5free_memory(reader->fields[i].name);
-    free(reader->fields);
-    if (reader->cell_row_type >= 0)
-        H5Tclose(reader->cell_row_type);
-    reader->fields = NULL;
-    reader->field_count = 0;
-    reader->cell_row_type = H5I_INVALID_HID;
-}
-
-void table_reader_destroy(struct table_reader *reader)
-{
-    if (!reader)
+    if (!table)
         return;
-    forget_fields(reader);
-    row_reader_destroy(reader->rows);
-    array_free(&reader->converted);
-    array_free(&reader->background);
-    free(reader);
+    struct cursor *const cursor = cursor_of(table);
+    walk_destroy(cursor->walk);
+    name_list_free(&cursor->series_seen);
+    element_cache_free(&cursor->types);
+    handle_close(&cursor->file);
+    free(cursor);
 }
 
-/* Takes only the standard types: HDF5 trusts the bit positions that any other type claims. */
-static bool classify(hid_t member, enum cell_type *type)
+void table_select(struct table *table, const struct node_step *node,
+                  const struct series_choice *series)
 {
-    const struct {
-        enum cell_type type;
-        hid_t standard[8];
-    } kinds[] = {
-        {CELL_UNSIGNED,
-         {H5T_STD_U64LE, H5T_STD_U64BE, H5T_STD_U32LE, H5T_STD_U32BE, H5T_STD_U16LE, H5T_STD_U16BE,
-          H5T_STD_U8LE, H5T_STD_U8BE}},
-        {CELL_REAL, {H5T_IEEE_F64LE, H5T_IEEE_F64BE, H5T_IEEE_F32LE, H5T_IEEE_F32BE}},
-        {CELL_SIGNED,
-         {H5T_STD_I64LE, H5T_STD_I64BE, H5T_STD_I32LE, H5T_STD_I32BE, H5T_STD_I16LE, H5T_STD_I16BE,
-          H5T_STD_I8LE, H5T_STD_I8BE}},
-    };
-    for (size_t kind = 0; kind < COUNT_OF(kinds); kind++) {
-        *type = kinds[kind].type;
-        for (size_t i = 0; i < COUNT_OF(kinds->standard) && kinds[kind].standard[i]; i++)
-            if (H5Tequal(member, kinds[kind].standard[i]) > 0)
-                return true;
-    }
-    return false;
+    struct cursor *const cursor = cursor_of(table);
+    const size_t count = node ? 1 : job_node_count(table->job);
+    cursor->next_node = node || count == 0 ? node : job_node(table->job, 0);
+    cursor->end_node = count == 0 ? NULL : cursor->next_node + count;
+    cursor->series = series ? *series : (struct series_choice){0};
+    cursor->is_in_node = false;
 }
 
-static bool describe_field(struct table_reader *reader, unsigned index, struct error *error)
+static bool enter_node(struct cursor *cursor, const struct node_step *node, struct error *error)
 {
-    const hid_t row_type = reader->shape.type;
-    struct field *const field = &reader->fields[index];
-    field->name = H5Tget_member_name(row_type, index);
-    if (!field->name)
-        return fail_hdf5(error, "cannot read its fields");
-    reader->field_count++;
-    const hid_t member = H5Tget_member_type(row_type, index);
-    const bool is_number = classify(member, &field->type);
-    const size_t size = H5Tget_size(member);
-    H5Tclose(member);
-    if (!is_number)
-        return fail(error, "the field '%s' is not a plain number", field->name);
-    if (H5Tget_member_offset(row_type, index) + size > reader->shape.row_size)
-        return fail(error, "the field '%s' lies outside its row", field->name);
-    const hid_t cell = field->type == CELL_REAL     ? H5T_NATIVE_DOUBLE
-                       : field->type == CELL_SIGNED ? H5T_NATIVE_INT64
-                                                    : H5T_NATIVE_UINT64;
-    return H5Tinsert(reader->cell_row_type, field->name, index * sizeof(union cell), cell) >= 0 ||
-           fail_hdf5(error, "the field '%s'", field->name);
-}
-
-static bool describe_fields(struct table_reader *reader, struct error *error)
-{
-    const hid_t row_type = reader->shape.type;
-    const int count = H5Tget_class(row_type) == H5T_COMPOUND ? H5Tget_nmembers(row_type) : 0;
-    if (count < TIME_FIELD_COUNT)
-        return fail(error, "not a table of samples");
-    reader->fields = allocate((size_t)count, sizeof *reader->fields, error);
-    if (!reader->fields)
+    hid_t file, group;
+    walk_stop(cursor->walk);
+    cursor->table.node = node;
+    if (!job_open_node(cursor->table.job, node, &file, &group, error))
         return false;
-    reader->cell_row_type = H5Tcreate(H5T_COMPOUND, (size_t)count * sizeof(union cell));
-    for (unsigned i = 0; i < (unsigned)count; i++)
-        if (!describe_field(reader, i, error))
+    if (file != cursor->file) {
+        /* The job may turn to another file for another cursor, so this one holds on to its own. */
+        handle_close(&cursor->file);
+        H5Iinc_ref(cursor->file = file);
+        walk_use_file(cursor->walk, file, WALK_SAMPLES);
+    }
+    walk_start(cursor->walk, group, &cursor->series);
+    H5Gclose(group);
+    return true;
+}
+
+static void stand_on_member(struct cursor *cursor)
+{
+    const struct member *const member = cursor->member;
+    struct table *const table = &cursor->table;
+    table->series = member->series;
+    table->task = member->task;
+    table->rows = member->shape.rows;
+    table->block_rows = member->shape.block_rows;
+    table->fields = member->fields;
+    table->field_count = member->field_count;
+    table->fields_version = member->fields_version;
+}
+
+/* For the limit, which holds whichever of them a command reads. */
+static bool count_series(struct cursor *cursor, struct error *error)
+{
+    const struct name_list *const names = cursor->member->names;
+    for (size_t i = 0; i < names->count; i++)
+        if (!series_list_add(&cursor->series_seen, names->names[i], error))
             return false;
-    if (strcmp(reader->fields[FIELD_ELAPSED_TIME].name, ELAPSED_TIME_NAME) != 0 ||
-        strcmp(reader->fields[FIELD_EPOCH_TIME].name, EPOCH_TIME_NAME) != 0)
-        return fail(error, "its first fields are not " ELAPSED_TIME_NAME " and " EPOCH_TIME_NAME);
-    reader->converts = H5Tequal(row_type, reader->cell_row_type) <= 0;
-    reader->fields_version = ++*reader->versions;
     return true;
 }
 
-bool table_reader_start(struct table_reader *reader, struct table *table, struct error *error)
+enum read_status table_next(struct table *table, struct error *error)
 {
-    bool started = row_reader_start(reader->rows, table->dataset, &reader->shape, error);
-    if (started && (reader->shape.type_is_new || reader->field_count == 0)) {
-        forget_fields(reader);
-        started = describe_fields(reader, error);
+    struct cursor *const cursor = cursor_of(table);
+    while (cursor->is_in_node || cursor->next_node != cursor->end_node) {
+        if (!cursor->is_in_node && !enter_node(cursor, cursor->next_node++, error))
+            return READ_FAILED;
+        enum read_status status = walk_next(cursor->walk, &cursor->member, error);
+        if (status == READ_OK && !*cursor->member->path && !count_series(cursor, error))
+            status = READ_FAILED;
+        cursor->is_in_node = status == READ_OK;
+        if (status == READ_FAILED) {
+            node_step_fail(table->node, error);
+            return READ_FAILED;
+        }
+        if (status == READ_OK && !cursor->member->names) {
+            stand_on_member(cursor);
+            return READ_OK;
+        }
     }
-    if (!started) {
-        forget_fields(reader);
+    return READ_END;
+}
+
+bool table_seek(struct table *table, const struct node_step *node, const char *series,
+                const char *task, struct error *error)
+{
+    struct cursor *const cursor = cursor_of(table);
+    if (!(cursor->is_in_node && node == table->node) && !enter_node(cursor, node, error))
         return false;
-    }
-    table->rows = reader->shape.rows;
-    table->block_rows = reader->shape.block_rows;
-    table->fields = reader->fields;
-    table->field_count = reader->field_count;
-    table->fields_version = reader->fields_version;
-    table->storage = reader->shape.storage;
-    table->type = reader->shape.type;
-    table->reader = reader;
+    cursor->is_in_node = true;
+    cursor->next_node = cursor->end_node;
+    if (!walk_seek(cursor->walk, series, task, &cursor->member, error))
+        return node_step_fail(node, error);
+    stand_on_member(cursor);
     return true;
 }
 
-static bool convert(struct table_reader *reader, const void *rows, struct row_block *block,
-                    struct error *error)
+bool table_fail(const struct table *table, struct error *error)
 {
-    if (block->rows > CONVERTED_ROWS)
-        block->rows = CONVERTED_ROWS;
-    /* HDF5 converts in place, in room for the larger of the two types. */
-    const size_t room =
-        CONVERTED_ROWS * (reader->field_count + reader->shape.row_size / sizeof(union cell) + 1);
-    if (!array_reserve(&reader->converted, room, error) ||
-        !array_reserve(&reader->background, room, error))
-        return false;
-    memcpy(reader->converted.items, rows, block->rows * reader->shape.row_size);
-    block->cells = reader->converted.items;
-    return H5Tconvert(reader->shape.type, reader->cell_row_type, block->rows,
-                      reader->converted.items, reader->background.items, H5P_DEFAULT) >= 0 ||
-           fail_hdf5(error, "cannot convert its numbers");
+    error_add_context(error, "%s%s%s", table->series, table->task ? "/" : "",
+                      table->task ? table->task : "");
+    return node_step_fail(table->node, error);
 }
 
-bool table_read(const struct table *table, uint64_t first, struct row_block *block,
-                struct error *error)
+bool table_read(struct table *table, uint64_t first, struct row_block *block, struct error *error)
 {
-    const void *rows = NULL;
-    if (!row_reader_view(table->reader->rows, first, &rows, &block->rows, error))
-        return false;
-    block->cells = rows;
-    return !table->reader->converts || convert(table->reader, rows, block, error);
+    return walk_read_cells(cursor_of(table)->walk, first, block, error) || table_fail(table, error);
 }
 
-bool table_stored_bytes(const struct table *table, uint64_t *bytes, struct error *error)
+bool table_read_columns(struct table *table, uint64_t first, size_t rows, size_t count,
+                        const size_t *fields, union cell *const *columns, struct error *error)
 {
-    *bytes = H5Dget_storage_size(table->dataset);
-    return *bytes > 0 || table->rows == 0 || fail_hdf5(error, "cannot find its chunks");
+    struct row_block block;
+    for (size_t done = 0; done < rows; done += block.rows) {
+        if (!table_read(table, first + done, &block, error))
+            return false;
+        block.rows = MIN(block.rows, rows - done);
+        for (size_t i = 0; i < count; i++)
+            for (size_t row = 0; row < block.rows; row++)
+                columns[i][done + row] = block.cells[row * table->field_count + fields[i]];
+    }
+    return true;
+}
+
+static double bound_of(const struct element *element, const char *field)
+{
+    for (size_t i = 0; i < element->leaves.count; i++)
+        if (strcmp(element->leaves.items[i].name, field) == 0)
+            return element->leaves.items[i].past_bound;
+    return 0;
+}
+
+static bool read_storage(struct cursor *cursor, struct table_storage *storage, struct error *error)
+{
+    static const char *const codecs[] = {[TABLE_UNFILTERED] = "none",
+                                         [TABLE_PROF] = "prof",
+                                         [TABLE_GZIP] = "gzip",
+                                         [TABLE_OTHER_FILTER] = "other"};
+    const struct table *const table = &cursor->table;
+    const struct row_shape *const shape = &cursor->member->shape;
+    const hid_t dataset = walk_dataset(cursor->walk, error);
+    if (dataset < 0)
+        return false;
+    storage->codec = codecs[shape->codec];
+    storage->raw_bytes = table->rows * shape->row_size;
+    storage->stored_bytes = H5Dget_storage_size(dataset);
+    if (storage->stored_bytes == 0 && table->rows > 0)
+        return fail_hdf5(error, "cannot find its chunks");
+    struct element *const element = &cursor->types.element;
+    struct loss loss = {0};
+    const bool is_known = element_cache_load(&cursor->types, shape->type, error) &&
+                          loss_plan(dataset, table->series, element, NULL, &loss, error);
+    free(loss.record);
+    for (size_t i = 0; is_known && i < table->field_count; i++)
+        storage->bounds[i] = loss.has_past ? bound_of(element, table->fields[i].name) : 0;
+    return is_known;
+}
+
+bool table_read_storage(struct table *table, struct table_storage *storage, struct error *error)
+{
+    return read_storage(cursor_of(table), storage, error) || table_fail(table, error);
 }
 
 int table_find_field(const struct table *table, const char *item)

@@ -1,8 +1,27 @@
-/* One series of one node or task, read as rows of 8-byte cells whatever the file's number types. */
+/*
+ * A job's tables as they are stored. A table is one series of one node or task, and is read as rows
+ * of 8-byte cells whatever number types the file has.
+ *
+ * A `struct table` is a cursor: it stands on one table at a time, and keeps its buffers and
+ * decoders from one to the next. Any number of them can be open on a job.
+ *
+ *     table_select(table, NULL, &series);
+ *     while (table_next(table, error) == READ_OK)
+ *         for (uint64_t row = 0; row < table->rows; row += block.rows)
+ *             table_read(table, row, &block, error);
+ *
+ * Errors name the file and the table.
+ */
 #ifndef H5TOOLS_JOB_TABLE_H
 #define H5TOOLS_JOB_TABLE_H
 
-#include "h5tools/hdf5/rows.h"
+#include "h5tools/job/job.h"
+
+enum read_status {
+    READ_OK,
+    READ_END,
+    READ_FAILED, /* The error is set. */
+};
 
 enum cell_type {
     CELL_UNSIGNED,
@@ -28,12 +47,10 @@ struct field {
     enum cell_type type;
 };
 
-struct profile_node;
-struct table_reader;
-
-/* Valid, with all that it points to, only inside the visitor that receives it. */
+/* The texts and fields are valid until the cursor moves. */
 struct table {
-    const struct profile_node *node; /* This one lasts as long as the profile. */
+    struct job *job;
+    const struct node_step *node; /* This one lasts as long as the job. */
     const char *series;
     const char *task; /* NULL for a series of the whole node. */
     uint64_t rows;
@@ -41,13 +58,26 @@ struct table {
     /* The first two are FIELD_ELAPSED_TIME and FIELD_EPOCH_TIME. */
     const struct field *fields;
     size_t field_count;
-    /* Changes whenever the fields differ from those of the table visited before; never 0. */
+    /* Two tables of one cursor that have the same version have the same fields. Never 0. */
     uint64_t fields_version;
-    enum table_storage storage;
-    hid_t dataset;
-    hid_t type; /* Of a row as the file has it. */
-    struct table_reader *reader;
 };
+
+/* It starts with all of the job's tables selected. NULL means failure. */
+struct table *table_create(struct job *job, struct error *error);
+/* Accepts NULL. */
+void table_destroy(struct table *table);
+
+/* Starts again, on one node-step's tables and one series'. NULL means all, for each. */
+void table_select(struct table *table, const struct node_step *node,
+                  const struct series_choice *series);
+/* Moves to the next selected table, in name order. */
+enum read_status table_next(struct table *table, struct error *error);
+/*
+ * Comes back to a table seen before. That costs up to 50 microseconds and the decoding of a chunk,
+ * so take many rows each time, and go through the node-steps in order.
+ */
+bool table_seek(struct table *table, const struct node_step *node, const char *series,
+                const char *task, struct error *error);
 
 /* Field f of row r is cells[r * field_count + f]. */
 struct row_block {
@@ -55,24 +85,33 @@ struct row_block {
     size_t rows;
 };
 
-/*
- * Gives some rows from `first` on, at least one, valid until the next read:
- *
- *     for (uint64_t row = 0; row < table->rows; row += block.rows)
- *         if (!table_read(table, row, &block, error))
- *
- * The profile adds the file's and the table's name to the error.
- */
-bool table_read(const struct table *table, uint64_t first, struct row_block *block,
-                struct error *error);
+static inline double row_number(const struct table *table, const union cell *row, int field)
+{
+    return cell_number(row[field], table->fields[field].type);
+}
 
-/* The bytes that its rows take in the file, without HDF5's own records. */
-bool table_stored_bytes(const struct table *table, uint64_t *bytes, struct error *error);
+/* Lends some rows from `first` on, at least one, until the cursor's next call. It copies nothing.
+ */
+bool table_read(struct table *table, uint64_t first, struct row_block *block, struct error *error);
+/* Copies some fields of `rows` rows, each into a buffer of the caller's. */
+bool table_read_columns(struct table *table, uint64_t first, size_t rows, size_t count,
+                        const size_t *fields, union cell *const *columns, struct error *error);
+
+struct table_storage {
+    const char *codec;         /* "none", "prof", "gzip" or "other". */
+    uint64_t raw_bytes;        /* Of its rows in the file's own types. */
+    uint64_t stored_bytes;     /* Of its chunks, without HDF5's own records. */
+    double bounds[MAX_FIELDS]; /* How far a tolerance may have moved each field; 0 if exact. */
+};
+
+bool table_read_storage(struct table *table, struct table_storage *storage, struct error *error);
 
 /* The field that a user's item or a field's own name means, or -1. */
 int table_find_field(const struct table *table, const char *item);
 /* The same, with an error that lists the valid items. */
 bool table_require_field(const struct table *table, const char *item, size_t *field,
                          struct error *error);
+/* Puts the file's and the table's name before a caller's own error, and returns false. */
+bool table_fail(const struct table *table, struct error *error);
 
 #endif

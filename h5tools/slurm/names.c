@@ -115,6 +115,17 @@ bool job_file_name_parse(const char *path, uint32_t *job)
            read_number(stem + prefix, length - prefix, job);
 }
 
+bool is_backup_name(const char *path)
+{
+    size_t length = 0;
+    const char *const stem = stem_of(path, &length);
+    const char *const dot = stem ? memrchr(stem, '.', length) : NULL;
+    const size_t prefix = strlen(".bak");
+    uint32_t number;
+    return dot && strncmp(dot, ".bak", prefix) == 0 &&
+           read_number(dot + prefix, (size_t)(stem + length - dot) - prefix, &number);
+}
+
 struct job_file_name job_file_name(uint32_t job)
 {
     struct job_file_name name;

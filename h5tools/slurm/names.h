@@ -34,6 +34,9 @@ struct node_step_name {
 bool node_step_name_parse(const char *path, struct node_step_name *name);
 bool job_file_name_parse(const char *path, uint32_t *job);
 
+/* NAME.bak1.h5, as a merge or a repack names the file that it replaces. */
+bool is_backup_name(const char *path);
+
 /* "job_<job>.h5" */
 struct job_file_name {
     char text[20];

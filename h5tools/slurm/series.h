@@ -1,10 +1,9 @@
-/* What Slurm's series and fields are called, and what their values mean. */
+/* What Slurm's series and items are called, in its files, in its manual and by users. */
 #ifndef H5TOOLS_SLURM_SERIES_H
 #define H5TOOLS_SLURM_SERIES_H
 
 #include "h5tools/base/limits.h"
-
-#include <stdbool.h>
+#include "h5tools/base/name_list.h"
 
 #define SERIES_TASKS "Tasks"
 #define SERIES_ENERGY "Energy"
@@ -37,55 +36,13 @@ bool series_choice_names(const struct series_choice *choice, const char *series)
 bool series_choice_matches(const struct series_choice *choice, const char *series,
                            const char *task);
 
-enum field_role {
-    ROLE_TIME,
-    ROLE_LEVEL,         /* Holds until the next sample. Unknown fields count as levels. */
-    ROLE_AMOUNT,        /* Accrued since the sample before. */
-    ROLE_RUNNING_TOTAL, /* Accrued since the start. */
-    /* Amounts up to Slurm 25.05, then running totals: `total_detector` tells which. */
-    ROLE_AMOUNT_OR_TOTAL,
-};
-
-struct field_meaning {
-    enum field_role role;
-    const char *unit; /* "s", "%", "KiB", "MiB", "W", "J", "kHz", or "" for a count. */
-    double highest;   /* Larger values are garbage. */
-};
-
-struct field_meaning field_meaning(const char *series, const char *field);
-
-/* False for NaN, infinities, negative values (wrapped or not) and the GPU fields' garbage. */
-static inline bool value_is_plausible(const struct field_meaning *meaning, double value)
-{
-    return value >= 0 && value <= meaning->highest;
-}
+/* Adds a name to a job's series. This is where the limit on their number is enforced. */
+bool series_list_add(struct name_list *series, const char *name, struct error *error);
 
 /*
  * How well a user's item names a field: 0 not at all, and more for a closer match. It knows the man
  * page's names (CPU_Time, Megabytes_Read, power) and ignores case.
  */
 int item_match(const char *item, const char *field);
-
-/* Tells running totals from amounts. Start from {0} and add one field's values in order. */
-struct total_detector {
-    double last;
-    uint64_t nonzero;
-    uint64_t rises;
-    bool has_fallen;
-};
-
-void total_detector_add(struct total_detector *detector, double value);
-bool total_detector_saw_totals(const struct total_detector *detector);
-
-struct network_traffic {
-    double bytes;
-    double packets;
-};
-
-/*
- * True traffic from one direction's Packets and MB values, or their sums. The sysfs plugin puts
- * bytes in Packets and packets / 65536 in MB, which shows as impossibly short packets.
- */
-struct network_traffic network_traffic(double packets_field, double megabytes_field);
 
 #endif

@@ -90,9 +90,12 @@ def node_series(rows, interval, level):
     def table(dtype, *fields):
         return make_table(dtype, rows, interval, interval, **{field: level() for field in fields})
 
+    lustre = table(support.FILESYSTEM, "ReadMB", "WriteMB")
+    for field in "ReadMB", "WriteMB":
+        lustre[field] = lustre[field].cumsum()
     return {"Energy": table(support.ENERGY, "Power"),
             "Network": table(support.NETWORK, "InMB", "OutMB"),
-            "Filesystem": table(support.FILESYSTEM, "ReadMB", "WriteMB")}
+            "Filesystem": lustre}
 
 
 def test_every_recorded_job_is_drawn(page, recorded):

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import os
 import pty
 import re
@@ -47,7 +48,7 @@ def test_each_planted_fault_is_found_and_nothing_else(recorded):
     assert jobs[2]["flags"][1]["evidence"].startswith("Task 2 on node1 grew")
     assert "task 0 alone" in jobs[18]["flags"][0]["evidence"]
     assert jobs[19]["flags"][0]["numbers"]["stopped_after_seconds"] == pytest.approx(105, abs=3)
-    assert jobs[17]["cpu_efficiency"] == pytest.approx(0.93, abs=0.005)
+    assert jobs[17]["cpu_efficiency"] == pytest.approx(0.94, abs=0.005)
     for flag in (flag for job in jobs.values() for flag in job["flags"]):
         assert re.search(r"\d", flag["evidence"]) and flag["numbers"]
         assert flag["advice"].endswith(".") and flag["advice"].count(".") == 1
@@ -126,8 +127,11 @@ def test_csv_holds_what_json_holds(recorded):
     rows = list(csv.DictReader(io.StringIO(
         h5prof("scan", recorded, "--format", "csv", "-j", "2,13,17").stdout)))
     for row, job in zip(rows, scan(recorded, "-j", "2,13,17"), strict=True):
+        at = list(job).index("flags")
+        assert list(row) == [*list(job)[:at + 1], "evidence", "advice", *list(job)[at + 1:]]
         flags = job.pop("flags")
-        assert list(row) == [*job, "flags", "evidence", "advice"]
+        job |= {"complete": json.dumps(job["complete"]),
+                "notes": " ".join(note["text"] for note in job["notes"])}
         assert row == {key: "" if value is None else str(value) for key, value in job.items()} | {
             column: " ".join(flag[key] for flag in flags)
             for column, key in (("flags", "name"), ("evidence", "evidence"), ("advice", "advice"))}

@@ -162,7 +162,8 @@ def test_a_missing_node_is_not_taken_for_idleness():
 def test_a_node_counts_once_where_steps_overlap():
     def series(rows, start=0):
         return {"Energy": node_table(support.ENERGY, rows, start, Power=300),
-                "Filesystem": node_table(support.FILESYSTEM, rows, start, Reads=10, ReadMB=100)}
+                "Filesystem": node_table(support.FILESYSTEM, rows, start,
+                                         ReadMB=100 * np.arange(1, rows + 1))}
 
     job = scan_one(write_job({"batch": {"n1": series(120)},
                               "0": {"n1": series(60), "n2": series(60)},
@@ -187,7 +188,7 @@ def test_small_io(accrue, calls, size, is_small):
 @support.needs_public_data
 def test_real_jobs_of_other_clusters():
     balsamic = scan_one(support.PUBLIC / "balsamic")
-    assert balsamic["flags"] == [] and balsamic["cpu_efficiency"] == pytest.approx(0.645, abs=0.001)
+    assert balsamic["flags"] == [] and balsamic["cpu_efficiency"] == pytest.approx(0.647, abs=0.001)
     emmy = scan_one(support.PUBLIC / "emmy")
     watts = [rows["Power"].mean() for path in support.PUBLIC.glob("emmy/root/*")
              for rows in support.read_tables(path).values()]

@@ -14,13 +14,14 @@ static void fill(struct heat_map *map, struct outline *outline, uint32_t tasks, 
     *outline = (struct outline){.span = span, .has_source[SOURCE_TASK] = true};
     CU_ASSERT(array_push(&outline->steps, step, &error));
     for (uint32_t id = 0; id < tasks; id++) {
-        const struct task task = {.id = id, .node = "n1", .span = span};
+        const struct task task = {.id = id, .node = "n1", .times.covered = span};
         CU_ASSERT(array_push(&outline->tasks, task, &error));
     }
     CU_ASSERT_FATAL(heat_map_create(map, outline, &error));
     for (uint32_t id = 0; id < tasks; id++)
-        heat_map_add(map, id,
-                     &(struct sample){.span = span, .values[QUANTITY_MEMORY] = memory * (id + 1)});
+        heat_map_add(
+            map, id,
+            &(struct interval){.span = span, .values[QUANTITY_MEMORY] = memory * (id + 1)});
     heat_map_finish(map);
 }
 

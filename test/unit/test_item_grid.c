@@ -9,30 +9,36 @@ enum {
     SAMPLES = 40
 };
 
-struct sample {
-    uint64_t time;
+struct reading {
+    int64_t time;
     double value;
 };
 
-static void place(const struct sample *samples, size_t count, bool is_amount, uint64_t interval,
+static void place(const struct reading *samples, size_t count, bool is_amount, uint64_t interval,
                   uint64_t window_rows, double cells[ROWS])
 {
     for (size_t row = 0; row < ROWS; row++)
         cells[row] = (double)NAN;
-    struct grid_cursor cursor = {0};
+    size_t next = 0;
     for (uint64_t first = 0; first < ROWS; first += window_rows) {
         const struct grid_window window = {
             {ORIGIN, interval}, first, first + window_rows, cells + first};
-        for (bool fits = true; fits && cursor.samples < count;) {
-            const struct sample next = samples[cursor.samples];
-            fits = is_amount ? grid_place_amount(&window, &cursor, next.time, next.value)
-                             : grid_place_level(&window, &cursor, next.time, next.value,
-                                                cursor.samples + 1 == count);
+        for (; next < count; next++) {
+            const bool is_last = next + 1 == count;
+            const struct sample sample = {.since = next ? samples[next - 1].time : ORIGIN,
+                                          .time = samples[next].time,
+                                          .until =
+                                              samples[is_last ? next : next + 1].time + is_last,
+                                          .is_first = next == 0,
+                                          .is_last = is_last};
+            if (!(is_amount ? grid_place_amount : grid_place_level)(&window, &sample,
+                                                                    samples[next].value))
+                break;
         }
     }
 }
 
-static const struct sample uneven[] = {{1001, 1}, {1004, 6}, {1004, 3}, {1003, 2}, {1005, 8}};
+static const struct reading uneven[] = {{1001, 1}, {1004, 6}, {1004, 3}, {1004, 2}, {1005, 8}};
 
 static void levels_hold_until_the_next_sample(void)
 {
@@ -55,10 +61,11 @@ static void windows_change_nothing_and_totals_are_kept(void)
     static const uint64_t window_sizes[] = {1, 2, 5, 16};
     uint64_t seed = 3;
     for (int round = 0; round < 400; round++) {
-        struct sample samples[SAMPLES];
+        struct reading samples[SAMPLES];
         double total = 0, whole[ROWS], pieces[ROWS];
         for (size_t i = 0; i < SAMPLES; i++) {
-            samples[i].time = (i ? samples[i - 1].time : ORIGIN) + next_random(&seed) % 9;
+            samples[i].time =
+                (i ? samples[i - 1].time : ORIGIN) + (int64_t)(next_random(&seed) % 9);
             total += samples[i].value = (double)(next_random(&seed) % 100);
         }
         const bool is_amount = round % 2;

@@ -44,7 +44,7 @@ static void open_sample(struct sample *sample)
     CU_ASSERT(H5Rcreate(&sample->address, dataset, ".", H5R_OBJECT, -1) >= 0);
     plain_tables_use_file(sample->tables, sample->copy);
     CU_ASSERT(!plain_tables_start(sample->tables, first, &table));
-    plain_tables_learn(sample->tables, type);
+    plain_tables_learn(sample->tables, type, TABLE_UNFILTERED);
     H5Sclose(space);
     H5Tclose(type);
     H5Dclose(dataset);

@@ -1,4 +1,5 @@
 #include "h5tools/base/memory.h"
+#include "h5tools/slurm/fields.h"
 #include "h5tools/slurm/series.h"
 #include "test/unit/suite.h"
 
@@ -47,33 +48,14 @@ static void garbage_is_not_plausible(void)
     CU_ASSERT_STRING_EQUAL(field_meaning(SERIES_ENERGY, "GPU3Power").unit, "W");
 }
 
-static bool are_totals(const double values[5])
-{
-    struct total_detector detector = {0};
-    for (size_t i = 0; i < 5; i++)
-        total_detector_add(&detector, values[i]);
-    return total_detector_saw_totals(&detector);
-}
-
-static void totals_differ_from_amounts(void)
-{
-    CU_ASSERT(are_totals((const double[]){0, 4, 4, 9, 12}));
-    CU_ASSERT_FALSE(are_totals((const double[]){0, 4, 5, 0, 12}));
-    CU_ASSERT_FALSE(are_totals((const double[]){0, 4, 4, 4, 4}));
-    CU_ASSERT_FALSE(are_totals((const double[]){0, 0, 0, 0, 7}));
-}
-
 static void swapped_network_fields_are_recognised(void)
 {
     const struct network_traffic usual = network_traffic(1024, 1);
     const struct network_traffic sysfs = network_traffic(1 << 20, 1024.0 / 65536);
-    CU_ASSERT(usual.bytes == 1 << 20 && usual.packets == 1024);
-    CU_ASSERT(sysfs.bytes == 1 << 20 && sysfs.packets == 1024);
+    CU_ASSERT(usual.megabytes == 1 && usual.packets == 1024);
+    CU_ASSERT(sysfs.megabytes == 1 && sysfs.packets == 1024);
 }
 
 CU_TestInfo suite_tests[] = {TEST(series_take_the_documented_names),
-                             TEST(items_take_the_documented_names),
-                             TEST(garbage_is_not_plausible),
-                             TEST(totals_differ_from_amounts),
-                             TEST(swapped_network_fields_are_recognised),
-                             CU_TEST_INFO_NULL};
+                             TEST(items_take_the_documented_names), TEST(garbage_is_not_plausible),
+                             TEST(swapped_network_fields_are_recognised), CU_TEST_INFO_NULL};

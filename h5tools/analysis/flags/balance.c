@@ -38,7 +38,7 @@ static bool barely_computes(const struct comparison *comparison, const struct ta
 
 static bool is_idle(const struct comparison *comparison, const struct task *task)
 {
-    return task->span.end != 0 && barely_computes(comparison, task) &&
+    return !isnan(task->cpu_seconds_added) && barely_computes(comparison, task) &&
            task->io_bytes < WORKING_IO_RATE * comparison->seconds;
 }
 
@@ -66,7 +66,8 @@ static bool compare_tasks(struct comparison *comparison, double *works)
         if (is_idle(comparison, task)) {
             comparison->idle_cpus += task->cpus;
             comparison->most_idle = fmax(comparison->most_idle, task->cpu_seconds);
-        } else if (task != busiest && task->span.end != 0 && !barely_computes(comparison, task)) {
+        } else if (task != busiest && !isnan(task->cpu_seconds_added) &&
+                   !barely_computes(comparison, task)) {
             works[count++] = work_of(task);
             comparison->cpu_seconds_waited +=
                 task->cpus * comparison->seconds * (1 - work_of(task) / work_of(busiest));

@@ -1,19 +1,15 @@
 /* Which judges a profile goes before, and the flags that come straight from its totals. */
 #include "h5tools/analysis/flags/judges.h"
 
-/* A shell that only waits uses far less than this share of one CPU. */
-#define WAITING_SHELL_LOAD 0.01
-
 bool shows_all_work(const struct usage *usage, bool is_excerpt)
 {
     const struct outline *const outline = &usage->outline;
-    if (outline->is_incomplete)
+    if (usage->gaps.has_loss)
         return false;
     for (size_t i = 0; i < outline->steps.count; i++)
         if (outline->steps.items[i].is_numbered)
             return true;
-    return !is_excerpt ||
-           !(usage->totals[QUANTITY_CPU] < WAITING_SHELL_LOAD * usage->summary.duration);
+    return !is_excerpt || !batch_is_idle(outline);
 }
 
 static bool judge_low_cpu(const struct usage *usage, const struct thresholds *thresholds,
@@ -22,7 +18,7 @@ static bool judge_low_cpu(const struct usage *usage, const struct thresholds *th
     const struct job_summary *const job = &usage->summary;
     if (!(job->cpu_efficiency < thresholds->of[FLAG_LOW_CPU]))
         return true;
-    const double used = usage->totals[QUANTITY_CPU], held = job->cpu_seconds_held;
+    const double used = job->cpu_seconds_used, held = job->cpu_seconds_held;
     struct finding finding = {
         .flag = FLAG_LOW_CPU,
         .evidence = format_text(error, "The job used %s of the CPU time that it held: %s of %s.",

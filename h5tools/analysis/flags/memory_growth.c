@@ -11,11 +11,13 @@ static double growth_of(const struct task *task)
 static bool grows(const struct task *task, const struct usage *usage,
                   const struct thresholds *thresholds)
 {
-    const double life = span_seconds(task->span);
+    const double life = span_seconds(task->times.covered);
+    /* The page cache grows by what is read and written, and is given back on demand. */
+    const double growth = growth_of(task) - (task->counts_page_cache ? task->io_bytes : 0);
     return task->rise.seconds > 0 && life >= thresholds->of[MIN_DURATION] &&
            life >= LEAST_SHARE_OF_RUN * usage->summary.duration &&
-           growth_of(task) >= thresholds->of[MIN_GROWTH] &&
-           growth_of(task) >= thresholds->of[FLAG_MEMORY_GROWTH] * task->rise.from;
+           growth >= thresholds->of[MIN_GROWTH] &&
+           growth >= thresholds->of[FLAG_MEMORY_GROWTH] * task->rise.from;
 }
 
 bool judge_memory_growth(const struct usage *usage, const struct thresholds *thresholds,

@@ -3,7 +3,7 @@
 #define H5TOOLS_COMMANDS_EXTRACT_COLUMNS_H
 
 #include "h5tools/base/memory.h"
-#include "h5tools/job/profile.h"
+#include "h5tools/job/table.h"
 
 #define NO_FIELD (-1)
 

@@ -29,12 +29,12 @@ static enum exit_status run(int argc, char **argv)
     if (!extract.series)
         return cli_wrong_usage("no series given: add -s SERIES; 'h5prof info' lists a job's");
 
-    struct profile *profile = NULL;
-    status = input_open(&input, argc, argv, &profile);
+    struct job *job = NULL;
+    status = input_open(&input, argc, argv, &job);
     if (status != EXIT_DONE)
         return status;
     struct error error;
-    return input_finish(profile, extract_series(profile, &extract, &error), &error);
+    return input_finish(job, extract_series(job, &extract, &error), &error);
 }
 
 const struct command command_extract = {"extract", "write one series as CSV", run};

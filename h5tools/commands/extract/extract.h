@@ -2,7 +2,7 @@
 #ifndef H5TOOLS_COMMANDS_EXTRACT_EXTRACT_H
 #define H5TOOLS_COMMANDS_EXTRACT_EXTRACT_H
 
-#include "h5tools/job/profile.h"
+#include "h5tools/job/table.h"
 
 struct extract_options {
     const char *series; /* As the user wrote it. */
@@ -14,10 +14,9 @@ struct extract_options {
 };
 
 /* Finding nothing is an error that says what the job holds. No failure leaves a file. */
-bool extract_series(struct profile *profile, const struct extract_options *options,
-                    struct error *error);
+bool extract_series(struct job *job, const struct extract_options *options, struct error *error);
 /* The same, into an output that the caller opens and ends, in place of `options->output`. */
-bool extract_write(struct profile *profile, const struct extract_options *options,
-                   struct output *output, struct error *error);
+bool extract_write(struct job *job, const struct extract_options *options, struct output *output,
+                   struct error *error);
 
 #endif

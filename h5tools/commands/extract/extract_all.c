@@ -5,28 +5,28 @@
 
 #include <string.h>
 
-static bool open_output(const struct profile *profile, const char *model, const char *series,
+static bool open_output(const struct job *job, const char *model, const char *series,
                         struct output *output, struct error *error)
 {
     const char *const name = basename(model), *const dot = strrchr(name, '.');
     const char *const extension = dot && dot > name ? dot : name + strlen(name);
     char *const path =
         format_text(error, "%.*s_%s%s", (int)(extension - model), model, series, extension);
-    const bool opened = path && profile_open_output(profile, path, output, error);
+    const bool opened = path && job_open_output(job, path, output, error);
     free(path);
     return opened;
 }
 
-static bool list_series(struct profile *profile, struct name_list *series, struct error *error)
+static bool list_series(struct job *job, struct name_list *series, struct error *error)
 {
-    if (!profile_list_series(profile, series, error))
+    if (!job_list_series(job, series, error))
         return false;
     if (series->count == 0)
-        profile_explain_absence(profile, "series", error);
+        job_explain_absence(job, "series", error);
     return series->count > 0;
 }
 
-bool extract_all_series(struct profile *profile, const struct extract_options *options,
+bool extract_all_series(struct job *job, const struct extract_options *options,
                         void (*announce)(void *context, const char *path), void *context,
                         struct error *error)
 {
@@ -34,17 +34,16 @@ bool extract_all_series(struct profile *profile, const struct extract_options *o
         return fail(error, "%s is not a regular file, so it can take only one series; give -s",
                     options->output);
     struct name_list series = {0};
-    struct output *const outputs = list_series(profile, &series, error)
-                                       ? allocate(series.count, sizeof *outputs, error)
-                                       : NULL;
+    struct output *const outputs =
+        list_series(job, &series, error) ? allocate(series.count, sizeof *outputs, error) : NULL;
     bool done = outputs != NULL;
     for (size_t i = 0; done && i < series.count; i++) {
         struct extract_options one = *options;
         one.series = series.names[i];
-        done = open_output(profile, options->output, one.series, &outputs[i], error);
+        done = open_output(job, options->output, one.series, &outputs[i], error);
         if (done)
             announce(context, outputs[i].name);
-        done = done && extract_write(profile, &one, &outputs[i], error) &&
+        done = done && extract_write(job, &one, &outputs[i], error) &&
                output_check(&outputs[i], error);
     }
     for (size_t i = 0; outputs && i < series.count; i++)

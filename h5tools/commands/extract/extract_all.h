@@ -8,7 +8,7 @@
  * Ignores `options->series`. The output "out.csv" gives "out_Tasks.csv", "out_Network.csv" and so
  * on. Each is announced as it is begun, and none appears until all are written.
  */
-bool extract_all_series(struct profile *profile, const struct extract_options *options,
+bool extract_all_series(struct job *job, const struct extract_options *options,
                         void (*announce)(void *context, const char *path), void *context,
                         struct error *error);
 

@@ -170,8 +170,8 @@ static void add_sample(struct line_maker *maker, const union cell *row)
     end_line(maker, text);
 }
 
-bool lines_add_samples(struct line_maker *maker, const struct table *table, uint64_t first,
-                       uint64_t end, struct error *error)
+bool lines_add_samples(struct line_maker *maker, struct table *table, uint64_t first, uint64_t end,
+                       struct error *error)
 {
     if (!turn_to(maker, table, error))
         return false;
@@ -198,7 +198,7 @@ static char *put_totals(char *text, const struct totals *totals, enum cell_type 
     return put_value(text, mean, CELL_REAL, exact);
 }
 
-bool lines_add_totals(struct line_maker *maker, const struct table *table, struct error *error)
+bool lines_add_totals(struct line_maker *maker, struct table *table, struct error *error)
 {
     if (!turn_to(maker, table, error) ||
         !totals_of_table(table, maker->exact, maker->totals, error))

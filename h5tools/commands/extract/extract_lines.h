@@ -16,8 +16,8 @@ struct line_maker *line_maker_create(struct columns *columns, bool exact, struct
 void line_maker_destroy(struct line_maker *maker);
 
 /* For the rows from `first` up to `end`. */
-bool lines_add_samples(struct line_maker *maker, const struct table *table, uint64_t first,
-                       uint64_t end, struct error *error);
-bool lines_add_totals(struct line_maker *maker, const struct table *table, struct error *error);
+bool lines_add_samples(struct line_maker *maker, struct table *table, uint64_t first, uint64_t end,
+                       struct error *error);
+bool lines_add_totals(struct line_maker *maker, struct table *table, struct error *error);
 
 #endif

@@ -42,7 +42,7 @@ static void add_rows(const struct table *table, const union cell *cells, size_t 
     }
 }
 
-bool totals_of_table(const struct table *table, bool true_maximum, struct totals *totals,
+bool totals_of_table(struct table *table, bool true_maximum, struct totals *totals,
                      struct error *error)
 {
     memset(totals, 0, table->field_count * sizeof *totals);

@@ -19,7 +19,7 @@ struct totals {
  * Fills one for each field. sh5util's maximum starts at zero, so it is never negative or NaN;
  * `true_maximum` starts it at the first sample.
  */
-bool totals_of_table(const struct table *table, bool true_maximum, struct totals *totals,
+bool totals_of_table(struct table *table, bool true_maximum, struct totals *totals,
                      struct error *error);
 
 #endif

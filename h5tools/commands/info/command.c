@@ -14,15 +14,15 @@ static enum exit_status run(int argc, char **argv)
     enum exit_status status;
     if (!cli_parse(argc, argv, usage, options, &status))
         return status;
-    struct profile *profile = NULL;
-    status = input_open(&input, argc, argv, &profile);
+    struct job *job = NULL;
+    status = input_open(&input, argc, argv, &job);
     if (status != EXIT_DONE)
         return status;
     struct error error;
     struct output output;
     const bool written = output_open_text(&output, NULL, &error) &&
-                         output_finish(&output, info_write(profile, &output, &error), &error);
-    return input_finish(profile, written, &error);
+                         output_finish(&output, info_write(job, &output, &error), &error);
+    return input_finish(job, written, &error);
 }
 
 const struct command command_info = {"info", "list a job's steps, nodes, series, items and sizes",

@@ -15,25 +15,24 @@ static struct sink *open_section(const struct sink_column *columns, const struct
     return sink_open(SINK_TABLE, columns, output, error);
 }
 
-static void print_heading(const struct profile *profile, const struct inventory *inventory,
-                          FILE *stream)
+static void print_heading(const struct job *job, const struct inventory *inventory, FILE *stream)
 {
     uint64_t raw_bytes = 0;
     for (size_t i = 0; i < inventory->series.count; i++)
         raw_bytes += inventory->series.items[i].raw_bytes;
-    const struct profile_size size = profile_size(profile);
-    if (profile_job(profile))
-        fprintf(stream, "Job %" PRIu32 ": ", profile_job(profile));
+    const struct job_size size = job_size(job);
+    if (job_id(job))
+        fprintf(stream, "Job %" PRIu32 ": ", job_id(job));
     fprintf(stream, "%s of samples in %zu file%s of %s\n", human_size((double)raw_bytes).text,
             size.files, size.files == 1 ? "" : "s", human_size((double)size.bytes).text);
 }
 
-static bool add_node_list(struct sink *sink, const struct profile *profile,
-                          const struct step_entry *step, struct error *error)
+static bool add_node_list(struct sink *sink, const struct job *job, const struct step_entry *step,
+                          struct error *error)
 {
     const char **const names = allocate(step->node_count, sizeof *names, error);
     for (size_t i = 0; names && i < step->node_count; i++)
-        names[i] = profile_node(profile, step->first_node + i)->name;
+        names[i] = job_node(job, step->first_node + i)->name;
     char *const ranges = names ? node_ranges(names, step->node_count) : NULL;
     const bool listed = ranges || fail(error, "out of memory");
     sink_text(sink, ranges);
@@ -42,7 +41,7 @@ static bool add_node_list(struct sink *sink, const struct profile *profile,
     return listed;
 }
 
-static bool print_steps(const struct profile *profile, const struct inventory *inventory,
+static bool print_steps(const struct job *job, const struct inventory *inventory,
                         const struct output *output, struct error *error)
 {
     static const struct sink_column columns[] = {{"Step", SINK_TEXT},
@@ -55,29 +54,17 @@ static bool print_steps(const struct profile *profile, const struct inventory *i
     struct sink *const sink = open_section(columns, output, error);
     for (size_t i = 0; sink && i < inventory->steps.count; i++) {
         const struct step_entry *const step = &inventory->steps.items[i];
-        const struct human start = human_date((int64_t)step->start);
-        const struct human elapsed = human_duration(step->end - step->start);
-        sink_text(sink, profile_node(profile, step->first_node)->step);
+        const struct human start = human_date(step->span.start);
+        const struct human elapsed = human_duration(span_seconds(step->span));
+        sink_text(sink, job_node(job, step->first_node)->step);
         sink_unsigned(sink, step->node_count);
         sink_unsigned(sink, step->tasks);
-        sink_text(sink, step->has_samples ? start.text : NULL);
-        sink_text(sink, step->has_samples ? elapsed.text : NULL);
-        if (!add_node_list(sink, profile, step, error))
+        sink_text(sink, step->span.end ? start.text : NULL);
+        sink_text(sink, step->span.end ? elapsed.text : NULL);
+        if (!add_node_list(sink, job, step, error))
             return sink_close(sink, false, error);
     }
     return sink_close(sink, true, error);
-}
-
-static const char *storage_name(unsigned storages)
-{
-    static const char *const names[] = {[TABLE_UNFILTERED] = "none",
-                                        [TABLE_PROF] = "prof",
-                                        [TABLE_GZIP] = "gzip",
-                                        [TABLE_OTHER_FILTER] = "other"};
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (storages == 1U << i)
-            return names[i];
-    return "mixed";
 }
 
 static bool print_series(const struct inventory *inventory, const struct output *output,
@@ -96,7 +83,7 @@ static bool print_series(const struct inventory *inventory, const struct output 
         sink_text(sink, human_size((double)series->raw_bytes).text);
         sink_text(sink, human_size((double)series->stored_bytes).text);
         sink_rounded(sink, (double)series->raw_bytes / (double)series->stored_bytes, 1);
-        sink_text(sink, storage_name(series->storages));
+        sink_text(sink, series->codec);
     }
     return sink_close(sink, true, error);
 }
@@ -144,13 +131,13 @@ static bool print_items(const struct inventory *inventory, const struct output *
     return sink_close(sink, true, error);
 }
 
-bool info_write(struct profile *profile, const struct output *output, struct error *error)
+bool info_write(struct job *job, const struct output *output, struct error *error)
 {
     struct inventory inventory;
-    bool written = inventory_take(profile, &inventory, error);
+    bool written = inventory_take(job, &inventory, error);
     if (written) {
-        print_heading(profile, &inventory, output->stream);
-        written = print_steps(profile, &inventory, output, error) &&
+        print_heading(job, &inventory, output->stream);
+        written = print_steps(job, &inventory, output, error) &&
                   (inventory.series.count == 0 || (print_series(&inventory, output, error) &&
                                                    print_items(&inventory, output, error)));
     }

@@ -2,9 +2,9 @@
 #ifndef H5TOOLS_COMMANDS_INFO_INFO_H
 #define H5TOOLS_COMMANDS_INFO_INFO_H
 
-#include "h5tools/job/profile.h"
+#include "h5tools/job/table.h"
 
 /* Writes nothing unless all of the profile could be counted. */
-bool info_write(struct profile *profile, const struct output *output, struct error *error);
+bool info_write(struct job *job, const struct output *output, struct error *error);
 
 #endif

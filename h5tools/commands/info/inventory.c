@@ -1,14 +1,9 @@
 #include "h5tools/commands/info/inventory.h"
 
-#include "h5tools/hdf5/loss.h"
+#include "h5tools/job/samples.h"
 
 #include <math.h>
 #include <string.h>
-
-struct stocktaking {
-    struct inventory *inventory;
-    struct element_cache types;
-};
 
 static struct series_entry *find_series(struct inventory *inventory, const char *name,
                                         struct error *error)
@@ -17,10 +12,6 @@ static struct series_entry *find_series(struct inventory *inventory, const char 
     for (size_t i = 0; i < count; i++)
         if (strcmp(inventory->series.items[i].name, name) == 0)
             return &inventory->series.items[i];
-    if (count == MAX_SERIES) {
-        error_set(error, "the job holds more than the limit of %u series", MAX_SERIES);
-        return NULL;
-    }
     if (!array_reserve(&inventory->series, count + 1, error) ||
         !(inventory->series.items[count].name = copy_text(name, error)))
         return NULL;
@@ -47,70 +38,47 @@ static struct item_entry *find_item(struct series_entry *series, const struct fi
     return &series->items.items[series->items.count++];
 }
 
-static double bound_of(const struct element *element, const char *field)
+static bool count_table(struct inventory *inventory, struct table *table, struct error *error)
 {
-    for (size_t i = 0; i < element->leaves.count; i++)
-        if (strcmp(element->leaves.items[i].name, field) == 0)
-            return element->leaves.items[i].past_bound;
-    return 0;
-}
-
-static bool count_items(struct stocktaking *work, struct series_entry *series,
-                        const struct table *table, struct error *error)
-{
-    struct element *const element = &work->types.element;
-    struct loss loss = {0};
-    bool counted = element_cache_load(&work->types, table->type, error) &&
-                   loss_plan(table->dataset, table->series, element, NULL, &loss, error);
-    free(loss.record);
-    for (size_t i = 0; counted && i < table->field_count; i++) {
+    struct series_entry *const series = find_series(inventory, table->series, error);
+    struct table_storage storage;
+    struct table_times times;
+    if (!series || !table_read_storage(table, &storage, error) ||
+        !table_read_times(table, &times, error))
+        return false;
+    series->codec =
+        series->tables++ == 0 || series->codec == storage.codec ? storage.codec : "mixed";
+    series->rows += table->rows;
+    series->raw_bytes += storage.raw_bytes;
+    series->stored_bytes += storage.stored_bytes;
+    for (size_t i = 0; i < table->field_count; i++) {
         struct item_entry *const item = find_item(series, &table->fields[i], error);
         if (!item)
-            return false;
-        const double bound = loss.has_past ? bound_of(element, item->name) : 0;
-        item->bound = fmax(item->bound, bound);
+            return table_fail(table, error);
+        item->bound = fmax(item->bound, storage.bounds[i]);
         item->tables++;
-        item->lossy_tables += bound > 0;
+        item->lossy_tables += storage.bounds[i] > 0;
     }
-    return counted;
-}
-
-static bool extend_step(struct step_entry *step, const struct table *table, struct error *error)
-{
+    struct step_entry *const step = &inventory->steps.items[inventory->steps.count - 1];
     step->tasks += table->task != NULL;
-    if (table->rows == 0)
-        return true;
-    struct row_block last;
-    if (!table_read(table, table->rows - 1, &last, error))
-        return false;
-    const double end =
-        cell_number(last.cells[FIELD_EPOCH_TIME], table->fields[FIELD_EPOCH_TIME].type);
-    const double start =
-        end - cell_number(last.cells[FIELD_ELAPSED_TIME], table->fields[FIELD_ELAPSED_TIME].type);
-    const struct field_meaning time = field_meaning(table->series, EPOCH_TIME_NAME);
-    if (value_is_plausible(&time, start) && value_is_plausible(&time, end)) {
-        step->start = step->has_samples ? fmin(step->start, start) : start;
-        step->end = fmax(step->end, end);
-        step->has_samples = true;
-    }
+    step->span = span_union(step->span, (struct span){times.origin, times.last});
     return true;
 }
 
-static bool count_table(void *context, const struct table *table, struct error *error)
+static bool count_node(struct inventory *inventory, struct table *table, size_t index,
+                       struct error *error)
 {
-    struct stocktaking *const work = context;
-    struct inventory *const inventory = work->inventory;
-    struct series_entry *const series = find_series(inventory, table->series, error);
-    uint64_t stored_bytes = 0;
-    if (!series || !table_stored_bytes(table, &stored_bytes, error))
+    const struct node_step *const node = job_node(table->job, index);
+    if ((index == 0 || strcmp(node[-1].step, node->step) != 0) &&
+        !array_push(&inventory->steps, (struct step_entry){.first_node = index}, error))
         return false;
-    series->tables++;
-    series->rows += table->rows;
-    series->raw_bytes += table->rows * H5Tget_size(table->type);
-    series->stored_bytes += stored_bytes;
-    series->storages |= 1U << table->storage;
-    return count_items(work, series, table, error) &&
-           extend_step(&inventory->steps.items[inventory->steps.count - 1], table, error);
+    inventory->steps.items[inventory->steps.count - 1].node_count++;
+    enum read_status status;
+    table_select(table, node, NULL);
+    while ((status = table_next(table, error)) == READ_OK)
+        if (!count_table(inventory, table, error))
+            return false;
+    return status == READ_END;
 }
 
 static int compare_series(const void *left, const void *right)
@@ -119,20 +87,14 @@ static int compare_series(const void *left, const void *right)
                   ((const struct series_entry *)right)->name);
 }
 
-bool inventory_take(struct profile *profile, struct inventory *inventory, struct error *error)
+bool inventory_take(struct job *job, struct inventory *inventory, struct error *error)
 {
     *inventory = (struct inventory){0};
-    struct stocktaking work = {.inventory = inventory};
-    bool taken = true;
-    for (size_t i = 0; taken && i < profile_node_count(profile); i++) {
-        const struct profile_node *const node = profile_node(profile, i);
-        if (i == 0 || strcmp(profile_node(profile, i - 1)->step, node->step) != 0)
-            taken = array_push(&inventory->steps, (struct step_entry){.first_node = i}, error);
-        if (taken)
-            inventory->steps.items[inventory->steps.count - 1].node_count++;
-        taken = taken && profile_visit_node(profile, node, NULL, count_table, &work, error);
-    }
-    element_cache_free(&work.types);
+    struct table *const table = table_create(job, error);
+    bool taken = table != NULL;
+    for (size_t i = 0; taken && i < job_node_count(job); i++)
+        taken = count_node(inventory, table, i, error);
+    table_destroy(table);
     if (inventory->series.count > 0)
         qsort(inventory->series.items, inventory->series.count, sizeof *inventory->series.items,
               compare_series);

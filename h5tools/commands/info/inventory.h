@@ -3,13 +3,12 @@
 #define H5TOOLS_COMMANDS_INFO_INVENTORY_H
 
 #include "h5tools/base/memory.h"
-#include "h5tools/job/profile.h"
+#include "h5tools/job/samples.h"
 
 struct step_entry {
-    size_t first_node, node_count; /* For profile_node(). */
+    size_t first_node, node_count; /* For job_node(). */
     uint64_t tasks;                /* Those that have a table. */
-    bool has_samples;
-    double start, end; /* Seconds since 1970. */
+    struct span span;
 };
 
 struct item_entry {
@@ -22,7 +21,7 @@ struct item_entry {
 struct series_entry {
     char *name;
     uint64_t tables, rows, raw_bytes, stored_bytes;
-    unsigned storages; /* A bit for each `enum table_storage` seen. */
+    const char *codec;
     ARRAY(struct item_entry) items;
 };
 
@@ -31,8 +30,8 @@ struct inventory {
     ARRAY(struct series_entry) series;
 };
 
-/* Reads the last row of each table and no more. Needs inventory_free() even after a failure. */
-bool inventory_take(struct profile *profile, struct inventory *inventory, struct error *error);
+/* Reads the ends of each table and no more. Needs inventory_free() even after a failure. */
+bool inventory_take(struct job *job, struct inventory *inventory, struct error *error);
 void inventory_free(struct inventory *inventory);
 
 #endif

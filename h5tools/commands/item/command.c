@@ -63,18 +63,18 @@ static void report_peak(const struct item_result *result)
             peak->highest_at, with_unit(peak->highest, result->unit).text);
 }
 
-static enum exit_status export_item(struct profile *profile, struct item_options options)
+static enum exit_status export_item(struct job *job, struct item_options options)
 {
     /* Rows on the terminal are progress enough. */
     struct progress progress = progress_start(stderr, "Writing");
     options.progress = options.output || !isatty(STDOUT_FILENO) ? &progress : NULL;
     struct error error;
     struct item_result result;
-    const bool done = item_export(profile, &options, &result, &error);
+    const bool done = item_export(job, &options, &result, &error);
     progress_clear(&progress);
     if (done)
         report_peak(&result);
-    return input_finish(profile, done, &error);
+    return input_finish(job, done, &error);
 }
 
 static enum exit_status run(int argc, char **argv)
@@ -98,9 +98,9 @@ static enum exit_status run(int argc, char **argv)
         return status;
     if (!item.series || !item.item)
         return cli_wrong_usage("item needs -s SERIES and -d ITEM; 'h5prof info' lists them");
-    struct profile *profile;
-    status = input_open(&input, argc, argv, &profile);
-    return status == EXIT_DONE ? export_item(profile, item) : status;
+    struct job *job;
+    status = input_open(&input, argc, argv, &job);
+    return status == EXIT_DONE ? export_item(job, item) : status;
 }
 
 const struct command command_item = {"item",

@@ -12,9 +12,7 @@
 
 #include <math.h>
 #include <string.h>
-
-/* Three years of seconds. More is the mark of a clock that jumped, and would fill a disk. */
-#define MAX_STEP_LENGTH UINT64_C(100000000)
+#include <sys/param.h>
 
 struct item_run {
     struct item_survey survey;
@@ -30,36 +28,45 @@ struct step_extent {
     uint64_t first_row, end_row;
 };
 
+/* How far a table has been placed. */
+struct placement {
+    struct sampler sampler;
+    struct sample sample;
+    double value;
+    bool has_begun, is_pending; /* The sample reaches into the next window. */
+    bool has_ended;
+};
+
 struct step_work {
     const struct item_step *step;
     struct step_extent extent;
     size_t *columns; /* Those that the step fills, rising. */
     size_t column_count;
-    struct grid_cursor *cursors;
+    struct placement *placements;
     double *cells; /* Column by column. */
     size_t window_rows;
 };
 
-static const struct time_span *span_of(const struct item_run *run, const struct item_table *table)
+static const struct table_times *times_of(const struct item_run *run,
+                                          const struct item_table *table)
 {
-    return &run->survey.spans.items[table - run->survey.found.tables.items];
+    return &run->survey.times.items[table - run->survey.found.tables.items];
 }
 
 static struct step_extent extent_of(const struct item_run *run, const struct item_step *step)
 {
-    struct time_span all = {UINT64_MAX, UINT64_MAX, 0};
+    int64_t origin = INT64_MAX;
+    struct span all = {0};
     for (size_t i = 0; i < step->table_count; i++) {
-        const struct time_span *const span = span_of(run, &step->tables[i]);
-        if (step->tables[i].rows == 0)
-            continue;
-        all.origin = span->origin < all.origin ? span->origin : all.origin;
-        all.first = span->first < all.first ? span->first : all.first;
-        all.last = span->last > all.last ? span->last : all.last;
+        const struct table_times *const times = times_of(run, &step->tables[i]);
+        origin = times->last ? MIN(origin, times->origin) : origin;
+        all = span_union(all, (struct span){times->first, times->last});
     }
-    const struct time_grid grid = {all.origin, run->interval};
-    if (all.first > all.last)
+    const struct time_grid grid = {(uint64_t)origin, run->interval};
+    if (all.end == 0)
         return (struct step_extent){grid, 0, 0};
-    return (struct step_extent){grid, grid_row(&grid, all.first), grid_row(&grid, all.last) + 1};
+    return (struct step_extent){grid, grid_row(&grid, (uint64_t)all.start),
+                                grid_row(&grid, (uint64_t)all.end) + 1};
 }
 
 static int compare_sizes(const void *left, const void *right)
@@ -87,36 +94,37 @@ static double *cells_of(const struct step_work *work, const struct item_table *t
     return work->cells + (size_t)(place - work->columns) * work->window_rows;
 }
 
-struct placement {
-    const struct item_survey *survey;
-    size_t field;
-    struct grid_window window;
-    struct grid_cursor *cursor;
-};
-
-static bool place_sample(const struct placement *placement, const struct table *table,
-                         const union cell *row)
+static bool shows_amounts(const struct item_survey *survey)
 {
-    const uint64_t time = item_survey_time(table, row);
-    const double value = item_survey_value(placement->survey, row[placement->field],
-                                           table->fields[placement->field].type);
-    if (placement->survey->is_amount)
-        return grid_place_amount(&placement->window, placement->cursor, time, value);
-    return grid_place_level(&placement->window, placement->cursor, time, value,
-                            placement->cursor->samples + 1 == table->rows);
+    return survey->meaning.role == ROLE_AMOUNT ||
+           (survey->meaning.role == ROLE_AMOUNT_OR_TOTAL && !survey->shows_totals);
 }
 
-static bool place_table(void *context, const struct table *table, struct error *error)
+static bool place_table(const struct item_run *run, const struct item_table *table,
+                        struct placement *placement, const struct grid_window *window,
+                        struct error *error)
 {
-    const struct placement *const placement = context;
-    while (placement->cursor->samples < table->rows) {
-        struct row_block block;
-        if (!table_read(table, placement->cursor->samples, &block, error))
-            return false;
-        for (size_t i = 0; i < block.rows; i++)
-            if (!place_sample(placement, table, block.cells + i * table->field_count))
-                return true;
-    }
+    const struct item_survey *const survey = &run->survey;
+    if (!item_table_revisit(&survey->found, table, error) ||
+        (!placement->has_begun &&
+         !sampler_start(&placement->sampler, survey->found.cursor, times_of(run, table),
+                        &survey->found.item, 1, error)))
+        return false;
+    placement->has_begun = true;
+    sampler_resume(&placement->sampler, survey->found.cursor);
+    const struct sample *const sample = &placement->sample;
+    do {
+        if (!placement->is_pending) {
+            if (sampler_next(&placement->sampler, &placement->sample, error) != READ_OK)
+                return false;
+            const double value = sample->values[0];
+            placement->value =
+                survey->shows_totals ? placement->value + (isnan(value) ? 0 : value) : value;
+        }
+        placement->is_pending = !(shows_amounts(survey) ? grid_place_amount : grid_place_level)(
+            window, sample, placement->value);
+        placement->has_ended = sample->is_last && !placement->is_pending;
+    } while (!placement->is_pending && !placement->has_ended);
     return true;
 }
 
@@ -127,12 +135,11 @@ static bool fill_window(const struct item_run *run, const struct step_work *work
         work->cells[i] = (double)NAN;
     for (size_t i = 0; i < work->step->table_count; i++) {
         const struct item_table *const table = &work->step->tables[i];
-        if (work->cursors[i].samples == table->rows ||
-            grid_row(&window.grid, span_of(run, table)->first) >= window.end_row)
+        if (table->rows == 0 || work->placements[i].has_ended ||
+            grid_row(&window.grid, (uint64_t)times_of(run, table)->first) >= window.end_row)
             continue;
         window.cells = cells_of(work, table);
-        struct placement placement = {&run->survey, table->field, window, &work->cursors[i]};
-        if (!item_table_revisit(&run->survey.found, table, place_table, &placement, error))
+        if (!place_table(run, table, &work->placements[i], &window, error))
             return false;
     }
     return true;
@@ -178,8 +185,9 @@ static bool write_step(struct item_run *run, const struct item_step *step, struc
     struct step_work work = {.step = step,
                              .extent = extent_of(run, step),
                              .columns = allocate(step->table_count, sizeof *work.columns, error),
-                             .cursors = allocate(step->table_count, sizeof *work.cursors, error)};
-    if (work.columns && work.cursors) {
+                             .placements =
+                                 allocate(step->table_count, sizeof *work.placements, error)};
+    if (work.columns && work.placements) {
         list_columns(&work);
         work.window_rows =
             item_window_rows(work.column_count, work.extent.end_row - work.extent.first_row);
@@ -187,7 +195,7 @@ static bool write_step(struct item_run *run, const struct item_step *step, struc
     }
     const bool done = work.cells && write_windows(run, &work, error);
     free(work.columns);
-    free(work.cursors);
+    free(work.placements);
     free(work.cells);
     return done;
 }
@@ -203,7 +211,7 @@ static bool count_rows(struct item_run *run, bool interval_is_chosen, struct err
             return fail(error,
                         "%s: the times of step %s span %s, as if a clock had jumped; choose nodes "
                         "with -N, or give a longer --interval",
-                        profile_name(found->profile), found->steps.items[i].name,
+                        job_name(found->cursor->job), found->steps.items[i].name,
                         human_duration((double)seconds).text);
         run->row_total += rows;
     }
@@ -236,20 +244,21 @@ static bool write_steps(struct item_run *run, enum item_breakdown by, struct err
 
 static void describe(const struct item_run *run, struct item_result *result)
 {
-    *result = (struct item_result){.unit = run->survey.meaning.unit,
-                                   .is_amount = run->survey.is_amount,
+    *result = (struct item_result){.unit = field_unit(&run->survey.meaning, run->survey.largest),
+                                   .is_amount = shows_amounts(&run->survey),
                                    .interval = run->interval,
                                    .garbage_count = run->survey.garbage_count,
                                    .peak = run->sheet.peak};
-    snprintf(result->field, sizeof result->field, "%s", run->survey.found.field);
+    snprintf(result->field, sizeof result->field, "%s",
+             run->survey.sums_gpus ? "power of the GPUs" : run->survey.found.field);
 }
 
-bool item_export(struct profile *profile, const struct item_options *options,
-                 struct item_result *result, struct error *error)
+bool item_export(struct job *job, const struct item_options *options, struct item_result *result,
+                 struct error *error)
 {
     struct item_run run = {.progress = options->progress};
-    bool done = profile_open_output(profile, options->output, &run.output, error) &&
-                item_survey_take(profile, options->series, options->item, &run.survey, error);
+    bool done = job_open_output(job, options->output, &run.output, error) &&
+                item_survey_take(job, options->series, options->item, &run.survey, error);
     run.interval = options->interval ? options->interval : run.survey.usual_gap;
     done = done && count_rows(&run, options->interval != 0, error) &&
            write_steps(&run, options->by, error);

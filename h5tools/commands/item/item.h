@@ -3,7 +3,7 @@
 #define H5TOOLS_COMMANDS_ITEM_ITEM_H
 
 #include "h5tools/base/progress.h"
-#include "h5tools/job/profile.h"
+#include "h5tools/job/table.h"
 
 enum item_breakdown {
     ITEM_BY_NODE,
@@ -37,7 +37,7 @@ struct item_result {
 };
 
 /* No failure leaves a file. */
-bool item_export(struct profile *profile, const struct item_options *options,
-                 struct item_result *result, struct error *error);
+bool item_export(struct job *job, const struct item_options *options, struct item_result *result,
+                 struct error *error);
 
 #endif

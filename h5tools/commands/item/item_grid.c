@@ -1,16 +1,7 @@
 #include "h5tools/commands/item/item_grid.h"
 
 #include <math.h>
-
-static uint64_t smaller(uint64_t a, uint64_t b)
-{
-    return a < b ? a : b;
-}
-
-static uint64_t larger(uint64_t a, uint64_t b)
-{
-    return a > b ? a : b;
-}
+#include <sys/param.h>
 
 uint64_t grid_row(const struct time_grid *grid, uint64_t time)
 {
@@ -26,58 +17,34 @@ static void add(const struct grid_window *window, uint64_t row, double value)
     *cell = isnan(*cell) ? value : *cell + value;
 }
 
-static struct grid_cursor next_sample(const struct time_grid *grid,
-                                      const struct grid_cursor *cursor, uint64_t time, double value)
+bool grid_place_level(const struct grid_window *window, const struct sample *sample, double value)
 {
-    time = larger(time, larger(cursor->time, grid->origin));
-    return (struct grid_cursor){cursor->samples + 1, time, grid_row(grid, time), value};
+    const uint64_t first = grid_row(&window->grid, (uint64_t)sample->time);
+    const uint64_t end =
+        sample->is_last ? first + 1 : grid_row(&window->grid, (uint64_t)sample->until);
+    for (uint64_t row = MAX(first, window->first_row); row < MIN(end, window->end_row); row++)
+        add(window, row, value);
+    return end <= window->end_row;
 }
 
-static bool advance(const struct grid_window *window, struct grid_cursor *cursor,
-                    const struct grid_cursor *next)
-{
-    if (next->row >= window->end_row)
-        return false;
-    *cursor = *next;
-    return true;
-}
-
-bool grid_place_level(const struct grid_window *window, struct grid_cursor *cursor, uint64_t time,
-                      double value, bool is_last)
-{
-    const struct grid_cursor next = next_sample(&window->grid, cursor, time, value);
-    if (cursor->samples > 0)
-        for (uint64_t row = larger(cursor->row, window->first_row);
-             row < smaller(next.row, window->end_row); row++)
-            add(window, row, cursor->value);
-    if (is_last)
-        add(window, next.row, value);
-    return advance(window, cursor, &next);
-}
-
-static void share_out(const struct grid_window *window, const struct grid_cursor *from,
-                      const struct grid_cursor *to)
+bool grid_place_amount(const struct grid_window *window, const struct sample *sample, double value)
 {
     const struct time_grid *const grid = &window->grid;
-    const uint64_t span = to->time - from->time;
-    for (uint64_t row = larger(from->row, window->first_row);
-         row <= to->row && row < window->end_row; row++) {
+    const uint64_t since = (uint64_t)sample->since, time = (uint64_t)sample->time;
+    const uint64_t last = grid_row(grid, time);
+    if (sample->is_first || since == time) {
+        add(window, last, value);
+        return last < window->end_row;
+    }
+    const uint64_t first = grid_row(grid, since);
+    for (uint64_t row = MAX(first, window->first_row); row <= last && row < window->end_row;
+         row++) {
         const uint64_t row_time = grid->origin + row * grid->interval;
-        const uint64_t start = row == from->row ? from->time : row_time - grid->interval;
-        const uint64_t overlap = smaller(row_time, to->time) - start;
+        const uint64_t overlap =
+            MIN(row_time, time) - (row == first ? since : row_time - grid->interval);
         if (overlap > 0)
             add(window, row,
-                overlap == span ? to->value : to->value * (double)overlap / (double)span);
+                overlap == time - since ? value : value * (double)overlap / (double)(time - since));
     }
-}
-
-bool grid_place_amount(const struct grid_window *window, struct grid_cursor *cursor, uint64_t time,
-                       double value)
-{
-    const struct grid_cursor next = next_sample(&window->grid, cursor, time, value);
-    if (cursor->samples == 0 || next.time == cursor->time)
-        add(window, next.row, value);
-    else
-        share_out(window, cursor, &next);
-    return advance(window, cursor, &next);
+    return last < window->end_row;
 }

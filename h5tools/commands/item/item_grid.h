@@ -5,9 +5,7 @@
 #ifndef H5TOOLS_COMMANDS_ITEM_ITEM_GRID_H
 #define H5TOOLS_COMMANDS_ITEM_ITEM_GRID_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "h5tools/job/samples.h"
 
 struct time_grid {
     uint64_t origin;
@@ -24,24 +22,15 @@ struct grid_window {
     double *cells;
 };
 
-/* How far a table has been placed. Start from {0}. */
-struct grid_cursor {
-    uint64_t samples;
-    uint64_t time, row; /* Of the last of them. */
-    double value;
-};
-
 /*
- * Each places the table's next sample, as far as the window reaches. False means that the sample
- * lies past it and must be offered to the next window too. A NaN value adds nothing, and a time
- * that runs backwards stands still.
+ * Each adds a sample's value to the rows that it stands for, as far as the window reaches. False
+ * means that it reaches further, and must be offered to the next window too. NaN adds nothing.
  */
 
-/* A level holds until the next sample; the last one, for its own row. */
-bool grid_place_level(const struct grid_window *window, struct grid_cursor *cursor, uint64_t time,
-                      double value, bool is_last);
-/* An amount is shared evenly over the time since the sample before, if there is any. */
-bool grid_place_amount(const struct grid_window *window, struct grid_cursor *cursor, uint64_t time,
-                       double value);
+/* A level fills the rows at which it holds; the last one, its own row. */
+bool grid_place_level(const struct grid_window *window, const struct sample *sample, double value);
+/* An amount is shared evenly over the time in which it accrued. The first goes whole into its row.
+ */
+bool grid_place_amount(const struct grid_window *window, const struct sample *sample, double value);
 
 #endif

@@ -6,6 +6,7 @@
 #include "h5tools/output/csv.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 /* Some rows of one step. */
 struct window {
@@ -13,9 +14,9 @@ struct window {
     const struct item_step *step;
     uint64_t first_row;
     size_t rows;
-    union cell *cells;       /* Table by table: unsigned if all tables are, and otherwise real. */
-    uint64_t *elapsed_times; /* Of the last table that reaches each row. */
-    union cell *line;        /* One row, spread over the columns of all steps. */
+    union cell *cells;         /* Table by table: unsigned if all tables are, and otherwise real. */
+    union cell *elapsed_times; /* Of the last table that reaches each row. */
+    union cell *line;          /* One row, spread over the columns of all steps. */
 };
 
 struct row_figures {
@@ -44,29 +45,19 @@ static union cell *cell_at(const struct window *window, size_t table, size_t row
     return &window->cells[table * window->rows + row];
 }
 
-struct table_load {
-    const struct window *window;
-    size_t index;
-};
-
-static bool load_table(void *context, const struct table *table, struct error *error)
+static bool load_table(const struct window *window, size_t index, struct error *error)
 {
-    const struct table_load *const load = context;
-    const struct window *const window = load->window;
-    const size_t field = window->step->tables[load->index].field;
-    for (size_t row = 0; row < window->rows && window->first_row + row < table->rows;) {
-        struct row_block block;
-        if (!table_read(table, window->first_row + row, &block, error))
-            return false;
-        for (size_t i = 0; i < block.rows && row < window->rows; i++, row++) {
-            const union cell *const sample = block.cells + i * table->field_count;
-            union cell *const cell = cell_at(window, load->index, row);
-            *cell = sample[field];
-            if (!window->found->all_unsigned)
-                cell->as_real = cell_number(*cell, table->fields[field].type);
-            window->elapsed_times[row] = sample[FIELD_ELAPSED_TIME].as_unsigned;
-        }
-    }
+    const struct item_table *const known = &window->step->tables[index];
+    struct table *const table = window->found->cursor;
+    const size_t rows = MIN(window->rows, known->rows - window->first_row);
+    union cell *const cells = cell_at(window, index, 0);
+    if (!item_table_revisit(window->found, known, error) ||
+        !table_read_columns(table, window->first_row, rows, 2,
+                            (size_t[]){known->field, FIELD_ELAPSED_TIME},
+                            (union cell *[]){cells, window->elapsed_times}, error))
+        return false;
+    for (size_t row = 0; !window->found->all_unsigned && row < rows; row++)
+        cells[row].as_real = cell_number(cells[row], table->fields[known->field].type);
     return true;
 }
 
@@ -74,9 +65,7 @@ static bool load_window(const struct window *window, struct error *error)
 {
     memset(window->cells, 0, window->step->table_count * window->rows * sizeof *window->cells);
     for (size_t i = 0; i < window->step->table_count; i++)
-        if (window->step->tables[i].rows > window->first_row &&
-            !item_table_revisit(window->found, &window->step->tables[i], load_table,
-                                &(struct table_load){window, i}, error))
+        if (window->step->tables[i].rows > window->first_row && !load_table(window, i, error))
             return false;
     return true;
 }
@@ -135,10 +124,10 @@ static void write_row(const struct window *window, size_t row, struct paired_pea
     const struct paired_sum sum = figures.sum;
     const double mean = sum.real / (double)figures.count;
     if (sum.real > peak->sum.real)
-        *peak = (struct paired_peak){peak->step, window->elapsed_times[row], sum, mean};
+        *peak = (struct paired_peak){peak->step, window->elapsed_times[row].as_unsigned, sum, mean};
 
     cell_write_step(stream, window->step->name);
-    write_cell(stream, (union cell){.as_unsigned = window->elapsed_times[row]}, true);
+    write_cell(stream, window->elapsed_times[row], true);
     write_extreme(window, figures.min_table, row, stream);
     write_extreme(window, figures.max_table, row, stream);
     write_cell(stream,
@@ -189,14 +178,18 @@ static bool write_step(const struct item_tables *found, const struct item_step *
     return done;
 }
 
-bool item_export_paired(struct profile *profile, const char *series, const char *item,
-                        const char *path, paired_peaks *peaks, struct error *error)
+bool item_export_paired(struct job *job, const char *series, const char *item, const char *path,
+                        paired_peaks *peaks, struct error *error)
 {
     struct output output = {0};
     struct item_tables found = {0};
-    bool done = profile_open_output(profile, path, &output, error) &&
-                item_tables_find(profile, series, item, NULL, NULL, &found, error) &&
-                item_tables_assign_columns(&found, COLUMNS_AS_IN_SLURM, error);
+    enum read_status status = READ_FAILED;
+    if (job_open_output(job, path, &output, error) &&
+        item_tables_start(&found, job, series, item, error))
+        while ((status = item_tables_next(&found, error)) == READ_OK)
+            continue;
+    bool done =
+        status == READ_END && item_tables_assign_columns(&found, COLUMNS_AS_IN_SLURM, error);
     if (done)
         write_header(&found, output.stream);
     for (size_t i = 0; done && i < found.steps.count; i++) {

@@ -3,7 +3,7 @@
 #define H5TOOLS_COMMANDS_ITEM_ITEM_PAIRED_H
 
 #include "h5tools/base/memory.h"
-#include "h5tools/job/profile.h"
+#include "h5tools/job/table.h"
 
 /* The first row of a step with the highest sum, or all zeros if no sum is above zero. */
 struct paired_peak {
@@ -20,7 +20,7 @@ struct paired_peak {
 typedef ARRAY(struct paired_peak) paired_peaks;
 
 /* Adds a peak for each step that has the item. No failure leaves a file. */
-bool item_export_paired(struct profile *profile, const char *series, const char *item,
-                        const char *path, paired_peaks *peaks, struct error *error);
+bool item_export_paired(struct job *job, const char *series, const char *item, const char *path,
+                        paired_peaks *peaks, struct error *error);
 
 #endif

@@ -2,34 +2,20 @@
 
 #include <string.h>
 
-struct search {
-    struct item_tables *found;
-    const char *item;
-    item_table_visitor *visit;
-    void *context;
-    bool saw_series;
-    struct error miss; /* Lists the items of a table that lacks the wanted one. */
-};
-
-static bool take_table(void *context, const struct table *table, struct error *error)
+static bool add_table(struct item_tables *found, size_t field, struct error *error)
 {
-    struct search *const search = context;
-    struct item_tables *const found = search->found;
-    struct item_table entry = {.node = table->node, .rows = table->rows};
-    search->saw_series = true;
-    if (!table_require_field(table, search->item, &entry.field, &search->miss))
-        return true;
+    const struct table *const table = found->cursor;
+    struct item_table entry = {.node = table->node, .rows = table->rows, .field = field};
     if (!found->series && (!(found->series = copy_text(table->series, error)) ||
-                           !(found->field = copy_text(table->fields[entry.field].name, error))))
+                           !(found->field = copy_text(table->fields[field].name, error))))
         return false;
-    found->all_unsigned &= table->fields[entry.field].type == CELL_UNSIGNED;
+    found->all_unsigned &= table->fields[field].type == CELL_UNSIGNED;
     if (table->task && !(entry.task = copy_text(table->task, error)))
         return false;
-    if (!array_push(&found->tables, entry, error)) {
-        free(entry.task);
-        return false;
-    }
-    return !search->visit || search->visit(search->context, table, entry.field, error);
+    if (array_push(&found->tables, entry, error))
+        return true;
+    free(entry.task);
+    return false;
 }
 
 static bool group_by_step(struct item_tables *found, struct error *error)
@@ -45,28 +31,39 @@ static bool group_by_step(struct item_tables *found, struct error *error)
     return true;
 }
 
-bool item_tables_find(struct profile *profile, const char *series, const char *item,
-                      item_table_visitor *visit, void *context, struct item_tables *found,
-                      struct error *error)
+bool item_tables_start(struct item_tables *found, struct job *job, const char *series,
+                       const char *item, struct error *error)
 {
-    *found = (struct item_tables){.profile = profile, .all_unsigned = true};
-    const struct series_choice choice = series_choose(series);
-    struct search search = {.found = found, .item = item, .visit = visit, .context = context};
-    if (!profile_visit(profile, &choice, take_table, &search, error))
-        return false;
-    if (!search.saw_series) {
-        profile_explain_missing_series(profile, &choice, error);
-        return false;
-    }
-    if (found->tables.count == 0)
-        return fail(error, "%s: %s", profile_name(profile), search.miss.message);
-    return group_by_step(found, error);
+    *found = (struct item_tables){.cursor = table_create(job, error),
+                                  .choice = series_choose(series),
+                                  .item = item,
+                                  .all_unsigned = true};
+    if (found->cursor)
+        table_select(found->cursor, NULL, &found->choice);
+    return found->cursor;
+}
+
+enum read_status item_tables_next(struct item_tables *found, struct error *error)
+{
+    struct error miss = {""}; /* Lists the items of a table that lacks the wanted one. */
+    enum read_status status;
+    for (size_t field; (status = table_next(found->cursor, error)) == READ_OK;)
+        if (table_require_field(found->cursor, found->item, &field, &miss))
+            return add_table(found, field, error) ? READ_OK : READ_FAILED;
+    if (status == READ_END && found->tables.count > 0)
+        return group_by_step(found, error) ? READ_END : READ_FAILED;
+    if (status == READ_END && *miss.message)
+        error_set(error, "%s: %s", job_name(found->cursor->job), miss.message);
+    else if (status == READ_END)
+        job_explain_missing_series(found->cursor->job, &found->choice, error);
+    return READ_FAILED;
 }
 
 void item_tables_free(struct item_tables *found)
 {
     for (size_t i = 0; i < found->tables.count; i++)
         free(found->tables.items[i].task);
+    table_destroy(found->cursor);
     free(found->series);
     free(found->field);
     array_free(&found->tables);
@@ -139,25 +136,13 @@ bool item_tables_assign_columns(struct item_tables *found, enum column_plan plan
     return done;
 }
 
-struct revisit {
-    const struct item_table *known;
-    table_visitor *visit;
-    void *context;
-};
-
-static bool visit_if_unchanged(void *context, const struct table *table, struct error *error)
+bool item_table_revisit(const struct item_tables *found, const struct item_table *known,
+                        struct error *error)
 {
-    const struct revisit *const revisit = context;
-    if (table->rows != revisit->known->rows || table->field_count <= revisit->known->field)
-        return fail(error, "it changed while it was being read");
-    return revisit->visit(revisit->context, table, error);
-}
-
-bool item_table_revisit(const struct item_tables *found, const struct item_table *table,
-                        table_visitor *visit, void *context, struct error *error)
-{
-    return profile_revisit(found->profile, table->node, found->series, table->task,
-                           visit_if_unchanged, &(struct revisit){table, visit, context}, error);
+    struct table *const table = found->cursor;
+    return table_seek(table, known->node, found->series, known->task, error) &&
+           ((table->rows == known->rows && table->field_count > known->field) ||
+            fail(error, "it changed while it was being read") || table_fail(table, error));
 }
 
 size_t item_window_rows(size_t cells_per_row, uint64_t rows)

@@ -3,13 +3,13 @@
 #define H5TOOLS_COMMANDS_ITEM_ITEM_TABLES_H
 
 #include "h5tools/base/memory.h"
-#include "h5tools/job/profile.h"
+#include "h5tools/job/table.h"
 
 /* A window of rows across all of a step's columns is the only large buffer. */
 #define ITEM_WINDOW_BYTES ((size_t)64 << 20)
 
 struct item_table {
-    const struct profile_node *node;
+    const struct node_step *node;
     char *task; /* NULL for a series of the whole node. */
     uint64_t rows;
     size_t field;
@@ -29,25 +29,24 @@ struct item_column {
 };
 
 struct item_tables {
-    struct profile *profile;
+    struct table *cursor;
+    struct series_choice choice;
+    const char *item;
     char *series, *field; /* As the first table spells them. */
     bool all_unsigned;
-    ARRAY(struct item_table) tables; /* In the profile's order. */
+    ARRAY(struct item_table) tables; /* In the job's order. */
     ARRAY(struct item_step) steps;
     ARRAY(struct item_column) columns;
 };
 
-/* Sees each table as it is found, which is then the last of `tables`. */
-typedef bool item_table_visitor(void *context, const struct table *table, size_t field,
-                                struct error *error);
-
+/* Free the tables even after a failure. */
+bool item_tables_start(struct item_tables *found, struct job *job, const char *series,
+                       const char *item, struct error *error);
 /*
- * Passes over tables that lack the item. Finding none is an error that says what there is instead.
- * `visit` may be NULL. Free the result even after a failure.
+ * Adds the next table that has the item, and leaves the cursor on it. Finding none at all is an
+ * error that says what there is instead.
  */
-bool item_tables_find(struct profile *profile, const char *series, const char *item,
-                      item_table_visitor *visit, void *context, struct item_tables *found,
-                      struct error *error);
+enum read_status item_tables_next(struct item_tables *found, struct error *error);
 void item_tables_free(struct item_tables *found);
 
 enum column_plan {
@@ -59,9 +58,9 @@ enum column_plan {
 bool item_tables_assign_columns(struct item_tables *found, enum column_plan plan,
                                 struct error *error);
 
-/* Opens a table again, and fails if its file has been rewritten since. */
-bool item_table_revisit(const struct item_tables *found, const struct item_table *table,
-                        table_visitor *visit, void *context, struct error *error);
+/* Takes the cursor back to a table, and fails if its file has been rewritten since. */
+bool item_table_revisit(const struct item_tables *found, const struct item_table *known,
+                        struct error *error);
 
 /* How many rows of so many 8-byte cells make a window, of a step that has `rows` in all. */
 size_t item_window_rows(size_t cells_per_row, uint64_t rows);

@@ -9,8 +9,8 @@
 #include "h5tools/commands/merge/files.h"
 #include "h5tools/hdf5/attribute.h"
 #include "h5tools/hdf5/handles.h"
-#include "h5tools/hdf5/source.h"
 #include "h5tools/job/layout.h"
+#include "h5tools/job/walk.h"
 
 #include <endian.h>
 #include <errno.h>
@@ -84,76 +84,49 @@ struct inspection inspection_of_nothing(enum file_state state)
         {false, UNKNOWN_TIME, UNKNOWN_TIME, UNKNOWN_TIME, UNKNOWN_TIME, UNKNOWN_TIME}};
 }
 
-struct sample_times {
-    double elapsed, epoch;
-};
-
-static bool read_times(hid_t table, hsize_t row, struct sample_times *times)
-{
-    const hsize_t one = 1;
-    *times = (struct sample_times){UNKNOWN_TIME, UNKNOWN_TIME};
-    SCOPED hid_t type = H5Tcreate(H5T_COMPOUND, sizeof *times);
-    SCOPED hid_t memory = H5Screate_simple(1, &one, NULL);
-    SCOPED hid_t space = H5Dget_space(table);
-    return H5Tinsert(type, ELAPSED_TIME_NAME, offsetof(struct sample_times, elapsed),
-                     H5T_NATIVE_DOUBLE) >= 0 &&
-           H5Tinsert(type, EPOCH_TIME_NAME, offsetof(struct sample_times, epoch),
-                     H5T_NATIVE_DOUBLE) >= 0 &&
-           H5Sselect_hyperslab(space, H5S_SELECT_SET, &row, NULL, &one, NULL) >= 0 &&
-           H5Dread(table, type, memory, space, H5P_DEFAULT, times) >= 0;
-}
-
-struct timing {
-    struct step_trace *trace;
-    struct source source;
-    unsigned tables;
-};
-
-static bool time_table(void *context, const struct node_member *member, struct error *error)
-{
-    struct timing *const timing = context;
-    if (member->is_group || timing->tables++ >= MOST_SERIES_TIMED)
-        return true;
-    if (!source_start_table(&timing->source, member->id, error))
-        return false;
-    const uint64_t rows = timing->source.shape.count;
-    struct sample_times first, last;
-    if (rows == 0)
-        return true;
-    if (!read_times(member->id, 0, &first) || !read_times(member->id, rows - 1, &last))
-        return fail_hdf5(error, "cannot read its times");
-    const double interval =
-        rows > 1 ? (last.elapsed - first.elapsed) / (double)(rows - 1) : USUAL_INTERVAL_SECONDS;
-    struct step_trace *const trace = timing->trace;
-    trace->lasted = fmax(trace->lasted, last.elapsed + interval + ROUNDING_SECONDS);
-    trace->began_at = last.epoch - last.elapsed;
-    return true;
-}
-
-static double read_start(hid_t node)
+static bool time_table(struct walk *walk, const struct member *table, struct step_trace *trace)
 {
     struct error ignored;
-    struct node_attributes attributes;
-    struct tm start = {0};
-    return node_read_attributes(node, &attributes, &ignored) &&
-                   strptime(attributes.start_time, "%a %b %d %H:%M:%S %Y", &start)
-               ? (double)timegm(&start)
-               : UNKNOWN_TIME;
+    struct row_block block;
+    const uint64_t rows = table->shape.rows;
+    const enum cell_type type = table->fields[FIELD_ELAPSED_TIME].type;
+    if (rows == 0)
+        return true;
+    if (!walk_read_cells(walk, 0, &block, &ignored))
+        return false;
+    const double first = cell_number(block.cells[FIELD_ELAPSED_TIME], type);
+    if (!walk_read_cells(walk, rows - 1, &block, &ignored))
+        return false;
+    const double last = cell_number(block.cells[FIELD_ELAPSED_TIME], type);
+    const double interval = rows > 1 ? (last - first) / (double)(rows - 1) : USUAL_INTERVAL_SECONDS;
+    trace->lasted = fmax(trace->lasted, last + interval + ROUNDING_SECONDS);
+    trace->began_at =
+        cell_number(block.cells[FIELD_EPOCH_TIME], table->fields[FIELD_EPOCH_TIME].type) - last;
+    return true;
 }
 
 static void inspect_node(hid_t node, struct inspection *inspection)
 {
-    static const struct series_choice one_table_of_each = {.first_task_only = true};
     struct error ignored;
-    struct timing timing = {.trace = &inspection->trace};
-    const bool is_sound =
-        node_visit_series(node, &one_table_of_each, time_table, &timing, &ignored);
-    source_free(&timing.source);
-    inspection->trace.started = read_start(node);
-    if (inspection->state == FILE_UNCLOSED || !is_sound)
+    struct node_attributes attributes;
+    if (node_read_attributes(node, &attributes, &ignored) && attributes.local_start != -1)
+        inspection->trace.started = (double)attributes.local_start;
+    struct walk *const walk = walk_create(&ignored);
+    if (!walk)
         return;
-    inspection->state = timing.tables > 0 ? FILE_WITH_TABLES : FILE_NO_TABLES;
-    inspection->trace.is_closed = timing.tables > 0 && !inspection->is_locked;
+    const struct member *member;
+    enum read_status status;
+    unsigned tables = 0;
+    walk_start(walk, node, &(struct series_choice){.first_task_only = true});
+    while ((status = walk_next(walk, &member, &ignored)) == READ_OK &&
+           (member->names || tables++ >= MOST_SERIES_TIMED ||
+            time_table(walk, member, &inspection->trace)))
+        continue;
+    walk_destroy(walk);
+    if (inspection->state == FILE_UNCLOSED || status != READ_END)
+        return;
+    inspection->state = tables > 0 ? FILE_WITH_TABLES : FILE_NO_TABLES;
+    inspection->trace.is_closed = tables > 0 && !inspection->is_locked;
 }
 
 struct inspection inspect_input(const char *path, bool follows_links)

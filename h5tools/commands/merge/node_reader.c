@@ -5,7 +5,7 @@
 #include "h5tools/hdf5/handles.h"
 #include "h5tools/job/conventions.h"
 #include "h5tools/job/layout.h"
-#include "h5tools/job/table_reader.h"
+#include "h5tools/job/walk.h"
 
 #include <string.h>
 #include <sys/param.h>
@@ -222,90 +222,37 @@ static bool read_source(struct node_reader *reader, const char *path, struct err
     return reader->kind == TASK_ENCODE ? encode_rows(reader, error) : hash_rows(reader, error);
 }
 
-/* One foreign table would have the other commands refuse the whole job file. */
-static bool require_samples(struct node_reader *reader, struct error *error)
-{
-    const uint64_t fingerprint = reader->source.described.element.fingerprint;
-    if (!reader->is_input || fingerprint == reader->accepted_type)
-        return true;
-    uint64_t versions = 0;
-    struct table_reader *const checker = table_reader_create(&versions, error);
-    const bool is_accepted =
-        checker &&
-        table_reader_start(checker, &(struct table){.dataset = reader->source.dataset}, error);
-    if (checker)
-        table_reader_destroy(checker);
-    if (is_accepted)
-        reader->accepted_type = fingerprint;
-    return is_accepted;
-}
-
-static bool read_group(struct node_reader *reader, hid_t group, const char *path,
-                       struct error *error);
-
-/* Slurm's tables lie in the node's group, or one group below it. */
-static bool read_member(struct node_reader *reader, hid_t group, const char *name, const char *path,
+static bool read_member(struct node_reader *reader, const struct member *member,
                         struct error *error)
 {
-    XXH3_64bits_update(reader->hash, path, strlen(path) + 1);
-    hobj_ref_t address = 0;
-    struct plain_table table;
-    if (reader->may_be_plain && H5Rcreate(&address, group, name, H5R_OBJECT, -1) >= 0 &&
-        plain_tables_start(reader->plain_tables, address, &table))
-        return source_start_plain_table(&reader->source, reader->plain_tables, &table, error) &&
-               read_source(reader, path, error);
-    const bool must_be_table = strchr(path, '/');
-    SCOPED hid_t member = (must_be_table ? H5Dopen2 : H5Oopen)(group, name, H5P_DEFAULT);
-    if (member < 0)
-        return fail_hdf5(error, "cannot open it");
-    if (H5Iget_type(member) != H5I_DATASET) {
-        handle_close(&member);
-        return group_open(group, name, &member, error) && read_group(reader, member, path, error);
-    }
-    if (!source_start_table(&reader->source, member, error) || !require_samples(reader, error))
-        return false;
-    if (address)
-        plain_tables_learn(reader->plain_tables, reader->source.type);
-    return read_source(reader, path, error);
+    XXH3_64bits_update(reader->hash, member->path, strlen(member->path) + 1);
+    reader->is_series_listed &= member->task != NULL;
+    if (member->names)
+        return start_group(reader, member->id, member->path, member->names, error);
+    return source_borrow_table(&reader->source, member->id, member->rows, &member->shape, error) &&
+           read_source(reader, member->path, error);
 }
 
-static bool read_group(struct node_reader *reader, hid_t group, const char *path,
-                       struct error *error)
+static bool read_members(struct node_reader *reader, hid_t file, hid_t node, struct error *error)
 {
-    struct name_list members;
-    bool read = group_list(group, &members, error) &&
-                (members.count <= MAX_NODE_TABLES ||
-                 fail(error, "holds more than the limit of %u members", MAX_NODE_TABLES)) &&
-                start_group(reader, group, path, &members, error);
-    for (size_t i = 0; read && i < members.count; i++) {
-        char member[2 * MAX_NAME_BYTES + 2];
-        snprintf(member, sizeof member, "%s%s%s", path, *path ? "/" : "", members.names[i]);
-        reader->is_series_listed &= *path != '\0';
-        read = read_member(reader, group, members.names[i], member, error);
-        if (!read)
-            error_set(error, "%s%s%s", members.names[i], reader->has_named_fault ? "/" : ": ",
-                      error->message);
-        reader->has_named_fault = !read;
-    }
-    name_list_free(&members);
-    return read;
-}
-
-/* A check of what was written takes no short cut. */
-static void choose_way_to_read(struct node_reader *reader, hid_t file)
-{
-    void *descriptor = NULL;
-    reader->may_be_plain =
-        reader->is_input && H5Fget_vfd_handle(file, H5P_DEFAULT, &descriptor) >= 0;
-    if (reader->may_be_plain)
-        plain_tables_use_file(reader->plain_tables, *(const int *)descriptor);
+    const struct member *member;
+    enum read_status status;
+    walk_use_file(reader->walk, file, reader->is_input ? WALK_SAMPLES : WALK_AS_WRITTEN);
+    walk_start(reader->walk, node, NULL);
+    while ((status = walk_next(reader->walk, &member, error)) == READ_OK &&
+           read_member(reader, member, error))
+        continue;
+    if (status == READ_OK && *member->path)
+        error_add_context(error, "%s", member->path);
+    walk_stop(reader->walk);
+    return status == READ_END;
 }
 
 bool node_reader_read(struct node_reader *reader, const struct task *task, hid_t file, hid_t node,
                       hid_t older, struct error *error)
 {
     if ((!reader->hash && !(reader->hash = XXH3_createState())) ||
-        (!reader->plain_tables && !(reader->plain_tables = plain_tables_create())))
+        (!reader->walk && !(reader->walk = walk_create(error))))
         return fail(error, "out of memory");
     XXH3_64bits_reset(reader->hash);
     reader->kind = task->kind;
@@ -316,11 +263,9 @@ bool node_reader_read(struct node_reader *reader, const struct task *task, hid_t
     reader->older = older;
     reader->most_bytes = task->most_bytes;
     name_list_free(&reader->fields);
-    reader->has_named_fault = false;
-    choose_way_to_read(reader, file);
     tolerances_free(&reader->asked);
     if (!profile_tolerances_parse(task->storage.tolerance, &reader->asked, error) ||
-        !read_group(reader, node, "", error))
+        !read_members(reader, file, node, error))
         return false;
     reader->digest = XXH3_64bits_digest(reader->hash);
     name_list_sort(&reader->fields);
@@ -334,6 +279,6 @@ void node_reader_free(struct node_reader *reader)
     tolerances_free(&reader->asked);
     encoder_free(&reader->encoder);
     source_free(&reader->source);
-    plain_tables_destroy(reader->plain_tables);
+    walk_destroy(reader->walk);
     XXH3_freeState(reader->hash);
 }

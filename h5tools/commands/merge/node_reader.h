@@ -23,12 +23,11 @@ struct node_reader {
     uint64_t most_bytes, listed_type;
     bool is_series_listed;
     struct source source;
-    struct plain_tables *plain_tables;
+    struct walk *walk;
     struct encoder encoder;
     struct XXH3_state_s *hash;
-    uint64_t sent_type, accepted_type;
-    bool is_input, may_be_plain;
-    bool has_named_fault; /* The error starts with a member's name. */
+    uint64_t sent_type;
+    bool is_input;
 };
 
 /*

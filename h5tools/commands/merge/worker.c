@@ -9,6 +9,7 @@
 #include "h5tools/hdf5/handles.h"
 #include "h5tools/job/conventions.h"
 #include "h5tools/job/layout.h"
+#include "h5tools/job/walk.h"
 
 struct worker {
     struct node_reader reader;
@@ -51,19 +52,25 @@ static bool read_merged_node(struct worker *worker, const struct task *task, str
             fail_within(error, "%s: %s", task->job_file, path_in_job_file(task).text));
 }
 
-struct older_survey {
-    hid_t input;
-    bool holds_more; /* A table, or a group that the input lacks. */
-};
-
-static bool survey_older_member(void *context, const struct node_member *member,
-                                struct error *error)
+/*
+ * Shows that no link in a node's older version leads out of its file, and whether it holds a table
+ * or a group that the input lacks.
+ */
+static bool survey_older(hid_t older, hid_t input, bool *holds_more)
 {
-    (void)error;
-    struct older_survey *const survey = context;
-    survey->holds_more |=
-        !member->is_group || H5Lexists(survey->input, member->path, H5P_DEFAULT) <= 0;
-    return true;
+    struct error ignored;
+    const struct member *member;
+    struct walk *const walk = walk_create(&ignored);
+    if (!walk)
+        return false;
+    enum read_status status;
+    walk_use_file(walk, H5I_INVALID_HID, WALK_AS_WRITTEN);
+    walk_start(walk, older, NULL);
+    while ((status = walk_next(walk, &member, &ignored)) == READ_OK)
+        *holds_more |=
+            !member->names || (*member->path && H5Lexists(input, member->path, H5P_DEFAULT) <= 0);
+    walk_destroy(walk);
+    return status == READ_END;
 }
 
 /* A lossy older version is the same data if it lies within its own bounds of the input. */
@@ -96,12 +103,11 @@ static bool read_open_input(struct worker *worker, const struct task *task, hid_
     free(name);
     if (!opened)
         return false;
-    /* The walk shows that no link in the older version leads out of its file. */
     struct error ignored;
-    struct older_survey survey = {.input = node};
+    bool holds_more = false;
     SCOPED hid_t older = H5I_INVALID_HID;
     if (task->job_file && !(open_merged_node(worker, task, &older, &ignored) &&
-                            node_visit_series(older, NULL, survey_older_member, &survey, &ignored)))
+                            survey_older(older, node, &holds_more)))
         handle_close(&older);
     if (!node_reader_read(reader, task, file, node, older, error) ||
         (task->kind == TASK_ENCODE &&
@@ -110,8 +116,7 @@ static bool read_open_input(struct worker *worker, const struct task *task, hid_
     if (!(reader->findings & FOUND_NO_TABLES) && file_is_unclosed(file))
         return fail(error, "has not been closed: its step is running, or its node died");
     /* An empty node only held the place of a step that was running. */
-    if (task->job_file &&
-        (older < 0 || (survey.holds_more && !is_merged_already(task, older, node))))
+    if (task->job_file && (older < 0 || (holds_more && !is_merged_already(task, older, node))))
         reader->findings |= FOUND_CONFLICT;
     return true;
 }

@@ -48,7 +48,8 @@ static json_t *json_from_series(const struct usage *usage)
 {
     json_t *series = json_object();
     for (enum quantity q = 0; q < COUNT_OF(series_names); q++)
-        if (!isnan(q == QUANTITY_POWER ? usage->summary.energy : usage->totals[q]))
+        if (series_names[q] &&
+            !isnan(q == QUANTITY_POWER ? usage->summary.energy : usage->totals[q]))
             json_put(&series, series_names[q], json_from_timeline(&usage->timelines[q]));
     return series;
 }
@@ -135,8 +136,9 @@ bool report_write_chart_data(const struct report *report, FILE *stream, struct e
 {
     json_t *const data = json_pack(
         "{s:o, s:o, s:o, s:o, s:o}", "duration", json_from_number(report->usage.summary.duration),
-        "steps", json_from_steps(report), "flags", json_from_findings(&report->findings), "series",
-        json_from_series(&report->usage), "heatMap", json_from_heat_map(&report->heat_map));
+        "steps", json_from_steps(report), "flags", json_from_findings(&report->record.findings),
+        "series", json_from_series(&report->usage), "heatMap",
+        json_from_heat_map(&report->heat_map));
     const bool written =
         data && json_dump_callback(data, write_without_tags, stream,
                                    JSON_COMPACT | JSON_REAL_PRECISION(SIGNIFICANT_DIGITS)) == 0;

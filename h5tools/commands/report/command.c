@@ -22,21 +22,14 @@ static char *name_page(const char *input, struct error *error)
                        name);
 }
 
-static bool is_excerpt(const struct input_options *input, const char *path)
-{
-    struct node_step_name name;
-    return input->request.steps || input->request.nodes ||
-           (input->job ? strchr(input->job, '.') != NULL : node_step_name_parse(path, &name));
-}
-
-static bool write_report(struct report *report, struct profile *profile, const char *path,
+static bool write_report(struct report *report, struct job *job, const char *path,
                          struct error *error)
 {
     struct output output;
-    if (!profile_open_output(profile, path, &output, error))
+    if (!job_open_output(job, path, &output, error))
         return false;
     struct progress progress = progress_start(stderr, "Reading");
-    const bool measured = report_measure(report, profile, &progress, error);
+    const bool measured = report_measure(report, job, &progress, error);
     progress_clear(&progress);
     const bool written = measured && report_write_page(report, output.stream, error);
     report_free(report);
@@ -59,17 +52,16 @@ static enum exit_status run_report(int argc, char **argv)
     enum exit_status status;
     if (!cli_parse(argc, argv, usage, options, &status))
         return status;
-    struct profile *profile;
-    status = input_open(&input, argc, argv, &profile);
+    struct job *job;
+    status = input_open(&input, argc, argv, &job);
     if (status != EXIT_DONE)
         return status;
-    report.is_excerpt = is_excerpt(&input, argv[optind]);
     struct error error;
     char *const name =
-        name_page(input.job ? job_file_name(profile_job(profile)).text : argv[optind], &error);
-    const bool written = name && write_report(&report, profile, path ? path : name, &error);
+        name_page(input.job_list ? job_file_name(job_id(job)).text : argv[optind], &error);
+    const bool written = name && write_report(&report, job, path ? path : name, &error);
     free(name);
-    return input_finish(profile, written, &error);
+    return input_finish(job, written, &error);
 }
 
 const struct command command_report = {"report", "write an HTML page about one job", run_report};

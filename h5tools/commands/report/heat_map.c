@@ -16,7 +16,7 @@ enum {
 };
 
 struct heat_column {
-    double seconds;
+    double seconds, cpu_seconds; /* In which there is a sample, and a measured CPU time. */
     double values[HEAT_LAYERS];
 };
 
@@ -161,14 +161,15 @@ void heat_map_finish(struct heat_map *map)
         bsearch(&key, map->rows.items, map->rows.count, sizeof key, compare_rows);
     const size_t line = (size_t)(row - map->rows.items) / map->rows_per_line;
     const struct bin_range range =
-        bins_touched(&map->columns, map->outline->tasks.items[map->task].span);
+        bins_touched(&map->columns, map->outline->tasks.items[map->task].times.covered);
     for (size_t column = range.first; column < range.end; column++) {
         struct heat_column *const sum = &map->sums[column];
-        sum->values[HEAT_CPU] /= sum->seconds;
+        sum->values[HEAT_CPU] /= sum->cpu_seconds;
         sum->values[HEAT_IO] /= sum->seconds;
         for (enum heat_layer layer = 0; layer < HEAT_LAYERS; layer++) {
             uint16_t *const cell = &map->cells[layer][line * map->columns.count + column];
-            const uint16_t code = encode(layer, sum->values[layer]);
+            const bool is_unknown = layer <= HEAT_CPU_PEAK && sum->cpu_seconds == 0;
+            const uint16_t code = is_unknown ? 0 : encode(layer, sum->values[layer]);
             *cell = code > *cell ? code : *cell;
         }
         *sum = (struct heat_column){0};
@@ -176,22 +177,23 @@ void heat_map_finish(struct heat_map *map)
     map->task = NO_TASK;
 }
 
-void heat_map_add(void *context, size_t task, const struct sample *sample)
+void heat_map_add(void *context, size_t task, const struct interval *interval)
 {
     struct heat_map *const map = context;
     if (task != map->task)
         heat_map_finish(map);
     map->task = task;
-    const double cpu = or_zero(sample_rate(sample, QUANTITY_CPU));
-    const double memory = sample_rate(sample, QUANTITY_MEMORY);
-    const double io =
-        or_zero(sample_rate(sample, QUANTITY_READ)) + or_zero(sample_rate(sample, QUANTITY_WRITE));
-    const struct bin_range range = bins_touched(&map->columns, sample->span);
+    const double cpu = interval_rate(interval, QUANTITY_CPU);
+    const double memory = interval_rate(interval, QUANTITY_MEMORY);
+    const double io = or_zero(interval_rate(interval, QUANTITY_READ)) +
+                      or_zero(interval_rate(interval, QUANTITY_WRITE));
+    const struct bin_range range = bins_touched(&map->columns, interval->span);
     for (size_t column = range.first; column < range.end; column++) {
         struct heat_column *const sum = &map->sums[column];
-        const double seconds = bin_overlap(&map->columns, column, sample->span);
+        const double seconds = bin_overlap(&map->columns, column, interval->span);
         sum->seconds += seconds;
-        sum->values[HEAT_CPU] += cpu * seconds;
+        sum->cpu_seconds += isnan(cpu) ? 0 : seconds;
+        sum->values[HEAT_CPU] += or_zero(cpu) * seconds;
         sum->values[HEAT_IO] += io * seconds;
         if (cpu > sum->values[HEAT_CPU_PEAK])
             sum->values[HEAT_CPU_PEAK] = cpu;

@@ -46,7 +46,7 @@ struct heat_map {
 bool heat_map_create(struct heat_map *map, const struct outline *outline, struct error *error);
 void heat_map_free(struct heat_map *map);
 
-task_sample_visitor heat_map_add;
+task_interval_visitor heat_map_add;
 void heat_map_finish(struct heat_map *map);
 
 /* The smallest value above 0 that a layer can hold. */

@@ -18,10 +18,10 @@ static void write_text(const char *text, FILE *stream)
 
 static void write_title(const struct report *report, FILE *stream)
 {
-    if (profile_job(report->profile))
-        fprintf(stream, "Job %" PRIu32, profile_job(report->profile));
+    if (job_id(report->job))
+        fprintf(stream, "Job %" PRIu32, job_id(report->job));
     else
-        write_text(basename(profile_name(report->profile)), stream);
+        write_text(basename(job_name(report->job)), stream);
 }
 
 static void write_head(const struct report *report, FILE *stream)
@@ -42,11 +42,11 @@ static void write_head(const struct report *report, FILE *stream)
         fprintf(stream, "Started %.10s at %.8s (UTC%s) on ", date.text, date.text + 11,
                 date.text + 19);
     }
-    write_text(outline->shares.items[0].node->name, stream);
+    write_text(outline->by_node[0]->node->name, stream);
     if (outline->nodes > 1)
         fputs(outline->nodes == 2 ? " and " : " … ", stream);
     if (outline->nodes > 1)
-        write_text(outline->shares.items[outline->shares.count - 1].node->name, stream);
+        write_text(outline->by_node[outline->shares.count - 1]->node->name, stream);
     fputs("</p>\n</header>\n", stream);
 }
 
@@ -107,8 +107,8 @@ static void write_summary(const struct usage *usage, FILE *stream)
                  human_size(job->read_bytes / seconds).text, rate_note, stream);
     write_figure("Written", job->write_bytes, human_size(job->write_bytes),
                  human_size(job->write_bytes / seconds).text, rate_note, stream);
-    write_figure("Energy", job->energy, human_energy(job->energy), watts.text, " on average",
-                 stream);
+    write_figure(job->energy_scope == POWER_GPU ? "GPUs' energy" : "Energy", job->energy,
+                 human_energy(job->energy), watts.text, " on average", stream);
     fputs("</dl>\n", stream);
 }
 
@@ -122,17 +122,26 @@ static void write_caveats(const struct report *report, FILE *stream)
 {
     const struct usage *const usage = &report->usage;
     const struct job_summary *const job = &usage->summary;
-    const bool is_whole = shows_all_work(usage, report->is_excerpt);
-    if (usage->outline.is_incomplete)
-        write_note("note", "Part of the job is missing",
-                   "A node's file was unreadable or absent, or a step has no task samples. The "
-                   "figures cover the rest, and CPU use is not judged.",
-                   stream);
-    else if (report->is_excerpt)
+    const struct notes *const notes = &report->record.notes;
+    const bool is_whole = shows_all_work(usage, job_is_excerpt(report->job));
+    for (size_t i = 0; i < notes->count; i++) {
+        const enum note_kind kind = notes->items[i].kind;
+        if (i == 0 || notes->items[i - 1].kind != kind)
+            fprintf(stream, "<li class=\"note\"><h3>%s</h3>", note_title(kind));
+        fputs("<p>", stream);
+        write_text(notes->items[i].text, stream);
+        fputs("</p>", stream);
+        if (i + 1 == notes->count || notes->items[i + 1].kind != kind)
+            fprintf(stream, "%s</li>\n",
+                    kind == NOTE_MISSING
+                        ? "<p>The figures cover the rest, and CPU use is not judged.</p>"
+                        : "");
+    }
+    if (job_is_excerpt(report->job))
         write_note("note", "This is part of a job",
                    "The figures and findings cover only the steps and nodes that were chosen.",
                    stream);
-    if (report->findings.count > 0)
+    if (report->record.findings.count > 0)
         return;
     if (!usage->outline.has_source[SOURCE_TASK])
         write_note("note", "No task was sampled",
@@ -151,8 +160,8 @@ static void write_caveats(const struct report *report, FILE *stream)
 static void write_findings(const struct report *report, FILE *stream)
 {
     fputs("<ul id=\"findings\">\n", stream);
-    for (size_t i = 0; i < report->findings.count; i++) {
-        const struct finding *const finding = &report->findings.items[i];
+    for (size_t i = 0; i < report->record.findings.count; i++) {
+        const struct finding *const finding = &report->record.findings.items[i];
         fprintf(stream, "<li class=\"flag\"><h3>%s <code>%s</code></h3><p>",
                 flag_title(finding->flag), flag_name(finding->flag));
         write_text(finding->evidence, stream);
@@ -175,7 +184,7 @@ static void write_step(const struct outline *outline, const struct step *step, F
     const struct human cells[] = {
         has_times ? human_duration((double)(step->span.start - outline->span.start)) : none,
         has_times ? human_duration(span_seconds(step->span)) : none,
-        human_count(step->nodes),
+        human_count(step->share_count),
         human_count(step->tasks_launched),
         has_tasks ? human_seconds(cpu_seconds) : none,
         has_tasks ? human_size(memory) : none,

@@ -2,22 +2,21 @@
 #ifndef H5TOOLS_COMMANDS_REPORT_REPORT_H
 #define H5TOOLS_COMMANDS_REPORT_REPORT_H
 
-#include "h5tools/analysis/flags/flags.h"
+#include "h5tools/analysis/record.h"
 #include "h5tools/commands/report/heat_map.h"
 
-/* It points into the profile, so it must not outlive that. */
+/* It points into the job, so it must not outlive that. */
 struct report {
-    const struct profile *profile;
-    bool is_excerpt; /* Only some steps, nodes or files were asked for. */
+    const struct job *job;
     struct thresholds thresholds;
 
     struct usage usage;
-    struct findings findings;
+    struct job_record record;
     struct heat_map heat_map;
 };
 
-/* Set `is_excerpt` and `thresholds` first. Free the report whether or not this succeeds. */
-bool report_measure(struct report *report, struct profile *profile, struct progress *progress,
+/* Set `thresholds` first. Free the report whether or not this succeeds. */
+bool report_measure(struct report *report, struct job *job, struct progress *progress,
                     struct error *error);
 void report_free(struct report *report);
 

@@ -15,11 +15,18 @@ static bool parse_max_size(const char *text, void *bytes, struct error *error)
     return parse_byte_size(text, bytes, error);
 }
 
+static void say_note(void *warnings, const char *path, const char *note)
+{
+    progress_clear(&((struct warnings *)warnings)->progress);
+    cli_say("%s: %s", path, note);
+}
+
 static enum exit_status compare(const char *tree, struct run_request request,
                                 enum sink_format format)
 {
     struct warnings warnings = {.progress = progress_start(stderr, "Reading runs")};
     request.on_unreadable = warn_of_unreadable;
+    request.on_note = say_note;
     request.context = &warnings;
     struct run_set set;
     struct error error;

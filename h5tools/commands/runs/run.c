@@ -1,6 +1,6 @@
 #include "h5tools/commands/runs/run.h"
 
-#include "h5tools/analysis/summary.h"
+#include "h5tools/analysis/record.h"
 #include "h5tools/base/parse.h"
 #include "h5tools/commands/runs/results.h"
 #include "h5tools/slurm/node_list.h"
@@ -121,19 +121,25 @@ static bool is_profile(const struct run *run, const char *name)
 
 static bool read_profile(struct reading *reading, const char *name, struct error *error)
 {
-    struct profile *profile;
-    if (!choose_regular_file(reading, name, error) ||
-        !profile_open(&(struct profile_request){.path = reading->path}, &profile, error))
-        return false;
-    struct job_summary summary;
-    const bool summarized = job_summarize(profile, &summary, error);
-    profile_close(profile);
-    if (summarized) {
-        reading->run->cpu_efficiency = summary.cpu_efficiency;
-        reading->run->peak_memory = summary.peak_memory;
-        reading->run->energy = summary.energy;
+    struct job *job = NULL;
+    struct job_record record = {0};
+    const struct thresholds thresholds = thresholds_default();
+    const bool read = choose_regular_file(reading, name, error) &&
+                      job_open(&(struct job_request){.path = reading->path}, &job, error) &&
+                      record_from_job(job, &thresholds, &record, error);
+    if (read) {
+        reading->run->cpu_efficiency = record.summary.cpu_efficiency;
+        reading->run->peak_memory = record.summary.peak_memory;
+        reading->run->energy = record.summary.energy;
     }
-    return summarized;
+    /* A row has no room for these, and its figures would mislead without them. */
+    for (size_t i = 0; read && i < record.notes.count; i++)
+        if (record.notes.items[i].kind == NOTE_MISSING || record.notes.items[i].kind == NOTE_ENERGY)
+            reading->request->on_note(reading->request->context, reading->path,
+                                      record.notes.items[i].text);
+    record_free(&record);
+    job_close(job);
+    return read;
 }
 
 static bool matches(const char *pattern, const char *name)

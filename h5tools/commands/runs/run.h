@@ -25,6 +25,8 @@ struct run_request {
     uint64_t max_message_size;
     /* Is told of each file or value that had to be left out. */
     void (*on_unreadable)(void *context, const struct error *cause);
+    /* Is told what a profile lacks, or what its figures cover. */
+    void (*on_note)(void *context, const char *path, const char *note);
     void *context;
 };
 

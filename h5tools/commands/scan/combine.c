@@ -14,21 +14,23 @@ static double start_of(const struct scanned_job *job)
 {
     if (job->origin == ORIGIN_DARSHAN)
         return job->log.start;
-    return isnan(job->summary.start) ? 0 : job->summary.start;
+    return isnan(job->record.summary.start) ? 0 : job->record.summary.start;
 }
 
 static double end_of(const struct scanned_job *job)
 {
     if (job->origin == ORIGIN_DARSHAN)
         return job->log.end;
-    return isnan(job->summary.start) ? 0 : job->summary.start + job->summary.duration;
+    return isnan(job->record.summary.start)
+               ? 0
+               : job->record.summary.start + job->record.summary.duration;
 }
 
 static int compare_ids_then_times(const void *left, const void *right)
 {
     const struct scanned_job *const a = left, *const b = right;
-    if (a->id != b->id)
-        return a->id < b->id ? -1 : 1;
+    if (a->record.id != b->record.id)
+        return a->record.id < b->record.id ? -1 : 1;
     if (start_of(a) != start_of(b))
         return start_of(a) < start_of(b) ? -1 : 1;
     if (end_of(a) != end_of(b))
@@ -59,24 +61,48 @@ static void close_gaps(struct scan *scan)
 /* Two users' folders of node-step files hold two jobs, whatever else they have in common. */
 static bool is_copy(const struct scanned_job *earlier, const struct scanned_job *later)
 {
-    return earlier->origin != ORIGIN_DARSHAN && later->origin != ORIGIN_DARSHAN && later->id != 0 &&
-           earlier->id == later->id && earlier->id_in_name == later->id_in_name &&
-           start_of(later) <= end_of(earlier) &&
-           (earlier->origin == ORIGIN_JOB_FILE || later->origin == ORIGIN_JOB_FILE ||
+    return earlier->origin != ORIGIN_DARSHAN && later->origin != ORIGIN_DARSHAN &&
+           later->record.id != 0 && earlier->record.id == later->record.id &&
+           earlier->id_in_name == later->id_in_name &&
+           start_of(later) <=
+               end_of(earlier) + (earlier->origin == ORIGIN_BACKUP ? LONGEST_PAUSE : 0) &&
+           (earlier->origin != ORIGIN_NODE_STEPS || later->origin != ORIGIN_NODE_STEPS ||
             strcmp(earlier->user, later->user) == 0);
 }
 
-/* The fuller record stays, in the later one's place, with the user that Slurm's folder gave. */
-static void drop_copies(struct scan *scan)
+/* A merge keeps a backup of what it replaces, so that is never the job's record, however full. */
+static bool is_better(const struct scanned_job *later, const struct scanned_job *earlier)
 {
+    if (earlier->origin == ORIGIN_BACKUP || later->origin == ORIGIN_BACKUP)
+        return earlier->origin == ORIGIN_BACKUP;
+    return earlier->node_steps != later->node_steps ? earlier->node_steps < later->node_steps
+                                                    : earlier->origin > later->origin;
+}
+
+static bool note_run_in_backup(struct scanned_job *kept, const struct scanned_job *dropped,
+                               struct error *error)
+{
+    if (dropped->origin != ORIGIN_BACKUP || end_of(dropped) == 0 ||
+        end_of(dropped) > start_of(kept))
+        return true;
+    return notes_add(
+        &kept->record.notes, NOTE_REQUEUED,
+        format_text(error, "The figures are of the job's latest run. %s holds an earlier one.",
+                    dropped->path),
+        error);
+}
+
+/* The fuller record stays, in the later one's place, with the user that Slurm's folder gave. */
+static bool drop_copies(struct scan *scan, struct error *error)
+{
+    bool noted = true;
     struct scanned_job *const jobs = scan->jobs.items;
     qsort(jobs, scan->jobs.count, sizeof *jobs, compare_names_then_times);
     for (size_t i = 1; i < scan->jobs.count; i++) {
         struct scanned_job kept = jobs[i - 1], dropped = jobs[i];
         if (!is_copy(&kept, &dropped))
             continue;
-        if (kept.node_steps != dropped.node_steps ? kept.node_steps < dropped.node_steps
-                                                  : kept.origin > dropped.origin) {
+        if (is_better(&dropped, &kept)) {
             kept = jobs[i];
             dropped = jobs[i - 1];
         }
@@ -85,11 +111,13 @@ static void drop_copies(struct scan *scan)
             kept.user = dropped.user;
             dropped.user = user;
         }
+        noted = noted && note_run_in_backup(&kept, &dropped, error);
         scanned_job_free(&dropped);
         jobs[i - 1] = dropped;
         jobs[i] = kept;
     }
     close_gaps(scan);
+    return noted;
 }
 
 static bool is_same_log(const struct darshan_log *a, const struct darshan_log *b)
@@ -104,21 +132,22 @@ static void take_darshan_figures(struct scanned_job *job, const struct darshan_j
                                  double start, double end)
 {
     if (job->origin == ORIGIN_DARSHAN)
-        job->summary = (struct job_summary){
+        job->record.summary = (struct job_summary){
             .start = start,
             .duration = end - start,
             .tasks = (size_t)runs->processes,
             .cpu_seconds_held = runs->process_seconds,
+            .cpu_seconds_used = NAN,
             .cpu_efficiency = NAN,
             .peak_memory = NAN,
             .peak_task_memory = NAN,
             .energy = NAN,
         };
-    job->summary.read_bytes = runs->io.read_bytes;
-    job->summary.write_bytes = runs->io.write_bytes;
-    job->total_bytes = runs->io.bytes;
+    job->record.summary.read_bytes = runs->io.read_bytes;
+    job->record.summary.write_bytes = runs->io.write_bytes;
+    job->record.total_bytes = runs->io.bytes;
     job->has_incomplete_log = runs->io.is_incomplete;
-    job->io_fraction = darshan_io_fraction(runs);
+    job->record.io_fraction = darshan_io_fraction(runs);
 }
 
 /* Folds the logs among one job's records into its profile, or else into the first of them. */
@@ -145,14 +174,15 @@ static bool fold_logs(struct scanned_job *first, const struct scanned_job *end,
     for (struct scanned_job *job = first; job < end; job++)
         if (job->origin == ORIGIN_DARSHAN && (job != host || !is_recent))
             scanned_job_free(job);
-    return !is_recent || judge_darshan(&runs, &request->thresholds, &host->findings, error);
+    return !is_recent || judge_darshan(&runs, &request->thresholds, &host->record.findings, error);
 }
 
 static size_t count_records_of_job(const struct scanned_job *first, size_t most)
 {
     double end = end_of(first);
     size_t count = 1;
-    for (; count < most && first->id != 0 && first[count].id == first->id; count++) {
+    for (; count < most && first->record.id != 0 && first[count].record.id == first->record.id;
+         count++) {
         if (start_of(&first[count]) > end + LONGEST_PAUSE)
             break;
         end = fmax(end, end_of(&first[count]));
@@ -162,7 +192,8 @@ static size_t count_records_of_job(const struct scanned_job *first, size_t most)
 
 bool scan_combine(struct scan *scan, const struct scan_request *request, struct error *error)
 {
-    drop_copies(scan);
+    if (!drop_copies(scan, error))
+        return false;
     struct scanned_job *const jobs = scan->jobs.items;
     qsort(jobs, scan->jobs.count, sizeof *jobs, compare_ids_then_times);
     for (size_t first = 0, count; first < scan->jobs.count; first += count) {

@@ -32,7 +32,7 @@ static void name_missing_jobs(const struct job_selection *jobs, const struct sca
     for (size_t choice = 0; jobs && choice < jobs->count; choice++) {
         bool is_found = false;
         for (size_t i = 0; i < scan->jobs.count; i++)
-            is_found |= scan->jobs.items[i].id == jobs->choices[choice].job;
+            is_found |= scan->jobs.items[i].record.id == jobs->choices[choice].job;
         if (!is_found && job_selection_is_first(jobs, choice))
             cli_say("found no job %" PRIu32, jobs->choices[choice].job);
     }
@@ -58,7 +58,7 @@ static enum exit_status scan_and_print(struct scan_request request, enum listing
         if (scan.jobs.items[i].has_incomplete_log)
             cli_say("job %u: its Darshan log is incomplete, so its bytes, files and I/O time are "
                     "lower bounds",
-                    (unsigned)scan.jobs.items[i].id);
+                    (unsigned)scan.jobs.items[i].record.id);
     done = done && output_open_text(&output, NULL, &error) &&
            output_finish(&output, printers[format](&scan, output.stream, &error), &error);
     scan_free(&scan);

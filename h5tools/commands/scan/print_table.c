@@ -17,10 +17,11 @@ struct tally {
 
 static struct tally tally_job(const struct scanned_job *job)
 {
-    struct tally tally = {job->user, 1, job->findings.count > 0,
-                          findings_cpu_seconds_at_stake(&job->findings) / SECONDS_PER_HOUR, 0};
-    for (size_t i = 0; i < job->findings.count; i++)
-        tally.flags |= 1U << job->findings.items[i].flag;
+    struct tally tally = {job->user, 1, job->record.findings.count > 0,
+                          findings_cpu_seconds_at_stake(&job->record.findings) / SECONDS_PER_HOUR,
+                          0};
+    for (size_t i = 0; i < job->record.findings.count; i++)
+        tally.flags |= 1U << job->record.findings.items[i].flag;
     return tally;
 }
 
@@ -50,10 +51,10 @@ static bool print_jobs(const struct scanned_job *jobs, size_t count, FILE *strea
     struct listing listing = {.columns = columns, .column_count = COUNT_OF(columns)};
     for (const struct scanned_job *job = jobs; job < jobs + count; job++) {
         const struct tally tally = tally_job(job);
-        listing_add_integer(&listing, job->id);
+        listing_add_integer(&listing, job->record.id);
         listing_add_text(&listing, job->user);
-        listing_add_text(&listing, human_duration(job->summary.duration).text);
-        listing_add_number(&listing, (double)job->summary.tasks, 0);
+        listing_add_text(&listing, human_duration(job->record.summary.duration).text);
+        listing_add_number(&listing, (double)job->record.summary.tasks, 0);
         add_stake_and_flags(&listing, &tally);
     }
     return print_and_free(&listing, stream, error);
@@ -120,15 +121,33 @@ static void print_line(const char *text, FILE *stream)
     fputc('\n', stream);
 }
 
+static bool has_major_note(const struct job_record *record)
+{
+    for (size_t i = 0; i < record->notes.count; i++)
+        if (record->notes.items[i].kind < NOTE_FIRST_MINOR)
+            return true;
+    return false;
+}
+
 static void print_findings(const struct scanned_job *job, FILE *stream)
 {
-    fprintf(stream, "Job %" PRIu32 " in ", job->id);
+    const struct job_record *const record = &job->record;
+    if (record->findings.count == 0 && !has_major_note(record))
+        return;
+    fprintf(stream, "Job %" PRIu32 " in ", record->id);
     print_line(job->path, stream);
-    for (size_t i = 0; i < job->findings.count; i++) {
-        const struct finding *const finding = &job->findings.items[i];
+    for (size_t i = 0; i < record->findings.count; i++) {
+        const struct finding *const finding = &record->findings.items[i];
         fprintf(stream, "  %-14s ", flag_name(finding->flag));
         print_line(finding->evidence, stream);
         fprintf(stream, "  %-14s %s\n", "", flag_advice(finding->flag));
+    }
+    for (size_t i = 0; i < record->notes.count; i++) {
+        const struct note *const note = &record->notes.items[i];
+        if (note->kind < NOTE_FIRST_MINOR || note->kind == NOTE_ESTIMATE) {
+            fprintf(stream, "  %-14s ", note_name(note->kind));
+            print_line(note->text, stream);
+        }
     }
     fputc('\n', stream);
 }
@@ -137,12 +156,12 @@ bool scan_print_table(const struct scan *scan, FILE *stream, struct error *error
 {
     const struct scanned_job *const jobs = scan->jobs.items;
     size_t flagged = 0;
-    while (flagged < scan->jobs.count && jobs[flagged].findings.count > 0)
+    while (flagged < scan->jobs.count && jobs[flagged].record.findings.count > 0)
         flagged++;
     if (flagged > 0 &&
         !(print_jobs(jobs, flagged, stream, error) && print_users(scan, stream, error)))
         return false;
-    for (size_t i = 0; i < flagged; i++)
+    for (size_t i = 0; i < scan->jobs.count; i++)
         print_findings(&jobs[i], stream);
     fprintf(stream, "%zu of %zu job%s flagged.\n", flagged, scan->jobs.count,
             scan->jobs.count == 1 ? "" : "s");

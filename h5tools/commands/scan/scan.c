@@ -1,6 +1,7 @@
 #include "h5tools/commands/scan/scan.h"
 
 #include "h5tools/commands/scan/survey.h"
+#include "h5tools/job/layout.h"
 
 #include <math.h>
 #include <string.h>
@@ -16,7 +17,7 @@ void scanned_job_free(struct scanned_job *job)
 {
     free(job->user);
     free(job->path);
-    findings_free(&job->findings);
+    record_free(&job->record);
     *job = (struct scanned_job){0};
 }
 
@@ -45,7 +46,7 @@ static bool add_log(void *context, const struct darshan_log *log, struct error *
     if (!wants_job(scanner->request, log->job))
         return true;
     struct scanned_job job = {
-        .id = log->job,
+        .record.id = log->job,
         .user = log->uid < 0 ? copy_text(scanner->find->user, error)
                              : user_name((uid_t)log->uid, error),
         .path = copy_text(scanner->find->path, error),
@@ -82,39 +83,36 @@ static char *copy_folder_of(const char *path, struct error *error)
                        : format_text(error, "%.*s", length > 1 ? length - 1 : length, path);
 }
 
-static bool add_profile(const struct scanner *scanner, struct profile *profile,
-                        const struct usage *usage, struct error *error)
+static bool add_profile(const struct scanner *scanner, struct job *job, const struct usage *usage,
+                        struct error *error)
 {
     const struct find *const find = scanner->find;
     const bool is_merged = find->kind != FIND_NODE_STEP;
-    struct scanned_job job = {
-        .id = profile_job(profile),
-        .summary = usage->summary,
-        .total_bytes = usage->summary.read_bytes + usage->summary.write_bytes,
-        .io_fraction = NAN,
-        .origin = is_merged ? ORIGIN_JOB_FILE : ORIGIN_NODE_STEPS,
-        .id_in_name = find->job ? find->job : profile_job(profile),
-        .node_steps = profile_node_count(profile),
+    struct scanned_job scanned = {
+        .origin = !is_merged                   ? ORIGIN_NODE_STEPS
+                  : is_backup_name(find->path) ? ORIGIN_BACKUP
+                                               : ORIGIN_JOB_FILE,
+        .id_in_name = find->job ? find->job : job_id(job),
+        .node_steps = job_node_count(job),
     };
-    if (judge_profile(usage, !is_merged && find->is_named, &scanner->request->thresholds,
-                      &job.findings, error)) {
-        job.user = copy_text(find->user, error);
-        job.path = is_merged ? copy_text(find->path, error) : copy_folder_of(find->path, error);
+    if (record_from_usage(job, usage, !is_merged && find->is_named, &scanner->request->thresholds,
+                          &scanned.record, error)) {
+        scanned.user = copy_text(find->user, error);
+        scanned.path = is_merged ? copy_text(find->path, error) : copy_folder_of(find->path, error);
     }
-    return add_job(scanner->scan, &job, error);
+    return add_job(scanner->scan, &scanned, error);
 }
 
-static bool scan_open_profile(const struct scanner *scanner, struct profile *profile,
-                              struct error *error)
+static bool scan_open_profile(const struct scanner *scanner, struct job *job, struct error *error)
 {
-    if (!wants_job(scanner->request, profile_job(profile)))
+    if (!wants_job(scanner->request, job_id(job)))
         return true;
     const struct usage_options options = {.progress = scanner->progress};
     struct usage usage = {0};
-    const bool scanned = outline_read(profile, &usage.outline, scanner->progress, error) &&
-                         ((double)usage.outline.span.end < scanner->request->since ||
-                          (usage_measure(profile, &options, &usage, error) &&
-                           add_profile(scanner, profile, &usage, error)));
+    const bool scanned =
+        outline_read(job, &usage.outline, scanner->progress, error) &&
+        ((double)usage.outline.span.end < scanner->request->since ||
+         (usage_measure(job, &options, &usage, error) && add_profile(scanner, job, &usage, error)));
     usage_free(&usage);
     return scanned;
 }
@@ -157,17 +155,21 @@ static bool scan_profile(const struct scanner *scanner, size_t count, struct err
     bool scanned = unmerged.files != NULL;
     for (const struct find *find = first + is_merged; scanned && find < end; find++)
         scanned = describe_node_step(find, &unmerged.files[unmerged.count++], error);
-    const struct profile_request request = {
+    const struct job_request request = {
         .path = is_merged ? first->path : NULL,
         .files = unmerged.files,
         .file_count = unmerged.count,
-        .on_unreadable = scanner->request->on_unreadable,
-        .context = scanner->request->context,
     };
-    struct profile *profile = NULL;
-    scanned = scanned && profile_open(&request, &profile, error) &&
-              scan_open_profile(scanner, profile, error);
-    profile_close(profile);
+    struct job *job = NULL;
+    scanned = scanned && job_open(&request, &job, error);
+    for (size_t i = 0; i < job_unread_count(job); i++)
+        if (job_unread(job, i)->complaint) {
+            struct error cause;
+            error_set(&cause, "%s", job_unread(job, i)->complaint);
+            scanner->request->on_unreadable(scanner->request->context, &cause);
+        }
+    scanned = scanned && scan_open_profile(scanner, job, error);
+    job_close(job);
     node_step_files_free(&unmerged);
     return scanned;
 }
@@ -195,14 +197,14 @@ static void scan_finds(const struct survey *survey, struct scanner *scanner)
 static int compare_worst_first(const void *left, const void *right)
 {
     const struct scanned_job *const a = left, *const b = right;
-    const double stake_a = findings_cpu_seconds_at_stake(&a->findings);
-    const double stake_b = findings_cpu_seconds_at_stake(&b->findings);
+    const double stake_a = findings_cpu_seconds_at_stake(&a->record.findings);
+    const double stake_b = findings_cpu_seconds_at_stake(&b->record.findings);
     if (stake_a != stake_b)
         return stake_a > stake_b ? -1 : 1;
-    if (a->findings.count != b->findings.count)
-        return a->findings.count > b->findings.count ? -1 : 1;
-    if (a->id != b->id)
-        return a->id < b->id ? -1 : 1;
+    if (a->record.findings.count != b->record.findings.count)
+        return a->record.findings.count > b->record.findings.count ? -1 : 1;
+    if (a->record.id != b->record.id)
+        return a->record.id < b->record.id ? -1 : 1;
     return strcmp(a->path, b->path);
 }
 

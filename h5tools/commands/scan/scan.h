@@ -2,7 +2,7 @@
 #ifndef H5TOOLS_COMMANDS_SCAN_SCAN_H
 #define H5TOOLS_COMMANDS_SCAN_SCAN_H
 
-#include "h5tools/analysis/flags/flags.h"
+#include "h5tools/analysis/record.h"
 
 struct scan_request {
     char *const *paths;               /* Ends in NULL. */
@@ -16,19 +16,16 @@ struct scan_request {
 };
 
 struct scanned_job {
-    uint32_t id; /* 0 if unknown. */
+    struct job_record record;
     char *user;
-    char *path; /* A file, or the folder of its node-step files. */
-    struct job_summary summary;
-    double total_bytes;
-    double io_fraction;
+    char *path;              /* A file, or the folder of its node-step files. */
     bool has_incomplete_log; /* Darshan's figures are then lower bounds. */
-    struct findings findings;
 
     /* For telling whether two records are of one job. */
     enum job_origin {
         ORIGIN_JOB_FILE,
         ORIGIN_NODE_STEPS,
+        ORIGIN_BACKUP,
         ORIGIN_DARSHAN,
     } origin;
     uint32_t id_in_name;

@@ -2,6 +2,7 @@
 #include "h5tools/base/output.h"
 #include "h5tools/commands/extract/columns.h"
 #include "h5tools/commands/extract/extract_all.h"
+#include "h5tools/commands/input.h"
 #include "h5tools/commands/item/item_paired.h"
 #include "h5tools/commands/sh5util/sh5util.h"
 
@@ -10,8 +11,8 @@
 
 struct reading {
     const struct sh5util_request *request;
-    struct profile *profile;
-    uint32_t job;
+    struct job *job;
+    uint32_t id;
 };
 
 static bool print_names(const struct columns *columns, struct error *error)
@@ -26,20 +27,23 @@ static bool print_names(const struct columns *columns, struct error *error)
     return output_commit(&screen, error);
 }
 
-static bool narrow(void *columns, const struct table *table, struct error *error)
-{
-    return columns_narrow(columns, table, error);
-}
-
 static bool list_items(const struct reading *reading, struct error *error)
 {
-    cli_say("Listing items from %s", profile_name(reading->profile));
+    cli_say("Listing items from %s", job_name(reading->job));
     struct series_choice series = series_choose(reading->request->series);
     series.first_task_only = true;
     struct columns columns = {0};
-    bool done = profile_visit(reading->profile, &series, narrow, &columns, error);
+    struct table *const table = table_create(reading->job, error);
+    if (!table)
+        return false;
+    enum read_status status;
+    table_select(table, NULL, &series);
+    while ((status = table_next(table, error)) == READ_OK && columns_narrow(&columns, table, error))
+        continue;
+    table_destroy(table);
+    bool done = status == READ_END;
     if (done && columns.list.count == 0) {
-        profile_explain_missing_series(reading->profile, &series, error);
+        job_explain_missing_series(reading->job, &series, error);
         done = false;
     }
     done = done && print_names(&columns, error);
@@ -47,9 +51,9 @@ static bool list_items(const struct reading *reading, struct error *error)
     return done;
 }
 
-static void announce_extract(void *profile, const char *output)
+static void announce_extract(void *job, const char *output)
 {
-    cli_say("Extracting job data from %s into %s", profile_name(profile), output);
+    cli_say("Extracting job data from %s into %s", job_name(job), output);
 }
 
 static bool extract(const struct reading *reading, const char *output, struct error *error)
@@ -59,10 +63,9 @@ static bool extract(const struct reading *reading, const char *output, struct er
                                             .output = output,
                                             .warn = cli_say};
     if (!options.series)
-        return extract_all_series(reading->profile, &options, announce_extract, reading->profile,
-                                  error);
-    announce_extract(reading->profile, output);
-    return extract_series(reading->profile, &options, error);
+        return extract_all_series(reading->job, &options, announce_extract, reading->job, error);
+    announce_extract(reading->job, output);
+    return extract_series(reading->job, &options, error);
 }
 
 static bool print_peaks(const paired_peaks *peaks, const char *item, struct error *error)
@@ -89,11 +92,11 @@ static bool extract_item(const struct reading *reading, const char *output, stru
 {
     const struct sh5util_request *const request = reading->request;
     cli_say("Extracting '%s' from '%s' data from %s into %s", request->item, request->series,
-            profile_name(reading->profile), output);
+            job_name(reading->job), output);
     paired_peaks peaks = {0};
-    const bool done = item_export_paired(reading->profile, request->series, request->item, output,
-                                         &peaks, error) &&
-                      print_peaks(&peaks, request->item, error);
+    const bool done =
+        item_export_paired(reading->job, request->series, request->item, output, &peaks, error) &&
+        print_peaks(&peaks, request->item, error);
     array_free(&peaks);
     return done;
 }
@@ -104,9 +107,9 @@ static char *name_output(const struct reading *reading, struct error *error)
     if (request->output)
         return copy_text(request->output, error);
     if (request->mode == SH5UTIL_EXTRACT)
-        return format_text(error, "./extract_%" PRIu32 ".csv", reading->job);
+        return format_text(error, "./extract_%" PRIu32 ".csv", reading->id);
     return format_text(error, "./%s_%s_%" PRIu32 ".csv", request->series, request->item,
-                       reading->job);
+                       reading->id);
 }
 
 static bool write_csv(const struct reading *reading, struct error *error)
@@ -124,19 +127,18 @@ bool sh5util_read(const struct sh5util_request *request, uint32_t job, struct er
     /* A job file is read alone, as Slurm does. Without one, the node-step files stand in. */
     const struct sh5util_job_path usual = sh5util_job_path(job);
     const char *const merged = access(usual.text, F_OK) == 0 ? usual.text : NULL;
-    const struct profile_request source = {.path = request->input ? request->input : merged,
-                                           .job = job,
-                                           .folder = request->folder,
-                                           .user = request->user,
-                                           .nodes = request->nodes,
-                                           .jobs = request->jobs.count ? &request->jobs : NULL,
-                                           .on_unreadable = cli_say_left_out};
+    const struct job_request source = {.path = request->input ? request->input : merged,
+                                       .id = job,
+                                       .folder = request->folder,
+                                       .user = request->user,
+                                       .nodes = request->nodes,
+                                       .jobs = request->jobs.count ? &request->jobs : NULL};
     struct reading reading = {.request = request};
-    if (!profile_open(&source, &reading.profile, error))
-        return false;
-    reading.job = job ? job : profile_job(reading.profile);
+    const bool opened = job_open(&source, &reading.job, error);
+    input_name_unread(reading.job);
+    reading.id = job || !opened ? job : job_id(reading.job);
     const bool done =
-        request->mode == SH5UTIL_LIST ? list_items(&reading, error) : write_csv(&reading, error);
-    profile_close(reading.profile);
+        opened && (request->mode == SH5UTIL_LIST ? list_items : write_csv)(&reading, error);
+    job_close(reading.job);
     return done;
 }

@@ -2,7 +2,8 @@
 
 #include "h5tools/hdf5/handles.h"
 #include "h5tools/job/conventions.h"
-#include "h5tools/job/profile.h"
+#include "h5tools/job/layout.h"
+#include "h5tools/job/table.h"
 
 #include <inttypes.h>
 #include <sys/stat.h>
@@ -68,23 +69,19 @@ static bool is_of_kind(hid_t file, enum file_kind wanted)
     return file_identify(file, &kind, &ignored) && kind == wanted;
 }
 
-static bool accept_table(void *context, const struct table *table, struct error *error)
-{
-    (void)context;
-    (void)table;
-    (void)error;
-    return true;
-}
-
 /* Sound HDF5 can still be a profile that the other commands refuse, for its links or its claims. */
 static bool check_profile(const char *path, struct error *error)
 {
-    struct profile *profile;
-    if (!profile_open(&(struct profile_request){.path = path}, &profile, error))
-        return false;
-    const bool is_sound = profile_visit(profile, NULL, accept_table, NULL, error);
-    profile_close(profile);
-    return is_sound;
+    struct job *job;
+    struct table *const table = job_open(&(struct job_request){.path = path}, &job, error)
+                                    ? table_create(job, error)
+                                    : NULL;
+    enum read_status status = READ_FAILED;
+    while (table && (status = table_next(table, error)) == READ_OK)
+        continue;
+    table_destroy(table);
+    job_close(job);
+    return status == READ_END;
 }
 
 bool verify_file(const char *path, const char *original, struct comparison *comparison,

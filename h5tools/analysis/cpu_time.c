@@ -1,0 +1,109 @@
+#include "h5tools/analysis/cpu_time.h"
+
+#include <string.h>
+
+/* If the use of more than this share of what was held is unknown, the rest does not stand for it.
+ */
+#define MOST_UNKNOWN_SHARE 0.5
+
+/*
+ * The batch step records the whole allocation on its node. Elsewhere the steps show a lower bound:
+ * the widest of them, or all that they held side by side.
+ */
+static double held_on_node(const struct share *const *shares, size_t count, double seconds)
+{
+    double allocated = 0, widest = 0, held_by_steps = 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct share *const share = shares[i];
+        if (share->is_numbered) {
+            widest = fmax(widest, share->cpus);
+            held_by_steps += share->cpus * span_seconds(share->span);
+        } else {
+            allocated = fmax(allocated, share->cpus);
+        }
+    }
+    /* One CPU is also what a site records that does not pass the allocation on. */
+    if (allocated > 1 && allocated >= widest)
+        return allocated * seconds;
+    return fmax(fmax(allocated, widest) * seconds, held_by_steps);
+}
+
+static double held_in_period(const struct share **shares, size_t count, struct span period,
+                             const struct gaps *gaps)
+{
+    shares_sort_by_node(shares, count);
+    double held = 0;
+    for (size_t i = 0, same; i < count; i += same) {
+        same = shares_on_node(shares + i, count - i);
+        if (!name_list_contains(&gaps->doubtful_nodes, shares[i]->node->name))
+            held += held_on_node(shares + i, same, span_seconds(period));
+    }
+    return held;
+}
+
+static int compare_starts(const void *left, const void *right)
+{
+    const int64_t a = (*(const struct share *const *)left)->span.start;
+    const int64_t b = (*(const struct share *const *)right)->span.start;
+    return (a > b) - (a < b);
+}
+
+/* Time that no step covers is left out, since nothing says that the job was running then. */
+static bool count_held(const struct outline *outline, const struct gaps *gaps, double *held,
+                       struct error *error)
+{
+    const size_t count = outline->shares.count, size = sizeof(const struct share *);
+    const struct share **const shares = allocate(count, size, error);
+    if (!shares)
+        return false;
+    memcpy(shares, outline->by_node, count * size);
+    qsort(shares, count, size, compare_starts);
+    *held = 0;
+    for (size_t first = 0, end; first < count; first = end) {
+        struct span period = shares[first]->span;
+        for (end = first + 1; end < count && shares[end]->span.start <= period.end; end++)
+            period = span_union(period, shares[end]->span);
+        *held += held_in_period(shares + first, end - first, period, gaps);
+    }
+    free(shares);
+    return true;
+}
+
+bool cpu_time_count(const struct outline *outline, const struct gaps *gaps, struct cpu_time *time,
+                    struct error *error)
+{
+    double held, sampled = 0, added = 0, unknown = 0;
+    if (!count_held(outline, gaps, &held, error))
+        return false;
+    bool is_measured = false, has_steps = false;
+    for (size_t i = 0; i < outline->steps.count; i++)
+        has_steps |= outline->steps.items[i].is_numbered;
+    /* A script that only waited for its steps says nothing of how busy they were. */
+    const bool needs_a_step = has_steps && batch_is_idle(outline);
+    for (size_t i = 0; i < outline->tasks.count; i++) {
+        const struct task *const task = &outline->tasks.items[i];
+        if (name_list_contains(&gaps->doubtful_nodes, task->node))
+            continue;
+        sampled += task->cpu_seconds;
+        added += or_zero(task->cpu_seconds_added);
+        const bool is_numbered = outline->steps.items[task->step].is_numbered;
+        if (!isnan(task->cpu_seconds_added))
+            is_measured |= is_numbered || !needs_a_step;
+        else if (is_numbered)
+            unknown += task->cpus * span_seconds(task->times.covered);
+    }
+    for (size_t i = 0; i < gaps->all.count; i++) {
+        const struct gap *const gap = &gaps->all.items[i];
+        if (gap->cause == GAP_TOO_SHORT && !name_list_contains(&gaps->doubtful_nodes, gap->node))
+            unknown += gap->cpu_seconds;
+    }
+    const bool is_known =
+        is_measured && held > 0 && unknown <= MOST_UNKNOWN_SHARE * held && !gaps->has_lost_step;
+    *time = (struct cpu_time){
+        .held = held > 0 ? held : (double)NAN,
+        /* What was too short to measure is taken to be as busy as the rest. */
+        .used = is_known ? (sampled + added) * held / (held - unknown) : (double)NAN,
+        .sampled = is_known ? sampled : (double)NAN,
+    };
+    return true;
+}

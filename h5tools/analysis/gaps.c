@@ -1,0 +1,354 @@
+#include "h5tools/analysis/gaps.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/param.h>
+
+/* A shell that only waits uses far less than this share of one CPU. */
+#define WAITING_SHELL_LOAD 0.01
+/* Time without samples counts as lost if it is this much of the run, and longer than a launch. */
+#define LEAST_SHARE_OF_RUN 0.1
+#define LAUNCH_SECONDS 5.0
+
+struct search {
+    const struct job *job;
+    const struct outline *outline;
+    struct gaps *gaps;
+    double sampling_interval; /* Of the tasks. 0 if unknown. */
+    bool is_over;
+    /* The numbered steps in their order. */
+    ARRAY(const struct step *) numbered;
+};
+
+bool batch_is_idle(const struct outline *outline)
+{
+    const struct share *const batch = outline->batch;
+    return !batch || batch->task_count == 0 ||
+           outline->tasks.items[batch->first_task].cpu_seconds <
+               WAITING_SHELL_LOAD * span_seconds(batch->span);
+}
+
+/* Takes over `gap.node`, which is NULL after a failure unless the gap is a whole step. */
+static bool add_gap(struct gaps *gaps, const char *step, struct gap gap, struct error *error)
+{
+    gaps->has_loss |= gap.cause != GAP_TOO_SHORT;
+    gaps->has_lost_step |= gap.cause == GAP_ABSENT_STEP;
+    if ((gap.node || gap.cause == GAP_ABSENT_STEP) && (gap.step = copy_text(step, error)) &&
+        array_push(&gaps->all, gap, error))
+        return true;
+    free(gap.step);
+    free(gap.node);
+    return false;
+}
+
+static bool add_node_gap(struct gaps *gaps, const char *step, const char *node,
+                         enum gap_cause cause, double cpu_seconds, struct error *error)
+{
+    /* The batch and extern steps hold nothing of their own beside the job's other steps. */
+    if (cause != GAP_TOO_SHORT && step_is_numbered(step) &&
+        !name_list_append(&gaps->doubtful_nodes, node, error))
+        return false;
+    return add_gap(gaps, step, (struct gap){cause, NULL, copy_text(node, error), true, cpu_seconds},
+                   error);
+}
+
+static bool is_long(const struct search *search, double seconds)
+{
+    return seconds > LEAST_SHARE_OF_RUN * span_seconds(search->outline->span) &&
+           seconds > search->sampling_interval + LAUNCH_SECONDS;
+}
+
+static const struct share *shares_of(const struct search *search, const struct step *step)
+{
+    return search->outline->shares.items + step->first_share;
+}
+
+/* Shares without task samples */
+
+/* What a step's nodes show between them. */
+struct witness {
+    bool has_tables;
+    int64_t first_sample; /* Of a task that was sampled again later. 0 if there is none. */
+    int64_t latest_end;   /* When the next step began, or else when the job ended. */
+};
+
+static enum gap_cause judge_share(const struct search *search, const struct share *share,
+                                  const struct witness *witness)
+{
+    const struct outline *const outline = search->outline;
+    if (share->has_tables) {
+        /* Its file was closed, so its own series show how long it ran. */
+        const bool outlasts_others =
+            witness->first_sample &&
+            (double)(share->span.end - witness->first_sample) > LAUNCH_SECONDS;
+        return outlasts_others || is_long(search, span_seconds(share->span)) ? GAP_UNPROFILED
+                                                                             : GAP_TOO_SHORT;
+    }
+    if (share->node->state == NODE_UNFINISHED && !search->is_over && !witness->first_sample)
+        return GAP_UNFINISHED;
+    if (witness->first_sample || witness->has_tables)
+        return GAP_DIED;
+    /* No node has a sample. If the script then did nothing for long, it waited for this step. */
+    const double seconds = share->began ? (double)(witness->latest_end - share->began) : 0;
+    return is_long(search, seconds) && (share == outline->batch || batch_is_idle(outline))
+               ? GAP_DIED
+               : GAP_TOO_SHORT;
+}
+
+static bool find_empty_shares(const struct search *search, const struct step *step,
+                              int64_t latest_end, struct error *error)
+{
+    const struct outline *const outline = search->outline;
+    const struct share *const shares = shares_of(search, step), *const end =
+                                                                    shares + step->share_count;
+    struct witness witness = {.latest_end = latest_end};
+    for (const struct share *share = shares; share < end; share++)
+        witness.has_tables |= share->has_tables && share->task_count == 0;
+    for (size_t i = step->first_task; i < step->first_task + step->task_count; i++)
+        if (outline->tasks.items[i].times.last > outline->tasks.items[i].times.first)
+            witness.first_sample = outline->tasks.items[i].times.first;
+
+    for (const struct share *share = shares; share < end; share++) {
+        const bool is_unreadable = share->node->state == NODE_UNREADABLE;
+        /* A job that profiles no task at all lacks nothing. */
+        if (!is_unreadable &&
+            (share->task_count > 0 || (share->has_tables && !outline->has_source[SOURCE_TASK])))
+            continue;
+        const double seconds = share->has_tables ? span_seconds(share->span)
+                                                 : fmin((double)(latest_end - share->began),
+                                                        search->sampling_interval);
+        if (!add_node_gap(search->gaps, step->name, share->node->name,
+                          is_unreadable ? GAP_UNREADABLE : judge_share(search, share, &witness),
+                          share->is_numbered ? share->cpus * fmax(seconds, 0) : 0, error))
+            return false;
+    }
+    return true;
+}
+
+/* Nodes without a file */
+
+static size_t length_of_stem(const char *node)
+{
+    size_t length = strlen(node);
+    while (length > 0 && isdigit((unsigned char)node[length - 1]))
+        length--;
+    return length;
+}
+
+/* Slurm orders a step's nodes by name, so the two that are missing between n3 and n6 are n4 and n5.
+ */
+static bool fill_numbers(struct gaps *gaps, const char *step, const char *before, const char *after,
+                         int64_t count, bool *is_filled, struct error *error)
+{
+    const size_t stem = length_of_stem(before), digits = strlen(before) - stem;
+    const int64_t number = strtoll(before + stem, NULL, 10);
+    *is_filled = digits > 0 && digits < 10 && count <= MAX_NODE_TABLES &&
+                 stem == length_of_stem(after) && memcmp(before, after, stem) == 0 &&
+                 strtoll(after + stem, NULL, 10) == number + count + 1;
+    for (int64_t i = 1; *is_filled && i <= count; i++) {
+        char *const name =
+            format_text(error, "%.*s%0*" PRId64, (int)stem, before, (int)digits, number + i);
+        if (!add_gap(gaps, step, (struct gap){GAP_ABSENT, NULL, name, true, 0}, error))
+            return false;
+    }
+    return true;
+}
+
+static bool add_absent_nodes(struct gaps *gaps, const char *step, const struct share *before,
+                             const struct share *after, int64_t count, struct error *error)
+{
+    bool is_filled = false;
+    if (before &&
+        !fill_numbers(gaps, step, before->node->name, after->node->name, count, &is_filled, error))
+        return false;
+    if (is_filled)
+        return true;
+    char *const place =
+        format_text(error, "%" PRId64 " node%s %s %s%s%s", count, count == 1 ? "" : "s",
+                    before ? "between" : "before", before ? before->node->name : "",
+                    before ? " and " : "", after->node->name);
+    return add_gap(gaps, step, (struct gap){GAP_ABSENT, NULL, place, false, 0}, error);
+}
+
+static int compare_indices(const void *left, const void *right)
+{
+    const int64_t a = (*(const struct share *const *)left)->attributes.index;
+    const int64_t b = (*(const struct share *const *)right)->attributes.index;
+    return (a > b) - (a < b);
+}
+
+/* Unread nodes leave holes too. They are in name order, as a step's indices are. */
+static int64_t count_unread(const struct search *search, const char *step,
+                            const struct share *before, const struct share *after)
+{
+    int64_t count = 0;
+    for (size_t i = 0; i < job_unread_count(search->job); i++) {
+        const struct unread_node *const node = job_unread(search->job, i);
+        count += strcmp(node->step, step) == 0 &&
+                 (!before || strverscmp(before->node->name, node->name) < 0) &&
+                 (!after || strverscmp(node->name, after->node->name) < 0);
+    }
+    return count;
+}
+
+/* Where tasks are dealt out in turn, the last node's absence shows in the others' task ids. */
+static bool lacks_task_ids(const struct outline *outline, const struct step *step)
+{
+    uint32_t lowest = UINT32_MAX, highest = 0;
+    for (size_t i = step->first_task; i < step->first_task + step->task_count; i++) {
+        lowest = MIN(lowest, outline->tasks.items[i].id);
+        highest = MAX(highest, outline->tasks.items[i].id);
+    }
+    return step->task_count > 0 && highest - lowest >= step->tasks_launched;
+}
+
+/* An absent node may be any that the job has a file of in another step only. */
+static bool doubt_other_nodes(const struct search *search, const struct step *step,
+                              struct error *error)
+{
+    const struct outline *const outline = search->outline;
+    for (size_t first = 0, count; first < outline->shares.count; first += count) {
+        const struct share *const *const shares = outline->by_node + first;
+        bool is_in_step = false;
+        count = shares_on_node(shares, outline->shares.count - first);
+        for (size_t i = 0; i < count; i++)
+            is_in_step |= &outline->steps.items[shares[i]->step] == step;
+        if (!is_in_step &&
+            !name_list_append(&search->gaps->doubtful_nodes, shares[0]->node->name, error))
+            return false;
+    }
+    return true;
+}
+
+static bool find_absent_nodes(const struct search *search, const struct step *step,
+                              struct error *error)
+{
+    struct gaps *const gaps = search->gaps;
+    const size_t known = gaps->all.count, count = step->share_count;
+    const struct share **const order = allocate(count, sizeof(const struct share *), error);
+    if (!order)
+        return false;
+    for (size_t i = 0; i < count; i++)
+        order[i] = shares_of(search, step) + i;
+    qsort(order, count, sizeof(const struct share *), compare_indices);
+    bool done = true;
+    for (size_t i = 0; done && i < count; i++) {
+        const struct share *const before = i > 0 ? order[i - 1] : NULL;
+        int64_t holes = MIN(order[i]->attributes.index, MAX_GROUP_MEMBERS) -
+                        (before ? MAX(before->attributes.index, -1) + 1 : 0);
+        if (holes > 0 && (holes -= count_unread(search, step->name, before, order[i])) > 0)
+            done = add_absent_nodes(gaps, step->name, before, order[i], holes, error);
+    }
+    if (done && gaps->all.count == known && lacks_task_ids(search->outline, step) &&
+        count_unread(search, step->name, NULL, NULL) == 0)
+        done = add_gap(
+            gaps, step->name,
+            (struct gap){GAP_ABSENT, NULL,
+                         format_text(error, "a node after %s", order[count - 1]->node->name), false,
+                         0},
+            error);
+    free(order);
+    return done && (gaps->all.count == known || doubt_other_nodes(search, step, error));
+}
+
+/* Steps without a file */
+
+static int64_t began(const struct search *search, const struct step *step)
+{
+    return shares_of(search, step)->began;
+}
+
+/* A step that fails to launch takes a number too, so a hole counts only if time went by in it. */
+static bool find_absent_step(const struct search *search, const struct step *before,
+                             const struct step *step, struct error *error)
+{
+    const struct outline *const outline = search->outline;
+    const long long number = before ? strtoll(before->name, NULL, 10) + 1 : 0;
+    const int64_t since =
+        !before ? outline->span.start : MAX(before->span.end, began(search, before));
+    char name[24];
+    snprintf(name, sizeof name, "%lld", number);
+    if (number >= strtoll(step->name, NULL, 10) || count_unread(search, name, NULL, NULL) > 0 ||
+        !is_long(search, (double)(began(search, step) - since)))
+        return true;
+    return add_gap(search->gaps, name, (struct gap){.cause = GAP_ABSENT_STEP}, error);
+}
+
+static int compare_steps(const void *left, const void *right)
+{
+    return strverscmp((*(const struct step *const *)left)->name,
+                      (*(const struct step *const *)right)->name);
+}
+
+static bool search_steps(struct search *search, struct error *error)
+{
+    const struct outline *const outline = search->outline;
+    for (size_t i = 0; i < outline->steps.count; i++) {
+        const struct step *const step = &outline->steps.items[i];
+        if (step->is_numbered ? !array_push(&search->numbered, step, error)
+                              : step_is_batch(step->name) &&
+                                    !find_empty_shares(search, step, outline->span.end, error))
+            return false;
+    }
+    const struct step **const steps = search->numbered.items;
+    const size_t count = search->numbered.count;
+    if (count > 0)
+        qsort(steps, count, sizeof(const struct step *), compare_steps);
+    for (size_t i = 0; i < count; i++) {
+        const int64_t latest_end = i + 1 < count ? began(search, steps[i + 1]) : outline->span.end;
+        if (!find_empty_shares(search, steps[i], latest_end, error))
+            return false;
+        /* What was not asked for is not missing. */
+        if (!job_is_excerpt(search->job) &&
+            !(find_absent_nodes(search, steps[i], error) &&
+              find_absent_step(search, i > 0 ? steps[i - 1] : NULL, steps[i], error)))
+            return false;
+    }
+    return true;
+}
+
+static int compare_gaps(const void *left, const void *right)
+{
+    const struct gap *const a = left, *const b = right;
+    const int order = strverscmp(a->step, b->step);
+    if (order == 0 && a->cause == b->cause && a->node && b->node)
+        return strverscmp(a->node, b->node);
+    return order ? order : (int)a->cause - (int)b->cause;
+}
+
+bool gaps_find(const struct job *job, const struct outline *outline, struct gaps *gaps,
+               struct error *error)
+{
+    /* Slurm ends a job's steps with its batch step. */
+    struct search search = {job, outline, gaps,
+                            .is_over = outline->batch && outline->batch->has_tables};
+    for (size_t i = 0; i < outline->tasks.count; i++) {
+        const struct table_times *const times = &outline->tasks.items[i].times;
+        search.sampling_interval =
+            fmax(search.sampling_interval, (double)(times->first - times->covered.start));
+    }
+    bool found = search_steps(&search, error);
+    array_free(&search.numbered);
+    for (size_t i = 0; found && i < job_unread_count(job); i++) {
+        const struct unread_node *const node = job_unread(job, i);
+        if (!outline_is_before_run(outline, node->written))
+            found = add_node_gap(gaps, node->step, node->name,
+                                 node->state == NODE_UNFINISHED ? GAP_UNFINISHED : GAP_UNREADABLE,
+                                 0, error);
+    }
+    if (gaps->all.count > 0)
+        qsort(gaps->all.items, gaps->all.count, sizeof *gaps->all.items, compare_gaps);
+    name_list_sort(&gaps->doubtful_nodes);
+    return found;
+}
+
+void gaps_free(struct gaps *gaps)
+{
+    for (size_t i = 0; i < gaps->all.count; i++) {
+        free(gaps->all.items[i].step);
+        free(gaps->all.items[i].node);
+    }
+    array_free(&gaps->all);
+    name_list_free(&gaps->doubtful_nodes);
+}

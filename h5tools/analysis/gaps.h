@@ -1,0 +1,49 @@
+/*
+ * What a job's profile lacks. Slurm keeps no list of a step's nodes, and a node that died leaves
+ * the same empty file as one whose tasks ended before their first sample. So gaps are found from
+ * what is there: the other nodes' samples, and holes among node indices, task ids and step numbers.
+ */
+#ifndef H5TOOLS_ANALYSIS_GAPS_H
+#define H5TOOLS_ANALYSIS_GAPS_H
+
+#include "h5tools/analysis/outline.h"
+
+enum gap_cause {
+    GAP_UNREADABLE,  /* The file does not read. */
+    GAP_UNFINISHED,  /* It has no samples yet, and its step is not known to be over. */
+    GAP_DIED,        /* It has none, though there was time for some. */
+    GAP_ABSENT,      /* There is no file of a node. */
+    GAP_ABSENT_STEP, /* Or of a whole step. */
+    GAP_UNPROFILED,  /* It has the node's series, but not its tasks'. */
+    GAP_TOO_SHORT,   /* It ended before its first sample. Nothing was lost. */
+    GAP_CAUSE_COUNT,
+};
+
+struct gap {
+    enum gap_cause cause;
+    char *step;
+    /* A name, or as much as is known of an absent node: "a node after n3". NULL for a whole step.
+     */
+    char *node;
+    bool is_node_named;
+    double cpu_seconds; /* At most, that GAP_TOO_SHORT held. */
+};
+
+/* Start from {0}. */
+struct gaps {
+    ARRAY(struct gap) all; /* By step, then by cause. */
+    bool has_loss;         /* Some cause is not GAP_TOO_SHORT. */
+    bool has_lost_step;
+    /* Nodes on which a lost task ran, or may have. How busy their CPUs were is unknown. */
+    struct name_list doubtful_nodes;
+};
+
+/* The outline's tasks must have been measured. Free the gaps whether or not this succeeds. */
+bool gaps_find(const struct job *job, const struct outline *outline, struct gaps *gaps,
+               struct error *error);
+void gaps_free(struct gaps *gaps);
+
+/* Whether the batch step only waited, if there is one. */
+bool batch_is_idle(const struct outline *outline);
+
+#endif

@@ -1,0 +1,94 @@
+#include "h5tools/analysis/intervals.h"
+
+#include <string.h>
+
+static const struct {
+    const char *series;
+    enum quantity first, end;
+} sources[SOURCE_COUNT] = {
+    [SOURCE_TASK] = {SERIES_TASKS, QUANTITY_CPU, QUANTITY_POWER},
+    [SOURCE_ENERGY] = {SERIES_ENERGY, QUANTITY_POWER, QUANTITY_NETWORK_IN},
+    [SOURCE_NETWORK] = {SERIES_NETWORK, QUANTITY_NETWORK_IN, QUANTITY_FILESYSTEM_READ},
+    [SOURCE_FILESYSTEM] = {SERIES_FILESYSTEM, QUANTITY_FILESYSTEM_READ, QUANTITY_COUNT},
+};
+
+static const char *const items[QUANTITY_COUNT] = {
+    [QUANTITY_CPU] = "CPUTime",
+    [QUANTITY_MEMORY] = "RSS",
+    [QUANTITY_VIRTUAL_MEMORY] = "VMSize",
+    [QUANTITY_READ] = "ReadMB",
+    [QUANTITY_WRITE] = "WriteMB",
+    [QUANTITY_POWER] = "Power",
+    [QUANTITY_NETWORK_IN] = "InMB",
+    [QUANTITY_NETWORK_OUT] = "OutMB",
+    [QUANTITY_FILESYSTEM_READ] = "ReadMB",
+    [QUANTITY_FILESYSTEM_WRITE] = "WriteMB",
+    [QUANTITY_READ_CALLS] = "Reads",
+    [QUANTITY_WRITE_CALLS] = "Writes",
+};
+
+enum source table_source(const struct table *table)
+{
+    enum source source = SOURCE_TASK;
+    while (source < SOURCE_COUNT && strcmp(table->series, sources[source].series) != 0)
+        source++;
+    return (source == SOURCE_TASK) == (table->task != NULL) ? source : SOURCE_COUNT;
+}
+
+bool intervals_start(struct interval_reader *reader, struct table *table,
+                     const struct table_times *times, struct error *error)
+{
+    const enum source source = table_source(table);
+    struct interval *const interval = &reader->interval;
+    *interval = (struct interval){.span = {times->covered.start, times->covered.start},
+                                  .first = sources[source].first,
+                                  .end = sources[source].end};
+    for (enum quantity q = interval->first; q < interval->end; q++)
+        interval->values[q] = NAN;
+    reader->end = times->covered.end;
+    return sampler_start(&reader->sampler, table, times, items + interval->first,
+                         interval->end - interval->first, error);
+}
+
+static void gather(struct interval_reader *reader, const struct sample *sample,
+                   double gathered[QUANTITY_COUNT])
+{
+    struct interval *const interval = &reader->interval;
+    for (enum quantity q = interval->first; q < interval->end; q++) {
+        const size_t item = q - interval->first;
+        const double value = sample->values[item] * reader->sampler.channels[item].meaning.scale;
+        interval->held[q] = value;
+        if (isnan(gathered[q]) || (quantity_is_level(q) && value > gathered[q]))
+            gathered[q] = value;
+        else if (!quantity_is_level(q) && !isnan(value))
+            gathered[q] += value;
+    }
+}
+
+enum read_status intervals_next(struct interval_reader *reader, struct error *error)
+{
+    struct interval *const interval = &reader->interval;
+    const int64_t start = interval->span.end;
+    const bool is_first = start == interval->span.start;
+    double gathered[QUANTITY_COUNT];
+    for (enum quantity q = interval->first; q < interval->end; q++)
+        gathered[q] = NAN;
+    struct sample sample;
+    do {
+        const enum read_status status = sampler_next(&reader->sampler, &sample, error);
+        if (status != READ_OK)
+            return status;
+        gather(reader, &sample, gathered);
+    } while (!sample.is_last && (sample.until == sample.time || sample.time == start));
+
+    interval->span = (struct span){start, sample.is_last ? reader->end : sample.time};
+    interval->hold = (struct span){sample.time, sample.until};
+    for (enum quantity q = interval->first; q < interval->end; q++)
+        if (!quantity_is_level(q) || !isnan(gathered[q]))
+            interval->values[q] = gathered[q];
+    /* Any other zero is a task that slept. */
+    if (interval->first == QUANTITY_CPU && (is_first || sample.is_last) &&
+        gathered[QUANTITY_CPU] == 0)
+        interval->values[QUANTITY_CPU] = NAN;
+    return READ_OK;
+}

@@ -1,0 +1,83 @@
+/*
+ * The quantities that the analysis looks at, in seconds, bytes and watts, and a table's samples
+ * gathered into intervals that last a second or more, so that each has a rate.
+ */
+#ifndef H5TOOLS_ANALYSIS_INTERVALS_H
+#define H5TOOLS_ANALYSIS_INTERVALS_H
+
+#include "h5tools/job/samples.h"
+
+#include <math.h>
+
+enum source {
+    SOURCE_TASK,
+    SOURCE_ENERGY,
+    SOURCE_NETWORK,
+    SOURCE_FILESYSTEM,
+    SOURCE_COUNT, /* Also stands for a series that the analysis does not use. */
+};
+
+/* Those of one source follow each other. */
+enum quantity {
+    QUANTITY_CPU,
+    QUANTITY_MEMORY,
+    QUANTITY_VIRTUAL_MEMORY,
+    QUANTITY_READ,
+    QUANTITY_WRITE,
+    QUANTITY_POWER,
+    QUANTITY_NETWORK_IN,
+    QUANTITY_NETWORK_OUT,
+    QUANTITY_FILESYSTEM_READ,
+    QUANTITY_FILESYSTEM_WRITE,
+    QUANTITY_READ_CALLS,
+    QUANTITY_WRITE_CALLS,
+    QUANTITY_COUNT,
+};
+
+/* The others are amounts. */
+static inline bool quantity_is_level(enum quantity quantity)
+{
+    return quantity == QUANTITY_MEMORY || quantity == QUANTITY_VIRTUAL_MEMORY ||
+           quantity == QUANTITY_POWER;
+}
+
+enum source table_source(const struct table *table);
+
+/*
+ * The time between two samples, with the quantities from `first` to before `end`. NaN is unknown.
+ * CPU time is, in a task's first and last interval, which Slurm does not measure.
+ */
+struct interval {
+    struct span span;
+    enum quantity first, end;
+    /* What accrued; or the highest level read at its end, or else the last that was known. */
+    double values[QUANTITY_COUNT];
+    /* The last level read at its end, and how long that holds. Sums across tables use these. */
+    double held[QUANTITY_COUNT];
+    struct span hold;
+};
+
+static inline double interval_rate(const struct interval *interval, enum quantity quantity)
+{
+    const double value = interval->values[quantity];
+    return quantity_is_level(quantity) ? value : value / span_seconds(interval->span);
+}
+
+static inline double or_zero(double value)
+{
+    return isnan(value) ? 0 : value;
+}
+
+struct interval_reader {
+    struct sampler sampler;
+    struct interval interval; /* The last that was read. */
+    /* Private. */
+    int64_t end;
+};
+
+/* Starts on the table that the cursor stands on, which must have a source. */
+bool intervals_start(struct interval_reader *reader, struct table *table,
+                     const struct table_times *times, struct error *error);
+enum read_status intervals_next(struct interval_reader *reader, struct error *error);
+
+#endif

@@ -1,0 +1,189 @@
+#include "h5tools/analysis/notes.h"
+
+#include "h5tools/analysis/flags/wording.h"
+#include "h5tools/slurm/node_ranges.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+/* A job of a thousand short steps gets no thousand notes. */
+#define MOST_NOTES_OF_A_KIND 8U
+/* A smaller estimate changes no decision. */
+#define LEAST_ESTIMATED_SHARE 0.1
+#define LEAST_ESTIMATED_SECONDS 1.0
+
+static const struct {
+    const char *name, *title;
+} kinds[NOTE_KIND_COUNT] = {
+    [NOTE_MISSING] = {"missing", "Part of the job is missing"},
+    [NOTE_REQUEUED] = {"requeued", "The job ran more than once"},
+    [NOTE_PAGE_CACHE] = {"page-cache", "Memory includes the page cache"},
+    [NOTE_UNSAMPLED] = {"unsampled", "A step has no task samples"},
+    [NOTE_ESTIMATE] = {"estimate", "CPU time is not fully measured"},
+    [NOTE_ENERGY] = {"energy", "Energy is not that of whole nodes"},
+    [NOTE_GARBAGE] = {"garbage", "Some values were left out"},
+};
+
+static const char *const causes[GAP_CAUSE_COUNT] = {
+    [GAP_UNREADABLE] = "the file is unreadable, as when a step is running or its node died",
+    [GAP_UNFINISHED] =
+        "no samples have been written; the step is running, or died, or ended before "
+        "its first sample",
+    [GAP_DIED] =
+        "the file has no samples; the node died, or its tasks ended before their first sample",
+    [GAP_ABSENT] = "the file is missing",
+    [GAP_ABSENT_STEP] = "all its files are missing, or it was not profiled",
+    [GAP_UNPROFILED] = "the file has no samples of its tasks",
+    [GAP_TOO_SHORT] = "the step ended before its tasks' first sample",
+};
+
+const char *note_name(enum note_kind kind)
+{
+    return kinds[kind].name;
+}
+
+const char *note_title(enum note_kind kind)
+{
+    return kinds[kind].title;
+}
+
+bool notes_add(struct notes *notes, enum note_kind kind, char *text, struct error *error)
+{
+    if (text && array_push(notes, ((struct note){kind, text}), error))
+        return true;
+    free(text);
+    return false;
+}
+
+void notes_free(struct notes *notes)
+{
+    for (size_t i = 0; i < notes->count; i++)
+        free(notes->items[i].text);
+    array_free(notes);
+}
+
+/* How many gaps from `first` on make one sentence. */
+static size_t count_alike(const struct gaps *gaps, size_t first)
+{
+    const struct gap *const gap = &gaps->all.items[first];
+    size_t count = 1;
+    while (gap->is_node_named && first + count < gaps->all.count && gap[count].is_node_named &&
+           gap[count].cause == gap->cause && strcmp(gap[count].step, gap->step) == 0)
+        count++;
+    return count;
+}
+
+static char *describe_gaps(const struct gap *gaps, size_t count, struct error *error)
+{
+    const char **const names = allocate(count, sizeof *names, error);
+    for (size_t i = 0; names && i < count; i++)
+        names[i] = gaps[i].node;
+    char *const ranges = names && count > 1 ? node_ranges(names, count) : NULL;
+    const char *const nodes = count > 1 ? ranges : gaps->node;
+    char *const text = format_text(error, "Step %s%s%s: %s.", gaps->step, nodes ? " on " : "",
+                                   nodes ? nodes : "", causes[gaps->cause]);
+    free(ranges);
+    free(names);
+    return text;
+}
+
+static bool note_gaps(const struct gaps *gaps, enum note_kind kind, struct notes *notes,
+                      struct error *error)
+{
+    size_t sentences = 0;
+    for (size_t first = 0, count; first < gaps->all.count; first += count) {
+        const struct gap *const gap = &gaps->all.items[first];
+        count = count_alike(gaps, first);
+        if ((gap->cause == GAP_TOO_SHORT) == (kind == NOTE_UNSAMPLED) &&
+            ++sentences <= MOST_NOTES_OF_A_KIND &&
+            !notes_add(notes, kind, describe_gaps(gap, count, error), error))
+            return false;
+    }
+    return sentences <= MOST_NOTES_OF_A_KIND ||
+           notes_add(notes, kind,
+                     format_text(error, "And %zu more such.", sentences - MOST_NOTES_OF_A_KIND),
+                     error);
+}
+
+static bool note_earlier_run(const struct outline *outline, struct notes *notes,
+                             struct error *error)
+{
+    const bool is_dated = outline->earlier_span.end != 0;
+    return outline->earlier_steps.count == 0 ||
+           notes_add(notes, NOTE_REQUEUED,
+                     format_text(error,
+                                 "The job was requeued, and the figures are of its latest run. The "
+                                 "profile also holds %s of an earlier run%s%s.",
+                                 name_list_phrase(&outline->earlier_steps, "step", "steps").text,
+                                 is_dated ? ", up to " : "",
+                                 is_dated ? human_date(outline->earlier_span.end).text : ""),
+                     error);
+}
+
+static bool note_page_cache(const struct outline *outline, const struct thresholds *thresholds,
+                            struct notes *notes, struct error *error)
+{
+    bool matters = false;
+    for (size_t i = 0; i < outline->tasks.count; i++) {
+        const struct task *const task = &outline->tasks.items[i];
+        matters |= task->counts_page_cache &&
+                   task->rise.to - task->rise.from >= thresholds->of[MIN_GROWTH] &&
+                   task->io_bytes >= thresholds->of[MIN_GROWTH];
+    }
+    return !matters ||
+           notes_add(
+               notes, NOTE_PAGE_CACHE,
+               copy_text("This site counts the page cache as a task's memory, so it rises with "
+                         "the files read and written. That much of a rise is no leak.",
+                         error),
+               error);
+}
+
+static bool note_estimate(const struct usage *usage, struct notes *notes, struct error *error)
+{
+    const double used = usage->summary.cpu_seconds_used, sampled = usage->cpu_seconds_sampled;
+    if (isnan(used) && usage->outline.has_source[SOURCE_TASK] && usage->gaps.all.count == 0)
+        return notes_add(
+            notes, NOTE_ESTIMATE,
+            copy_text("CPU use is unknown: Slurm measures neither a task's first nor its "
+                      "last interval, and too little of this job lies between them.",
+                      error),
+            error);
+    return !(used - sampled > fmax(LEAST_ESTIMATED_SHARE * used, LEAST_ESTIMATED_SECONDS)) ||
+           notes_add(
+               notes, NOTE_ESTIMATE,
+               format_text(error,
+                           "The samples hold %s of CPU time. Intervals that Slurm did not "
+                           "measure are taken to be like their neighbours, which makes it %s.",
+                           human_seconds(sampled).text, human_seconds(used).text),
+               error);
+}
+
+static bool note_energy(enum power_scope scope, struct notes *notes, struct error *error)
+{
+    return scope < POWER_GPU ||
+           notes_add(
+               notes, NOTE_ENERGY,
+               copy_text(scope == POWER_GPU
+                             ? "The energy is that of the nodes' GPUs, other jobs' GPUs included."
+                             : "The energy is that of each node's first sensor, since none is "
+                               "labelled as the whole node's.",
+                         error),
+               error);
+}
+
+bool notes_write(const struct usage *usage, const struct thresholds *thresholds,
+                 struct notes *notes, struct error *error)
+{
+    return note_gaps(&usage->gaps, NOTE_MISSING, notes, error) &&
+           note_earlier_run(&usage->outline, notes, error) &&
+           note_page_cache(&usage->outline, thresholds, notes, error) &&
+           note_gaps(&usage->gaps, NOTE_UNSAMPLED, notes, error) &&
+           note_estimate(usage, notes, error) &&
+           note_energy(usage->summary.energy_scope, notes, error) &&
+           (usage->garbage == 0 ||
+            notes_add(notes, NOTE_GARBAGE,
+                      format_text(error, "The figures leave out %" PRIu64 " impossible value%s.",
+                                  usage->garbage, usage->garbage == 1 ? "" : "s"),
+                      error));
+}

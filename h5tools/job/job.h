@@ -1,0 +1,122 @@
+/*
+ * Reading a job, whichever files hold it: a job file, node-step files, or some of each.
+ *
+ * A job is a list of node-steps, each one node's share of one step. A node-step holds tables, which
+ * table.h reads as they are stored and samples.h reads as Slurm meant them:
+ *
+ *     struct job *job;
+ *     if (job_open(&(struct job_request){.path = "job_42.h5"}, &job, &error)) {
+ *         struct table *table = table_create(job, &error);
+ *         ...
+ *     }
+ *     job_close(job);
+ *
+ * A job keeps about 100 bytes for each node-step, and nothing for a table. If a merge removes a
+ * node-step file while the job is open, reading goes on from the job file.
+ */
+#ifndef H5TOOLS_JOB_JOB_H
+#define H5TOOLS_JOB_JOB_H
+
+#include "h5tools/base/output.h"
+#include "h5tools/job/folder.h"
+#include "h5tools/slurm/series.h"
+
+struct job_request {
+    /* A job file or node-step file. NULL means job_<id>.h5, here or under `folder`. */
+    const char *path;
+    uint32_t id;
+    const char *folder; /* NULL means Slurm's own, where there is one. */
+    const char *user;
+    /* If given, these node-step files are read beside `path` or alone, and nothing is searched. */
+    const struct node_step_file *files;
+    size_t file_count;
+
+    /* NULL selects all. */
+    const char *steps;                /* "0" or "batch,2" */
+    const char *nodes;                /* "n[01-04],gpu7" */
+    const struct job_selection *jobs; /* Keeps the steps that it selects of `id`. */
+};
+
+enum node_state {
+    NODE_COMPLETE,
+    /* No table has been written: its step is running, or died, or ended before its first sample. */
+    NODE_UNFINISHED,
+    NODE_UNREADABLE,
+};
+
+struct node_step {
+    const char *step;
+    const char *name;
+    enum node_state state;
+    /* Private. */
+    const char *file;
+    const char *group; /* Its path in that file. */
+    int64_t written;   /* When an unmerged file last changed. */
+};
+
+/* A selected node-step that cannot be read at all. */
+struct unread_node {
+    const char *step;
+    const char *name;
+    enum node_state state;
+    /* A line that names its file and the cause. NULL if it was a merge that found it so. */
+    const char *complaint;
+    int64_t written; /* When that file last changed, in seconds since 1970; 0 if unknown. */
+};
+
+struct job;
+
+/*
+ * Unmerged files are read through once, and each that fails is left out whole. It fails, saying
+ * what the job holds, if no node-step is left. Close the job even then; its unread nodes are valid.
+ */
+bool job_open(const struct job_request *request, struct job **job, struct error *error);
+/* Accepts NULL, as do the two functions on unread nodes. Destroy its tables first. */
+void job_close(struct job *job);
+/* For use before fork(), once no table exists. The next table opens its file again. */
+void job_release_file(struct job *job);
+
+/* 0 if unknown. */
+uint32_t job_id(const struct job *job);
+/* For messages: the path given, or "job 42". */
+const char *job_name(const struct job *job);
+/* Only some steps or nodes were asked for, or a single node-step file. */
+bool job_is_excerpt(const struct job *job);
+
+/* The selected node-steps, by step and then by name, both in strcmp() order as sh5util has them. */
+size_t job_node_count(const struct job *job);
+const struct node_step *job_node(const struct job *job, size_t index);
+size_t job_unread_count(const struct job *job);
+const struct unread_node *job_unread(const struct job *job, size_t index);
+
+/* Numbers that the file lacks are -1. */
+struct node_attributes {
+    int64_t index; /* Among its step's nodes, from 0. */
+    int64_t task_count;
+    int64_t cpus_per_task;
+    /* When its step began by the node's wall clock, in seconds as if its time zone were UTC. */
+    int64_t local_start;
+};
+
+bool job_node_attributes(struct job *job, const struct node_step *node,
+                         struct node_attributes *attributes, struct error *error);
+
+struct job_size {
+    size_t files;
+    uint64_t bytes;
+};
+
+/* Of the files that hold the selected node-steps. */
+struct job_size job_size(const struct job *job);
+/* output_open_text(), but it refuses a file that is being read, under any name. */
+bool job_open_output(const struct job *job, const char *path, struct output *output,
+                     struct error *error);
+
+/* The names of the selected node-steps' series. */
+bool job_list_series(struct job *job, struct name_list *series, struct error *error);
+/* These set the error to "NAME: no WHAT; it holds steps ..., nodes ... and series ...". */
+void job_explain_absence(struct job *job, const char *what, struct error *error);
+void job_explain_missing_series(struct job *job, const struct series_choice *series,
+                                struct error *error);
+
+#endif
