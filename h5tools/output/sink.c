@@ -7,8 +7,8 @@
 
 #include "h5tools/base/memory.h"
 #include "h5tools/base/terminal.h"
-#include "h5tools/output/cells.h"
 #include "h5tools/output/json.h"
+#include "h5tools/output/numbers.h"
 
 #include <math.h>
 #include <stdarg.h>
@@ -248,12 +248,12 @@ static inline void end_number(struct sink *sink, const char *at, char *end)
 static inline char *spell_number(char *at, uint64_t bits, enum sink_type type)
 {
     if (type == SINK_UNSIGNED)
-        return cell_format_unsigned(at, bits);
+        return spell_unsigned(at, bits);
     if (type == SINK_SIGNED)
-        return cell_format_signed(at, (int64_t)bits);
+        return spell_signed(at, (int64_t)bits);
     double real;
     memcpy(&real, &bits, sizeof real);
-    return type == SINK_FIXED ? cell_format_fixed(at, real) : cell_format_exact(at, real);
+    return type == SINK_FIXED ? spell_fixed(at, real) : spell_exact(at, real);
 }
 
 static inline uint64_t bits_at(const void *value)
@@ -265,7 +265,7 @@ static inline uint64_t bits_at(const void *value)
 
 static inline void put_number(struct sink *sink, const void *value, enum sink_type type)
 {
-    char *const at = begin(sink) ? room_for(sink, CELL_ROOM + 1) : NULL;
+    char *const at = begin(sink) ? room_for(sink, NUMBER_ROOM + 1) : NULL;
     if (at)
         end_number(sink, at, spell_number(at, bits_at(value), type));
 }
@@ -306,9 +306,9 @@ void sink_real(struct sink *sink, double value)
 
 void sink_rounded(struct sink *sink, double value, int decimals)
 {
-    char *const at = begin(sink) ? room_for(sink, CELL_ROOM + 1) : NULL;
+    char *const at = begin(sink) ? room_for(sink, NUMBER_ROOM + 1) : NULL;
     if (at && isfinite(value))
-        end_number(sink, at, cell_format_rounded(at, value, decimals));
+        end_number(sink, at, spell_rounded(at, value, decimals));
     else
         sink_null(sink);
 }
@@ -374,7 +374,7 @@ static void put_labelled_rows(struct sink *sink, const struct sink_vector *vecto
                               size_t rows)
 {
     const size_t count = sink->columns.count, label_length = sink->label.count;
-    const size_t longest_row = label_length + USUAL_LABEL_BYTES + count * (CELL_ROOM + 1);
+    const size_t longest_row = label_length + USUAL_LABEL_BYTES + count * (NUMBER_ROOM + 1);
     const struct sink_vector *const end = vectors + count;
     const char *const label = sink->label.items;
     for (size_t row = 0; row < rows;) {

@@ -105,6 +105,15 @@ def test_json_is_still_json_on_a_terminal_and_exact_in_a_pipe(command, key):
     assert FIELD in json.loads(support.h5prof(command, FIELD, "--format", "json").stdout)[0][key]
 
 
+def test_a_name_cannot_forge_a_line_of_csv_on_a_terminal():
+    support.write_job_file(
+        "job_7.h5", {"0": {"a\nb": {"Tasks/0": support.make_table(support.TASKS, 1)}}}
+    )
+    for command in "extract job_7.h5 -s Tasks", "item job_7.h5 -s Tasks -d RSS":
+        shown = on_terminal(support.H5PROF, *command.split())
+        assert '"a?b"' in shown and "a\nb" not in shown
+
+
 def test_csv_in_a_pipe_keeps_every_byte():
     lines = support.h5prof("extract", JOB, "-s", "Tasks", text=False, errors=None).stdout
     header, first = lines.split(b"\n")[:2]

@@ -1,4 +1,8 @@
-/* The columns of an extract. As in sh5util, they are the fields that all its tables have. */
+/*
+ * The columns of an extract. Nodes may differ in their fields, for instance in the number of their
+ * GPUs, but a CSV has one header. As in sh5util, it has the fields that all the tables have, and
+ * each table's fields are matched to it by name.
+ */
 #ifndef H5TOOLS_COMMANDS_EXTRACT_COLUMNS_H
 #define H5TOOLS_COMMANDS_EXTRACT_COLUMNS_H
 

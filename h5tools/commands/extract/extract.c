@@ -1,8 +1,9 @@
-/* Plans an extract, and divides it among workers. */
 #include "h5tools/commands/extract/extract.h"
 
-#include "h5tools/commands/extract/extract_lines.h"
+#include "h5tools/commands/extract/relay.h"
+#include "h5tools/commands/extract/rows.h"
 
+#include <string.h>
 #include <sys/param.h>
 
 /*
@@ -11,6 +12,8 @@
  */
 #define LONG_TABLE_ROWS 1000U
 #define PIECE_ROWS 4096U
+/* The most text that a worker hands to the relay at once. */
+#define PART_BYTES (64U << 10)
 
 struct extraction {
     struct job *job;
@@ -19,10 +22,8 @@ struct extraction {
     struct columns columns;
     bool *has_long_tables; /* For each node. */
     size_t most_workers;
-
-    /* In a worker. */
-    struct relay *relay;
-    struct line_maker *lines;
+    struct extract_rows rows;
+    struct relay *relay; /* In a worker. */
 };
 
 /* One table of each node is enough, since Slurm gives all of a node's tasks the same fields. */
@@ -51,20 +52,34 @@ static bool plan(struct extraction *work, struct error *error)
     return status == READ_END && work->columns.list.count > 0;
 }
 
+static void pass_to_relay(void *relay, const char *text, size_t length)
+{
+    for (size_t part; length > 0; text += part, length -= part) {
+        part = MIN(length, PART_BYTES);
+        relay_end_line(relay, mempcpy(relay_start_line(relay), text, part));
+    }
+}
+
+static bool next_piece_is_mine(const struct extraction *work)
+{
+    sink_flush(work->rows.sink);
+    return relay_next_piece(work->relay);
+}
+
 static bool take_table(const struct extraction *work, struct table *table, struct error *error)
 {
-    return work->options->totals ? lines_add_totals(work->lines, table, error)
-                                 : lines_add_samples(work->lines, table, 0, table->rows, error);
+    return work->options->totals ? rows_add_totals(&work->rows, table, error)
+                                 : rows_add_samples(&work->rows, table, 0, table->rows, error);
 }
 
 static bool share_table(const struct extraction *work, struct table *table, struct error *error)
 {
     if (work->options->totals)
-        return !relay_next_piece(work->relay) || take_table(work, table, error);
+        return !next_piece_is_mine(work) || take_table(work, table, error);
     const uint64_t piece_rows = roundup(PIECE_ROWS, table->block_rows);
     for (uint64_t row = 0; row < table->rows; row += piece_rows)
-        if (relay_next_piece(work->relay) &&
-            !lines_add_samples(work->lines, table, row, MIN(row + piece_rows, table->rows), error))
+        if (next_piece_is_mine(work) &&
+            !rows_add_samples(&work->rows, table, row, MIN(row + piece_rows, table->rows), error))
             return false;
     return true;
 }
@@ -73,7 +88,7 @@ static bool take_node(const struct extraction *work, struct table *table, size_t
                       struct error *error)
 {
     const bool is_shared = work->has_long_tables[index];
-    if (!is_shared && !relay_next_piece(work->relay))
+    if (!is_shared && !next_piece_is_mine(work))
         return true;
     enum read_status status;
     table_select(table, job_node(work->job, index), &work->series);
@@ -92,13 +107,11 @@ static void warn_of_left_out(const struct extraction *work)
             work->series.series);
 }
 
-static bool make_lines(void *context, struct relay *relay, struct error *error)
+static bool write_share(void *context, struct relay *relay, struct error *error)
 {
     struct extraction *const work = context;
     work->relay = relay;
-    work->lines = line_maker_create(&work->columns, work->options->exact, relay, error);
-    if (!work->lines)
-        return false;
+    sink_redirect(work->rows.sink, pass_to_relay, relay);
     const size_t foreseen = work->columns.left_out.count;
     struct table *const table = table_create(work->job, error);
     bool made = table != NULL;
@@ -107,23 +120,26 @@ static bool make_lines(void *context, struct relay *relay, struct error *error)
     table_destroy(table);
     if (made && work->columns.left_out.count > foreseen)
         warn_of_left_out(work);
-    line_maker_destroy(work->lines);
-    return made;
+    return sink_close(work->rows.sink, made, error);
 }
 
-bool extract_write(struct job *job, const struct extract_options *options, struct output *output,
-                   struct error *error)
+static bool extract_write(struct job *job, const struct extract_options *options,
+                          struct output *output, struct error *error)
 {
     struct extraction work = {
         .job = job, .options = options, .series = series_choose(options->series)};
-    bool written = plan(&work, error);
+    work.rows = (struct extract_rows){sink_open(SINK_CSV, NULL, output, error), &work.columns,
+                                      options->exact};
+    bool written = work.rows.sink && plan(&work, error);
     if (written) {
-        lines_write_header(&work.columns, options->totals, output->stream);
+        rows_add_columns(&work.rows, options->totals);
+        sink_flush(work.rows.sink);
         job_release_file(job);
-        const struct relay_task task = {make_lines, &work, lines_longest(&work.columns),
-                                        work.most_workers, job_name(job)};
+        const struct relay_task task = {write_share, &work, PART_BYTES, work.most_workers,
+                                        job_name(job)};
         written = relay_run(&task, output, error);
     }
+    written = sink_close(work.rows.sink, written, error);
     if (written && work.columns.left_out.count > 0)
         warn_of_left_out(&work);
     columns_free(&work.columns);
@@ -136,4 +152,52 @@ bool extract_series(struct job *job, const struct extract_options *options, stru
     struct output output;
     return job_open_output(job, options->output, &output, error) &&
            output_finish(&output, extract_write(job, options, &output, error), error);
+}
+
+static bool open_series_output(const struct job *job, const char *model, const char *series,
+                               struct output *output, struct error *error)
+{
+    const char *const name = basename(model), *const dot = strrchr(name, '.');
+    const char *const extension = dot && dot > name ? dot : name + strlen(name);
+    char *const path =
+        format_text(error, "%.*s_%s%s", (int)(extension - model), model, series, extension);
+    const bool opened = path && job_open_output(job, path, output, error);
+    free(path);
+    return opened;
+}
+
+static bool list_series(struct job *job, struct name_list *series, struct error *error)
+{
+    if (!job_list_series(job, series, error))
+        return false;
+    if (series->count == 0)
+        job_explain_absence(job, "series", error);
+    return series->count > 0;
+}
+
+bool extract_all_series(struct job *job, const struct extract_options *options,
+                        void (*announce)(void *context, const char *path), void *context,
+                        struct error *error)
+{
+    if (!output_is_file(options->output))
+        return fail(error, "%s is not a regular file, so it can take only one series; give -s",
+                    options->output);
+    struct name_list series = {0};
+    struct output *const outputs =
+        list_series(job, &series, error) ? allocate(series.count, sizeof *outputs, error) : NULL;
+    bool done = outputs != NULL;
+    for (size_t i = 0; done && i < series.count; i++) {
+        struct extract_options one = *options;
+        one.series = series.names[i];
+        done = open_series_output(job, options->output, one.series, &outputs[i], error);
+        if (done)
+            announce(context, outputs[i].name);
+        done = done && extract_write(job, &one, &outputs[i], error) &&
+               output_check(&outputs[i], error);
+    }
+    for (size_t i = 0; outputs && i < series.count; i++)
+        done = output_finish(&outputs[i], done, error);
+    free(outputs);
+    name_list_free(&series);
+    return done;
 }

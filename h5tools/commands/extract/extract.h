@@ -1,4 +1,8 @@
-/* A series as CSV, in the columns and number format of `sh5util -E`. */
+/*
+ * A series as CSV, in the columns and number format of `sh5util -E`. A look at one table of each
+ * node settles the columns. Forked workers then spell the rows, a node or a stretch of a long table
+ * at a time, and the pieces are written in order.
+ */
 #ifndef H5TOOLS_COMMANDS_EXTRACT_EXTRACT_H
 #define H5TOOLS_COMMANDS_EXTRACT_EXTRACT_H
 
@@ -15,8 +19,13 @@ struct extract_options {
 
 /* Finding nothing is an error that says what the job holds. No failure leaves a file. */
 bool extract_series(struct job *job, const struct extract_options *options, struct error *error);
-/* The same, into an output that the caller opens and ends, in place of `options->output`. */
-bool extract_write(struct job *job, const struct extract_options *options, struct output *output,
-                   struct error *error);
+
+/*
+ * Ignores `options->series`. The output "out.csv" gives "out_Tasks.csv", "out_Network.csv" and so
+ * on. Each is announced as it is begun, and none appears until all are written.
+ */
+bool extract_all_series(struct job *job, const struct extract_options *options,
+                        void (*announce)(void *context, const char *path), void *context,
+                        struct error *error);
 
 #endif

@@ -1,4 +1,8 @@
-/* One item of every node or task, side by side and aligned by time. docs/item.md has the rules. */
+/*
+ * One item of every node or task, side by side and aligned by time. Nodes sample at moments of
+ * their own, so their values are put on one grid of times before they are compared or added up.
+ * docs/item.md has the rules.
+ */
 #ifndef H5TOOLS_COMMANDS_ITEM_ITEM_H
 #define H5TOOLS_COMMANDS_ITEM_ITEM_H
 
@@ -19,7 +23,7 @@ struct item_options {
     struct progress *progress; /* May be NULL. */
 };
 
-/* The first row with the highest sum. Its texts last as long as the profile. */
+/* The first row with the highest sum. Its texts last as long as the job. */
 struct item_peak {
     const char *step; /* NULL if no row has a value. */
     uint64_t elapsed_time, epoch_time;

@@ -38,11 +38,8 @@ static void name_missing_jobs(const struct job_selection *jobs, const struct sca
     }
 }
 
-static enum exit_status scan_and_print(struct scan_request request, enum listing_format format)
+static enum exit_status scan_and_print(struct scan_request request, enum sink_format format)
 {
-    static scan_printer *const printers[] = {[LISTING_TABLE] = scan_print_table,
-                                             [LISTING_CSV] = scan_print_csv,
-                                             [LISTING_JSON] = scan_print_json};
     struct warnings warnings = {.progress = progress_start(stderr, "Scanning")};
     request.on_unreadable = warn_of_unreadable;
     request.context = &warnings;
@@ -60,7 +57,10 @@ static enum exit_status scan_and_print(struct scan_request request, enum listing
                     "lower bounds",
                     (unsigned)scan.jobs.items[i].record.id);
     done = done && output_open_text(&output, NULL, &error) &&
-           output_finish(&output, printers[format](&scan, output.stream, &error), &error);
+           output_finish(&output,
+                         format == SINK_TABLE ? scan_print_table(&scan, &output, &error)
+                                              : scan_print_data(&scan, format, &output, &error),
+                         &error);
     scan_free(&scan);
     if (!done)
         return cli_failed(&error);
@@ -80,7 +80,7 @@ static bool parse_whole_jobs(const char *text, struct job_selection *jobs, struc
 static enum exit_status run_scan(int argc, char **argv)
 {
     struct scan_request request = {.since = -(double)INFINITY, .thresholds = thresholds_default()};
-    enum listing_format format = LISTING_TABLE;
+    enum sink_format format = SINK_TABLE;
     const char *job_list = NULL;
     const struct cli_option options[] = {
         {'j', "jobs", "JOB,...", "only these jobs", AS_LIST(&job_list)},
@@ -90,7 +90,7 @@ static enum exit_status run_scan(int argc, char **argv)
         {0, "threshold", "FLAG=VALUE,...", "change a threshold; FLAG=off turns a flag off",
          AS_PARSED(parse_thresholds, &request.thresholds)},
         {0, "format", "table|csv|json", "the default is table",
-         AS_PARSED(listing_parse_format, &format)},
+         AS_PARSED(sink_parse_format, &format)},
         {0},
     };
     enum exit_status status;

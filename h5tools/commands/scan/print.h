@@ -3,13 +3,13 @@
 #define H5TOOLS_COMMANDS_SCAN_PRINT_H
 
 #include "h5tools/commands/scan/scan.h"
-#include "h5tools/output/listing.h"
+#include "h5tools/output/sink.h"
 
 #define SECONDS_PER_HOUR 3600.0
 
-/* Write errors stay in the stream. */
-typedef bool scan_printer(const struct scan *scan, FILE *stream, struct error *error);
-
-scan_printer scan_print_table, scan_print_csv, scan_print_json;
+bool scan_print_table(const struct scan *scan, const struct output *output, struct error *error);
+/* As CSV or JSON. */
+bool scan_print_data(const struct scan *scan, enum sink_format format, const struct output *output,
+                     struct error *error);
 
 #endif

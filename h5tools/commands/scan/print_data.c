@@ -37,34 +37,6 @@ static struct figures figures_of(const struct scanned_job *job)
     }};
 }
 
-/* Empty if unknown. */
-static struct human start_of(const struct scanned_job *job)
-{
-    return isnan(job->record.summary.start) ? (struct human){""}
-                                            : human_date((int64_t)job->record.summary.start);
-}
-
-static bool add_csv_findings(struct listing *listing, const struct findings *findings,
-                             struct error *error)
-{
-    for (int part = 0; part < 3; part++) {
-        char *joined = NULL;
-        for (size_t i = 0; i < findings->count; i++) {
-            const struct finding *const finding = &findings->items[i];
-            const char *const parts[] = {flag_name(finding->flag), finding->evidence,
-                                         flag_advice(finding->flag)};
-            char *const longer = joined ? format_text(error, "%s %s", joined, parts[part])
-                                        : copy_text(parts[part], error);
-            free(joined);
-            if (!(joined = longer))
-                return false;
-        }
-        listing_add_text(listing, joined);
-        free(joined);
-    }
-    return true;
-}
-
 static const char *energy_scope_name(enum power_scope scope)
 {
     static const char *const names[] = {[POWER_NONE] = NULL,
@@ -75,90 +47,104 @@ static const char *energy_scope_name(enum power_scope scope)
     return names[scope];
 }
 
-static bool add_csv_notes(struct listing *listing, const struct job_record *record,
-                          struct error *error)
+/* Adds a word or sentence to a cell that lists several. `*list` starts as NULL. */
+static bool join(char **list, const char *text, struct error *error)
+{
+    char *const longer = format_text(error, "%s%s%s", *list ? *list : "", *list ? " " : "", text);
+    free(*list);
+    *list = longer;
+    return longer;
+}
+
+/* CSV has no lists, so it runs the findings' names, evidence and advice together, and the notes. */
+static bool end_csv_row(struct sink *sink, const struct job_record *record, struct error *error)
 {
     static const char *const truths[] = {[JOB_COMPLETE] = "true", [JOB_INCOMPLETE] = "false"};
-    listing_add_text(listing, truths[record->completeness]);
-    listing_add_text(listing, energy_scope_name(record->summary.energy_scope));
-    char *joined = NULL;
-    for (size_t i = 0; i < record->notes.count; i++) {
-        char *const longer = format_text(error, "%s%s%s", i ? joined : "", i ? " " : "",
-                                         record->notes.items[i].text);
-        free(joined);
-        if (!(joined = longer))
-            return false;
+    char *flags = NULL, *evidence = NULL, *advice = NULL, *notes = NULL;
+    bool joined = true;
+    for (size_t i = 0; joined && i < record->findings.count; i++) {
+        const struct finding *const finding = &record->findings.items[i];
+        joined = join(&flags, flag_name(finding->flag), error) &&
+                 join(&evidence, finding->evidence, error) &&
+                 join(&advice, flag_advice(finding->flag), error);
     }
-    listing_add_text(listing, joined);
-    free(joined);
-    return true;
+    for (size_t i = 0; joined && i < record->notes.count; i++)
+        joined = join(&notes, record->notes.items[i].text, error);
+    sink_text(sink, flags);
+    sink_text(sink, evidence);
+    sink_text(sink, advice);
+    sink_text(sink, truths[record->completeness]);
+    sink_text(sink, energy_scope_name(record->summary.energy_scope));
+    sink_text(sink, notes);
+    free(flags);
+    free(evidence);
+    free(advice);
+    free(notes);
+    return joined;
 }
 
-bool scan_print_csv(const struct scan *scan, FILE *stream, struct error *error)
+static void end_json_row(struct sink *sink, const struct job_record *record)
 {
-    static const char *const last[] = {"path",     "flags",        "evidence", "advice",
-                                       "complete", "energy_scope", "notes"};
-    const char *columns[3 + FIGURE_COUNT + COUNT_OF(last)] = {"job", "user", "start"};
-    const struct figures names = figures_of(&(struct scanned_job){0});
-    for (size_t i = 0; i < FIGURE_COUNT + COUNT_OF(last); i++)
-        columns[3 + i] = i < FIGURE_COUNT ? names.of[i].name : last[i - FIGURE_COUNT];
-
-    struct listing listing = {.columns = columns, .column_count = COUNT_OF(columns)};
-    bool printed = true;
-    for (size_t i = 0; printed && i < scan->jobs.count; i++) {
-        const struct scanned_job *const job = &scan->jobs.items[i];
-        const struct figures figures = figures_of(job);
-        listing_add_integer(&listing, job->record.id);
-        listing_add_text(&listing, job->user);
-        listing_add_text(&listing, start_of(job).text);
-        for (size_t figure = 0; figure < FIGURE_COUNT; figure++)
-            listing_add_number(&listing, figures.of[figure].value, 4);
-        listing_add_text(&listing, job->path);
-        printed = add_csv_findings(&listing, &job->record.findings, error) &&
-                  add_csv_notes(&listing, &job->record, error);
-    }
-    printed = printed && listing_print(&listing, LISTING_CSV, stream, error);
-    listing_free(&listing);
-    return printed;
-}
-
-static json_t *json_from_job(const struct scanned_job *job)
-{
-    const struct human start = start_of(job);
-    const struct figures figures = figures_of(job);
-    json_t *object = json_pack("{s:I, s:o, s:s?}", "job", (json_int_t)job->record.id, "user",
-                               json_from_text(job->user), "start", *start.text ? start.text : NULL);
-    for (size_t i = 0; i < FIGURE_COUNT; i++)
-        json_put(&object, figures.of[i].name, json_from_number(figures.of[i].value));
-    json_put(&object, "path", json_from_text(job->path));
-    json_put(&object, "flags", json_from_findings(&job->record.findings));
-    const struct job_record *const record = &job->record;
-    json_put(&object, "complete",
-             record->completeness == COMPLETENESS_UNKNOWN
-                 ? json_null()
-                 : json_boolean(record->completeness == JOB_COMPLETE));
-    json_put(&object, "energy_scope",
-             json_pack("s?", energy_scope_name(record->summary.energy_scope)));
+    sink_json(sink, json_from_findings(&record->findings));
+    sink_json(sink, record->completeness == COMPLETENESS_UNKNOWN
+                        ? json_null()
+                        : json_boolean(record->completeness == JOB_COMPLETE));
+    sink_text(sink, energy_scope_name(record->summary.energy_scope));
     json_t *notes = json_array();
     for (size_t i = 0; i < record->notes.count; i++)
         json_push(&notes, json_pack("{s:s, s:o}", "name", note_name(record->notes.items[i].kind),
                                     "text", json_from_text(record->notes.items[i].text)));
-    json_put(&object, "notes", notes);
-    return object;
+    sink_json(sink, notes);
 }
 
-/* A job to a line, so that a large scan is never held as one document. */
-bool scan_print_json(const struct scan *scan, FILE *stream, struct error *error)
+static void add_columns(struct sink *sink, enum sink_format format)
 {
-    fputc('[', stream);
-    for (size_t i = 0; i < scan->jobs.count; i++) {
-        json_t *const job = json_from_job(&scan->jobs.items[i]);
-        if (!job)
-            return fail(error, "out of memory");
-        fputs(i == 0 ? "\n" : ",\n", stream);
-        json_dumpf(job, stream, JSON_REAL_PRECISION(15));
-        json_decref(job);
+    sink_add_column(sink, SINK_UNSIGNED, "job");
+    sink_add_column(sink, SINK_TEXT, "user");
+    sink_add_column(sink, SINK_TEXT, "start");
+    const struct figures names = figures_of(&(struct scanned_job){0});
+    for (size_t i = 0; i < FIGURE_COUNT; i++)
+        sink_add_column(sink, SINK_REAL, "%s", names.of[i].name);
+    sink_add_column(sink, SINK_TEXT, "path");
+    sink_add_column(sink, SINK_TEXT, "flags");
+    if (format == SINK_CSV) {
+        sink_add_column(sink, SINK_TEXT, "evidence");
+        sink_add_column(sink, SINK_TEXT, "advice");
     }
-    fputs(scan->jobs.count > 0 ? "\n]\n" : "]\n", stream);
+    sink_add_column(sink, SINK_TEXT, "complete");
+    sink_add_column(sink, SINK_TEXT, "energy_scope");
+    sink_add_column(sink, SINK_TEXT, "notes");
+}
+
+static bool add_job(struct sink *sink, enum sink_format format, const struct scanned_job *job,
+                    struct error *error)
+{
+    const double start = job->record.summary.start;
+    const struct figures figures = figures_of(job);
+    sink_unsigned(sink, job->record.id);
+    sink_text(sink, job->user);
+    sink_text(sink, isnan(start) ? NULL : human_date((int64_t)start).text);
+    for (size_t i = 0; i < FIGURE_COUNT; i++)
+        if (format == SINK_CSV)
+            sink_rounded(sink, figures.of[i].value, 4);
+        else
+            sink_json(sink, json_from_number(figures.of[i].value));
+    sink_text(sink, job->path);
+    if (format == SINK_CSV)
+        return end_csv_row(sink, &job->record, error);
+    end_json_row(sink, &job->record);
     return true;
+}
+
+bool scan_print_data(const struct scan *scan, enum sink_format format, const struct output *output,
+                     struct error *error)
+{
+    struct sink *const sink = sink_open(format, NULL, output, error);
+    if (!sink)
+        return false;
+    add_columns(sink, format);
+    bool printed = true;
+    for (size_t i = 0; printed && i < scan->jobs.count; i++)
+        printed = add_job(sink, format, &scan->jobs.items[i], error);
+    return sink_close(sink, printed, error);
 }

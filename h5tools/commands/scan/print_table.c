@@ -25,39 +25,43 @@ static struct tally tally_job(const struct scanned_job *job)
     return tally;
 }
 
-static void add_stake_and_flags(struct listing *listing, const struct tally *tally)
+static void add_stake_and_flags(struct sink *sink, const struct tally *tally)
 {
     char names[FLAG_COUNT * 16] = "", *end = names;
     for (enum flag flag = 0; flag < FLAG_COUNT; flag++)
         if (tally->flags >> flag & 1)
             end = stpcpy(stpcpy(end, end > names ? " " : ""), flag_name(flag));
-    listing_add_number(listing, tally->cpu_hours, tally->cpu_hours < 100 ? 2 : 0);
-    listing_add_text(listing, names);
+    sink_rounded(sink, tally->cpu_hours, tally->cpu_hours < 100 ? 2 : 0);
+    sink_text(sink, names);
 }
 
-static bool print_and_free(struct listing *listing, FILE *stream, struct error *error)
+static bool end_table(struct sink *sink, const struct output *output, struct error *error)
 {
-    const bool printed = listing_print(listing, LISTING_TABLE, stream, error);
-    listing_free(listing);
-    fputc('\n', stream);
+    const bool printed = sink_close(sink, true, error);
+    fputc('\n', output->stream);
     return printed;
 }
 
-static bool print_jobs(const struct scanned_job *jobs, size_t count, FILE *stream,
+static bool print_jobs(const struct scanned_job *jobs, size_t count, const struct output *output,
                        struct error *error)
 {
-    static const char *const columns[] = {"job",  "user", "duration", "tasks", "cpu_hours_at_stake",
-                                          "flags"};
-    struct listing listing = {.columns = columns, .column_count = COUNT_OF(columns)};
-    for (const struct scanned_job *job = jobs; job < jobs + count; job++) {
+    static const struct sink_column columns[] = {{"job", SINK_UNSIGNED},
+                                                 {"user", SINK_TEXT},
+                                                 {"duration", SINK_TEXT},
+                                                 {"tasks", SINK_REAL},
+                                                 {"cpu_hours_at_stake", SINK_REAL},
+                                                 {"flags", SINK_TEXT},
+                                                 {0}};
+    struct sink *const sink = sink_open(SINK_TABLE, columns, output, error);
+    for (const struct scanned_job *job = jobs; sink && job < jobs + count; job++) {
         const struct tally tally = tally_job(job);
-        listing_add_integer(&listing, job->record.id);
-        listing_add_text(&listing, job->user);
-        listing_add_text(&listing, human_duration(job->record.summary.duration).text);
-        listing_add_number(&listing, (double)job->record.summary.tasks, 0);
-        add_stake_and_flags(&listing, &tally);
+        sink_unsigned(sink, job->record.id);
+        sink_text(sink, job->user);
+        sink_text(sink, human_duration(job->record.summary.duration).text);
+        sink_rounded(sink, (double)job->record.summary.tasks, 0);
+        add_stake_and_flags(sink, &tally);
     }
-    return print_and_free(&listing, stream, error);
+    return end_table(sink, output, error);
 }
 
 static int compare_users(const void *left, const void *right)
@@ -93,26 +97,29 @@ static size_t add_up_users(struct tally *tallies, size_t count)
     return users;
 }
 
-static bool print_users(const struct scan *scan, FILE *stream, struct error *error)
+static bool print_users(const struct scan *scan, const struct output *output, struct error *error)
 {
-    static const char *const columns[] = {"user", "jobs", "flagged", "cpu_hours_at_stake", "flags"};
+    static const struct sink_column columns[] = {
+        {"user", SINK_TEXT},        {"jobs", SINK_UNSIGNED},
+        {"flagged", SINK_UNSIGNED}, {"cpu_hours_at_stake", SINK_REAL},
+        {"flags", SINK_TEXT},       {0}};
     struct tally *const tallies = allocate(scan->jobs.count, sizeof *tallies, error);
     if (!tallies)
         return false;
     for (size_t i = 0; i < scan->jobs.count; i++)
         tallies[i] = tally_job(&scan->jobs.items[i]);
     const size_t users = add_up_users(tallies, scan->jobs.count);
-    struct listing listing = {.columns = columns, .column_count = COUNT_OF(columns)};
-    for (const struct tally *user = tallies; user < tallies + users; user++) {
+    struct sink *const sink = sink_open(SINK_TABLE, columns, output, error);
+    for (const struct tally *user = tallies; sink && user < tallies + users; user++) {
         if (user->flagged == 0)
             continue;
-        listing_add_text(&listing, user->user);
-        listing_add_integer(&listing, (int64_t)user->jobs);
-        listing_add_integer(&listing, (int64_t)user->flagged);
-        add_stake_and_flags(&listing, user);
+        sink_text(sink, user->user);
+        sink_unsigned(sink, user->jobs);
+        sink_unsigned(sink, user->flagged);
+        add_stake_and_flags(sink, user);
     }
     free(tallies);
-    return print_and_free(&listing, stream, error);
+    return end_table(sink, output, error);
 }
 
 static void print_line(const char *text, FILE *stream)
@@ -152,18 +159,18 @@ static void print_findings(const struct scanned_job *job, FILE *stream)
     fputc('\n', stream);
 }
 
-bool scan_print_table(const struct scan *scan, FILE *stream, struct error *error)
+bool scan_print_table(const struct scan *scan, const struct output *output, struct error *error)
 {
     const struct scanned_job *const jobs = scan->jobs.items;
     size_t flagged = 0;
     while (flagged < scan->jobs.count && jobs[flagged].record.findings.count > 0)
         flagged++;
     if (flagged > 0 &&
-        !(print_jobs(jobs, flagged, stream, error) && print_users(scan, stream, error)))
+        !(print_jobs(jobs, flagged, output, error) && print_users(scan, output, error)))
         return false;
     for (size_t i = 0; i < scan->jobs.count; i++)
-        print_findings(&jobs[i], stream);
-    fprintf(stream, "%zu of %zu job%s flagged.\n", flagged, scan->jobs.count,
+        print_findings(&jobs[i], output->stream);
+    fprintf(output->stream, "%zu of %zu job%s flagged.\n", flagged, scan->jobs.count,
             scan->jobs.count == 1 ? "" : "s");
     return true;
 }

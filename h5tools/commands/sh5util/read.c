@@ -1,9 +1,9 @@
 /* sh5util's -E, -I and -L. */
 #include "h5tools/base/output.h"
 #include "h5tools/commands/extract/columns.h"
-#include "h5tools/commands/extract/extract_all.h"
+#include "h5tools/commands/extract/extract.h"
 #include "h5tools/commands/input.h"
-#include "h5tools/commands/item/item_paired.h"
+#include "h5tools/commands/item/paired.h"
 #include "h5tools/commands/sh5util/sh5util.h"
 
 #include <inttypes.h>

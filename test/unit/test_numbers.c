@@ -1,4 +1,4 @@
-#include "h5tools/output/cells.h"
+#include "h5tools/output/numbers.h"
 #include "test/unit/suite.h"
 
 #include <float.h>
@@ -12,24 +12,24 @@
 
 static bool prints_unsigned(uint64_t value)
 {
-    char ours[CELL_ROOM], theirs[CELL_ROOM];
-    *cell_format_unsigned(ours, value) = '\0';
+    char ours[NUMBER_ROOM], theirs[NUMBER_ROOM];
+    *spell_unsigned(ours, value) = '\0';
     snprintf(theirs, sizeof theirs, "%" PRIu64, value);
     return strcmp(ours, theirs) == 0;
 }
 
 static bool prints_signed(int64_t value)
 {
-    char ours[CELL_ROOM], theirs[CELL_ROOM];
-    *cell_format_signed(ours, value) = '\0';
+    char ours[NUMBER_ROOM], theirs[NUMBER_ROOM];
+    *spell_signed(ours, value) = '\0';
     snprintf(theirs, sizeof theirs, "%" PRId64, value);
     return strcmp(ours, theirs) == 0;
 }
 
 static bool prints_fixed(double value)
 {
-    char ours[CELL_ROOM], theirs[CELL_ROOM];
-    *cell_format_fixed(ours, value) = '\0';
+    char ours[NUMBER_ROOM], theirs[NUMBER_ROOM];
+    *spell_fixed(ours, value) = '\0';
     snprintf(theirs, sizeof theirs, "%f", value);
     return strcmp(ours, theirs) == 0;
 }
@@ -108,8 +108,8 @@ static void exact_text_is_short(void)
                  {-HUGE_VAL, "-inf"},
                  {(double)NAN, "nan"}};
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
-        char text[CELL_ROOM];
-        *cell_format_exact(text, cases[i].value) = '\0';
+        char text[NUMBER_ROOM];
+        *spell_exact(text, cases[i].value) = '\0';
         CU_ASSERT_STRING_EQUAL(text, cases[i].text);
     }
 }
@@ -121,8 +121,8 @@ static void exact_text_reads_back(void)
         const double whole = (double)random_size(&seed);
         const double values[] = {random_bits(&seed), whole / 1e6, whole / 100, whole / 0x1p20};
         const double value = values[i % 4];
-        char text[CELL_ROOM];
-        *cell_format_exact(text, value) = '\0';
+        char text[NUMBER_ROOM];
+        *spell_exact(text, value) = '\0';
         CU_ASSERT_FATAL(isnan(value) || strtod(text, NULL) == value);
     }
 }

@@ -1,13 +1,16 @@
-/* One item in the layout of `sh5util -I`, whose row n pairs the nth sample of every table. */
-#ifndef H5TOOLS_COMMANDS_ITEM_ITEM_PAIRED_H
-#define H5TOOLS_COMMANDS_ITEM_ITEM_PAIRED_H
+/*
+ * One item in the layout of `sh5util -I`. It pays no heed to time: row n pairs the nth sample of
+ * every table of a step, as stored, and a table that has ended shows zero.
+ */
+#ifndef H5TOOLS_COMMANDS_ITEM_PAIRED_H
+#define H5TOOLS_COMMANDS_ITEM_PAIRED_H
 
 #include "h5tools/base/memory.h"
 #include "h5tools/job/table.h"
 
 /* The first row of a step with the highest sum, or all zeros if no sum is above zero. */
 struct paired_peak {
-    const char *step; /* Lasts as long as the profile. */
+    const char *step; /* Lasts as long as the job. */
     uint64_t elapsed_time;
     struct paired_sum {
         double real;

@@ -1,11 +1,10 @@
-#include "h5tools/output/cells.h"
-
-#include "h5tools/output/csv.h"
+#include "h5tools/output/numbers.h"
 
 #include <endian.h>
 #include <float.h>
 #include <math.h>
 #include <stdbool.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -41,7 +40,7 @@ static inline char *put_short(char *text, uint32_t value)
     return put_digits(text, digits, (unsigned)__builtin_ctzll(digits | UINT64_C(1) << 56) / 8);
 }
 
-char *cell_format_unsigned(char *text, uint64_t value)
+char *spell_unsigned(char *text, uint64_t value)
 {
     if (value < EIGHT_DIGITS)
         return put_short(text, (uint32_t)value);
@@ -58,10 +57,10 @@ char *cell_format_unsigned(char *text, uint64_t value)
     return put_digits(text, spread_digits((uint32_t)(value % EIGHT_DIGITS)), 0);
 }
 
-char *cell_format_signed(char *text, int64_t value)
+char *spell_signed(char *text, int64_t value)
 {
     *text = '-';
-    return cell_format_unsigned(text + (value < 0), value < 0 ? -(uint64_t)value : (uint64_t)value);
+    return spell_unsigned(text + (value < 0), value < 0 ? -(uint64_t)value : (uint64_t)value);
 }
 
 /* Rounds the true product, as printf does. Its own rounding matters only if it gives a tie. */
@@ -76,11 +75,11 @@ static inline uint32_t millionths_of(double fraction)
     return below + (excess > 0 || (excess == 0 && below % 2 == 1));
 }
 
-char *cell_format_fixed(char *text, double value)
+char *spell_fixed(char *text, double value)
 {
     const double size = fabs(value);
     if (!(size < 0x1p63))
-        return text + snprintf(text, CELL_ROOM, "%f", value);
+        return text + snprintf(text, NUMBER_ROOM, "%f", value);
     int64_t whole = (int64_t)size;
     uint32_t millionths = millionths_of(size - (double)whole);
     if (millionths == MILLION) {
@@ -88,7 +87,7 @@ char *cell_format_fixed(char *text, double value)
         millionths = 0;
     }
     *text = '-';
-    text = cell_format_unsigned(text + (signbit(value) != 0), (uint64_t)whole);
+    text = spell_unsigned(text + (signbit(value) != 0), (uint64_t)whole);
     *text = '.';
     return put_digits(text + 1, spread_digits(millionths), 8 - DECIMALS);
 }
@@ -110,10 +109,10 @@ static bool fixed_reads_back(double value)
                         : size < limit * MILLION && size == rint(size);
 }
 
-char *cell_format_exact(char *text, double value)
+char *spell_exact(char *text, double value)
 {
     if (fixed_reads_back(value))
-        return drop_ending_zeros(cell_format_fixed(text, value));
+        return drop_ending_zeros(spell_fixed(text, value));
     char trial[32];
     for (int digits = DBL_DIG;; digits++) {
         const int length = snprintf(trial, sizeof trial, "%.*g", digits, value);
@@ -122,41 +121,10 @@ char *cell_format_exact(char *text, double value)
     }
 }
 
-char *cell_format_rounded(char *text, double value, int decimals)
+char *spell_rounded(char *text, double value, int decimals)
 {
     if (fabs(value) >= 1e15)
-        return text + snprintf(text, CELL_ROOM, "%.14e", value);
-    char *const end = text + snprintf(text, CELL_ROOM, "%.*f", decimals, value);
+        return text + snprintf(text, NUMBER_ROOM, "%.14e", value);
+    char *const end = text + snprintf(text, NUMBER_ROOM, "%.*f", decimals, value);
     return decimals > 0 ? drop_ending_zeros(end) : end;
-}
-
-static void write_until(FILE *stream, const char *text, const char *end)
-{
-    fwrite_unlocked(text, 1, (size_t)(end - text), stream);
-}
-
-void cell_write_unsigned(FILE *stream, uint64_t value)
-{
-    char text[CELL_ROOM];
-    write_until(stream, text, cell_format_unsigned(text, value));
-}
-
-void cell_write_fixed(FILE *stream, double value)
-{
-    char text[CELL_ROOM];
-    write_until(stream, text, cell_format_fixed(text, value));
-}
-
-void cell_write_exact(FILE *stream, double value)
-{
-    char text[CELL_ROOM];
-    write_until(stream, text, cell_format_exact(text, value));
-}
-
-void cell_write_step(FILE *stream, const char *step)
-{
-    if (step[0] == '-' && step[1] && step[1 + strspn(step + 1, "0123456789")] == '\0')
-        fputs(step, stream);
-    else
-        csv_write_text(stream, step);
 }

@@ -1,15 +1,15 @@
-#include "h5tools/commands/item/item_paired.h"
+#include "h5tools/commands/item/paired.h"
 
 #include "h5tools/base/output.h"
-#include "h5tools/commands/item/item_tables.h"
-#include "h5tools/output/cells.h"
-#include "h5tools/output/csv.h"
+#include "h5tools/commands/item/tables.h"
+#include "h5tools/output/sink.h"
 
 #include <string.h>
 #include <sys/param.h>
 
 /* Some rows of one step. */
 struct window {
+    struct sink *sink;
     const struct item_tables *found;
     const struct item_step *step;
     uint64_t first_row;
@@ -25,19 +25,28 @@ struct row_figures {
     struct paired_sum sum;
 };
 
-static void write_header(const struct item_tables *found, FILE *stream)
+static void add_columns(const struct item_tables *found, struct sink *sink)
 {
-    /* Scripts match the misspelling. */
-    fputs("Step,ElaspedTime,MinNode,MinValue,MaxNode,MaxValue,Sum,Avg,NumNodes", stream);
+    const enum sink_type type = found->all_unsigned ? SINK_UNSIGNED : SINK_FIXED;
+    const struct sink_column figures[] = {
+        {"Step", SINK_STEP},
+        {"ElaspedTime", SINK_UNSIGNED}, /* Scripts match the misspelling. */
+        {"MinNode", SINK_TEXT},
+        {"MinValue", type},
+        {"MaxNode", SINK_TEXT},
+        {"MaxValue", type},
+        {"Sum", SINK_FIXED},
+        {"Avg", SINK_FIXED},
+        {"NumNodes", SINK_UNSIGNED}};
+    for (size_t i = 0; i < COUNT_OF(figures); i++)
+        sink_add_column(sink, figures[i].type, "%s", figures[i].name);
     for (size_t i = 0; i < found->columns.count; i++) {
         const struct item_column *const column = &found->columns.items[i];
-        putc_unlocked(',', stream);
-        if (column->task)
-            csv_write_text(stream, column->node);
+        if (column->is_task)
+            sink_add_column(sink, type, "%s", column->node);
         else
-            csv_write_joined(stream, found->series, " ", column->node);
+            sink_add_column(sink, type, "%s %s", found->series, column->node);
     }
-    putc_unlocked('\n', stream);
 }
 
 static union cell *cell_at(const struct window *window, size_t table, size_t row)
@@ -97,28 +106,21 @@ static struct row_figures figures_of(const struct window *window, size_t row)
     return figures;
 }
 
-static void write_cell(FILE *stream, union cell cell, bool is_unsigned)
+static void write_cell(const struct window *window, union cell cell)
 {
-    putc_unlocked(',', stream);
-    if (is_unsigned)
-        cell_write_unsigned(stream, cell.as_unsigned);
+    if (window->found->all_unsigned)
+        sink_unsigned(window->sink, cell.as_unsigned);
     else
-        cell_write_fixed(stream, cell.as_real);
+        sink_real(window->sink, cell.as_real);
 }
 
-static void write_extreme(const struct window *window, size_t index, size_t row, FILE *stream)
+static void write_extreme(const struct window *window, size_t table, size_t row)
 {
-    const struct item_table *const table = &window->step->tables[index];
-    putc_unlocked(',', stream);
-    if (table->task)
-        csv_write_joined(stream, table->task, " ", table->node->name);
-    else
-        csv_write_text(stream, table->node->name);
-    write_cell(stream, *cell_at(window, index, row), window->found->all_unsigned);
+    sink_text(window->sink, window->found->columns.items[window->step->tables[table].column].label);
+    write_cell(window, *cell_at(window, table, row));
 }
 
-static void write_row(const struct window *window, size_t row, struct paired_peak *peak,
-                      FILE *stream)
+static void write_row(const struct window *window, size_t row, struct paired_peak *peak)
 {
     const struct row_figures figures = figures_of(window, row);
     const struct paired_sum sum = figures.sum;
@@ -126,21 +128,20 @@ static void write_row(const struct window *window, size_t row, struct paired_pea
     if (sum.real > peak->sum.real)
         *peak = (struct paired_peak){peak->step, window->elapsed_times[row].as_unsigned, sum, mean};
 
-    cell_write_step(stream, window->step->name);
-    write_cell(stream, window->elapsed_times[row], true);
-    write_extreme(window, figures.min_table, row, stream);
-    write_extreme(window, figures.max_table, row, stream);
-    write_cell(stream,
-               sum.is_whole ? (union cell){.as_unsigned = sum.whole}
-                            : (union cell){.as_real = sum.real},
-               sum.is_whole);
-    write_cell(stream, (union cell){.as_real = mean}, false);
-    write_cell(stream, (union cell){.as_unsigned = figures.count}, true);
+    sink_text(window->sink, window->step->name);
+    sink_unsigned(window->sink, window->elapsed_times[row].as_unsigned);
+    write_extreme(window, figures.min_table, row);
+    write_extreme(window, figures.max_table, row);
+    if (sum.is_whole)
+        sink_unsigned(window->sink, sum.whole);
+    else
+        sink_real(window->sink, sum.real);
+    sink_real(window->sink, mean);
+    sink_unsigned(window->sink, figures.count);
     for (size_t i = 0; i < window->step->table_count; i++)
         window->line[window->step->tables[i].column] = *cell_at(window, i, row);
     for (size_t i = 0; i < window->found->columns.count; i++)
-        write_cell(stream, window->line[i], window->found->all_unsigned);
-    putc_unlocked('\n', stream);
+        write_cell(window, window->line[i]);
 }
 
 static bool write_windows(struct window *window, uint64_t rows, struct paired_peak *peak,
@@ -150,7 +151,7 @@ static bool write_windows(struct window *window, uint64_t rows, struct paired_pe
         if (!load_window(window, error))
             return false;
         for (size_t row = 0; row < window->rows && window->first_row + row < rows; row++) {
-            write_row(window, row, peak, output->stream);
+            write_row(window, row, peak);
             if (!output_check(output, error))
                 return false;
         }
@@ -159,13 +160,16 @@ static bool write_windows(struct window *window, uint64_t rows, struct paired_pe
 }
 
 static bool write_step(const struct item_tables *found, const struct item_step *step,
-                       struct paired_peak *peak, const struct output *output, struct error *error)
+                       struct paired_peak *peak, struct sink *sink, const struct output *output,
+                       struct error *error)
 {
     uint64_t rows = 0;
     for (size_t i = 0; i < step->table_count; i++)
         rows = step->tables[i].rows > rows ? step->tables[i].rows : rows;
-    struct window window = {
-        .found = found, .step = step, .rows = item_window_rows(step->table_count + 1, rows)};
+    struct window window = {.sink = sink,
+                            .found = found,
+                            .step = step,
+                            .rows = item_window_rows(step->table_count + 1, rows)};
     window.cells = allocate(step->table_count * window.rows, sizeof *window.cells, error);
     window.elapsed_times = allocate(window.rows, sizeof *window.elapsed_times, error);
     window.line = allocate(found->columns.count, sizeof *window.line, error);
@@ -188,15 +192,15 @@ bool item_export_paired(struct job *job, const char *series, const char *item, c
         item_tables_start(&found, job, series, item, error))
         while ((status = item_tables_next(&found, error)) == READ_OK)
             continue;
-    bool done =
-        status == READ_END && item_tables_assign_columns(&found, COLUMNS_AS_IN_SLURM, error);
+    struct sink *const sink = status == READ_END ? sink_open(SINK_CSV, NULL, &output, error) : NULL;
+    bool done = sink && item_tables_assign_columns(&found, COLUMNS_AS_IN_SLURM, error);
     if (done)
-        write_header(&found, output.stream);
+        add_columns(&found, sink);
     for (size_t i = 0; done && i < found.steps.count; i++) {
         struct paired_peak peak;
-        done = write_step(&found, &found.steps.items[i], &peak, &output, error) &&
+        done = write_step(&found, &found.steps.items[i], &peak, sink, &output, error) &&
                array_push(peaks, peak, error);
     }
     item_tables_free(&found);
-    return output_finish(&output, done, error);
+    return output_finish(&output, sink_close(sink, done, error), error);
 }

@@ -1,6 +1,10 @@
-/* The tables that hold one item, grouped by step, and the CSV columns that they go to. */
-#ifndef H5TOOLS_COMMANDS_ITEM_ITEM_TABLES_H
-#define H5TOOLS_COMMANDS_ITEM_ITEM_TABLES_H
+/*
+ * The tables that hold one item, grouped by step, and the CSV columns that they go to. A row needs
+ * a value from every table of its step, and those may be too many to hold or keep open. So they are
+ * listed once, and then revisited for each window of rows.
+ */
+#ifndef H5TOOLS_COMMANDS_ITEM_TABLES_H
+#define H5TOOLS_COMMANDS_ITEM_TABLES_H
 
 #include "h5tools/base/memory.h"
 #include "h5tools/job/table.h"
@@ -25,7 +29,8 @@ struct item_step {
 /* The same node, or the same task on the same node, has one column in all steps. */
 struct item_column {
     const char *node;
-    const char *task; /* NULL if the column stands for the whole node. */
+    bool is_task;
+    char *label; /* "n01", or for a task "n01:3", which in Slurm's layout is "3 n01". */
 };
 
 struct item_tables {

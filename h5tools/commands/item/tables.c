@@ -1,4 +1,4 @@
-#include "h5tools/commands/item/item_tables.h"
+#include "h5tools/commands/item/tables.h"
 
 #include <string.h>
 
@@ -63,6 +63,8 @@ void item_tables_free(struct item_tables *found)
 {
     for (size_t i = 0; i < found->tables.count; i++)
         free(found->tables.items[i].task);
+    for (size_t i = 0; i < found->columns.count; i++)
+        free(found->columns.items[i].label);
     table_destroy(found->cursor);
     free(found->series);
     free(found->field);
@@ -94,8 +96,8 @@ static int compare_indices(const void *left, const void *right, void *context)
 }
 
 /* Sorts the indices of the tables into `order`, and gives each the first table of its column. */
-static void find_leaders(const struct item_tables *found, enum column_plan plan, size_t *order,
-                         size_t *leaders)
+static void find_first_tables(const struct item_tables *found, enum column_plan plan, size_t *order,
+                              size_t *firsts)
 {
     const struct item_table *const tables = found->tables.items;
     for (size_t i = 0; i < found->tables.count; i++)
@@ -103,10 +105,27 @@ static void find_leaders(const struct item_tables *found, enum column_plan plan,
     qsort_r(order, found->tables.count, sizeof *order, compare_indices,
             &(struct ordering){tables, plan});
     for (size_t i = 0; i < found->tables.count; i++)
-        leaders[order[i]] =
+        firsts[order[i]] =
             i > 0 && compare_columns(&tables[order[i - 1]], &tables[order[i]], plan) == 0
-                ? leaders[order[i - 1]]
+                ? firsts[order[i - 1]]
                 : order[i];
+}
+
+static bool add_column(struct item_tables *found, const struct item_table *table,
+                       enum column_plan plan, struct error *error)
+{
+    struct item_column column = {table->node->name,
+                                 .is_task = table->task && plan != COLUMNS_OF_NODES};
+    if (!column.is_task)
+        column.label = copy_text(column.node, error);
+    else if (plan == COLUMNS_AS_IN_SLURM)
+        column.label = format_text(error, "%s %s", table->task, column.node);
+    else
+        column.label = format_text(error, "%s:%s", column.node, table->task);
+    if (column.label && array_push(&found->columns, column, error))
+        return true;
+    free(column.label);
+    return false;
 }
 
 bool item_tables_assign_columns(struct item_tables *found, enum column_plan plan,
@@ -116,20 +135,18 @@ bool item_tables_assign_columns(struct item_tables *found, enum column_plan plan
     size_t *const order = allocate(2 * count, sizeof *order, error);
     if (!order)
         return false;
-    size_t *const leaders = order + count;
-    find_leaders(found, plan, order, leaders);
+    size_t *const firsts = order + count;
+    find_first_tables(found, plan, order, firsts);
 
     bool done = true;
     for (size_t i = 0; done && i < count; i++) {
         const size_t index = plan == COLUMNS_AS_IN_SLURM ? i : order[i];
         struct item_table *const table = &found->tables.items[index];
-        const struct item_column column = {table->node->name,
-                                           plan == COLUMNS_OF_NODES ? NULL : table->task};
-        if (leaders[index] == index) {
+        if (firsts[index] == index) {
             table->column = found->columns.count;
-            done = array_push(&found->columns, column, error);
+            done = add_column(found, table, plan, error);
         } else {
-            table->column = found->tables.items[leaders[index]].column;
+            table->column = found->tables.items[firsts[index]].column;
         }
     }
     free(order);
