@@ -111,6 +111,9 @@ static bool fixed_reads_back(double value)
 
 char *spell_exact(char *text, double value)
 {
+    /* Most samples are whole numbers. */
+    if (!signbit(value) && value < 1e15 && value == (double)(int64_t)value)
+        return spell_unsigned(text, (uint64_t)(int64_t)value);
     if (fixed_reads_back(value))
         return drop_ending_zeros(spell_fixed(text, value));
     char trial[32];

@@ -361,7 +361,7 @@ static size_t prepare_labelled_rows(struct sink *sink, const struct sink_vector 
         sink->label.count = (size_t)(end + 1 - sink->label.items);
     }
     for (size_t i = first; i < count; i++) {
-        if (is_text(vectors[i].type))
+        if (is_text(vectors[i].type) || !vectors[i].values)
             return 0;
         /* The same bits are another number in another type. */
         if (sink->memos.items[i].type != vectors[i].type)
@@ -370,12 +370,21 @@ static size_t prepare_labelled_rows(struct sink *sink, const struct sink_vector 
     return first;
 }
 
+static inline uint64_t bits_in_row(const struct sink_vector *vector, size_t row)
+{
+    return bits_at((const char *)vector->values + row * vector->stride);
+}
+
 static void put_labelled_rows(struct sink *sink, const struct sink_vector *vectors, size_t first,
                               size_t rows)
 {
     const size_t count = sink->columns.count, label_length = sink->label.count;
     const size_t longest_row = label_length + USUAL_LABEL_BYTES + count * (NUMBER_ROOM + 1);
     const struct sink_vector *const end = vectors + count;
+    const struct sink_vector *repeating = vectors + first;
+    while (repeating < end && repeating->seldom_repeats)
+        repeating++;
+    struct column_memos *const first_memos = sink->memos.items + (repeating - vectors);
     const char *const label = sink->label.items;
     for (size_t row = 0; row < rows;) {
         char *at = room_for(sink, FLUSH_BYTES + longest_row);
@@ -387,15 +396,13 @@ static void put_labelled_rows(struct sink *sink, const struct sink_vector *vecto
             if (label_length > USUAL_LABEL_BYTES)
                 memcpy(at, label, label_length);
             at += label_length;
-            struct column_memos *memos = sink->memos.items + first;
-            for (const struct sink_vector *vector = vectors + first; vector < end;
-                 vector++, memos++) {
-                if (vector->values) {
-                    const uint64_t bits =
-                        bits_at((const char *)vector->values + row * vector->stride);
-                    at = vector->seldom_repeats ? spell_number(at, bits, vector->type)
-                                                : spell_from_memo(at, bits, memos);
-                }
+            const struct sink_vector *vector = vectors + first;
+            for (; vector < repeating; vector++) {
+                at = spell_number(at, bits_in_row(vector, row), vector->type);
+                *at++ = ',';
+            }
+            for (struct column_memos *memos = first_memos; vector < end; vector++, memos++) {
+                at = spell_from_memo(at, bits_in_row(vector, row), memos);
                 *at++ = ',';
             }
             at[-1] = '\n';

@@ -73,7 +73,7 @@ struct sink_vector {
     /* The first row's value: a uint64_t, int64_t or double, or a text's first character. */
     const void *values;  /* NULL if all are unknown. */
     size_t stride;       /* Bytes from one row's value to the next. 0 if all rows share one. */
-    bool seldom_repeats; /* As times do. The text of other values is kept for reuse. */
+    bool seldom_repeats; /* As leading times do. Later values' text is kept for reuse. */
 };
 
 /* Adds whole rows, from a vector for each column. */

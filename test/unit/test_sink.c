@@ -84,7 +84,7 @@ enum {
 
 static const struct sink_column sample_columns[] = {
     {"node", SINK_TEXT},  {"time", SINK_UNSIGNED}, {"count", SINK_UNSIGNED},
-    {"mean", SINK_FIXED}, {"lost", SINK_REAL},     {0}};
+    {"mean", SINK_FIXED}, {"first", SINK_REAL},    {0}};
 
 static struct sample {
     uint64_t time, count;
@@ -98,12 +98,12 @@ static void a_batch_is_its_cells(void)
     for (enum sink_format format = SINK_TABLE; format <= SINK_JSON_INDENTED; format++) {
         struct sink *sink = open_sink(format, sample_columns);
         for (size_t i = 0; i < ROWS; i++) {
-            samples[i] = (struct sample){i, i * i % 101, i % 97 ? (double)(i % 7) / 3 : 1e300};
+            samples[i] = (struct sample){i, i * i % 101, i % 97 ? (double)(i % 7) / 3 : 1e30};
             sink_text(sink, node);
             sink_unsigned(sink, samples[i].time);
             sink_unsigned(sink, samples[i].count);
             sink_real(sink, format == SINK_TABLE ? (samples[i].mean = 0.5) : samples[i].mean);
-            sink_null(sink);
+            sink_real(sink, samples->mean);
         }
         memcpy(by_cell, closed(sink), sizeof by_cell);
 
@@ -112,7 +112,7 @@ static void a_batch_is_its_cells(void)
             {SINK_UNSIGNED, &samples->time, sizeof *samples, .seldom_repeats = true},
             {SINK_UNSIGNED, &samples->count, .stride = sizeof *samples},
             {SINK_FIXED, &samples->mean, .stride = sizeof *samples},
-            {SINK_REAL, .values = NULL}};
+            {SINK_REAL, .values = &samples->mean}};
         sink = open_sink(format, sample_columns);
         sink_batch(sink, vectors, ROWS);
         /* Most rows are out before the end, except a table's. */
@@ -130,7 +130,9 @@ static void the_same_bits_are_spelled_anew_in_another_type(void)
     sink_batch(sink, vectors, 1);
     vectors[1].type = SINK_UNSIGNED;
     sink_batch(sink, vectors, 1);
-    CU_ASSERT_STRING_EQUAL(closed(sink), "t,v\na,-1\na,18446744073709551615\n");
+    vectors[1].values = NULL;
+    sink_batch(sink, vectors, 1);
+    CU_ASSERT_STRING_EQUAL(closed(sink), "t,v\na,-1\na,18446744073709551615\na,\n");
 }
 
 static void formats_go_by_name(void)
