@@ -98,15 +98,38 @@ def test_refusal(fault):
 
 
 def test_too_many_tables():
-    def crowd(file):
-        group = file.create_group(TABLE)
-        group["0"] = make_table(ENERGY, 1)
-        for task in range(1, 65_537):
-            group.id.links.create_hard(b"%d" % task, group.id, b"0")
-
-    make_job(crowd)
+    make_job(lambda file: crowd(file.create_group(TABLE), 65_537))
     for command in COMMANDS:
         assert "more than the limit of 65536 members" in refusal(command), command
+
+
+def crowd(group, count):
+    """Gives the group `count` members, all of them names of one table."""
+    group["0"] = make_table(ENERGY, 1)
+    for number in range(1, count):
+        group.id.links.create_hard(b"%d" % number, group.id, b"0")
+
+
+def test_too_many_series():
+    def fill(file):
+        for number in range(1100):
+            node = file.require_group(f"Steps/0/Nodes/n{number // 550}")
+            node[f"Series{number}"] = make_table(ENERGY, 1)
+
+    make_job(fill)
+    for command in "info j.h5", "verify j.h5":
+        assert "more than the limit of 1024 series" in refusal(command), command
+
+
+@pytest.mark.parametrize("group", ["Steps", "Steps/0/Nodes"])
+def test_too_many_steps_or_nodes(group):
+    def fill(file):
+        del file[group]
+        crowd(file.create_group(group), 500_001)
+
+    make_job(fill)
+    for command in COMMANDS:
+        assert "more than the limit of 500000 members" in refusal(command), command
 
 
 def test_the_limits_themselves_are_read():

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import time
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import pytest
 
 import slurm_support
 import support
+from analysis_support import MIB, scan_one
 from merge_support import input_nodes, job_nodes, listing, missing_nodes
 from mpi_support import mpirun
 from support import h5prof
@@ -97,3 +99,39 @@ def test_a_step_that_ended_before_its_first_sample(slurm):
     assert merge("merge", slurm, waited).stderr == ""
     assert slurm.files(waited) == [] and missing_nodes(output) is None
     assert list(job_nodes(output)) == NODE_STEPS
+
+
+def test_a_requeued_job_is_judged_by_its_latest_run(slurm):
+    hold = "srun /usr/bin/python3 -c 'import time; x = b\"x\" * ({} << 20); time.sleep({})'"
+    first = f"{hold.format(300, 2)}; {hold.format(300, 2)}; touch requeue; sleep 99"
+    script = f'if test -z "$SLURM_RESTART_COUNT"; then {first}; else {hold.format(60, 6)}; fi'
+    job = slurm.submit(script, "--profile=task", "--requeue", "-n1", "--nodelist=node1")
+    slurm_support.wait_until((slurm.folder / "requeue").exists)
+    slurm.run("scontrol", "requeue", job)
+    slurm_support.wait_until(lambda: "PD" in slurm.run("squeue", "-ho%t", "-j", job).stdout)
+    time.sleep(2)  # Slurm refuses to start a job in the second that ended its last run.
+    slurm.run("scontrol", "update", f"JobId={job}", "StartTime=now")
+    slurm.wait_for_end(job)
+
+    expected = input_nodes(slurm.files(job))
+    merge("merge", slurm, job)
+    assert job_nodes(f"merge/root/job_{job}.h5") == expected and ("1", "node1") in expected
+    record = scan_one("merge")
+    assert 60 * MIB < record["peak_memory_bytes"] < 120 * MIB
+    assert "requeued" in [note["name"] for note in record["notes"]]
+
+
+def test_a_node_whose_daemon_is_killed_is_named(slurm):
+    script = "srun sh -c 'echo $PPID >stepd.$SLURM_PROCID; sleep 5'"
+    job = slurm.submit(script, "--profile=task", *TWO_NODES)
+    stepd = slurm.folder / "stepd.1"
+    slurm_support.wait_until(lambda: stepd.exists() and stepd.read_text())
+    os.kill(int(stepd.read_text()), signal.SIGKILL)
+    time.sleep(7)
+    slurm.run("scancel", job, status=None)
+    slurm.wait_for_end(job)
+
+    h5prof("merge", "-j", job, "-p", slurm.profiles, "--remove", "--ended")
+    record = scan_one(f"job_{job}.h5")
+    (text,) = [note["text"] for note in record["notes"] if note["name"] == "missing"]
+    assert text.startswith("Step 0 on node2: ") and "died" in text and not record["complete"]
