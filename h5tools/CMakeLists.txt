@@ -12,6 +12,7 @@ target_link_libraries(h5prof PRIVATE h5tools)
 add_custom_command(TARGET h5prof POST_BUILD
                    COMMAND ${CMAKE_COMMAND} -E create_symlink h5prof $<TARGET_FILE_DIR:h5prof>/sh5util)
 
+include(${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
 file(GLOB_RECURSE folder_rules CONFIGURE_DEPENDS *.cmake)
 foreach(rules ${folder_rules})
   include(${rules})

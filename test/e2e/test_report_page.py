@@ -207,7 +207,7 @@ def test_names_stay_text(page):
     page.pointer_at("heat-map", 0.5, 0.1).perform()
     for place in "header", "#findings", "#steps", "#heat-map .readout", "#step-strip .readout":
         assert name in page.find(place).get_attribute("textContent")
-    assert page.run("return [document.images.length, document.scripts.length]") == [0, 2]
+    assert page.run("return [document.images.length, document.scripts.length]") == [0, 3]
 
 
 def test_a_job_without_a_sample(page):

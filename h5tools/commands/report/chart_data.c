@@ -1,6 +1,6 @@
 /* Times are seconds since the job's start. page/data.js reads all this. */
 #include "h5tools/commands/report/report.h"
-#include "h5tools/output/json.h"
+#include "h5tools/output/html.h"
 
 #include <string.h>
 
@@ -121,17 +121,6 @@ static json_t *json_from_heat_map(const struct heat_map *map)
                      HEAT_CODES_PER_DOUBLING, "lines", lines, "layers", layers);
 }
 
-/* JSON has '<' only inside strings, and without one nothing can end the script. */
-static int write_without_tags(const char *text, size_t size, void *stream)
-{
-    for (size_t i = 0; i < size; i++)
-        if (text[i] == '<')
-            fputs("\\u003c", stream);
-        else
-            fputc(text[i], stream);
-    return 0;
-}
-
 bool report_write_chart_data(const struct report *report, FILE *stream, struct error *error)
 {
     json_t *const data = json_pack(
@@ -139,9 +128,5 @@ bool report_write_chart_data(const struct report *report, FILE *stream, struct e
         "steps", json_from_steps(report), "flags", json_from_findings(&report->record.findings),
         "series", json_from_series(&report->usage), "heatMap",
         json_from_heat_map(&report->heat_map));
-    const bool written =
-        data && json_dump_callback(data, write_without_tags, stream,
-                                   JSON_COMPACT | JSON_REAL_PRECISION(SIGNIFICANT_DIGITS)) == 0;
-    json_decref(data);
-    return written || fail(error, "out of memory");
+    return html_data(data, SIGNIFICANT_DIGITS, stream, error);
 }

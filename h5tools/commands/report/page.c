@@ -1,52 +1,29 @@
-/* The page's text, which needs no script. Whatever comes from a file goes through write_text(). */
+/* The page's text, which needs no script. Whatever comes from a file goes through html_text(). */
 #include "h5tools/analysis/flags/wording.h"
 #include "h5tools/commands/report/report.h"
+#include "h5tools/output/html.h"
 
 #include <inttypes.h>
 #include <string.h>
 
 #define MOST_STEPS_LISTED 100U
 
-static void write_text(const char *text, FILE *stream)
+static void write_head(const struct report *report, const char *title, FILE *stream)
 {
-    for (; *text; text++)
-        if (strchr("<>&\"'", *text))
-            fprintf(stream, "&#%d;", *text);
-        else
-            fputc(*text, stream);
-}
-
-static void write_title(const struct report *report, FILE *stream)
-{
-    if (job_id(report->job))
-        fprintf(stream, "Job %" PRIu32, job_id(report->job));
-    else
-        write_text(basename(job_name(report->job)), stream);
-}
-
-static void write_head(const struct report *report, FILE *stream)
-{
-    fputs("<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
-          "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
-          "style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n"
-          "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n<title>",
-          stream);
-    write_title(report, stream);
-    fprintf(stream, " · h5prof</title>\n<style>\n%s</style>\n</head>\n<body>\n<header>\n<h1>",
-            page_styles);
-    write_title(report, stream);
-    fputs("</h1>\n<p>", stream);
+    fputs("<header>\n", stream);
+    html_element("h1", title, stream);
+    fputs("\n<p>", stream);
     const struct outline *const outline = &report->usage.outline;
     if (outline->span.end != 0) {
         const struct human date = human_date(outline->span.start);
         fprintf(stream, "Started %.10s at %.8s (UTC%s) on ", date.text, date.text + 11,
                 date.text + 19);
     }
-    write_text(outline->by_node[0]->node->name, stream);
+    html_text(outline->by_node[0]->node->name, stream);
     if (outline->nodes > 1)
         fputs(outline->nodes == 2 ? " and " : " … ", stream);
     if (outline->nodes > 1)
-        write_text(outline->by_node[outline->shares.count - 1]->node->name, stream);
+        html_text(outline->by_node[outline->shares.count - 1]->node->name, stream);
     fputs("</p>\n</header>\n", stream);
 }
 
@@ -93,7 +70,7 @@ static void write_summary(const struct usage *usage, FILE *stream)
     struct human cpus, watts;
     snprintf(cpus.text, sizeof cpus.text, "of %.0f CPU%s", mean_cpus, mean_cpus < 1.5 ? "" : "s");
     snprintf(watts.text, sizeof watts.text, "%.0f W", fmin(job->energy / seconds, 1e15));
-    fputs("<dl id=\"summary\">\n", stream);
+    fputs("<dl id=\"summary\" class=\"figures\">\n", stream);
     write_figure("Duration", seconds, human_duration(seconds), human_count(steps).text,
                  steps == 1 ? " step" : " steps", stream);
     write_figure("Nodes", 0, human_count(job->nodes), "", "", stream);
@@ -129,7 +106,7 @@ static void write_caveats(const struct report *report, FILE *stream)
         if (i == 0 || notes->items[i - 1].kind != kind)
             fprintf(stream, "<li class=\"note\"><h3>%s</h3>", note_title(kind));
         fputs("<p>", stream);
-        write_text(notes->items[i].text, stream);
+        html_text(notes->items[i].text, stream);
         fputs("</p>", stream);
         if (i + 1 == notes->count || notes->items[i + 1].kind != kind)
             fprintf(stream, "%s</li>\n",
@@ -159,12 +136,12 @@ static void write_caveats(const struct report *report, FILE *stream)
 
 static void write_findings(const struct report *report, FILE *stream)
 {
-    fputs("<ul id=\"findings\">\n", stream);
+    fputs("<ul id=\"findings\" class=\"notices\">\n", stream);
     for (size_t i = 0; i < report->record.findings.count; i++) {
         const struct finding *const finding = &report->record.findings.items[i];
         fprintf(stream, "<li class=\"flag\"><h3>%s <code>%s</code></h3><p>",
                 flag_title(finding->flag), flag_name(finding->flag));
-        write_text(finding->evidence, stream);
+        html_text(finding->evidence, stream);
         fprintf(stream, " <em>%s</em></p></li>\n", flag_advice(finding->flag));
     }
     write_caveats(report, stream);
@@ -191,7 +168,7 @@ static void write_step(const struct outline *outline, const struct step *step, F
         has_tasks ? human_size(bytes) : none,
     };
     fputs("<tr><th>", stream);
-    write_text(step->name, stream);
+    html_text(step->name, stream);
     fputs("</th>", stream);
     for (size_t i = 0; i < COUNT_OF(cells); i++)
         fprintf(stream, "<td>%s</td>", cells[i].text);
@@ -229,20 +206,19 @@ static bool write_steps(const struct outline *outline, FILE *stream, struct erro
 
 bool report_write_page(const struct report *report, FILE *stream, struct error *error)
 {
-    write_head(report, stream);
+    char number[32];
+    snprintf(number, sizeof number, "Job %" PRIu32, job_id(report->job));
+    const char *const title = job_id(report->job) ? number : basename(job_name(report->job));
+    const struct html_page page = {title, report_styles, report_scripts, .uses_uplot = true};
+    html_begin(&page, stream);
+    write_head(report, title, stream);
     write_summary(&report->usage, stream);
     write_findings(report, stream);
     fputs("<main id=\"charts\"><noscript>The charts need JavaScript.</noscript></main>\n", stream);
     if (!write_steps(&report->usage.outline, stream, error))
         return false;
-    fputs("<footer>Made by h5prof " H5PROF_VERSION ". Charts by uPlot.</footer>\n"
-          "<script type=\"application/json\" id=\"data\">",
-          stream);
     if (!report_write_chart_data(report, stream, error))
         return false;
-    fprintf(
-        stream,
-        "</script>\n<!-- uPlot's licence:\n\n%s\n-->\n<script>\n%s</script>\n</body>\n</html>\n",
-        uplot_licence, page_scripts);
+    html_end(&page, stream);
     return true;
 }

@@ -26,6 +26,6 @@ bool report_write_page(const struct report *report, FILE *stream, struct error *
 bool report_write_chart_data(const struct report *report, FILE *stream, struct error *error);
 
 /* The build embeds these files: see report.cmake. */
-extern const unsigned char page_styles[], page_scripts[], uplot_licence[];
+extern const unsigned char report_styles[], report_scripts[];
 
 #endif

@@ -1,7 +1,6 @@
 // What chart_data.c wrote, and how it is thinned to fit the screen without losing a peak.
-"use strict";
 
-const job = JSON.parse(document.getElementById("data").textContent);
+const job = pageData();
 const steps = job.steps.map(([name, start, end, lane]) => ({ name, start, end, lane }));
 const stepsAt = (time) => steps.filter(({ start, end }) => start <= time && time <= end);
 const stalledAt = job.flags.find(({ name }) => name === "stall")?.numbers.stopped_after_seconds;

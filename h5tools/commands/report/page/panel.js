@@ -11,14 +11,6 @@ const SHORTEST_VIEW = 4;
 
 const panels = [];
 
-// Strings among the children become text, never markup.
-function element(tag, className, ...children) {
-  const node = document.createElement(tag);
-  node.className = className;
-  node.append(...children);
-  return node;
-}
-
 function zoomTo(from, to) {
   view.from = Math.max(0, Math.min(from, job.duration - SHORTEST_VIEW));
   view.to = Math.min(job.duration, Math.max(to, view.from + SHORTEST_VIEW));

@@ -1,0 +1,12 @@
+# embed(NAME FILE...) gives h5tools the files' text, joined, as `const unsigned char NAME[]`.
+function(embed name)
+  set(bytes "")
+  foreach(path ${ARGN})
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
+    file(READ ${path} hex HEX)
+    string(REGEX REPLACE "(..)" "0x\\1," hex "${hex}0a")
+    string(APPEND bytes "${hex}\n")
+  endforeach()
+  file(CONFIGURE OUTPUT ${name}.c CONTENT "const unsigned char ${name}[] = {\n${bytes}0};\n")
+  target_sources(h5tools PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${name}.c)
+endfunction()
