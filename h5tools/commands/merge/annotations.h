@@ -6,7 +6,7 @@
 #ifndef H5TOOLS_COMMANDS_MERGE_ANNOTATIONS_H
 #define H5TOOLS_COMMANDS_MERGE_ANNOTATIONS_H
 
-#include "h5tools/commands/merge/packet.h"
+#include "h5tools/base/packet.h"
 #include "h5tools/hdf5/attribute.h"
 
 struct annotation {

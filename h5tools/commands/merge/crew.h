@@ -5,7 +5,7 @@
 #ifndef H5TOOLS_COMMANDS_MERGE_CREW_H
 #define H5TOOLS_COMMANDS_MERGE_CREW_H
 
-#include "h5tools/commands/merge/packet.h"
+#include "h5tools/base/packet.h"
 
 #define MAX_WORKERS 256U
 #define ANY_WORKER SIZE_MAX

@@ -3,7 +3,7 @@
 #ifndef H5TOOLS_COMMANDS_MERGE_TASK_H
 #define H5TOOLS_COMMANDS_MERGE_TASK_H
 
-#include "h5tools/commands/merge/packet.h"
+#include "h5tools/base/packet.h"
 #include "h5tools/hdf5/storage.h"
 
 #include <hdf5.h>

@@ -1,6 +1,9 @@
-/* A message between the processes of one merge, which run one program on one kind of machine. */
-#ifndef H5TOOLS_COMMANDS_MERGE_PACKET_H
-#define H5TOOLS_COMMANDS_MERGE_PACKET_H
+/*
+ * A message between the processes of one command. The sender puts values in, and the receiver takes
+ * them out in the same order. Both run one program on one kind of machine, so nothing is converted.
+ */
+#ifndef H5TOOLS_BASE_PACKET_H
+#define H5TOOLS_BASE_PACKET_H
 
 #include "h5tools/base/memory.h"
 
@@ -25,6 +28,9 @@ void packet_put_packet(struct packet *packet, const struct packet *other);
 uint64_t packet_take_number(struct packet *packet);
 const void *packet_take_bytes(struct packet *packet, size_t *size);
 const char *packet_take_text(struct packet *packet);
+
+/* Copies out a struct that went in by packet_put_bytes(). False if the sizes differ. */
+bool packet_take_copy(struct packet *packet, void *copy, size_t size);
 
 /* Empties it, and makes it `size` bytes long for a receiver to fill. */
 bool packet_reset(struct packet *packet, size_t size, struct error *error);

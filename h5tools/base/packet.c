@@ -1,4 +1,4 @@
-#include "h5tools/commands/merge/packet.h"
+#include "h5tools/base/packet.h"
 
 #include <string.h>
 
@@ -68,6 +68,16 @@ const char *packet_take_text(struct packet *packet)
     const char *const text = packet_take_bytes(packet, &size);
     packet->failed |= size > 0 && text[size - 1] != '\0';
     return size > 0 && !packet->failed ? text : NULL;
+}
+
+bool packet_take_copy(struct packet *packet, void *copy, size_t size)
+{
+    size_t found;
+    const void *const bytes = packet_take_bytes(packet, &found);
+    packet->failed |= found != size;
+    if (!packet->failed)
+        memcpy(copy, bytes, size);
+    return !packet->failed;
 }
 
 bool packet_reset(struct packet *packet, size_t size, struct error *error)

@@ -1,0 +1,553 @@
+/*
+ * The first half of this file is the workers: forking them, and their loop. The second half is the
+ * scheduler, which gives each idle worker the next task and holds results back until their turn.
+ *
+ * A reply travels as what the worker put in it, then a `struct error` if it failed, and last its
+ * outcome.
+ */
+#include "h5tools/base/pool.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/prctl.h>
+#include <sys/queue.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* One process keeps up with the results of about this many, and a login node has other users. */
+#define MOST_DEFAULT_WORKERS 16U
+/* With this much waiting for its turn, only the worker whose result is due is heard. */
+#define MOST_HELD_BYTES (64U << 20)
+#define IDLE SIZE_MAX
+
+struct assignment {
+    size_t index;
+    bool is_fallback;
+};
+
+struct held_result {
+    STAILQ_ENTRY(held_result) next;
+    struct packet packet;
+    enum pool_outcome outcome;
+    bool is_fallback, ends_task;
+};
+
+STAILQ_HEAD(result_queue, held_result);
+
+struct run {
+    struct pool *pool;
+    struct pool_tasks *tasks;
+    struct error *error;
+    struct assignment *assignments; /* One for each worker. */
+    struct result_queue *queues;    /* One for each task. */
+    struct result_queue spares;
+    size_t assigned, due, held_bytes;
+    struct packet task;
+    bool has_failed, is_fallback; /* Only in an inline pool. */
+};
+
+struct pool {
+    struct pool_transport local; /* First, so that its functions can find the rest. */
+    struct pool_transport *transport;
+    size_t most_workers; /* 0 in an inline pool. */
+    pool_work *work;
+    void *context;
+    struct pollfd sockets[MAX_WORKERS]; /* A lost worker's is negative. */
+    pid_t supervisors[MAX_WORKERS];
+    int socket;      /* In a worker. */
+    struct run *run; /* In an inline pool. */
+};
+
+static pool_launcher *next_launcher;
+
+static bool send_packet(int socket, const struct packet *packet)
+{
+    uint64_t size = packet->bytes.count;
+    struct iovec parts[] = {{&size, sizeof size}, {packet->bytes.items, size}};
+    for (size_t first = 0; first < COUNT_OF(parts);) {
+        const struct msghdr message = {.msg_iov = parts + first,
+                                       .msg_iovlen = COUNT_OF(parts) - first};
+        const ssize_t result = TEMP_FAILURE_RETRY(sendmsg(socket, &message, MSG_NOSIGNAL));
+        if (result < 0)
+            return false;
+        size_t sent = (size_t)result;
+        for (; first < COUNT_OF(parts) && sent >= parts[first].iov_len; first++)
+            sent -= parts[first].iov_len;
+        if (first < COUNT_OF(parts))
+            parts[first] = (struct iovec){(uint8_t *)parts[first].iov_base + sent,
+                                          parts[first].iov_len - sent};
+    }
+    return true;
+}
+
+static bool receive_bytes(int socket, void *bytes, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        const ssize_t got = TEMP_FAILURE_RETRY(read(socket, (uint8_t *)bytes + done, size - done));
+        if (got <= 0)
+            return false;
+        done += (size_t)got;
+    }
+    return true;
+}
+
+static bool receive_packet(int socket, struct packet *packet)
+{
+    uint64_t size;
+    struct error ignored;
+    return receive_bytes(socket, &size, sizeof size) && packet_reset(packet, size, &ignored) &&
+           receive_bytes(socket, packet->bytes.items, size);
+}
+
+static void clear(struct packet *packet)
+{
+    struct error ignored;
+    packet_reset(packet, 0, &ignored);
+}
+
+static void put_outcome(struct packet *reply, enum pool_outcome outcome, const char *failure)
+{
+    if (reply->failed) {
+        clear(reply);
+        outcome = POOL_FAILED;
+        failure = "out of memory";
+    }
+    if (failure) {
+        struct error error = {0};
+        snprintf(error.message, sizeof error.message, "%s", failure);
+        packet_put_packet(reply, &(struct packet){.bytes = {(uint8_t *)&error, sizeof error}});
+    }
+    packet_put_number(reply, outcome);
+}
+
+static const void *remove_tail(struct packet *reply, size_t size)
+{
+    reply->bytes.count -= size;
+    return reply->bytes.items + reply->bytes.count;
+}
+
+static enum pool_outcome remove_outcome(struct packet *reply)
+{
+    uint64_t outcome;
+    memcpy(&outcome, remove_tail(reply, sizeof outcome), sizeof outcome);
+    return (enum pool_outcome)outcome;
+}
+
+_Noreturn static void serve(struct pool *pool)
+{
+    struct packet task = {0};
+    struct pool_reply reply = {.pool = pool};
+    while (receive_packet(pool->socket, &task)) {
+        struct error error;
+        clear(&reply.packet);
+        const bool done = pool->work(pool->context, &task, &reply, &error);
+        put_outcome(&reply.packet, done ? POOL_DONE : POOL_FAILED, done ? NULL : error.message);
+        if (reply.packet.failed || !send_packet(pool->socket, &reply.packet))
+            break;
+    }
+    _exit(EXIT_SUCCESS);
+}
+
+/* The child ends with its parent, by a signal that lets it remove its temporary files. */
+static pid_t fork_dependent(void)
+{
+    const pid_t parent = getpid();
+    const pid_t child = fork();
+    if (child != 0)
+        return child;
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    signal(SIGTERM, SIG_DFL);
+    if (prctl(PR_SET_PDEATHSIG, SIGTERM) != 0 || getppid() != parent)
+        _exit(EXIT_FAILURE);
+    return 0;
+}
+
+/*
+ * The caller cannot always fork, so each worker has a supervisor, which reports a crash and forks a
+ * fresh worker. Any other signal may have cut a message short, and so ends the connection.
+ */
+_Noreturn static void supervise(struct pool *pool)
+{
+    signal(SIGCHLD, SIG_DFL);
+    for (struct packet report = {0};; clear(&report)) {
+        const pid_t worker = fork_dependent();
+        if (worker == 0)
+            serve(pool);
+        int status = 0;
+        if (worker < 0 || TEMP_FAILURE_RETRY(waitpid(worker, &status, 0)) < 0)
+            _exit(EXIT_FAILURE);
+        const int cause = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+        if (cause != SIGSEGV && cause != SIGBUS && cause != SIGFPE && cause != SIGABRT)
+            _exit(EXIT_SUCCESS);
+        put_outcome(&report, POOL_CRASHED, strsignal(cause));
+        if (report.failed || !send_packet(pool->socket, &report))
+            _exit(EXIT_FAILURE);
+    }
+}
+
+static bool start_worker(struct pool *pool, size_t worker, struct error *error)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        return fail_errno(error, "cannot start a worker");
+    /* Room for several parts lets a worker go on while the caller is busy. */
+    (void)setsockopt(ends[1], SOL_SOCKET, SO_SNDBUF, &(int){2 << 20}, sizeof(int));
+    pool->supervisors[worker] = fork_dependent();
+    if (pool->supervisors[worker] == 0) {
+        close(ends[0]);
+        for (size_t i = 0; i < pool->local.size; i++)
+            if (pool->sockets[i].fd >= 0)
+                close(pool->sockets[i].fd);
+        pool->socket = ends[1];
+        supervise(pool);
+    }
+    const bool started =
+        pool->supervisors[worker] > 0 || fail_errno(error, "cannot start a worker");
+    close(ends[1]);
+    if (!started) {
+        close(ends[0]);
+        return false;
+    }
+    pool->sockets[worker] = (struct pollfd){.fd = ends[0], .events = POLLIN};
+    pool->local.size = MAX(pool->local.size, worker + 1);
+    return true;
+}
+
+static void stop_worker(struct pool *pool, size_t worker)
+{
+    if (pool->sockets[worker].fd < 0)
+        return;
+    close(pool->sockets[worker].fd);
+    pool->sockets[worker].fd = -1;
+    (void)TEMP_FAILURE_RETRY(waitpid(pool->supervisors[worker], NULL, 0));
+}
+
+static bool send_local(struct pool_transport *local, size_t worker, const struct packet *message)
+{
+    return send_packet(((struct pool *)local)->sockets[worker].fd, message);
+}
+
+static bool receive_local(struct pool_transport *local, size_t worker, struct packet *message)
+{
+    return receive_packet(((struct pool *)local)->sockets[worker].fd, message);
+}
+
+static size_t poll_local(struct pool_transport *local, size_t worker, bool waits)
+{
+    struct pollfd *const sockets = ((struct pool *)local)->sockets;
+    size_t first = worker == ANY_WORKER ? 0 : worker;
+    const size_t count = worker == ANY_WORKER ? local->size : 1;
+    if (poll(sockets + first, count, waits ? -1 : 0) <= 0)
+        return NO_WORKER;
+    while (!sockets[first].revents)
+        first++;
+    return first;
+}
+
+static void close_local(struct pool_transport *local)
+{
+    struct pool *const pool = (struct pool *)local;
+    /* A worker ends when it finds its socket shut, so all can do that at once. */
+    for (size_t i = 0; i < local->size; i++)
+        if (pool->sockets[i].fd >= 0)
+            shutdown(pool->sockets[i].fd, SHUT_RDWR);
+    for (size_t i = 0; i < local->size; i++)
+        stop_worker(pool, i);
+}
+
+/* A batch job is often confined to a few of its node's cores. */
+static size_t default_size(void)
+{
+    cpu_set_t allowed;
+    /* This fails on a machine with more cores than the set holds. */
+    return sched_getaffinity(0, sizeof allowed, &allowed) == 0
+               ? MIN((size_t)CPU_COUNT(&allowed), MOST_DEFAULT_WORKERS)
+               : MOST_DEFAULT_WORKERS;
+}
+
+void pool_set_launcher(pool_launcher *launcher)
+{
+    next_launcher = launcher;
+}
+
+struct pool *pool_create_inline(pool_work *work, void *context, struct error *error)
+{
+    struct pool *const pool = allocate(1, sizeof *pool, error);
+    if (!pool)
+        return NULL;
+    pool->local = (struct pool_transport){0, send_local, receive_local, poll_local, close_local};
+    pool->transport = &pool->local;
+    pool->work = work;
+    pool->context = context;
+    return pool;
+}
+
+struct pool *pool_create(size_t workers, pool_work *work, void *context, struct error *error)
+{
+    pool_launcher *const launcher = next_launcher;
+    next_launcher = NULL;
+    struct pool *const pool = pool_create_inline(work, context, error);
+    if (!pool)
+        return NULL;
+    pool->most_workers = workers ? MIN(workers, MAX_WORKERS) : launcher ? 1 : default_size();
+    if (!launcher)
+        return pool;
+    if (!pool_grow(pool, MAX_WORKERS, error)) {
+        pool_destroy(pool);
+        return NULL;
+    }
+    pool->transport = launcher(&pool->local);
+    return pool;
+}
+
+void pool_destroy(struct pool *pool)
+{
+    if (pool)
+        pool->transport->close(pool->transport);
+    free(pool);
+}
+
+bool pool_is_remote(const struct pool *pool)
+{
+    return pool->transport != &pool->local;
+}
+
+size_t pool_size(const struct pool *pool)
+{
+    return pool_is_remote(pool) ? pool->transport->size : MAX(pool->most_workers, 1);
+}
+
+bool pool_grow(struct pool *pool, size_t tasks, struct error *error)
+{
+    const size_t wanted = MAX(pool->local.size, MIN(MAX(tasks, 1), pool->most_workers));
+    for (size_t i = 0; !pool_is_remote(pool) && i < wanted; i++)
+        if ((i == pool->local.size || pool->sockets[i].fd < 0) && !start_worker(pool, i, error))
+            return false;
+    return true;
+}
+
+/* The scheduler. */
+
+static bool describe(struct run *run, struct assignment assignment)
+{
+    const struct pool_tasks *const tasks = run->tasks;
+    pool_describe *const fill = assignment.is_fallback ? tasks->describe_fallback : tasks->describe;
+    clear(&run->task);
+    return fill && fill(tasks->context, assignment.index, &run->task);
+}
+
+static bool assign(struct run *run, size_t worker, struct assignment assignment)
+{
+    if (run->task.failed)
+        return fail(run->error, "out of memory");
+    run->assignments[worker] = assignment;
+    /* If the worker is lost, that shows when it is next heard. */
+    (void)run->pool->transport->send(run->pool->transport, worker, &run->task);
+    return true;
+}
+
+static bool assign_next(struct run *run, size_t worker)
+{
+    while (run->assigned < run->tasks->count) {
+        const struct assignment next = {run->assigned++, false};
+        if (describe(run, next))
+            return assign(run, worker, next);
+    }
+    return true;
+}
+
+/* A worker that is killed from outside, as for want of memory, counts as one that crashed. */
+static bool replace_worker(struct run *run, size_t worker, struct packet *reply)
+{
+    stop_worker(run->pool, worker);
+    clear(reply);
+    put_outcome(reply, POOL_CRASHED, strsignal(SIGKILL));
+    if (run->tasks->forbids_fork || reply->failed)
+        return fail(run->error, "a worker was killed or ran out of memory; nothing was changed");
+    return start_worker(run->pool, worker, run->error);
+}
+
+/* Receives one message, queues it under its task, and keeps the worker busy. */
+static bool receive_result(struct run *run, size_t worker)
+{
+    if (worker == NO_WORKER)
+        return errno == EINTR || fail_errno(run->error, "cannot wait for the workers");
+    struct held_result *held = STAILQ_FIRST(&run->spares);
+    if (!held) {
+        if (!(held = allocate(1, sizeof *held, run->error)))
+            return false;
+        STAILQ_INSERT_HEAD(&run->spares, held, next);
+    }
+    const struct assignment assignment = run->assignments[worker];
+    run->assignments[worker].index = IDLE;
+    if (!run->pool->transport->receive(run->pool->transport, worker, &held->packet) &&
+        !replace_worker(run, worker, &held->packet))
+        return false;
+    if (assignment.index == IDLE)
+        return true;
+    STAILQ_REMOVE_HEAD(&run->spares, next);
+    STAILQ_INSERT_TAIL(&run->queues[assignment.index], held, next);
+    run->held_bytes += sizeof *held + held->packet.bytes.capacity;
+    held->outcome = remove_outcome(&held->packet);
+    held->is_fallback = assignment.is_fallback;
+    held->ends_task = false;
+    if (held->outcome == POOL_PART) {
+        run->assignments[worker] = assignment;
+        return true;
+    }
+    const struct assignment fallback = {assignment.index, true};
+    if (held->outcome != POOL_DONE && !assignment.is_fallback && describe(run, fallback))
+        return assign(run, worker, fallback);
+    held->ends_task = true;
+    return assign_next(run, worker);
+}
+
+static bool deliver(const struct run *run, struct packet *reply, enum pool_outcome outcome,
+                    bool is_fallback)
+{
+    const bool has_failure = outcome == POOL_FAILED || outcome == POOL_CRASHED;
+    const struct pool_result result = {
+        run->due, outcome, reply, has_failure ? remove_tail(reply, sizeof(struct error)) : NULL,
+        is_fallback};
+    return run->tasks->take(run->tasks->context, &result, run->error);
+}
+
+static bool deliver_first(struct run *run, struct result_queue *queue)
+{
+    struct held_result *const held = STAILQ_FIRST(queue);
+    STAILQ_REMOVE_HEAD(queue, next);
+    STAILQ_INSERT_HEAD(&run->spares, held, next);
+    run->held_bytes -= sizeof *held + held->packet.bytes.capacity;
+    const bool taken = deliver(run, &held->packet, held->outcome, held->is_fallback);
+    run->due += held->ends_task;
+    return taken;
+}
+
+/* Receiving frees a worker for its next task, so that comes first while there is room. */
+static bool take_step(struct run *run)
+{
+    struct pool_transport *const transport = run->pool->transport;
+    struct result_queue *const queue = &run->queues[run->due];
+    const bool has_room = run->held_bytes < MOST_HELD_BYTES;
+    if (!STAILQ_EMPTY(queue)) {
+        const size_t ready = has_room ? transport->poll(transport, ANY_WORKER, false) : NO_WORKER;
+        return ready == NO_WORKER ? deliver_first(run, queue) : receive_result(run, ready);
+    }
+    for (size_t worker = 0; worker < transport->size; worker++)
+        if (run->assignments[worker].index == run->due)
+            return receive_result(run,
+                                  transport->poll(transport, has_room ? ANY_WORKER : worker, true));
+    run->due++; /* There was no such task. */
+    return true;
+}
+
+static void wait_until_idle(struct run *run, size_t worker)
+{
+    struct pool_transport *const transport = run->pool->transport;
+    for (bool is_busy = run->assignments[worker].index != IDLE; is_busy;) {
+        const bool is_alive = transport->receive(transport, worker, &run->task);
+        if (!is_alive)
+            stop_worker(run->pool, worker);
+        is_busy = is_alive && remove_outcome(&run->task) == POOL_PART;
+    }
+}
+
+static void free_results(struct result_queue *queue)
+{
+    for (struct held_result *held = STAILQ_FIRST(queue), *next; held; held = next) {
+        next = STAILQ_NEXT(held, next);
+        packet_free(&held->packet);
+        free(held);
+    }
+}
+
+static bool run_on_workers(struct run *run)
+{
+    const size_t count = run->tasks->count, workers = run->pool->transport->size;
+    if (!(run->assignments = allocate(workers, sizeof *run->assignments, run->error)) ||
+        !(run->queues = allocate(count, sizeof *run->queues, run->error)))
+        return false;
+    STAILQ_INIT(&run->spares);
+    for (size_t i = 0; i < count; i++)
+        STAILQ_INIT(&run->queues[i]);
+    bool going = workers > 0 || fail(run->error, "no worker has been started");
+    for (size_t worker = 0; worker < workers; worker++) {
+        run->assignments[worker].index = IDLE;
+        going = going && assign_next(run, worker);
+    }
+    while (going && run->due < run->tasks->count)
+        going = take_step(run);
+    for (size_t worker = 0; worker < workers; worker++)
+        wait_until_idle(run, worker);
+    for (size_t i = 0; i < count; i++)
+        free_results(&run->queues[i]);
+    free_results(&run->spares);
+    return going;
+}
+
+static bool attempt_inline(struct run *run, struct pool_reply *reply, bool is_fallback)
+{
+    struct error error;
+    run->is_fallback = is_fallback;
+    if (!describe(run, (struct assignment){run->due, is_fallback}))
+        return true;
+    clear(&reply->packet);
+    const bool done = run->task.failed
+                          ? fail(&error, "out of memory")
+                          : run->pool->work(run->pool->context, &run->task, reply, &error);
+    put_outcome(&reply->packet, done ? POOL_DONE : POOL_FAILED, done ? NULL : error.message);
+    if (run->has_failed || (reply->packet.failed && !fail(run->error, "out of memory")))
+        return false;
+    const enum pool_outcome outcome = remove_outcome(&reply->packet);
+    return deliver(run, &reply->packet, outcome, is_fallback) &&
+           (outcome == POOL_DONE || is_fallback || attempt_inline(run, reply, true));
+}
+
+static bool run_inline(struct run *run)
+{
+    struct pool_reply reply = {.pool = run->pool};
+    bool going = true;
+    for (run->pool->run = run; going && run->due < run->tasks->count; run->due++)
+        going = attempt_inline(run, &reply, false);
+    run->pool->run = NULL;
+    packet_free(&reply.packet);
+    return going;
+}
+
+bool pool_send_part(struct pool_reply *reply, struct error *error)
+{
+    struct run *const run = reply->pool->run;
+    if (!run && !reply->packet.failed)
+        packet_put_number(&reply->packet, POOL_PART);
+    if (reply->packet.failed)
+        return fail(error, "out of memory");
+    if (run)
+        run->has_failed =
+            run->has_failed || !deliver(run, &reply->packet, POOL_PART, run->is_fallback);
+    else if (!send_packet(reply->pool->socket, &reply->packet))
+        _exit(EXIT_SUCCESS);
+    clear(&reply->packet);
+    return !(run && run->has_failed) || fail(error, "its results are no longer wanted");
+}
+
+bool pool_run(struct pool *pool, struct pool_tasks *tasks, struct error *error)
+{
+    struct run run = {.pool = pool, .tasks = tasks, .error = error};
+    const bool done =
+        tasks->count == 0 ||
+        (pool->most_workers == 0 ? run_inline(&run)
+                                 : (tasks->forbids_fork || pool_grow(pool, tasks->count, error)) &&
+                                       run_on_workers(&run));
+    free(run.assignments);
+    free(run.queues);
+    packet_free(&run.task);
+    return done;
+}

@@ -1,0 +1,138 @@
+/* The pool with real workers, whose tasks take uneven times, fail, crash and are killed. */
+#include "h5tools/base/pool.h"
+#include "test/unit/suite.h"
+
+#include <signal.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#define TASKS 150U
+
+struct log {
+    uint64_t taken[6 * TASKS];
+    size_t count, fail_at;
+    int fatal_signal; /* How a multiple of 7 fails, or 0 for an error. */
+};
+
+/* Task N has N % 3 parts before its last reply, which fails if N is a multiple of 7. */
+static bool work(void *context, struct packet *task, struct pool_reply *reply, struct error *error)
+{
+    (void)context;
+    uint64_t number = packet_take_number(task);
+    const int fatal_signal = (int)packet_take_number(task);
+    for (uint64_t part = 0, seed = number; part < number % 3; part++) {
+        usleep((unsigned)(next_random(&seed) % 300));
+        packet_put_number(&reply->packet, number);
+        if (!pool_send_part(reply, error))
+            return false;
+    }
+    packet_put_number(&reply->packet, number);
+    if (number % 7 == 0 && fatal_signal) {
+        setrlimit(RLIMIT_CORE, &(struct rlimit){0});
+        signal(SIGABRT, SIG_DFL);
+        raise(fatal_signal);
+    }
+    return number % 7 != 0 || fail(error, "a multiple of 7");
+}
+
+static bool describe(void *context, size_t index, struct packet *task)
+{
+    packet_put_number(task, index);
+    packet_put_number(task, (uint64_t)((struct log *)context)->fatal_signal);
+    return index % 10 != 9;
+}
+
+static bool describe_fallback(void *context, size_t index, struct packet *task)
+{
+    describe(context, 21 * index + 1, task);
+    return index % 14 != 0;
+}
+
+static bool take(void *context, const struct pool_result *result, struct error *error)
+{
+    struct log *const log = context;
+    CU_ASSERT(result->outcome == POOL_CRASHED ||
+              packet_take_number(result->packet) ==
+                  (result->is_fallback ? 21 * result->index + 1 : result->index));
+    CU_ASSERT_EQUAL(result->packet->taken, result->packet->bytes.count);
+    if (result->outcome == POOL_FAILED)
+        CU_ASSERT_STRING_EQUAL(result->failure, "a multiple of 7");
+    log->taken[log->count++] = result->index * 4 + result->outcome;
+    return log->count != log->fail_at || fail(error, "disk full");
+}
+
+static bool run(struct pool *pool, struct log *log, bool forbids_fork)
+{
+    struct error error;
+    return pool_grow(pool, TASKS, &error) &&
+           pool_run(
+               pool,
+               &(struct pool_tasks){TASKS, describe, take, log, describe_fallback, forbids_fork},
+               &error);
+}
+
+static void expect(const uint64_t **next, size_t index, size_t parts, enum pool_outcome last)
+{
+    for (size_t part = 0; part <= parts; part++)
+        CU_ASSERT_EQUAL(*(*next)++, index * 4 + (part < parts ? POOL_PART : last));
+}
+
+static void expect_whole_run(struct pool *pool, int fatal_signal, bool forbids_fork)
+{
+    struct log log = {.fatal_signal = fatal_signal};
+    CU_ASSERT(run(pool, &log, forbids_fork));
+    const uint64_t *next = log.taken;
+    for (size_t index = 0; index < TASKS; index++) {
+        if (index % 10 == 9)
+            continue;
+        expect(&next, index, index % 3,
+               index % 7      ? POOL_DONE
+               : fatal_signal ? POOL_CRASHED
+                              : POOL_FAILED);
+        if (index % 14 == 7)
+            expect(&next, index, 1, POOL_DONE);
+    }
+    CU_ASSERT_EQUAL(next, log.taken + log.count);
+}
+
+static struct pool *create(size_t workers)
+{
+    struct error error;
+    return workers ? pool_create(workers, work, NULL, &error)
+                   : pool_create_inline(work, NULL, &error);
+}
+
+static void results_come_in_order_even_after_a_run_that_failed(void)
+{
+    for (size_t workers = 0; workers <= 6; workers += 3) {
+        struct pool *const pool = create(workers);
+        for (size_t fail_at = 1; fail_at < 20; fail_at++) {
+            struct log log = {.fail_at = fail_at};
+            CU_ASSERT(!run(pool, &log, true) && log.count == fail_at);
+        }
+        expect_whole_run(pool, 0, true);
+        pool_destroy(pool);
+    }
+}
+
+static void a_crash_costs_only_its_task(void)
+{
+    struct pool *const pool = create(3);
+    expect_whole_run(pool, SIGABRT, true);
+    pool_destroy(pool);
+}
+
+static void a_killed_worker_is_replaced_if_the_pool_may_fork(void)
+{
+    struct pool *const pool = create(3);
+    CU_ASSERT(!run(pool, &(struct log){.fatal_signal = SIGKILL}, true));
+    expect_whole_run(pool, SIGKILL, false);
+    pool_destroy(pool);
+}
+
+CU_TestInfo suite_tests[] = {
+    TEST(results_come_in_order_even_after_a_run_that_failed),
+    TEST(a_crash_costs_only_its_task),
+    TEST(a_killed_worker_is_replaced_if_the_pool_may_fork),
+    CU_TEST_INFO_NULL,
+};
