@@ -1,1 +1,2 @@
 add_subdirectory(hdf5)
+add_subdirectory(slurm)

@@ -1,0 +1,372 @@
+/*
+ * Follows what Slurm's plugin is told, and repeats it to the journal.
+ *
+ * Slurm does not hold its own mutex at a step's end, when a polling thread may still deliver a row,
+ * so a lock of ours covers each call that reaches HDF5. It is never held while the journal or
+ * Slurm's file is synced.
+ */
+#include "plugins/slurm/recording.h"
+
+#include "plugins/slurm/journal_writer.h"
+#include "plugins/slurm/process.h"
+#include "plugins/slurm/site.h"
+#include "plugins/slurm/slurm_file.h"
+#include "plugins/slurm/user_folder.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#define TIME_FIELD_COUNT 2
+#define MOST_FIELDS 1024
+#define MOST_GROUPS 16
+#define MOST_FACTS 32
+/* Well below the minute after which Slurm calls a step unkillable and drains its node. */
+#define END_PATIENCE_MILLISECONDS 10000U
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static atomic_flag has_complained = ATOMIC_FLAG_INIT;
+/* A forked child may find the lock taken by a thread that it does not have. */
+static bool is_forked_child;
+
+static struct {
+    bool has_file, file_lacks_rows;
+    struct slurm_file file;
+    time_t start_time;
+    uint32_t sync_milliseconds;    /* 0 until it is chosen. */
+    struct journal_writer *writer; /* NULL while we only forward. */
+
+    struct {
+        int64_t id;
+        char name[64];
+    } groups[MOST_GROUPS];
+    size_t group_count;
+    struct encoded_table *tables; /* By Slurm's id. One without fields is not in the journal. */
+    size_t table_capacity;
+    struct journal_attribute facts[MOST_FACTS];
+    size_t fact_count;
+
+    /* Here, to keep them off the stacks of Slurm's threads. */
+    struct journal_field fields[MOST_FIELDS];
+    uint64_t row[MOST_FIELDS];
+} recording;
+
+void recording_complain(const char *what, int cause)
+{
+    if (!atomic_flag_test_and_set(&has_complained))
+        host_log(LOG_AS_ERROR, what, cause);
+}
+
+static void take_lock(void)
+{
+    if (!is_forked_child)
+        pthread_mutex_lock(&lock);
+}
+
+static void release_lock(void)
+{
+    if (!is_forked_child)
+        pthread_mutex_unlock(&lock);
+}
+
+static void forget_in_child(void)
+{
+    is_forked_child = true;
+    if (recording.writer)
+        journal_writer_disown(recording.writer);
+    recording.writer = NULL;
+    recording.has_file = false;
+}
+
+/*
+ * Slurm counts ElapsedTime from a reading of the clock that it keeps to itself, but it wrote that
+ * reading into the file as local time. It is the second since `earliest` that gives the same text.
+ */
+static bool find_start_time(time_t earliest)
+{
+    for (time_t second = time(NULL); second >= earliest; second--) {
+        char text[64];
+        if (ctime_r(&second, text) &&
+            strncmp(text, recording.file.start_time, strcspn(text, "\n")) == 0) {
+            recording.start_time = second;
+            return true;
+        }
+    }
+    return false;
+}
+
+static void choose_interval(const char *seconds)
+{
+    if (!parse_sync_seconds(seconds, &recording.sync_milliseconds))
+        host_log(LOG_AS_NOTICE, "ignoring a sync interval that is not " SYNC_RANGE, 0);
+}
+
+static void start_journal(uint32_t slurm_version)
+{
+    const char *const seconds = getenv(SYNC_VARIABLE);
+    if (recording.sync_milliseconds == 0 && seconds)
+        choose_interval(seconds);
+    if (recording.sync_milliseconds == 0)
+        recording.sync_milliseconds = DEFAULT_SYNC_MILLISECONDS;
+    const struct pid_scope scope = own_pid_scope();
+    const struct journal_step step = {
+        .file_name = basename(recording.file.path),
+        .start_time = recording.start_time,
+        .slurm_version = slurm_version,
+        .pid = (uint32_t)getpid(),
+        .pid_namespace = scope.pid_namespace,
+        .boot_id = scope.boot_id,
+    };
+
+    struct journal_place place;
+    errno = ENAMETOOLONG;
+    if (!journal_name_format(step.file_name, step.start_time, place.name) ||
+        !user_folder_create(&recording.file, &place)) {
+        recording_complain("cannot create the journal", errno);
+        return;
+    }
+    recording.writer = journal_writer_start(&place, &step, recording.file.attributes,
+                                            SLURM_ATTRIBUTE_COUNT, recording_complain);
+    if (!recording.writer)
+        return;
+    journal_writer_set_interval(recording.writer, recording.sync_milliseconds);
+    for (size_t i = 0; i < recording.fact_count; i++)
+        journal_writer_add_attribute(recording.writer, &recording.facts[i]);
+}
+
+static void begin(const struct slurm_plugin *slurm, time_t called_at)
+{
+    if (!slurm_version_is_known(slurm->version)) {
+        host_log(LOG_AS_NOTICE, "keeping no journal on a release of Slurm that is not known", 0);
+        return;
+    }
+    const enum slurm_file_status status = slurm_file_find(slurm->library, &recording.file);
+    if (status == SLURM_FILE_NONE)
+        return;
+    if (status == SLURM_FILE_STRANGE || !find_start_time(called_at)) {
+        recording_complain("keeping no journal, since Slurm's file is not as expected", 0);
+        return;
+    }
+    const int cause = pthread_atfork(NULL, NULL, forget_in_child);
+    if (cause != 0) {
+        recording_complain("cannot start the journal", cause);
+        return;
+    }
+    recording.has_file = true;
+    start_journal(slurm->version);
+}
+
+int recording_start(const struct slurm_plugin *slurm, void *step)
+{
+    take_lock();
+    const time_t called_at = time(NULL);
+    const int answer = slurm->node_step_start(step);
+    if (answer == 0 && !recording.has_file)
+        begin(slurm, called_at);
+    release_lock();
+    return answer;
+}
+
+int64_t recording_add_group(const struct slurm_plugin *slurm, const char *name)
+{
+    take_lock();
+    const int64_t id = slurm->create_group(name);
+    const size_t next = recording.group_count;
+    if (recording.writer && id >= 0 && next < MOST_GROUPS &&
+        strlen(name) < sizeof recording.groups->name) {
+        recording.groups[next].id = id;
+        memcpy(recording.groups[next].name, name, strlen(name) + 1);
+        recording.group_count++;
+    }
+    release_lock();
+    return id;
+}
+
+static bool format_path(const char *name, int64_t parent, char *path, size_t size)
+{
+    if (parent < 0)
+        return snprintf(path, size, "%s", name) < (int)size;
+    for (size_t i = 0; i < recording.group_count; i++)
+        if (recording.groups[i].id == parent)
+            return snprintf(path, size, "%s/%s", recording.groups[i].name, name) < (int)size;
+    return false;
+}
+
+/* Returns their number, or 0 if a journal cannot hold them. */
+static size_t list_fields(const struct slurm_field *given, struct journal_field *fields)
+{
+    fields[0] = (struct journal_field){"ElapsedTime", JOURNAL_UINT64};
+    fields[1] = (struct journal_field){"EpochTime", JOURNAL_UINT64};
+    size_t count = TIME_FIELD_COUNT;
+    for (; given && given->type != 0; given++) {
+        if (count == MOST_FIELDS ||
+            (given->type != JOURNAL_UINT64 && given->type != JOURNAL_DOUBLE))
+            return 0;
+        fields[count++] = (struct journal_field){given->name, (enum journal_type)given->type};
+    }
+    return count;
+}
+
+static bool make_room_for_table(size_t id)
+{
+    if (id < recording.table_capacity)
+        return true;
+    const size_t capacity = 2 * id + 16;
+    struct encoded_table *const tables = reallocarray(recording.tables, capacity, sizeof *tables);
+    if (!tables)
+        return false;
+    for (size_t i = recording.table_capacity; i < capacity; i++)
+        tables[i] = (struct encoded_table){0};
+    recording.tables = tables;
+    recording.table_capacity = capacity;
+    return true;
+}
+
+static void journal_table(size_t id, const char *name, int64_t parent,
+                          const struct slurm_field *fields)
+{
+    char path[256];
+    const struct journal_table table = {
+        .path = path,
+        .fields = recording.fields,
+        .field_count = list_fields(fields, recording.fields),
+    };
+    if (table.field_count == 0 || !format_path(name, parent, path, sizeof path))
+        recording_complain("the journal lacks a table of an unknown form", 0);
+    else if (!make_room_for_table(id))
+        recording_complain("the journal lacks a table", errno);
+    else
+        journal_writer_add_table(recording.writer, &table, &recording.tables[id]);
+}
+
+int recording_add_table(const struct slurm_plugin *slurm, const char *name, int64_t parent,
+                        struct slurm_field *fields)
+{
+    take_lock();
+    const int id = slurm->create_dataset(name, parent, fields);
+    if (recording.writer && id >= 0)
+        journal_table((size_t)id, name, parent, fields);
+    release_lock();
+    return id;
+}
+
+/*
+ * A sensor's reading can be older than the step. C leaves open what a negative double becomes, and
+ * processors differ, so this must be the very conversion that Slurm makes.
+ */
+__attribute__((no_sanitize("float-cast-overflow"))) static uint64_t elapsed_time(time_t time)
+{
+    return (uint64_t)difftime(time, recording.start_time);
+}
+
+static void journal_row(size_t id, const void *values, time_t time)
+{
+    struct encoded_table *const table =
+        id < recording.table_capacity && recording.tables[id].field_count > 0
+            ? &recording.tables[id]
+            : NULL;
+    recording.row[0] = elapsed_time(time);
+    recording.row[1] = (uint64_t)time;
+    if (table)
+        memcpy(recording.row + TIME_FIELD_COUNT, values,
+               8 * (table->field_count - TIME_FIELD_COUNT));
+    journal_writer_add_row(recording.writer, table, recording.row);
+}
+
+int recording_add_row(const struct slurm_plugin *slurm, int table, void *row, time_t time)
+{
+    take_lock();
+    const int answer = slurm->add_sample_data(table, row, time);
+    if (recording.writer && table >= 0) {
+        recording.file_lacks_rows |= answer != 0;
+        journal_row((size_t)table, row, time);
+    }
+    release_lock();
+    return answer;
+}
+
+/* The facts go in last, so that while the step runs Slurm's file is just what it would be. */
+static void store_facts(void)
+{
+    for (size_t i = 0; i < recording.fact_count; i++)
+        if (!slurm_file_add_attribute(&recording.file, &recording.facts[i]))
+            recording_complain("cannot add the job's facts to Slurm's file", 0);
+}
+
+/* A descriptor that outlasts Slurm's, if its file has every row and so can succeed the journal. */
+static int hold_whole_file(void)
+{
+    if (recording.file_lacks_rows || !slurm_file_flush(&recording.file)) {
+        recording_complain("the journal stays, since Slurm could not write its own file", 0);
+        return -1;
+    }
+    if (!user_folder_holds(&recording.file)) {
+        recording_complain("the journal stays, since Slurm's own file has been removed", 0);
+        return -1;
+    }
+    const int descriptor = fcntl(recording.file.descriptor, F_DUPFD_CLOEXEC, 0);
+    if (descriptor < 0)
+        recording_complain("the journal stays, since Slurm's file cannot be synced", errno);
+    return descriptor;
+}
+
+int recording_end(const struct slurm_plugin *slurm)
+{
+    take_lock();
+    struct journal_writer *const writer = recording.writer;
+    if (recording.has_file)
+        store_facts();
+    const int successor = writer ? hold_whole_file() : -1;
+    const int answer = slurm->node_step_end();
+    recording.has_file = false;
+    recording.writer = NULL;
+    release_lock();
+
+    /* Our descriptor shares HDF5's lock, which would otherwise keep readers out during the sync. */
+    if (successor >= 0)
+        flock(successor, LOCK_UN);
+    if (writer)
+        journal_writer_finish(writer, successor, END_PATIENCE_MILLISECONDS);
+    return answer;
+}
+
+static bool has_fact(const char *name)
+{
+    for (size_t i = 0; i < recording.fact_count; i++)
+        if (strcmp(recording.facts[i].name, name) == 0)
+            return true;
+    return false;
+}
+
+void recording_add_fact(const struct journal_attribute *fact)
+{
+    take_lock();
+    /* A site may have named us twice. */
+    if (recording.fact_count < MOST_FACTS && !has_fact(fact->name)) {
+        struct journal_attribute *const kept = &recording.facts[recording.fact_count];
+        *kept = *fact;
+        kept->text = fact->text ? strdup(fact->text) : NULL;
+        if (fact->text && !kept->text) {
+            recording_complain("cannot keep the job's facts", errno);
+        } else {
+            recording.fact_count++;
+            if (recording.writer)
+                journal_writer_add_attribute(recording.writer, kept);
+        }
+    }
+    release_lock();
+}
+
+void recording_set_interval(const char *seconds)
+{
+    take_lock();
+    choose_interval(seconds);
+    if (recording.writer)
+        journal_writer_set_interval(recording.writer, recording.sync_milliseconds);
+    release_lock();
+}

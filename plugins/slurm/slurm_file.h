@@ -1,0 +1,39 @@
+/*
+ * The node-step file that Slurm's plugin has open. Slurm's description of a step is private and
+ * changes with each release, so we learn about the step from this file instead, through the HDF5
+ * that Slurm's plugin loaded. Nothing here may run beside another call into that HDF5.
+ */
+#ifndef PLUGINS_SLURM_SLURM_FILE_H
+#define PLUGINS_SLURM_SLURM_FILE_H
+
+#include "plugins/slurm/journal.h"
+
+#include <limits.h>
+
+#define SLURM_ATTRIBUTE_COUNT 5
+
+struct slurm_file {
+    int64_t file, group; /* Slurm's own handles. */
+    int descriptor;      /* HDF5's own. */
+    char path[PATH_MAX];
+    struct journal_attribute attributes[SLURM_ATTRIBUTE_COUNT];
+    char node_name[256], start_time[64];
+};
+
+enum slurm_file_status {
+    SLURM_FILE_FOUND,
+    SLURM_FILE_NONE, /* The step is not profiled, or Slurm has logged why it has no file. */
+    SLURM_FILE_STRANGE,
+};
+
+/* Call it right after Slurm's plugin, which is `library`, has started the step. */
+enum slurm_file_status slurm_file_find(void *library, struct slurm_file *file);
+
+/* Adds an attribute to the node's group, in the form of Slurm's own. */
+bool slurm_file_add_attribute(const struct slurm_file *file,
+                              const struct journal_attribute *attribute);
+
+/* Writes all that HDF5 holds back. Slurm does not tell whether closing worked, but this does. */
+bool slurm_file_flush(const struct slurm_file *file);
+
+#endif
