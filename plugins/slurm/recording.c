@@ -158,6 +158,8 @@ static void begin(const struct slurm_plugin *slurm, time_t called_at)
         return;
     }
     recording.has_file = true;
+    /* Slurm lets tasks inherit this one, if a node's series has begun before they do. */
+    fcntl(recording.file.descriptor, F_SETFD, FD_CLOEXEC);
     start_journal(slurm->version);
 }
 
@@ -291,17 +293,21 @@ int recording_add_row(const struct slurm_plugin *slurm, int table, void *row, ti
 }
 
 /* The facts go in last, so that while the step runs Slurm's file is just what it would be. */
-static void store_facts(void)
+static void prepare_for_closing(void)
 {
     for (size_t i = 0; i < recording.fact_count; i++)
         if (!slurm_file_add_attribute(&recording.file, &recording.facts[i]))
             recording_complain("cannot add the job's facts to Slurm's file", 0);
+    if (!slurm_file_flush(&recording.file)) {
+        recording.file_lacks_rows = true;
+        slurm_file_abandon(&recording.file);
+    }
 }
 
 /* A descriptor that outlasts Slurm's, if its file has every row and so can succeed the journal. */
 static int hold_whole_file(void)
 {
-    if (recording.file_lacks_rows || !slurm_file_flush(&recording.file)) {
+    if (recording.file_lacks_rows) {
         recording_complain("the journal stays, since Slurm could not write its own file", 0);
         return -1;
     }
@@ -320,7 +326,7 @@ int recording_end(const struct slurm_plugin *slurm)
     take_lock();
     struct journal_writer *const writer = recording.writer;
     if (recording.has_file)
-        store_facts();
+        prepare_for_closing();
     const int successor = writer ? hold_whole_file() : -1;
     const int answer = slurm->node_step_end();
     recording.has_file = false;

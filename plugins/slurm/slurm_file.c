@@ -3,7 +3,10 @@
 
 #include "plugins/slurm/host.h"
 
+#include <fcntl.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #define DEFAULT_PROPERTIES 0
 #define OPEN_FILES 0x1U
@@ -165,4 +168,13 @@ bool slurm_file_flush(const struct slurm_file *file)
     const bool is_flushed = hdf5.H5Fflush(file->file, THIS_FILE_ONLY) >= 0;
     restore_errors(printer);
     return is_flushed;
+}
+
+void slurm_file_abandon(const struct slurm_file *file)
+{
+    const int sink = memfd_create("abandoned profile", MFD_CLOEXEC);
+    if (sink < 0)
+        return;
+    dup3(sink, file->descriptor, O_CLOEXEC);
+    close(sink);
 }

@@ -36,4 +36,10 @@ bool slurm_file_add_attribute(const struct slurm_file *file,
 /* Writes all that HDF5 holds back. Slurm does not tell whether closing worked, but this does. */
 bool slurm_file_flush(const struct slurm_file *file);
 
+/*
+ * For a file that cannot be flushed: sends HDF5's further writes to memory. When closing a file
+ * fails, HDF5 crashes soon after, and the step would never be reported as done.
+ */
+void slurm_file_abandon(const struct slurm_file *file);
+
 #endif
