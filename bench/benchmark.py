@@ -10,6 +10,7 @@ from pathlib import Path
 import job_files
 import lossy
 import page
+import recorder
 import scaling
 import scan
 import sizes
@@ -31,7 +32,8 @@ class Setup:
 
 
 SECTIONS = {"sizes": sizes.run, "job-files": job_files.run, "speed": speed.run, "tools": tools.run,
-            "scaling": scaling.run, "writer": writer.run, "scan": scan.run, "lossy": lossy.run}
+            "scaling": scaling.run, "writer": writer.run, "scan": scan.run, "lossy": lossy.run,
+            "recorder": recorder.run}
 
 
 def parse_options():

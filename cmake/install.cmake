@@ -18,6 +18,7 @@ endfunction()
 
 install(TARGETS h5prof COMPONENT tools)
 install(TARGETS h5z_prof DESTINATION ${plugin_folder} COMPONENT tools)
+install(TARGETS recorder DESTINATION ${CMAKE_INSTALL_LIBDIR}/slurm COMPONENT tools)
 # Not in bin, where it would overwrite or hide Slurm's.
 install_link(${CMAKE_INSTALL_BINDIR}/h5prof ${CMAKE_INSTALL_LIBEXECDIR}/h5prof/sh5util tools)
 set(linked_targets h5prof h5z_prof h5prof_shared)

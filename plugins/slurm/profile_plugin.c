@@ -14,6 +14,7 @@ const char plugin_name[] = "h5prof recorder";
 const char plugin_type[] = RECORDER_TYPE;
 /* It stays 0 without Slurm's plugin, so that Slurm refuses us as it would miss that one. */
 uint32_t plugin_version;
+bool h5prof_knows_slurm;
 
 static struct slurm_plugin slurm;
 /* Named in plugstack.conf too, we are started and stopped twice. */
@@ -26,6 +27,7 @@ __attribute__((constructor)) static void load(void)
         plugin_version = slurm.version;
     else
         host_log(LOG_AS_NOTICE, "cannot load Slurm's " SLURM_PLUGIN_FILE, 0);
+    h5prof_knows_slurm = slurm_version_is_known(plugin_version);
 }
 
 int init(void)

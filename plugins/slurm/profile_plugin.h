@@ -6,6 +6,8 @@
 
 EXPORTED extern const char plugin_name[], plugin_type[];
 EXPORTED extern uint32_t plugin_version;
+/* For h5prof doctor, which may be of another release than the recorder. */
+EXPORTED extern bool h5prof_knows_slurm;
 
 EXPORTED int init(void);
 EXPORTED int fini(void);

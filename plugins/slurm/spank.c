@@ -89,9 +89,6 @@ static void add_facts(spank_t spank)
     add_memory(spank, "Step Memory Bytes", S_STEP_ALLOC_MEM);
     add_array_facts(spank);
 
-    uint32_t restarts = 0;
-    if (spank_get_item(spank, S_SLURM_RESTART_COUNT, &restarts) == ESPANK_SUCCESS)
-        add_number("Job Restart Count", restarts);
     char *text = NULL;
     if (spank_get_item(spank, S_SLURM_VERSION, &text) == ESPANK_SUCCESS && text)
         recording_add_fact(&(struct journal_attribute){"Slurm Version", JOURNAL_TEXT, 0, text});
@@ -99,7 +96,7 @@ static void add_facts(spank_t spank)
 
 int slurm_spank_init(spank_t spank, int argc, char *argv[])
 {
-    if (!slurm_version_is_known(plugin_version) || spank_remote(spank) != 1)
+    if (!h5prof_knows_slurm || spank_remote(spank) != 1)
         return 0;
     for (int i = 0; i < argc; i++) {
         if (strncmp(argv[i], SYNC_ARGUMENT, strlen(SYNC_ARGUMENT)) == 0)

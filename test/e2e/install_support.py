@@ -36,6 +36,8 @@ def assert_main_job_runs(prefix, **variables):
                 "Tasks", "-o", "tasks.csv", env=env)
     assert len(ours.splitlines()) > 1000 and Path("tasks.csv").read_text() == ours
 
+    assert only(prefix, "lib*/**/slurm/acct_gather_profile_h5prof.so").stat().st_mode & 0o004
+
     plugins = only(prefix, "lib*/**/hdf5/plugin")
     dump = support.run("h5dump", "-d", TABLE, "job_2.h5",
                        env=support.environment(HDF5_PLUGIN_PATH=plugins))

@@ -120,10 +120,12 @@ static bool write_findings(FILE *stream, const struct plugin_search *search, boo
     write_search(stream, search);
     if (!programs_try(trials, error))
         return false;
-    *all_is_well = write_trials(stream, trials) && search->found;
-    if (!*all_is_well)
+    if (!write_trials(stream, trials) || !search->found) {
+        *all_is_well = false;
         return write_advice(stream, search, error);
-    fputs("\nAll is well.\n", stream);
+    }
+    if (*all_is_well)
+        fputs("\nAll is well.\n", stream);
     return true;
 }
 

@@ -8,7 +8,7 @@
 
 /*
  * Writes the findings and, unless all is well, the shell line that mends it. It tries that line
- * out, which changes this process's environment.
+ * out, which changes this process's environment. A fault clears `all_is_well`.
  */
 bool doctor_examine(FILE *stream, bool *all_is_well, struct error *error);
 

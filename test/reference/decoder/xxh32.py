@@ -1,4 +1,4 @@
-"""The 32-bit xxHash, with seed 0."""
+"""The 32-bit xxHash."""
 
 import struct
 
@@ -11,13 +11,13 @@ def rotate(x, n):
     return (x << n | x >> (32 - n)) & MASK
 
 
-def xxh32(data):
+def xxh32(data, seed=0):
     stripes_end = len(data) - len(data) % 16
     words_end = len(data) - len(data) % 4
 
-    state = PRIME5
+    state = seed + PRIME5
     if stripes_end:
-        lanes = [PRIME1 + PRIME2, PRIME2, 0, -PRIME1]
+        lanes = [seed + PRIME1 + PRIME2, seed + PRIME2, seed, seed - PRIME1]
         for stripe in struct.iter_unpack("<4I", data[:stripes_end]):
             lanes = [rotate(lane + word * PRIME2, 13) * PRIME1 for lane, word in zip(lanes, stripe)]
         state = sum(map(rotate, lanes, (1, 7, 12, 18)))

@@ -1,0 +1,14 @@
+/* Checks Slurm's configuration for the recorder, before a restart puts it to the test. */
+#ifndef H5TOOLS_COMMANDS_DOCTOR_RECORDER_H
+#define H5TOOLS_COMMANDS_DOCTOR_RECORDER_H
+
+#include <stdbool.h>
+#include <stdio.h>
+
+/* Whether slurm.conf can be read, and switches the recorder on. */
+bool recorder_is_configured(void);
+
+/* Writes a line for each finding, and returns whether none is a fault. */
+bool recorder_examine(FILE *stream);
+
+#endif

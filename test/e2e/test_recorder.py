@@ -1,0 +1,319 @@
+"""The recorder inside a real Slurm."""
+
+import contextlib
+import os
+import pwd
+import re
+import shutil
+import signal
+import stat
+import tempfile
+import time
+from pathlib import Path
+
+import h5py
+import pytest
+
+import recorder_support
+import slurm_support
+import support
+from recorder_support import RECORDER, attributes_of, dump, dump_node_step
+from slurm_support import wait_until
+
+pytestmark = [
+    recorder_support.needs_slurms_plugin,
+    pytest.mark.skipif(support.SANITIZED, reason="Slurm cannot load a sanitized plugin"),
+]
+
+USER = pwd.getpwnam("nobody")
+AS_USER = ["setpriv", f"--reuid={USER.pw_uid}", f"--regid={USER.pw_gid}", "--clear-groups"]
+SLURMS_ATTRIBUTES = {"Node Index", "Node Name", "Number of Tasks", "CPUs per Task", "Start Time"}
+SETTINGS = {
+    "SelectTypeParameters": "CR_CPU_Memory",
+    "DefMemPerCPU": 100,
+    "SchedulerParameters": "batch_sched_delay=0,sched_interval=1",
+    "GresTypes": "gpu",
+    "NodeName": "node[1-4] NodeHostname=localhost NodeAddr=127.0.0.1 Port=[17001-17004] CPUs=8 "
+    "RealMemory=256000 Gres=gpu:2",
+    "PartitionName": "all Nodes=ALL Default=YES",  # It must follow the nodes.
+}
+
+
+@contextlib.contextmanager
+def recording_cluster(recorder, stack, **variables):
+    """Unlike pytest's own folders, this cluster's is open to an ordinary user."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        folder.chmod(0o1777)
+        (folder / "plugins").mkdir(0o755)
+        shutil.copy(recorder, folder / "plugins")
+        shutil.copy(recorder_support.LOAD, folder / "plugins")
+        shutil.copy(recorder_support.DUMP_JOURNAL, folder)
+        (folder / "plugstack.conf").write_text("".join(f"optional {line}\n" for line in stack))
+        (folder / "gres.conf").write_text("Name=gpu File=/dev/null,/dev/zero\n")
+        changes = SETTINGS | recorder_support.switch_on(folder / "plugins")
+        with slurm_support.cluster(folder, changes=changes, **variables) as cluster:
+            yield cluster
+
+
+@pytest.fixture(scope="module")
+def slurm():
+    with recording_cluster(RECORDER, [RECORDER.name, recorder_support.LOAD.name]) as cluster:
+        yield cluster
+
+
+def submit_as_user(slurm, script, *options):
+    command = [*AS_USER, "sbatch", "--parsable", *options, "--wrap", script]
+    return int(slurm.run(*command, cwd=slurm.folder).stdout)
+
+
+def until(name):
+    """A command that runs until the cluster's folder has a file of that name."""
+    return f"timeout 100 sh -c 'until [ -e {name} ]; do sleep 0.3; done'"
+
+
+def journals(slurm, job="*", step="*"):
+    return sorted(slurm.profiles.glob(f"*/journal.{job}_{step}_*"))
+
+
+def await_journals(slurm, job, count, step="*"):
+    def found():
+        return [path for path in journals(slurm, job, step) if path.stat().st_size]
+
+    wait_until(lambda: len(found()) == count)
+    return found()
+
+
+def epoch_times(journal):
+    rows = journal["tables"].get("Tasks/0", {"rows": []})["rows"]
+    return [int(row.split()[1], 16) for row in rows]
+
+
+def log_lines(slurm):
+    logs = sorted(slurm.folder.glob("log/slurm*.log"))
+    return [line for log in logs for line in log.read_text(errors="replace").splitlines()]
+
+
+def complaints(slurm, job):
+    lines = [line for line in log_lines(slurm) if f"[{job}." in line and "h5prof: " in line]
+    return [line.split("h5prof: ")[1] for line in lines]
+
+
+def end_of(slurm, job):
+    slurm.wait_for_end(job)
+    return re.search(r"JobState=(\w+)", slurm.run("scontrol", "show", "job", job).stdout)[1]
+
+
+def test_doctor_passes_a_set_up_that_works(slurm):
+    report = slurm.run(support.H5PROF, "doctor", "--recorder").stdout
+    assert slurm.run("sinfo", "-V").stdout.split()[1] in report and "records the job's" in report
+    assert "ProfileHDF5Dir" in slurm.run("scontrol", "show", "config").stdout
+
+
+def test_a_running_step_is_read_by_its_user_and_equals_the_finished_file(slurm):
+    load = f"LOAD='3 20 {slurm.folder}/load'"
+    script = f"srun ls -l /proc/self/fd; {load} srun -n2 -N2 {until('read')}"
+    job = submit_as_user(slurm, script, "--profile=all", "-N2", "-n4")
+    await_journals(slurm, job, 2, step=1)
+    paths = journals(slurm, job)
+    assert len(paths) == 3 and {path.stat().st_uid for path in paths} == {USER.pw_uid}
+    wait_until(lambda: all(len(dump(path)["tables"]) >= 2 for path in paths))
+    time.sleep(3)
+    running = [dump(path, *AS_USER, slurm.folder / "dump_journal") for path in paths]
+    (slurm.folder / "read").touch()
+    assert end_of(slurm, job) == "COMPLETED"
+
+    assert not journals(slurm, job) and not complaints(slurm, job)
+    output = (slurm.folder / f"slurm-{job}.out").read_text()
+    assert "pipe:" in output and str(slurm.profiles) not in output
+    for path, journal in zip(paths, running, strict=True):
+        finished = dump_node_step(path.with_name(journal["file_name"]))
+        assert not journal["is_final"] and journal["attributes"] == finished["attributes"]
+        assert journal["tables"].keys() == finished["tables"].keys()
+        for name, table in journal["tables"].items():
+            assert list(table["fields"].items()) == list(finished["tables"][name]["fields"].items())
+            assert len(table["rows"]) >= (20 if name.startswith("Load") else 1)
+            assert table["rows"] == finished["tables"][name]["rows"][: len(table["rows"])]
+    assert {"Load2", "Network", "Tasks/0"} <= running[0]["tables"].keys()
+
+
+def test_a_killed_step_keeps_its_samples_even_through_a_requeue(slurm):
+    job = submit_as_user(slurm, until("killed"), "--profile=task", "--requeue")
+    (path,) = await_journals(slurm, job, 1)
+    wait_until(lambda: len(epoch_times(dump(path))) >= 6)
+    process, killed_at = dump(path)["pid"], time.time()
+    assert Path(f"/proc/{process}/comm").read_text() == "slurmstepd\n"
+    assert not dump(path)["is_final"]
+    os.kill(process, signal.SIGKILL)
+    (slurm.folder / "killed").touch()
+    # A container may have nobody to bury it.
+    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+        wait_until(lambda: "zombie" in Path(f"/proc/{process}/status").read_text())
+    time.sleep(0.5)
+
+    dead = dump(path)
+    assert dead["is_final"] == (not Path(f"/proc/{process}").exists())
+    assert epoch_times(dead)[-1] >= killed_at - 5 and dead["end_time"] is None
+    assert not dump_node_step(path.with_name(dead["file_name"]))["tables"]
+    before = path.read_bytes()
+    requeue(slurm, job)
+    assert end_of(slurm, job) == "COMPLETED"
+    assert journals(slurm, job) == [path] and path.read_bytes() == before
+    starts = {dump_node_step(p)["attributes"]["Start Time"] for p in slurm.files(job)}
+    assert starts - {dead["attributes"]["Start Time"]}
+
+
+def requeue(slurm, job):
+    slurm.run("scontrol", "requeue", job)
+    wait_until(lambda: slurm.run("squeue", "-h", "-j", job, "-o", "%t").stdout == "PD\n")
+    time.sleep(2)  # A node refuses the job within the second in which it ended it.
+    slurm.run("scontrol", "update", f"JobId={job}", "StartTime=now")
+
+
+def test_the_jobs_facts_reach_the_job_file_by_either_merge(slurm):
+    options = ["--profile=task", "-J", "naïve, run", "-A", "physics", "-N2", "--ntasks-per-node=3"]
+    script = "srun --mem=200 --gres=gpu:1 true"
+    job = slurm.submit(script, *options, "--mem=1000", "--gres=gpu:2", "--array=7")
+    assert end_of(slurm, job) == "COMPLETED"
+    slurm.run(support.SLURM_SH5UTIL, "-S", "-j", job, "-o", "theirs.h5")
+    support.h5prof("merge", "-j", job, "-p", slurm.profiles, "-o", "ours.h5")
+    facts = {
+        "Job Name": "naïve, run",
+        "Job Account": "physics",
+        "Job Partition": "all",
+        "Job Node List": "node[1-2]",
+        "Job CPUs per Node": "3(x2)",
+        "Job Memory Bytes": 1000 << 20,
+        "Array Job": job,
+        "Array Task": 7,
+    }
+    for name in "theirs.h5", "ours.h5":
+        with h5py.File(name) as file:
+            batch = attributes_of(file["Steps/batch/Nodes/node1"])
+            step = attributes_of(file["Steps/0/Nodes/node2"])
+        assert facts.items() <= batch.items() and facts.items() <= step.items()
+        assert (batch["Step GPUs"], batch["Step Memory Bytes"]) == (2, 1000 << 20)
+        assert (step["Step GPUs"], step["Step Memory Bytes"]) == (1, 200 << 20)
+
+
+def test_whatever_has_the_journals_name_is_left_untouched(slurm):
+    slurm.run(*AS_USER, "srun", "--profile=task", "true", cwd=slurm.folder)
+    target, absent = slurm.folder / "target", slurm.folder / "absent"
+    target.write_text("precious")
+    target.chmod(0o666)
+    plants = [
+        lambda path: path.symlink_to(target),
+        lambda path: path.symlink_to(absent),
+        lambda path: path.hardlink_to(target),
+    ]
+    jobs = [submit_as_user(slurm, "true", "--profile=task", "-H", "-w", "node1") for _ in plants]
+    now = int(time.time())
+    planted = []
+    for job, plant in zip(jobs, plants, strict=True):
+        for second in range(now, now + 120):
+            planted.append(slurm.profiles / USER.pw_name / f"journal.{job}_batch_node1.{second}")
+            plant(planted[-1])
+    slurm.run("scontrol", "release", ",".join(map(str, jobs)))
+    for job in jobs:
+        assert end_of(slurm, job) == "COMPLETED"
+        assert complaints(slurm, job) == ["cannot create the journal: File exists"]
+        assert "Job Name" in dump_node_step(*slurm.files(job))["attributes"]
+    assert target.read_text() == "precious" and not absent.exists()
+    assert (target.stat().st_uid, stat.S_IMODE(target.stat().st_mode)) == (0, 0o666)
+    for path in planted:
+        path.unlink()
+
+
+def test_jobs_succeed_in_a_full_folder(slurm):
+    daemon = (slurm.folder / "slurmd-node1.pid").read_text().strip()
+    inside = ["nsenter", f"--target={daemon}", "--mount"]
+    folder = slurm.profiles / "root"
+    folder.mkdir(exist_ok=True)
+    support.run(*inside, "mount", "-t", "tmpfs", "-o", "size=64k", "tmpfs", folder)
+    disk = Path(f"/proc/{daemon}/root{folder}")
+    try:
+        overtaken = slurm.submit(until("full"), "--profile=task")
+        wait_until(lambda: any(epoch_times(dump(p)) for p in disk.glob("j*") if p.stat().st_size))
+        space = os.statvfs(disk)
+        (disk / "filler").write_bytes(bytes((space.f_bavail - 1) * space.f_bsize))
+        last_block = slurm.submit("true", "--profile=task")
+        assert end_of(slurm, last_block) == "COMPLETED"
+        assert end_of(slurm, slurm.submit("true", "--profile=task")) == "COMPLETED"
+        (slurm.folder / "full").touch()
+        assert end_of(slurm, overtaken) == "COMPLETED"
+
+        assert complaints(slurm, last_block) == [
+            "cannot start the journal: No space left on device"
+        ]
+        assert len(complaints(slurm, overtaken)) == 1
+        (kept,) = disk.glob("journal.*")
+        assert dump(kept)["file_name"].startswith(f"{overtaken}_") and epoch_times(dump(kept))
+    finally:
+        support.run(*inside, "umount", "--lazy", folder)
+
+
+def test_the_journal_stays_if_slurms_file_is_removed_under_the_step(slurm):
+    script = f"rm {slurm.profiles}/root/${{SLURM_JOB_ID}}_batch_*.h5; sleep 2"
+    job = slurm.submit(script, "--profile=task")
+    assert end_of(slurm, job) == "COMPLETED"
+    journal = dump(*journals(slurm, job))
+    assert journal["is_final"] and journal["end_time"] >= epoch_times(journal)[-1]
+    assert complaints(slurm, job) == ["the journal stays, since Slurm's own file has been removed"]
+
+
+def test_a_hundred_short_jobs_leave_no_journal_and_no_error(slurm):
+    old_lines, old_journals = set(log_lines(slurm)), journals(slurm)
+    old_files = set(slurm.profiles.glob("*/*.h5"))
+    script = f'[ -n "$SLURM_RESTART_COUNT" ] || {until("never")}'
+    requeued = slurm.submit(script, "--profile=task", "--requeue", "-w", "node1")
+    await_journals(slurm, requeued, 1)
+    for _ in range(2):
+        slurm.submit("true", "--profile=task", "--array=1-40")
+    for _ in range(19):
+        slurm.submit("srun sleep 1", "--profile=all", "-N2")
+    unprofiled = slurm.submit("srun true")
+    requeue(slurm, requeued)
+    wait_until(lambda: not slurm.jobs())
+
+    assert journals(slurm) == old_journals and not slurm.files(unprofiled)
+    # Slurm's plugin alone logs these too.
+    usual = "TRES ic/sysfs not configured|DUE TO JOB REQUEUE|Ignoring file-less GPU"
+    new_lines = [line for line in log_lines(slurm) if line not in old_lines]
+    errors = [line for line in new_lines if re.search("error|h5prof|HDF5", line)]
+    assert not [line for line in errors if not re.search(usual, line)]
+    files = set(slurm.profiles.glob("*/*.h5")) - old_files
+    jobs = {path.name.split("_")[0] for path in files}
+    assert len(jobs) == 100 and len(files) == 100 + 19 * 2
+    tables = sum(len(support.read_tables(path)) for path in files)
+    script = f'for job; do {support.SLURM_SH5UTIL} -j "$job" || exit; done'
+    assert "error" not in slurm.run("sh", "-c", script, "sh", *jobs).stderr
+    assert sum(len(support.read_tables(f"job_{job}.h5")) for job in jobs) == tables >= 19 * 3
+    assert not any(path.exists() for path in files)
+
+
+def test_an_unknown_release_and_a_sites_own_interval():
+    outdated = recorder_support.OUTDATED_RECORDER
+    with recording_cluster(outdated, [RECORDER.name], H5PROF_SYNC_SECONDS=3600) as slurm:
+        report = slurm.run(support.H5PROF, "doctor", "--recorder", status=1).stdout
+        assert "will keep no journals" in report
+        listing = slurm.run("srun", "--profile=task", "ls", slurm.profiles / "root")
+        assert (listing.stdout, listing.stderr) == ("1_0_node1.h5\n", "")
+        slurm.wait_for_end(1)
+        assert dump_node_step(*slurm.files(1))["attributes"].keys() == SLURMS_ATTRIBUTES
+        assert len(complaints(slurm, 1)) == 1
+
+        # Each step loads the plugin and reads the stack anew.
+        Path(shutil.copy(RECORDER, slurm.folder)).replace(slurm.folder / "plugins" / RECORDER.name)
+        (slurm.folder / "plugstack.conf").write_text("")
+        hourly = slurm.submit(until("seen"), "--profile=task")
+        (slow,) = await_journals(slurm, hourly, 1)
+        time.sleep(1)
+        (slurm.folder / "plugstack.conf").write_text(f"optional {RECORDER.name} sync=1\n")
+        (quick,) = await_journals(slurm, slurm.submit(until("seen"), "--profile=task"), 1)
+        wait_until(lambda: len(epoch_times(dump(quick))) >= 4)
+        assert not epoch_times(dump(slow))
+        (slurm.folder / "seen").touch()
+        wait_until(lambda: not slurm.jobs())
+        finished = dump_node_step(*slurm.files(hourly))
+        assert finished["attributes"].keys() == SLURMS_ATTRIBUTES and epoch_times(finished)
+        assert not journals(slurm)

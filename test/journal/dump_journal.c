@@ -1,0 +1,79 @@
+/* Prints as JSON all that the reader finds in a journal. A row is its values' bits, in hex. */
+#include "plugins/slurm/journal.h"
+
+#include <err.h>
+#include <inttypes.h>
+#include <jansson.h>
+#include <stdlib.h>
+
+static json_t *dump_rows(struct journal *journal, size_t id)
+{
+    const struct journal_table *const table = &journal_contents(journal)->tables[id];
+    const size_t count = (size_t)table->row_count, width = table->field_count;
+    uint64_t *const values = calloc(count + 1, 8 * width);
+    char *const text = malloc(17 * width + 1);
+    const enum journal_status status = journal_read_rows(journal, id, 0, count, values);
+    if (status != JOURNAL_OK)
+        errx(EXIT_FAILURE, "%s", journal_status_text(status));
+    json_t *const rows = json_array();
+    for (size_t row = 0; row < count; row++) {
+        size_t length = 0;
+        for (size_t i = 0; i < width; i++)
+            length += (size_t)sprintf(text + length, " %" PRIx64, values[row * width + i]);
+        json_array_append_new(rows, json_string(text + 1));
+    }
+    free(text);
+    free(values);
+    return rows;
+}
+
+static json_t *dump_tables(struct journal *journal)
+{
+    const struct journal_contents *const contents = journal_contents(journal);
+    json_t *const tables = json_object();
+    for (size_t id = 0; id < contents->table_count; id++) {
+        const struct journal_table *const table = &contents->tables[id];
+        json_t *const fields = json_object();
+        for (size_t i = 0; i < table->field_count; i++)
+            json_object_set_new(fields, table->fields[i].name, json_integer(table->fields[i].type));
+        json_object_set_new(tables, table->path,
+                            json_pack("{so so}", "fields", fields, "rows", dump_rows(journal, id)));
+    }
+    return tables;
+}
+
+static json_t *dump_attributes(const struct journal_contents *contents)
+{
+    json_t *const attributes = json_object();
+    for (size_t i = 0; i < contents->attribute_count; i++) {
+        const struct journal_attribute *const attribute = &contents->attributes[i];
+        json_object_set_new(attributes, attribute->name,
+                            attribute->text ? json_string(attribute->text)
+                                            : json_integer(attribute->number));
+    }
+    return attributes;
+}
+
+int main(int argc, char **argv)
+{
+    static const char *const tails[] = {"none", "torn", "damaged"};
+    if (argc != 2)
+        errx(EXIT_FAILURE, "usage: dump_journal FILE");
+    struct journal *journal;
+    const enum journal_status status = journal_open(argv[1], &journal);
+    if (status != JOURNAL_OK)
+        errx(EXIT_FAILURE, "%s", journal_status_text(status));
+    const struct journal_contents *const contents = journal_contents(journal);
+    json_t *const dump = json_pack(
+        "{ss sI sI sb sI so ss so so}", "file_name", contents->step.file_name, "start_time",
+        (json_int_t)contents->step.start_time, "pid", (json_int_t)contents->step.pid, "is_final",
+        journal_is_final(journal), "lost_rows", (json_int_t)contents->lost_rows, "end_time",
+        contents->has_ended ? json_integer(contents->end_time) : json_null(), "tail",
+        tails[contents->tail], "attributes", dump_attributes(contents), "tables",
+        dump_tables(journal));
+    const int result = json_dumpf(dump, stdout, JSON_INDENT(1));
+    putchar('\n');
+    json_decref(dump);
+    journal_close(journal);
+    return result == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+}
