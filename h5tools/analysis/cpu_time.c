@@ -94,7 +94,7 @@ bool cpu_time_count(const struct outline *outline, const struct gaps *gaps, stru
     }
     for (size_t i = 0; i < gaps->all.count; i++) {
         const struct gap *const gap = &gaps->all.items[i];
-        if (gap->cause == GAP_TOO_SHORT && !name_list_contains(&gaps->doubtful_nodes, gap->node))
+        if (gap->cpu_seconds > 0 && !name_list_contains(&gaps->doubtful_nodes, gap->node))
             unknown += gap->cpu_seconds;
     }
     const bool is_known =

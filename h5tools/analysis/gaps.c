@@ -10,6 +10,10 @@
 /* Time without samples counts as lost if it is this much of the run, and longer than a launch. */
 #define LEAST_SHARE_OF_RUN 0.1
 #define LAUNCH_SECONDS 5.0
+/* A journal that lacks less of the run than this bends no figure much. */
+#define LEAST_LAG_SHARE 0.02
+/* Slurm's default, for a job too young to show its own. */
+#define USUAL_INTERVAL_SECONDS 30.0
 
 struct search {
     const struct job *job;
@@ -32,7 +36,8 @@ bool batch_is_idle(const struct outline *outline)
 /* Takes over `gap.node`, which is NULL after a failure unless the gap is a whole step. */
 static bool add_gap(struct gaps *gaps, const char *step, struct gap gap, struct error *error)
 {
-    gaps->has_loss |= gap.cause != GAP_TOO_SHORT;
+    gaps->has_loss |= gap.cause < GAP_RUNNING;
+    gaps->is_running |= gap.cause == GAP_RUNNING || gap.cause == GAP_SILENT;
     gaps->has_lost_step |= gap.cause == GAP_ABSENT_STEP;
     if ((gap.node || gap.cause == GAP_ABSENT_STEP) && (gap.step = copy_text(step, error)) &&
         array_push(&gaps->all, gap, error))
@@ -49,8 +54,8 @@ static bool add_node_gap(struct gaps *gaps, const char *step, const char *node,
     if (cause != GAP_TOO_SHORT && step_is_numbered(step) &&
         !name_list_append(&gaps->doubtful_nodes, node, error))
         return false;
-    return add_gap(gaps, step, (struct gap){cause, NULL, copy_text(node, error), true, cpu_seconds},
-                   error);
+    return add_gap(gaps, step,
+                   (struct gap){cause, NULL, copy_text(node, error), true, cpu_seconds, 0}, error);
 }
 
 static bool is_long(const struct search *search, double seconds)
@@ -62,6 +67,68 @@ static bool is_long(const struct search *search, double seconds)
 static const struct share *shares_of(const struct search *search, const struct step *step)
 {
     return search->outline->shares.items + step->first_share;
+}
+
+/* Shares from journals */
+
+static bool lacks_end(const struct share *share)
+{
+    return share->node->state == NODE_RUNNING || share->attributes.is_cut_short;
+}
+
+/* The time between the samples of the most often sampled task. */
+static double usual_interval(const struct outline *outline)
+{
+    double interval = USUAL_INTERVAL_SECONDS;
+    uint64_t most_rows = 1;
+    for (size_t i = 0; i < outline->tasks.count; i++) {
+        const struct task *const task = &outline->tasks.items[i];
+        if (task->rows > most_rows) {
+            most_rows = task->rows;
+            interval = (double)(task->times.last - task->times.first) / (double)(most_rows - 1);
+        }
+    }
+    return interval;
+}
+
+static bool judge_journal(const struct search *search, const struct share *share, double interval,
+                          struct error *error)
+{
+    const struct span run = search->outline->span;
+    struct gaps *const gaps = search->gaps;
+    const char *const step = share->node->step, *const node = share->node->name;
+    struct gap gap = {.is_node_named = true, .until = MAX(share->span.end, share->began)};
+    const double lag = (double)(run.end - gap.until);
+    const bool is_behind = lacks_end(share) && lag > 2 * interval + LAUNCH_SECONDS &&
+                           lag > LEAST_LAG_SHARE * span_seconds(run);
+    const bool lacks_rows = share->attributes.lost_rows > 0;
+    if ((lacks_rows || (is_behind && share->is_numbered)) &&
+        !(name_list_append(&gaps->doubtful_nodes, node, error) &&
+          name_list_append(&gaps->uneven_steps, step, error)))
+        return false;
+    if (lacks_rows &&
+        !add_gap(gaps, step, (struct gap){GAP_LOST_ROWS, NULL, copy_text(node, error), true, 0, 0},
+                 error))
+        return false;
+    if (!lacks_end(share))
+        return true;
+    gap.cause = share->attributes.is_cut_short || search->is_over ? GAP_CUT_SHORT
+                : is_behind                                       ? GAP_SILENT
+                                                                  : GAP_RUNNING;
+    if (share->is_numbered && share->task_count == 0 && share->began)
+        gap.cpu_seconds = share->cpus * fmax((double)(run.end - share->began), 0);
+    gap.node = copy_text(node, error);
+    return add_gap(gaps, step, gap, error);
+}
+
+static bool judge_journals(const struct search *search, struct error *error)
+{
+    const struct outline *const outline = search->outline;
+    const double interval = usual_interval(outline);
+    for (size_t i = 0; i < outline->shares.count; i++)
+        if (!judge_journal(search, &outline->shares.items[i], interval, error))
+            return false;
+    return true;
 }
 
 /* Shares without task samples */
@@ -104,7 +171,7 @@ static bool find_empty_shares(const struct search *search, const struct step *st
                                                                     shares + step->share_count;
     struct witness witness = {.latest_end = latest_end};
     for (const struct share *share = shares; share < end; share++)
-        witness.has_tables |= share->has_tables && share->task_count == 0;
+        witness.has_tables |= share->has_tables && share->task_count == 0 && !lacks_end(share);
     for (size_t i = step->first_task; i < step->first_task + step->task_count; i++)
         if (outline->tasks.items[i].times.last > outline->tasks.items[i].times.first)
             witness.first_sample = outline->tasks.items[i].times.first;
@@ -112,8 +179,8 @@ static bool find_empty_shares(const struct search *search, const struct step *st
     for (const struct share *share = shares; share < end; share++) {
         const bool is_unreadable = share->node->state == NODE_UNREADABLE;
         /* A job that profiles no task at all lacks nothing. */
-        if (!is_unreadable &&
-            (share->task_count > 0 || (share->has_tables && !outline->has_source[SOURCE_TASK])))
+        if (!is_unreadable && (share->task_count > 0 || lacks_end(share) ||
+                               (share->has_tables && !outline->has_source[SOURCE_TASK])))
             continue;
         const double seconds = share->has_tables ? span_seconds(share->span)
                                                  : fmin((double)(latest_end - share->began),
@@ -149,7 +216,7 @@ static bool fill_numbers(struct gaps *gaps, const char *step, const char *before
     for (int64_t i = 1; *is_filled && i <= count; i++) {
         char *const name =
             format_text(error, "%.*s%0*" PRId64, (int)stem, before, (int)digits, number + i);
-        if (!add_gap(gaps, step, (struct gap){GAP_ABSENT, NULL, name, true, 0}, error))
+        if (!add_gap(gaps, step, (struct gap){GAP_ABSENT, NULL, name, true, 0, 0}, error))
             return false;
     }
     return true;
@@ -168,7 +235,7 @@ static bool add_absent_nodes(struct gaps *gaps, const char *step, const struct s
         format_text(error, "%" PRId64 " node%s %s %s%s%s", count, count == 1 ? "" : "s",
                     before ? "between" : "before", before ? before->node->name : "",
                     before ? " and " : "", after->node->name);
-    return add_gap(gaps, step, (struct gap){GAP_ABSENT, NULL, place, false, 0}, error);
+    return add_gap(gaps, step, (struct gap){GAP_ABSENT, NULL, place, false, 0, 0}, error);
 }
 
 static int compare_indices(const void *left, const void *right)
@@ -246,7 +313,7 @@ static bool find_absent_nodes(const struct search *search, const struct step *st
             gaps, step->name,
             (struct gap){GAP_ABSENT, NULL,
                          format_text(error, "a node after %s", order[count - 1]->node->name), false,
-                         0},
+                         0, 0},
             error);
     free(order);
     return done && (gaps->all.count == known || doubt_other_nodes(search, step, error));
@@ -322,13 +389,14 @@ bool gaps_find(const struct job *job, const struct outline *outline, struct gaps
 {
     /* Slurm ends a job's steps with its batch step. */
     struct search search = {job, outline, gaps,
-                            .is_over = outline->batch && outline->batch->has_tables};
+                            .is_over = outline->batch && outline->batch->has_tables &&
+                                       !lacks_end(outline->batch)};
     for (size_t i = 0; i < outline->tasks.count; i++) {
         const struct table_times *const times = &outline->tasks.items[i].times;
         search.sampling_interval =
             fmax(search.sampling_interval, (double)(times->first - times->covered.start));
     }
-    bool found = search_steps(&search, error);
+    bool found = search_steps(&search, error) && judge_journals(&search, error);
     array_free(&search.numbered);
     for (size_t i = 0; found && i < job_unread_count(job); i++) {
         const struct unread_node *const node = job_unread(job, i);
@@ -340,6 +408,7 @@ bool gaps_find(const struct job *job, const struct outline *outline, struct gaps
     if (gaps->all.count > 0)
         qsort(gaps->all.items, gaps->all.count, sizeof *gaps->all.items, compare_gaps);
     name_list_sort(&gaps->doubtful_nodes);
+    name_list_sort(&gaps->uneven_steps);
     return found;
 }
 
@@ -351,4 +420,5 @@ void gaps_free(struct gaps *gaps)
     }
     array_free(&gaps->all);
     name_list_free(&gaps->doubtful_nodes);
+    name_list_free(&gaps->uneven_steps);
 }

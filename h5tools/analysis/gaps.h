@@ -15,7 +15,11 @@ enum gap_cause {
     GAP_ABSENT,      /* There is no file of a node. */
     GAP_ABSENT_STEP, /* Or of a whole step. */
     GAP_UNPROFILED,  /* It has the node's series, but not its tasks'. */
-    GAP_TOO_SHORT,   /* It ended before its first sample. Nothing was lost. */
+    GAP_CUT_SHORT,   /* It died, and has the samples that the recorder had saved. */
+    GAP_SILENT,    /* It has not been seen to end, but its journal has fallen behind the others. */
+    GAP_LOST_ROWS, /* The recorder dropped some. */
+    GAP_RUNNING,   /* It has all its samples so far. Nothing was lost. */
+    GAP_TOO_SHORT, /* It ended before its first sample. Nothing was lost. */
     GAP_CAUSE_COUNT,
 };
 
@@ -26,13 +30,17 @@ struct gap {
      */
     char *node;
     bool is_node_named;
-    double cpu_seconds; /* At most, that GAP_TOO_SHORT held. */
+    double cpu_seconds; /* At most, that it held with no time for a sample. */
+    int64_t until;      /* Where the samples of a node from a journal end. Otherwise 0. */
 };
 
 /* Start from {0}. */
 struct gaps {
     ARRAY(struct gap) all; /* By step, then by cause. */
-    bool has_loss;         /* Some cause is not GAP_TOO_SHORT. */
+    bool has_loss;         /* Some cause comes before GAP_RUNNING. */
+    bool is_running;
+    /* Steps in which a node has some task samples but not all, so its tasks seem to do less. */
+    struct name_list uneven_steps;
     bool has_lost_step;
     /* Nodes on which a lost task ran, or may have. How busy their CPUs were is unknown. */
     struct name_list doubtful_nodes;

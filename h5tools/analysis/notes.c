@@ -5,6 +5,7 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <sys/param.h>
 
 /* A job of a thousand short steps gets no thousand notes. */
 #define MOST_NOTES_OF_A_KIND 8U
@@ -15,6 +16,7 @@
 static const struct {
     const char *name, *title;
 } kinds[NOTE_KIND_COUNT] = {
+    [NOTE_RUNNING] = {"running", "The job is running"},
     [NOTE_MISSING] = {"missing", "Part of the job is missing"},
     [NOTE_REQUEUED] = {"requeued", "The job ran more than once"},
     [NOTE_PAGE_CACHE] = {"page-cache", "Memory includes the page cache"},
@@ -27,13 +29,16 @@ static const struct {
 static const char *const causes[GAP_CAUSE_COUNT] = {
     [GAP_UNREADABLE] = "the file is unreadable, as when a step is running or its node died",
     [GAP_UNFINISHED] =
-        "no samples have been written; the step is running, or died, or ended before "
-        "its first sample",
+        ("no samples have been written; the step is running, or died, or ended before "
+         "its first sample"),
     [GAP_DIED] =
         "the file has no samples; the node died, or its tasks ended before their first sample",
     [GAP_ABSENT] = "the file is missing",
     [GAP_ABSENT_STEP] = "all its files are missing, or it was not profiled",
     [GAP_UNPROFILED] = "the file has no samples of its tasks",
+    [GAP_CUT_SHORT] = "the profile was cut short, as when a node dies",
+    [GAP_SILENT] = "the journal has fallen behind, so the node has died or its writes are late",
+    [GAP_LOST_ROWS] = "some samples were dropped, since the file system did not take them in time",
     [GAP_TOO_SHORT] = "the step ended before its tasks' first sample",
 };
 
@@ -73,35 +78,58 @@ static size_t count_alike(const struct gaps *gaps, size_t first)
     return count;
 }
 
-static char *describe_gaps(const struct gap *gaps, size_t count, struct error *error)
+static char *describe_gaps(const struct gap *gaps, size_t count, int64_t start, struct error *error)
 {
+    int64_t until = 0;
+    for (size_t i = 0; i < count; i++)
+        until = MAX(until, gaps[i].until);
+    char end[160] = "";
+    if (until && start)
+        snprintf(end, sizeof end, " Its samples end %s into the job, at %s.",
+                 human_duration((double)MAX(until - start, 0)).text, human_date(until).text);
     const char **const names = allocate(count, sizeof *names, error);
     for (size_t i = 0; names && i < count; i++)
         names[i] = gaps[i].node;
     char *const ranges = names && count > 1 ? node_ranges(names, count) : NULL;
     const char *const nodes = count > 1 ? ranges : gaps->node;
-    char *const text = format_text(error, "Step %s%s%s: %s.", gaps->step, nodes ? " on " : "",
-                                   nodes ? nodes : "", causes[gaps->cause]);
+    char *const text = format_text(error, "Step %s%s%s: %s.%s", gaps->step, nodes ? " on " : "",
+                                   nodes ? nodes : "", causes[gaps->cause], end);
     free(ranges);
     free(names);
     return text;
 }
 
-static bool note_gaps(const struct gaps *gaps, enum note_kind kind, struct notes *notes,
+static bool note_gaps(const struct usage *usage, enum note_kind kind, struct notes *notes,
                       struct error *error)
 {
+    const struct gaps *const gaps = &usage->gaps;
     size_t sentences = 0;
     for (size_t first = 0, count; first < gaps->all.count; first += count) {
         const struct gap *const gap = &gaps->all.items[first];
         count = count_alike(gaps, first);
-        if ((gap->cause == GAP_TOO_SHORT) == (kind == NOTE_UNSAMPLED) &&
+        if (gap->cause != GAP_RUNNING &&
+            (gap->cause == GAP_TOO_SHORT) == (kind == NOTE_UNSAMPLED) &&
             ++sentences <= MOST_NOTES_OF_A_KIND &&
-            !notes_add(notes, kind, describe_gaps(gap, count, error), error))
+            !notes_add(notes, kind, describe_gaps(gap, count, usage->outline.span.start, error),
+                       error))
             return false;
     }
     return sentences <= MOST_NOTES_OF_A_KIND ||
            notes_add(notes, kind,
                      format_text(error, "And %zu more such.", sentences - MOST_NOTES_OF_A_KIND),
+                     error);
+}
+
+static bool note_running(const struct usage *usage, struct notes *notes, struct error *error)
+{
+    const int64_t until = usage->outline.span.end;
+    return !usage->gaps.is_running ||
+           notes_add(notes, NOTE_RUNNING,
+                     format_text(error,
+                                 "The job is still running, unless its nodes have died. %s%s.",
+                                 until ? "The figures go up to its last sample, at "
+                                       : "It has no samples yet",
+                                 until ? human_date(until).text : ""),
                      error);
 }
 
@@ -175,11 +203,10 @@ static bool note_energy(enum power_scope scope, struct notes *notes, struct erro
 bool notes_write(const struct usage *usage, const struct thresholds *thresholds,
                  struct notes *notes, struct error *error)
 {
-    return note_gaps(&usage->gaps, NOTE_MISSING, notes, error) &&
+    return note_running(usage, notes, error) && note_gaps(usage, NOTE_MISSING, notes, error) &&
            note_earlier_run(&usage->outline, notes, error) &&
            note_page_cache(&usage->outline, thresholds, notes, error) &&
-           note_gaps(&usage->gaps, NOTE_UNSAMPLED, notes, error) &&
-           note_estimate(usage, notes, error) &&
+           note_gaps(usage, NOTE_UNSAMPLED, notes, error) && note_estimate(usage, notes, error) &&
            note_energy(usage->summary.energy_scope, notes, error) &&
            (usage->garbage == 0 ||
             notes_add(notes, NOTE_GARBAGE,

@@ -9,6 +9,7 @@
 
 /* Those before NOTE_FIRST_MINOR are worth a line even in a list of many jobs. */
 enum note_kind {
+    NOTE_RUNNING,
     NOTE_MISSING,
     NOTE_REQUEUED,
     NOTE_PAGE_CACHE,

@@ -8,9 +8,9 @@ bool record_from_usage(const struct job *job, const struct usage *usage, bool ma
     const bool is_whole = shows_all_work(usage, is_excerpt);
     record->id = job_id(job);
     record->summary = usage->summary;
-    record->completeness = usage->gaps.has_loss               ? JOB_INCOMPLETE
-                           : is_whole && !job_is_excerpt(job) ? JOB_COMPLETE
-                                                              : COMPLETENESS_UNKNOWN;
+    record->completeness = usage->gaps.has_loss || usage->gaps.is_running ? JOB_INCOMPLETE
+                           : is_whole && !job_is_excerpt(job)             ? JOB_COMPLETE
+                                                                          : COMPLETENESS_UNKNOWN;
     record->total_bytes = usage->summary.read_bytes + usage->summary.write_bytes;
     record->io_fraction = NAN;
     return judge_profile(usage, is_excerpt, thresholds, &record->findings, error) &&

@@ -34,6 +34,10 @@ void input_name_unread(const struct job *job)
     for (size_t i = 0; i < job_unread_count(job); i++)
         if (job_unread(job, i)->complaint)
             cli_say("%s; left out", job_unread(job, i)->complaint);
+    if (job_is_running(job))
+        cli_say("%s: has steps that are still running, or whose node died; reading their samples "
+                "so far",
+                job_name(job));
 }
 
 enum exit_status input_open(struct input_options *input, int argc, char **argv, struct job **job)

@@ -29,7 +29,7 @@ struct input_options {
  */
 enum exit_status input_open(struct input_options *input, int argc, char **argv, struct job **job);
 
-/* Warns of each node-step file that was left out. */
+/* Warns of each node-step file that was left out, and says so if the job is running. */
 void input_name_unread(const struct job *job);
 
 /* Closes the job, prints the error unless `succeeded`, and gives the exit status. */

@@ -13,10 +13,10 @@
 #define CACHE_BYTES (64U << 10)
 #define LARGEST_CACHE_BYTES (16U << 20)
 
-static bool configure_access(hid_t access)
+bool file_limit_caches(hid_t access)
 {
     H5AC_cache_config_t cache = {.version = H5AC__CURR_CACHE_CONFIG_VERSION};
-    if (H5Pset_fapl_sec2(access) < 0 || H5Pget_mdc_config(access, &cache) < 0)
+    if (H5Pget_mdc_config(access, &cache) < 0)
         return false;
     cache.set_initial_size = true;
     cache.initial_size = cache.min_size = CACHE_BYTES;
@@ -24,13 +24,18 @@ static bool configure_access(hid_t access)
     cache.incr_mode = H5C_incr__off;
     cache.decr_mode = H5C_decr__off;
     cache.flash_incr_mode = H5C_flash_incr__add_space;
+    /* Each chunk is read once, so a chunk cache would only cost time. */
+    return H5Pset_mdc_config(access, &cache) >= 0 && H5Pset_cache(access, 0, 1, 0, 0) >= 0;
+}
+
+static bool configure_access(hid_t access)
+{
 #if H5_VERSION_GE(1, 10, 7)
     /* A reader's lock would make a requeued job fail to create its files. */
     if (H5Pset_file_locking(access, false, true) < 0)
         return false;
 #endif
-    /* Each chunk is read once, so a chunk cache would only cost time. */
-    return H5Pset_mdc_config(access, &cache) >= 0 && H5Pset_cache(access, 0, 1, 0, 0) >= 0;
+    return H5Pset_fapl_sec2(access) >= 0 && file_limit_caches(access);
 }
 
 static bool explain_open_failure(const char *path, const char *hint, struct error *error)
@@ -67,10 +72,22 @@ bool file_open(const char *path, hid_t *file, struct error *error)
     return file_open_with_hint(path, "damaged or incomplete", file, error);
 }
 
+static bool lies_in_memory(hid_t file)
+{
+    /* Asking for the driver is slow, and a file that was opened for reading is never such. */
+    unsigned intent = 0;
+    if (H5Fget_intent(file, &intent) < 0 || intent == H5F_ACC_RDONLY)
+        return false;
+    SCOPED hid_t access = H5Fget_access_plist(file);
+    return H5Pget_driver(access) == H5FD_CORE;
+}
+
 int file_descriptor(hid_t file)
 {
     void *handle = NULL;
-    return H5Fget_vfd_handle(file, H5P_DEFAULT, &handle) < 0 ? -1 : *(const int *)handle;
+    return lies_in_memory(file) || H5Fget_vfd_handle(file, H5P_DEFAULT, &handle) < 0
+               ? -1
+               : *(const int *)handle;
 }
 
 hsize_t file_user_block_size(hid_t file)

@@ -14,7 +14,10 @@ bool file_open(const char *path, hid_t *file, struct error *error);
 /* For a caller that knows better than "damaged or incomplete" why HDF5 might refuse this file. */
 bool file_open_with_hint(const char *path, const char *hint, hid_t *file, struct error *error);
 
-/* Of a file that these opened. It stays HDF5's: neither close it nor move its offset. */
+/* Gives a file access list those small caches. */
+bool file_limit_caches(hid_t access);
+
+/* It stays HDF5's: neither close it nor move its offset. Negative for a file in memory. */
 int file_descriptor(hid_t file);
 
 /*

@@ -4,6 +4,7 @@
 #include "h5tools/job/files.h"
 #include "h5tools/job/layout.h"
 #include "h5tools/job/missing.h"
+#include "h5tools/job/snapshot.h"
 #include "h5tools/job/table.h"
 #include "h5tools/slurm/node_list.h"
 
@@ -125,10 +126,10 @@ bool job_open_node(struct job *job, const struct node_step *node, hid_t *file, h
 {
     /* The node-steps are the job's own; only its callers may not change them. */
     struct node_step *const own = (struct node_step *)(uintptr_t)node; // NOLINT(*-no-int-to-ptr)
-    if (!switch_file(job, node->file, error) &&
+    if (!node->snapshot && !switch_file(job, node->file, error) &&
         !(node->written && has_gone(node->file) && follow_merge(job, own, error)))
         return false;
-    *file = job->open_file;
+    *file = node->snapshot ? node->snapshot : job->open_file;
     return group_open(*file, node->group, group, error) || fail_within(error, "%s", node->file);
 }
 
@@ -142,11 +143,21 @@ bool job_node_attributes(struct job *job, const struct node_step *node,
 {
     hid_t file;
     SCOPED hid_t group = H5I_INVALID_HID;
-    return job_open_node(job, node, &file, &group, error) &&
-           (node_read_attributes(group, attributes, error) || node_step_fail(node, error));
+    if (!job_open_node(job, node, &file, &group, error))
+        return false;
+    if (!node_read_attributes(group, attributes, error))
+        return node_step_fail(node, error);
+    attributes->is_cut_short &= node->state != NODE_RUNNING;
+    return true;
 }
 
 /* Listing the node-steps */
+
+struct journal_node {
+    struct node_step node;
+    int64_t start;
+    uint64_t rows;
+};
 
 struct opening {
     struct job *job;
@@ -155,6 +166,7 @@ struct opening {
     size_t merged;                /* So many of the nodes are the job file's, and in order. */
     struct timespec merged_at;
     struct table *table;
+    ARRAY(struct journal_node) journals; /* It owns their snapshots until the job takes them. */
 };
 
 static bool is_selected(const struct opening *opening, const char *step, const char *node)
@@ -203,8 +215,9 @@ static bool add_merged_node(void *context, const char *step, const char *node, c
 {
     const struct opening *const opening = context;
     const enum node_state state = state_of(missing_nodes_find(&opening->missing, step, node));
-    return add_node(
-        opening, (struct node_step){step, node, state, opening->job->main_file, group, 0}, error);
+    return add_node(opening,
+                    (struct node_step){step, node, state, opening->job->main_file, group, 0, 0},
+                    error);
 }
 
 static bool list_job_file(struct opening *opening, struct error *error)
@@ -243,7 +256,7 @@ static bool list_node_step_file(struct opening *opening, struct error *error)
         add_node(opening,
                  (struct node_step){is_named ? name.step.text : STEP_OF_RENAMED_FILE, node,
                                     state_of_unmerged(job->open_file, node), job->main_file, node,
-                                    0},
+                                    0, 0},
                  error);
     free(node);
     return listed;
@@ -332,9 +345,13 @@ static bool add_unmerged_file(struct opening *opening, const struct node_step_fi
                               struct error *error)
 {
     struct job *const job = opening->job;
-    struct node_step node = {file->step.text, file->node,
-                             NODE_COMPLETE,   add_file(job, file->path, error),
-                             file->node,      0};
+    struct node_step node = {file->step.text,
+                             file->node,
+                             NODE_COMPLETE,
+                             add_file(job, file->path, error),
+                             file->node,
+                             0,
+                             0};
     if (!node.file)
         return false;
     if (!is_selected(opening, node.step, node.name))
@@ -372,6 +389,103 @@ static int compare_unread(const void *left, const void *right)
     return order ? order : strcmp(a->name, b->name);
 }
 
+/* It comes before Slurm's own file is opened, which is then whole if the journal has gone. */
+static bool take_journal(struct opening *opening, const struct node_step_file *file,
+                         struct error *error)
+{
+    struct job *const job = opening->job;
+    struct node_step node = {.step = file->step.text,
+                             .name = file->node,
+                             .file = add_file(job, file->path, error),
+                             .group = file->node};
+    if (!node.file)
+        return false;
+    if (!is_selected(opening, node.step, node.name))
+        return add_node(opening, node, error);
+    struct error cause;
+    struct snapshot snapshot;
+    if (!keep_texts(job, &node, error) ||
+        !array_reserve(&opening->journals, opening->journals.count + 1, error))
+        return false;
+    const enum snapshot_status status = snapshot_take(node.file, true, &snapshot, &cause);
+    if (status == SNAPSHOT_TAKEN) {
+        node.state = snapshot.is_final ? NODE_COMPLETE : NODE_RUNNING;
+        node.snapshot = snapshot.file;
+        opening->journals.items[opening->journals.count++] =
+            (struct journal_node){node, journal_start_of(node.file), snapshot.rows};
+        error_set(&cause, "%s: what follows its first %" PRIu64 " rows is damaged", node.file,
+                  snapshot.rows);
+    }
+    const struct unread_node unread = {node.step, node.name, NODE_UNREADABLE, cause.message, 0};
+    const bool is_named = opening->request->path && strcmp(opening->request->path, node.file) == 0;
+    if (is_named && status != SNAPSHOT_TAKEN)
+        return fail(error, "%s", cause.message);
+    return !(status == SNAPSHOT_FAILED || snapshot.is_damaged) || add_unread(job, unread, error);
+}
+
+/* Whether a file holds a later run than the journal, or all its rows of the same one. */
+static bool is_outdone(struct job *job, const struct journal_node *journal,
+                       const struct node_step *rival)
+{
+    struct error ignored;
+    struct node_attributes own, rivals;
+    if (!job_node_attributes(job, &journal->node, &own, &ignored))
+        return true;
+    hid_t file;
+    SCOPED hid_t group = H5I_INVALID_HID;
+    if (!job_open_node(job, rival, &file, &group, &ignored) ||
+        !node_read_attributes(group, &rivals, &ignored))
+        return false;
+    if (own.local_start != rivals.local_start)
+        return own.local_start < rivals.local_start;
+    const int64_t rows = node_count_rows(file, group);
+    return rows >= (int64_t)journal->rows && (rows > 0 || rivals.is_cut_short);
+}
+
+static int compare_journals(const void *left, const void *right)
+{
+    const struct journal_node *const a = left, *const b = right;
+    const int order = compare_nodes(&a->node, &b->node);
+    return order ? order : (a->start < b->start) - (a->start > b->start);
+}
+
+/* Slurm's file is unreadable while a step runs, which is no news if the journal is there. */
+static void excuse_unread(struct opening *opening, size_t first)
+{
+    struct job *const job = opening->job;
+    size_t kept = first;
+    for (size_t i = first; i < job->unread.count; i++) {
+        const struct unread_node unread = job->unread.items[i];
+        const struct node_step *const node =
+            find_node(job, job->nodes.count, unread.step, unread.name);
+        if (!node || !node->snapshot)
+            job->unread.items[kept++] = unread;
+    }
+    job->unread.count = kept;
+}
+
+/* Puts each node-step's latest journal among the sorted nodes, unless a file has outdone it. */
+static bool adopt_journals(struct opening *opening, struct error *error)
+{
+    struct job *const job = opening->job;
+    struct journal_node *const journals = opening->journals.items;
+    const size_t count = opening->journals.count, sorted = job->nodes.count;
+    if (count == 0 || !array_reserve(&job->nodes, sorted + count, error))
+        return count == 0;
+    qsort(journals, count, sizeof *journals, compare_journals);
+    for (size_t i = 0; i < count; i++) {
+        struct node_step *const node = &journals[i].node;
+        struct node_step *const rival = find_node(job, sorted, node->step, node->name);
+        if ((i > 0 && compare_nodes(&journals[i - 1].node, node) == 0) ||
+            (rival && is_outdone(job, &journals[i], rival)))
+            continue;
+        *(rival ? rival : &job->nodes.items[job->nodes.count++]) = *node;
+        node->snapshot = 0;
+    }
+    qsort(job->nodes.items, job->nodes.count, sizeof *job->nodes.items, compare_nodes);
+    return true;
+}
+
 /* Adds what the job file knows that it lacks, unless another file has made that good or says so. */
 static bool add_missing(const struct opening *opening, struct error *error)
 {
@@ -399,7 +513,11 @@ static bool add_files(struct opening *opening, const char *main_file,
         (count > 0 && !(opening->table = table_create(job, error))))
         return false;
     for (size_t i = 0; i < count; i++)
-        if (!add_unmerged_file(opening, &files[i], error))
+        if (is_journal_name(files[i].path) && !take_journal(opening, &files[i], error))
+            return false;
+    const size_t unread_journals = job->unread.count;
+    for (size_t i = 0; i < count; i++)
+        if (!is_journal_name(files[i].path) && !add_unmerged_file(opening, &files[i], error))
             return false;
     struct node_step *const nodes = job->nodes.items;
     if (job->nodes.count > opening->merged)
@@ -408,7 +526,27 @@ static bool add_files(struct opening *opening, const char *main_file,
         if (compare_nodes(&nodes[i - 1], &nodes[i]) == 0)
             return fail(error, "%s and %s hold the same step and node; choose with --user or -p",
                         nodes[i - 1].file, nodes[i].file);
+    if (!adopt_journals(opening, error))
+        return false;
+    excuse_unread(opening, unread_journals);
     return add_missing(opening, error);
+}
+
+static bool add_given_files(struct opening *opening, struct error *error)
+{
+    const struct job_request *const request = opening->request;
+    struct node_step_name name;
+    if (!request->path || !node_step_name_parse(request->path, &name) || name.journal_start < 0)
+        return add_files(opening, request->path, request->files, request->file_count, error);
+    opening->job->id = name.job;
+    opening->job->is_excerpt = true;
+    char *const texts =
+        format_text(error, "%s%c%.*s", request->path, '\0', (int)name.node_length, name.node);
+    if (!keep(opening->job, texts, error))
+        return false;
+    const struct node_step_file journal = {
+        .path = texts, .node = texts + strlen(texts) + 1, .step = name.step};
+    return add_files(opening, NULL, &journal, 1, error);
 }
 
 /* Job ids come round again, so two users' files are two jobs. */
@@ -471,12 +609,14 @@ bool job_open(const struct job_request *request, struct job **opened, struct err
     job->name = request->path ? copy_text(request->path, error)
                               : format_text(error, "job %" PRIu32, job->id);
     struct opening opening = {.job = job, .request = request};
-    const bool listed = job->name && (request->path || request->file_count
-                                          ? add_files(&opening, request->path, request->files,
-                                                      request->file_count, error)
-                                          : find_files(&opening, error));
+    const bool listed =
+        job->name && (request->path || request->file_count ? add_given_files(&opening, error)
+                                                           : find_files(&opening, error));
     table_destroy(opening.table);
     missing_nodes_free(&opening.missing);
+    for (size_t i = 0; i < opening.journals.count; i++)
+        handle_close(&opening.journals.items[i].node.snapshot);
+    array_free(&opening.journals);
     job->is_excerpt |= job->unselected.count > 0;
     return listed && require_nodes(job, request, error);
 }
@@ -486,6 +626,8 @@ void job_close(struct job *job)
     if (!job)
         return;
     job_release_file(job);
+    for (size_t i = 0; i < job->nodes.count; i++)
+        handle_close(&job->nodes.items[i].snapshot);
     for (size_t i = 0; i < job->texts.count; i++)
         free(job->texts.items[i]);
     array_free(&job->texts);
@@ -512,6 +654,14 @@ const char *job_name(const struct job *job)
 bool job_is_excerpt(const struct job *job)
 {
     return job->is_excerpt;
+}
+
+bool job_is_running(const struct job *job)
+{
+    for (size_t i = 0; job && i < job->nodes.count; i++)
+        if (job->nodes.items[i].state == NODE_RUNNING)
+            return true;
+    return false;
 }
 
 size_t job_node_count(const struct job *job)

@@ -1,5 +1,6 @@
 /*
- * Reading a job, whichever files hold it: a job file, node-step files, or some of each.
+ * Reading a job, whichever files hold it: a job file, node-step files, the recorder's journals, or
+ * some of each.
  *
  * A job is a list of node-steps, each one node's share of one step. A node-step holds tables, which
  * table.h reads as they are stored and samples.h reads as Slurm meant them:
@@ -12,7 +13,8 @@
  *     job_close(job);
  *
  * A job keeps about 100 bytes for each node-step, and nothing for a table. If a merge removes a
- * node-step file while the job is open, reading goes on from the job file.
+ * node-step file while the job is open, reading goes on from the job file. A journal is read as it
+ * stood when the job was opened, and its rows stay in memory, compressed.
  */
 #ifndef H5TOOLS_JOB_JOB_H
 #define H5TOOLS_JOB_JOB_H
@@ -42,6 +44,8 @@ enum node_state {
     /* No table has been written: its step is running, or died, or ended before its first sample. */
     NODE_UNFINISHED,
     NODE_UNREADABLE,
+    /* It comes from a journal, and nothing shows that its step is over. Its node may have died. */
+    NODE_RUNNING,
 };
 
 struct node_step {
@@ -52,6 +56,7 @@ struct node_step {
     const char *file;
     const char *group; /* Its path in that file. */
     int64_t written;   /* When an unmerged file last changed. */
+    int64_t snapshot;  /* The open file that stands for a journal, or 0. */
 };
 
 /* A selected node-step that cannot be read at all. */
@@ -82,6 +87,8 @@ uint32_t job_id(const struct job *job);
 const char *job_name(const struct job *job);
 /* Only some steps or nodes were asked for, or a single node-step file. */
 bool job_is_excerpt(const struct job *job);
+/* Some selected node-step is NODE_RUNNING. Accepts NULL. */
+bool job_is_running(const struct job *job);
 
 /* The selected node-steps, by step and then by name, both in strcmp() order as sh5util has them. */
 size_t job_node_count(const struct job *job);
@@ -96,6 +103,8 @@ struct node_attributes {
     int64_t cpus_per_task;
     /* When its step began by the node's wall clock, in seconds as if its time zone were UTC. */
     int64_t local_start;
+    int64_t lost_rows; /* That the recorder had no room for. */
+    bool is_cut_short; /* Its step died, and its samples are those that the recorder had saved. */
 };
 
 bool job_node_attributes(struct job *job, const struct node_step *node,

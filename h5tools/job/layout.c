@@ -2,6 +2,7 @@
 
 #include "h5tools/base/memory.h"
 #include "h5tools/job/job.h"
+#include "h5tools/job/snapshot.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -17,6 +18,12 @@ bool profile_file_open(const char *path, hid_t *file, struct error *error)
     struct node_step_name name;
     if (!node_step_name_parse(path, &name))
         return file_open(path, file, error);
+    if (name.journal_start >= 0) {
+        struct snapshot snapshot;
+        const bool is_taken = snapshot_take(path, true, &snapshot, error) == SNAPSHOT_TAKEN;
+        *file = snapshot.file;
+        return is_taken;
+    }
     return file_open_with_hint(path, "its step is running, its node died, or it is damaged", file,
                                error);
 }
@@ -101,10 +108,9 @@ bool file_identify(hid_t file, enum file_kind *kind, struct error *error)
 /* HDF5 holds an exclusive lock on a file that it has open for writing. */
 static bool is_being_written(hid_t file)
 {
-    void *handle = NULL;
-    if (H5Fget_vfd_handle(file, H5P_DEFAULT, &handle) < 0)
+    const int descriptor = file_descriptor(file);
+    if (descriptor < 0)
         return false;
-    const int descriptor = *(const int *)handle;
     if (flock(descriptor, LOCK_SH | LOCK_NB) != 0)
         return errno == EWOULDBLOCK;
     flock(descriptor, LOCK_UN);
@@ -191,11 +197,15 @@ bool job_file_visit_nodes(hid_t file, node_group_visitor *visit, void *context, 
 bool node_read_attributes(hid_t node, struct node_attributes *attributes, struct error *error)
 {
     char *start_time = NULL;
-    if (!attribute_read_integer(node, "Node Index", &attributes->index, error) ||
+    int64_t cut_short = -1;
+    if (!attribute_read_integer(node, CUT_SHORT_ATTRIBUTE, &cut_short, error) ||
+        !attribute_read_integer(node, LOST_ROWS_ATTRIBUTE, &attributes->lost_rows, error) ||
+        !attribute_read_integer(node, "Node Index", &attributes->index, error) ||
         !attribute_read_integer(node, "Number of Tasks", &attributes->task_count, error) ||
         !attribute_read_integer(node, "CPUs per Task", &attributes->cpus_per_task, error) ||
-        !attribute_read_text(node, "Start Time", &start_time, error))
+        !attribute_read_text(node, START_TIME_ATTRIBUTE, &start_time, error))
         return false;
+    attributes->is_cut_short = cut_short > 0;
     struct tm wall_clock = {0};
     const bool is_date = start_time && strptime(start_time, "%a %b %d %T %Y", &wall_clock);
     attributes->local_start = is_date ? timegm(&wall_clock) : -1;

@@ -24,6 +24,10 @@
 #define NODE_COUNT_ATTRIBUTE "Number of Nodes"
 /* Text on a node's group. */
 #define NODE_NAME_ATTRIBUTE "Node Name"
+#define START_TIME_ATTRIBUTE "Start Time"
+/* Integers on the group of a node that came from a journal. docs/recorder.md defines them. */
+#define CUT_SHORT_ATTRIBUTE "Cut Short"
+#define LOST_ROWS_ATTRIBUTE "Lost Rows"
 
 enum file_kind {
     FILE_KIND_JOB,
@@ -31,7 +35,7 @@ enum file_kind {
     FILE_KIND_OTHER, /* HDF5, but no profile. */
 };
 
-/* As file_open(), but the error says why a node-step file may be unreadable. */
+/* As file_open(), but it says why a node-step file may be unreadable, and it takes a journal. */
 bool profile_file_open(const char *path, hid_t *file, struct error *error);
 /* The layout from before Slurm 15.08 is an error that says so. */
 bool file_identify(hid_t file, enum file_kind *kind, struct error *error);

@@ -3,6 +3,7 @@
 #include "h5tools/hdf5/handles.h"
 #include "h5tools/hdf5/loss.h"
 #include "h5tools/job/files.h"
+#include "h5tools/job/snapshot.h"
 #include "h5tools/job/walk.h"
 
 #include <string.h>
@@ -181,6 +182,13 @@ static bool read_storage(struct cursor *cursor, struct table_storage *storage, s
                                          [TABLE_OTHER_FILTER] = "other"};
     const struct table *const table = &cursor->table;
     const struct row_shape *const shape = &cursor->member->shape;
+    if (table->node->snapshot) {
+        *storage = (struct table_storage){.codec = "journal",
+                                          .raw_bytes = table->rows * shape->row_size,
+                                          .stored_bytes =
+                                              journal_bytes_of(table->rows, table->field_count)};
+        return true;
+    }
     const hid_t dataset = walk_dataset(cursor->walk, error);
     if (dataset < 0)
         return false;

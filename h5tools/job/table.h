@@ -98,7 +98,7 @@ bool table_read_columns(struct table *table, uint64_t first, size_t rows, size_t
                         const size_t *fields, union cell *const *columns, struct error *error);
 
 struct table_storage {
-    const char *codec;         /* "none", "prof", "gzip" or "other". */
+    const char *codec;         /* "none", "prof", "gzip", "other" or "journal". */
     uint64_t raw_bytes;        /* Of its rows in the file's own types. */
     uint64_t stored_bytes;     /* Of its chunks, without HDF5's own records. */
     double bounds[MAX_FIELDS]; /* How far a tolerance may have moved each field; 0 if exact. */

@@ -78,11 +78,9 @@ void walk_destroy(struct walk *walk)
 
 void walk_use_file(struct walk *walk, hid_t file, enum walk_mode mode)
 {
-    void *descriptor = NULL;
+    const int descriptor = mode == WALK_SAMPLES ? file_descriptor(file) : -1;
     walk->mode = mode;
-    walk->may_be_plain = mode == WALK_SAMPLES &&
-                         H5Fget_vfd_handle(file, H5P_DEFAULT, &descriptor) >= 0 &&
-                         plain_tables_use_file(walk->plain_tables, *(const int *)descriptor);
+    walk->may_be_plain = descriptor >= 0 && plain_tables_use_file(walk->plain_tables, descriptor);
 }
 
 void walk_start(struct walk *walk, hid_t node, const struct series_choice *series)

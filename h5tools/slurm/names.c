@@ -1,6 +1,7 @@
 #include "h5tools/slurm/names.h"
 
 #include "h5tools/base/memory.h"
+#include "plugins/slurm/journal.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -95,7 +96,13 @@ static const char *stem_of(const char *path, size_t *length)
 bool node_step_name_parse(const char *path, struct node_step_name *name)
 {
     size_t length = 0;
-    const char *const stem = stem_of(path, &length);
+    const char *stem = stem_of(path, &length);
+    struct journal_name journal;
+    name->journal_start = !stem && journal_name_parse(path, &journal) ? journal.start_time : -1;
+    if (name->journal_start >= 0) {
+        stem = strchr(basename(path), '.') + 1;
+        length = strlen(journal.file_name) - strlen(EXTENSION);
+    }
     const char *const after_job = stem ? strchr(stem, '_') : NULL;
     const char *const after_step = after_job ? strchr(after_job + 1, '_') : NULL;
     if (!after_step)
@@ -104,6 +111,12 @@ bool node_step_name_parse(const char *path, struct node_step_name *name)
     name->node_length = length - (size_t)(name->node - stem);
     return name->node_length > 0 && read_number(stem, (size_t)(after_job - stem), &name->job) &&
            step_name_parse(after_job + 1, (size_t)(after_step - after_job - 1), &name->step);
+}
+
+int64_t journal_start_of(const char *path)
+{
+    struct node_step_name name;
+    return node_step_name_parse(path, &name) ? name.journal_start : -1;
 }
 
 bool job_file_name_parse(const char *path, uint32_t *job)

@@ -22,17 +22,30 @@ bool step_is_numbered(const char *step);
 bool step_list_check(const char *list, struct error *error);
 bool step_list_contains(const char *list, const char *step);
 
-/* The parts of "<job>_<step>_<node>.h5". `node` points into the parsed name. */
+/*
+ * The parts of "<job>_<step>_<node>.h5", or of the recorder's
+ * "journal.<job>_<step>_<node>.<start>". `node` points into the parsed name.
+ */
 struct node_step_name {
     uint32_t job;
     struct step_name step;
     const char *node;
     size_t node_length;
+    /* Of a journal: seconds since 1970, which tell a requeued job's runs apart. Otherwise -1. */
+    int64_t journal_start;
 };
 
 /* Both ignore the folders in `path`, and return false for any other kind of name. */
 bool node_step_name_parse(const char *path, struct node_step_name *name);
 bool job_file_name_parse(const char *path, uint32_t *job);
+
+/* That number, for any path. */
+int64_t journal_start_of(const char *path);
+
+static inline bool is_journal_name(const char *path)
+{
+    return journal_start_of(path) >= 0;
+}
 
 /* NAME.bak1.h5, as a merge or a repack names the file that it replaces. */
 bool is_backup_name(const char *path);

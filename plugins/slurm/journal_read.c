@@ -360,10 +360,11 @@ static enum journal_status measure(struct journal *journal)
     return S_ISREG(status.st_mode) ? JOURNAL_OK : JOURNAL_ERROR_NOT_A_JOURNAL;
 }
 
-static enum journal_status load(struct journal *journal, const char *path)
+static enum journal_status load(struct journal *journal, const char *path, bool follows_links)
 {
     /* Without O_NONBLOCK, a pipe of a journal's name would stop us. */
-    journal->frames.descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    journal->frames.descriptor =
+        open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY | (follows_links ? 0 : O_NOFOLLOW));
     if (journal->frames.descriptor < 0)
         return JOURNAL_ERROR_SYSTEM;
     enum journal_status status = measure(journal);
@@ -379,12 +380,18 @@ static enum journal_status load(struct journal *journal, const char *path)
 
 enum journal_status journal_open(const char *path, struct journal **journal)
 {
+    return journal_open_guarded(path, true, journal);
+}
+
+enum journal_status journal_open_guarded(const char *path, bool follows_links,
+                                         struct journal **journal)
+{
     *journal = calloc(1, sizeof **journal);
     if (!*journal)
         return JOURNAL_ERROR_SYSTEM;
     (*journal)->contents.attributes = (*journal)->attributes;
     (*journal)->mark_spacing = FIRST_MARK_SPACING;
-    const enum journal_status status = load(*journal, path);
+    const enum journal_status status = load(*journal, path, follows_links);
     if (status != JOURNAL_OK) {
         const int cause = errno;
         journal_close(*journal);

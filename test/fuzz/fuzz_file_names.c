@@ -11,13 +11,14 @@ static void check_node_step_name(const char *path)
     struct node_step_name name, again;
     if (!node_step_name_parse(path, &name))
         return;
-    require(name.node_length > 0 && strcmp(name.node + name.node_length, ".h5") == 0);
+    require(name.node_length > 0 && name.node[name.node_length] == '.');
     struct error error;
-    char *const spelled =
-        format_text(&error, "%" PRIu32 "_%s_%s", name.job, name.step.text, name.node);
+    char *const spelled = format_text(&error, "%" PRIu32 "_%s_%.*s.h5", name.job, name.step.text,
+                                      (int)name.node_length, name.node);
     require(spelled && node_step_name_parse(spelled, &again));
     require(again.job == name.job && strcmp(again.step.text, name.step.text) == 0 &&
-            strcmp(again.node, name.node) == 0);
+            again.node_length == name.node_length &&
+            memcmp(again.node, name.node, name.node_length) == 0);
     free(spelled);
 }
 

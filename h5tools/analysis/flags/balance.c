@@ -170,7 +170,8 @@ bool judge_balance(const struct usage *usage, const struct thresholds *threshold
     struct tally idle = {0}, uneven = {0};
     for (size_t i = 0; i < outline->steps.count; i++) {
         const struct step *const step = &outline->steps.items[i];
-        if (!step->is_numbered || step->task_count < 2)
+        if (!step->is_numbered || step->task_count < 2 ||
+            name_list_contains(&usage->gaps.uneven_steps, step->name))
             continue;
         struct comparison comparison = {
             .step = step,

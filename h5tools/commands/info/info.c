@@ -14,6 +14,7 @@ struct step_entry {
     size_t first_node, node_count; /* For job_node(). */
     uint64_t tasks;                /* Those that have a table. */
     struct span span;
+    bool is_running, is_cut_short; /* On some node. */
 };
 
 struct item_entry {
@@ -102,7 +103,13 @@ static bool count_node(struct inventory *inventory, struct table *table, size_t 
     if ((index == 0 || strcmp(node[-1].step, node->step) != 0) &&
         !array_push(&inventory->steps, (struct step_entry){.first_node = index}, error))
         return false;
-    inventory->steps.items[inventory->steps.count - 1].node_count++;
+    struct node_attributes attributes;
+    if (!job_node_attributes(table->job, node, &attributes, error))
+        return false;
+    struct step_entry *const step = &inventory->steps.items[inventory->steps.count - 1];
+    step->node_count++;
+    step->is_running |= node->state == NODE_RUNNING;
+    step->is_cut_short |= attributes.is_cut_short;
     enum read_status status;
     table_select(table, node, NULL);
     while ((status = table_next(table, error)) == READ_OK)
@@ -162,6 +169,14 @@ static void print_heading(const struct job *job, const struct inventory *invento
         fprintf(stream, "Job %" PRIu32 ": ", job_id(job));
     fprintf(stream, "%s of samples in %zu file%s of %s\n", human_size((double)raw_bytes).text,
             size.files, size.files == 1 ? "" : "s", human_size((double)size.bytes).text);
+    for (size_t i = 0; i < inventory->steps.count; i++) {
+        const struct step_entry *const step = &inventory->steps.items[i];
+        if (step->is_running || step->is_cut_short)
+            fprintf(stream, "Step %s %s.\n", job_node(job, step->first_node)->step,
+                    !step->is_cut_short ? "is running, unless a node of it has died"
+                    : step->is_running  ? "is running, and was cut short on some nodes"
+                                        : "was cut short");
+    }
 }
 
 static bool add_node_list(struct sink *sink, const struct job *job, const struct step_entry *step,

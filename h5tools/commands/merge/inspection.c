@@ -71,9 +71,8 @@ static enum file_state judge_superblock(int descriptor)
 
 bool file_is_unclosed(hid_t file)
 {
-    void *descriptor = NULL;
-    return H5Fget_vfd_handle(file, H5P_DEFAULT, &descriptor) >= 0 &&
-           judge_superblock(*(const int *)descriptor) == FILE_UNCLOSED;
+    const int descriptor = file_descriptor(file);
+    return descriptor >= 0 && judge_superblock(descriptor) == FILE_UNCLOSED;
 }
 
 struct inspection inspection_of_nothing(enum file_state state)

@@ -228,7 +228,7 @@ bool plan_make(struct plan *plan, const struct merge_job *job, const struct merg
     plan->is_up_to_date = plan->extends;
     const struct input_scan scan = {plan, options, destination, plan->nodes.count};
     for (size_t i = 0; i < job->input_count; i++)
-        if (!add_input(&scan, &job->inputs[i], error))
+        if (!is_journal_name(job->inputs[i].path) && !add_input(&scan, &job->inputs[i], error))
             return false;
     for (size_t i = 0; i < plan->was_missing.all.count; i++) {
         const struct missing_node *const line = &plan->was_missing.all.items[i];

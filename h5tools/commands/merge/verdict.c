@@ -75,7 +75,7 @@ static bool add_other_steps(struct inquiry *inquiry, struct error *error)
         struct stat status;
         if (stat(file->path, &status) == 0)
             ending_note_change(&inquiry->evidence, (double)status.st_mtime);
-        if (step_spans_job(file->step.text) &&
+        if (step_spans_job(file->step.text) && !is_journal_name(file->path) &&
             !job_selection_contains(job->steps, job->id, file->step.text) &&
             !add_subject(inquiry,
                          (struct subject){file->step.text, file->node, .input = file->path}, error))

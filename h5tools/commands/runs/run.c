@@ -134,7 +134,7 @@ static bool read_profile(struct reading *reading, const char *name, struct error
     }
     /* A row has no room for these, and its figures would mislead without them. */
     for (size_t i = 0; read && i < record.notes.count; i++)
-        if (record.notes.items[i].kind == NOTE_MISSING || record.notes.items[i].kind == NOTE_ENERGY)
+        if (record.notes.items[i].kind <= NOTE_MISSING || record.notes.items[i].kind == NOTE_ENERGY)
             reading->request->on_note(reading->request->context, reading->path,
                                       record.notes.items[i].text);
     record_free(&record);

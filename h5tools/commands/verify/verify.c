@@ -3,9 +3,11 @@
 #include "h5tools/hdf5/handles.h"
 #include "h5tools/job/conventions.h"
 #include "h5tools/job/layout.h"
+#include "h5tools/job/snapshot.h"
 #include "h5tools/job/table.h"
 
 #include <inttypes.h>
+#include <string.h>
 #include <sys/stat.h>
 
 static bool compare_node(struct comparison *comparison, struct compared_group job,
@@ -35,6 +37,20 @@ static bool compare_node(struct comparison *comparison, struct compared_group jo
     return same;
 }
 
+/* Slurm's file of a step that died has no rows to give, and its journal comes next in the list. */
+static bool yields_to_journal(const struct node_step_files *found, size_t index)
+{
+    const struct node_step_file *const file = &found->files[index];
+    if (index + 1 == found->count || is_journal_name(file->path) ||
+        !is_journal_name(file[1].path) || strcmp(file->step.text, file[1].step.text) != 0 ||
+        strcmp(file->node, file[1].node) != 0)
+        return false;
+    struct error ignored;
+    SCOPED hid_t opened = H5I_INVALID_HID;
+    return !profile_file_open(file->path, &opened, &ignored) ||
+           node_step_file_count_rows(opened) <= 0;
+}
+
 static bool compare_with_folder(struct comparison *comparison, struct compared_group job,
                                 const char *folder, struct error *error)
 {
@@ -53,6 +69,8 @@ static bool compare_with_folder(struct comparison *comparison, struct compared_g
     comparison->progress = NULL;
     for (size_t i = 0; same && i < found.count; i++) {
         progress_update(progress, i, found.count);
+        if (yields_to_journal(&found, i))
+            continue;
         struct compared_group input = {H5I_INVALID_HID, found.files[i].path, ""};
         same = profile_file_open(input.file, &input.id, error) &&
                compare_node(comparison, job, input, error);

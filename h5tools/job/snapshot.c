@@ -1,0 +1,226 @@
+#include "h5tools/job/snapshot.h"
+
+#include "h5tools/hdf5/handles.h"
+#include "h5tools/job/layout.h"
+#include "h5tools/job/walk.h"
+#include "plugins/slurm/journal.h"
+#include "plugins/slurm/journal_format.h"
+
+#include <errno.h>
+#include <h5prof.h>
+#include <string.h>
+#include <sys/param.h>
+
+#define CHUNK_BYTES (256U << 10)
+#define MEMORY_STEP_BYTES (16U << 10)
+
+/* Slurm's form: an array of one value, and for a text no room for a closing zero. */
+static bool write_attribute(hid_t node, const struct journal_attribute *attribute,
+                            struct error *error)
+{
+    const char *const text = attribute->text;
+    SCOPED hid_t space = H5Screate_simple(1, &(hsize_t){1}, NULL);
+    SCOPED hid_t type = H5Tcopy(text                               ? H5T_C_S1
+                                : attribute->type == JOURNAL_INT32 ? H5T_NATIVE_INT32
+                                                                   : H5T_NATIVE_INT64);
+    if (text)
+        H5Tset_size(type, MAX(strlen(text), 1));
+    SCOPED hid_t created = H5Acreate2(node, attribute->name, type, space, H5P_DEFAULT, H5P_DEFAULT);
+    return (created >= 0 &&
+            (text ? H5Awrite(created, type, text)
+                  : H5Awrite(created, H5T_NATIVE_INT64, &attribute->number)) >= 0) ||
+           fail_hdf5(error, "the attribute '%s'", attribute->name);
+}
+
+static bool write_attributes(hid_t node, const struct journal_contents *contents,
+                             struct error *error)
+{
+    for (size_t i = 0; i < contents->attribute_count; i++)
+        if (!write_attribute(node, &contents->attributes[i], error))
+            return false;
+    const struct journal_attribute cut = {CUT_SHORT_ATTRIBUTE, JOURNAL_INT32, 1, NULL};
+    const struct journal_attribute lost = {LOST_ROWS_ATTRIBUTE, JOURNAL_INT64,
+                                           (int64_t)MIN(contents->lost_rows, INT64_MAX), NULL};
+    return (contents->has_ended || write_attribute(node, &cut, error)) &&
+           (lost.number == 0 || write_attribute(node, &lost, error));
+}
+
+static bool describe_rows(const struct journal_table *table, hid_t *type, struct error *error)
+{
+    *type = H5Tcreate(H5T_COMPOUND, table->field_count * sizeof(union cell));
+    for (size_t i = 0; i < table->field_count; i++) {
+        const struct journal_field *const field = &table->fields[i];
+        if (H5Tinsert(*type, field->name, i * sizeof(union cell),
+                      field->type == JOURNAL_DOUBLE ? H5T_NATIVE_DOUBLE : H5T_NATIVE_UINT64) < 0)
+            return fail_hdf5(error, "the field '%s'", field->name);
+    }
+    return true;
+}
+
+static bool create_table(hid_t node, const struct journal_table *table, hid_t type,
+                         hsize_t chunk_rows, hid_t *dataset, struct error *error)
+{
+    SCOPED hid_t space = H5Screate_simple(1, &(hsize_t){table->row_count}, NULL);
+    SCOPED hid_t link = H5Pcreate(H5P_LINK_CREATE);
+    SCOPED hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
+    return (H5Pset_create_intermediate_group(link, 1) >= 0 &&
+            (chunk_rows == 0 ||
+             (H5Pset_chunk(creation, 1, &chunk_rows) >= 0 && h5prof_set_lossless(creation) >= 0)) &&
+            (*dataset = H5Dcreate2(node, table->path, type, space, link, creation, H5P_DEFAULT)) >=
+                0) ||
+           fail_hdf5(error, "cannot hold it");
+}
+
+static bool write_rows(hid_t dataset, hid_t type, hsize_t first, hsize_t count, const void *rows,
+                       struct error *error)
+{
+    SCOPED hid_t memory = H5Screate_simple(1, &count, NULL);
+    SCOPED hid_t space = H5Dget_space(dataset);
+    return (H5Sselect_hyperslab(space, H5S_SELECT_SET, &first, NULL, &count, NULL) >= 0 &&
+            H5Dwrite(dataset, type, memory, space, H5P_DEFAULT, rows) >= 0) ||
+           fail_hdf5(error, "cannot hold its rows");
+}
+
+static bool copy_table(struct journal *journal, size_t index, hid_t node, void *buffer,
+                       struct error *error)
+{
+    const struct journal_table *const table = &journal_contents(journal)->tables[index];
+    const uint64_t rows = table->row_count;
+    const size_t chunk_rows = MIN(rows, CHUNK_BYTES / (table->field_count * sizeof(union cell)));
+    SCOPED hid_t type = H5I_INVALID_HID;
+    SCOPED hid_t dataset = H5I_INVALID_HID;
+    if (!describe_rows(table, &type, error) ||
+        !create_table(node, table, type, chunk_rows, &dataset, error))
+        return false;
+    for (uint64_t first = 0; first < rows; first += chunk_rows) {
+        const size_t count = MIN(chunk_rows, rows - first);
+        const enum journal_status status = journal_read_rows(journal, index, first, count, buffer);
+        if (status != JOURNAL_OK)
+            return fail(error, "%s", journal_status_text(status));
+        if (!write_rows(dataset, type, first, count, buffer, error))
+            return false;
+    }
+    return true;
+}
+
+static bool create_in_memory(hid_t *file, struct error *error)
+{
+    /* HDF5 tells open files apart by name, and would load a file that had it. None can. */
+    static unsigned long count;
+    char name[48];
+    snprintf(name, sizeof name, "/dev/null/snapshot %lu", ++count);
+    SCOPED hid_t access = H5Pcreate(H5P_FILE_ACCESS);
+    /* Without a chunk cache, a chunk that cannot be stored fails its own write. */
+    return (H5Pset_fapl_core(access, MEMORY_STEP_BYTES, false) >= 0 &&
+            H5Pset_libver_bounds(access, H5F_LIBVER_V110, H5F_LIBVER_V110) >= 0 &&
+            file_limit_caches(access) &&
+            (*file = H5Fcreate(name, H5F_ACC_TRUNC, H5P_DEFAULT, access)) >= 0) ||
+           fail_hdf5(error, "cannot hold it in memory");
+}
+
+static bool copy_journal(struct journal *journal, const char *path, struct snapshot *snapshot,
+                         struct error *error)
+{
+    const struct journal_contents *const contents = journal_contents(journal);
+    struct node_step_name name;
+    if (!node_step_name_parse(path, &name))
+        return fail(error, "its name does not tell its step");
+    char node_name[JOURNAL_NAME_SIZE];
+    snprintf(node_name, sizeof node_name, "%.*s", (int)name.node_length, name.node);
+    if (!create_in_memory(&snapshot->file, error))
+        return false;
+    SCOPED hid_t node =
+        H5Gcreate2(snapshot->file, node_name, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
+    if (node < 0)
+        return fail_hdf5(error, "the node '%s'", node_name);
+    void *const buffer = allocate(1, CHUNK_BYTES, error);
+    bool copied = buffer && write_attributes(node, contents, error);
+    for (size_t i = 0; copied && i < contents->table_count; i++) {
+        snapshot->rows += contents->tables[i].row_count;
+        copied = copy_table(journal, i, node, buffer, error) ||
+                 fail_within(error, "%s", contents->tables[i].path);
+    }
+    free(buffer);
+    return copied;
+}
+
+/* The recorder writes Slurm's attributes at once, and that of the start last. */
+static bool stops_too_soon(const struct journal *journal)
+{
+    const struct journal_contents *const contents = journal_contents(journal);
+    return !journal_attribute(journal, START_TIME_ATTRIBUTE) && contents->table_count == 0 &&
+           contents->tail != JOURNAL_TAIL_DAMAGED;
+}
+
+enum snapshot_status snapshot_take(const char *path, bool follows_links, struct snapshot *snapshot,
+                                   struct error *error)
+{
+    *snapshot = (struct snapshot){.file = H5I_INVALID_HID};
+    struct journal *journal;
+    enum journal_status status = journal_open_guarded(path, follows_links, &journal);
+    if (status == JOURNAL_OK && stops_too_soon(journal))
+        status = JOURNAL_ERROR_EMPTY;
+    if (status != JOURNAL_OK) {
+        const bool is_gone = status == JOURNAL_ERROR_SYSTEM && errno == ENOENT;
+        error_set(error, "%s: %s", path, journal_status_text(status));
+        journal_close(journal);
+        return is_gone                         ? SNAPSHOT_GONE
+               : status == JOURNAL_ERROR_EMPTY ? SNAPSHOT_EMPTY
+                                               : SNAPSHOT_FAILED;
+    }
+    const struct journal_contents *const contents = journal_contents(journal);
+    snapshot->is_final = journal_is_final(journal);
+    snapshot->has_end = contents->has_ended;
+    snapshot->is_damaged = contents->tail == JOURNAL_TAIL_DAMAGED;
+    snapshot->lost_rows = contents->lost_rows;
+    const bool copied = copy_journal(journal, path, snapshot, error);
+    journal_close(journal);
+    if (copied)
+        return SNAPSHOT_TAKEN;
+    error_add_context(error, "%s", path);
+    handle_close(&snapshot->file);
+    return SNAPSHOT_FAILED;
+}
+
+uint64_t journal_bytes_of(uint64_t rows, size_t field_count)
+{
+    return rows * (RECORD_OVERHEAD + ROW_HEAD_SIZE + field_count * sizeof(union cell));
+}
+
+static bool read_rows(struct walk *walk, uint64_t rows, struct error *error)
+{
+    struct row_block block;
+    for (uint64_t row = 0; row < rows; row += block.rows)
+        if (!walk_read_cells(walk, row, &block, error))
+            return false;
+    return true;
+}
+
+int64_t node_count_rows(hid_t file, hid_t node)
+{
+    struct error ignored;
+    struct walk *const walk = walk_create(&ignored);
+    if (!walk)
+        return -1;
+    walk_use_file(walk, file, WALK_SAMPLES);
+    walk_start(walk, node, NULL);
+    int64_t rows = 0;
+    const struct member *member;
+    enum read_status status;
+    while ((status = walk_next(walk, &member, &ignored)) == READ_OK &&
+           (member->names || read_rows(walk, member->shape.rows, &ignored)))
+        rows += member->names ? 0 : (int64_t)member->shape.rows;
+    walk_destroy(walk);
+    return status == READ_END ? rows : -1;
+}
+
+int64_t node_step_file_count_rows(hid_t file)
+{
+    struct error ignored;
+    char *name = NULL;
+    SCOPED hid_t node = H5I_INVALID_HID;
+    const bool opened =
+        node_step_file_node(file, &name, &ignored) && group_open(file, name, &node, &ignored);
+    free(name);
+    return opened ? node_count_rows(file, node) : -1;
+}

@@ -1,0 +1,45 @@
+/*
+ * A snapshot is a journal of the recorder as it stood at one moment, in the form of the node-step
+ * file that Slurm would have written. So whatever reads node-step files reads journals too, and is
+ * not troubled by one that grows or goes meanwhile. It lies in memory, compressed as a job file is.
+ */
+#ifndef H5TOOLS_JOB_SNAPSHOT_H
+#define H5TOOLS_JOB_SNAPSHOT_H
+
+#include "h5tools/base/error.h"
+
+#include <hdf5.h>
+#include <stdint.h>
+
+enum snapshot_status {
+    SNAPSHOT_TAKEN,
+    SNAPSHOT_GONE,  /* Its step has finished, or a merge has taken it. */
+    SNAPSHOT_EMPTY, /* It stops before it has described its node, so it holds no row. */
+    SNAPSHOT_FAILED,
+};
+
+struct snapshot {
+    hid_t file;         /* The caller closes it. It can be read on both sides of a fork(). */
+    bool is_final;      /* The journal itself proves that its step is over. */
+    bool has_end;       /* It records the step's end, so it was not cut short. */
+    bool is_damaged;    /* What follows its sound records may hide rows. */
+    uint64_t rows;      /* Of all tables. */
+    uint64_t lost_rows; /* Those that the recorder had no room for. */
+};
+
+/* `path` has a journal's name. Any status but the first sets the error, which names the file. */
+enum snapshot_status snapshot_take(const char *path, bool follows_links, struct snapshot *snapshot,
+                                   struct error *error);
+
+/* The bytes that so many rows take in a journal. */
+uint64_t journal_bytes_of(uint64_t rows, size_t field_count);
+
+/*
+ * Reads all rows below a node's group, and gives their number, or -1 if any does not read. A step's
+ * journal and its file get the same rows, so this tells which of them is the fuller.
+ */
+int64_t node_count_rows(hid_t file, hid_t node);
+/* The same for the one node of a node-step file. */
+int64_t node_step_file_count_rows(hid_t file);
+
+#endif
