@@ -4,8 +4,9 @@
  * it. The decoder opens the frame and hands the body to the method that it names.
  */
 #include "filter/frame.h"
+#include "filter/kernels/kernels.h"
 #include "filter/table/arrangement.h"
-#include "filter/table/transpose.h"
+#include "filter/text/text_search.h"
 #include "filter/zfp/zfp_array.h"
 
 #include <fenv.h>
@@ -13,12 +14,17 @@
 _Static_assert(PROF_FRAME_HEAD + PROF_WRITER_SLACK <= PROF_MAX_OVERHEAD,
                "a body is written in place");
 
+/* Sites upgrade their readers late, so a chunk stays in version 1 unless 2 saves this share. */
+#define MIN_GAIN_OF_VERSION_2 0.03
+
 /* The best body so far, which is the raw bytes until a method does better. */
 struct contest {
     struct prof_codec *codec;
     enum prof_method method;
+    unsigned version;
     uint8_t *body;
     size_t size;
+    size_t room;         /* The raw size, which no body may reach. */
     uint8_t *challenger; /* Where a method writes once the body is taken. */
 };
 
@@ -28,18 +34,20 @@ static uint8_t *next_body(struct contest *contest)
     if (contest->method == PROF_METHOD_STORED)
         return contest->body;
     if (!contest->challenger)
-        contest->challenger = prof_allocate(contest->codec, contest->size + PROF_WRITER_SLACK);
+        contest->challenger = prof_allocate(contest->codec, contest->room + PROF_WRITER_SLACK);
     return contest->challenger;
 }
 
 /* A method that was too large has merely lost. */
-static enum prof_status judge(struct contest *contest, enum prof_method method, const uint8_t *body,
-                              enum prof_status status)
+static enum prof_status judge(struct contest *contest, enum prof_method method, unsigned version,
+                              const uint8_t *body, size_t size, enum prof_status status)
 {
     if (status == PROF_OK) {
         contest->method = method;
+        contest->version = version;
+        contest->size = size;
         if (body != contest->body)
-            memcpy(contest->body, body, contest->size);
+            memcpy(contest->body, body, size);
     }
     return status == PROF_ERROR_TOO_LARGE ? PROF_OK : status;
 }
@@ -48,12 +56,22 @@ static enum prof_status try_table(struct contest *contest,
                                   const struct prof_arrangement *arrangement, bool use_grid,
                                   const uint8_t *raw)
 {
-    uint8_t *const body = next_body(contest);
-    if (!body)
-        return PROF_ERROR_MEMORY;
-    return judge(
-        contest, PROF_METHOD_TABLE, body,
-        prof_table_encode(contest->codec, arrangement, use_grid, raw, body, &contest->size));
+    struct prof_codec *const codec = contest->codec;
+    struct prof_table_result result = {.size = contest->size};
+    for (codec->allows_version_2 = true;; codec->allows_version_2 = false) {
+        uint8_t *const body = next_body(contest);
+        if (!body)
+            return PROF_ERROR_MEMORY;
+        const enum prof_status status =
+            prof_table_encode(codec, arrangement, use_grid, raw, body, &result);
+        const enum prof_status verdict =
+            judge(contest, PROF_METHOD_TABLE, result.version, body, result.size, status);
+        if (status != PROF_OK || !result.may_fit_version_1)
+            return verdict;
+        /* The writer wants two bytes to spare. */
+        result.size = PROF_MIN((size_t)((double)result.size / (1 - MIN_GAIN_OF_VERSION_2)) + 2,
+                               contest->room);
+    }
 }
 
 static enum prof_status try_zfp(struct contest *contest, const struct prof_layout *layout,
@@ -62,8 +80,9 @@ static enum prof_status try_zfp(struct contest *contest, const struct prof_layou
     uint8_t *const body = next_body(contest);
     if (!body)
         return PROF_ERROR_MEMORY;
-    return judge(contest, PROF_METHOD_ZFP, body,
-                 prof_zfp_encode(contest->codec, layout, raw, body, &contest->size));
+    size_t size = contest->size;
+    const enum prof_status status = prof_zfp_encode(contest->codec, layout, raw, body, &size);
+    return judge(contest, PROF_METHOD_ZFP, 1, body, size, status);
 }
 
 static bool has_bounds(const struct prof_layout *layout)
@@ -80,16 +99,25 @@ static enum prof_status hold_contest(struct contest *contest, const struct prof_
     const bool lossy = has_bounds(layout);
     const bool use_zfp = lossy && layout->lossy_codecs & PROF_LOSSY_ZFP && prof_zfp_applies(layout);
     const bool use_grid = lossy && (layout->lossy_codecs & PROF_LOSSY_GRID || !use_zfp);
+    struct prof_field *const fields = prof_allocate(
+        contest->codec, prof_most_fields_with_text(layout->field_count) * sizeof *fields);
+    if (!fields)
+        return PROF_ERROR_MEMORY;
+    struct prof_layout with_text = *layout;
+    with_text.fields = fields;
+    with_text.field_count =
+        prof_find_text(layout, rows, contest->room / element_size, element_size, fields);
     /* On a tie the earlier method stays, so the exact ones go first. */
     static const enum prof_arrangement_kind kinds[] = {PROF_LANES_POOLED, PROF_LANES_APART};
     enum prof_status status = PROF_OK;
     for (size_t i = 0; i < sizeof kinds / sizeof *kinds && status == PROF_OK; i++) {
         struct prof_arrangement arrangement;
-        if (prof_arrange(layout, kinds[i], &arrangement)) {
+        if (prof_arrange(with_text.field_count ? &with_text : layout, kinds[i], &arrangement)) {
             arrangement.table.shuffle_size = layout->shuffled ? (uint32_t)element_size : 0;
             status = try_table(contest, &arrangement, use_grid, rows);
         }
     }
+    prof_release(contest->codec, fields);
     return status == PROF_OK && use_zfp ? try_zfp(contest, layout, rows) : status;
 }
 
@@ -114,8 +142,13 @@ enum prof_status prof_encode(struct prof_codec *codec, const struct prof_layout 
     if (unshuffled)
         prof_transpose_bytes(unshuffled, raw, element_size, raw_size / element_size);
 
-    struct contest contest = {codec, PROF_METHOD_STORED, (uint8_t *)encoded + PROF_FRAME_HEAD,
-                              raw_size, NULL};
+    struct contest contest = {.codec = codec,
+                              .method = PROF_METHOD_STORED,
+                              .version = 1,
+                              .body = (uint8_t *)encoded + PROF_FRAME_HEAD,
+                              .size = raw_size,
+                              .room = raw_size};
+    codec->is_fast = layout->level == PROF_LEVEL_FAST;
     fenv_t environment;
     enter_default_environment(&environment);
     const enum prof_status status =
@@ -127,7 +160,7 @@ enum prof_status prof_encode(struct prof_codec *codec, const struct prof_layout 
         return status;
     if (contest.method == PROF_METHOD_STORED)
         memcpy(contest.body, raw, raw_size);
-    *encoded_size = prof_frame_seal(encoded, contest.method, contest.size);
+    *encoded_size = prof_frame_seal(encoded, contest.version, contest.method, contest.size);
     return PROF_OK;
 }
 
@@ -137,7 +170,7 @@ enum prof_status prof_decoded_size(const void *encoded, size_t encoded_size, siz
     const enum prof_status status = prof_frame_open(encoded, encoded_size, &frame);
     if (status != PROF_OK)
         return status;
-    struct prof_reader reader = {frame.body, frame.body_size, 0};
+    struct prof_reader reader = prof_reader_of(frame.body, frame.body_size);
     bool intact = true;
     if (frame.method == PROF_METHOD_STORED)
         *raw_size = frame.body_size;
@@ -161,11 +194,12 @@ enum prof_status prof_decode(struct prof_codec *codec, const void *encoded, size
         memcpy(raw, frame.body, raw_size);
         return PROF_OK;
     }
-    const struct prof_reader reader = {frame.body, frame.body_size, 0};
+    const struct prof_reader reader = prof_reader_of(frame.body, frame.body_size);
     fenv_t environment;
     enter_default_environment(&environment);
-    status = frame.method == PROF_METHOD_TABLE ? prof_table_decode(codec, reader, raw, raw_size)
-                                               : prof_zfp_decode(codec, reader, raw, raw_size);
+    status = frame.method == PROF_METHOD_TABLE
+                 ? prof_table_decode(codec, reader, frame.version, raw, raw_size)
+                 : prof_zfp_decode(codec, reader, raw, raw_size);
     fesetenv(&environment);
     return status;
 }

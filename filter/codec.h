@@ -44,9 +44,10 @@ enum prof_cpu_path {
 };
 
 enum prof_field_kind {
-    PROF_FIELD_UNSIGNED, /* Also text, padding and anything opaque. */
+    PROF_FIELD_UNSIGNED, /* Also anything opaque. The encoder looks for text in it. */
     PROF_FIELD_SIGNED,
     PROF_FIELD_FLOAT, /* IEEE 754 binary32 or binary64. */
+    PROF_FIELD_TEXT,  /* One string of `count` bytes, with a width of 1. */
 };
 
 /* `count` like numbers that lie side by side in an element. */
@@ -55,10 +56,10 @@ struct prof_field {
     uint8_t width; /* 1, 2, 4 or 8 bytes. */
     bool big_endian;
     uint32_t count;
-    double bound; /* The absolute error that a float may take; 0 keeps it exact. */
     /* Numbers, in ascending order, that loss takes no value off, onto or across. */
-    const double *markers;
     uint32_t marker_count;
+    const double *markers;
+    double bound; /* The absolute error that a float may take; 0 keeps it exact. */
 };
 
 /* The lossy codecs that the encoder may try on fields with a bound. */
@@ -66,6 +67,12 @@ enum prof_lossy_codecs {
     PROF_LOSSY_GRID = 1,
     PROF_LOSSY_ZFP = 2,
     PROF_LOSSY_BOTH = 3,
+};
+
+/* How hard the encoder searches. One decoder reads both. */
+enum prof_level {
+    PROF_LEVEL_DEFAULT,
+    PROF_LEVEL_FAST,
 };
 
 /*
@@ -80,6 +87,7 @@ struct prof_layout {
     uint32_t dims[PROF_MAX_RANK];
     enum prof_lossy_codecs lossy_codecs;
     bool shuffled; /* The bytes come as HDF5's shuffle filter leaves them. Bounds are ignored. */
+    enum prof_level level;
 };
 
 struct prof_codec;

@@ -5,7 +5,7 @@
 #define XXH_NO_LONG_LONG
 #include <xxhash.h>
 
-#define FORMAT_VERSION 1U
+#define NEWEST_VERSION 2U
 #define CHECKSUM_SIZE 4U
 
 uint32_t prof_checksum(const void *bytes, size_t size)
@@ -13,10 +13,10 @@ uint32_t prof_checksum(const void *bytes, size_t size)
     return XXH32(bytes, size, 0);
 }
 
-size_t prof_frame_seal(uint8_t *chunk, enum prof_method method, size_t body_size)
+size_t prof_frame_seal(uint8_t *chunk, unsigned version, enum prof_method method, size_t body_size)
 {
     const size_t covered = PROF_FRAME_HEAD + body_size;
-    chunk[0] = (uint8_t)(FORMAT_VERSION << 4 | method);
+    chunk[0] = (uint8_t)(version << 4 | method);
     const uint32_t checksum = prof_checksum(chunk, covered);
     for (unsigned i = 0; i < CHECKSUM_SIZE; i++)
         chunk[covered + i] = (uint8_t)(checksum >> 8 * i);
@@ -35,11 +35,11 @@ enum prof_status prof_frame_open(const uint8_t *chunk, size_t size, struct prof_
         return PROF_ERROR_CHECKSUM;
 
     const unsigned version = chunk[0] >> 4, method = chunk[0] & 0xfU;
-    if (version > FORMAT_VERSION)
+    if (version > NEWEST_VERSION)
         return PROF_ERROR_NEWER_FORMAT;
-    if (version < FORMAT_VERSION || method > PROF_METHOD_ZFP)
+    if (version == 0 || method > PROF_METHOD_ZFP || (version > 1 && method != PROF_METHOD_TABLE))
         return PROF_ERROR_MALFORMED;
-    *frame = (struct prof_frame){(enum prof_method)method, chunk + PROF_FRAME_HEAD,
+    *frame = (struct prof_frame){version, (enum prof_method)method, chunk + PROF_FRAME_HEAD,
                                  size - PROF_FRAME_OVERHEAD};
     return PROF_OK;
 }

@@ -17,6 +17,7 @@ enum prof_method {
 };
 
 struct prof_frame {
+    unsigned version;
     enum prof_method method;
     const uint8_t *body;
     size_t body_size;
@@ -25,7 +26,7 @@ struct prof_frame {
 uint32_t prof_checksum(const void *bytes, size_t size);
 
 /* Frames the body that lies at `chunk + PROF_FRAME_HEAD`, and returns the chunk's size. */
-size_t prof_frame_seal(uint8_t *chunk, enum prof_method method, size_t body_size);
+size_t prof_frame_seal(uint8_t *chunk, unsigned version, enum prof_method method, size_t body_size);
 
 enum prof_status prof_frame_open(const uint8_t *chunk, size_t size, struct prof_frame *frame);
 

@@ -16,6 +16,10 @@ struct prof_codec {
     uint8_t *memory;
     size_t capacity;
     size_t used; /* Save it, and set it back to release the pieces taken since. */
+
+    /* What the encoder's searches are to do for the current chunk. */
+    bool is_fast;
+    bool allows_version_2;
 };
 
 /* Releases every piece, and makes room for `size` bytes. */

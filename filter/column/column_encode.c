@@ -5,26 +5,53 @@
  */
 #include "filter/column/column.h"
 
-#include "filter/column/floats.h"
+#include "filter/column/formula_search.h"
 #include "filter/column/grid.h"
 #include "filter/column/mapping_search.h"
-#include "filter/column/relation_search.h"
+#include "filter/sequence/estimate.h"
+#include "filter/series/parts_search.h"
+#include "filter/series/series_search.h"
+
+/* Floats with at most one change in this many are mapped once for each run. */
+#define RARE 8U
+/* The searches for what version 2 added are worth their time only where so much is at stake. */
+#define MIN_CHANGES_FOR_SEARCH 64U
+#define MIN_STEP_BITS_FOR_SEARCH 3.0
+
+/* What all of a block's columns share. */
+struct context {
+    struct prof_block *block;
+    struct prof_lags lags;
+    enum prof_loss loss;
+    uint32_t period;
+    bool has_written_labels;
+    double promised_bits;
+};
 
 struct encoder {
+    struct context *context;
     struct prof_codec *codec;
     struct prof_writer *writer;
-    struct prof_column *columns;
-    size_t index;
+    struct prof_part part;
+    struct prof_column *column; /* The whole, or one that has only the part's places. */
     struct prof_lags lags;
-    struct prof_changes changes; /* Of the values. */
-    struct prof_probe probe;
+    struct prof_changes changes; /* Of the values. Only a plain column's are known. */
+    struct prof_probe probe;     /* In the whole column. */
+};
+
+/* What the probe suggests for a column of floats. */
+struct proposal {
+    struct prof_mapping mapping;
+    struct prof_finding rate;
+    double saved_bits; /* On each value, by a mapping of version 2. */
+    bool is_final;     /* The mapping is not to be refined. */
 };
 
 /* A column's floats under a mapping. */
 struct mapped {
     struct prof_mapping mapping;
     size_t count;             /* Without the holes. */
-    const uint64_t *patterns; /* Likewise. */
+    const uint64_t *patterns; /* Likewise, and narrow if the mapping is. */
     uint64_t *rebuilt;        /* What the mapping makes of the column's integers. */
     size_t miss_count;
     uint32_t *misses;
@@ -34,54 +61,128 @@ struct mapped {
 
 size_t prof_column_encoder_space(size_t length)
 {
-    /* Two for a trial, one for the changes, four for the mapped floats and one for a relation. */
-    return 8 * (length * sizeof(uint64_t) + PROF_PIECE_OVERHEAD) +
-           prof_sequence_encoder_space(length);
+    /*
+     * Five for the changes, the series' owners and a part; two for a trial; five for the mapped
+     * floats; three for a relation, and four for the members by age.
+     */
+    return 19 * (length * sizeof(uint64_t) + 2 * PROF_PIECE_OVERHEAD) +
+           prof_series_search_space(length) + prof_sequence_encoder_space(length);
 }
 
 static void probe_changes(struct encoder *encoder)
 {
-    struct prof_column *const column = &encoder->columns[encoder->index];
+    struct prof_column *const column = encoder->column;
     encoder->changes = prof_find_changes(encoder->codec, column->values, column->length);
-    column->changes = encoder->changes.count;
     struct prof_probe *const probe = &encoder->probe;
+    probe->column = column;
+    probe->changes = column->changes = encoder->changes.count;
     probe->count = PROF_MIN(column->changes, PROF_MAX_PROBE_ROWS);
     /* In 256ths, to spare a division for each row. */
     const size_t stride = probe->count ? (column->changes << 8) / probe->count : 0;
     for (size_t i = 0; i < probe->count; i++)
-        probe->rows[i] = encoder->changes.positions[(i * stride + stride / 2) >> 8] + 1;
+        probe->places[i] = encoder->changes.positions[(i * stride + stride / 2) >> 8] + 1;
+}
+
+/* Probes a part for changes within its series. */
+static void probe_series(struct prof_probe *probe, const struct prof_series *series,
+                         const struct prof_part *part)
+{
+    probe->previous = series->previous;
+    probe->count = 0;
+    size_t tries = 0;
+    for (; tries < PROF_MIN(3 * PROF_MAX_PROBE_ROWS, part->length) &&
+           probe->count < PROF_MAX_PROBE_ROWS;
+         tries++) {
+        const size_t i = prof_sample_position(tries + 1, part->length),
+                     place = part->places ? part->places[i] : i;
+        probe->places[probe->count] = (uint32_t)place;
+        probe->count +=
+            probe->column->values[place] != probe->column->values[series->previous[place]];
+    }
+    probe->changes = part->length * probe->count / PROF_MAX(tries, 1);
+    probe->is_partial = probe->changes * 8 < part->length * 7;
+}
+
+/* Sets the probe's integers. `mapping` is NULL unless the column is of floats. */
+static void map_probe(const struct prof_kernels *kernels, struct prof_probe *probe,
+                      const struct prof_mapping *mapping)
+{
+    uint64_t both[2 * PROF_MAX_PROBE_ROWS];
+    const size_t count = probe->count;
+    for (size_t i = 0; i < count; i++) {
+        both[i] = probe->column->values[probe->places[i]];
+        both[count + i] = probe->column->values[prof_previous(probe, probe->places[i])];
+    }
+    if (mapping && count > 0)
+        (mapping->widened ? prof_invert : prof_map_to_integers)(kernels, mapping, both, both,
+                                                                2 * count);
+    for (size_t i = 0; i < count; i++) {
+        probe->integers[i] = both[i];
+        probe->steps[i] = both[i] - both[count + i];
+    }
+    probe->mapping = mapping;
+}
+
+static bool is_worth_a_search(const struct encoder *encoder)
+{
+    return encoder->codec->allows_version_2 && !encoder->codec->is_fast &&
+           encoder->probe.changes >= MIN_CHANGES_FOR_SEARCH;
+}
+
+static struct prof_finding find_relation(struct encoder *encoder,
+                                         const struct prof_mapping *mapping)
+{
+    const struct prof_block *const block = encoder->context->block;
+    struct prof_probe *const probe = &encoder->probe;
+    if (block->coded_count == 0 || probe->count == 0)
+        return (struct prof_finding){.relation.kind = PROF_RELATION_NONE};
+    map_probe(encoder->codec->kernels, probe, mapping);
+    struct prof_finding best = prof_find_linear(block, probe);
+    const double plain_bits = best.left_bits;
+    if (!best.exact && is_worth_a_search(encoder) &&
+        plain_bits > MIN_STEP_BITS_FOR_SEARCH * (double)probe->count) {
+        prof_find_sum(block, probe, &best);
+        prof_find_formula(encoder->codec->kernels, block->coded, block->coded_count, probe, &best);
+        encoder->context->promised_bits +=
+            (plain_bits - best.left_bits) / (double)probe->count * (double)probe->changes;
+    }
+    return best;
 }
 
 static void encode_related(const struct encoder *encoder, struct prof_writer *writer,
                            const struct prof_relation *relation, const struct prof_mapping *mapping)
 {
     struct prof_codec *const codec = encoder->codec;
-    const struct prof_column *const column = &encoder->columns[encoder->index];
+    struct prof_block *const block = encoder->context->block;
+    const struct prof_column *const column = encoder->column;
     const size_t used = codec->used;
-    struct prof_sequence left = {column->integers, column->length, encoder->lags, 0,
-                                 encoder->changes};
+    struct prof_sequence left = {.values = column->integers,
+                                 .count = column->length,
+                                 .lags = encoder->lags,
+                                 .changes = encoder->changes};
     if (relation->kind != PROF_RELATION_NONE) {
         uint64_t *const differences = prof_take_words(codec, column->length);
         codec->kernels->subtract(differences, column->integers,
-                                 prof_predict(codec->kernels, encoder->columns, encoder->index,
-                                              relation, mapping, differences),
+                                 prof_predict(block, &encoder->part, relation, mapping),
                                  column->length);
         left.values = differences;
         left.changes.positions = NULL;
     }
-    prof_put_relation(writer, encoder->index, relation);
-    prof_sequence_encode(codec, writer, left);
+    prof_put_relation(writer, block, relation);
+    prof_members_encode(codec, writer, &block->series, &encoder->part, left);
     codec->used = used;
 }
 
-static void encode_integers(const struct encoder *encoder, struct prof_finding finding,
+static void encode_integers(struct encoder *encoder, struct prof_finding finding,
                             const struct prof_mapping *mapping)
 {
     if (finding.relation.kind == PROF_RELATION_NONE)
-        finding = prof_find_linear(encoder->columns, encoder->index, &encoder->probe);
+        finding = find_relation(encoder, mapping);
+    if (encoder->codec->is_fast && !finding.exact && finding.relation.kind == PROF_RELATION_LINEAR)
+        finding.relation.kind = PROF_RELATION_NONE;
     const struct prof_writer mark = *encoder->writer;
     encode_related(encoder, encoder->writer, &finding.relation, mapping);
-    if (finding.relation.kind != PROF_RELATION_NONE && !finding.exact) {
+    if (finding.relation.kind != PROF_RELATION_NONE && !finding.exact && !encoder->codec->is_fast) {
         struct prof_writer rival = prof_writer_rival(encoder->writer);
         encode_related(encoder, &rival, &(struct prof_relation){.kind = PROF_RELATION_NONE},
                        mapping);
@@ -97,46 +198,108 @@ static void find_misses(const struct prof_kernels *kernels, const uint64_t *inte
         kernels->find_unequal(mapped->patterns, mapped->rebuilt, mapped->count, mapped->misses);
 }
 
-static void map_column(const struct prof_kernels *kernels, const struct prof_column *column,
-                       struct mapped *mapped)
+/* Maps only the last value of each run. Fails unless all are hit. */
+static bool map_runs(const struct encoder *encoder, const struct mapped *mapped)
 {
-    prof_map_to_integers(kernels, &mapped->mapping, column->integers, mapped->patterns,
-                         mapped->count);
-    mapped->miss_count = 0;
-    if (mapped->mapping.kind != PROF_MAPPING_RANK)
-        find_misses(kernels, column->integers, mapped);
+    const struct prof_kernels *const kernels = encoder->codec->kernels;
+    const size_t runs = encoder->changes.count + 1, length = encoder->column->length;
+    if (!encoder->changes.positions || mapped->count < length || runs > length / RARE)
+        return false;
+    uint32_t *const ends = mapped->misses;
+    uint64_t *const patterns = mapped->rebuilt, *const integers = patterns + runs,
+                    *const rebuilt = integers + runs;
+    for (size_t i = 0; i < runs; i++) {
+        ends[i] = i + 1 < runs ? encoder->changes.positions[i] + 1 : (uint32_t)length;
+        patterns[i] = mapped->patterns[ends[i] - 1];
+    }
+    prof_map_to_integers(kernels, &mapped->mapping, integers, patterns, runs);
+    prof_map_to_floats(kernels, &mapped->mapping, rebuilt, integers, runs);
+    if (memcmp(patterns, rebuilt, runs * sizeof *patterns) != 0)
+        return false;
+    kernels->fill_runs(encoder->column->integers, integers, ends, 0, length);
+    return true;
 }
 
-/* Takes the probed values, and some that a first mapping missed. */
-static struct prof_mapping find_mapping(const struct encoder *encoder, const uint32_t *misses,
-                                        size_t miss_count)
+static void map_column(const struct encoder *encoder, struct mapped *mapped)
 {
-    const struct prof_column *const column = &encoder->columns[encoder->index];
-    uint64_t sample[PROF_MAX_PROBE_ROWS + 1];
+    const struct prof_kernels *const kernels = encoder->codec->kernels;
+    mapped->miss_count = 0;
+    if (map_runs(encoder, mapped))
+        return;
+    prof_map_to_integers(kernels, &mapped->mapping, encoder->column->integers, mapped->patterns,
+                         mapped->count);
+    if (mapped->mapping.kind != PROF_MAPPING_RANK)
+        find_misses(kernels, encoder->column->integers, mapped);
+}
+
+#define MAX_SAMPLE (PROF_MAX_PROBE_ROWS + 1)
+
+/* Takes the probed values, and some that a first mapping missed. Returns how many. */
+static size_t sample_floats(const struct encoder *encoder, const uint32_t *misses,
+                            size_t miss_count, uint64_t *sample)
+{
+    const struct prof_probe *const probe = &encoder->probe;
+    const uint64_t *const values = encoder->column->values, *const whole = probe->column->values;
     size_t size = 0;
-    sample[size++] = column->values[0];
-    for (size_t i = 0; i < encoder->probe.count; i += 2)
-        sample[size++] = column->values[encoder->probe.rows[i]];
+    sample[size++] = values[0];
+    for (size_t i = 0; i < probe->count; i += 2)
+        sample[size++] = whole[probe->places[i]];
     const size_t taken = PROF_MIN(miss_count, PROF_MAX_PROBE_ROWS / 4);
     for (size_t i = 0; i < taken; i++)
-        sample[size++] = column->values[misses[i * miss_count / taken]];
+        sample[size++] = values[misses[i * miss_count / taken]];
     /* Half of the changes in a column of spikes are returns to 0. Take the spike instead. */
-    for (size_t i = 0; i < encoder->probe.count && size <= PROF_MAX_PROBE_ROWS; i += 2)
-        if (column->values[encoder->probe.rows[i]] == 0)
-            sample[size++] = column->values[encoder->probe.rows[i] - 1];
-    return prof_find_mapping(sample, size, prof_is_narrow(column));
+    for (size_t i = 0; i < probe->count && size < MAX_SAMPLE; i += 2)
+        if (whole[probe->places[i]] == 0)
+            sample[size++] = whole[prof_previous(probe, probe->places[i])];
+    /* Series that stand still have no changes to probe. */
+    for (size_t i = 1; probe->previous && size < MAX_SAMPLE / 2; i++)
+        sample[size++] = values[prof_sample_position(i, encoder->column->length)];
+    return size;
+}
+
+static struct prof_finding find_rate(const struct encoder *encoder)
+{
+    const struct prof_block *const block = encoder->context->block;
+    /* A rate takes its intervals from one place to the next. */
+    if (encoder->part.labels && !encoder->part.by_series)
+        return (struct prof_finding){.relation.kind = PROF_RELATION_NONE};
+    const struct prof_finding rate = prof_find_rate(block, &encoder->probe);
+    if (rate.relation.kind != PROF_RELATION_NONE)
+        block->coded[rate.relation.sources[0]]->feeds_rate = true;
+    return rate;
+}
+
+static struct proposal propose(const struct encoder *encoder)
+{
+    const bool narrow = prof_is_narrow(encoder->column);
+    struct proposal proposal = {.mapping = {.kind = PROF_MAPPING_RANK, .narrow = narrow},
+                                .rate = find_rate(encoder)};
+    if (proposal.rate.exact)
+        return proposal;
+    uint64_t sample[MAX_SAMPLE];
+    const size_t size = sample_floats(encoder, NULL, 0, sample);
+    proposal.mapping = prof_find_mapping(sample, size, narrow);
+    if (is_worth_a_search(encoder) && proposal.rate.relation.kind == PROF_RELATION_NONE)
+        proposal.saved_bits =
+            prof_improve_mapping(encoder->codec->kernels, sample, size, &proposal.mapping);
+    return proposal;
 }
 
 /* A sample can overlook the few values that need a finer mapping. */
 static void refine_mapping(const struct encoder *encoder, struct mapped *mapped)
 {
-    const struct prof_column *const column = &encoder->columns[encoder->index];
-    const struct prof_mapping finer = find_mapping(encoder, mapped->misses, mapped->miss_count);
-    const bool same =
-        finer.kind == mapped->mapping.kind && finer.exponent == mapped->mapping.exponent;
-    if (!same && finer.kind != PROF_MAPPING_RANK) {
+    uint64_t sample[MAX_SAMPLE];
+    const size_t size = sample_floats(encoder, mapped->misses, mapped->miss_count, sample);
+    struct prof_mapping finer = prof_find_mapping(sample, size, prof_is_narrow(encoder->column));
+    if (prof_is_of_version_2(&mapped->mapping) &&
+        prof_improve_mapping(encoder->codec->kernels, sample, size, &finer) == 0)
+        return;
+    const bool same = finer.kind == mapped->mapping.kind &&
+                      finer.exponent == mapped->mapping.exponent &&
+                      finer.denominator == mapped->mapping.denominator;
+    if (!same && finer.kind != PROF_MAPPING_RANK && finer.widened == mapped->mapping.widened) {
         mapped->mapping = finer;
-        map_column(encoder->codec->kernels, column, mapped);
+        map_column(encoder, mapped);
     }
 }
 
@@ -147,31 +310,32 @@ static void refine_mapping(const struct encoder *encoder, struct mapped *mapped)
  */
 static void list_all_rows_if_holed(const struct encoder *encoder, struct mapped *mapped)
 {
-    const struct prof_column *const column = &encoder->columns[encoder->index];
-    if (prof_find_holes(&mapped->mapping, column->values, encoder->probe.rows, encoder->probe.count,
-                        mapped->holes) > 0)
-        for (; mapped->miss_count < column->length; mapped->miss_count++)
+    const struct prof_probe *const probe = &encoder->probe;
+    if (prof_find_holes(&mapped->mapping, probe->column->values, probe->places, probe->count,
+                        mapped->misses) > 0)
+        for (; mapped->miss_count < mapped->count; mapped->miss_count++)
             mapped->misses[mapped->miss_count] = (uint32_t)mapped->miss_count;
 }
 
 static void close_holes(const struct encoder *encoder, struct mapped *mapped)
 {
-    const struct prof_column *const column = &encoder->columns[encoder->index];
+    const size_t length = mapped->count;
     if (mapped->mapping.kind == PROF_MAPPING_RANK)
         list_all_rows_if_holed(encoder, mapped);
-    mapped->hole_count = prof_find_holes(&mapped->mapping, column->values, mapped->misses,
+    mapped->hole_count = prof_find_holes(&mapped->mapping, mapped->patterns, mapped->misses,
                                          mapped->miss_count, mapped->holes);
+    if (mapped->mapping.kind == PROF_MAPPING_RANK)
+        mapped->miss_count = 0;
     if (mapped->hole_count == 0)
         return;
-    uint64_t *const kept = prof_take_words(encoder->codec, column->length);
-    mapped->holes[mapped->hole_count] = UINT32_MAX;
-    mapped->count = 0;
-    for (size_t i = 0; i < column->length; i++) {
-        kept[mapped->count] = column->values[i];
-        mapped->count += mapped->holes[i - mapped->count] != i;
-    }
+    uint64_t *const kept = prof_take_words(encoder->codec, length);
+    mapped->holes[mapped->hole_count] = (uint32_t)length;
+    for (size_t i = 0, start = 0; i <= mapped->hole_count; start = mapped->holes[i++] + (size_t)1)
+        memcpy(kept + start - i, mapped->patterns + start,
+               (mapped->holes[i] - start) * sizeof *kept);
+    mapped->count = length - mapped->hole_count;
     mapped->patterns = kept;
-    map_column(encoder->codec->kernels, column, mapped);
+    map_column(encoder, mapped);
 }
 
 static void try_total(const struct prof_kernels *kernels, const uint64_t *integers,
@@ -201,34 +365,28 @@ static void encode_corrections(const struct encoder *encoder, const struct mappe
                          (struct prof_sequence){.values = mapped->rebuilt, .count = mapped->count});
 }
 
-/* Looks for a mapping unless it is `given` one. Returns whether the mapping missed many values. */
-static bool encode_floats(struct encoder *encoder, const struct prof_mapping *given)
+/* Returns whether the mapping missed many values. */
+static bool encode_floats(struct encoder *encoder, const struct proposal *proposal)
 {
     struct prof_codec *const codec = encoder->codec;
-    struct prof_column *const column = &encoder->columns[encoder->index];
+    struct prof_column *const column = encoder->column;
     const size_t used = codec->used, length = column->length;
-    probe_changes(encoder);
-    struct prof_finding rate =
-        prof_find_rate(codec->kernels, encoder->columns, encoder->index, &encoder->probe);
-    if (rate.relation.kind != PROF_RELATION_NONE)
-        encoder->columns[rate.relation.source].feeds_rate = true;
-
     struct mapped mapped = {
-        .mapping = {.kind = PROF_MAPPING_RANK, .narrow = prof_is_narrow(column)},
-        .count = length,
-        .patterns = column->values};
+        .mapping = proposal->mapping, .count = length, .patterns = column->values};
     mapped.rebuilt = prof_take_words(codec, length);
-    mapped.misses = prof_take_positions(codec, length);
+    mapped.misses = prof_take_positions(codec, length + PROF_MAX_PROBE_ROWS);
     mapped.holes = prof_take_positions(codec, length + 1);
-    if (given)
-        mapped.mapping = *given;
-    else if (!rate.exact)
-        mapped.mapping = find_mapping(encoder, NULL, 0);
-    map_column(codec->kernels, column, &mapped);
-    if (!given && mapped.miss_count > 0)
+    if (mapped.mapping.widened) {
+        uint64_t *const narrowed = prof_take_words(codec, length);
+        prof_narrow(narrowed, column->values, length);
+        mapped.patterns = narrowed;
+    }
+    map_column(encoder, &mapped);
+    if (!proposal->is_final && mapped.miss_count > 0)
         refine_mapping(encoder, &mapped);
     close_holes(encoder, &mapped);
-    try_total(codec->kernels, column->integers, &mapped);
+    if (!codec->is_fast)
+        try_total(codec->kernels, column->integers, &mapped);
 
     column->has_holes = mapped.hole_count > 0;
     prof_put_mapping(encoder->writer, &mapped.mapping);
@@ -236,45 +394,51 @@ static bool encode_floats(struct encoder *encoder, const struct prof_mapping *gi
     if (column->has_holes) {
         prof_patches_encode(codec, encoder->writer, column->values, mapped.holes,
                             mapped.hole_count);
-        prof_sequence_encode(
-            codec, encoder->writer,
+        const struct prof_part rest =
+            prof_part_without(codec, &encoder->part, mapped.holes, mapped.hole_count);
+        prof_members_encode(
+            codec, encoder->writer, &encoder->context->block->series, &rest,
             (struct prof_sequence){.values = column->integers, .count = mapped.count});
     } else {
         /* The integers change in the same rows as the values, but only if they give them alone. */
+        const struct prof_changes changes = encoder->changes;
         if (mapped.miss_count > 0 || mapped.mapping.kind == PROF_MAPPING_TOTAL)
             encoder->changes.positions = NULL;
-        encode_integers(encoder, rate, &mapped.mapping);
+        encode_integers(encoder, proposal->rate, &mapped.mapping);
+        encoder->changes = changes;
     }
     if (mapped.mapping.kind != PROF_MAPPING_RANK)
         encode_corrections(encoder, &mapped);
     codec->used = used;
-    return mapped.mapping.kind != PROF_MAPPING_RANK && mapped.miss_count * 8 > mapped.count;
+    return mapped.mapping.kind != PROF_MAPPING_RANK &&
+           (mapped.miss_count + (prof_is_of_version_2(&mapped.mapping) ? mapped.hole_count : 0)) *
+                   8 >
+               mapped.count;
 }
 
-/*
- * Replaces the column that was written from `mark` on, if it is smaller under `mapping`. With a
- * bound, that is a grid to round the values to.
- */
-static void try_mapping(struct encoder *encoder, const struct prof_writer *mark,
-                        const struct prof_mapping *mapping, double bound)
+/* Replaces what was written from `mark` on, if the column is smaller under `mapping`, or on its
+ * grid. */
+static void try_mapping(const struct encoder *encoder, const struct prof_writer *mark,
+                        const struct prof_mapping *mapping, bool is_grid)
 {
     struct prof_codec *const codec = encoder->codec;
-    struct prof_column *const column = &encoder->columns[encoder->index], first = *column;
+    struct prof_column *const column = encoder->column, first = *column;
     const size_t used = codec->used, size = first.length * sizeof *first.values;
-    column->values = prof_take(codec, size);
-    column->integers = prof_take(codec, size);
-    if (bound > 0)
-        prof_round_to_grid(codec, mapping, &first.field, column->values, first.values,
-                           first.length);
-    else
-        memcpy(column->values, first.values, size);
-
     struct prof_writer rival = prof_writer_rival(encoder->writer);
     struct encoder second = *encoder;
     second.writer = &rival;
-    encode_floats(&second, mapping);
+    column->integers = prof_take(codec, size);
+    if (is_grid) {
+        column->values = prof_take(codec, size);
+        prof_round_to_grid(codec, mapping, &first.field, column->values, first.values,
+                           first.length);
+        if (!encoder->part.labels)
+            probe_changes(&second);
+    }
+    encode_floats(&second, &(struct proposal){
+                               .mapping = *mapping, .rate = find_rate(&second), .is_final = true});
     if (prof_keep_shorter(encoder->writer, mark, &rival)) {
-        column->values = memcpy(first.values, column->values, size);
+        column->values = memmove(first.values, column->values, size);
         column->integers = memcpy(first.integers, column->integers, size);
     } else {
         *column = first;
@@ -282,27 +446,182 @@ static void try_mapping(struct encoder *encoder, const struct prof_writer *mark,
     codec->used = used;
 }
 
-void prof_column_encode(struct prof_codec *codec, struct prof_writer *writer,
-                        struct prof_column *columns, size_t index, struct prof_lags lags,
-                        enum prof_loss loss)
+static void encode_float_part(struct encoder *encoder, const struct proposal *proposal)
 {
-    struct encoder encoder = {
-        .codec = codec, .writer = writer, .columns = columns, .index = index, .lags = lags};
-    const struct prof_column *const column = &columns[index];
-    if (!prof_is_float(column)) {
-        const size_t used = codec->used;
-        probe_changes(&encoder);
-        encode_integers(&encoder, (struct prof_finding){.relation.kind = PROF_RELATION_NONE}, NULL);
-        codec->used = used;
-        return;
-    }
-    const struct prof_writer mark = *writer;
+    const struct prof_column *const column = encoder->column;
+    const struct prof_writer mark = *encoder->writer;
     struct prof_mapping mapping = {.kind = PROF_MAPPING_RANK, .narrow = prof_is_narrow(column)};
-    if (encode_floats(&encoder, NULL))
-        try_mapping(&encoder, &mark, &mapping, 0);
-    const bool may_round =
-        loss == PROF_LOSS_ANYWHERE || (loss == PROF_LOSS_SPARING_RATES && !column->feeds_rate);
+    /* With many misses, what the sample promised is in doubt. */
+    if (encode_floats(encoder, proposal))
+        try_mapping(encoder, &mark, &mapping, false);
+    else
+        encoder->context->promised_bits += proposal->saved_bits * (double)encoder->probe.changes;
+    const enum prof_loss loss = encoder->context->loss;
+    const bool may_round = loss == PROF_LOSS_ANYWHERE ||
+                           (loss == PROF_LOSS_SPARING_RATES && !encoder->probe.column->feeds_rate);
     if (may_round && column->field.bound > 0 &&
         prof_grid_for(column->field.bound, mapping.narrow, &mapping))
-        try_mapping(&encoder, &mark, &mapping, column->field.bound);
+        try_mapping(encoder, &mark, &mapping, true);
+}
+
+static void encode_part(struct encoder encoder, struct prof_column *whole)
+{
+    const struct prof_part *const part = &encoder.part;
+    struct prof_column gathered = {.field = whole->field};
+    if (part->places) {
+        prof_take_column(encoder.codec, &gathered, part->length);
+        prof_gather(part, gathered.values, whole->values);
+        encoder.column = &gathered;
+    }
+    encoder.changes.positions = NULL;
+    encoder.lags = (struct prof_lags){{0}};
+    probe_series(&encoder.probe, &encoder.context->block->series, part);
+    prof_put(encoder.writer, part->by_series, 1);
+    prof_put_golomb(encoder.writer, part->differences, 0);
+    if (!prof_is_float(whole)) {
+        encode_integers(&encoder, (struct prof_finding){.relation.kind = PROF_RELATION_NONE}, NULL);
+        return;
+    }
+    const struct proposal proposal = propose(&encoder);
+    encode_float_part(&encoder, &proposal);
+    if (part->places) {
+        whole->has_holes |= gathered.has_holes;
+        prof_scatter(part, whole->integers, gathered.integers);
+        prof_scatter(part, whole->values, gathered.values);
+    }
+}
+
+static void put_prefix(struct prof_writer *writer, enum prof_prefix prefix)
+{
+    prof_put(writer, prefix, PROF_PREFIX_BITS);
+    writer->needs_version_2 = true;
+}
+
+/* Writes nothing, and fails, unless series promise to do better. `mapping` is a float column's. */
+static bool encode_by_series(struct encoder *encoder, const struct prof_mapping *mapping)
+{
+    struct prof_codec *const codec = encoder->codec;
+    struct prof_writer *const writer = encoder->writer;
+    struct context *const context = encoder->context;
+    const struct prof_series *const series = &context->block->series;
+    struct prof_column *const column = encoder->column;
+    if (series->length != column->length || column->changes <= series->count)
+        return false;
+    map_probe(codec->kernels, &encoder->probe, mapping);
+    if (prof_find_linear(context->block, &encoder->probe).exact)
+        return false;
+    if (mapping)
+        (mapping->widened ? prof_invert : prof_map_to_integers)(
+            codec->kernels, mapping, column->integers, column->values, column->length);
+    struct prof_parts_plan plan;
+    if (!prof_plan_parts(codec, series, column, &plan))
+        return false;
+    /* Steps over a period, and nothing more, are within version 1. */
+    if (context->period && plan.count == 1 && !plan.by_series && plan.differences[0] == 1)
+        return false;
+
+    const uint64_t start = prof_bits_written(writer);
+    put_prefix(writer, PROF_PREFIX_SERIES);
+    prof_put(writer, !context->has_written_labels, 1);
+    if (!context->has_written_labels)
+        prof_labels_encode(codec, writer, series, (uint32_t)series->count);
+    context->has_written_labels = true;
+    prof_put_number(writer, plan.count - 1);
+    if (plan.count > 1)
+        prof_sequence_encode(codec, writer,
+                             (struct prof_sequence){.values = plan.owners, .count = series->count});
+    context->promised_bits += plan.saved_bits - (double)(prof_bits_written(writer) - start);
+    for (size_t i = 0, used = codec->used; i < plan.count; i++, codec->used = used) {
+        encoder->part =
+            (struct prof_part){.by_series = plan.by_series, .differences = plan.differences[i]};
+        prof_list_places(codec, series, plan.owners, i, &encoder->part);
+        encode_part(*encoder, column);
+    }
+    return true;
+}
+
+/* Whether floats that no mapping shortens follow from a column that comes after them. */
+static bool follows_from_later(const struct encoder *encoder, const struct proposal *proposal)
+{
+    const struct prof_block *const block = encoder->context->block;
+    const struct prof_column *const column = encoder->column;
+    if (!is_worth_a_search(encoder) || proposal->mapping.kind == PROF_MAPPING_STEP ||
+        proposal->rate.relation.kind != PROF_RELATION_NONE ||
+        (proposal->mapping.kind == PROF_MAPPING_DECIMAL && proposal->mapping.exponent < 4))
+        return false;
+    struct prof_column *candidates[PROF_MAX_DISTANCE];
+    size_t count = 0, earlier = 0;
+    const size_t index = (size_t)(column - block->columns), reach = PROF_MAX_DISTANCE / 2;
+    for (size_t i = index > reach ? index - reach : 0;
+         i < PROF_MIN(index + reach, block->column_count); i++) {
+        candidates[count] = &block->columns[i];
+        count += i != index && !block->columns[i].is_put_off;
+        earlier = i < index ? count : earlier;
+    }
+    if (count == earlier)
+        return false;
+    struct prof_probe probe = encoder->probe;
+    if (block->series.length == column->length)
+        probe_series(&probe, &block->series, &(struct prof_part){.length = column->length});
+    map_probe(encoder->codec->kernels, &probe, &proposal->mapping);
+    struct prof_finding best = {.relation.kind = PROF_RELATION_NONE};
+    for (size_t i = 0; i < probe.count; i++)
+        best.left_bits += prof_signed_length(probe.steps[i]) / 2.0;
+    prof_find_formula(encoder->codec->kernels, candidates, count, &probe, &best);
+    return best.relation.kind == PROF_RELATION_FORMULA &&
+           PROF_MAX(best.relation.sources[0], best.relation.sources[1]) >= earlier;
+}
+
+static void encode_column(struct context *context, struct prof_writer *writer,
+                          struct prof_column *column)
+{
+    struct prof_block *const block = context->block;
+    struct prof_codec *const codec = block->codec;
+    const size_t used = codec->used;
+    struct encoder encoder = {.context = context,
+                              .codec = codec,
+                              .writer = writer,
+                              .part.length = column->length,
+                              .column = column,
+                              .lags = context->lags};
+    probe_changes(&encoder);
+    if (prof_is_float(column)) {
+        const struct proposal proposal = propose(&encoder);
+        if (!column->is_put_off && follows_from_later(&encoder, &proposal)) {
+            put_prefix(writer, PROF_PREFIX_PUT_OFF);
+            column->is_put_off = true;
+            codec->used = used;
+            return;
+        }
+        if (proposal.rate.exact || !encode_by_series(&encoder, &proposal.mapping))
+            encode_float_part(&encoder, &proposal);
+    } else if (!encode_by_series(&encoder, NULL)) {
+        encode_integers(&encoder, (struct prof_finding){.relation.kind = PROF_RELATION_NONE}, NULL);
+    }
+    codec->used = used;
+    if (prof_is_text(column))
+        prof_strings_encode(codec, writer, &column->strings);
+    block->coded[block->coded_count++] = column;
+}
+
+double prof_columns_encode(struct prof_block *block, struct prof_writer *writer,
+                           struct prof_lags lags, enum prof_loss loss)
+{
+    struct context context = {.block = block, .lags = lags, .loss = loss};
+    struct prof_column *const end = block->columns + block->column_count;
+    block->coded_count = block->series.length = 0;
+    for (struct prof_column *column = block->columns; column < end; column++) {
+        column->has_holes = column->is_put_off = false;
+        /* Until its turn comes, any column may be one that changes. */
+        column->changes = column->length;
+    }
+    /* An array's lags already say where its series are. */
+    if (!lags.lags[0])
+        context.lags.lags[0] = context.period = prof_find_series(block);
+    for (struct prof_column *column = block->columns; column < end; column++)
+        encode_column(&context, writer, column);
+    for (struct prof_column *column = block->columns; column < end; column++)
+        if (column->is_put_off)
+            encode_column(&context, writer, column);
+    return context.promised_bits;
 }

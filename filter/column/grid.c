@@ -13,8 +13,10 @@ bool prof_grid_for(double bound, bool narrow, struct prof_mapping *grid)
     const double fraction = frexp(fmin(bound, ldexp(1, PROF_MAX_STEP_EXPONENT)), &exponent);
     /* Just under twice the bound, so that a value half way between points is still within it. */
     const uint32_t multiplier = (uint32_t)ceil(ldexp(fraction, STEP_BITS)) - 1;
-    *grid =
-        (struct prof_mapping){PROF_MAPPING_STEP, narrow, exponent + 1 - STEP_BITS, multiplier, 0};
+    *grid = (struct prof_mapping){.kind = PROF_MAPPING_STEP,
+                                  .narrow = narrow,
+                                  .exponent = exponent + 1 - STEP_BITS,
+                                  .multiplier = multiplier};
     return grid->exponent >= PROF_MIN_STEP_EXPONENT;
 }
 

@@ -19,6 +19,14 @@ enum prof_mapping_kind {
     PROF_MAPPING_DECIMAL, /* k / 10^exponent. */
     PROF_MAPPING_STEP,    /* k * (multiplier * 2^exponent). */
     PROF_MAPPING_TOTAL,   /* What k adds to a running total, if each total is made DECIMAL first. */
+    PROF_MAPPING_FRACTION, /* k * multiplier / denominator. */
+};
+
+/* The order of a fraction's operations, which decides its last bit. */
+enum prof_fraction_form {
+    PROF_FRACTION_DIVIDED, /* (k * multiplier) / denominator, as a mean is. */
+    PROF_FRACTION_SCALED,  /* k * (multiplier / denominator), as k * 0.1 is. */
+    PROF_FRACTION_ROUNDED, /* Divided, and then rounded to `exponent` decimals. */
 };
 
 struct prof_mapping {
@@ -27,7 +35,18 @@ struct prof_mapping {
     int exponent;
     uint32_t multiplier;
     uint64_t first_total;
+    uint32_t denominator;
+    enum prof_fraction_form form;
+    bool widened; /* It is narrow, and its floats are then stored as doubles. */
 };
+
+/* What a column that is not of floats makes of a predicted double. */
+extern const struct prof_mapping prof_whole_numbers;
+
+static inline bool prof_is_of_version_2(const struct prof_mapping *mapping)
+{
+    return mapping->widened || mapping->kind == PROF_MAPPING_FRACTION;
+}
 
 double prof_power_of_ten(int exponent);
 
@@ -36,6 +55,14 @@ void prof_map_to_integers(const struct prof_kernels *kernels, const struct prof_
                           uint64_t *out, const uint64_t *patterns, size_t count);
 void prof_map_to_floats(const struct prof_kernels *kernels, const struct prof_mapping *mapping,
                         uint64_t *out, const uint64_t *integers, size_t count);
+
+/* As prof_map_to_integers, but from doubles even if the mapping is narrow. */
+void prof_invert(const struct prof_kernels *kernels, const struct prof_mapping *mapping,
+                 uint64_t *out, const uint64_t *doubles, size_t count);
+
+/* Between the patterns of floats and of doubles. A double that no float equals becomes a NaN. */
+void prof_widen(uint64_t *patterns, size_t count);
+void prof_narrow(uint64_t *out, const uint64_t *patterns, size_t count);
 
 /* Copies the positions of floats that have no integer, in order, and returns their count. */
 size_t prof_find_holes(const struct prof_mapping *mapping, const uint64_t *patterns,

@@ -1,5 +1,6 @@
 #include "filter/column/mapping_search.h"
 
+#include "filter/sequence/divisor.h"
 #include "filter/sequence/estimate.h"
 
 #define MAX_SAMPLE 64U
@@ -130,10 +131,202 @@ struct prof_mapping prof_find_mapping(const uint64_t *sample, size_t sample_size
     const double decimal_saved = best_decimal(numbers, count, &decimals);
     const double binary_saved = best_binary(numbers, count, narrow, &places);
     if (PROF_MAX(decimal_saved, binary_saved) <= (double)count)
-        return (struct prof_mapping){PROF_MAPPING_RANK, narrow, 0, 0, 0};
+        return (struct prof_mapping){.kind = PROF_MAPPING_RANK, .narrow = narrow};
     if (decimal_saved >= binary_saved)
-        return (struct prof_mapping){PROF_MAPPING_DECIMAL, narrow, decimals, 0, 0};
-    return (struct prof_mapping){PROF_MAPPING_STEP, narrow, -places, 1, 0};
+        return (struct prof_mapping){
+            .kind = PROF_MAPPING_DECIMAL, .narrow = narrow, .exponent = decimals};
+    return (struct prof_mapping){
+        .kind = PROF_MAPPING_STEP, .narrow = narrow, .exponent = -places, .multiplier = 1};
+}
+
+unsigned prof_family_of(uint64_t pattern, bool narrow)
+{
+    const double value = prof_value(pattern, narrow);
+    if (value == 0 || !isfinite(value))
+        return 0;
+    struct number number;
+    count_places(value, narrow, &number);
+    if (number.binary_places <= 0)
+        return 0;
+    count_decimals(value, narrow, &number);
+    return number.decimals < 0 ? 3 : number.decimals > 3 ? 2 : 1;
+}
+
+/* Fewer different values than this fit too many fractions by chance. */
+#define MIN_FOR_FRACTION 10U
+#define MAX_DENOMINATOR 0x1p22
+/* Few floats fit a denominator by chance, if it is this much coarser than their own last place. */
+#define MIN_COARSENING 16.0
+/* A mean that was summed up in floats is off by a few of its last places. */
+#define LAST_PLACES 4.0
+
+/* The sample's finite values other than 0, each once. */
+struct distinct {
+    const struct prof_kernels *kernels;
+    size_t count;
+    uint64_t patterns[MAX_SAMPLE];
+    bool narrow;
+};
+
+static size_t count_hits(const struct distinct *sample, const struct prof_mapping *mapping)
+{
+    uint64_t rebuilt[MAX_SAMPLE];
+    prof_map_to_integers(sample->kernels, mapping, rebuilt, sample->patterns, sample->count);
+    prof_map_to_floats(sample->kernels, mapping, rebuilt, rebuilt, sample->count);
+    size_t hits = 0;
+    for (size_t i = 0; i < sample->count; i++)
+        hits += rebuilt[i] == sample->patterns[i];
+    return hits;
+}
+
+static bool is_nearly_all(size_t some, size_t all)
+{
+    return some * 8 >= all * 7;
+}
+
+/* The least q up to `most` for which value * q is within q * tolerance of an integer, or else 0. */
+static double least_denominator(double value, double tolerance, double most)
+{
+    /* Euclid's algorithm on the value and 1. Each remainder is the miss of the next best q. */
+    double miss = fabs(value - prof_real(prof_nearest(value))), last_miss = 1, q = 1, last_q = 0;
+    while (miss > q * tolerance && q <= most) {
+        const double times = last_miss < miss * most ? (double)(int32_t)(last_miss / miss) : most;
+        const double next_miss = fabs(last_miss - times * miss),
+                     next_q = last_q + fmax(times, 1) * q;
+        last_miss = miss;
+        last_q = q;
+        miss = next_miss;
+        q = next_q;
+    }
+    return q <= most ? q : 0;
+}
+
+/* Each value may be off by `rounding`, besides its last places. Returns 0 if there is none. */
+static uint32_t common_denominator(const struct distinct *sample, double rounding)
+{
+    double common = 1;
+    for (size_t i = 0, misfits = 0; i < sample->count; i++) {
+        const double value = fabs(prof_value(sample->patterns[i], sample->narrow));
+        const double tolerance =
+            rounding + value * (sample->narrow ? 0x1p-24 : LAST_PLACES * 0x1p-53);
+        const double most = fmin(MAX_DENOMINATOR, 1 / (2 * MIN_COARSENING * tolerance)) / common;
+        const double more = least_denominator(value * common, tolerance * common,
+                                              fmin(most, sqrt(0.1 / (tolerance * common))));
+        misfits += more == 0;
+        if (misfits > 1 + i / 8)
+            return 0;
+        common *= fmax(more, 1);
+    }
+    return (uint32_t)common;
+}
+
+/* Takes the factor that the sample's integers share into the fraction, and picks its form. */
+static size_t fit_fraction(const struct distinct *sample, struct prof_mapping *fraction)
+{
+    uint64_t integers[MAX_SAMPLE], factor = 0;
+    prof_map_to_integers(sample->kernels, fraction, integers, sample->patterns, sample->count);
+    for (size_t i = 0; i < sample->count && factor != 1; i++)
+        factor = prof_greatest_common_divisor(prof_magnitude(integers[i]), factor);
+    size_t hits = count_hits(sample, fraction);
+    struct prof_mapping scaled = *fraction;
+    scaled.form = PROF_FRACTION_SCALED;
+    for (int turn = 0; turn < 2 && hits < sample->count; turn++) {
+        scaled.multiplier = turn && factor - 1 < UINT32_MAX ? (uint32_t)factor : 1;
+        const size_t scaled_hits = count_hits(sample, &scaled);
+        if (scaled_hits > hits) {
+            hits = scaled_hits;
+            *fraction = scaled;
+        }
+    }
+    return hits;
+}
+
+/* The places after the point that a mapping keeps of the sample, on average. */
+static double places_kept(const struct distinct *sample, const struct prof_mapping *mapping)
+{
+    if (mapping->kind != PROF_MAPPING_RANK)
+        return mapping->kind == PROF_MAPPING_STEP ? -mapping->exponent
+                                                  : mapping->exponent * BITS_PER_DECIMAL;
+    double places = 0;
+    for (size_t i = 0; i < sample->count; i++)
+        places += prof_binary_places(prof_bits_of(prof_value(sample->patterns[i], sample->narrow)));
+    return places / (double)sample->count;
+}
+
+static double try_fractions(const struct distinct *sample, struct prof_mapping *mapping)
+{
+    struct prof_mapping fraction = {
+        .kind = PROF_MAPPING_FRACTION, .narrow = sample->narrow, .multiplier = 1};
+    const bool is_decimal = mapping->kind == PROF_MAPPING_DECIMAL;
+    const size_t plain_hits = is_decimal ? count_hits(sample, mapping) : 0;
+    if (is_decimal && !is_nearly_all(plain_hits, sample->count) && mapping->exponent <= 9) {
+        /* k * 0.1 often lies one float from k / 10. */
+        fraction.denominator = (uint32_t)prof_power_of_ten(mapping->exponent);
+        if (fit_fraction(sample, &fraction) == sample->count) {
+            *mapping = fraction;
+            return 1;
+        }
+    }
+    if (mapping->kind == PROF_MAPPING_STEP ||
+        (is_decimal && mapping->exponent < 3 && is_nearly_all(plain_hits, sample->count)))
+        return 0;
+    fraction = (struct prof_mapping){
+        .kind = PROF_MAPPING_FRACTION, .narrow = sample->narrow, .multiplier = 1};
+    const bool is_rounded = plain_hits == sample->count;
+    fraction.denominator =
+        common_denominator(sample, is_rounded ? 0.5 / prof_power_of_ten(mapping->exponent) : 0);
+    /* Where the denominator divides a power of ten, a split of the decimals does as well. */
+    if (fraction.denominator == 0 || UINT64_C(1000000000) % fraction.denominator == 0)
+        return 0;
+    if (is_rounded) {
+        fraction.form = PROF_FRACTION_ROUNDED;
+        fraction.exponent = mapping->exponent;
+    }
+    if (is_rounded ? count_hits(sample, &fraction) < sample->count
+                   : fit_fraction(sample, &fraction) * 4 < sample->count)
+        return 0;
+    const double saved = places_kept(sample, mapping) - prof_log2(fraction.denominator);
+    *mapping = fraction;
+    return fmax(saved, 1);
+}
+
+static double try_narrow(const struct distinct *sample, struct prof_mapping *mapping)
+{
+    /* A double has 29 more bits than a float. */
+    struct distinct floats = {.kernels = sample->kernels, .narrow = true};
+    for (size_t i = 0; i < sample->count; i++)
+        if (prof_low_bits(sample->patterns[i], 29) == 0)
+            floats.patterns[floats.count++] =
+                prof_pattern(prof_double_of(sample->patterns[i]), true);
+    const double places = places_kept(sample, mapping);
+    if (!is_nearly_all(floats.count, sample->count) || places < 2)
+        return 0;
+    struct prof_mapping narrow = prof_find_mapping(floats.patterns, floats.count, true);
+    const double saved = places - places_kept(&floats, &narrow) + try_fractions(&floats, &narrow);
+    if ((narrow.kind != PROF_MAPPING_DECIMAL && narrow.kind != PROF_MAPPING_FRACTION) ||
+        saved < 2 || !is_nearly_all(count_hits(&floats, &narrow), floats.count))
+        return 0;
+    *mapping = narrow;
+    mapping->widened = true;
+    return saved;
+}
+
+double prof_improve_mapping(const struct prof_kernels *kernels, const uint64_t *sample,
+                            size_t sample_size, struct prof_mapping *mapping)
+{
+    struct distinct distinct = {.kernels = kernels, .narrow = mapping->narrow};
+    for (size_t i = 0; i < sample_size && distinct.count < MAX_SAMPLE; i++) {
+        const double value = prof_value(sample[i], mapping->narrow);
+        bool is_new = value != 0 && isfinite(value);
+        for (size_t j = 0; j < distinct.count; j++)
+            is_new &= distinct.patterns[j] != sample[i];
+        distinct.patterns[distinct.count] = sample[i];
+        distinct.count += is_new;
+    }
+    if (distinct.count < MIN_FOR_FRACTION)
+        return 0;
+    const double saved = mapping->narrow ? 0 : try_narrow(&distinct, mapping);
+    return saved > 0 ? saved : try_fractions(&distinct, mapping);
 }
 
 /*

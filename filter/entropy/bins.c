@@ -327,7 +327,8 @@ bool prof_bins_encode(struct prof_codec *codec, struct prof_writer *writer, cons
     uint8_t *const stream = prof_take(codec, capacity);
     const size_t bits =
         codec->kernels->tans_encode(stream + capacity, &tables->encoder, numbers, count);
-    prof_put_stream(writer, (struct prof_reader){stream, capacity, capacity * 8 - bits}, bits);
+    prof_put_stream(writer, (struct prof_reader){stream, capacity, capacity * 8 - bits, false},
+                    bits);
     if (has_offsets)
         codec->kernels->put_offsets(writer, &tables->encoder, numbers, values, centre, count);
     return true;

@@ -63,8 +63,8 @@ static inline uint64_t prof_bin_start(int bin, struct prof_binning binning)
 /*
  * A level is coded as its step from the level before, in a Golomb code of this order. Where counts
  * are noise around a smooth curve, that step stays small at any level, which calls for order 0.
- * Where they rise or fall steeply, it is as long as the level. Three quarters of that length lies
- * between, and errs on the side that costs one bit for each order that it is off, not two.
+ * Where they rise or fall steeply, it is as long as the level. Three quarters of that
+ * length lies between the two.
  */
 static inline unsigned prof_level_order(unsigned previous_level)
 {

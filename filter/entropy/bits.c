@@ -29,7 +29,7 @@ void prof_put_stream(struct prof_writer *writer, struct prof_reader source, uint
 struct prof_writer prof_writer_rival(const struct prof_writer *writer)
 {
     uint8_t *const start = writer->next + PROF_MIN(writer->limit - writer->next, RIVAL_DISTANCE);
-    return (struct prof_writer){start, start, writer->limit, 0, 0};
+    return (struct prof_writer){.start = start, .next = start, .limit = writer->limit};
 }
 
 bool prof_keep_shorter(struct prof_writer *writer, const struct prof_writer *mark,
@@ -95,4 +95,10 @@ uint32_t prof_get_bounded(struct prof_reader *reader, uint64_t most)
 {
     const uint64_t value = prof_get_number(reader);
     return value <= most ? (uint32_t)value : fail(reader);
+}
+
+unsigned prof_get_small(struct prof_reader *reader, unsigned most)
+{
+    const uint64_t value = prof_get_golomb(reader, 0);
+    return value <= most ? (unsigned)value : fail(reader);
 }

@@ -36,10 +36,21 @@ static inline uint64_t prof_sign_mask(uint64_t value)
     return 0 - (value >> 63);
 }
 
+static inline uint64_t prof_magnitude(uint64_t value)
+{
+    return (value ^ prof_sign_mask(value)) - prof_sign_mask(value);
+}
+
 /* 0, -1, 1, -2, 2 become 0, 1, 2, 3, 4. */
 static inline uint64_t prof_fold_sign(uint64_t value)
 {
     return value << 1 ^ prof_sign_mask(value);
+}
+
+/* The bits in a signed value, such as a step. */
+static inline unsigned prof_signed_length(uint64_t value)
+{
+    return prof_bit_length(prof_fold_sign(value));
 }
 
 static inline uint64_t prof_unfold_sign(uint64_t folded)
@@ -63,8 +74,14 @@ static inline void prof_store_le64(uint8_t *bytes, uint64_t value)
 struct prof_reader {
     const uint8_t *data;
     size_t size;
-    uint64_t position; /* In bits. */
+    uint64_t position;  /* In bits. */
+    bool met_version_2; /* Whatever reads something that version 1 lacks sets this. */
 };
+
+static inline struct prof_reader prof_reader_of(const uint8_t *data, size_t size)
+{
+    return (struct prof_reader){.data = data, .size = size};
+}
 
 static inline bool prof_reader_failed(const struct prof_reader *reader)
 {
@@ -106,6 +123,8 @@ struct prof_writer {
     uint8_t *limit;   /* PROF_WRITER_SLACK more bytes lie behind it. */
     uint64_t pending; /* The bits of the unfinished byte at `next`. */
     unsigned pending_count;
+    /* Whatever writes something that version 1 lacks sets this. It goes where those bits go. */
+    bool needs_version_2;
 };
 
 #define PROF_WRITER_SLACK 8U
@@ -113,7 +132,7 @@ struct prof_writer {
 /* A writer that, unless it is full, has written fewer than `size` bytes, which is at least 1. */
 static inline struct prof_writer prof_writer_within(uint8_t *buffer, size_t size)
 {
-    return (struct prof_writer){buffer, buffer, buffer + size - 1, 0, 0};
+    return (struct prof_writer){.start = buffer, .next = buffer, .limit = buffer + size - 1};
 }
 
 static inline bool prof_writer_full(const struct prof_writer *writer)
@@ -159,8 +178,9 @@ void prof_put_stream(struct prof_writer *writer, struct prof_reader source, uint
 
 static inline void prof_put_written(struct prof_writer *writer, const struct prof_writer *other)
 {
-    prof_put_stream(writer, (struct prof_reader){other->start, prof_bytes_written(other), 0},
+    prof_put_stream(writer, prof_reader_of(other->start, prof_bytes_written(other)),
                     prof_bits_written(other));
+    writer->needs_version_2 |= other->needs_version_2;
 }
 
 /* A writer in the free space after `writer`, to try another way of coding the same thing. */
@@ -212,5 +232,7 @@ static inline uint64_t prof_get_signed(struct prof_reader *reader)
 
 /* A number that must not exceed `most`. If it does, the reader fails and the result is 0. */
 uint32_t prof_get_bounded(struct prof_reader *reader, uint64_t most);
+/* The same for a Golomb code of order 0. */
+unsigned prof_get_small(struct prof_reader *reader, unsigned most);
 
 #endif

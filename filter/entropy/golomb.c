@@ -1,5 +1,6 @@
 #include "filter/entropy/golomb.h"
 
+#include "filter/kernels/kernels.h"
 #include "filter/sequence/estimate.h"
 #include "filter/sequence/sequence.h"
 
@@ -57,13 +58,12 @@ void prof_golomb_encode(struct prof_writer *writer, const struct prof_golomb_pla
         prof_put_golomb(writer, distance(values[i], plan->base, plan->two_sided), plan->order);
 }
 
-void prof_golomb_decode(struct prof_reader *reader, uint64_t *values, size_t count)
+void prof_golomb_decode(const struct prof_codec *codec, struct prof_reader *reader,
+                        uint64_t *values, size_t count)
 {
     const uint64_t base = prof_get_signed(reader);
     const bool two_sided = prof_get(reader, 1);
-    const unsigned order = prof_get_bounded(reader, MAX_ORDER);
-    for (size_t i = 0; i < count; i++) {
-        const uint64_t code = prof_get_golomb(reader, order);
-        values[i] = base + (two_sided ? prof_unfold_sign(code) : code);
-    }
+    codec->kernels->get_golombs(reader, values, count, prof_get_bounded(reader, MAX_ORDER));
+    for (size_t i = 0; i < count; i++)
+        values[i] = base + (two_sided ? prof_unfold_sign(values[i]) : values[i]);
 }

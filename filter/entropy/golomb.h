@@ -7,6 +7,7 @@
 #define FILTER_ENTROPY_GOLOMB_H
 
 #include "filter/entropy/bits.h"
+#include "filter/workspace.h"
 
 struct prof_golomb_plan {
     uint64_t base;
@@ -21,6 +22,7 @@ void prof_golomb_encode(struct prof_writer *writer, const struct prof_golomb_pla
                         const uint64_t *values, size_t count);
 
 /* Reads what follows the node's tag. */
-void prof_golomb_decode(struct prof_reader *reader, uint64_t *values, size_t count);
+void prof_golomb_decode(const struct prof_codec *codec, struct prof_reader *reader,
+                        uint64_t *values, size_t count);
 
 #endif

@@ -37,8 +37,12 @@ struct prof_kernels {
                               uint32_t *positions);
 
     void (*fill)(uint64_t *out, uint64_t value, size_t count);
-    /* Repeats each value `repeats[i] + 1` times. */
-    void (*fill_runs)(uint64_t *out, const uint64_t *values, const uint64_t *repeats, size_t count);
+    /* Writes members `start` to `stop` of runs (see outline.h), from the run that holds the first.
+     * Returns how many runs end before `stop`, or at it. */
+    size_t (*fill_runs)(uint64_t *out, const uint64_t *items, const uint32_t *ends, size_t start,
+                        size_t stop);
+    /* Adds first, first + slope, first + 2 * slope and so on. */
+    void (*add_ramp)(uint64_t *values, uint64_t first, uint64_t slope, size_t count);
     void (*add)(uint64_t *out, const uint64_t *a, const uint64_t *b, size_t count);
     void (*subtract)(uint64_t *out, const uint64_t *a, const uint64_t *b, size_t count);
     void (*multiply_add)(uint64_t *out, const uint64_t *in, size_t count, uint64_t factor,
@@ -60,6 +64,13 @@ struct prof_kernels {
     void (*percent_rates)(uint64_t *out, const uint64_t *amounts, const uint64_t *starts,
                           const uint64_t *ends, size_t count);
 
+    /* The same over one interval. */
+    void (*steady_rates)(uint64_t *out, const uint64_t *amounts, uint64_t interval, size_t count);
+
+    /* Adds 1 to the score of each value that is at most `reach` from `centre`. */
+    void (*score_near)(uint64_t *scores, const uint64_t *values, size_t count, uint64_t centre,
+                       uint64_t reach);
+
     /* Numbers each value's bin (see bins.h) from `first_bin` on. */
     void (*find_bins)(uint16_t *out, const uint64_t *values, size_t count, uint64_t centre,
                       unsigned precision, int first_bin);
@@ -74,9 +85,21 @@ struct prof_kernels {
     void (*put_offsets)(struct prof_writer *writer, const struct prof_tans_encoder *encoder,
                         const uint16_t *symbols, const uint64_t *values, uint64_t centre,
                         size_t count);
+    void (*get_golombs)(struct prof_reader *reader, uint64_t *values, size_t count, unsigned order);
     void (*add_offsets)(struct prof_reader *reader, const uint8_t *widths, uint64_t *values,
                         size_t count);
 };
+
+/* Both HDF5's shuffle and its inverse transpose a matrix of bytes. */
+static inline void prof_transpose_bytes(uint8_t *out, const uint8_t *in, size_t rows,
+                                        size_t row_size)
+{
+    const size_t tile = 64;
+    for (size_t top = 0; top < rows; top += tile)
+        for (size_t place = 0; place < row_size; place++)
+            for (size_t row = top; row < PROF_MIN(top + tile, rows); row++)
+                out[place * rows + row] = in[row * row_size + place];
+}
 
 extern const struct prof_kernels prof_portable_kernels;
 extern const struct prof_kernels prof_avx2_kernels;

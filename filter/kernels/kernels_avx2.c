@@ -124,13 +124,13 @@ static size_t find_other_than_avx2(const uint64_t *values, uint64_t common, size
 }
 
 /* Each run but the last few overshoots, so that short ones take no branch on their length. */
-static void fill_runs_avx2(uint64_t *out, const uint64_t *values, const uint64_t *repeats,
-                           size_t count)
+static size_t fill_runs_avx2(uint64_t *out, const uint64_t *items, const uint32_t *ends,
+                             size_t start, size_t stop)
 {
-    size_t i = 0;
-    for (; i + 8 <= count; i++) {
-        const __m256i value = broadcast(values[i]);
-        uint64_t *const end = out + repeats[i] + 1;
+    size_t run = 0;
+    for (; (size_t)ends[run] + 8 <= stop; start = ends[run++]) {
+        const __m256i value = broadcast(items[run]);
+        uint64_t *const end = out + (ends[run] - start);
         do {
             store(out, value);
             store(out + 4, value);
@@ -138,7 +138,7 @@ static void fill_runs_avx2(uint64_t *out, const uint64_t *values, const uint64_t
         } while (out < end);
         out = end;
     }
-    fill_runs(out, values + i, repeats + i, count - i);
+    return run + fill_runs(out, items + run, ends + run, start, stop);
 }
 
 static void accumulate_avx2(uint64_t *values, size_t count)
@@ -167,6 +167,7 @@ const struct prof_kernels prof_avx2_kernels = {
     .find_other_than = find_other_than_avx2,
     .fill = fill,
     .fill_runs = fill_runs_avx2,
+    .add_ramp = add_ramp,
     .add = add,
     .subtract = subtract,
     .multiply_add = multiply_add,
@@ -176,10 +177,13 @@ const struct prof_kernels prof_avx2_kernels = {
     .floats_to_integers = floats_to_integers,
     .integers_to_floats = integers_to_floats,
     .percent_rates = percent_rates,
+    .steady_rates = steady_rates,
+    .score_near = score_near,
     .find_bins = find_bins,
     .find_distances = find_distances,
     .tans_encode = tans_encode,
     .tans_decode = tans_decode,
     .put_offsets = put_offsets,
+    .get_golombs = get_golombs,
     .add_offsets = add_offsets,
 };

@@ -150,6 +150,29 @@ static inline void put_offsets(struct prof_writer *writer, const struct prof_tan
     *writer = local;
 }
 
+static inline void get_golombs(struct prof_reader *reader, uint64_t *values, size_t count,
+                               unsigned order)
+{
+    for (size_t i = 0; i < count;) {
+        /* Short codes come out of one load for as long as it lasts. */
+        uint64_t word = prof_peek(reader) | UINT64_C(1) << PROF_WORD_BITS;
+        unsigned taken = 0;
+        for (; i < count; i++) {
+            const unsigned zeros = (unsigned)__builtin_ctzll(word);
+            const unsigned tail_bits = order + zeros - (zeros != 0), length = zeros + 1 + tail_bits;
+            if (taken + length > PROF_WORD_BITS)
+                break;
+            values[i] =
+                (uint64_t)(zeros != 0) << tail_bits | prof_low_bits(word >> (zeros + 1), tail_bits);
+            word >>= length;
+            taken += length;
+        }
+        reader->position += taken;
+        if (taken == 0)
+            values[i++] = prof_get_long_golomb(reader, order);
+    }
+}
+
 static inline void add_offsets(struct prof_reader *reader, const uint8_t *widths, uint64_t *values,
                                size_t count)
 {

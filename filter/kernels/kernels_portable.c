@@ -10,6 +10,7 @@ const struct prof_kernels prof_portable_kernels = {
     .find_other_than = find_other_than,
     .fill = fill,
     .fill_runs = fill_runs,
+    .add_ramp = add_ramp,
     .add = add,
     .subtract = subtract,
     .multiply_add = multiply_add,
@@ -19,11 +20,14 @@ const struct prof_kernels prof_portable_kernels = {
     .floats_to_integers = floats_to_integers,
     .integers_to_floats = integers_to_floats,
     .percent_rates = percent_rates,
+    .steady_rates = steady_rates,
+    .score_near = score_near,
     .find_bins = find_bins,
     .find_distances = find_distances,
     .tans_encode = tans_encode,
     .tans_decode = tans_decode,
     .put_offsets = put_offsets,
+    .get_golombs = get_golombs,
     .add_offsets = add_offsets,
 };
 

@@ -78,14 +78,24 @@ static inline void fill(uint64_t *out, uint64_t value, size_t count)
         out[i] = value;
 }
 
-static inline void fill_runs(uint64_t *out, const uint64_t *values, const uint64_t *repeats,
-                             size_t count)
+static inline size_t fill_runs(uint64_t *out, const uint64_t *items, const uint32_t *ends,
+                               size_t start, size_t stop)
 {
-    for (size_t i = 0; i < count; i++) {
-        const size_t length = (size_t)repeats[i] + 1;
-        fill(out, values[i], length);
-        out += length;
+    size_t run = 0;
+    while (start < stop) {
+        const size_t end = PROF_MIN(ends[run], stop);
+        fill(out, items[run], end - start);
+        out += end - start;
+        start = end;
+        run += ends[run] == end;
     }
+    return run;
+}
+
+static inline void add_ramp(uint64_t *values, uint64_t first, uint64_t slope, size_t count)
+{
+    for (size_t i = 0; i < count; i++, first += slope)
+        values[i] += first;
 }
 
 static inline void add(uint64_t *out, const uint64_t *a, const uint64_t *b, size_t count)
@@ -183,6 +193,24 @@ static inline void percent_rates(uint64_t *out, const uint64_t *amounts, const u
         const double rate = (100.0 * prof_double_of(amounts[i])) / prof_real(ends[i] - starts[i]);
         out[i] = prof_bits_of(fabs(rate) <= DBL_MAX ? rate : 0.0);
     }
+}
+
+static inline void steady_rates(uint64_t *out, const uint64_t *amounts, uint64_t interval,
+                                size_t count)
+{
+    const double divisor = prof_real(interval);
+    for (size_t i = 0; i < count; i++) {
+        const double percent = 100.0 * prof_double_of(amounts[i]);
+        const double rate = interval == 1 ? percent : percent / divisor;
+        out[i] = prof_bits_of(fabs(rate) <= DBL_MAX ? rate : 0.0);
+    }
+}
+
+static inline void score_near(uint64_t *restrict scores, const uint64_t *values, size_t count,
+                              uint64_t centre, uint64_t reach)
+{
+    for (size_t i = 0; i < count; i++)
+        scores[i] += values[i] - (centre - reach) <= 2 * reach;
 }
 
 static inline void find_bins(uint16_t *out, const uint64_t *values, size_t count, uint64_t centre,

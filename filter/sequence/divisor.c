@@ -5,7 +5,7 @@
 /* How many triples of the sample may propose an odd divisor. */
 #define PROPOSALS 4U
 
-static uint64_t greatest_common_divisor(uint64_t a, uint64_t b)
+uint64_t prof_greatest_common_divisor(uint64_t a, uint64_t b)
 {
     while (b) {
         const uint64_t remainder = a % b;
@@ -15,18 +15,13 @@ static uint64_t greatest_common_divisor(uint64_t a, uint64_t b)
     return a;
 }
 
-static uint64_t magnitude(uint64_t value)
-{
-    return (value ^ prof_sign_mask(value)) - prof_sign_mask(value);
-}
-
 uint64_t prof_common_divisor(const uint64_t *values, size_t count, const struct prof_survey *survey)
 {
     const unsigned twos = (unsigned)__builtin_ctzll(survey->varying_bits);
     uint64_t odd = (uint64_t)survey->max - (uint64_t)survey->min;
     odd >>= __builtin_ctzll(odd);
     for (size_t i = 0; i < count && odd > 1; i++)
-        odd = greatest_common_divisor(odd, (values[i] - (uint64_t)survey->min) % odd);
+        odd = prof_greatest_common_divisor(odd, (values[i] - (uint64_t)survey->min) % odd);
     return odd << twos <= INT64_MAX ? odd << twos : 1;
 }
 
@@ -48,7 +43,7 @@ static size_t count_multiples(const uint64_t *sample, size_t sample_size, uint64
 {
     size_t multiples = 0;
     for (size_t i = 0; i < sample_size; i++)
-        multiples += sample[i] != 0 && magnitude(sample[i]) % divisor == 0;
+        multiples += sample[i] != 0 && prof_magnitude(sample[i]) % divisor == 0;
     return multiples;
 }
 
@@ -60,7 +55,7 @@ uint64_t prof_likely_divisor(const uint64_t *sample, size_t sample_size, uint64_
     for (size_t i = 0; i < sample_size; i++) {
         if (sample[i]) {
             by_twos[__builtin_ctzll(sample[i])]++;
-            tens += magnitude(sample[i]) % 10 == 0;
+            tens += prof_magnitude(sample[i]) % 10 == 0;
             count++;
         }
     }
@@ -78,9 +73,9 @@ uint64_t prof_likely_divisor(const uint64_t *sample, size_t sample_size, uint64_
     }
     for (size_t i = 0; i < PROPOSALS && sample_size >= 64; i++) {
         const uint64_t *const triple = sample + i * (sample_size / PROPOSALS);
-        const uint64_t divisor = greatest_common_divisor(
-            greatest_common_divisor(magnitude(triple[0]), magnitude(triple[1])),
-            magnitude(triple[2]));
+        const uint64_t divisor = prof_greatest_common_divisor(
+            prof_greatest_common_divisor(prof_magnitude(triple[0]), prof_magnitude(triple[1])),
+            prof_magnitude(triple[2]));
         if (divisor & (divisor - 1) && divisor <= most && divisor != best.divisor)
             consider(&best, divisor, count_multiples(sample, sample_size, divisor), count);
     }

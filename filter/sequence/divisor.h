@@ -8,6 +8,8 @@
 
 #include "filter/kernels/kernels.h"
 
+uint64_t prof_greatest_common_divisor(uint64_t a, uint64_t b);
+
 /* The largest number by which all of the values, which are not all equal, leave one remainder. */
 uint64_t prof_common_divisor(const uint64_t *values, size_t count,
                              const struct prof_survey *survey);

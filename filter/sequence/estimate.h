@@ -37,6 +37,16 @@ static inline size_t prof_sample_position(size_t i, size_t count)
     return (size_t)((uint64_t)(uint32_t)(i * golden_fraction) * count >> 32);
 }
 
+/* For a count that is a multiple of 4. Four sums of their own keep the processor busy. */
+static inline double prof_dot(const double *a, const double *b, size_t count)
+{
+    double sums[4] = {0};
+    for (size_t i = 0; i < count; i += 4)
+        for (size_t j = 0; j < 4; j++)
+            sums[j] += a[i + j] * b[i + j];
+    return (sums[0] + sums[2]) + (sums[1] + sums[3]);
+}
+
 /* One of the values, from near their middle in signed order. */
 uint64_t prof_rough_median(const uint64_t *values, size_t count);
 

@@ -1,5 +1,6 @@
 #include "filter/sequence/plan.h"
 
+#include "filter/sequence/copies.h"
 #include "filter/sequence/divisor.h"
 #include "filter/sequence/estimate.h"
 #include "filter/sequence/phases.h"
@@ -328,6 +329,10 @@ static void consider_structure(struct planner *planner, double direct_bits)
     consider_split(planner, &planner->plan->survey);
     if (allows(planner, PROF_NODE_DICTIONARY) && planner->bits > WIDE_BITS * (double)count)
         consider_dictionary(planner, common, direct_bits / (double)count);
+    /* Values that recur may do so in whole stretches, as when a log repeats its last readings. */
+    if (planner->plan->node == PROF_NODE_DICTIONARY && planner->codec->allows_version_2 &&
+        allows(planner, PROF_NODE_COPIES) && prof_stretches_recur(planner->sequence->values, count))
+        planner->plan->rivals |= PROF_NODE_SET(PROF_NODE_COPIES);
 }
 
 static void plan_from_sample(struct planner *planner)
@@ -356,6 +361,10 @@ void prof_plan_sequence(struct prof_codec *codec, const struct prof_sequence *se
         return;
 
     plan->survey = codec->kernels->survey(sequence->values, sequence->count);
+    if (sequence->is_text) {
+        plan->rivals = PROF_NODE_SET(PROF_NODE_COPIES);
+        return;
+    }
     const uint64_t divisor = prof_common_divisor(sequence->values, sequence->count, &plan->survey);
     const double saved_bits = (double)(sequence->changes.count - 1) * prof_log2((double)divisor);
     if (saved_bits > CHILD_BITS / 2 + prof_number_bits(divisor))

@@ -11,7 +11,7 @@
 #define FILTER_SEQUENCE_SEQUENCE_H
 
 #include "filter/entropy/bits.h"
-#include "filter/workspace.h"
+#include "filter/sequence/outline.h"
 
 #define PROF_MAX_SEQUENCE 65536U
 /* These bound a decoder's memory and time. Both count only nodes of two or more values. */
@@ -31,6 +31,7 @@ enum prof_node {
     PROF_NODE_CLASSES,    /* One sequence for each range that the value before can lie in. */
     PROF_NODE_TAPS,       /* What a weighted sum of the values before leaves. */
     PROF_NODE_PHASES,     /* Two sequences, one after the other. */
+    PROF_NODE_COPIES,     /* Stretches that came before, and the values between them. */
 };
 
 static inline unsigned prof_node_bits(enum prof_node node)
@@ -41,6 +42,7 @@ static inline unsigned prof_node_bits(enum prof_node node)
 static inline void prof_put_node(struct prof_writer *writer, enum prof_node node)
 {
     prof_put_golomb(writer, node, 1);
+    writer->needs_version_2 |= node == PROF_NODE_COPIES;
 }
 
 static inline size_t prof_class_of(uint64_t previous, const uint64_t *thresholds, size_t count)
@@ -77,6 +79,7 @@ struct prof_sequence {
     struct prof_lags lags;
     unsigned barred; /* Nodes that have been tried above. */
     struct prof_changes changes;
+    bool is_text; /* The values are characters. */
 };
 
 /* The work space that any of these functions takes for `count` values. */
@@ -89,13 +92,15 @@ void prof_sequence_encode(struct prof_codec *codec, struct prof_writer *writer,
 bool prof_sequence_decode(struct prof_codec *codec, struct prof_reader *reader, uint64_t *values,
                           size_t count);
 
-/* Reads a sequence only if it is a CONSTANT node, which spares its reader a pass over memory. */
-bool prof_constant_decode(struct prof_reader *reader, size_t count, uint64_t *value);
+/* The same, but `items` are the members only as far as `outline` says. Its marks are the caller's.
+ */
+bool prof_outline_decode(struct prof_codec *codec, struct prof_reader *reader,
+                         struct prof_outline *outline, uint64_t *items, size_t count);
 
 /* Some positions among `count`, in order, with a value for each. */
 struct prof_patches {
     size_t count;
-    uint64_t *positions;
+    uint32_t *positions;
     uint64_t *values;
 };
 

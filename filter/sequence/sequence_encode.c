@@ -6,8 +6,8 @@
 #include "filter/sequence/sequence.h"
 
 #include "filter/entropy/bins.h"
-
 #include "filter/entropy/golomb.h"
+#include "filter/sequence/copies.h"
 #include "filter/sequence/plan.h"
 
 #include <math.h>
@@ -30,7 +30,7 @@ size_t prof_sequence_encoder_space(size_t count)
     /* A node holds its plan and at most three arrays while its children are written. */
     const size_t array = count * sizeof(uint64_t) + PROF_PIECE_OVERHEAD;
     return PROF_MAX_DEPTH * (prof_plan_space(count) + 3 * array) + 2 * array +
-           prof_bins_space(count);
+           prof_bins_space(count) + prof_copies_space();
 }
 
 /* A child that has lost its parent's positions, and with them its lags. */
@@ -176,6 +176,18 @@ static void encode_phases(struct encoder *encoder, const struct prof_sequence *s
     encode_like(encoder, sequence, sequence->values + first, sequence->count - first, 0);
 }
 
+static void encode_copies(struct encoder *encoder, const struct prof_sequence *sequence)
+{
+    const struct prof_copies copies =
+        prof_find_copies(encoder->codec, sequence->values, sequence->count);
+    const unsigned barred = sequence->barred | PROF_NODE_SET(PROF_NODE_COPIES);
+    prof_put_number(encoder->writer, copies.count);
+    encode_list(encoder, copies.gaps, copies.count, barred);
+    encode_list(encoder, copies.lengths, copies.count, barred);
+    encode_list(encoder, copies.distances, copies.count, barred);
+    encode_list(encoder, copies.literals, copies.literal_count, barred);
+}
+
 static void encode_inner_node(struct encoder *encoder, const struct prof_sequence *sequence,
                               const struct prof_plan *plan, enum prof_node node)
 {
@@ -183,6 +195,7 @@ static void encode_inner_node(struct encoder *encoder, const struct prof_sequenc
     prof_put_node(encoder->writer, node);
     encoder->depth++;
     encoder->spare_nodes -= node == PROF_NODE_CLASSES      ? (unsigned)plan->threshold_count + 1
+                            : node == PROF_NODE_COPIES     ? 4
                             : node == PROF_NODE_DICTIONARY ? 3
                                                            : 2;
     if (node == PROF_NODE_DELTA)
@@ -199,6 +212,8 @@ static void encode_inner_node(struct encoder *encoder, const struct prof_sequenc
         encode_taps(encoder, sequence, &plan->taps);
     else if (node == PROF_NODE_PHASES)
         encode_phases(encoder, sequence, plan->first_phase);
+    else if (node == PROF_NODE_COPIES)
+        encode_copies(encoder, sequence);
     else
         encode_classes(encoder, sequence, plan);
     encoder->depth--;
@@ -304,7 +319,11 @@ void prof_patches_encode(struct prof_codec *codec, struct prof_writer *writer,
                          const uint64_t *values, const uint32_t *positions, size_t patch_count)
 {
     const size_t used = codec->used;
+    /* A zfp array has patches too, and is always of version 1. */
+    const bool allows_version_2 = codec->allows_version_2;
+    codec->allows_version_2 = false;
     struct encoder encoder = {codec, writer, 0, PROF_MAX_NODES - 2};
     encode_patches(&encoder, values, positions, patch_count, 0);
+    codec->allows_version_2 = allows_version_2;
     codec->used = used;
 }

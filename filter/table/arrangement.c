@@ -8,6 +8,8 @@
 static bool is_valid(const struct prof_field *field)
 {
     const unsigned width = field->width;
+    if (field->kind == PROF_FIELD_TEXT)
+        return field->count > 0 && width == 1 && !field->big_endian;
     return field->count > 0 && (width == 8 || width == 4 ||
                                 ((width == 2 || width == 1) && field->kind != PROF_FIELD_FLOAT));
 }
@@ -68,21 +70,24 @@ bool prof_arrange(const struct prof_layout *layout, enum prof_arrangement_kind k
     uint32_t dims[PROF_MAX_RANK + 1];
     size_t rank = layout->rank;
     memcpy(dims, layout->dims, sizeof layout->dims);
-    uint64_t numbers = 0, lanes;
-    for (uint32_t i = 0; i < layout->field_count; i++)
-        numbers += layout->fields[i].count;
+    uint64_t numbers = 0, lanes = 0;
+    for (uint32_t i = 0; i < layout->field_count; i++) {
+        numbers += prof_words_of(&layout->fields[i]);
+        lanes += prof_lanes_of(&layout->fields[i]);
+    }
 
     if (kind == PROF_LANES_APART) {
-        for (lanes = numbers; rank > 1; rank--)
+        for (; rank > 1; rank--)
             lanes *= dims[rank - 1];
         arrangement->table.rows = dims[0];
         arrangement->table.column_count = (uint32_t)lanes;
         /* With one lane to a field, pooling is the same. */
-        return lanes > layout->field_count && lanes <= MAX_LANES_APART && dims[0] >= MIN_ROWS_APART;
+        return lanes > layout->field_count && lanes <= MAX_LANES_APART &&
+               numbers <= PROF_MAX_SEQUENCE / MAX_LANES_APART && dims[0] >= MIN_ROWS_APART;
     }
-    if (layout->field_count == 1 || layout->field_count > PROF_MAX_COLUMNS ||
-        numbers > PROF_MAX_SEQUENCE) {
-        arrangement->only_field = layout->field_count == 1 ? layout->fields[0] : as_words(layout);
+    const bool is_one_run = layout->field_count == 1 && layout->fields[0].kind != PROF_FIELD_TEXT;
+    if (is_one_run || layout->field_count > PROF_MAX_COLUMNS || numbers > PROF_MAX_SEQUENCE) {
+        arrangement->only_field = is_one_run ? layout->fields[0] : as_words(layout);
         dims[rank++] = arrangement->only_field.count;
         numbers = arrangement->only_field.count = arrangement->field_count =
             arrangement->table.column_count = 1;
@@ -99,7 +104,7 @@ void prof_arrange_columns(struct prof_arrangement *arrangement, struct prof_colu
         arrangement->fields ? arrangement->fields : &arrangement->only_field;
     for (uint32_t i = 0, next = 0, repeats = 0; i < table->column_count; i++) {
         columns[i] = (struct prof_column){.field = fields[next]};
-        if (arrangement->kind == PROF_LANES_APART)
+        if (arrangement->kind == PROF_LANES_APART && !prof_is_text(&columns[i]))
             columns[i].field.count = 1;
         repeats += columns[i].field.count;
         if (repeats == fields[next].count) {

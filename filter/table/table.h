@@ -11,7 +11,9 @@
 #include "filter/column/column.h"
 
 #define PROF_MAX_COLUMNS 1024U
-#define PROF_MAX_BLOCK_VALUES (1U << 17)
+/* In version 1, and from version 2 on. */
+#define PROF_SMALL_BLOCK_VALUES (1U << 17)
+#define PROF_MAX_BLOCK_VALUES (1U << 19)
 
 struct prof_table {
     uint32_t shuffle_size; /* The element size by which the bytes are shuffled, or 0. */
@@ -24,9 +26,21 @@ struct prof_table {
 
     /* These follow from the above. */
     uint32_t element_size;
-    uint32_t lane_count;
-    uint32_t most_lanes; /* Of any column. */
+    uint32_t lane_count;   /* A lane of text counts once for each word that it takes. */
+    uint32_t longest_text; /* In bytes, or 0 if there is none. */
+    uint32_t most_lanes;   /* Of any column. */
 };
+
+/* A field's lanes in one element, and the words that they take in a block's columns. */
+static inline uint32_t prof_lanes_of(const struct prof_field *field)
+{
+    return field->kind == PROF_FIELD_TEXT ? 1 : field->count;
+}
+
+static inline uint32_t prof_words_of(const struct prof_field *field)
+{
+    return field->kind == PROF_FIELD_TEXT ? (field->count + 7) / 8 : field->count;
+}
 
 static inline size_t prof_row_size(const struct prof_table *table)
 {
@@ -34,10 +48,9 @@ static inline size_t prof_row_size(const struct prof_table *table)
 }
 
 /* The most rows that a block may have, which is 0 if the table is too broad. */
-static inline uint32_t prof_most_block_rows(const struct prof_table *table)
+static inline uint32_t prof_most_block_rows(const struct prof_table *table, uint32_t most_values)
 {
-    return PROF_MIN(PROF_MAX_SEQUENCE / table->most_lanes,
-                    PROF_MAX_BLOCK_VALUES / table->lane_count);
+    return PROF_MIN(PROF_MAX_SEQUENCE / table->most_lanes, most_values / table->lane_count);
 }
 
 void prof_put_table(struct prof_writer *writer, const struct prof_table *table);
@@ -53,15 +66,22 @@ void prof_measure_table(struct prof_table *table);
 
 struct prof_arrangement;
 
+struct prof_table_result {
+    size_t size;
+    unsigned version;
+    bool may_fit_version_1; /* What version 2 added has not clearly paid. */
+};
+
 /*
- * Fails with PROF_ERROR_TOO_LARGE unless the body is smaller than `*size`, which it then sets.
- * `body` has room for `*size` bytes and PROF_WRITER_SLACK more.
+ * Fails with PROF_ERROR_TOO_LARGE unless the body is smaller than `result->size`, and else sets the
+ * result. `body` has room for that many bytes and PROF_WRITER_SLACK more.
  */
 enum prof_status prof_table_encode(struct prof_codec *codec,
                                    const struct prof_arrangement *arrangement, bool use_bounds,
-                                   const uint8_t *raw, uint8_t *body, size_t *size);
+                                   const uint8_t *raw, uint8_t *body,
+                                   struct prof_table_result *result);
 
 enum prof_status prof_table_decode(struct prof_codec *codec, struct prof_reader reader,
-                                   uint8_t *raw, size_t raw_size);
+                                   unsigned version, uint8_t *raw, size_t raw_size);
 
 #endif

@@ -1,6 +1,7 @@
 /* Decoding a table: block by block, first its columns and then the rows that they make up. */
 #include "filter/table/table.h"
 
+#include "filter/kernels/kernels.h"
 #include "filter/table/transpose.h"
 
 static bool decode_rows(struct prof_codec *codec, struct prof_reader *reader,
@@ -9,11 +10,10 @@ static bool decode_rows(struct prof_codec *codec, struct prof_reader *reader,
     const size_t used = codec->used, row_size = prof_row_size(table);
     for (size_t first = 0; first < table->rows; first += table->block_rows) {
         const size_t rows = PROF_MIN(table->block_rows, table->rows - first);
-        const struct prof_lane *const lanes = prof_begin_block(codec, table, rows);
-        for (size_t i = 0; i < table->column_count; i++)
-            if (!prof_column_decode(codec, reader, table->columns, i))
-                return false;
-        prof_lanes_to_rows(codec, table, lanes, raw + first * row_size, rows);
+        struct prof_block block = prof_begin_block(codec, table, rows);
+        if (!prof_columns_decode(&block, reader))
+            return false;
+        prof_columns_to_rows(codec, table, raw + first * row_size, rows);
         codec->used = used;
     }
     memset(raw + table->rows * row_size, 0, table->zero_rows * row_size);
@@ -21,7 +21,7 @@ static bool decode_rows(struct prof_codec *codec, struct prof_reader *reader,
 }
 
 enum prof_status prof_table_decode(struct prof_codec *codec, struct prof_reader reader,
-                                   uint8_t *raw, size_t raw_size)
+                                   unsigned version, uint8_t *raw, size_t raw_size)
 {
     struct prof_table table = {.columns = NULL};
     struct prof_reader first_reading = reader;
@@ -41,7 +41,8 @@ enum prof_status prof_table_decode(struct prof_codec *codec, struct prof_reader 
     uint8_t *const rows = table.shuffle_size ? prof_allocate(codec, raw_size) : raw;
     if (!rows)
         return PROF_ERROR_MEMORY;
-    const bool intact = decode_rows(codec, &reader, &table, rows);
+    const bool intact =
+        decode_rows(codec, &reader, &table, rows) && reader.met_version_2 == (version == 2);
     if (table.shuffle_size) {
         if (intact)
             prof_transpose_bytes(raw, rows, raw_size / table.shuffle_size, table.shuffle_size);

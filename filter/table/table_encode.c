@@ -13,11 +13,14 @@
 #define BLOCK_RIVALS 2U
 #define COLUMN_RIVALS 8U
 #define MOST_HEADER_BYTES 256U
+/* Estimates err, so version 2 has clearly paid only if it promised this share of the result. */
+#define CLEAR_GAIN 0.3
 
 struct encoder {
     struct prof_codec *codec;
     struct prof_arrangement arrangement;
     bool use_bounds;
+    double promised_bits; /* By what version 2 added. */
 };
 
 static size_t count_zero_rows(const uint8_t *raw, size_t rows, size_t row_size)
@@ -34,39 +37,41 @@ static void divide_into_blocks(struct prof_table *table, const uint8_t *raw)
 {
     table->zero_rows = (uint32_t)count_zero_rows(raw, table->rows, prof_row_size(table));
     table->rows -= table->zero_rows;
-    const uint32_t blocks = table->rows ? (table->rows - 1) / prof_most_block_rows(table) + 1 : 1;
+    /* Small blocks are faster, but each lists its strings and the first of each series anew. */
+    const uint32_t most = prof_most_block_rows(
+        table, table->longest_text ? PROF_MAX_BLOCK_VALUES : PROF_SMALL_BLOCK_VALUES);
+    const uint32_t blocks = table->rows ? (table->rows - 1) / most + 1 : 1;
     table->block_rows = table->rows / blocks + (table->rows % blocks != 0);
 }
 
 static size_t block_capacity(const struct prof_table *table)
 {
-    const size_t lanes =
-        (size_t)BLOCK_RIVALS * table->lane_count + COLUMN_RIVALS * table->most_lanes;
+    const size_t lanes = (size_t)BLOCK_RIVALS * table->lane_count +
+                         COLUMN_RIVALS * table->most_lanes +
+                         table->longest_text / 4 * table->breadth;
     return lanes * table->block_rows * MOST_BYTES_PER_VALUE +
            (table->column_count + COLUMN_RIVALS) * MOST_HEADER_BYTES;
 }
 
-static void encode_columns(const struct encoder *encoder, struct prof_writer *writer,
-                           const struct prof_lane *lanes, const uint8_t *raw, size_t rows,
-                           enum prof_loss loss)
+static double encode_columns(const struct encoder *encoder, struct prof_writer *writer,
+                             struct prof_block *block, const uint8_t *raw, size_t rows,
+                             enum prof_loss loss)
 {
-    const struct prof_table *const table = &encoder->arrangement.table;
-    prof_rows_to_lanes(encoder->codec, table, lanes, raw, rows);
-    for (size_t i = 0; i < table->column_count; i++)
-        prof_column_encode(encoder->codec, writer, table->columns, i,
-                           prof_block_lags(&encoder->arrangement, rows), loss);
+    prof_rows_to_columns(encoder->codec, &encoder->arrangement.table, raw, rows);
+    return prof_columns_encode(block, writer, prof_block_lags(&encoder->arrangement, rows), loss);
 }
 
-static void encode_block(const struct encoder *encoder, struct prof_writer *writer,
-                         const uint8_t *raw, size_t rows)
+static void encode_block(struct encoder *encoder, struct prof_writer *writer, const uint8_t *raw,
+                         size_t rows)
 {
     const struct prof_table *const table = &encoder->arrangement.table;
-    const struct prof_lane *const lanes = prof_begin_block(encoder->codec, table, rows);
+    struct prof_block block = prof_begin_block(encoder->codec, table, rows);
     const struct prof_writer mark = *writer;
     /* A rounded column is smaller on its own, but may no longer predict the others. */
     const bool alone = table->column_count == 1;
-    encode_columns(encoder, writer, lanes, raw, rows,
-                   encoder->use_bounds && alone ? PROF_LOSS_ANYWHERE : PROF_LOSS_NONE);
+    encoder->promised_bits +=
+        encode_columns(encoder, writer, &block, raw, rows,
+                       encoder->use_bounds && alone ? PROF_LOSS_ANYWHERE : PROF_LOSS_NONE);
     if (!encoder->use_bounds || alone)
         return;
 
@@ -76,12 +81,12 @@ static void encode_block(const struct encoder *encoder, struct prof_writer *writ
     static const enum prof_loss trials[] = {PROF_LOSS_ANYWHERE, PROF_LOSS_SPARING_RATES};
     for (size_t i = 0; i < (has_rates ? 2U : 1U); i++) {
         struct prof_writer rival = prof_writer_rival(writer);
-        encode_columns(encoder, &rival, lanes, raw, rows, trials[i]);
+        encode_columns(encoder, &rival, &block, raw, rows, trials[i]);
         prof_keep_shorter(writer, &mark, &rival);
     }
 }
 
-static enum prof_status encode_blocks(const struct encoder *encoder, struct prof_writer *out,
+static enum prof_status encode_blocks(struct encoder *encoder, struct prof_writer *out,
                                       const uint8_t *raw)
 {
     struct prof_codec *const codec = encoder->codec;
@@ -108,19 +113,23 @@ static enum prof_status encode_blocks(const struct encoder *encoder, struct prof
 
 enum prof_status prof_table_encode(struct prof_codec *codec,
                                    const struct prof_arrangement *arrangement, bool use_bounds,
-                                   const uint8_t *raw, uint8_t *body, size_t *size)
+                                   const uint8_t *raw, uint8_t *body,
+                                   struct prof_table_result *result)
 {
-    struct encoder encoder = {codec, *arrangement, use_bounds};
+    struct encoder encoder = {codec, *arrangement, use_bounds, 0};
     struct prof_table *const table = &encoder.arrangement.table;
     struct prof_column *const columns = prof_allocate(codec, table->column_count * sizeof *columns);
     if (!columns)
         return PROF_ERROR_MEMORY;
     prof_arrange_columns(&encoder.arrangement, columns);
     divide_into_blocks(table, raw);
-    struct prof_writer out = prof_writer_within(body, *size);
+    struct prof_writer out = prof_writer_within(body, result->size);
     const enum prof_status status = encode_blocks(&encoder, &out, raw);
     if (status == PROF_OK)
-        *size = prof_bytes_written(&out);
+        *result = (struct prof_table_result){prof_bytes_written(&out), out.needs_version_2 ? 2 : 1,
+                                             out.needs_version_2 && !table->longest_text &&
+                                                 encoder.promised_bits <
+                                                     CLEAR_GAIN * (double)prof_bits_written(&out)};
     prof_release(codec, columns);
     return status;
 }

@@ -6,117 +6,257 @@
 #define TILE_SIZE 8192U
 #define MIN_TILE_ROWS 16U
 
-size_t prof_block_space(const struct prof_table *table)
+/* A lane of the current block. A table's lanes are in the order of a row's bytes. */
+struct lane {
+    const struct prof_column *column;
+    uint64_t *values; /* Of all rows or, if the column is outlined, of one tile. */
+    uint32_t offset;
+    bool starts_group; /* Of PROF_LANE_GROUP lanes that a kernel can move together. */
+
+    /* For an outlined column. */
+    bool is_outlined;
+    bool is_level; /* The tile's values are all that of the current run. */
+    size_t next;   /* The first run or exception that earlier tiles have not finished. */
+};
+
+static size_t tile_rows_of(const struct prof_table *table)
 {
-    return table->lane_count *
-               (2 * sizeof(uint64_t) * table->block_rows + sizeof(struct prof_lane)) +
-           (2 * table->column_count + 1) * PROF_PIECE_OVERHEAD;
+    return PROF_MAX(TILE_SIZE / PROF_MAX(prof_row_size(table), (size_t)8 * table->lane_count) / 4 *
+                        4,
+                    MIN_TILE_ROWS);
 }
 
-const struct prof_lane *prof_begin_block(struct prof_codec *codec, const struct prof_table *table,
-                                         size_t rows)
+size_t prof_block_space(const struct prof_table *table)
 {
-    struct prof_lane *const lanes = prof_take(codec, table->lane_count * sizeof *lanes);
-    for (uint32_t i = 0; i < table->column_count; i++) {
-        struct prof_column *const column = &table->columns[i];
-        column->length = rows * table->breadth * column->field.count;
-        column->values = prof_take_words(codec, column->length);
-        column->integers =
-            prof_is_float(column) ? prof_take_words(codec, column->length) : column->values;
-        column->feeds_rate = false;
+    /* Values, integers and marks, or for text its indices, marks and strings. */
+    const size_t rows = table->block_rows, value_size = 2 * sizeof(uint64_t) + sizeof(uint32_t);
+    const size_t column_size = sizeof(struct prof_column *) +
+                               tile_rows_of(table) * sizeof(uint64_t) + 4 * PROF_PIECE_OVERHEAD;
+    return table->lane_count * (rows * value_size + sizeof(struct lane)) +
+           table->column_count * column_size + 2 * PROF_PIECE_OVERHEAD +
+           prof_series_space(rows * table->most_lanes) +
+           prof_text_space(rows * table->breadth, table->longest_text);
+}
+
+struct prof_block prof_begin_block(struct prof_codec *codec, const struct prof_table *table,
+                                   size_t rows)
+{
+    struct prof_block block = {
+        .codec = codec, .columns = table->columns, .column_count = table->column_count};
+    block.coded = prof_take(codec, table->column_count * sizeof(struct prof_column *));
+    block.series = prof_take_series(codec, rows * table->most_lanes);
+    for (struct prof_column *column = table->columns; column < table->columns + table->column_count;
+         column++) {
+        prof_take_column(codec, column, rows * table->breadth * prof_lanes_of(&column->field));
+        if (prof_is_text(column))
+            column->strings = (struct prof_strings){
+                column->field.count, 0, prof_take(codec, column->length * column->field.count)};
     }
-    size_t count = 0, plain_run = 0;
-    uint32_t offset = 0;
-    for (size_t element = 0; element < table->breadth; element++) {
-        for (uint32_t i = 0; i < table->column_count; i++) {
-            const struct prof_field *const field = &table->columns[i].field;
-            for (size_t j = 0; j < field->count; j++, offset += field->width) {
-                uint64_t *const values =
-                    table->columns[i].values + (element * field->count + j) * rows;
-                lanes[count++] = (struct prof_lane){values, field, offset, false};
+    return block;
+}
+
+/* Returns the end of the list. */
+static struct lane *list_lanes(const struct prof_table *table, size_t rows, struct lane *lanes)
+{
+    size_t plain_run = 0;
+    for (uint32_t element = 0; element < table->breadth; element++) {
+        for (const struct prof_column *column = table->columns;
+             column < table->columns + table->column_count; column++) {
+            const struct prof_field *const field = &column->field;
+            for (uint32_t j = 0, count = prof_lanes_of(field); j < count; j++) {
+                *lanes++ = (struct lane){
+                    .column = column,
+                    .values = column->values + ((size_t)element * count + j) * rows,
+                    .offset = element * table->element_size + column->offset + j * field->width};
                 plain_run = field->width == 8 && !field->big_endian ? plain_run + 1 : 0;
                 if (plain_run >= PROF_LANE_GROUP)
-                    lanes[count - PROF_LANE_GROUP].starts_group = true;
+                    lanes[-(int)PROF_LANE_GROUP].starts_group = true;
             }
         }
     }
     return lanes;
 }
 
-/* The lane at which to move a group that holds `lane`. Moving some lanes twice beats a scalar loop.
- */
-static const struct prof_lane *group_of(const struct prof_lane *lanes, size_t lane)
+/* The first of a group that holds `lane`, or NULL. Moving some lanes twice beats a scalar loop. */
+static const struct lane *group_of(const struct lane *lanes, const struct lane *lane)
 {
-    for (size_t back = 0; back < PROF_LANE_GROUP && back <= lane; back++)
-        if (lanes[lane - back].starts_group)
-            return &lanes[lane - back];
+    for (ptrdiff_t back = 0; back < (ptrdiff_t)PROF_LANE_GROUP && back <= lane - lanes; back++)
+        if (lane[-back].starts_group)
+            return lane - back;
     return NULL;
 }
 
-static void load_lane(const struct prof_lane *lane, const uint8_t *tile, size_t row_size,
-                      size_t first, size_t count)
+/* Inlined for each width, so that no loop asks for it. */
+static inline __attribute__((always_inline)) void
+load_numbers(uint64_t *restrict out, const uint8_t *in, size_t row_size, size_t count,
+             const struct prof_field *field, uint8_t width)
 {
-    const struct prof_field field = *lane->field;
+    const struct prof_field known = {.kind = field->kind, .width = width};
+    for (size_t i = 0; i < count; i++)
+        out[i] = prof_load_number(in + i * row_size, &known);
+}
+
+static void load_lane(const struct lane *lane, const uint8_t *tile, size_t row_size, size_t first,
+                      size_t count)
+{
+    const struct prof_field field = lane->column->field;
     const uint8_t *const in = tile + lane->offset;
     uint64_t *const out = lane->values + first;
-    for (size_t i = 0; i < count; i++)
-        out[i] = prof_load_number(in + i * row_size, &field);
+    if (field.width == 8 && !field.big_endian)
+        load_numbers(out, in, row_size, count, &field, 8);
+    else if (field.width == 4 && !field.big_endian)
+        load_numbers(out, in, row_size, count, &field, 4);
+    else
+        for (size_t i = 0; i < count; i++)
+            out[i] = prof_load_number(in + i * row_size, &field);
 }
 
-static void store_lane(const struct prof_lane *lane, uint8_t *tile, size_t row_size, size_t first,
-                       size_t count)
+void prof_rows_to_columns(struct prof_codec *codec, const struct prof_table *table,
+                          const uint8_t *raw, size_t rows)
 {
-    const struct prof_field field = *lane->field;
-    const uint64_t *const in = lane->values + first;
-    uint8_t *const out = tile + lane->offset;
-    for (size_t i = 0; i < count; i++)
-        prof_store_number(out + i * row_size, &field, in[i]);
-}
-
-/* Reads from `in` or else writes to `out`. */
-static void move_tiles(const struct prof_kernels *kernels, const struct prof_table *table,
-                       const struct prof_lane *lanes, const uint8_t *in, uint8_t *out, size_t rows)
-{
-    const size_t row_size = prof_row_size(table);
-    const size_t tile_rows = PROF_MAX(TILE_SIZE / row_size / 4 * 4, MIN_TILE_ROWS);
+    const size_t used = codec->used, row_size = prof_row_size(table),
+                 tile_rows = tile_rows_of(table);
+    struct lane *const lanes = prof_take(codec, table->lane_count * sizeof *lanes);
+    const struct lane *const end = list_lanes(table, rows, lanes);
     for (size_t first = 0; first < rows; first += tile_rows) {
-        const size_t count = PROF_MIN(tile_rows, rows - first), start = first * row_size;
-        for (size_t lane = 0; lane < table->lane_count; lane++) {
-            const struct prof_lane *const group = group_of(lanes, lane);
+        const size_t count = PROF_MIN(tile_rows, rows - first);
+        const uint8_t *const tile = raw + first * row_size;
+        for (const struct lane *lane = lanes; lane < end; lane++) {
+            const struct lane *const group = group_of(lanes, lane);
             if (group) {
                 uint64_t *const parts[] = {group[0].values + first, group[1].values + first,
                                            group[2].values + first, group[3].values + first};
-                if (in)
-                    kernels->rows_to_lanes(in + start + group->offset, row_size, count, parts);
-                else
-                    kernels->lanes_to_rows(out + start + group->offset, row_size, count, parts);
-                lane = (size_t)(group - lanes) + PROF_LANE_GROUP - 1;
-            } else if (in) {
-                load_lane(&lanes[lane], in + start, row_size, first, count);
-            } else {
-                store_lane(&lanes[lane], out + start, row_size, first, count);
+                codec->kernels->rows_to_lanes(tile + group->offset, row_size, count, parts);
+                lane = group + PROF_LANE_GROUP - 1;
+            } else if (!prof_is_text(lane->column)) {
+                load_lane(lane, tile, row_size, first, count);
             }
+        }
+    }
+    codec->used = used;
+    for (struct prof_column *column = table->columns; column < table->columns + table->column_count;
+         column++)
+        if (prof_is_text(column))
+            prof_list_strings(codec,
+                              (struct prof_text_layout){raw + column->offset, rows, row_size,
+                                                        table->breadth, table->element_size},
+                              &column->strings, column->values);
+}
+
+static inline __attribute__((always_inline)) void store_numbers(uint8_t *restrict out,
+                                                                const uint64_t *in, size_t row_size,
+                                                                size_t count, uint8_t width)
+{
+    for (size_t i = 0; i < count; i++)
+        prof_store_number(out + i * row_size, &(struct prof_field){.width = width}, in[i]);
+}
+
+static void store_strings(uint8_t *restrict out, const uint64_t *indices, size_t row_size,
+                          size_t count, struct prof_strings strings)
+{
+    for (size_t i = 0; i < count; i++, out += row_size) {
+        const uint8_t *const string = strings.bytes + indices[i] * strings.size;
+        /* Two copies of a fixed size, which overlap, spare a call. */
+        if (strings.size >= 16 && strings.size <= 32) {
+            memcpy(out, string, 16);
+            memcpy(out + strings.size - 16, string + strings.size - 16, 16);
+        } else {
+            memcpy(out, string, strings.size);
         }
     }
 }
 
-void prof_rows_to_lanes(const struct prof_codec *codec, const struct prof_table *table,
-                        const struct prof_lane *lanes, const uint8_t *raw, size_t rows)
+static void store_lane(const struct prof_column *column, uint8_t *out, const uint64_t *in,
+                       size_t row_size, size_t count)
 {
-    move_tiles(codec->kernels, table, lanes, raw, NULL, rows);
+    const struct prof_field field = column->field;
+    if (prof_is_text(column))
+        store_strings(out, in, row_size, count, column->strings);
+    else if (field.width == 8 && !field.big_endian)
+        store_numbers(out, in, row_size, count, 8);
+    else if (field.width == 4 && !field.big_endian)
+        store_numbers(out, in, row_size, count, 4);
+    else
+        for (size_t i = 0; i < count; i++)
+            prof_store_number(out + i * row_size, &field, in[i]);
 }
 
-void prof_lanes_to_rows(const struct prof_codec *codec, const struct prof_table *table,
-                        const struct prof_lane *lanes, uint8_t *raw, size_t rows)
+static void draw_runs(const struct prof_kernels *kernels, struct lane *lane, size_t first,
+                      size_t count)
 {
-    move_tiles(codec->kernels, table, lanes, NULL, raw, rows);
+    const struct prof_outline *const outline = &lane->column->value_outline;
+    const bool was_level = lane->is_level;
+    lane->is_level = outline->marks[lane->next] > first + count && outline->slope == 0;
+    if (was_level && lane->is_level)
+        return;
+    lane->next += kernels->fill_runs(lane->values, lane->column->values + lane->next,
+                                     outline->marks + lane->next, first, first + count);
+    if (outline->slope)
+        kernels->add_ramp(lane->values, first * outline->slope, outline->slope, count);
 }
 
-void prof_transpose_bytes(uint8_t *out, const uint8_t *in, size_t rows, size_t row_size)
+/* Over the common value, which the tile already has. */
+static void store_exceptions(struct lane *lane, uint8_t *raw, size_t row_size, size_t end)
 {
-    const size_t tile = 64;
-    for (size_t top = 0; top < rows; top += tile)
-        for (size_t place = 0; place < row_size; place++)
-            for (size_t row = top; row < PROF_MIN(top + tile, rows); row++)
-                out[place * rows + row] = in[row * row_size + place];
+    const struct prof_column *const column = lane->column;
+    const struct prof_outline outline = column->value_outline;
+    const struct prof_field field = column->field;
+    size_t next = lane->next;
+    for (; next + 1 < outline.item_count && outline.marks[next] < end; next++)
+        prof_store_number(raw + outline.marks[next] * row_size + lane->offset, &field,
+                          column->values[next]);
+    lane->next = next;
+}
+
+static uint64_t *tile_values(const struct lane *lane, size_t first)
+{
+    return lane->values + (lane->is_outlined ? 0 : first);
+}
+
+void prof_columns_to_rows(struct prof_codec *codec, const struct prof_table *table, uint8_t *raw,
+                          size_t rows)
+{
+    const struct prof_kernels *const kernels = codec->kernels;
+    const size_t row_size = prof_row_size(table), tile_rows = tile_rows_of(table);
+    /* An outline is drawn from its start, so it must be of one lane. */
+    for (struct prof_column *column = table->columns; column < table->columns + table->column_count;
+         column++)
+        if (column->length != rows)
+            prof_values_of(codec, column);
+    struct lane *const lanes = prof_take(codec, table->lane_count * sizeof *lanes), *const end =
+                                                                                        list_lanes(
+                                                                                            table,
+                                                                                            rows,
+                                                                                            lanes);
+    for (struct lane *lane = lanes; lane < end; lane++) {
+        const struct prof_outline *const outline = &lane->column->value_outline;
+        lane->is_outlined = outline->kind != PROF_OUTLINE_DENSE;
+        if (lane->is_outlined)
+            lane->values = prof_take_words(codec, tile_rows);
+        if (outline->kind == PROF_OUTLINE_SPARSE)
+            kernels->fill(lane->values, lane->column->values[outline->item_count - 1], tile_rows);
+    }
+    for (size_t first = 0; first < rows; first += tile_rows) {
+        const size_t count = PROF_MIN(tile_rows, rows - first);
+        uint8_t *const tile = raw + first * row_size;
+        for (struct lane *lane = lanes; lane < end; lane++)
+            if (lane->column->value_outline.kind == PROF_OUTLINE_RUNS)
+                draw_runs(kernels, lane, first, count);
+        for (const struct lane *lane = lanes; lane < end; lane++) {
+            const struct lane *const group = group_of(lanes, lane);
+            if (group) {
+                uint64_t *const parts[] = {tile_values(group, first), tile_values(group + 1, first),
+                                           tile_values(group + 2, first),
+                                           tile_values(group + 3, first)};
+                kernels->lanes_to_rows(tile + group->offset, row_size, count, parts);
+                lane = group + PROF_LANE_GROUP - 1;
+            } else {
+                store_lane(lane->column, tile + lane->offset, tile_values(lane, first), row_size,
+                           count);
+            }
+        }
+        for (struct lane *lane = lanes; lane < end; lane++)
+            if (lane->column->value_outline.kind == PROF_OUTLINE_SPARSE)
+                store_exceptions(lane, raw, row_size, first + count);
+    }
 }

@@ -43,26 +43,18 @@ static inline void prof_store_number(uint8_t *bytes, const struct prof_field *fi
         bytes[0] = padded[0];
 }
 
-/* A lane of the current block. A table's lanes are in the order of a row's bytes. */
-struct prof_lane {
-    uint64_t *values;
-    const struct prof_field *field;
-    uint32_t offset;
-    bool starts_group; /* Of PROF_LANE_GROUP lanes that a kernel can move together. */
-};
-
+/* What a block takes, and moving it and coding its text. */
 size_t prof_block_space(const struct prof_table *table);
 
-/* Takes the columns' arrays for a block of `rows` from the work space, and returns its lanes. */
-const struct prof_lane *prof_begin_block(struct prof_codec *codec, const struct prof_table *table,
-                                         size_t rows);
+/* Takes the columns' arrays for a block of `rows` from the work space. */
+struct prof_block prof_begin_block(struct prof_codec *codec, const struct prof_table *table,
+                                   size_t rows);
 
-void prof_rows_to_lanes(const struct prof_codec *codec, const struct prof_table *table,
-                        const struct prof_lane *lanes, const uint8_t *raw, size_t rows);
-void prof_lanes_to_rows(const struct prof_codec *codec, const struct prof_table *table,
-                        const struct prof_lane *lanes, uint8_t *raw, size_t rows);
+void prof_rows_to_columns(struct prof_codec *codec, const struct prof_table *table,
+                          const uint8_t *raw, size_t rows);
 
-/* Both HDF5's shuffle and its inverse transpose a matrix of bytes. */
-void prof_transpose_bytes(uint8_t *out, const uint8_t *in, size_t rows, size_t row_size);
+/* Columns that are only outlined go straight into the rows, a tile at a time. */
+void prof_columns_to_rows(struct prof_codec *codec, const struct prof_table *table, uint8_t *raw,
+                          size_t rows);
 
 #endif

@@ -233,7 +233,7 @@ static bool apply_patches(struct prof_codec *codec, struct prof_reader *reader,
             set_pattern(raw, &array->field, first + (size_t)patches.positions[i],
                         patches.values[i]);
     }
-    return (reader->position + 7) / 8 == reader->size;
+    return (reader->position + 7) / 8 == reader->size && !reader->met_version_2;
 }
 
 static enum prof_status decode(struct prof_codec *codec, struct prof_reader *reader,

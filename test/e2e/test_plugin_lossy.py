@@ -220,6 +220,6 @@ def test_after_shuffle_nothing_is_lost(file, dtype, shape, codec):
 @every_float
 @pytest.mark.parametrize("shape", [(64, 64), (16, 16, 16), (8, 8, 8, 8)], ids=str)
 def test_zfp_gains_from_the_neighbours_in_every_dimension(file, dtype, shape):
-    values, mode = smooth(shape).astype(dtype), (ZFP[0], 1, 3)
+    values, mode = smooth(shape).astype(dtype), ZFP
     in_rank, flat = check(file, values, mode), check(file, values.ravel(), mode)
     assert in_rank.id.get_storage_size() < flat.id.get_storage_size()

@@ -39,12 +39,13 @@ static int fuzz_round_trip(const uint8_t *data, size_t size, unsigned lossy_code
     memcpy(&head, data, sizeof head);
     struct sample_chunk chunk;
     /* Large chunks are slow, so they go by a value that mutations do not favour. */
-    const unsigned size_log = head.size_log == 171 ? 17 : head.size_log % 11U;
-    make_sample_chunk(&chunk,
-                      head.seed[0] | (unsigned)head.seed[1] << 8 | (unsigned)head.seed[2] << 16,
-                      (size_t)1 << size_log);
+    const unsigned size_log = head.size_log == 171 ? 17 : head.size_log % 13U;
+    (head.flags & 0x80 ? make_sample_log : make_sample_chunk)(
+        &chunk, head.seed[0] | (unsigned)head.seed[1] << 8 | (unsigned)head.seed[2] << 16,
+        (size_t)1 << size_log);
     memcpy(chunk.bytes, data + sizeof head, PROF_MIN(size - sizeof head, chunk.size));
     chunk.layout.shuffled = head.flags % 16 == 1;
+    chunk.layout.level = (head.flags & 0x30) == 0x10 ? PROF_LEVEL_FAST : PROF_LEVEL_DEFAULT;
     chunk.layout.lossy_codecs = (enum prof_lossy_codecs)lossy_codecs;
     for (uint32_t i = 0; i < chunk.layout.field_count && lossy_codecs; i++)
         chunk.fields[i].bound =

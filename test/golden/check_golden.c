@@ -128,7 +128,8 @@ static void *work(void *argument)
 
 static bool prepare_sample(struct sample_chunk *sample, struct encoded *encoding, uint64_t seed)
 {
-    make_sample_chunk(sample, seed, 1000);
+    (seed % 5 < 2 ? make_sample_log : make_sample_chunk)(sample, seed, 1000);
+    sample->layout.level = seed % 7 < 2 ? PROF_LEVEL_FAST : PROF_LEVEL_DEFAULT;
     sample->layout.lossy_codecs = (enum prof_lossy_codecs)(1 + seed % 3);
     for (uint32_t i = 0; i < sample->layout.field_count; i++)
         sample->fields[i].bound = seed % 2 ? 0.03 : 0;

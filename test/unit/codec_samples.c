@@ -67,8 +67,8 @@ static struct recipe choose_recipe(uint64_t *random)
 static uint64_t next_integer(const struct recipe *recipe, uint64_t *random, size_t row, size_t rows,
                              uint64_t previous, uint64_t neighbour)
 {
-    const uint64_t noise = of_bits(random, recipe->noise_bits), half = UINT64_C(1)
-                                                                       << (recipe->noise_bits - 1);
+    const uint64_t noise = of_bits(random, recipe->noise_bits);
+    const uint64_t half = UINT64_C(1) << (recipe->noise_bits - 1) % 64;
     uint64_t level = noise % 9;
     switch (recipe->shape) {
     case CLOCK:
@@ -211,4 +211,137 @@ void make_sample_chunk(struct sample_chunk *chunk, uint64_t seed, size_t most_nu
     free(states);
     const size_t zero_rows = below(&random, 4) ? 0 : (size_t)below(&random, rows + 1);
     memset(chunk->bytes + (rows - zero_rows) * row_size, 0, zero_rows * row_size);
+}
+
+/* How a log's field follows from its series, or from the two fields before it. */
+enum log_form {
+    OWN,
+    COUNTER,
+    WIDENED,
+    MEANS,
+    ROUNDED_MEANS,
+    TENTHS,
+    SUM,
+    QUOTIENT,
+    LOG_FORM_COUNT,
+};
+
+#define MOST_SERIES 64U
+#define LONGEST_NAME 70U
+
+struct log {
+    struct sample_chunk *chunk;
+    uint64_t random;
+    uint8_t *labels;
+    double (*operands)[2]; /* The last two fields of each row. */
+};
+
+static uint8_t *cell_of(const struct log *log, size_t row, size_t offset)
+{
+    return log->chunk->bytes + row * (log->chunk->size / log->chunk->layout.dims[0]) + offset;
+}
+
+/* Names share their ends, and have a random middle. A few rows have a name of their own. */
+static void fill_names(struct log *log, size_t offset, size_t size)
+{
+    const size_t stem = (size_t)below(&log->random, size), trim = 1 + below(&log->random, 4);
+    const uint64_t rarity = 1 + below(&log->random, 500);
+    for (size_t row = 0; row < log->chunk->layout.dims[0]; row++) {
+        uint64_t name = below(&log->random, rarity) ? log->labels[row] : next_random(&log->random);
+        const size_t length = size - PROF_MIN(name % trim, size);
+        for (size_t i = 0; i < length; i++)
+            cell_of(log, row, offset)[i] =
+                (uint8_t)('a' + (i - stem < 6 ? below(&name, 26) : i % 26));
+    }
+}
+
+static double log_value(enum log_form form, double k, const double *operands)
+{
+    const double values[] = {k / 100,
+                             k,
+                             (double)(float)(k / 100),
+                             k / 15,
+                             rint(k / 15 * 1e6) / 1e6,
+                             k * 0.1,
+                             operands[0] - operands[1],
+                             operands[1] != 0 ? 100 * operands[0] / operands[1] : 0};
+    return fabs(values[form]) < 0x1p50 ? values[form] : k;
+}
+
+static void fill_readings(struct log *log, size_t offset, const struct prof_field *field)
+{
+    uint64_t *const random = &log->random, last[MOST_SERIES] = {0}, totals[MOST_SERIES] = {0};
+    const enum log_form form = (enum log_form)below(random, LOG_FORM_COUNT);
+    const struct recipe recipes[] = {choose_recipe(random), choose_recipe(random)};
+    const size_t rows = log->chunk->layout.dims[0];
+    for (size_t row = 0; row < rows; row++) {
+        const size_t label = log->labels[row];
+        const struct recipe *const recipe = &recipes[label % 3 == 2];
+        last[label] = next_integer(recipe, random, row, rows, last[label], 0);
+        totals[label] = last[label] + (form == COUNTER ? totals[label] : 0);
+        const uint64_t integer = totals[label] + next_random(&(uint64_t){label}) % 30000;
+        const double value = log_value(form, prof_real(integer), log->operands[row]);
+        const bool is_float = field->kind == PROF_FIELD_FLOAT;
+        uint64_t number = is_float ? prof_pattern(value, field->width == 4) : prof_nearest(value);
+        if (recipe->oddity_period > 100 && below(random, recipe->oddity_period) == 0)
+            number = oddity(field, random);
+        prof_store_number(cell_of(log, row, offset), field, number);
+        log->operands[row][0] = log->operands[row][1];
+        log->operands[row][1] = is_float ? value : prof_real(prof_nearest(value));
+    }
+}
+
+/* A name comes as text, or as the opaque words that HDF5 makes of it. Returns whether it is one. */
+static bool choose_log_field(uint64_t *random, struct prof_field *field)
+{
+    const uint64_t kind = below(random, 8);
+    const uint32_t size = 1 + (uint32_t)below(random, LONGEST_NAME);
+    if (kind == 0)
+        *field = (struct prof_field){.kind = PROF_FIELD_TEXT, .width = 1, .count = size};
+    else if (kind == 1)
+        *field = (struct prof_field){.width = 8, .count = (size + 7) / 8};
+    else
+        *field = (struct prof_field){.kind = kind < 5 ? PROF_FIELD_FLOAT : PROF_FIELD_SIGNED,
+                                     .width = size % 4 ? 8 : 4,
+                                     .count = 1};
+    return kind < 2;
+}
+
+void make_sample_log(struct sample_chunk *chunk, uint64_t seed, size_t most_numbers)
+{
+    struct log log = {.chunk = chunk, .random = seed};
+    const uint32_t count = 1 + (uint32_t)below(&log.random, 6);
+    const uint32_t rows = 1 + (uint32_t)below(&log.random, most_numbers / count + 1);
+    chunk->layout = (struct prof_layout){.fields = chunk->fields,
+                                         .field_count = count,
+                                         .rank = 1,
+                                         .dims = {rows},
+                                         .lossy_codecs = PROF_LOSSY_GRID};
+    bool is_name[MOST_SAMPLE_FIELDS];
+    size_t offsets[MOST_SAMPLE_FIELDS + 1] = {0};
+    for (uint32_t i = 0; i < count; i++) {
+        is_name[i] = choose_log_field(&log.random, &chunk->fields[i]);
+        offsets[i + 1] = offsets[i] + (size_t)chunk->fields[i].count * chunk->fields[i].width;
+    }
+    chunk->size = rows * offsets[count];
+    chunk->bytes = calloc(1, chunk->size);
+    log.labels = malloc(rows);
+    log.operands = calloc(rows, sizeof *log.operands);
+    const uint64_t series = 1 + below(&log.random, 1 + below(&log.random, MOST_SERIES));
+    const uint64_t disorder = below(&log.random, 3) * 5;
+    for (size_t row = 0; row < rows; row++)
+        log.labels[row] =
+            (uint8_t)((below(&log.random, 10) < disorder ? next_random(&log.random) : row) %
+                      series);
+    /* Backwards, a field follows from those after it. */
+    const bool backwards = below(&log.random, 2);
+    for (uint32_t turn = 0; turn < count; turn++) {
+        const uint32_t i = backwards ? count - 1 - turn : turn;
+        if (is_name[i])
+            fill_names(&log, offsets[i], offsets[i + 1] - offsets[i]);
+        else
+            fill_readings(&log, offsets[i], &chunk->fields[i]);
+    }
+    free(log.operands);
+    free(log.labels);
 }

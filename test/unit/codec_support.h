@@ -16,6 +16,9 @@ struct sample_chunk {
 /* A chunk of about `most_numbers` numbers or fewer, all decided by `seed`. */
 void make_sample_chunk(struct sample_chunk *chunk, uint64_t seed, size_t most_numbers);
 
+/* The same for a monitoring tool's log, in which several named series take turns. */
+void make_sample_log(struct sample_chunk *chunk, uint64_t seed, size_t most_numbers);
+
 struct encoded {
     uint8_t *bytes; /* Exactly `size` of them, so that a sanitizer sees any read past the end. */
     size_t size;

@@ -14,8 +14,11 @@ static void make_smooth(struct sample_chunk *chunk)
 {
     chunk->fields[0] =
         (struct prof_field){.kind = PROF_FIELD_FLOAT, .width = 8, .count = 1, .bound = 0.01};
-    chunk->layout = (struct prof_layout){chunk->fields,  1,    1, {(uint32_t)chunk->size / 8 + 40},
-                                         PROF_LOSSY_ZFP, false};
+    chunk->layout = (struct prof_layout){.fields = chunk->fields,
+                                         .field_count = 1,
+                                         .rank = 1,
+                                         .dims = {(uint32_t)chunk->size / 8 + 40},
+                                         .lossy_codecs = PROF_LOSSY_ZFP};
     chunk->size = 8 * (size_t)chunk->layout.dims[0];
     free(chunk->bytes);
     chunk->bytes = malloc(chunk->size);
@@ -67,7 +70,8 @@ static void a_shortened_body_is_malformed_under_a_valid_checksum(void)
         for (size_t body = 1; body < good.size - PROF_FRAME_OVERHEAD; body += 1 + body / 8) {
             uint8_t *const cut =
                 memcpy(malloc(body + PROF_FRAME_OVERHEAD), good.bytes, body + PROF_FRAME_HEAD);
-            const size_t size = prof_frame_seal(cut, (enum prof_method)(good.bytes[0] & 15), body);
+            const size_t size = prof_frame_seal(cut, good.bytes[0] >> 4,
+                                                (enum prof_method)(good.bytes[0] & 15), body);
             CU_ASSERT_NOT_EQUAL(decode_on_both_paths(cut, size, chunk.bytes, chunk.size), PROF_OK);
             free(cut);
         }

@@ -36,13 +36,15 @@ static void the_bound_holds_and_never_costs_size(void)
         struct sample_chunk chunk;
         make_sample_chunk(&chunk, seed, seed % 100 ? 3000 : 300000);
         uint8_t *const copy = memcpy(malloc(chunk.size), chunk.bytes, chunk.size);
-        const size_t exact_size = pass_through(&chunk.layout, copy, chunk.size).body_size;
+        const struct prof_frame exact = pass_through(&chunk.layout, copy, chunk.size);
         set_bound(&chunk, bounds[seed % (sizeof bounds / sizeof *bounds)]);
         chunk.layout.lossy_codecs = (enum prof_lossy_codecs)(1 + seed % 3);
-        const size_t size = pass_through(&chunk.layout, copy, chunk.size).body_size;
+        const struct prof_frame lossy = pass_through(&chunk.layout, copy, chunk.size);
         CU_ASSERT(keeps_promise(&chunk.layout, chunk.bytes, copy, chunk.size));
-        CU_ASSERT(size <= exact_size);
-        shrunk += size < exact_size;
+        /* Staying in the older version is worth 3%. */
+        const size_t slack = lossy.version < exact.version ? exact.body_size / 32 + 1 : 0;
+        CU_ASSERT(lossy.body_size <= exact.body_size + slack);
+        shrunk += lossy.body_size < exact.body_size;
         free(copy);
         free(chunk.bytes);
     }
@@ -89,10 +91,10 @@ static void zfp_keeps_special_values_and_signs(void)
     const struct prof_field field = {
         .kind = PROF_FIELD_FLOAT, .width = 8, .count = 1, .bound = 0.01};
     const struct prof_layout layouts[] = {
-        {&field, 1, 1, {FIELD_SIZE}, PROF_LOSSY_ZFP, false},
-        {&field, 1, 2, {EDGE * EDGE, EDGE}, PROF_LOSSY_ZFP, false},
-        {&field, 1, 3, {EDGE, EDGE, EDGE}, PROF_LOSSY_ZFP, false},
-        {&field, 1, 4, {4, EDGE / 4, EDGE, EDGE}, PROF_LOSSY_ZFP, false},
+        {&field, 1, 1, {FIELD_SIZE}, PROF_LOSSY_ZFP, false, PROF_LEVEL_DEFAULT},
+        {&field, 1, 2, {EDGE * EDGE, EDGE}, PROF_LOSSY_ZFP, false, PROF_LEVEL_DEFAULT},
+        {&field, 1, 3, {EDGE, EDGE, EDGE}, PROF_LOSSY_ZFP, false, PROF_LEVEL_DEFAULT},
+        {&field, 1, 4, {4, EDGE / 4, EDGE, EDGE}, PROF_LOSSY_ZFP, false, PROF_LEVEL_DEFAULT},
     };
     for (unsigned i = 0; i < 8; i++) {
         make_field(original, i % 2);

@@ -7,6 +7,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+static unsigned last_version;
+
 /* Returns the encoded size. */
 static size_t check_exact(const struct prof_layout *layout, const void *raw, size_t size)
 {
@@ -18,29 +20,42 @@ static size_t check_exact(const struct prof_layout *layout, const void *raw, siz
     CU_ASSERT_EQUAL(decode_on_both_paths(encoded.bytes, encoded.size, decoded, size), PROF_OK);
     CU_ASSERT_EQUAL(memcmp(raw, decoded, size), 0);
     CU_ASSERT(encoded.size <= size + 5);
+    last_version = encoded.bytes[0] >> 4;
     free(decoded);
     free(encoded.bytes);
     return encoded.size;
 }
 
-static void check_samples(uint64_t first_seed, unsigned count, size_t most_numbers)
+/* Returns how many of the chunks are of version 2. */
+static unsigned check_samples(void (*make)(struct sample_chunk *, uint64_t, size_t),
+                              uint64_t first_seed, unsigned count, size_t most_numbers)
 {
+    unsigned newer = 0;
     for (uint64_t seed = first_seed; seed < first_seed + count; seed++) {
         struct sample_chunk chunk;
-        make_sample_chunk(&chunk, seed, most_numbers);
+        make(&chunk, seed, most_numbers);
+        chunk.layout.level = seed % 4 ? PROF_LEVEL_DEFAULT : PROF_LEVEL_FAST;
         check_exact(&chunk.layout, chunk.bytes, chunk.size);
+        newer += last_version == 2;
         free(chunk.bytes);
     }
+    return newer;
 }
 
 static void small_chunks_of_every_kind(void)
 {
-    check_samples(0, 3000, 3000);
+    check_samples(make_sample_chunk, 0, 3000, 3000);
 }
 
 static void chunks_of_several_blocks(void)
 {
-    check_samples(5000, 80, 600000);
+    check_samples(make_sample_chunk, 5000, 80, 600000);
+}
+
+static void logs_of_every_kind(void)
+{
+    CU_ASSERT(check_samples(make_sample_log, 0, 800, 3000) > 400);
+    CU_ASSERT(check_samples(make_sample_log, 5000, 12, 300000) > 6);
 }
 
 /* Around the most symbols that a table can have, and the most cells that the encoder counts. */
@@ -163,6 +178,7 @@ static void a_layout_that_does_not_fit_is_refused(void)
 CU_TestInfo suite_tests[] = {
     TEST(small_chunks_of_every_kind),
     TEST(chunks_of_several_blocks),
+    TEST(logs_of_every_kind),
     TEST(full_blocks_with_each_number_of_distinct_values),
     TEST(every_length_of_vector_tail),
     TEST(shuffled_bytes_cost_no_more_and_lose_nothing),

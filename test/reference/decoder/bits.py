@@ -23,12 +23,20 @@ def unfold(u):
 class BitStream:
     """Reads codes, and books their bits in `ledger`, a Counter by (column, stage)."""
 
-    def __init__(self, data, ledger):
+    def __init__(self, data, ledger, version=1):
+        self.version = version
+        self.needed_version = 1
         self.data = data
         self.position = 0
         self.ledger = ledger
         self.column = None
         self.booked = 0
+
+    def allows(self, is_of_version_2):
+        """Notes a use of what version 2 added, and tells whether the chunk may have it."""
+        if is_of_version_2:
+            self.needed_version = 2
+        return self.needed_version <= self.version
 
     def peek(self, n):
         """The next n bits, at most 65, with zeros past the end."""

@@ -22,10 +22,11 @@ def decode(chunk, size=None, ledger=None):
     if xxh32(chunk[:-4]) != int.from_bytes(chunk[-4:], "little"):
         raise WrongChecksum()
     version, method = divmod(chunk[0], 16)
-    if version > 1:
+    if version > 2:
         raise Newer(version)
-    require(version == 1, "version zero")
+    require(version >= 1, "version zero")
     require(method <= ZFP, "unknown method")
+    require(version == 1 or method == TABLE, "version needlessly high")
     ledger[None, "version and checksum"] += 40
 
     body = chunk[1:-4]
@@ -34,6 +35,9 @@ def decode(chunk, size=None, ledger=None):
         ledger[None, "stored"] += 8 * len(body)
         return body
     if method == TABLE:
-        return read_table(BitStream(body, ledger), size)
+        stream = BitStream(body, ledger, version)
+        raw = read_table(stream, size)
+        require(stream.needed_version == version, "version needlessly high")
+        return raw
     check_zfp_array(BitStream(body, ledger), size)
     raise NeedsZfp()

@@ -3,10 +3,15 @@
 from typing import NamedTuple
 
 from .bits import wrap
+from .errors import require
 from .floats import reorder
-from .mapping import Rank, read_mapping
+from .mapping import Rank, read_mapping, widen
 from .relation import read_relation
 from .sequence import fill_around, read_patches, read_sequence
+from .series import Part, read_labels, read_members, read_parts
+from .text import read_strings
+
+PREFIX = 0b10000  # The bits 0, 0, 0, 0, 1.
 
 
 class Decoded(NamedTuple):
@@ -18,9 +23,45 @@ class Decoded(NamedTuple):
     values: list
 
 
-def read_column(stream, column, n, earlier):
+class Block:
+    """The columns of a block, in the order in which they are decoded."""
+
+    def __init__(self):
+        self.decoded = []
+        self.labels = None
+
+    def read_column(self, stream, column, n, may_put_off):
+        """Returns the column's values, or None if it is put off."""
+        if stream.version == 1 or stream.peek(5) != PREFIX:
+            parts = [Part(column, self.decoded, n, range(n), [0] * n, 0)]
+        else:
+            stream.allows(True)
+            stream.bits(5)
+            if stream.bits(1):
+                require(may_put_off, "column put off again")
+                stream.book("put off")
+                return None
+            self.labels = read_labels(stream, n, self.labels)
+            parts = read_parts(stream, column, self.decoded, self.labels)
+
+        has_holes, integers, values = False, [0] * n, [0] * n
+        for part in parts:
+            of_part = read_part(stream, part)
+            has_holes |= of_part.has_holes
+            for place, integer in zip(part.places, of_part.integers):
+                integers[place] = integer
+            for place, value in zip(part.places, of_part.values):
+                values[place] = value
+        if column.is_text:
+            values = read_strings(stream, column.count, integers)
+        self.decoded.append(Decoded(column, has_holes, integers, values))
+        return values
+
+
+def read_part(stream, part):
+    column, n = part.column, len(part.places)
     if not column.is_float:
-        integers = read_integers(stream, n, earlier, None)
+        integers = read_integers(stream, part, None)
         return Decoded(column, False, integers, integers)
 
     mapping = read_mapping(stream, 8 * column.width)
@@ -28,10 +69,11 @@ def read_column(stream, column, n, earlier):
     stream.book("holes" if has_holes else "flags")
     if has_holes:
         holes = read_patches(stream, n)
-        integers = read_sequence(stream, n - len(holes))
+        labels = [label for i, label in enumerate(part.labels) if i not in holes]
+        integers = read_members(stream, labels, part.differences)
     else:
         holes = {}
-        integers = read_integers(stream, n, earlier, mapping)
+        integers = read_integers(stream, part, mapping)
 
     patterns = mapping.patterns(integers)
     if not isinstance(mapping, Rank):
@@ -40,9 +82,12 @@ def read_column(stream, column, n, earlier):
         if has_corrections:
             patterns = [reorder(wrap(reorder(p, mapping.w) + c), mapping.w)
                         for p, c in zip(patterns, read_sequence(stream, len(integers)))]
+    if mapping.w < 8 * column.width:
+        patterns = list(map(widen, patterns))
     return Decoded(column, has_holes, integers, fill_around(holes, patterns, n))
 
 
-def read_integers(stream, n, earlier, mapping):
-    predictions = read_relation(stream, n, earlier, mapping)
-    return [wrap(member + p) for member, p in zip(read_sequence(stream, n), predictions)]
+def read_integers(stream, part, mapping):
+    predictions = read_relation(stream, part, mapping)
+    members = read_members(stream, part.labels, part.differences)
+    return [wrap(member + p) for member, p in zip(members, predictions)]

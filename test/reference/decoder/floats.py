@@ -19,6 +19,11 @@ def binary64(p):
     return struct.unpack("<d", p.to_bytes(8, "little"))[0]
 
 
+def value_of(p, w):
+    """The float in the low w bits of p."""
+    return struct.unpack("<f" if w == 32 else "<d", (p % 2**w).to_bytes(w // 8, "little"))[0]
+
+
 def reorder(p, w):
     return p if as_signed(p) >= 0 else p ^ ((1 << (w - 1)) - 1)
 

@@ -3,7 +3,7 @@
 import math
 
 from .errors import require
-from .floats import nearest, pattern, real, reorder
+from .floats import nearest, pattern, real, reorder, value_of
 
 
 class Rank:
@@ -60,13 +60,48 @@ class Total(Decimal):
         return patterns
 
 
-MAPPINGS = {"RANK": Rank, "DECIMAL": Decimal, "STEP": Step, "TOTAL": Total}
+class Fraction:
+    def __init__(self, stream, w):
+        self.w = w
+        m, q = stream.number() + 1, stream.number() + 1
+        require(max(m, q) < 2**32, "fraction too large")
+        self.m, self.q, self.form = float(m), float(q), stream.golomb(0)
+        require(self.form <= 24, "unknown form of fraction")
+
+    def value(self, k):
+        if self.form == 1:
+            return real(k) * (self.m / self.q)
+        x = (real(k) * self.m) / self.q
+        if self.form == 0:
+            return x
+        d = float(10**(self.form - 2))
+        return real(nearest(x * d)) / d
+
+    def patterns(self, integers):
+        return [pattern(self.value(k), self.w) for k in integers]
+
+    def inverse(self, x):
+        return nearest((x * self.q) / self.m)
+
+
+def widen(p):
+    x = value_of(p, 32)
+    return 0x7FF8_0000_0000_0000 if math.isnan(x) else pattern(x, 64)
+
+
+MAPPINGS = {"RANK": Rank, "DECIMAL": Decimal, "STEP": Step, "TOTAL": Total, "FRACTION": Fraction,
+            "WIDENED": None}
 
 
 def read_mapping(stream, w):
+    """For WIDENED, the result is the mapping that follows it, whose w is then 32."""
     kind = stream.golomb(1)
-    require(kind < len(MAPPINGS), "unknown mapping")
+    require(kind < len(MAPPINGS) and stream.allows(kind > 3), "unknown mapping")
     name = list(MAPPINGS)[kind]
+    if name == "WIDENED":
+        require(w == 64, "widened from the same width")
+        stream.book("mapping WIDENED")
+        return read_mapping(stream, 32)
     mapping = MAPPINGS[name](stream, w)
     stream.book(f"mapping {name}")
     return mapping

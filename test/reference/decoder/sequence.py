@@ -7,7 +7,7 @@ from .bits import as_signed, unfold, wrap
 from .errors import require
 
 NODES = ["CONSTANT", "GOLOMB", "DELTA", "RUNS", "SPARSE", "SPLIT", "BINS", "DICTIONARY", "CLASSES",
-         "TAPS", "PHASES"]
+         "TAPS", "PHASES", "COPIES"]
 
 
 def read_sequence(stream, n):
@@ -46,7 +46,7 @@ class Tree:
         require(self.nodes <= 256, "too many nodes")
         require(len(self.stages) <= 10, "nodes too deep")
         kind = self.stream.golomb(1)
-        require(kind < len(NODES), "unknown node")
+        require(kind < len(NODES) and self.stream.allows(kind > 10), "unknown node")
         self.stages.append(f"node {NODES[kind]}")
         members = getattr(self, NODES[kind].lower())(n)
         self.stream.book(self.stages.pop())
@@ -152,3 +152,17 @@ class Tree:
         m = self.stream.number()
         require(m <= n, "phase too long")
         return self.seq(m) + self.seq(n - m)
+
+    def copies(self, n):
+        count = self.stream.number()
+        require(count <= n // 2, "too many copies")
+        gaps, lengths, distances = self.seq(count), self.seq(count), self.seq(count)
+        copied = sum(lengths) + 2 * count
+        require(sum(gaps) + copied <= n, "copy past the end")
+        literals, v = deque(self.seq(n - copied)), []
+        for gap, length, distance in zip(gaps, lengths, distances):
+            v += [literals.popleft() for _ in range(gap)]
+            require(distance < len(v), "copy from before the start")
+            for _ in range(length + 2):
+                v.append(v[-1 - distance])
+        return v + list(literals)

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from .column import read_column
+from .column import Block
 from .errors import check_size, require
 
 
@@ -12,6 +12,11 @@ class Column(NamedTuple):
     byte_order: str
     count: int
     offset: int  # Within an element.
+    is_text: bool
+
+    @property
+    def lanes_per_element(self):
+        return 1 if self.is_text else self.count
 
     @property
     def end(self):
@@ -64,9 +69,11 @@ def read_header(stream):
     columns = read_forms(stream)
     stream.book("header")
 
-    values = [block_rows * breadth * column.count for column in columns]
-    require(max(values) <= 65536, "too many values in a column")
-    require(sum(values) <= 131072, "too many values in a block")
+    require(max(block_rows * breadth * column.lanes_per_element for column in columns) <= 65536,
+            "too many values in a column")
+    values = block_rows * breadth * sum((column.count + 7) // 8 if column.is_text else column.count
+                                        for column in columns)
+    require(values <= 524288 and stream.allows(values > 131072), "too many values in a block")
     header = Header(shuffle_size, rows, zero_rows, block_rows, breadth, columns)
     require(1 <= header.raw_size <= 2**32 - 17, "raw size out of range")
     require(shuffle_size == 0 or header.raw_size % shuffle_size == 0, "shuffle size not a divisor")
@@ -84,22 +91,30 @@ def read_forms(stream):
             width = 1 << stream.bits(2)
             byte_order = "big" if stream.bits(1) else "little"
             count = stream.number() + 1
-        require(width >= 4 or not is_float, "float too narrow")
-        columns.append(Column(is_float, width, byte_order, count, offset))
+        is_text = is_float and width == 1
+        require(width >= 4 or not is_float or (is_text and stream.allows(True)), "float too narrow")
+        columns.append(Column(is_float and not is_text, width, byte_order, count, offset, is_text))
         offset = columns[-1].end
     return columns
 
 
 def read_block(stream, header, rows):
-    block = bytearray(rows * header.row_size)
-    decoded = []
-    for column in header.columns:
+    raw, block = bytearray(rows * header.row_size), Block()
+    waiting = list(header.columns)
+    for turn, column in enumerate(waiting):
         stream.column = column
-        decoded.append(read_column(stream, column, rows * header.breadth * column.count, decoded))
+        lanes = column.lanes_per_element
+        values = block.read_column(stream, column, rows * header.breadth * lanes,
+                                   may_put_off=turn < len(header.columns))
+        if values is None:
+            waiting.append(column)
+            continue
         width = column.width
-        for index, value in enumerate(decoded[-1].values):
+        for index, value in enumerate(values):
             lane, i = divmod(index, rows)
-            e, j = divmod(lane, column.count)
+            e, j = divmod(lane, lanes)
             at = (i * header.breadth + e) * header.element_size + column.offset + j * width
-            block[at:at + width] = (value % 256**width).to_bytes(width, column.byte_order)
-    return block
+            if not column.is_text:
+                value = (value % 256**width).to_bytes(width, column.byte_order)
+            raw[at:at + len(value)] = value
+    return raw

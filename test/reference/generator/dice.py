@@ -11,6 +11,13 @@ FLOATS = [0.0, -0.0, 0.005, 0.015, 0.025, 1.0, -1.5, 5e-324, 1e-310, 1e-45, 3.40
 
 
 class Dice(random.Random):
+    version = 1  # The highest whose parts may be drawn.
+    needed_version = 1
+
+    def note_version_2(self, is_used=True):
+        if is_used:
+            self.needed_version = 2
+
     def chance(self, probability):
         return self.random() < probability
 

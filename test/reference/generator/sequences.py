@@ -85,11 +85,30 @@ def phases(dice, v):
     return [number(m), v[:m], v[m:]]
 
 
+def copies(dice, v):
+    gaps, lengths, distances, literals = [], [], [], []
+    at = end = 0
+    while at < len(v):
+        starts = [i for i in range(max(at - 40, 0), at) if v[i:i + 2] == v[at:at + 2]]
+        if not starts or dice.chance(0.2):
+            literals.append(v[at])
+            at += 1
+            continue
+        start, length = dice.choice(starts), 2
+        while at + length < len(v) and v[start + length] == v[at + length] and dice.chance(0.95):
+            length += 1
+        gaps.append(at - end)
+        lengths.append(length - 2)
+        distances.append(at - start - 1)
+        at = end = at + length
+    return [number(len(gaps)), gaps, lengths, distances, literals]
+
+
 WRITERS = {"CONSTANT": constant, "GOLOMB": golomb_node, "DELTA": delta, "RUNS": runs,
            "SPARSE": sparse, "SPLIT": split, "BINS": bins, "DICTIONARY": dictionary,
-           "CLASSES": classes, "TAPS": taps, "PHASES": phases}
+           "CLASSES": classes, "TAPS": taps, "PHASES": phases, "COPIES": copies}
 LEAVES = ["CONSTANT", "GOLOMB", "BINS"]
-PARENTS = [name for name in NODES if name not in LEAVES]
+PARENTS = [name for name in NODES if name not in [*LEAVES, "COPIES"]]
 
 
 def count_nodes(parts):
@@ -111,12 +130,13 @@ def write_tree(dice, parts):
             return "".join(map(signed, v))
         node = None
         if depth < 10 and dice.chance(branching):
-            name = dice.choice(PARENTS)
+            name = dice.choice(PARENTS + ["COPIES"] * (dice.version - 1))
             node = WRITERS[name](dice, v)
         if node is None or count_nodes(node) > spare:
             name = dice.choice(LEAVES if len(set(v)) == 1 else LEAVES[1:])
             node = WRITERS[name](dice, v)
         spare -= count_nodes(node)
+        dice.note_version_2(name == "COPIES")
         return golomb(NODES.index(name), 1) + "".join(write(child, depth + 1) for child in node)
 
     return "".join(write(part, 1) for part in parts)
