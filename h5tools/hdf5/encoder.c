@@ -11,8 +11,8 @@
 
 herr_t encoder_set_filters(hid_t creation, enum storage_codec codec)
 {
-    if (codec == STORAGE_PROF)
-        return h5prof_set_lossless(creation);
+    if (codec != STORAGE_GZIP)
+        return (codec == STORAGE_PROF_FAST ? h5prof_set_fast : h5prof_set_lossless)(creation);
     return H5Pset_shuffle(creation) < 0 ? -1 : H5Pset_deflate(creation, GZIP_LEVEL);
 }
 
@@ -71,7 +71,7 @@ bool encoder_start(struct encoder *encoder, struct source *source, const struct 
     encoder->source = source;
     encoder->is_lossy = loss->has_new;
     encoder->chunk = *chunk;
-    encoder->passes_through = encoder->codec == STORAGE_PROF && loss->has_past && !loss->has_new &&
+    encoder->passes_through = encoder->codec != STORAGE_GZIP && loss->has_past && !loss->has_new &&
                               adopt_stored_chunks(encoder);
     if (encoder->codec == STORAGE_GZIP)
         return encoder->deflate || (encoder->deflate = libdeflate_alloc_compressor(GZIP_LEVEL)) ||
@@ -129,6 +129,8 @@ static bool encode_prof(struct encoder *encoder, const hsize_t *offset, struct e
     chunk->bytes = encoder->encoded.items;
     if (encoder->passes_through && take_stored_chunk(encoder, offset, &chunk->size))
         return true;
+    encoder->layout.layout.level =
+        encoder->codec == STORAGE_PROF_FAST ? PROF_LEVEL_FAST : PROF_LEVEL_DEFAULT;
     const enum prof_status status =
         prof_encode(encoder->prof, &encoder->layout.layout, chunk->values, raw_size,
                     encoder->encoded.items, &chunk->size);

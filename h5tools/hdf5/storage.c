@@ -33,3 +33,15 @@ bool storage_choose(const char *codec, const char *tolerance, struct storage *st
     tolerances_free(&parsed);
     return true;
 }
+
+bool storage_choose_level(const char *level, struct storage *storage, struct error *error)
+{
+    if (!level || strcmp(level, "default") == 0)
+        return true;
+    if (strcmp(level, "fast") != 0)
+        return fail(error, "--level: '%s' is neither fast nor default", level);
+    if (storage->codec == STORAGE_GZIP)
+        return fail(error, "--level fast needs --codec prof");
+    storage->codec = STORAGE_PROF_FAST;
+    return true;
+}

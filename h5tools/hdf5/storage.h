@@ -9,7 +9,8 @@
 
 enum storage_codec {
     STORAGE_PROF,
-    STORAGE_GZIP, /* Shuffle and deflate, which need no plugin. */
+    STORAGE_PROF_FAST, /* The same filter, at its fast level. */
+    STORAGE_GZIP,      /* Shuffle and deflate, which need no plugin. */
 };
 
 struct storage {
@@ -23,5 +24,8 @@ struct storage {
  */
 bool storage_choose(const char *codec, const char *tolerance, struct storage *storage,
                     struct error *error);
+
+/* Then checks the argument of --level, which may be NULL. */
+bool storage_choose_level(const char *level, struct storage *storage, struct error *error);
 
 #endif

@@ -58,6 +58,11 @@ herr_t h5prof_set_lossless(hid_t dcpl)
     return put_filter(dcpl, (const unsigned[PROF_USER_VALUES]){H5PROF_LOSSLESS});
 }
 
+herr_t h5prof_set_fast(hid_t dcpl)
+{
+    return put_filter(dcpl, (const unsigned[PROF_USER_VALUES]){H5PROF_LOSSLESS, PROF_FAST_VALUE});
+}
+
 herr_t h5prof_set_tolerance(hid_t dcpl, enum h5prof_mode mode, double tolerance)
 {
     unsigned values[PROF_USER_VALUES];

@@ -138,7 +138,10 @@ static struct prof_hints unpack_hints(size_t count, const unsigned *values)
 struct prof_layout prof_read_layout(size_t count, const unsigned *values, uint32_t size,
                                     double bound, struct prof_hinted_element *element)
 {
-    struct prof_layout layout = {.fields = element->fields};
+    const bool is_fast =
+        count > MANTISSA && values[MODE] == H5PROF_LOSSLESS && values[MANTISSA] == PROF_FAST_VALUE;
+    const enum prof_level level = is_fast ? PROF_LEVEL_FAST : PROF_LEVEL_DEFAULT;
+    struct prof_layout layout = {.fields = element->fields, .level = level};
     if (read_shape(count, values, size, &layout)) {
         const size_t first_hint = (size_t)ELEMENT_SIZE + layout.rank;
         const struct prof_hints hints = unpack_hints(count - first_hint, values + first_hint);
@@ -150,5 +153,5 @@ struct prof_layout prof_read_layout(size_t count, const unsigned *values, uint32
     }
     element->fields[0] = (struct prof_field){.width = 1, .count = 1};
     return (struct prof_layout){
-        .fields = element->fields, .field_count = 1, .rank = 1, .dims = {size}};
+        .fields = element->fields, .field_count = 1, .rank = 1, .dims = {size}, .level = level};
 }

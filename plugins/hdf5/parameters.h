@@ -14,6 +14,9 @@
 /* h5py 3.7 shows no more than this. */
 #define PROF_MAX_VALUES 16U
 
+/* After H5PROF_LOSSLESS, this asks for the fast level. */
+#define PROF_FAST_VALUE 1U
+
 #define PROF_BAD_REQUEST \
     "cd_values must be 0, or 1,M,E or 2,M,E for a bound of M x 10^-E, M > 0, E <= 308"
 

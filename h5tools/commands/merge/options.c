@@ -58,7 +58,8 @@ static bool check_options(struct merge_request *request, const struct typed *typ
     request->options.workers = (unsigned)workers;
     return (request->all ? check_all : check_jobs)(request, typed, error) &&
            storage_choose(typed->storage.codec, typed->storage.tolerance, &request->options.storage,
-                          error);
+                          error) &&
+           storage_choose_level(typed->storage.level, &request->options.storage, error);
 }
 
 bool merge_request_parse(const char *program, int argc, char **argv, struct merge_request *request)

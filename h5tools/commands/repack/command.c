@@ -43,7 +43,8 @@ static enum exit_status run(int argc, char **argv)
                                      .output = argv[optind + 1],
                                      .conventions_of = conventions_of,
                                      .is_table_alias = is_series_alias};
-    if (!storage_choose(typed.codec, typed.tolerance, &request.storage, &error))
+    if (!storage_choose(typed.codec, typed.tolerance, &request.storage, &error) ||
+        !storage_choose_level(typed.level, &request.storage, &error))
         return cli_wrong_usage("%s", error.message);
     return repack(request);
 }

@@ -37,6 +37,9 @@ H5PROF_API herr_t h5prof_register(void);
 H5PROF_API herr_t h5prof_set_lossless(hid_t dcpl);
 H5PROF_API herr_t h5prof_set_tolerance(hid_t dcpl, enum h5prof_mode mode, double tolerance);
 
+/* As h5prof_set_lossless, at the fast level: the encoder searches less, for larger chunks. */
+H5PROF_API herr_t h5prof_set_fast(hid_t dcpl);
+
 /* Reads a list's setting back. Without the filter, that is H5PROF_LOSSLESS and 0. */
 H5PROF_API herr_t h5prof_get_tolerance(hid_t dcpl, enum h5prof_mode *mode, double *tolerance);
 
