@@ -17,6 +17,7 @@ LAYERS = [
     "h5tools/analysis",
     "h5tools/output",
     "h5tools/commands",
+    "python",
 ]
 WITHOUT_HDF5 = [
     "filter",
@@ -62,7 +63,7 @@ def reached_from(folder):
 
 
 def test_every_source_is_in_a_layer():
-    paths = [path for top in ("filter", "plugins", "h5tools") for path in sources(top)]
+    paths = [path for top in ("filter", "plugins", "h5tools", "python") for path in sources(top)]
     assert len(paths) > 100
     assert [path for path in paths if not layer_of(str(path.relative_to(SOURCE)))] == []
 
@@ -94,3 +95,8 @@ def test_the_recorder_needs_no_header_of_slurm_but_spank():
     assert {name for name in reached_from("plugins/slurm") if name.startswith("slurm/")} <= {
         "slurm/spank.h"
     }
+
+
+def test_the_python_binding_needs_no_command():
+    chains = reached_from("python")
+    assert [chains[name] for name in chains if layer_of(name) == "h5tools/commands"] == []
