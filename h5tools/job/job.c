@@ -1,6 +1,7 @@
 #include "h5tools/job/job.h"
 
 #include "h5tools/hdf5/handles.h"
+#include "h5tools/job/catalog.h"
 #include "h5tools/job/files.h"
 #include "h5tools/job/layout.h"
 #include "h5tools/job/missing.h"
@@ -12,7 +13,6 @@
 #include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 /* Only its name tells which step a node-step file belongs to. */
 #define STEP_OF_RENAMED_FILE "unknown"
@@ -549,38 +549,13 @@ static bool add_given_files(struct opening *opening, struct error *error)
     return add_files(opening, NULL, &journal, 1, error);
 }
 
-/* Job ids come round again, so two users' files are two jobs. */
-static bool require_one_job_file(const struct node_step_files *found, struct error *error)
-{
-    return !found->second_job_file || fail(error, "found both %s and %s; name the one to read",
-                                           found->job_file, found->second_job_file);
-}
-
 static bool find_files(struct opening *opening, struct error *error)
 {
-    const struct job_request *const request = opening->request;
-    struct job_choice whole_job = {.job = request->id};
-    const struct job_selection jobs = {&whole_job, 1};
-    const struct folder_search search = {
-        .folder = request->folder, .user = request->user, .jobs = &jobs};
-    struct node_step_files found;
-    const bool searched = node_step_files_find(&search, &found, error);
-    /* Only now, so that it holds whatever a merge has removed during the search. */
-    const struct job_file_name here = job_file_name(request->id);
-    const bool is_here = access(here.text, F_OK) == 0;
-    /* A job file may have been carried to a machine without Slurm's folder. */
-    if (!searched && (request->folder || !is_here))
-        return false;
-    const char *const job_file = is_here ? here.text : found.job_file;
+    struct catalog_job found;
     const bool added =
-        job_file || found.count > 0
-            ? (is_here || require_one_job_file(&found, error)) &&
-                  node_step_files_require_one_user(found.files, found.count, error) &&
-                  add_files(opening, job_file, found.files, found.count, error)
-            : fail(error, "job %" PRIu32 ": found neither %s nor node-step files in %s",
-                   request->id, here.text,
-                   request->folder ? request->folder : "Slurm's profile folder");
-    node_step_files_free(&found);
+        catalog_find(opening->request, &found, error) &&
+        add_files(opening, found.job_file, found.unmerged.files, found.unmerged.count, error);
+    catalog_job_free(&found);
     return added;
 }
 

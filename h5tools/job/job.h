@@ -20,11 +20,11 @@
 #define H5TOOLS_JOB_JOB_H
 
 #include "h5tools/base/output.h"
-#include "h5tools/job/folder.h"
+#include "h5tools/job/listing.h"
 #include "h5tools/slurm/series.h"
 
 struct job_request {
-    /* A job file or node-step file. NULL means job_<id>.h5, here or under `folder`. */
+    /* A job file or node-step file. NULL means what catalog_find() finds of `id`. */
     const char *path;
     uint32_t id;
     const char *folder; /* NULL means Slurm's own, where there is one. */

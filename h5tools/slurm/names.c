@@ -128,6 +128,12 @@ bool job_file_name_parse(const char *path, uint32_t *job)
            read_number(stem + prefix, length - prefix, job);
 }
 
+bool has_hdf5_extension(const char *path)
+{
+    size_t length = 0;
+    return stem_of(path, &length);
+}
+
 bool is_backup_name(const char *path)
 {
     size_t length = 0;

@@ -47,6 +47,7 @@ static inline bool is_journal_name(const char *path)
     return journal_start_of(path) >= 0;
 }
 
+bool has_hdf5_extension(const char *path);
 /* NAME.bak1.h5, as a merge or a repack names the file that it replaces. */
 bool is_backup_name(const char *path);
 

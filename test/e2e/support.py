@@ -53,6 +53,7 @@ def environment(plugin=False, **variables):
     """An environment with none of the caller's plugin, codec or Slurm settings."""
     hidden = ("HDF5_PLUGIN_PATH", "H5PROF_CODEC")
     result = {name: value for name, value in os.environ.items() if name not in hidden}
+    result["H5PROF_CONF"] = os.devnull
     result["SLURM_CONF"] = "/nonexistent/slurm.conf"
     if plugin:
         result |= SANITIZER_HOST | {"HDF5_PLUGIN_PATH": str(PLUGINS)}

@@ -1,6 +1,6 @@
 #include "h5tools/base/memory.h"
 #include "h5tools/base/name_list.h"
-#include "h5tools/job/folder.h"
+#include "h5tools/job/listing.h"
 #include "h5tools/slurm/node_list.h"
 #include "h5tools/slurm/node_ranges.h"
 #include "test/unit/suite.h"

@@ -146,6 +146,13 @@ bool thresholds_parse(const char *text, struct thresholds *thresholds, struct er
     return parsed;
 }
 
+bool thresholds_of_site(const struct site *site, struct thresholds *thresholds, struct error *error)
+{
+    *thresholds = thresholds_default();
+    return !*site->thresholds || thresholds_parse(site->thresholds, thresholds, error) ||
+           fail_within(error, "%s: Thresholds", site->path);
+}
+
 void thresholds_describe(FILE *stream)
 {
     for (const struct setting *s = settings; s < settings + THRESHOLD_COUNT; s++)

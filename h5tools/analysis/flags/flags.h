@@ -4,6 +4,7 @@
 
 #include "h5tools/analysis/darshan.h"
 #include "h5tools/analysis/usage.h"
+#include "h5tools/slurm/site.h"
 
 enum flag {
     FLAG_IDLE_TASKS,
@@ -38,6 +39,9 @@ struct thresholds {
 };
 
 struct thresholds thresholds_default(void);
+/* The defaults, as the site's file changes them. Every command that judges a job starts here. */
+bool thresholds_of_site(const struct site *site, struct thresholds *thresholds,
+                        struct error *error);
 /* Sets those that "NAME=VALUE,..." names. */
 bool thresholds_parse(const char *text, struct thresholds *thresholds, struct error *error);
 /* A line for each, with its default, for --help. */

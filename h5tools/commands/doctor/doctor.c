@@ -1,10 +1,14 @@
 #include "h5tools/commands/doctor/doctor.h"
 
+#include "h5tools/analysis/flags/flags.h"
+#include "h5tools/base/human.h"
 #include "h5tools/commands/doctor/programs.h"
 #include "h5tools/commands/doctor/search.h"
 
+#include <errno.h>
 #include <hdf5.h>
 #include <string.h>
+#include <unistd.h>
 
 static void write_folder(FILE *stream, const struct plugin_folder *folder)
 {
@@ -113,6 +117,40 @@ static bool write_advice(FILE *stream, const struct plugin_search *search, struc
     return tried;
 }
 
+static void write_setting(FILE *stream, const char *key, const char *value)
+{
+    struct error line; /* It makes control characters harmless. */
+    error_set(&line, "  %s: %s", key, *value ? value : "not set");
+    fprintf(stream, "%s\n", line.message);
+}
+
+/* Returns whether the file is sound. */
+static bool write_site(FILE *stream)
+{
+    struct site site;
+    struct thresholds thresholds;
+    struct error fault;
+    if (!site_read(&site, &fault) || !thresholds_of_site(&site, &thresholds, &fault)) {
+        fprintf(stream, "\nThe site's file is wrong: %s\n", fault.message);
+        return false;
+    }
+    if (!site.path) {
+        fputs("\nThere is no site file, " SITE_FILE ".\n", stream);
+        return true;
+    }
+    fprintf(stream, "\nThe site's file is %s:\n", site.path);
+    write_setting(stream, "ArchiveDir", site.archive);
+    const bool has_archive = !*site.archive || access(site.archive, X_OK) == 0;
+    if (!has_archive)
+        fprintf(stream, "    It cannot be entered: %s\n", strerror(errno));
+    write_setting(stream, "Sacct", site.sacct);
+    write_setting(stream, "Codec", site.codec);
+    write_setting(stream, "Thresholds", site.thresholds);
+    write_setting(stream, "MaxJobTime",
+                  site.max_job_seconds ? human_duration((double)site.max_job_seconds).text : "");
+    return has_archive;
+}
+
 static bool write_findings(FILE *stream, const struct plugin_search *search, bool *all_is_well,
                            struct error *error)
 {
@@ -120,13 +158,11 @@ static bool write_findings(FILE *stream, const struct plugin_search *search, boo
     write_search(stream, search);
     if (!programs_try(trials, error))
         return false;
-    if (!write_trials(stream, trials) || !search->found) {
-        *all_is_well = false;
-        return write_advice(stream, search, error);
-    }
+    const bool finds_plugin = write_trials(stream, trials) && search->found;
+    *all_is_well &= write_site(stream) && finds_plugin;
     if (*all_is_well)
         fputs("\nAll is well.\n", stream);
-    return true;
+    return finds_plugin || write_advice(stream, search, error);
 }
 
 bool doctor_examine(FILE *stream, bool *all_is_well, struct error *error)

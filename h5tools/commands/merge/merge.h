@@ -3,7 +3,7 @@
 #define H5TOOLS_COMMANDS_MERGE_MERGE_H
 
 #include "h5tools/hdf5/storage.h"
-#include "h5tools/job/folder.h"
+#include "h5tools/job/listing.h"
 
 struct allowance;
 struct crew;

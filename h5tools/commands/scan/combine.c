@@ -1,14 +1,13 @@
 /*
- * One job can turn up several times: as a job file, as the node-step files that went into it, and
- * as a Darshan log of each program that it ran. Ids also come round again, so time decides too.
+ * Darshan writes a log for each program that a job runs. They are added up, and join the job's
+ * profile. Ids come round again, so time decides too.
  */
 #include "h5tools/commands/scan/scan.h"
 
+#include "h5tools/job/catalog.h"
+
 #include <math.h>
 #include <string.h>
-
-/* Records of one id that lie further apart than this are of different jobs. */
-#define LONGEST_PAUSE (7 * 86400.0)
 
 static double start_of(const struct scanned_job *job)
 {
@@ -40,14 +39,6 @@ static int compare_ids_then_times(const void *left, const void *right)
     return strcmp(a->path, b->path);
 }
 
-static int compare_names_then_times(const void *left, const void *right)
-{
-    const struct scanned_job *const a = left, *const b = right;
-    if (a->id_in_name != b->id_in_name)
-        return a->id_in_name < b->id_in_name ? -1 : 1;
-    return compare_ids_then_times(a, b);
-}
-
 /* A record that has been freed has no path. */
 static void close_gaps(struct scan *scan)
 {
@@ -56,68 +47,6 @@ static void close_gaps(struct scan *scan)
         if (scan->jobs.items[i].path)
             scan->jobs.items[kept++] = scan->jobs.items[i];
     scan->jobs.count = kept;
-}
-
-/* Two users' folders of node-step files hold two jobs, whatever else they have in common. */
-static bool is_copy(const struct scanned_job *earlier, const struct scanned_job *later)
-{
-    return earlier->origin != ORIGIN_DARSHAN && later->origin != ORIGIN_DARSHAN &&
-           later->record.id != 0 && earlier->record.id == later->record.id &&
-           earlier->id_in_name == later->id_in_name &&
-           start_of(later) <=
-               end_of(earlier) + (earlier->origin == ORIGIN_BACKUP ? LONGEST_PAUSE : 0) &&
-           (earlier->origin != ORIGIN_NODE_STEPS || later->origin != ORIGIN_NODE_STEPS ||
-            strcmp(earlier->user, later->user) == 0);
-}
-
-/* A merge keeps a backup of what it replaces, so that is never the job's record, however full. */
-static bool is_better(const struct scanned_job *later, const struct scanned_job *earlier)
-{
-    if (earlier->origin == ORIGIN_BACKUP || later->origin == ORIGIN_BACKUP)
-        return earlier->origin == ORIGIN_BACKUP;
-    return earlier->node_steps != later->node_steps ? earlier->node_steps < later->node_steps
-                                                    : earlier->origin > later->origin;
-}
-
-static bool note_run_in_backup(struct scanned_job *kept, const struct scanned_job *dropped,
-                               struct error *error)
-{
-    if (dropped->origin != ORIGIN_BACKUP || end_of(dropped) == 0 ||
-        end_of(dropped) > start_of(kept))
-        return true;
-    return notes_add(
-        &kept->record.notes, NOTE_REQUEUED,
-        format_text(error, "The figures are of the job's latest run. %s holds an earlier one.",
-                    dropped->path),
-        error);
-}
-
-/* The fuller record stays, in the later one's place, with the user that Slurm's folder gave. */
-static bool drop_copies(struct scan *scan, struct error *error)
-{
-    bool noted = true;
-    struct scanned_job *const jobs = scan->jobs.items;
-    qsort(jobs, scan->jobs.count, sizeof *jobs, compare_names_then_times);
-    for (size_t i = 1; i < scan->jobs.count; i++) {
-        struct scanned_job kept = jobs[i - 1], dropped = jobs[i];
-        if (!is_copy(&kept, &dropped))
-            continue;
-        if (is_better(&dropped, &kept)) {
-            kept = jobs[i];
-            dropped = jobs[i - 1];
-        }
-        if (dropped.origin == ORIGIN_NODE_STEPS) {
-            char *const user = kept.user;
-            kept.user = dropped.user;
-            dropped.user = user;
-        }
-        noted = noted && note_run_in_backup(&kept, &dropped, error);
-        scanned_job_free(&dropped);
-        jobs[i - 1] = dropped;
-        jobs[i] = kept;
-    }
-    close_gaps(scan);
-    return noted;
 }
 
 static bool is_same_log(const struct darshan_log *a, const struct darshan_log *b)
@@ -183,7 +112,7 @@ static size_t count_records_of_job(const struct scanned_job *first, size_t most)
     size_t count = 1;
     for (; count < most && first->record.id != 0 && first[count].record.id == first->record.id;
          count++) {
-        if (start_of(&first[count]) > end + LONGEST_PAUSE)
+        if (start_of(&first[count]) > end + (double)LONGEST_PAUSE_SECONDS)
             break;
         end = fmax(end, end_of(&first[count]));
     }
@@ -192,8 +121,6 @@ static size_t count_records_of_job(const struct scanned_job *first, size_t most)
 
 bool scan_combine(struct scan *scan, const struct scan_request *request, struct error *error)
 {
-    if (!drop_copies(scan, error))
-        return false;
     struct scanned_job *const jobs = scan->jobs.items;
     qsort(jobs, scan->jobs.count, sizeof *jobs, compare_ids_then_times);
     for (size_t first = 0, count; first < scan->jobs.count; first += count) {

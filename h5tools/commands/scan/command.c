@@ -79,7 +79,14 @@ static bool parse_whole_jobs(const char *text, struct job_selection *jobs, struc
 
 static enum exit_status run_scan(int argc, char **argv)
 {
-    struct scan_request request = {.since = -(double)INFINITY, .thresholds = thresholds_default()};
+    struct scan_request request = {
+        .since = -(double)INFINITY,
+    };
+    struct site site;
+    struct error error;
+    /* Help comes before any complaint about the site's file. */
+    const bool has_site =
+        site_read(&site, &error) && thresholds_of_site(&site, &request.thresholds, &error);
     enum sink_format format = SINK_TABLE;
     const char *job_list = NULL;
     const struct cli_option options[] = {
@@ -101,12 +108,13 @@ static enum exit_status run_scan(int argc, char **argv)
         }
         return status;
     }
-    if (optind == argc)
+    if (!has_site)
+        return cli_failed(&error);
+    if (optind == argc && !*site.archive)
         return cli_wrong_usage("scan takes a file or folder to read; try 'h5prof scan --help'");
     struct job_selection jobs = {0};
-    request.paths = argv + optind;
+    request.paths = optind < argc ? argv + optind : NULL;
     request.jobs = job_list ? &jobs : NULL;
-    struct error error;
     status = !job_list || parse_whole_jobs(job_list, &jobs, &error)
                  ? scan_and_print(request, format)
                  : cli_wrong_usage("%s", error.message);

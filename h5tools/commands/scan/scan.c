@@ -1,16 +1,17 @@
 #include "h5tools/commands/scan/scan.h"
 
-#include "h5tools/commands/scan/survey.h"
-#include "h5tools/job/layout.h"
+#include "h5tools/job/catalog.h"
+#include "h5tools/job/owner.h"
 
 #include <math.h>
 #include <string.h>
+#include <sys/stat.h>
 
 struct scanner {
     const struct scan_request *request;
     struct scan *scan;
-    const struct find *find;   /* The first file of what is being read. */
-    struct progress *progress; /* Within that, if it is the only job. */
+    const struct catalog_file *log_file; /* While it is being read. */
+    struct progress *progress;           /* Within a job, if it is the only one. */
 };
 
 void scanned_job_free(struct scanned_job *job)
@@ -47,9 +48,9 @@ static bool add_log(void *context, const struct darshan_log *log, struct error *
         return true;
     struct scanned_job job = {
         .record.id = log->job,
-        .user = log->uid < 0 ? copy_text(scanner->find->user, error)
+        .user = log->uid < 0 ? copy_text(scanner->log_file->user, error)
                              : user_name((uid_t)log->uid, error),
-        .path = copy_text(scanner->find->path, error),
+        .path = copy_text(scanner->log_file->path, error),
         .origin = ORIGIN_DARSHAN,
         .log = *log,
     };
@@ -61,7 +62,7 @@ static bool add_log(void *context, const struct darshan_log *log, struct error *
 
 static bool scan_darshan(struct scanner *scanner, struct error *error)
 {
-    const char *const path = scanner->find->path;
+    const char *const path = scanner->log_file->path;
     FILE *const stream = strcmp(path, "-") == 0 ? stdin : fopen(path, "re");
     if (!stream)
         return fail_errno(error, "%s", path);
@@ -76,122 +77,123 @@ static bool scan_darshan(struct scanner *scanner, struct error *error)
     return read;
 }
 
-static char *copy_folder_of(const char *path, struct error *error)
+/* A file that is no profile may be Darshan's. Any other is passed over, unless it was named. */
+static bool scan_other(struct scanner *scanner, const struct catalog_file *file,
+                       struct error *error)
 {
-    const int length = (int)(basename(path) - path);
-    return length == 0 ? copy_text(".", error)
-                       : format_text(error, "%.*s", length > 1 ? length - 1 : length, path);
+    const char *const path = file->path;
+    scanner->log_file = file;
+    struct stat status;
+    if (strcmp(path, "-") == 0 || (stat(path, &status) == 0 && S_ISFIFO(status.st_mode)))
+        return scan_darshan(scanner, error);
+    char start[4096];
+    FILE *const stream = fopen(path, "re");
+    if (!stream)
+        return fail_errno(error, "%s", path);
+    const size_t size = fread(start, 1, sizeof start, stream);
+    const bool was_read = !ferror(stream) || fail_errno(error, "%s", path);
+    fclose(stream);
+    if (!was_read)
+        return false;
+    if (darshan_text_recognize(start, size))
+        return scan_darshan(scanner, error);
+    if (darshan_binary_recognize(start, size))
+        return fail(error, "%s: a binary Darshan log, which '" DARSHAN_COMMAND "' turns to text",
+                    path);
+    return !file->is_named ||
+           fail(error, "%s: neither a profile nor the text of darshan-parser", path);
 }
 
-static bool add_profile(const struct scanner *scanner, struct job *job, const struct usage *usage,
-                        struct error *error)
+static bool note_earlier_run(const char *backup, struct job_record *record, struct error *error)
 {
-    const struct find *const find = scanner->find;
-    const bool is_merged = find->kind != FIND_NODE_STEP;
-    struct scanned_job scanned = {
-        .origin = !is_merged                   ? ORIGIN_NODE_STEPS
-                  : is_backup_name(find->path) ? ORIGIN_BACKUP
-                                               : ORIGIN_JOB_FILE,
-        .id_in_name = find->job ? find->job : job_id(job),
-        .node_steps = job_node_count(job),
-    };
-    if (record_from_usage(job, usage, !is_merged && find->is_named, &scanner->request->thresholds,
-                          &scanned.record, error)) {
-        scanned.user = copy_text(find->user, error);
-        scanned.path = is_merged ? copy_text(find->path, error) : copy_folder_of(find->path, error);
+    return !backup ||
+           notes_add(&record->notes, NOTE_REQUEUED,
+                     format_text(
+                         error, "The figures are of the job's latest run. %s holds an earlier one.",
+                         backup),
+                     error);
+}
+
+static bool add_profile(const struct scanner *scanner, const struct catalog_job *found,
+                        struct job *job, const struct usage *usage, struct error *error)
+{
+    struct scanned_job scanned = {.origin = ORIGIN_PROFILE};
+    if (record_from_usage(job, usage, found->is_hand_picked, &scanner->request->thresholds,
+                          &scanned.record, error) &&
+        note_earlier_run(found->earlier_run, &scanned.record, error)) {
+        scanned.user = copy_text(found->user, error);
+        scanned.path = catalog_job_path(found, error);
     }
     return add_job(scanner->scan, &scanned, error);
 }
 
-static bool scan_open_profile(const struct scanner *scanner, struct job *job, struct error *error)
+static bool scan_open_profile(const struct scanner *scanner, const struct catalog_job *found,
+                              struct job *job, struct error *error)
 {
     if (!wants_job(scanner->request, job_id(job)))
         return true;
     const struct usage_options options = {.progress = scanner->progress};
     struct usage usage = {0};
-    const bool scanned =
-        outline_read(job, &usage.outline, scanner->progress, error) &&
-        ((double)usage.outline.span.end < scanner->request->since ||
-         (usage_measure(job, &options, &usage, error) && add_profile(scanner, job, &usage, error)));
+    const bool scanned = outline_read(job, &usage.outline, scanner->progress, error) &&
+                         ((double)usage.outline.span.end < scanner->request->since ||
+                          (usage_measure(job, &options, &usage, error) &&
+                           add_profile(scanner, found, job, &usage, error)));
     usage_free(&usage);
     return scanned;
 }
 
-static bool describe_node_step(const struct find *find, struct node_step_file *file,
-                               struct error *error)
-{
-    struct node_step_name name = {0};
-    node_step_name_parse(find->path, &name);
-    /* As in the reader's own lists, the path's allocation holds the node too. */
-    char *const path =
-        format_text(error, "%s%c%.*s", find->path, '\0', (int)name.node_length, name.node);
-    if (path)
-        *file = (struct node_step_file){path, "", path + strlen(path) + 1, name.job, name.step};
-    return path;
-}
-
-/* Users keep other HDF5 files beside their profiles. A damaged one may be a profile. */
-static bool is_other_hdf5(const char *path)
-{
-    struct error ignored;
-    hid_t file;
-    enum file_kind kind;
-    if (!profile_file_open(path, &file, &ignored))
-        return false;
-    const bool is_other = file_identify(file, &kind, &ignored) && kind == FILE_KIND_OTHER;
-    H5Fclose(file);
-    return is_other;
-}
-
-static bool scan_profile(const struct scanner *scanner, size_t count, struct error *error)
-{
-    const struct find *const first = scanner->find, *const end = first + count;
-    if (!wants_user(scanner->request, first->user) ||
-        (first->job && !wants_job(scanner->request, first->job)) ||
-        (first->kind == FIND_HDF5 && !first->is_named && is_other_hdf5(first->path)))
-        return true;
-    const bool is_merged = first->kind != FIND_NODE_STEP;
-    struct node_step_files unmerged = {.files = allocate(count, sizeof *unmerged.files, error)};
-    bool scanned = unmerged.files != NULL;
-    for (const struct find *find = first + is_merged; scanned && find < end; find++)
-        scanned = describe_node_step(find, &unmerged.files[unmerged.count++], error);
-    const struct job_request request = {
-        .path = is_merged ? first->path : NULL,
-        .files = unmerged.files,
-        .file_count = unmerged.count,
-    };
-    struct job *job = NULL;
-    scanned = scanned && job_open(&request, &job, error);
-    for (size_t i = 0; i < job_unread_count(job); i++)
-        if (job_unread(job, i)->complaint) {
-            struct error cause;
-            error_set(&cause, "%s", job_unread(job, i)->complaint);
-            scanner->request->on_unreadable(scanner->request->context, &cause);
-        }
-    scanned = scanned && scan_open_profile(scanner, job, error);
-    job_close(job);
-    node_step_files_free(&unmerged);
-    return scanned;
-}
-
-static void scan_finds(const struct survey *survey, struct scanner *scanner)
+static void scan_profile(const struct scanner *scanner, struct catalog_job found)
 {
     const struct scan_request *const request = scanner->request;
-    for (size_t next = 0; next < survey->finds.count;) {
-        const struct find *const find = scanner->find = &survey->finds.items[next];
-        size_t count = survey_count_job(survey, next);
-        scanner->progress = count == survey->finds.count ? request->progress : NULL;
-        struct error cause;
-        if (!(find->kind == FIND_DARSHAN ? scan_darshan(scanner, &cause)
-                                         : scan_profile(scanner, count, &cause))) {
-            request->on_unreadable(request->context, &cause);
-            /* The node-step files beside a damaged job file get their own turn. */
-            if (find->kind == FIND_JOB_FILE)
-                count = 1;
+    struct error cause;
+    struct job *job;
+    bool scanned = catalog_job_open(&found, &job, &cause);
+    for (size_t i = 0; i < job_unread_count(job); i++)
+        if (job_unread(job, i)->complaint) {
+            struct error complaint;
+            error_set(&complaint, "%s", job_unread(job, i)->complaint);
+            request->on_unreadable(request->context, &complaint);
         }
-        next += count;
-        progress_update(request->progress, next, survey->finds.count);
+    scanned = scanned && scan_open_profile(scanner, &found, job, &cause);
+    job_close(job);
+    if (!scanned)
+        request->on_unreadable(request->context, &cause);
+    /* The node-step files beside a damaged job file get their own turn. */
+    if (!scanned && found.job_file && found.unmerged.count > 0) {
+        found.job_file = NULL;
+        scan_profile(scanner, found);
     }
+}
+
+static bool scan_entry(struct scanner *scanner, const struct catalog_entry *entry,
+                       struct error *error)
+{
+    const struct scan_request *const request = scanner->request;
+    struct error cause;
+    if (entry->files.items->role == FILE_ROLE_OTHER &&
+        !scan_other(scanner, entry->files.items, &cause))
+        request->on_unreadable(request->context, &cause);
+    catalog_jobs jobs;
+    const bool listed = catalog_entry_jobs(entry, &jobs, error);
+    for (size_t i = 0; listed && i < jobs.count; i++)
+        if (wants_user(request, jobs.items[i].user))
+            scan_profile(scanner, jobs.items[i]);
+    catalog_jobs_free(&jobs);
+    return listed;
+}
+
+static bool scan_catalog(struct catalog *catalog, struct scanner *scanner, struct error *error)
+{
+    const size_t count = catalog_entry_count(catalog);
+    scanner->progress = count == 1 ? scanner->request->progress : NULL;
+    bool scanned = true;
+    for (size_t i = 0; scanned && i < count; i++) {
+        struct catalog_entry entry;
+        scanned = catalog_entry(catalog, i, &entry, error) && scan_entry(scanner, &entry, error);
+        catalog_entry_free(&entry);
+        progress_update(scanner->request->progress, i + 1, count);
+    }
+    return scanned;
 }
 
 static int compare_worst_first(const void *left, const void *right)
@@ -211,14 +213,18 @@ static int compare_worst_first(const void *left, const void *right)
 bool scan_run(const struct scan_request *request, struct scan *scan, struct error *error)
 {
     *scan = (struct scan){0};
-    struct survey survey;
-    const bool surveyed =
-        survey_paths(request->paths, request->on_unreadable, request->context, &survey, error);
-    if (surveyed)
-        scan_finds(&survey, &(struct scanner){.request = request, .scan = scan});
-    survey_free(&survey);
-    if (!surveyed || !scan->jobs.items)
-        return surveyed;
+    const struct catalog_request wanted = {.paths = request->paths,
+                                           .jobs = request->jobs,
+                                           .user = request->user,
+                                           .on_unreadable = request->on_unreadable,
+                                           .context = request->context};
+    struct catalog *const catalog = catalog_open(&wanted, error);
+    const bool scanned =
+        catalog &&
+        scan_catalog(catalog, &(struct scanner){.request = request, .scan = scan}, error);
+    catalog_close(catalog);
+    if (!scanned || !scan->jobs.items)
+        return scanned;
     if (!scan_combine(scan, request, error))
         return false;
     qsort(scan->jobs.items, scan->jobs.count, sizeof *scan->jobs.items, compare_worst_first);

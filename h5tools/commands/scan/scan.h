@@ -5,7 +5,7 @@
 #include "h5tools/analysis/record.h"
 
 struct scan_request {
-    char *const *paths;               /* Ends in NULL. */
+    char *const *paths;               /* Ends in NULL. NULL means the site's folders. */
     const struct job_selection *jobs; /* NULL selects all. */
     const char *user;                 /* Likewise. */
     double since;                     /* Jobs that ended earlier are left out. */
@@ -21,15 +21,10 @@ struct scanned_job {
     char *path;              /* A file, or the folder of its node-step files. */
     bool has_incomplete_log; /* Darshan's figures are then lower bounds. */
 
-    /* For telling whether two records are of one job. */
     enum job_origin {
-        ORIGIN_JOB_FILE,
-        ORIGIN_NODE_STEPS,
-        ORIGIN_BACKUP,
+        ORIGIN_PROFILE,
         ORIGIN_DARSHAN,
     } origin;
-    uint32_t id_in_name;
-    size_t node_steps;
     struct darshan_log log; /* Until the job's logs are added up. */
 };
 
@@ -41,7 +36,7 @@ struct scan {
 bool scan_run(const struct scan_request *request, struct scan *scan, struct error *error);
 void scan_free(struct scan *scan);
 
-/* Leaves one record for each job: drops copies, and judges each job's Darshan logs together. */
+/* Leaves one record for each job: judges each job's Darshan logs together. */
 bool scan_combine(struct scan *scan, const struct scan_request *request, struct error *error);
 void scanned_job_free(struct scanned_job *job);
 

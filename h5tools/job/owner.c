@@ -1,0 +1,190 @@
+#include "h5tools/job/owner.h"
+
+#include "h5tools/base/memory.h"
+#include "h5tools/slurm/configuration.h"
+#include "h5tools/slurm/names.h"
+#include "h5tools/slurm/site.h"
+
+#include <ctype.h>
+#include <dirent.h>
+#include <pwd.h>
+#include <search.h>
+#include <string.h>
+#include <sys/stat.h>
+
+/* Enough of a folder's entries to tell what kind of folder it is. */
+#define MOST_GLANCES 200
+
+/* What is known of one thing. The key's first letter says what kind of thing. */
+struct fact {
+    char *key;
+    char *name;
+    enum verdict {
+        NOT_A_USER,
+        LIKE_A_USER,
+        A_USER,
+    } verdict;
+};
+
+typedef bool fact_finder(struct owners *owners, const char *subject, struct fact *fact,
+                         struct error *error);
+
+char *user_name(uid_t uid, struct error *error)
+{
+    const struct passwd *const account = getpwuid(uid);
+    return account ? copy_text(account->pw_name, error) : format_text(error, "%u", (unsigned)uid);
+}
+
+static int compare_facts(const void *a, const void *b)
+{
+    return strcmp(((const struct fact *)a)->key, ((const struct fact *)b)->key);
+}
+
+static void free_fact(void *node)
+{
+    struct fact *const fact = node;
+    if (fact) {
+        free(fact->key);
+        free(fact->name);
+    }
+    free(fact);
+}
+
+/* Takes over `key`, which is NULL after a failure. */
+static const struct fact *recall(struct owners *owners, char *key, fact_finder *find,
+                                 struct error *error)
+{
+    struct fact *const *const known =
+        key ? tfind(&(struct fact){.key = key}, &owners->known, compare_facts) : NULL;
+    struct fact *const fact = key && !known ? allocate(1, sizeof *fact, error) : NULL;
+    if (!fact) {
+        free(key);
+        return known ? *known : NULL;
+    }
+    fact->key = key;
+    if (find(owners, key + 1, fact, error) &&
+        (tsearch(fact, &owners->known, compare_facts) || fail(error, "out of memory")))
+        return fact;
+    free_fact(fact);
+    return NULL;
+}
+
+static bool find_account(struct owners *owners, const char *uid, struct fact *fact,
+                         struct error *error)
+{
+    (void)owners;
+    return (fact->name = user_name((uid_t)strtoul(uid, NULL, 10), error));
+}
+
+static bool is_site_folder(const char *real_path)
+{
+    struct error ignored;
+    struct site site;
+    char *profiles = NULL;
+    char resolved[PATH_MAX];
+    const bool is_site = (site_read(&site, &ignored) && realpath(site.archive, resolved) &&
+                          strcmp(resolved, real_path) == 0) ||
+                         (default_profile_folder(&profiles, &ignored) &&
+                          realpath(profiles, resolved) && strcmp(resolved, real_path) == 0);
+    free(profiles);
+    return is_site;
+}
+
+/* 1 for a folder with profiles, -1 for one with only other things, and 0 if nothing can be seen. */
+static int vote_of(const char *parent, const char *name)
+{
+    char path[PATH_MAX];
+    struct stat status;
+    if ((size_t)snprintf(path, sizeof path, "%s/%s", parent, name) >= sizeof path ||
+        lstat(path, &status) != 0)
+        return 0;
+    DIR *const entries = S_ISDIR(status.st_mode) ? opendir(path) : NULL;
+    if (!entries)
+        return S_ISLNK(status.st_mode) ? -1 : 0;
+    int vote = 0;
+    const struct dirent *entry;
+    for (int i = 0; vote <= 0 && i < MOST_GLANCES && (entry = readdir(entries)); i++) {
+        struct node_step_name parts;
+        if (entry->d_name[0] != '.')
+            vote = node_step_name_parse(entry->d_name, &parts) ||
+                           job_file_name_parse(entry->d_name, &parts.job)
+                       ? 1
+                       : -1;
+    }
+    closedir(entries);
+    return vote;
+}
+
+/* The verdict is on the folders within it. A tree from another cluster is known by its shape. */
+static bool find_parent(struct owners *owners, const char *path, struct fact *fact,
+                        struct error *error)
+{
+    (void)owners, (void)error;
+    if (is_site_folder(path)) {
+        fact->verdict = A_USER;
+        return true;
+    }
+    DIR *const entries = opendir(path);
+    if (!entries)
+        return true;
+    int votes = 0;
+    const struct dirent *entry;
+    for (int i = 0; i < MOST_GLANCES && (entry = readdir(entries)); i++)
+        votes += entry->d_name[0] == '.' ? 0 : vote_of(path, entry->d_name);
+    closedir(entries);
+    fact->verdict = votes > 0 ? LIKE_A_USER : NOT_A_USER;
+    return true;
+}
+
+static bool find_folder(struct owners *owners, const char *path, struct fact *fact,
+                        struct error *error)
+{
+    char real_path[PATH_MAX];
+    if (!realpath(path, real_path))
+        return true;
+    const char *const name = basename(real_path);
+    if (!(fact->name = copy_text(name, error)))
+        return false;
+    if (getpwnam(name)) {
+        fact->verdict = A_USER;
+        return true;
+    }
+    if (is_site_folder(real_path))
+        return true;
+    const struct fact *const parent =
+        recall(owners, format_text(error, "p%.*s", (int)(name - real_path) - 1, real_path),
+               find_parent, error);
+    if (parent && (parent->verdict == A_USER || isalpha((unsigned char)*name)))
+        fact->verdict = parent->verdict;
+    return parent;
+}
+
+bool owners_find(struct owners *owners, const char *path, struct file_user *user,
+                 struct error *error)
+{
+    const struct fact *fact =
+        recall(owners, format_text(error, "f%.*s.", (int)(basename(path) - path), path),
+               find_folder, error);
+    if (!fact)
+        return false;
+    struct node_step_name parts;
+    struct stat status = {0};
+    /* Slurm itself files node-step files by user, and only root keeps other people's job files. */
+    user->is_by_folder = fact->verdict == A_USER ||
+                         (fact->verdict == LIKE_A_USER && node_step_name_parse(path, &parts));
+    if (!user->is_by_folder) {
+        stat(path, &status);
+        user->is_by_folder = fact->verdict == LIKE_A_USER && status.st_uid == 0;
+    }
+    if (!user->is_by_folder)
+        fact =
+            recall(owners, format_text(error, "u%u", (unsigned)status.st_uid), find_account, error);
+    user->name = fact ? fact->name : NULL;
+    return fact;
+}
+
+void owners_free(struct owners *owners)
+{
+    tdestroy(owners->known, free_fact);
+    owners->known = NULL;
+}
