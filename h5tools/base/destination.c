@@ -11,6 +11,18 @@
 #include <unistd.h>
 #include <xxhash.h>
 
+struct file_stamp file_stamp_of(const struct stat *status)
+{
+    return (struct file_stamp){status->st_dev, status->st_ino, status->st_size, status->st_mtim};
+}
+
+bool file_stamp_matches(const struct file_stamp *stamp, const struct stat *status)
+{
+    return status->st_dev == stamp->device && status->st_ino == stamp->inode &&
+           status->st_size == stamp->size && status->st_mtim.tv_sec == stamp->modified.tv_sec &&
+           status->st_mtim.tv_nsec == stamp->modified.tv_nsec;
+}
+
 static bool cannot_write(const struct destination *destination, struct error *error)
 {
     return fail_errno(error, "cannot write %s", destination->name);
@@ -116,24 +128,7 @@ bool destination_lock(struct destination *destination, struct error *error)
     return look_at_old_file(destination, error);
 }
 
-static bool set_owner(const struct destination *destination, const struct stat *owner,
-                      struct error *error)
-{
-    const int descriptor = fileno(destination->file.stream);
-    /* Only root can give a file away, and some file systems have neither owners nor modes. */
-    const bool has_user = fchown(descriptor, owner->st_uid, owner->st_gid) == 0;
-    if (!has_user && destination->on_behalf && geteuid() == 0)
-        return fail_errno(error, "cannot give %s to user %ju", destination->name,
-                          (uintmax_t)owner->st_uid);
-    const bool has_group = has_user || fchown(descriptor, (uid_t)-1, owner->st_gid) == 0;
-    const mode_t mode = owner->st_mode & (has_group ? ACCESSPERMS : S_IRWXU | S_IRWXO);
-    /* HDF5 has yet to open it for writing. */
-    (void)fchmod(descriptor, geteuid() == 0 ? mode : mode | S_IRUSR | S_IWUSR);
-    return true;
-}
-
-bool destination_create(struct destination *destination, const struct stat *owner,
-                        const char **path_for_hdf5, struct error *error)
+bool destination_create(struct destination *destination, bool is_private, struct error *error)
 {
     struct output *const file = &destination->file;
     uint64_t seed = 0;
@@ -145,17 +140,16 @@ bool destination_create(struct destination *destination, const struct stat *owne
         return false;
     output_watch(file);
     unlink(file->temporary);
-    if (!owner && S_ISREG(destination->old.st_mode))
-        owner = &destination->old;
     const int descriptor = open(file->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
-                                owner ? S_IRUSR | S_IWUSR : DEFFILEMODE);
+                                is_private ? S_IRUSR | S_IWUSR : DEFFILEMODE);
     if (descriptor < 0 || !(file->stream = fdopen(descriptor, "w")))
         return cannot_write(destination, error);
     /* HDF5 opens by name, and the folder's owner could put a link in that name's place. */
-    snprintf(destination->writable_path, sizeof destination->writable_path, "/proc/self/fd/%d",
+    snprintf(destination->descriptor_path, sizeof destination->descriptor_path, "/proc/self/fd/%d",
              descriptor);
-    *path_for_hdf5 = destination->on_behalf ? destination->writable_path : file->temporary;
-    return !owner || set_owner(destination, owner, error);
+    destination->path_for_hdf5 =
+        destination->on_behalf || geteuid() == 0 ? destination->descriptor_path : file->temporary;
+    return true;
 }
 
 /* With a hard link, the target's name never goes missing. Not every file system has them. */
@@ -190,24 +184,21 @@ bool destination_back_up(struct destination *destination, char **backup, struct 
 }
 
 /* A lock stops neither other programs nor, where it is local to a machine, other merges. */
-static bool require_no_rival(const struct destination *destination, struct error *error)
+static bool require_no_other_writer(const struct destination *destination, struct error *error)
 {
-    const struct stat *const old = &destination->old;
+    const struct file_stamp old = file_stamp_of(&destination->old);
     struct stat written, named, now;
     const bool has_target = lstat(destination->target, &now) == 0;
     if ((!has_target && errno != ENOENT) || fstat(fileno(destination->file.stream), &written) != 0)
         return cannot_write(destination, error);
-    const bool is_as_read =
-        !has_target ||
-        (destination_is(destination, &now) && now.st_size == old->st_size &&
-         now.st_mtim.tv_sec == old->st_mtim.tv_sec && now.st_mtim.tv_nsec == old->st_mtim.tv_nsec);
+    const bool is_as_read = !has_target || file_stamp_matches(&old, &now);
     return (is_as_read && lstat(destination->file.temporary, &named) == 0 &&
             named.st_ino == written.st_ino) ||
            fail(error, "cannot write %s: another program wrote it meanwhile; try again",
                 destination->name);
 }
 
-static bool confirm_folder(const struct destination *destination, struct error *error)
+bool destination_sync_folder(const struct destination *destination, struct error *error)
 {
     char *const path = format_text(error, "%.*s.", folder_bytes(destination), destination->target);
     if (!path)
@@ -221,15 +212,28 @@ static bool confirm_folder(const struct destination *destination, struct error *
     return synced;
 }
 
-bool destination_commit(struct destination *destination, struct error *error)
+bool destination_shares_folder(const struct destination *one, const struct destination *other)
+{
+    return folder_bytes(one) == folder_bytes(other) &&
+           memcmp(one->target, other->target, (size_t)folder_bytes(one)) == 0;
+}
+
+void destination_start_sync(const struct destination *destination)
+{
+    (void)sync_file_range(fileno(destination->file.stream), 0, 0, SYNC_FILE_RANGE_WRITE);
+}
+
+bool destination_sync(struct destination *destination, struct error *error)
 {
     struct output *const file = &destination->file;
-    if (fflush(file->stream) != 0 || fsync(fileno(file->stream)) != 0)
-        return cannot_write(destination, error);
-    /* We do the syncing, so that no long wait lies between the last look and the renaming. */
     file->skips_sync = true;
-    return require_no_rival(destination, error) && output_commit(file, error) &&
-           confirm_folder(destination, error);
+    return (fflush(file->stream) == 0 && fsync(fileno(file->stream)) == 0) ||
+           cannot_write(destination, error);
+}
+
+bool destination_rename(struct destination *destination, struct error *error)
+{
+    return require_no_other_writer(destination, error) && output_commit(&destination->file, error);
 }
 
 void destination_close(struct destination *destination)

@@ -9,6 +9,17 @@
 
 #include <sys/stat.h>
 
+/* What changes when a file is replaced or written to. */
+struct file_stamp {
+    dev_t device;
+    ino_t inode;
+    off_t size;
+    struct timespec modified;
+};
+
+struct file_stamp file_stamp_of(const struct stat *status);
+bool file_stamp_matches(const struct file_stamp *stamp, const struct stat *status);
+
 /* Must not move while it is open. */
 struct destination {
     const char *name;
@@ -20,10 +31,12 @@ struct destination {
     bool has_old;    /* A file that is not empty is there already. */
     struct stat old; /* Of that file. */
     struct output file;
+    /* What HDF5 should open for the temporary file. It is valid in this process alone. */
+    const char *path_for_hdf5;
     /* Private. */
     struct output lock;
     int lock_descriptor;
-    char writable_path[32];
+    char descriptor_path[32];
 };
 
 /* Refuses all but a regular file, and changes nothing. Close it even after a failure. */
@@ -34,16 +47,23 @@ bool destination_is(const struct destination *destination, const struct stat *st
 /* Takes the lock, and then looks at the old file again. */
 bool destination_lock(struct destination *destination, struct error *error);
 
-/* Creates the temporary file, with `owner`'s user, group and mode if given, else the old file's. */
-bool destination_create(struct destination *destination, const struct stat *owner,
-                        const char **path_for_hdf5, struct error *error);
+/* Creates the temporary file: with mode 0600, or else as the umask and the folder have it. */
+bool destination_create(struct destination *destination, bool is_private, struct error *error);
 /* Gives the old file a second name, NAME.bak1.h5 or the next that is free. The caller frees it. */
 bool destination_back_up(struct destination *destination, char **backup, struct error *error);
+
 /*
- * Syncs the temporary file, renames it, and syncs the folder. The lock is still held. Fails if the
- * old file has changed since the lock was taken.
+ * Putting the file in place takes these three steps, under the lock. To replace many files quickly,
+ * take each step for all of them before the next: the disk then has little left to do after the
+ * first sync of each round. Renaming fails if the old file has changed since the lock was taken.
  */
-bool destination_commit(struct destination *destination, struct error *error);
+bool destination_sync(struct destination *destination, struct error *error);
+bool destination_rename(struct destination *destination, struct error *error);
+bool destination_sync_folder(const struct destination *destination, struct error *error);
+/* Has the disk start on the finished temporary file, so that its sync will be short. */
+void destination_start_sync(const struct destination *destination);
+bool destination_shares_folder(const struct destination *one, const struct destination *other);
+
 void destination_close(struct destination *destination);
 
 #endif

@@ -70,6 +70,13 @@ const char *packet_take_text(struct packet *packet)
     return size > 0 && !packet->failed ? text : NULL;
 }
 
+void packet_take_packet(struct packet *packet, struct packet *other)
+{
+    size_t size;
+    const void *const bytes = packet_take_bytes(packet, &size);
+    append(other, bytes, size);
+}
+
 bool packet_take_copy(struct packet *packet, void *copy, size_t size)
 {
     size_t found;

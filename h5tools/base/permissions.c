@@ -2,20 +2,13 @@
 
 #include <errno.h>
 #include <linux/limits.h>
-#include <sys/stat.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
 /* Linux shows a file's list as one of these attributes. Setting either sets the mode too. */
-#define POSIX_ACL "system.posix_acl_access"
-#define NFS4_ACL "system.nfs4_acl"
-
-static bool copy_acl(int original, int copy, const char *kind)
-{
-    char acl[XATTR_SIZE_MAX];
-    const ssize_t size = fgetxattr(original, kind, acl, sizeof acl);
-    return size > 0 && fsetxattr(copy, kind, acl, (size_t)size, 0) == 0;
-}
+static const char posix_acl[] = "system.posix_acl_access", nfs4_acl[] = "system.nfs4_acl";
 
 static bool is_absent(int cause)
 {
@@ -29,26 +22,97 @@ static mode_t mode_for_another_group(mode_t mode)
     return (mode & S_IRWXU) | (common << 3) | common;
 }
 
-bool permissions_copy(int original, int copy)
+/* From `path`, or if that is NULL, from `descriptor`. */
+static struct permissions read_permissions(const char *path, int descriptor,
+                                           const struct stat *status)
 {
-    struct stat old;
-    if (fstat(original, &old) != 0)
-        return false;
-    (void)fchmod(copy, old.st_mode & S_IRWXU);
-    const bool has_owner = fchown(copy, old.st_uid, old.st_gid) == 0;
-    const bool has_group = has_owner || fchown(copy, (uid_t)-1, old.st_gid) == 0;
-    const bool is_owner_right = has_owner || geteuid() != 0;
+    struct permissions found = {status->st_uid, status->st_gid,
+                                .mode = status->st_mode & ACCESSPERMS};
+    char acl[XATTR_SIZE_MAX];
+    for (const char *kind = posix_acl; kind; kind = kind == posix_acl ? nfs4_acl : NULL) {
+        /* The kernel clears as much memory as it is offered, and few files have a list. */
+        ssize_t size = path ? getxattr(path, kind, NULL, 0) : fgetxattr(descriptor, kind, NULL, 0);
+        if (size == 0 || (size < 0 && is_absent(errno)))
+            continue;
+        size = path ? getxattr(path, kind, acl, sizeof acl)
+                    : fgetxattr(descriptor, kind, acl, sizeof acl);
+        if (size > 0 && (found.acl = malloc((size_t)size))) {
+            memcpy(found.acl, acl, found.acl_size = (size_t)size);
+            found.acl_kind = kind;
+        } else if (kind == posix_acl) {
+            found.mode &= S_IRWXU;
+        }
+        break;
+    }
+    return found;
+}
 
+struct permissions permissions_of(const char *path, const struct stat *status)
+{
+    return read_permissions(path, -1, status);
+}
+
+void permissions_free(struct permissions *permissions)
+{
+    free(permissions->acl);
+    permissions->acl_kind = permissions->acl = NULL;
+    permissions->acl_size = 0;
+}
+
+void permissions_narrow(struct permissions *permissions, const struct permissions *other)
+{
+    const bool has_same_group = permissions->group == other->group;
+    const bool has_same_list =
+        has_same_group && permissions->acl_size == other->acl_size &&
+        (!other->acl || memcmp(permissions->acl, other->acl, other->acl_size) == 0);
+    permissions->mode &= other->mode;
+    if (!has_same_group)
+        permissions->mode = mode_for_another_group(permissions->mode);
+    if (has_same_list)
+        return;
     /* With a list, the mode's group bits are only its mask, and say nothing of who is let in. */
-    if (fgetxattr(original, POSIX_ACL, NULL, 0) >= 0 || !is_absent(errno))
-        return has_group && copy_acl(original, copy, POSIX_ACL) && is_owner_right;
-    if (has_group && copy_acl(original, copy, NFS4_ACL))
+    if (permissions->acl_kind == posix_acl || other->acl_kind == posix_acl)
+        permissions->mode &= S_IRWXU;
+    permissions_free(permissions);
+}
+
+bool permissions_let_all_read(const struct permissions *permissions)
+{
+    return permissions->acl_kind != posix_acl && (permissions->mode & S_IRGRP) &&
+           (permissions->mode & S_IROTH);
+}
+
+bool permissions_apply(const struct permissions *permissions, int descriptor)
+{
+    const mode_t wanted = permissions->mode;
+    (void)fchmod(descriptor, wanted & S_IRWXU);
+    const bool has_owner = fchown(descriptor, permissions->user, permissions->group) == 0;
+    const bool has_group = has_owner || fchown(descriptor, (uid_t)-1, permissions->group) == 0;
+    const bool is_owner_right = has_owner || geteuid() != 0;
+    const bool has_list = has_group && permissions->acl &&
+                          fsetxattr(descriptor, permissions->acl_kind, permissions->acl,
+                                    permissions->acl_size, 0) == 0;
+    if (permissions->acl_kind == posix_acl)
+        return has_list && fchmod(descriptor, wanted) == 0 && is_owner_right;
+    if (has_list)
         return is_owner_right;
 
     /* A list inherited from the folder would come into force with the group bits. */
-    if (fremovexattr(copy, POSIX_ACL) != 0 && !is_absent(errno))
+    if (fremovexattr(descriptor, posix_acl) != 0 && !is_absent(errno))
         return false;
-    const mode_t mode = has_group ? old.st_mode & ACCESSPERMS : mode_for_another_group(old.st_mode);
-    const mode_t lost = old.st_mode & ~mode;
-    return fchmod(copy, mode) == 0 && !(lost & (S_IRGRP | S_IROTH)) && is_owner_right;
+    const mode_t mode = has_group ? wanted : mode_for_another_group(wanted);
+    return fchmod(descriptor, mode) == 0 && !(wanted & ~mode & (S_IRGRP | S_IROTH)) &&
+           is_owner_right;
+}
+
+bool permissions_copy(int original, int copy)
+{
+    struct stat status;
+    if (fstat(original, &status) != 0)
+        return false;
+    struct permissions permissions = read_permissions(NULL, original, &status);
+    const bool is_same =
+        permissions_apply(&permissions, copy) && permissions.mode == (status.st_mode & ACCESSPERMS);
+    permissions_free(&permissions);
+    return is_same;
 }

@@ -7,11 +7,31 @@
 #define H5TOOLS_BASE_PERMISSIONS_H
 
 #include <stdbool.h>
+#include <stddef.h>
+#include <sys/stat.h>
+
+struct permissions {
+    uid_t user;
+    gid_t group;
+    mode_t mode;
+    const char *acl_kind; /* The extended attribute that holds the list, or NULL. */
+    char *acl;
+    size_t acl_size;
+};
+
+/* `status` is that of `path`. A list that cannot be read leaves access to the owner alone. */
+struct permissions permissions_of(const char *path, const struct stat *status);
+/* Leaves only the access that `other` gives too. The owner stays. */
+void permissions_narrow(struct permissions *permissions, const struct permissions *other);
+bool permissions_let_all_read(const struct permissions *permissions);
+void permissions_free(struct permissions *permissions);
 
 /*
- * Takes two descriptors. Create `copy` with mode 0600. Only root can pass on the owner. False if
- * someone who can read the original is shut out of the copy, or if root could not give it away.
+ * Create the file with mode 0600. Only root can pass on the owner. False if someone whom the
+ * permissions let read is shut out, or if root could not give the file away.
  */
+bool permissions_apply(const struct permissions *permissions, int descriptor);
+/* The same, from one descriptor to another. */
 bool permissions_copy(int original, int copy);
 
 #endif

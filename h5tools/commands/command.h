@@ -18,6 +18,15 @@ struct command {
     enum exit_status (*run)(int argc, char **argv);
 };
 
+/* A program's main(): runs the one of `commands` that argv[1] names. They end in NULL. */
+enum exit_status cli_main(const char *program, const struct command *const *commands, int argc,
+                          char **argv);
+/* Starts HDF5, runs the command, and checks that its standard output was written. */
+enum exit_status cli_run(const struct command *command, int argc, char **argv);
+
+/* For a command that goes on past trouble: keeps the worse status of the two. */
+void cli_worsen(enum exit_status *status, enum exit_status other);
+
 /* Prints "PROGRAM: text" as one line. */
 void cli_say(const char *format, ...) PRINTF_LIKE(1);
 /* An `unreadable_callback` that needs no context. */

@@ -1,5 +1,8 @@
 #include "h5tools/commands/options.h"
 
+#include "h5tools/base/parse.h"
+#include "h5tools/base/pool.h"
+
 #include <assert.h>
 #include <errno.h>
 #include <stdio.h>
@@ -141,4 +144,12 @@ bool cli_parse(int argc, char **argv, const char *usage, const struct cli_option
         return false;
     }
     return true;
+}
+
+bool cli_parse_workers(const char *text, void *target, struct error *error)
+{
+    uint64_t workers = 0;
+    const bool parsed = parse_unsigned(text, 1, MAX_WORKERS, &workers, error);
+    *(size_t *)target = (size_t)workers;
+    return parsed;
 }

@@ -45,6 +45,14 @@ struct cli_option {
 /* Prints this line, and ends the command. */
 #define AS_REPLY(line) .reply = (line)
 
+/* Sets a size_t, for pool_create(). The help says what the workers do. */
+option_parser cli_parse_workers;
+/* clang-format off */
+#define WORKERS_OPTION(address, work)                                                  \
+    {0, "workers", "N", "processes that " work " (default: one a core, up to 16)",     \
+     AS_PARSED(cli_parse_workers, address)}
+/* clang-format on */
+
 /*
  * `options` ends with {0}, and gains -h and --help, which print `usage` and then the table.
  *

@@ -25,15 +25,12 @@ static bool copy_user_block(hid_t input, FILE *output)
 static bool write_copy(struct copier *copier, const struct repack_request *request,
                        struct destination *destination, struct error *error)
 {
-    const struct stat private = {
-        .st_uid = geteuid(), .st_gid = getegid(), .st_mode = S_IFREG | S_IRUSR | S_IWUSR};
-    const char *path;
     SCOPED hid_t creation = H5Pcreate(H5P_FILE_CREATE);
     if (H5Pset_userblock(creation, file_user_block_size(copier->input)) < 0)
         return fail_hdf5(error, "%s: cannot read its properties", request->input);
-    if (!destination_create(destination, &private, &path, error))
+    if (!destination_create(destination, true, error))
         return false;
-    if (!copier_copy(copier, path, creation, error))
+    if (!copier_copy(copier, destination->path_for_hdf5, creation, error))
         return fail_within(error, "cannot repack %s as %s", request->input, request->output);
     return copy_user_block(copier->input, destination->file.stream) ||
            fail_errno(error, "cannot copy the user block of %s", request->input);
@@ -46,7 +43,7 @@ static bool check_copy(const struct copier *copier, const struct repack_request 
                                     .original = {copier->input, request->input, ""},
                                     .conventions = copier->conventions,
                                     .progress = request->progress};
-    const bool same = file_open(destination->file.temporary, &comparison.copy.id, error) &&
+    const bool same = file_open(destination->path_for_hdf5, &comparison.copy.id, error) &&
                       compare_groups(&comparison, error) && compare_user_blocks(&comparison, error);
     handle_close(&comparison.copy.id);
     comparison_free(&comparison);
@@ -94,9 +91,11 @@ static bool replace_output(struct copier *copier, const struct repack_request *r
         /* Some file systems keep no times. */
         (void)futimens(copy, (const struct timespec[]){original->st_atim, original->st_mtim});
         result->lost_permissions = !permissions_copy(file_descriptor(copier->input), copy);
-        done = (!holds_other_samples(&destination, copier, request) ||
+        done = destination_sync(&destination, error) &&
+               (!holds_other_samples(&destination, copier, request) ||
                 destination_back_up(&destination, &result->backup, error)) &&
-               destination_commit(&destination, error);
+               destination_rename(&destination, error) &&
+               destination_sync_folder(&destination, error);
     }
     destination_close(&destination);
     return done;

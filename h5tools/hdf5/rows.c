@@ -189,6 +189,9 @@ bool row_reader_start(struct row_reader *reader, hid_t dataset, struct row_shape
     if (properties < 0)
         return fail_hdf5(error, "cannot read its properties");
     const bool started = read_shape(reader, properties, error);
+    H5D_fill_value_t fill;
+    reader->shape.has_fill_value =
+        H5Pfill_value_defined(properties, &fill) >= 0 && fill == H5D_FILL_VALUE_USER_DEFINED;
     H5Pclose(properties);
     if (started) {
         choose_block(reader);

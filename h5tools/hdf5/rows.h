@@ -30,6 +30,7 @@ struct row_shape {
     hid_t type;        /* The reader's own, valid until it is started again. */
     bool type_is_new;  /* It differs from that of the dataset before. */
     enum table_codec codec;
+    bool has_fill_value; /* One that its writer set. */
 };
 
 /* NULL means out of memory. */

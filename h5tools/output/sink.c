@@ -496,6 +496,11 @@ void sink_flush(struct sink *sink)
         drain(sink);
 }
 
+bool sink_check(const struct sink *sink, struct error *error)
+{
+    return !sink->is_out_of_memory || fail(error, "out of memory");
+}
+
 void sink_redirect(struct sink *sink, sink_writer *write, void *context)
 {
     sink->write = write;
@@ -513,7 +518,7 @@ bool sink_close(struct sink *sink, bool complete, struct error *error)
             append(sink, sink->has_rows ? "\n]\n" : "]\n", sink->has_rows ? 3 : 2);
     }
     drain(sink);
-    complete = complete && (!sink->is_out_of_memory || fail(error, "out of memory"));
+    complete = complete && sink_check(sink, error);
     for (size_t i = 0; i < sink->columns.count; i++)
         free(sink->columns.items[i].name);
     array_free(&sink->columns);

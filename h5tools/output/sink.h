@@ -81,6 +81,8 @@ void sink_batch(struct sink *sink, const struct sink_vector *vectors, size_t row
 
 /* Passes on the header and the rows so far, except in a table. */
 void sink_flush(struct sink *sink);
+/* Fails if memory has run out, so that rows are missing. */
+bool sink_check(const struct sink *sink, struct error *error);
 
 /*
  * For a worker that was forked after a flush, and writes its share of a CSV: has the text go to

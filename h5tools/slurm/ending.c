@@ -73,9 +73,17 @@ static bool vouches_for(const struct ending_evidence *evidence, const struct job
            evidence->now - fmax(evidence->last_change, closed->closed_by) > KILLING_SECONDS;
 }
 
+/* A step creates its file as it starts, so it cannot have started after the file's last change. */
+static bool has_outlived_any_job(const struct ending_evidence *evidence,
+                                 const struct step_trace *step)
+{
+    return evidence->max_job_seconds > 0 &&
+           evidence->now - step->written > evidence->max_job_seconds + KILLING_SECONDS;
+}
+
 bool step_is_over(const struct ending_evidence *evidence, const struct step_trace *step)
 {
-    return evidence->caller_says_ended ||
+    return evidence->caller_says_ended || has_outlived_any_job(evidence, step) ||
            vouches_for(evidence, &evidence->batch, &evidence->external, step) ||
            vouches_for(evidence, &evidence->external, &evidence->batch, step);
 }

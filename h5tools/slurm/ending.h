@@ -38,6 +38,7 @@ struct job_witness {
 struct ending_evidence {
     double now;
     bool caller_says_ended;
+    double max_job_seconds; /* The site's MaxJobTime, or 0. */
     /* Private. */
     double last_change;
     struct job_witness batch, external;

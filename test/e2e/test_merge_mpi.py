@@ -74,7 +74,7 @@ def test_a_dying_rank_fails_the_run_and_removes_nothing(rank):
     expected = input_nodes(inputs[2:])
     arguments = ["-j", "4,5", "-p", "in", "--remove"]
     # By the time that it comes to job 5, job 4 is finished.
-    killer = [*with_fault("/stat:signal=KILL"), "-P", "in/5_0_n2.h5"]
+    killer = [*with_fault("/stat:signal=KILL"), "-f", "-P", "in/5_0_n2.h5"]
     run_with_a_dying_rank(arguments, rank, killer)
     assert all(path.exists() for path in inputs) and os.path.exists("job_4.h5")
     mpirun(3, *MERGE, *arguments)
@@ -82,9 +82,11 @@ def test_a_dying_rank_fails_the_run_and_removes_nothing(rank):
 
 
 def test_a_dying_rank_keeps_even_the_other_ranks_inputs():
-    inputs = write_job("tree/ann", 4) + write_job("tree/bob", 5)
-    killer = [*with_fault("/^mkdir:delay_exit=1500000", "/stat:signal=KILL"), "-P", "out/bob"]
+    inputs = [path for job in (4, 5, 6) for path in write_job("tree/ann", job)]
+    # The second worker starts with job 5, and takes its time to die.
+    killer = [*with_fault("/stat:delay_exit=500000", "openat:signal=KILL"), "-f", "-P",
+              "tree/ann/5_0_n2.h5"]
     run_with_a_dying_rank(ALL, 2, killer)
-    assert all(path.exists() for path in inputs)
+    assert all(path.exists() for path in inputs) and os.path.exists("out/ann/job_4.h5")
     mpirun(3, *MERGE, *ALL)
     assert not any(path.exists() for path in inputs)

@@ -1,6 +1,6 @@
 #include "h5tools/commands/extract/extract.h"
 
-#include "h5tools/commands/extract/relay.h"
+#include "h5tools/base/pool.h"
 #include "h5tools/commands/extract/rows.h"
 
 #include <string.h>
@@ -8,30 +8,38 @@
 
 /*
  * A node with short tables is one piece of work. Opening a table this long costs little beside
- * reading it, so every worker opens it, and they share its rows.
+ * reading it, so such tables are listed beforehand, and the workers share their rows.
  */
 #define LONG_TABLE_ROWS 1000U
 #define PIECE_ROWS 4096U
-/* The most text that a worker hands to the relay at once. */
-#define PART_BYTES (64U << 10)
+#define PART_BYTES (128U << 10)
+#define ALL_TABLES SIZE_MAX
+
+struct piece {
+    size_t node, table; /* Counted among the node's tables of the series. */
+    uint64_t first, end;
+};
 
 struct extraction {
     struct job *job;
     const struct extract_options *options;
+    struct output *output;
     struct series_choice series;
     struct columns columns;
     bool *has_long_tables; /* For each node. */
-    size_t most_workers;
+    ARRAY(struct piece) pieces;
     struct extract_rows rows;
-    struct relay *relay; /* In a worker. */
+    /* In a worker. */
+    struct pool_reply *reply;
+    struct table *table;
+    size_t node, tables_seen;
 };
 
 /* One table of each node is enough, since Slurm gives all of a node's tasks the same fields. */
-static bool plan(struct extraction *work, struct error *error)
+static bool choose_columns(struct extraction *work, struct error *error)
 {
     struct series_choice sample = work->series;
     sample.first_task_only = true;
-    work->most_workers = job_node_count(work->job);
     work->has_long_tables = allocate(job_node_count(work->job), sizeof(bool), error);
     struct table *const table = work->has_long_tables ? table_create(work->job, error) : NULL;
     if (!table)
@@ -40,10 +48,8 @@ static bool plan(struct extraction *work, struct error *error)
     table_select(table, NULL, &sample);
     while ((status = table_next(table, error)) == READ_OK &&
            columns_narrow(&work->columns, table, error))
-        if (table->rows >= LONG_TABLE_ROWS) {
+        if (table->rows >= LONG_TABLE_ROWS)
             work->has_long_tables[table->node - job_node(work->job, 0)] = true;
-            work->most_workers = SIZE_MAX;
-        }
     table_destroy(table);
     /* Versions of fields are a cursor's own. */
     work->columns.fields_version = 0;
@@ -52,50 +58,123 @@ static bool plan(struct extraction *work, struct error *error)
     return status == READ_END && work->columns.list.count > 0;
 }
 
-static void pass_to_relay(void *relay, const char *text, size_t length)
+/* A table that does not open ends the list. The worker that comes to it reports the fault. */
+static bool split_node(struct extraction *work, struct table *table, size_t node,
+                       struct error *error)
 {
-    for (size_t part; length > 0; text += part, length -= part) {
-        part = MIN(length, PART_BYTES);
-        relay_end_line(relay, mempcpy(relay_start_line(relay), text, part));
+    struct piece piece = {.node = node};
+    enum read_status status;
+    table_select(table, job_node(work->job, node), &work->series);
+    for (; (status = table_next(table, error)) == READ_OK; piece.table++, piece.first = 0) {
+        const uint64_t rows =
+            work->options->totals ? table->rows : roundup(PIECE_ROWS, table->block_rows);
+        do {
+            piece.end = MIN(piece.first + rows, table->rows);
+            if (!array_push(&work->pieces, piece, error))
+                return false;
+        } while ((piece.first = piece.end) < table->rows);
     }
+    return status == READ_END || array_push(&work->pieces, piece, error);
 }
 
-static bool next_piece_is_mine(const struct extraction *work)
+static bool list_pieces(struct extraction *work, struct error *error)
 {
-    sink_flush(work->rows.sink);
-    return relay_next_piece(work->relay);
+    struct table *const table = table_create(work->job, error);
+    bool listed = table != NULL;
+    for (size_t i = 0; listed && i < job_node_count(work->job); i++)
+        listed = work->has_long_tables[i]
+                     ? split_node(work, table, i, error)
+                     : array_push(&work->pieces, ((struct piece){i, .table = ALL_TABLES}), error);
+    table_destroy(table);
+    return listed;
 }
 
-static bool take_table(const struct extraction *work, struct table *table, struct error *error)
+static void add_to_reply(void *context, const char *text, size_t length)
 {
-    return work->options->totals ? rows_add_totals(&work->rows, table, error)
-                                 : rows_add_samples(&work->rows, table, 0, table->rows, error);
+    struct pool_reply *const reply = ((struct extraction *)context)->reply;
+    struct error ignored; /* The reply stays failed, and fails its task. */
+    if (length > 0)
+        packet_put_bytes(&reply->packet, text, length);
+    if (reply->packet.bytes.count >= PART_BYTES)
+        pool_send_part(reply, &ignored);
 }
 
-static bool share_table(const struct extraction *work, struct table *table, struct error *error)
+static bool add_rows(const struct extraction *work, uint64_t first, uint64_t end,
+                     struct error *error)
 {
-    if (work->options->totals)
-        return !next_piece_is_mine(work) || take_table(work, table, error);
-    const uint64_t piece_rows = roundup(PIECE_ROWS, table->block_rows);
-    for (uint64_t row = 0; row < table->rows; row += piece_rows)
-        if (next_piece_is_mine(work) &&
-            !rows_add_samples(&work->rows, table, row, MIN(row + piece_rows, table->rows), error))
+    return work->options->totals ? rows_add_totals(&work->rows, work->table, error)
+                                 : rows_add_samples(&work->rows, work->table, first, end, error);
+}
+
+/* A worker gets its pieces in order, so its cursor only ever moves on. */
+static bool add_piece(struct extraction *work, const struct piece *piece, struct error *error)
+{
+    if (work->tables_seen == 0 || work->node != piece->node) {
+        table_select(work->table, job_node(work->job, piece->node), &work->series);
+        work->node = piece->node;
+        work->tables_seen = 0;
+    }
+    for (; work->tables_seen <= piece->table; work->tables_seen++) {
+        const enum read_status status = table_next(work->table, error);
+        if (status == READ_END)
+            return piece->table == ALL_TABLES ||
+                   fail(error, "%s: changed while it was read", job_name(work->job));
+        if (status == READ_FAILED ||
+            (piece->table == ALL_TABLES && !add_rows(work, 0, work->table->rows, error)))
             return false;
+    }
+    return add_rows(work, piece->first, piece->end, error);
+}
+
+/* The reply is the text in blocks, an empty block, and the fields that were left out. */
+static bool make_piece(void *context, struct packet *task, struct pool_reply *reply,
+                       struct error *error)
+{
+    struct extraction *const work = context;
+    work->reply = reply;
+    sink_redirect(work->rows.sink, add_to_reply, work);
+    const bool made = (work->table || (work->table = table_create(work->job, error))) &&
+                      add_piece(work, &work->pieces.items[packet_take_number(task)], error);
+    sink_flush(work->rows.sink);
+    if (!made)
+        work->tables_seen = 0;
+    packet_put_text(&reply->packet, NULL);
+    for (size_t i = 0; i < work->columns.left_out.count; i++)
+        packet_put_text(&reply->packet, work->columns.left_out.names[i]);
+    return made && sink_check(work->rows.sink, error);
+}
+
+static bool describe_piece(void *context, size_t index, struct packet *task)
+{
+    (void)context;
+    packet_put_number(task, index);
     return true;
 }
 
-static bool take_node(const struct extraction *work, struct table *table, size_t index,
-                      struct error *error)
+static bool write_piece(void *context, const struct pool_result *result, struct error *error)
 {
-    const bool is_shared = work->has_long_tables[index];
-    if (!is_shared && !next_piece_is_mine(work))
-        return true;
-    enum read_status status;
-    table_select(table, job_node(work->job, index), &work->series);
-    while ((status = table_next(table, error)) == READ_OK)
-        if (!(is_shared ? share_table : take_table)(work, table, error))
+    struct extraction *const work = context;
+    if (result->outcome == POOL_CRASHED)
+        return fail(error, "%s: a process that was reading it died (%s)", job_name(work->job),
+                    result->failure);
+    if (result->failure)
+        return fail(error, "%s", result->failure);
+    size_t length;
+    for (const void *text; text = packet_take_bytes(result->packet, &length), length > 0;)
+        fwrite(text, 1, length, work->output->stream);
+    for (const char *field; (field = packet_take_text(result->packet));)
+        if (!name_list_insert(&work->columns.left_out, field, error))
             return false;
-    return status == READ_END;
+    return output_check(work->output, error);
+}
+
+static bool write_pieces(struct extraction *work, struct error *error)
+{
+    struct pool *const pool = pool_create(0, make_piece, work, error);
+    struct pool_tasks tasks = {work->pieces.count, describe_piece, write_piece, .context = work};
+    const bool written = pool && pool_run(pool, &tasks, error);
+    pool_destroy(pool);
+    return written;
 }
 
 static void warn_of_left_out(const struct extraction *work)
@@ -107,42 +186,25 @@ static void warn_of_left_out(const struct extraction *work)
             work->series.series);
 }
 
-static bool write_share(void *context, struct relay *relay, struct error *error)
-{
-    struct extraction *const work = context;
-    work->relay = relay;
-    sink_redirect(work->rows.sink, pass_to_relay, relay);
-    const size_t foreseen = work->columns.left_out.count;
-    struct table *const table = table_create(work->job, error);
-    bool made = table != NULL;
-    for (size_t i = 0; made && i < job_node_count(work->job); i++)
-        made = take_node(work, table, i, error);
-    table_destroy(table);
-    if (made && work->columns.left_out.count > foreseen)
-        warn_of_left_out(work);
-    return sink_close(work->rows.sink, made, error);
-}
-
 static bool extract_write(struct job *job, const struct extract_options *options,
                           struct output *output, struct error *error)
 {
     struct extraction work = {
-        .job = job, .options = options, .series = series_choose(options->series)};
+        .job = job, .options = options, .output = output, .series = series_choose(options->series)};
     work.rows = (struct extract_rows){sink_open(SINK_CSV, NULL, output, error), &work.columns,
                                       options->exact};
-    bool written = work.rows.sink && plan(&work, error);
+    bool written = work.rows.sink && choose_columns(&work, error) && list_pieces(&work, error);
     if (written) {
         rows_add_columns(&work.rows, options->totals);
         sink_flush(work.rows.sink);
         job_release_file(job);
-        const struct relay_task task = {write_share, &work, PART_BYTES, work.most_workers,
-                                        job_name(job)};
-        written = relay_run(&task, output, error);
+        written = write_pieces(&work, error);
     }
     written = sink_close(work.rows.sink, written, error);
     if (written && work.columns.left_out.count > 0)
         warn_of_left_out(&work);
     columns_free(&work.columns);
+    array_free(&work.pieces);
     free(work.has_long_tables);
     return written;
 }

@@ -7,11 +7,6 @@
 #include <string.h>
 #include <unistd.h>
 
-struct file_stamp file_stamp_of(const struct stat *status)
-{
-    return (struct file_stamp){status->st_dev, status->st_ino, status->st_size, status->st_mtim};
-}
-
 bool file_look(const char *path, bool follows_links, struct stat *status)
 {
     return (follows_links ? stat : lstat)(path, status) == 0;
@@ -20,10 +15,7 @@ bool file_look(const char *path, bool follows_links, struct stat *status)
 bool file_is_unchanged(const char *path, bool follows_links, const struct file_stamp *stamp)
 {
     struct stat now;
-    return file_look(path, follows_links, &now) && now.st_dev == stamp->device &&
-           now.st_ino == stamp->inode && now.st_size == stamp->size &&
-           now.st_mtim.tv_sec == stamp->modified.tv_sec &&
-           now.st_mtim.tv_nsec == stamp->modified.tv_nsec;
+    return file_look(path, follows_links, &now) && file_stamp_matches(stamp, &now);
 }
 
 bool file_open_guarded(const char *path, bool follows_links, hid_t *file, struct error *error)

@@ -1,22 +1,14 @@
-/* Opening and recognising files that other programs, or other users, may change at any moment. */
+/*
+ * Opening and recognising files that other programs, or other users, may change at any moment. A
+ * merge on behalf of others follows no symbolic link, so each function here can refuse one.
+ */
 #ifndef H5TOOLS_COMMANDS_MERGE_FILES_H
 #define H5TOOLS_COMMANDS_MERGE_FILES_H
 
-#include "h5tools/base/error.h"
+#include "h5tools/base/destination.h"
 
 #include <hdf5.h>
-#include <stdint.h>
-#include <sys/stat.h>
 
-/* What changes when a file is replaced or written to. */
-struct file_stamp {
-    dev_t device;
-    ino_t inode;
-    off_t size;
-    struct timespec modified;
-};
-
-struct file_stamp file_stamp_of(const struct stat *status);
 /* Sets errno on failure. */
 bool file_look(const char *path, bool follows_links, struct stat *status);
 bool file_is_unchanged(const char *path, bool follows_links, const struct file_stamp *stamp);

@@ -1,41 +1,27 @@
-/*
- * One job's merge, from its plan to the removal of its inputs. Workers encode the nodes, the writer
- * stores them in a temporary file, the workers read that back, and only then does it take the job
- * file's name.
- */
 #include "h5tools/commands/merge/merge.h"
 
-#include "h5tools/base/cores.h"
-#include "h5tools/commands/merge/allowance.h"
-#include "h5tools/commands/merge/dispatch.h"
-#include "h5tools/commands/merge/receipt.h"
-#include "h5tools/commands/merge/survey.h"
+#include "h5tools/commands/merge/budget.h"
+#include "h5tools/commands/merge/dry_run.h"
+#include "h5tools/commands/merge/removal.h"
+#include "h5tools/commands/merge/unfinished.h"
 #include "h5tools/commands/merge/writer.h"
 #include "h5tools/hdf5/handles.h"
 
 #include <inttypes.h>
+#include <stdarg.h>
 #include <string.h>
 #include <sys/param.h>
+#include <unistd.h>
 
-/* One writer keeps up with about this many, and a login node has other users. */
-#define MOST_DEFAULT_WORKERS 16U
-
-struct merge {
-    const struct merge_job *job;
-    const struct merge_options *options;
-    struct merge_result *result;
-    struct destination destination;
-    struct plan plan;
-    struct writer writer;
-    struct crew *crew;
-    uint64_t version;                   /* Of the job file that tasks name. */
-    uint64_t most_bytes, decoded_bytes; /* Only on behalf of others. */
-};
-
-size_t merge_worker_count(const struct merge_options *options, size_t tasks)
+void merge_warn(const struct merge_options *options, const char *format, ...)
 {
-    const size_t count = options->workers ? options->workers : usable_cores(MOST_DEFAULT_WORKERS);
-    return MIN(count, tasks);
+    struct error line;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line.message, sizeof line.message, format, arguments);
+    va_end(arguments);
+    if (options->listener.warn)
+        options->listener.warn(options->listener.context, line.message);
 }
 
 /* Each node is written, and then checked. */
@@ -46,33 +32,45 @@ static void report_progress(const struct merge *merge, size_t done)
         listener->progress(listener->context, done, 2 * merge->plan.nodes.count);
 }
 
-static struct task task_for(const struct merge *merge, const struct plan_node *node,
-                            enum task_kind kind)
+struct task merge_task(const struct merge *merge, enum task_kind kind, const char *step,
+                       const char *node)
 {
     return (struct task){.kind = kind,
-                         .step = node->step,
-                         .node = node->name,
+                         .step = step,
+                         .node = node,
                          .job_file_version = merge->version,
                          .follows_links = !merge->options->on_behalf,
                          .storage.codec = merge->options->storage.codec};
 }
 
-/* If an input is unreadable, the node's older version stays. That takes no new loss. */
-static bool describe_encoding(void *context, size_t index, bool is_second_try, struct task *task)
+/* Only an input takes the tolerance. A node from the old file is copied with no further loss. */
+static bool put_encoding(const struct merge *merge, const struct plan_node *node, const char *input,
+                         struct packet *packet)
+{
+    struct task task = merge_task(merge, TASK_ENCODE, node->step, node->name);
+    task.input = input;
+    if (input)
+        task.storage = merge->options->storage;
+    if (node->is_in_old_file)
+        task.job_file = merge->destination.target;
+    if (merge->options->on_behalf)
+        task.most_bytes = merge->most_bytes - MIN(merge->decoded_bytes, merge->most_bytes - 1);
+    return (input || node->is_in_old_file) && task_put(packet, &task);
+}
+
+static bool describe_encoding(void *context, size_t index, struct packet *task)
 {
     const struct merge *const merge = context;
     const struct plan_node *const node = &merge->plan.nodes.items[index];
-    *task = task_for(merge, node, TASK_ENCODE);
-    if (node->is_in_old_file)
-        task->job_file = merge->destination.target;
-    if (merge->options->on_behalf)
-        task->most_bytes = merge->most_bytes - MIN(merge->decoded_bytes, merge->most_bytes - 1);
-    if (is_second_try)
-        return node->input && node->is_in_old_file;
-    task->input = node->input;
-    if (node->input)
-        task->storage = merge->options->storage;
-    return node->input || node->is_in_old_file;
+    return put_encoding(merge, node, node->input, task);
+}
+
+/* If an input is unreadable, the node's older version stays. */
+static bool describe_older_version(void *context, size_t index, struct packet *task)
+{
+    const struct merge *const merge = context;
+    const struct plan_node *const node = &merge->plan.nodes.items[index];
+    return node->input && put_encoding(merge, node, NULL, task);
 }
 
 static void note_findings(struct merge *merge, const struct plan_node *node)
@@ -85,34 +83,40 @@ static void note_findings(struct merge *merge, const struct plan_node *node)
                    node->input);
 }
 
-/* An input's failure waits for its verdict, since its step may only be running. */
-static bool note_failure(struct merge *merge, struct plan_node *node, const struct reply *reply,
-                         struct error *error)
+/* An input's failure is not reported yet, since its step may only be running: see unfinished.h. */
+static bool note_failure(struct merge *merge, struct plan_node *node, bool is_input,
+                         const struct pool_result *result, struct error *error)
 {
-    const bool is_too_costly = packet_take_number(reply->packet) & FOUND_TOO_COSTLY;
-    merge->decoded_bytes += packet_take_number(reply->packet);
-    if (reply->task.input)
-        return (node->failure = copy_text(reply->failure, error)) != NULL;
+    const bool is_too_costly = packet_take_number(result->packet) & FOUND_TOO_COSTLY;
+    merge->result.is_over_budget |= is_too_costly;
+    merge->decoded_bytes += packet_take_number(result->packet);
+    if (is_input)
+        return (node->failure = task_failure(result, node->input, error)) != NULL;
     if (is_too_costly)
-        return fail(error, "%s", reply->failure);
-    merge_warn(merge->options, "%s; left out", reply->failure);
-    merge->result->unreadable++;
+        return fail(error, "%s", result->failure);
+    char *const failure = task_failure(result, merge->destination.target, error);
+    if (!failure)
+        return false;
+    merge_warn(merge->options, "%s; left out", failure);
+    free(failure);
+    merge->result.unreadable++;
     node->is_damaged_in_old_file = true;
     error_set(&merge->plan.backup_reason, "%s: is damaged", merge->destination.name);
     return true;
 }
 
-static bool store_reply(struct merge *merge, const struct reply *reply, struct error *error)
+static bool store_result(struct merge *merge, const struct pool_result *result, struct error *error)
 {
-    struct plan_node *const node = &merge->plan.nodes.items[reply->index];
-    if (reply->kind == REPLY_FAILED)
-        return note_failure(merge, node, reply, error) &&
-               writer_drop_node(&merge->writer, node, error);
-    if (!writer_take(&merge->writer, node, reply->packet, error))
+    struct plan_node *const node = &merge->plan.nodes.items[result->index];
+    const bool is_input = node->input && !result->is_fallback;
+    if (result->failure)
+        return note_failure(merge, node, is_input, result, error) &&
+               writer_drop_node(merge->writer, node, error);
+    if (!writer_take(merge->writer, node, result->packet, error))
         return false;
-    if (reply->kind == REPLY_LAST) {
-        node->fate = reply->task.input ? NODE_FROM_INPUT : NODE_FROM_OLD_FILE;
-        merge->result->merged += node->fate == NODE_FROM_INPUT;
+    if (result->outcome == POOL_DONE) {
+        node->fate = is_input ? NODE_FROM_INPUT : NODE_FROM_OLD_FILE;
+        merge->result.merged += is_input;
         merge->decoded_bytes += node->decoded_bytes;
         note_findings(merge, node);
     }
@@ -124,72 +128,86 @@ static bool cannot_write(const struct merge *merge, struct error *error)
     return fail_within(error, "cannot write %s", merge->destination.name);
 }
 
-static bool take_encoding(void *context, const struct reply *reply, struct error *error)
+static bool take_encoding(void *context, const struct pool_result *result, struct error *error)
 {
-    report_progress(context, reply->index);
-    return store_reply(context, reply, error) || cannot_write(context, error);
+    report_progress(context, result->index);
+    return store_result(context, result, error) || cannot_write(context, error);
 }
 
-static bool describe_check(void *context, size_t index, bool is_second_try, struct task *task)
+static bool describe_check(void *context, size_t index, struct packet *packet)
 {
     const struct merge *const merge = context;
     const struct plan_node *const node = &merge->plan.nodes.items[index];
-    *task = task_for(merge, node, TASK_DIGEST);
-    task->job_file = merge->destination.file.temporary;
-    return !is_second_try && node->fate != NODE_LEFT_OUT;
+    struct task task = merge_task(merge, TASK_DIGEST, node->step, node->name);
+    task.job_file = merge->destination.file.temporary;
+    return node->fate != NODE_LEFT_OUT && task_put(packet, &task);
 }
 
-static bool take_check(void *context, const struct reply *reply, struct error *error)
+static bool take_check(void *context, const struct pool_result *result, struct error *error)
 {
     const struct merge *const merge = context;
-    const struct plan_node *const node = &merge->plan.nodes.items[reply->index];
-    report_progress(merge, merge->plan.nodes.count + reply->index);
-    if (reply->kind == REPLY_LAST && packet_take_number(reply->packet) == node->digest)
+    const struct plan_node *const node = &merge->plan.nodes.items[result->index];
+    report_progress(merge, merge->plan.nodes.count + result->index);
+    if (!result->failure && packet_take_number(result->packet) == node->digest)
         return true;
     return fail(error, "cannot write %s: step %s on %s does not read back: %s",
                 merge->destination.name, node->step, node->name,
-                reply->failure ? reply->failure : "its values differ");
+                result->failure ? result->failure : "its values differ");
 }
 
-/* A crew can outlive a merge, and must not take the next job file for the one it has open. */
+/* A worker keeps a job file open between tasks. A new version has it open the name afresh. */
 static void turn_to_another_file(struct merge *merge)
 {
     static uint64_t last_version;
     merge->version = ++last_version;
 }
 
-static struct hearing hearing_of(struct merge *merge)
+/* Only a new file of the user's own, from inputs that anyone may read, is left to the umask. */
+static bool follows_umask(const struct merge *merge)
 {
-    const struct task old_file = {.job_file = merge->destination.target,
-                                  .job_file_version = merge->version,
-                                  .follows_links = !merge->options->on_behalf};
-    return (struct hearing){&merge->plan, merge->job, merge->options, merge->crew, old_file};
+    return !merge->options->on_behalf && !S_ISREG(merge->destination.old.st_mode) &&
+           permissions_let_all_read(&merge->plan.permissions);
 }
 
-static bool run_on_every_node(struct merge *merge, struct dispatch dispatch, struct error *error)
+static bool set_permissions(const struct merge *merge, struct error *error)
 {
-    dispatch.count = merge->plan.nodes.count;
-    dispatch.context = merge;
-    return dispatch_run(merge->crew, &dispatch, error);
+    if (follows_umask(merge))
+        return true;
+    struct permissions wanted = merge->plan.permissions;
+    const bool is_root = geteuid() == 0, on_behalf = merge->options->on_behalf;
+    if (!on_behalf && !S_ISREG(merge->destination.old.st_mode)) {
+        const mode_t mask = umask(0);
+        umask(mask);
+        wanted.user = geteuid();
+        wanted.mode = (wanted.mode | S_IWUSR) & DEFFILEMODE & ~mask;
+    }
+    /* A later merge must be able to extend it. */
+    if (!is_root)
+        wanted.mode |= S_IRUSR | S_IWUSR;
+    /* Some file systems have neither owners nor modes. */
+    const int descriptor = fileno(merge->destination.file.stream);
+    return permissions_apply(&wanted, descriptor) || !(on_behalf && is_root) ||
+           fchown(descriptor, wanted.user, wanted.group) == 0 ||
+           fail_errno(error, "cannot give %s to user %ju", merge->destination.name,
+                      (uintmax_t)wanted.user);
 }
 
 static bool write_temporary_file(struct merge *merge, struct error *error)
 {
-    const struct merge_options *const options = merge->options;
-    const struct hearing hearing = hearing_of(merge);
-    const char *path;
-    if (!destination_create(&merge->destination, options->on_behalf ? &merge->plan.owner : NULL,
-                            &path, error))
+    if (!destination_create(&merge->destination, !follows_umask(merge), error))
         return false;
+    struct writer writer = {0};
+    merge->writer = &writer;
+    struct pool_tasks tasks = {merge->plan.nodes.count, describe_encoding,   take_encoding, merge,
+                               describe_older_version,  .forbids_fork = true};
     const bool written =
-        (writer_create(&merge->writer, path, &merge->plan, options->storage.codec, error) ||
+        (writer_create(&writer, merge->destination.path_for_hdf5, &merge->plan,
+                       merge->options->storage.codec, error) ||
          cannot_write(merge, error)) &&
-        run_on_every_node(merge,
-                          (struct dispatch){.describe = describe_encoding, .take = take_encoding},
-                          error) &&
-        verdicts_reach(&hearing, merge->result, error) &&
-        (writer_finish(&merge->writer, merge->job->id, error) || cannot_write(merge, error));
-    writer_close(&merge->writer);
+        pool_run(merge->options->pool, &tasks, error) && unfinished_classify(merge, error) &&
+        (writer_finish(&writer, merge->job.id, error) || cannot_write(merge, error));
+    writer_close(&writer);
+    merge->writer = NULL;
     return written;
 }
 
@@ -204,8 +222,11 @@ static bool back_up_if_needed(struct merge *merge, struct error *error)
     return done;
 }
 
-/* --all skips a job whose file is newer than its inputs, so one that misses a rewrite is not. */
-static bool date_before_missed_input(const struct merge *merge, struct error *error)
+/*
+ * --all skips a job whose file is newer than all its inputs. If the new file lacks an input's
+ * latest contents, it gets that input's time, so that the next run looks at the job again.
+ */
+static bool backdate_if_incomplete(const struct merge *merge, struct error *error)
 {
     for (size_t i = 0; i < merge->plan.nodes.count; i++) {
         const struct plan_node *const node = &merge->plan.nodes.items[i];
@@ -223,8 +244,9 @@ static bool date_before_missed_input(const struct merge *merge, struct error *er
 static bool check_temporary_file(struct merge *merge, struct error *error)
 {
     turn_to_another_file(merge);
-    if (!run_on_every_node(merge, (struct dispatch){.describe = describe_check, .take = take_check},
-                           error))
+    struct pool_tasks tasks = {merge->plan.nodes.count, describe_check, take_check, merge,
+                               .forbids_fork = true};
+    if (!pool_run(merge->options->pool, &tasks, error))
         return false;
     SCOPED hid_t file = H5I_INVALID_HID;
     return merge->plan.annotations.all.count == 0 ||
@@ -235,11 +257,11 @@ static bool check_temporary_file(struct merge *merge, struct error *error)
 }
 
 /* Without a new node, a job file is replaced only to correct its list of missing ones. */
-static bool has_news(const struct merge *merge)
+static bool changes_anything(const struct merge *merge)
 {
     const struct plan *const plan = &merge->plan;
-    if (merge->result->merged > 0 || !plan->extends || *plan->backup_reason.message)
-        return merge->result->merged > 0;
+    if (merge->result.merged > 0 || !plan->extends || *plan->backup_reason.message)
+        return merge->result.merged > 0;
     if (plan->missing.all.count != plan->was_missing.all.count)
         return true;
     for (size_t i = 0; i < plan->missing.all.count; i++) {
@@ -252,26 +274,23 @@ static bool has_news(const struct merge *merge)
     return false;
 }
 
-static bool replace_job_file(struct merge *merge, struct error *error)
+static bool prepare_job_file(struct merge *merge, struct error *error)
 {
-    struct allowance *const allowance = merge->options->allowance;
-    const uint64_t earned = merge->plan.earned_bytes;
-    const uid_t user = merge->plan.owner.st_uid;
-    if (allowance)
-        merge->most_bytes = 1 + earned + allowance_spare(allowance, user);
+    struct budget *const budget = merge->options->budget;
+    const uint64_t limit = merge->plan.decoding_limit;
+    const uid_t user = merge->plan.permissions.user;
+    merge->most_bytes = 1 + limit + (budget ? budget_reserve(budget, user) : 0);
     const bool written = write_temporary_file(merge, error);
-    if ((allowance && merge->decoded_bytes > earned &&
-         !allowance_overdraw(allowance, user, merge->decoded_bytes - earned, error)) ||
+    if ((budget && merge->decoded_bytes > limit &&
+         !budget_draw(budget, user, merge->decoded_bytes - limit, error)) ||
         !written)
         return false;
-    if (!has_news(merge))
+    if (!changes_anything(merge))
         return true;
-    if (!check_temporary_file(merge, error) || !date_before_missed_input(merge, error) ||
-        !back_up_if_needed(merge, error) || !destination_commit(&merge->destination, error))
-        return false;
-    merge->result->has_output = true;
-    return !merge->options->remove_inputs ||
-           remove_merged_inputs(&merge->plan, &merge->destination, merge->options, error);
+    destination_start_sync(&merge->destination);
+    merge->is_ready = check_temporary_file(merge, error) && backdate_if_incomplete(merge, error) &&
+                      set_permissions(merge, error);
+    return merge->is_ready;
 }
 
 /* Whether --all has nothing to add, and nothing to remove unless a step has ended meanwhile. */
@@ -291,52 +310,82 @@ static bool seems_done(const struct merge *merge)
     return true;
 }
 
-static bool carry_out(struct merge *merge, struct error *error)
-{
-    turn_to_another_file(merge);
-    const struct hearing hearing = hearing_of(merge);
-    bool is_done = false;
-    if (seems_done(merge) && !verdicts_stand(&hearing, &is_done, error))
-        return false;
-    return is_done || (merge->options->dry_run ? survey_plan(&hearing, merge->result, error)
-                                               : replace_job_file(merge, error));
-}
-
 static bool follow_plan(struct merge *merge, struct error *error)
 {
     const struct merge_options *const options = merge->options;
     const struct plan *const plan = &merge->plan;
-    *merge->result = (struct merge_result){
+    merge->result = (struct merge_result){
         .merged = plan->gone, .unreadable = plan->left_out, .has_output = plan->extends};
-    if (merge->job->input_count == 0 && !plan->extends)
-        return fail(error, "found no node-step files of job %" PRIu32, merge->job->id);
+    if (merge->job.input_count == 0 && !plan->extends)
+        return fail(error, "found no node-step files of job %" PRIu32, merge->job.id);
     const bool lacks_nodes = plan->was_missing.all.count > 0;
-    if ((plan->input_count == 0 && !(lacks_nodes && options->has_ended)) ||
-        (seems_done(merge) && !lacks_nodes))
+    if (plan->input_count == 0 && !(lacks_nodes && options->has_ended))
         return true;
-    struct crew *forked = NULL;
-    bool done =
-        options->crew || crew_fork(merge_worker_count(options, plan->nodes.count), &forked, error);
-    merge->crew = options->crew ? options->crew : forked;
-    done = done && carry_out(merge, error);
-    crew_dismiss(forked);
-    return done;
+    turn_to_another_file(merge);
+    bool is_done = seems_done(merge);
+    if (is_done && lacks_nodes && !unfinished_are_unchanged(merge, &is_done, error))
+        return false;
+    return is_done || (options->dry_run ? dry_run_list : prepare_job_file)(merge, error);
+}
+
+void merge_begin(struct merge *merge, const struct merge_job *job,
+                 const struct merge_options *options)
+{
+    *merge = (struct merge){.job = *job, .options = options};
+    struct destination *const destination = &merge->destination;
+    struct error *const error = &merge->error;
+    /* Without inputs there is nothing to write, but a killed merge may have left its lock file. */
+    merge->has_failed =
+        !(destination_open(destination, job->output, options->on_behalf, error) &&
+          pool_grow(options->pool, destination->has_old ? MAX_WORKERS : job->input_count, error) &&
+          (options->dry_run || destination_lock(destination, error) || job->input_count == 0) &&
+          plan_make(&merge->plan, job, options, destination, error) && follow_plan(merge, error));
+    merge->result.is_busy = destination->is_busy;
+}
+
+static bool is_going(const struct merge *merge)
+{
+    return merge->is_ready && !merge->has_failed;
+}
+
+static bool sync_folder(struct merge *merges, size_t index)
+{
+    for (size_t i = 0; i < index; i++)
+        if (is_going(&merges[i]) &&
+            destination_shares_folder(&merges[i].destination, &merges[index].destination))
+            return true;
+    return destination_sync_folder(&merges[index].destination, &merges[index].error);
+}
+
+void merge_finish(struct merge *merges, size_t count)
+{
+    struct merge *const end = merges + count;
+    for (struct merge *merge = merges; merge < end; merge++)
+        if (is_going(merge))
+            merge->has_failed = !destination_sync(&merge->destination, &merge->error);
+    for (struct merge *merge = merges; merge < end; merge++)
+        if (is_going(merge))
+            merge->has_failed = !back_up_if_needed(merge, &merge->error) ||
+                                !destination_rename(&merge->destination, &merge->error);
+    for (size_t i = 0; i < count; i++)
+        if (is_going(&merges[i]))
+            merges[i].has_failed = !sync_folder(merges, i);
+    for (struct merge *merge = merges; merge < end; merge++) {
+        merge->result.has_output |= is_going(merge);
+        if (is_going(merge) && merge->options->remove_inputs)
+            merge->has_failed = !removal_start(merge, &merge->error);
+        plan_free(&merge->plan);
+        destination_close(&merge->destination);
+    }
 }
 
 bool merge_job(const struct merge_job *job, const struct merge_options *options,
                struct merge_result *result, struct error *error)
 {
-    *result = (struct merge_result){0};
-    struct merge merge = {.job = job, .options = options, .result = result};
-    /* Without inputs there is nothing to write, but a killed merge may have left its lock file. */
-    const bool done =
-        destination_open(&merge.destination, job->output, options->on_behalf, error) &&
-        (options->dry_run || destination_lock(&merge.destination, error) ||
-         job->input_count == 0) &&
-        plan_make(&merge.plan, job, options, &merge.destination, error) &&
-        follow_plan(&merge, error);
-    result->is_busy = merge.destination.is_busy;
-    plan_free(&merge.plan);
-    destination_close(&merge.destination);
-    return done;
+    struct merge merge;
+    merge_begin(&merge, job, options);
+    merge_finish(&merge, 1);
+    *result = merge.result;
+    *error = merge.error;
+    return !merge.has_failed;
 }

@@ -13,24 +13,6 @@
 
 #define REPLY_PART_BYTES (256U << 10)
 
-void reply_begin(struct node_reader *reader)
-{
-    struct error ignored;
-    packet_reset(&reader->reply, 0, &ignored);
-    packet_put_number(&reader->reply, REPLY_PART);
-}
-
-bool reply_send(struct node_reader *reader, enum reply_kind kind)
-{
-    if (reader->reply.failed)
-        return false;
-    const uint64_t number = kind;
-    memcpy(reader->reply.bytes.items, &number, sizeof number);
-    const bool sent = reader->line->send(reader->line, &reader->reply);
-    reply_begin(reader);
-    return sent;
-}
-
 /* One object's attributes. */
 struct attribute_batch {
     struct node_reader *reader;
@@ -70,7 +52,8 @@ static bool charge(struct node_reader *reader, hid_t dataset, struct error *erro
         return true;
     }
     reader->findings |= FOUND_TOO_COSTLY;
-    return fail(error, "decodes to more than --all allows for so small a file (merge it with -j)");
+    return fail(error,
+                "decodes to more than --all allows for so small a file (merge it with -j and -o)");
 }
 
 static bool add_older_attribute(void *context, struct attribute *attribute, struct error *error)
@@ -117,7 +100,7 @@ static bool gather_attributes(struct attribute_batch *batch, hid_t object, const
 static void finish_attributes(struct attribute_batch *batch)
 {
     XXH3_64bits_update(batch->reader->hash, &batch->hash, sizeof batch->hash);
-    packet_put_packet(&batch->reader->reply, &batch->records);
+    packet_put_packet(&batch->reader->reply->packet, &batch->records);
     packet_free(&batch->records);
 }
 
@@ -130,14 +113,27 @@ static bool start_group(struct node_reader *reader, hid_t group, const char *pat
         size_t name_bytes = 0;
         for (size_t i = 0; i < members->count; i++)
             name_bytes += strlen(members->names[i]);
-        packet_put_number(&reader->reply, RECORD_GROUP);
-        packet_put_text(&reader->reply, path);
-        packet_put_number(&reader->reply, members->count);
-        packet_put_number(&reader->reply, name_bytes);
-        packet_put_number(&reader->reply, attributes.header_bytes);
+        packet_put_number(&reader->reply->packet, RECORD_GROUP);
+        packet_put_text(&reader->reply->packet, path);
+        packet_put_number(&reader->reply->packet, members->count);
+        packet_put_number(&reader->reply->packet, name_bytes);
+        packet_put_number(&reader->reply->packet, attributes.header_bytes);
     }
     finish_attributes(&attributes);
     return read;
+}
+
+/* Slurm sets none. `*fill` is NULL then, and otherwise lasts until rows are read. */
+static bool read_fill_value(struct node_reader *reader, void **fill, struct error *error)
+{
+    struct source *const source = &reader->source;
+    *fill = NULL;
+    if (!reader->has_fill_value)
+        return true;
+    if (!source_read_fill(source, fill, error))
+        return false;
+    XXH3_64bits_update(reader->hash, *fill, source->described.element.size);
+    return true;
 }
 
 static bool start_table(struct node_reader *reader, const char *path, const struct loss *loss,
@@ -149,8 +145,8 @@ static bool start_table(struct node_reader *reader, const char *path, const stru
         return false;
     if (reader->sent_type != source->described.version) {
         reader->sent_type = source->described.version;
-        packet_put_number(&reader->reply, RECORD_TYPE);
-        if (!type_put(&reader->reply, source->type, error))
+        packet_put_number(&reader->reply->packet, RECORD_TYPE);
+        if (!type_put(&reader->reply->packet, source->type, error))
             return false;
     }
     if (!reader->is_series_listed || reader->listed_type != source->described.version) {
@@ -159,10 +155,14 @@ static bool start_table(struct node_reader *reader, const char *path, const stru
         if (!capacity_add_fields(&reader->fields, path, source->type, error))
             return false;
     }
-    packet_put_number(&reader->reply, RECORD_TABLE);
-    packet_put_text(&reader->reply, path);
-    packet_put_number(&reader->reply, source->shape.count);
-    packet_put_number(&reader->reply, reader->encoder.chunk.count);
+    packet_put_number(&reader->reply->packet, RECORD_TABLE);
+    packet_put_text(&reader->reply->packet, path);
+    packet_put_number(&reader->reply->packet, source->shape.count);
+    packet_put_number(&reader->reply->packet, reader->encoder.chunk.count);
+    void *fill;
+    if (!read_fill_value(reader, &fill, error))
+        return false;
+    packet_put_bytes(&reader->reply->packet, fill, fill ? source->described.element.size : 0);
     return true;
 }
 
@@ -176,10 +176,11 @@ static bool encode_rows(struct node_reader *reader, struct error *error)
         const uint64_t inside = rows - row < chunk_rows ? rows - row : chunk_rows;
         XXH3_64bits_update(reader->hash, chunk.values,
                            inside * reader->source.described.element.size);
-        packet_put_number(&reader->reply, RECORD_CHUNK);
-        packet_put_bytes(&reader->reply, chunk.bytes, chunk.size);
-        if (reader->reply.bytes.count >= REPLY_PART_BYTES && !reply_send(reader, REPLY_PART))
-            return fail(error, "cannot pass its rows to the writer");
+        packet_put_number(&reader->reply->packet, RECORD_CHUNK);
+        packet_put_bytes(&reader->reply->packet, chunk.bytes, chunk.size);
+        if (reader->reply->packet.bytes.count >= REPLY_PART_BYTES &&
+            !pool_send_part(reader->reply, error))
+            return false;
     }
     return true;
 }
@@ -187,6 +188,9 @@ static bool encode_rows(struct node_reader *reader, struct error *error)
 static bool hash_rows(struct node_reader *reader, struct error *error)
 {
     const struct source *const source = &reader->source;
+    void *fill;
+    if (!read_fill_value(reader, &fill, error))
+        return false;
     size_t count = 0;
     for (uint64_t row = 0; row < source->shape.count; row += count) {
         const void *rows;
@@ -217,7 +221,7 @@ static bool read_source(struct node_reader *reader, const char *path, struct err
     free(loss.record);
     if (loss.spared)
         reader->findings |= FOUND_EARLIER_LOSS;
-    if (!started || reader->kind == TASK_SURVEY)
+    if (!started || reader->kind == TASK_PREVIEW)
         return started;
     return reader->kind == TASK_ENCODE ? encode_rows(reader, error) : hash_rows(reader, error);
 }
@@ -229,6 +233,7 @@ static bool read_member(struct node_reader *reader, const struct member *member,
     reader->is_series_listed &= member->task != NULL;
     if (member->names)
         return start_group(reader, member->id, member->path, member->names, error);
+    reader->has_fill_value = member->id >= 0 && member->shape.has_fill_value;
     return source_borrow_table(&reader->source, member->id, member->rows, &member->shape, error) &&
            read_source(reader, member->path, error);
 }
@@ -249,12 +254,13 @@ static bool read_members(struct node_reader *reader, hid_t file, hid_t node, str
 }
 
 bool node_reader_read(struct node_reader *reader, const struct task *task, hid_t file, hid_t node,
-                      hid_t older, struct error *error)
+                      hid_t older, struct pool_reply *reply, struct error *error)
 {
     if ((!reader->hash && !(reader->hash = XXH3_createState())) ||
         (!reader->walk && !(reader->walk = walk_create(error))))
         return fail(error, "out of memory");
     XXH3_64bits_reset(reader->hash);
+    reader->reply = reply;
     reader->kind = task->kind;
     reader->is_input = task->input != NULL;
     reader->encoder.codec = task->storage.codec;
@@ -270,15 +276,4 @@ bool node_reader_read(struct node_reader *reader, const struct task *task, hid_t
     reader->digest = XXH3_64bits_digest(reader->hash);
     name_list_sort(&reader->fields);
     return !reader->is_input || capacity_check_fields(&reader->fields, error);
-}
-
-void node_reader_free(struct node_reader *reader)
-{
-    packet_free(&reader->reply);
-    name_list_free(&reader->fields);
-    tolerances_free(&reader->asked);
-    encoder_free(&reader->encoder);
-    source_free(&reader->source);
-    walk_destroy(reader->walk);
-    XXH3_freeState(reader->hash);
 }

@@ -1,16 +1,17 @@
-/* A worker's walk over one node's group: the same for encoding it and for checking the result. */
+/*
+ * A worker's walk over one node's group. The same walk encodes a node and later reads it back from
+ * the new job file, and both times it takes a digest of all that it sees. Equal digests are the
+ * proof that lets an input be removed.
+ */
 #ifndef H5TOOLS_COMMANDS_MERGE_NODE_READER_H
 #define H5TOOLS_COMMANDS_MERGE_NODE_READER_H
 
 #include "h5tools/base/name_list.h"
-#include "h5tools/commands/merge/crew.h"
 #include "h5tools/commands/merge/task.h"
 #include "h5tools/hdf5/encoder.h"
 
-/* Start from {.line = ...}, and keep it from one node to the next. */
+/* Start from {0}, and keep it from one node to the next. */
 struct node_reader {
-    struct writer_line *line;
-    struct packet reply;
     struct tolerances asked;
     /* Of the last node. The digest covers its names, attributes, types, and rows as stored. */
     uint64_t digest;
@@ -18,6 +19,7 @@ struct node_reader {
     uint64_t decoded_bytes;
     struct name_list fields; /* When encoding: see capacity.h. */
     /* Private. */
+    struct pool_reply *reply;
     enum task_kind kind;
     hid_t older;
     uint64_t most_bytes, listed_type;
@@ -27,7 +29,7 @@ struct node_reader {
     struct encoder encoder;
     struct XXH3_state_s *hash;
     uint64_t sent_type;
-    bool is_input;
+    bool is_input, has_fill_value;
 };
 
 /*
@@ -35,11 +37,6 @@ struct node_reader {
  * the node as the old job file has it, whose further attributes are carried over.
  */
 bool node_reader_read(struct node_reader *reader, const struct task *task, hid_t file, hid_t node,
-                      hid_t older, struct error *error);
-void node_reader_free(struct node_reader *reader);
-
-/* Drops what has not been sent. */
-void reply_begin(struct node_reader *reader);
-bool reply_send(struct node_reader *reader, enum reply_kind kind);
+                      hid_t older, struct pool_reply *reply, struct error *error);
 
 #endif

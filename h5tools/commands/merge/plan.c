@@ -1,27 +1,16 @@
 #include "h5tools/commands/merge/plan.h"
 
-#include "h5tools/commands/merge/allowance.h"
+#include "h5tools/commands/merge/budget.h"
 #include "h5tools/commands/merge/capacity.h"
+#include "h5tools/commands/merge/merge.h"
 #include "h5tools/commands/merge/task.h"
 #include "h5tools/hdf5/handles.h"
 #include "h5tools/job/layout.h"
 
 #include <errno.h>
 #include <inttypes.h>
-#include <stdarg.h>
 #include <string.h>
 #include <unistd.h>
-
-void merge_warn(const struct merge_options *options, const char *format, ...)
-{
-    struct error line;
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(line.message, sizeof line.message, format, arguments);
-    va_end(arguments);
-    if (options->listener.warn)
-        options->listener.warn(options->listener.context, line.message);
-}
 
 static int compare_nodes(const void *left, const void *right)
 {
@@ -59,7 +48,7 @@ struct upper_group {
     const char *file;
 };
 
-static void call_for_backup(struct plan *plan, const char *file, const struct error *reason)
+static void require_backup(struct plan *plan, const char *file, const struct error *reason)
 {
     error_set(&plan->backup_reason, "%s: %s", file, reason->message);
 }
@@ -69,7 +58,7 @@ static bool carry_attribute(void *context, struct attribute *attribute, struct e
     const struct upper_group *const group = context;
     if (!attribute_is_merges_own(attribute->name) &&
         !annotations_add(&group->plan->annotations, group->path, attribute, error))
-        call_for_backup(group->plan, group->file, error);
+        require_backup(group->plan, group->file, error);
     return true;
 }
 
@@ -83,12 +72,12 @@ static void carry_upper_group(struct upper_group upper, hid_t file, unsigned dep
     if (!group_open(file, upper.path, &group, &reason) ||
         (depth < COUNT_OF(only_members) && !group_list(group, &members, &reason)) ||
         !attributes_visit(group, H5_INDEX_NAME, carry_attribute, &upper, &reason))
-        call_for_backup(upper.plan, upper.file, &reason);
+        require_backup(upper.plan, upper.file, &reason);
     for (size_t i = 0; depth < COUNT_OF(only_members) && i < members.count; i++) {
         const char *const name = members.names[i];
         if (only_members[depth] && strcmp(name, only_members[depth]) != 0) {
             error_set(&reason, "holds '%s', which a merge does not carry over", name);
-            call_for_backup(upper.plan, upper.file, &reason);
+            require_backup(upper.plan, upper.file, &reason);
             continue;
         }
         char path[MAX_NAME_BYTES + sizeof "/" STEPS_GROUP "//" NODES_GROUP];
@@ -126,7 +115,7 @@ static void read_old_file(struct plan *plan, uint32_t job, const struct destinat
     if (!file_open_guarded(destination->target, !destination->on_behalf, &file, &reason))
         plan->backup_reason = reason;
     else if (!read_open_old_file(plan, job, file, destination->name, &reason))
-        call_for_backup(plan, destination->name, &reason);
+        require_backup(plan, destination->name, &reason);
 }
 
 static bool is_earlier(struct timespec a, struct timespec b)
@@ -139,6 +128,7 @@ struct input_scan {
     const struct merge_options *options;
     const struct destination *destination;
     size_t old_count;
+    uid_t owner;
 };
 
 /* Only root gives files away, so the job files of anybody else's merge are that user's own. */
@@ -147,8 +137,15 @@ static bool old_file_names_owner(const struct destination *destination)
     return destination->has_old && (geteuid() == 0 || destination->old.st_uid != geteuid());
 }
 
+/* An empty file, as from mktemp, counts too, unless it lies in someone else's folder. */
+static bool takes_old_permissions(const struct destination *destination,
+                                  const struct merge_options *options)
+{
+    return options->on_behalf ? destination->has_old : S_ISREG(destination->old.st_mode);
+}
+
 /* An output that is given away must hold nothing that its owner could not read before. */
-static bool admit_input(const struct input_scan *scan, const struct node_step_file *input,
+static bool admit_input(struct input_scan *scan, const struct node_step_file *input,
                         const struct stat *status, struct error *error)
 {
     struct plan *const plan = scan->plan;
@@ -158,16 +155,24 @@ static bool admit_input(const struct input_scan *scan, const struct node_step_fi
         return fail(error, "%s: not a regular file", input->path);
     const bool is_settled = old_file_names_owner(scan->destination);
     if (plan->input_count == 0)
-        plan->owner = is_settled ? scan->destination->old : *status;
-    if (scan->options->on_behalf && status->st_uid != plan->owner.st_uid)
+        scan->owner = is_settled ? scan->destination->old.st_uid : status->st_uid;
+    if (scan->options->on_behalf && status->st_uid != scan->owner)
         return fail(error, "%s: has another owner than %s", input->path,
                     is_settled ? scan->destination->name : "the job's other files");
-    plan->owner.st_mode &= status->st_mode;
-    plan->earned_bytes += allowance_for_input(status);
+    if (!plan->extends) {
+        struct permissions own = permissions_of(input->path, status);
+        if (plan->input_count == 0 && !takes_old_permissions(scan->destination, scan->options)) {
+            plan->permissions = own;
+        } else {
+            permissions_narrow(&plan->permissions, &own);
+            permissions_free(&own);
+        }
+    }
+    plan->decoding_limit += budget_for_input(status);
     return true;
 }
 
-static bool add_input(const struct input_scan *scan, const struct node_step_file *input,
+static bool add_input(struct input_scan *scan, const struct node_step_file *input,
                       struct error *error)
 {
     struct plan *const plan = scan->plan;
@@ -225,8 +230,10 @@ bool plan_make(struct plan *plan, const struct merge_job *job, const struct merg
     *plan = (struct plan){0};
     if (destination->has_old)
         read_old_file(plan, job->id, destination);
+    if (takes_old_permissions(destination, options))
+        plan->permissions = permissions_of(destination->target, &destination->old);
     plan->is_up_to_date = plan->extends;
-    const struct input_scan scan = {plan, options, destination, plan->nodes.count};
+    struct input_scan scan = {plan, options, destination, .old_count = plan->nodes.count};
     for (size_t i = 0; i < job->input_count; i++)
         if (!is_journal_name(job->inputs[i].path) && !add_input(&scan, &job->inputs[i], error))
             return false;
@@ -240,11 +247,8 @@ bool plan_make(struct plan *plan, const struct merge_job *job, const struct merg
         qsort(plan->nodes.items, plan->nodes.count, sizeof *plan->nodes.items,
               compare_nodes_and_inputs);
     join_like_nodes(plan, options);
-    if (destination->has_old) {
-        plan->owner = destination->old;
-        plan->old_written = destination->old.st_mtime;
-        plan->earned_bytes += allowance_for_job_file(&destination->old);
-    }
+    if (destination->has_old)
+        plan->decoding_limit += budget_for_job_file(&destination->old);
     return capacity_check_nodes(plan, error) ||
            fail_within(error, "cannot write %s", destination->name);
 }
@@ -255,6 +259,7 @@ void plan_free(struct plan *plan)
         free(plan->texts.items[i]);
     for (size_t i = 0; i < plan->nodes.count; i++)
         free(plan->nodes.items[i].failure);
+    permissions_free(&plan->permissions);
     annotations_free(&plan->annotations);
     missing_nodes_free(&plan->was_missing);
     missing_nodes_free(&plan->missing);

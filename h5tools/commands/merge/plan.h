@@ -1,13 +1,20 @@
-/* What a new job file will hold: the inputs' nodes, and those of the file that it replaces. */
+/*
+ * What a new job file will hold: the inputs' nodes, and those of the file that it replaces. The
+ * plan is made from names and from the old file alone, before any input is opened. The merge then
+ * notes in it what became of each node.
+ */
 #ifndef H5TOOLS_COMMANDS_MERGE_PLAN_H
 #define H5TOOLS_COMMANDS_MERGE_PLAN_H
 
 #include "h5tools/base/destination.h"
 #include "h5tools/base/memory.h"
+#include "h5tools/base/permissions.h"
 #include "h5tools/commands/merge/annotations.h"
 #include "h5tools/commands/merge/files.h"
-#include "h5tools/commands/merge/merge.h"
 #include "h5tools/job/missing.h"
+
+struct merge_job;
+struct merge_options;
 
 enum node_fate {
     NODE_LEFT_OUT,
@@ -39,9 +46,8 @@ struct plan {
     bool is_up_to_date;
     /* Why the old file must be kept as a backup; empty if the new one will hold all of it. */
     struct error backup_reason;
-    struct stat owner;     /* The user, group and mode that a merge on behalf gives the new file. */
-    time_t old_written;    /* The old file's time of change. */
-    uint64_t earned_bytes; /* See allowance.h. */
+    struct permissions permissions; /* The old file's, or else what all the inputs allow. */
+    uint64_t decoding_limit;        /* See budget.h. */
     struct annotations annotations;
     struct missing_nodes was_missing, missing; /* As the old file lists them, and the new one. */
     ARRAY(char *) texts;
@@ -51,8 +57,5 @@ struct plan {
 bool plan_make(struct plan *plan, const struct merge_job *job, const struct merge_options *options,
                const struct destination *destination, struct error *error);
 void plan_free(struct plan *plan);
-
-/* Sends a line to the listener. */
-void merge_warn(const struct merge_options *options, const char *format, ...) PRINTF_LIKE(2);
 
 #endif

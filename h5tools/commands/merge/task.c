@@ -5,7 +5,7 @@
 #include <string.h>
 #include <xxhash.h>
 
-void task_put(struct packet *packet, const struct task *task)
+bool task_put(struct packet *packet, const struct task *task)
 {
     packet_put_number(packet, task->kind);
     packet_put_text(packet, task->step);
@@ -17,6 +17,7 @@ void task_put(struct packet *packet, const struct task *task)
     packet_put_number(packet, task->storage.codec);
     packet_put_text(packet, task->storage.tolerance);
     packet_put_number(packet, task->most_bytes);
+    return true;
 }
 
 bool task_take(struct packet *packet, struct task *task)
@@ -32,6 +33,13 @@ bool task_take(struct packet *packet, struct task *task)
     task->storage.tolerance = packet_take_text(packet);
     task->most_bytes = packet_take_number(packet);
     return !packet->failed;
+}
+
+char *task_failure(const struct pool_result *result, const char *file, struct error *error)
+{
+    return result->outcome == POOL_CRASHED
+               ? format_text(error, "%s: unreadable (it crashed the HDF5 library)", file)
+               : copy_text(result->failure, error);
 }
 
 bool type_put(struct packet *packet, hid_t type, struct error *error)

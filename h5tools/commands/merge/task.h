@@ -1,19 +1,22 @@
-/* What a writer asks of a worker, and the replies. A task says all that the worker needs to know.
+/*
+ * What passes between a merge's writer and its workers. A task names one node's share of one step,
+ * and says all that a worker needs to know about it. The reply to TASK_ENCODE is a stream of
+ * records, from which the writer rebuilds the node's groups, tables and attributes.
  */
 #ifndef H5TOOLS_COMMANDS_MERGE_TASK_H
 #define H5TOOLS_COMMANDS_MERGE_TASK_H
 
-#include "h5tools/base/packet.h"
+#include "h5tools/base/pool.h"
 #include "h5tools/hdf5/storage.h"
 
 #include <hdf5.h>
 
 enum task_kind {
-    TASK_ENCODE,  /* Gives the node's records, and then RECORD_END. */
-    TASK_DIGEST,  /* Gives the node's digest. */
-    TASK_SURVEY,  /* Reads no rows. Gives the findings, and each tolerance's `enum tolerance_match`.
-                   */
-    TASK_INSPECT, /* Gives a `struct inspection`. */
+    TASK_ENCODE,     /* Gives the node's records, and then RECORD_END. */
+    TASK_DIGEST,     /* Gives the node's digest. */
+    TASK_PREVIEW,    /* Reads no rows. Gives the findings, and each `enum tolerance_match`. */
+    TASK_INSPECT,    /* Gives a `struct inspection`. */
+    TASK_WHOLE_JOBS, /* Not a `struct task`: see archive.c. */
 };
 
 /* One node's share of one step. */
@@ -30,24 +33,23 @@ struct task {
     uint64_t most_bytes; /* That it may decode. 0 means any number. */
 };
 
-void task_put(struct packet *packet, const struct task *task);
+/* Returns true, so that a `pool_describe` can end with it. */
+bool task_put(struct packet *packet, const struct task *task);
 /* The task's texts stay in the packet. */
 bool task_take(struct packet *packet, struct task *task);
 
-/* Each reply starts with one of these. */
-enum reply_kind {
-    REPLY_PART,
-    REPLY_LAST,
-    /* Then a line that names the file and the cause, the findings, and the bytes decoded. Earlier
-     * parts are void. */
-    REPLY_FAILED,
-};
+/* Carries out a task. A failed one's reply holds the findings and the bytes decoded. */
+pool_work task_work;
+/* Closes the job file that this process keeps open from one task to the next. */
+void task_close_job_file(void);
+/* Why a task that read `file` failed. The caller frees it. */
+char *task_failure(const struct pool_result *result, const char *file, struct error *error);
 
 /* A node travels as records, each a kind and then the values listed here. */
 enum record_kind {
     RECORD_GROUP,     /* Path ("" for the node), links, their names' bytes, attributes' bytes. */
     RECORD_TYPE,      /* H5Tencode's bytes, for the tables that follow. */
-    RECORD_TABLE,     /* Path, rows, rows in a chunk. */
+    RECORD_TABLE,     /* Path, rows, rows in a chunk, and a fill value or no bytes. */
     RECORD_CHUNK,     /* The last table's next chunk, encoded. */
     RECORD_ATTRIBUTE, /* Of the last group or table: see attribute_put(). */
     RECORD_FILE_ATTRIBUTE, /* Of the input's root. Only in the last reply. */

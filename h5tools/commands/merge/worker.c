@@ -1,6 +1,7 @@
-/* A worker's loop, whatever carries its messages. Declared in crew.h. */
-#include "h5tools/commands/merge/crew.h"
-
+/*
+ * What a worker does with a task about one node: it opens the input or the job file, has the node
+ * read, and compares an input with the version that the old job file holds.
+ */
 #include "h5tools/commands/merge/files.h"
 #include "h5tools/commands/merge/inspection.h"
 #include "h5tools/commands/merge/node_reader.h"
@@ -13,10 +14,14 @@
 
 struct worker {
     struct node_reader reader;
+    struct pool_reply *reply;
     /* Stays open, since many tasks in a row name the same one. */
     hid_t job_file;
     uint64_t job_file_version;
 };
+
+/* It keeps its buffers, and the kinds of table that it has learnt, as long as the process lives. */
+static struct worker this_worker;
 
 struct node_path {
     char text[2 * MAX_NAME_BYTES + 32];
@@ -48,15 +53,15 @@ static bool read_merged_node(struct worker *worker, const struct task *task, str
     SCOPED hid_t node = H5I_INVALID_HID;
     return open_merged_node(worker, task, &node, error) &&
            (node_reader_read(&worker->reader, task, worker->job_file, node, H5I_INVALID_HID,
-                             error) ||
+                             worker->reply, error) ||
             fail_within(error, "%s: %s", task->job_file, path_in_job_file(task).text));
 }
 
 /*
- * Shows that no link in a node's older version leads out of its file, and whether it holds a table
- * or a group that the input lacks.
+ * False if the older version is damaged, or has a link that leads out of its file. `holds_more`
+ * tells whether it has any table, or a group that the input lacks: only then can data be lost.
  */
-static bool survey_older(hid_t older, hid_t input, bool *holds_more)
+static bool walk_older_node(hid_t older, hid_t input, bool *holds_more)
 {
     struct error ignored;
     const struct member *member;
@@ -107,11 +112,11 @@ static bool read_open_input(struct worker *worker, const struct task *task, hid_
     bool holds_more = false;
     SCOPED hid_t older = H5I_INVALID_HID;
     if (task->job_file && !(open_merged_node(worker, task, &older, &ignored) &&
-                            survey_older(older, node, &holds_more)))
+                            walk_older_node(older, node, &holds_more)))
         handle_close(&older);
-    if (!node_reader_read(reader, task, file, node, older, error) ||
+    if (!node_reader_read(reader, task, file, node, older, worker->reply, error) ||
         (task->kind == TASK_ENCODE &&
-         !attributes_visit(file, H5_INDEX_NAME, add_file_attribute, &reader->reply, error)))
+         !attributes_visit(file, H5_INDEX_NAME, add_file_attribute, &worker->reply->packet, error)))
         return false;
     if (!(reader->findings & FOUND_NO_TABLES) && file_is_unclosed(file))
         return fail(error, "has not been closed: its step is running, or its node died");
@@ -136,72 +141,60 @@ static bool read_input(struct worker *worker, const struct task *task, struct er
            fail(error, "%s: changed while it was read", task->input);
 }
 
-static void put_findings(struct node_reader *reader)
+static void put_result(const struct node_reader *reader, enum task_kind kind, struct packet *reply)
 {
-    packet_put_number(&reader->reply, reader->findings);
-    packet_put_number(&reader->reply, reader->decoded_bytes);
-}
-
-static void put_result(struct node_reader *reader, enum task_kind kind)
-{
-    if (kind == TASK_SURVEY) {
-        packet_put_number(&reader->reply, reader->findings);
+    if (kind == TASK_PREVIEW) {
+        packet_put_number(reply, reader->findings);
         for (size_t i = 0; i < reader->asked.entries.count; i++)
-            packet_put_number(&reader->reply, reader->asked.entries.items[i].match);
+            packet_put_number(reply, reader->asked.entries.items[i].match);
         return;
     }
     for (size_t i = 0; i < reader->fields.count; i++) {
-        packet_put_number(&reader->reply, RECORD_FIELD);
-        packet_put_text(&reader->reply, reader->fields.names[i]);
+        packet_put_number(reply, RECORD_FIELD);
+        packet_put_text(reply, reader->fields.names[i]);
     }
     if (kind == TASK_ENCODE)
-        packet_put_number(&reader->reply, RECORD_END);
-    packet_put_number(&reader->reply, reader->digest);
-    put_findings(reader);
+        packet_put_number(reply, RECORD_END);
+    packet_put_number(reply, reader->digest);
 }
 
-static bool inspect(struct worker *worker, const struct task *task)
+static struct inspection inspect(struct worker *worker, const struct task *task)
 {
     struct error ignored;
-    struct inspection found = inspection_of_nothing(FILE_DAMAGED);
     SCOPED hid_t node = H5I_INVALID_HID;
     if (task->input)
-        found = inspect_input(task->input, task->follows_links);
-    else if (open_merged_node(worker, task, &node, &ignored))
-        found = inspect_merged_node(node, task->job_file);
-    packet_put_bytes(&worker->reader.reply, &found, sizeof found);
-    return reply_send(&worker->reader, REPLY_LAST);
+        return inspect_input(task->input, task->follows_links);
+    return open_merged_node(worker, task, &node, &ignored)
+               ? inspect_merged_node(node, task->job_file)
+               : inspection_of_nothing(FILE_DAMAGED);
 }
 
-static bool carry_out(struct worker *worker, const struct task *task)
+bool task_work(void *context, struct packet *packet, struct pool_reply *reply, struct error *error)
 {
-    struct node_reader *const reader = &worker->reader;
-    struct error error;
-    reply_begin(reader);
+    (void)context;
+    struct node_reader *const reader = &this_worker.reader;
+    struct task task;
+    if (!task_take(packet, &task))
+        return fail(error, "a worker's task is damaged");
+    if (task.kind == TASK_INSPECT) {
+        const struct inspection found = inspect(&this_worker, &task);
+        packet_put_bytes(&reply->packet, &found, sizeof found);
+        return true;
+    }
+    this_worker.reply = reply;
     reader->findings = 0;
     reader->decoded_bytes = 0;
-    if (task->kind == TASK_INSPECT)
-        return inspect(worker, task);
-    if ((task->input ? read_input : read_merged_node)(worker, task, &error)) {
-        put_result(reader, task->kind);
-        return reply_send(reader, REPLY_LAST);
-    }
-    reply_begin(reader);
-    packet_put_text(&reader->reply, error.message);
-    put_findings(reader);
-    return reply_send(reader, REPLY_FAILED);
+    const bool done = (task.input ? read_input : read_merged_node)(&this_worker, &task, error);
+    if (done)
+        put_result(reader, task.kind, &reply->packet);
+    else
+        reply->packet.bytes.count = 0;
+    packet_put_number(&reply->packet, reader->findings);
+    packet_put_number(&reply->packet, reader->decoded_bytes);
+    return done;
 }
 
-bool worker_serve(struct writer_line *line)
+void task_close_job_file(void)
 {
-    struct worker worker = {.reader.line = line};
-    struct packet packet = {0};
-    struct task task;
-    bool has_answered = true;
-    while (has_answered && line->receive(line, &packet))
-        has_answered = task_take(&packet, &task) && carry_out(&worker, &task);
-    packet_free(&packet);
-    handle_close(&worker.job_file);
-    node_reader_free(&worker.reader);
-    return has_answered;
+    handle_close(&this_worker.job_file);
 }

@@ -133,9 +133,9 @@ static bool take_group(struct writer *writer, const struct plan_node *node, stru
 }
 
 /* Describing a type to the filter is a third of what a table costs here, and most are alike. */
-static bool remember_like_tables(struct writer *writer, hsize_t chunk_rows, struct error *error)
+static bool remember_like_tables(struct writer *writer, bool is_alike, struct error *error)
 {
-    if (writer->table <= 0 || chunk_rows != writer->chunk_rows)
+    if (writer->table <= 0 || !is_alike)
         handle_close(&writer->like_tables);
     else if (writer->like_tables <= 0)
         return ((writer->like_tables = H5Dget_create_plist(writer->table)) >= 0 &&
@@ -146,12 +146,16 @@ static bool remember_like_tables(struct writer *writer, hsize_t chunk_rows, stru
 }
 
 static bool create_table(struct writer *writer, hid_t group, const char *name, hsize_t rows,
-                         struct error *error)
+                         const void *fill, struct error *error)
 {
     const bool is_alike = writer->like_tables > 0;
-    const hid_t creation = is_alike ? writer->like_tables : writer->table_creation;
+    SCOPED hid_t with_fill = fill ? H5Pcopy(writer->table_creation) : H5I_INVALID_HID;
+    const hid_t creation = is_alike ? writer->like_tables
+                           : fill   ? with_fill
+                                    : writer->table_creation;
     SCOPED hid_t space = H5Screate_simple(1, &rows, NULL);
-    if (!is_alike && H5Pset_chunk(creation, 1, &writer->chunk_rows) < 0)
+    if ((!is_alike && H5Pset_chunk(creation, 1, &writer->chunk_rows) < 0) ||
+        (fill && H5Pset_fill_value(creation, writer->type, fill) < 0))
         return failed(error);
     writer->latest = writer->table =
         H5Dcreate2(group, name, writer->type, space, H5P_DEFAULT, creation, H5P_DEFAULT);
@@ -163,15 +167,19 @@ static bool take_table(struct writer *writer, struct packet *records, struct err
     const char *const path = packet_take_text(records);
     const hsize_t rows = packet_take_number(records);
     const hsize_t chunk_rows = packet_take_number(records);
+    size_t fill_size;
+    const void *const fill = packet_take_bytes(records, &fill_size);
     if (!path)
         return fail(error, "a worker's reply is damaged");
-    if (!remember_like_tables(writer, chunk_rows, error) || !close_table(writer, error))
+    const bool is_alike = chunk_rows == writer->chunk_rows && !fill_size && !writer->has_fill_value;
+    writer->has_fill_value = fill_size > 0;
+    if (!remember_like_tables(writer, is_alike, error) || !close_table(writer, error))
         return false;
     writer->chunk_rows = chunk_rows;
     writer->next_row = 0;
     const char *const slash = strchr(path, '/');
     return create_table(writer, slash ? writer->subgroup : writer->node, slash ? slash + 1 : path,
-                        rows, error);
+                        rows, fill_size ? fill : NULL, error);
 }
 
 static bool take_chunk(struct writer *writer, struct packet *records, struct error *error)

@@ -1,4 +1,7 @@
-/* Storing the workers' records in a new job file, one node at a time and step by step. */
+/*
+ * The one process that writes a job file. It stores the workers' records one node at a time, step
+ * by step. Chunks arrive encoded, so nearly all of its time goes into creating groups and tables.
+ */
 #ifndef H5TOOLS_COMMANDS_MERGE_WRITER_H
 #define H5TOOLS_COMMANDS_MERGE_WRITER_H
 
@@ -13,6 +16,7 @@ struct writer {
     hid_t file, steps, step, nodes, node, subgroup, table;
     hid_t latest;               /* The one of those that takes attributes now. */
     hid_t type, table_creation; /* For tables. */
+    bool has_fill_value;
     hid_t like_tables; /* The last table's own creation list, while more of its kind follow. */
     const char *step_name;
     uint32_t step_count, node_count;

@@ -1,204 +1,253 @@
 /*
- * h5prof-mpi: the merge command on several machines. With -j, rank 0 writes and the others are its
- * workers. With --all, rank 0 deals out whole jobs, and each other rank merges its own.
+ * h5prof-mpi: h5prof's commands, with the worker pool spread over MPI ranks.
+ *
+ * Every rank reads the options and forks its local workers, and only then starts MPI, since a
+ * process may not fork once MPI has pinned its memory. Rank 0 goes on with the command. Each other
+ * rank just forwards messages between rank 0 and its own workers, so a worker that crashes takes no
+ * rank with it. MPI ends the whole run on any error or lost rank, so nothing here reports one.
  */
-#include "h5tools/commands/merge/request.h"
-#include "h5tools/commands/mpi/ranks.h"
-#include "h5tools/hdf5/error.h"
+#include "h5tools/base/pool.h"
+#include "h5tools/commands/command.h"
 
-#include <fcntl.h>
-#include <getopt.h>
-#include <h5prof.h>
+#include <limits.h>
 #include <mpi.h>
+#include <pthread.h>
+#include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
-struct session {
-    struct merge_request request; /* First, so that a dealer can find the rest. */
-    int rank, rank_count;
-    struct crew ranks;
-    struct crew *local;
-    size_t dealt;
-    struct receipt *receipts;
-};
+#define LEADER 0
+/* A message's tag is the number of its worker within the rank, or this. */
+#define STOP_TAG ((int)MAX_WORKERS)
+#define LONGEST_SLEEP_MICROSECONDS 2000U
 
-_Noreturn static void give_up(const struct error *error)
+extern const struct command command_merge;
+static const struct command *const commands[] = {&command_merge, NULL};
+
+static int rank = -1, rank_count;
+static struct pool_transport *local;
+/* Until the ranks know their numbers, their messages are held back, so that only one prints them.
+ */
+static FILE *real_stderr;
+static char *held_messages;
+static size_t held_length;
+
+_Noreturn static void give_up(const char *cause)
 {
-    MPI_Abort(MPI_COMM_WORLD, (int)cli_failed(error));
+    cli_say("%s", cause);
+    MPI_Abort(MPI_COMM_WORLD, EXIT_FAILED);
     _exit(EXIT_FAILED);
 }
 
-/* A rank that has finished a job says so with an empty reply. */
-static size_t wait_for_idle_rank(struct session *session)
+/* MPI's own waits spin, and would take a core from the process that they wait for. */
+static void back_off(unsigned *waited)
 {
+    const unsigned microseconds = MIN(20 + *waited / 8, LONGEST_SLEEP_MICROSECONDS);
+    *waited = MIN(*waited + microseconds, 8 * LONGEST_SLEEP_MICROSECONDS);
+    usleep(microseconds);
+}
+
+static bool is_done(MPI_Request *request)
+{
+    int done = 0;
+    MPI_Test(request, &done, MPI_STATUS_IGNORE);
+    return done;
+}
+
+/* The analyser knows only MPI_Wait as the end of a request. */
+/* NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker) */
+
+static void start_sending(int to, int tag, const struct packet *message, MPI_Request *request)
+{
+    if (message->bytes.count > INT_MAX)
+        give_up("a message is too large");
+    MPI_Isend(message->bytes.items, (int)message->bytes.count, MPI_BYTE, to, tag, MPI_COMM_WORLD,
+              request);
+}
+
+static void send_to(int to, int tag, const struct packet *message)
+{
+    MPI_Request request;
+    start_sending(to, tag, message, &request);
+    for (unsigned waited = 0; !is_done(&request);)
+        back_off(&waited);
+}
+
+/* Returns only if every rank is still alive, with the largest `value` among them. */
+static int agree(int value)
+{
+    int largest = value;
+    MPI_Request request;
+    MPI_Iallreduce(&value, &largest, 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD, &request);
+    for (unsigned waited = 0; !is_done(&request);)
+        back_off(&waited);
+    return largest;
+}
+
+/* NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker) */
+
+static bool probe(int from, int tag, bool waits, MPI_Status *status)
+{
+    int has_message = 0;
+    for (unsigned waited = 0;
+         MPI_Iprobe(from, tag, MPI_COMM_WORLD, &has_message, status), !has_message && waits;)
+        back_off(&waited);
+    return has_message;
+}
+
+static void receive_probed(const MPI_Status *status, struct packet *message)
+{
+    int size = 0;
     struct error error;
-    struct packet reply = {0};
-    size_t worker = ANY_WORKER;
-    if (!session->ranks.receive(&session->ranks, &worker, &reply, &error))
-        give_up(&error);
-    packet_free(&reply);
-    return worker;
+    MPI_Get_count(status, MPI_BYTE, &size);
+    if (!packet_reset(message, (size_t)size, &error))
+        give_up(error.message);
+    MPI_Recv(message->bytes.items, size, MPI_BYTE, status->MPI_SOURCE, status->MPI_TAG,
+             MPI_COMM_WORLD, MPI_STATUS_IGNORE);
 }
 
-static void deal_job(struct merge_request *request, struct sweep_job job)
+/* Rank 0's transport. Workers are numbered across the ranks first, so that few tasks spread out. */
+
+static int rank_of(size_t worker)
 {
-    struct session *const session = (struct session *)request;
-    struct packet paths = {0};
-    packet_put_text(&paths, job.files->user);
-    packet_put_number(&paths, job.count);
-    for (size_t i = 0; i < job.count; i++) {
-        packet_put_text(&paths, job.files[i].path);
-        packet_put_text(&paths, job.files[i].node);
+    return worker == ANY_WORKER ? MPI_ANY_SOURCE : 1 + (int)worker % (rank_count - 1);
+}
+
+static int tag_of(size_t worker)
+{
+    return worker == ANY_WORKER ? MPI_ANY_TAG : (int)worker / (rank_count - 1);
+}
+
+static bool send_remote(struct pool_transport *remote, size_t worker, const struct packet *message)
+{
+    (void)remote;
+    send_to(rank_of(worker), tag_of(worker), message);
+    return true;
+}
+
+static bool receive_remote(struct pool_transport *remote, size_t worker, struct packet *message)
+{
+    (void)remote;
+    MPI_Status status;
+    probe(rank_of(worker), tag_of(worker), true, &status);
+    receive_probed(&status, message);
+    return true;
+}
+
+static size_t poll_remote(struct pool_transport *remote, size_t worker, bool waits)
+{
+    (void)remote;
+    MPI_Status status;
+    return probe(rank_of(worker), tag_of(worker), waits, &status)
+               ? (size_t)(status.MPI_TAG * (rank_count - 1) + status.MPI_SOURCE - 1)
+               : NO_WORKER;
+}
+
+static void close_remote(struct pool_transport *remote)
+{
+    (void)remote;
+    for (int other = LEADER + 1; other < rank_count; other++)
+        send_to(other, STOP_TAG, &(struct packet){0});
+    agree(0);
+}
+
+/* The other ranks. Rank 0 may want one worker's reply before another's, so no send may block. */
+static void forward_messages(void)
+{
+    static const char lost[] = "a worker was killed or ran out of memory";
+    static struct packet task, replies[MAX_WORKERS];
+    static MPI_Request sends[MAX_WORKERS];
+    for (size_t i = 0; i < local->size; i++)
+        sends[i] = MPI_REQUEST_NULL;
+    for (unsigned waited = 0;; back_off(&waited)) {
+        for (MPI_Status status; probe(LEADER, MPI_ANY_TAG, false, &status); waited = 0) {
+            receive_probed(&status, &task);
+            if (status.MPI_TAG == STOP_TAG)
+                return;
+            if (!local->send(local, (size_t)status.MPI_TAG, &task))
+                give_up(lost);
+        }
+        for (size_t i = 0; i < local->size; i++) {
+            if (!is_done(&sends[i]) || local->poll(local, i, false) == NO_WORKER)
+                continue;
+            if (!local->receive(local, i, &replies[i]))
+                give_up(lost);
+            start_sending(LEADER, (int)i, &replies[i], &sends[i]);
+            waited = 0;
+        }
     }
-    const size_t worker =
-        session->dealt < session->ranks.size ? session->dealt++ : wait_for_idle_rank(session);
-    struct error error = {"out of memory"};
-    if (paths.failed || !session->ranks.send(&session->ranks, worker, &paths, &error))
-        give_up(&error);
-    packet_free(&paths);
 }
 
-static void merge_dealt_job(struct session *session, struct packet *paths)
+static void restore_stderr(void)
 {
-    struct error error;
-    const char *const user = packet_take_text(paths);
-    const size_t count = packet_take_number(paths);
-    struct node_step_file *const files = allocate(count, sizeof *files, &error);
-    if (!files)
-        give_up(&error);
-    for (size_t i = 0; i < count; i++) {
-        struct node_step_name name = {0};
-        char *const path = copy_text(packet_take_text(paths), &error);
-        if (!path)
-            give_up(&error);
-        node_step_name_parse(path, &name);
-        files[i] =
-            (struct node_step_file){path, user, packet_take_text(paths), name.job, name.step};
-    }
-    merge_request_sweep_one(&session->request, (struct sweep_job){files, count});
-    node_step_files_free(&(struct node_step_files){.files = files, .count = count});
+    stderr = real_stderr;
 }
 
-static void serve(struct session *session)
+static void release_messages(bool prints)
 {
-    struct writer_line line = ranks_line();
-    if (!session->request.all) {
-        if (!worker_serve(&line))
-            give_up(&(struct error){"a worker ran out of memory"});
-        return;
-    }
-    struct packet paths = {0};
-    while (line.receive(&line, &paths)) {
-        merge_dealt_job(session, &paths);
-        line.send(&line, &(struct packet){0});
-    }
-    packet_free(&paths);
-    merge_request_sweep_postponed(&session->request);
+    fclose(stderr);
+    restore_stderr();
+    if (prints)
+        fwrite(held_messages, 1, held_length, stderr);
+    free(held_messages);
 }
 
-static void lead(struct session *session)
+static void start_mpi(void)
 {
-    struct merge_request *const request = &session->request;
-    const bool is_alone = session->rank_count == 1;
-    if (!request->all && !is_alone)
-        request->options.crew = &session->ranks;
-    merge_request_run(request, is_alone ? merge_request_sweep_one : deal_job);
-    for (; session->dealt > 0; session->dealt--)
-        wait_for_idle_rank(session);
-    ranks_dismiss(&session->ranks);
-}
-
-static enum exit_status agree_on_status(enum exit_status own)
-{
-    const int worst = ranks_agree(own == EXIT_FAILED ? EXIT_SOME_UNREADABLE + 1 : (int)own);
-    return worst > EXIT_SOME_UNREADABLE ? EXIT_FAILED : (enum exit_status)worst;
-}
-
-/* Inputs go only after every rank has been seen alive at the end of its work. */
-static enum exit_status merge(struct session *session)
-{
-    struct merge_request *const request = &session->request;
-    session->ranks = ranks_crew((size_t)session->rank_count);
-    request->options.crew = session->local;
-    request->options.receipts = &session->receipts;
-    (session->rank == 0 ? lead : serve)(session);
-    ranks_agree(0);
-    if (!receipts_redeem(&request->options))
-        merge_request_raise(request, EXIT_FAILED);
-    return agree_on_status(request->status);
-}
-
-static bool is_option(const char *word, const char *letter, const char *name)
-{
-    return strcmp(word, letter) == 0 || strcmp(word, name) == 0;
-}
-
-static bool parse(int argc, char **argv, struct merge_request *request)
-{
-    if (argc > 1 && strcmp(argv[1], "merge") == 0)
-        return merge_request_parse("h5prof-mpi", argc - 1, argv + 1, request);
-    if (argc > 1 && is_option(argv[1], "-h", "--help"))
-        return merge_request_parse("h5prof-mpi", 2, argv, request);
-    request->status = cli_wrong_usage("merge is the only command; try 'h5prof-mpi merge --help'");
-    return false;
-}
-
-/* Every rank has the same arguments, and no rank knows its number yet. */
-static bool parse_silently(int argc, char **argv, struct merge_request *request)
-{
-    const int terminal = dup(STDERR_FILENO);
-    const int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
-    dup2(nowhere, STDERR_FILENO);
-    const bool is_valid = parse(argc, argv, request);
-    dup2(terminal, STDERR_FILENO);
-    close(terminal);
-    close(nowhere);
-    return is_valid;
-}
-
-static void explain_usage(int argc, char **argv)
-{
-    struct merge_request request = {0};
-    optind = 0;
-    parse(argc, argv, &request);
-    merge_request_free(&request);
-}
-
-/* A process may not fork once MPI has pinned its memory, so its own workers come first. */
-static enum exit_status run(struct session *session, bool is_valid, int argc, char **argv)
-{
-    struct error error;
-    H5dont_atexit();
-    H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
-    const unsigned workers = session->request.options.workers;
-    const bool is_ready = (h5prof_register() >= 0 || fail_hdf5(&error, "cannot start HDF5")) &&
-                          crew_fork(workers ? workers : 1, &session->local, &error);
     MPI_Init(NULL, NULL);
-    MPI_Comm_rank(MPI_COMM_WORLD, &session->rank);
-    MPI_Comm_size(MPI_COMM_WORLD, &session->rank_count);
-    if (!is_ready)
-        give_up(&error);
-    enum exit_status status = EXIT_USAGE;
-    if (is_valid)
-        status = merge(session);
-    else if (session->rank == 0)
-        explain_usage(argc, argv);
-    crew_dismiss(session->local);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &rank_count);
+}
+
+static int end_mpi(enum exit_status own)
+{
+    const int status = agree((int)own);
     MPI_Finalize();
     return status;
 }
 
+/* The first thing that the ranks agree on is whether any has failed before it had a pool. */
+static struct pool_transport *launch(struct pool_transport *workers)
+{
+    static struct pool_transport remote = {0, send_remote, receive_remote, poll_remote,
+                                           close_remote};
+    local = workers;
+    start_mpi();
+    const int any_has_failed = agree(0);
+    release_messages(rank == LEADER);
+    if (rank_count == 1)
+        return local;
+    if (any_has_failed || rank == LEADER)
+        local->close(local);
+    if (any_has_failed)
+        _exit(end_mpi(EXIT_DONE));
+    remote.size = (size_t)(rank_count - 1) * local->size;
+    if (rank == LEADER)
+        return &remote;
+    forward_messages();
+    local->close(local);
+    agree(0);
+    _exit(end_mpi(EXIT_DONE));
+}
+
 int main(int argc, char **argv)
 {
-    if (argc > 1 && is_option(argv[1], "-V", "--version")) {
-        puts("h5prof-mpi " H5PROF_VERSION);
+    real_stderr = stderr;
+    FILE *const held = open_memstream(&held_messages, &held_length);
+    if (!held)
+        return (int)cli_failed(&(struct error){"out of memory"});
+    stderr = held;
+    pthread_atfork(NULL, NULL, restore_stderr);
+    pool_set_launcher(launch);
+    const enum exit_status status = cli_main("h5prof-mpi", commands, argc, argv);
+    if (rank < 0 && status == EXIT_DONE) {
+        release_messages(true);
         return EXIT_DONE;
     }
-    struct session session = {0};
-    const bool is_valid = parse_silently(argc, argv, &session.request);
-    enum exit_status status = EXIT_DONE;
-    if (is_valid || session.request.status == EXIT_USAGE)
-        status = run(&session, is_valid, argc, argv);
-    merge_request_free(&session.request);
-    return (int)status;
+    if (rank < 0) {
+        start_mpi();
+        release_messages(agree(rank_count - rank) == rank_count - rank);
+    }
+    return end_mpi(status);
 }

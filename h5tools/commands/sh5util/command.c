@@ -4,6 +4,7 @@
 #include "h5tools/base/parse.h"
 #include "h5tools/commands/options.h"
 #include "h5tools/commands/sh5util/sh5util.h"
+#include "h5tools/commands/storage_options.h"
 #include "h5tools/slurm/node_list.h"
 
 #include <errno.h>
@@ -132,6 +133,15 @@ static bool settle_reading(struct command_line *line, struct error *error)
            fail_within(error, "-N");
 }
 
+static bool read_site(struct sh5util_request *request, struct error *error)
+{
+    struct site site;
+    if (!site_read(&site, error))
+        return false;
+    request->max_job_seconds = site.max_job_seconds;
+    return storage_options_choose(&(struct storage_options){0}, &site, &request->storage, error);
+}
+
 static bool settle(struct command_line *line, struct error *error)
 {
     struct sh5util_request *const request = &line->request;
@@ -139,7 +149,7 @@ static bool settle(struct command_line *line, struct error *error)
         request->mode = implied_mode(line);
     settle_user(line);
     return settle_jobs(line, error) &&
-           (request->mode == SH5UTIL_MERGE ? storage_choose(NULL, NULL, &request->storage, error)
+           (request->mode == SH5UTIL_MERGE ? read_site(request, error)
                                            : settle_reading(line, error));
 }
 

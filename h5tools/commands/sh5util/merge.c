@@ -33,9 +33,12 @@ static bool merge_files(const struct sh5util_request *request, const struct merg
     const struct merge_options options = {
         .storage = request->storage,
         .remove_inputs = !request->keep_inputs,
+        .max_job_seconds = request->max_job_seconds,
+        .pool = pool_create(0, task_work, NULL, error),
         .listener = {.warn = warn, .progress = show_progress, .context = &progress}};
     struct merge_result result;
-    const bool done = merge_job(job, &options, &result, error);
+    const bool done = options.pool && merge_job(job, &options, &result, error);
+    pool_destroy(options.pool);
     progress_clear(&progress);
     return done;
 }

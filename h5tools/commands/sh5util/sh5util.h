@@ -25,6 +25,7 @@ struct sh5util_request {
     bool keep_inputs;
     bool verbose;
     struct storage storage;
+    uint64_t max_job_seconds;
 };
 
 /* "./job_<job>.h5", which is how Slurm's messages spell it. */
