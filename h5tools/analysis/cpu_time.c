@@ -5,6 +5,9 @@
 /* If the use of more than this share of what was held is unknown, the rest does not stand for it.
  */
 #define MOST_UNKNOWN_SHARE 0.5
+/* Times are whole seconds, so a job that keeps its CPUs busy can seem to use a little more. */
+#define MOST_EFFICIENCY 1.05
+#define ROUNDING_SECONDS 2.0
 
 /*
  * The batch step records the whole allocation on its node. Elsewhere the steps show a lower bound:
@@ -50,7 +53,7 @@ static int compare_starts(const void *left, const void *right)
 
 /* Time that no step covers is left out, since nothing says that the job was running then. */
 static bool count_held(const struct outline *outline, const struct gaps *gaps, double *held,
-                       struct error *error)
+                       double *seconds, struct error *error)
 {
     const size_t count = outline->shares.count, size = sizeof(const struct share *);
     const struct share **const shares = allocate(count, size, error);
@@ -58,22 +61,55 @@ static bool count_held(const struct outline *outline, const struct gaps *gaps, d
         return false;
     memcpy(shares, outline->by_node, count * size);
     qsort(shares, count, size, compare_starts);
-    *held = 0;
+    *held = *seconds = 0;
     for (size_t first = 0, end; first < count; first = end) {
         struct span period = shares[first]->span;
         for (end = first + 1; end < count && shares[end]->span.start <= period.end; end++)
             period = span_union(period, shares[end]->span);
         *held += held_in_period(shares + first, end - first, period, gaps);
+        *seconds += span_seconds(period);
     }
     free(shares);
     return true;
 }
 
-bool cpu_time_count(const struct outline *outline, const struct gaps *gaps, struct cpu_time *time,
-                    struct error *error)
+/* A step's daemon reports its CPU time as it ends, so one that died is missing from the total. */
+static bool may_have_died(const struct gaps *gaps)
 {
-    double held, sampled = 0, added = 0, unknown = 0;
-    if (!count_held(outline, gaps, &held, error))
+    for (size_t i = 0; i < gaps->all.count; i++) {
+        const enum gap_cause cause = gaps->all.items[i].cause;
+        if (cause == GAP_UNREADABLE || cause == GAP_UNFINISHED || cause == GAP_DIED ||
+            cause == GAP_CUT_SHORT || cause == GAP_SILENT)
+            return true;
+    }
+    return false;
+}
+
+/* `seconds` is the time that the steps cover. */
+static void take_facts(const struct job_facts *facts, const struct gaps *gaps, double seconds,
+                       struct cpu_time *time)
+{
+    const double exact = (double)facts->cpu_microseconds / 1e6;
+    /* Slurm's total lacks the processes that were killed before their parent waited for them. */
+    const bool is_exact = exact > 0 && !may_have_died(gaps) &&
+                          !(exact * MOST_EFFICIENCY < time->sampled) &&
+                          (facts->cpus > 0 || !gaps->has_loss);
+    if (is_exact)
+        time->used = time->sampled = exact;
+    if (facts->cpus > 0 && (is_exact || !gaps->has_loss)) {
+        const double elapsed = is_exact && facts->elapsed ? (double)facts->elapsed : seconds;
+        time->is_held_exact = elapsed > 0;
+        time->held = elapsed > 0 ? (double)facts->cpus * elapsed : (double)NAN;
+    }
+    time->outran_steps = !time->is_held_exact &&
+                         time->used > time->held * (MOST_EFFICIENCY + ROUNDING_SECONDS / seconds);
+}
+
+bool cpu_time_count(const struct outline *outline, const struct gaps *gaps,
+                    const struct job_facts *facts, struct cpu_time *time, struct error *error)
+{
+    double held, seconds, sampled = 0, added = 0, unknown = 0;
+    if (!count_held(outline, gaps, &held, &seconds, error))
         return false;
     bool is_measured = false, has_steps = false;
     for (size_t i = 0; i < outline->steps.count; i++)
@@ -105,5 +141,7 @@ bool cpu_time_count(const struct outline *outline, const struct gaps *gaps, stru
         .used = is_known ? (sampled + added) * held / (held - unknown) : (double)NAN,
         .sampled = is_known ? sampled : (double)NAN,
     };
+    time->profiled = time->used;
+    take_facts(facts, gaps, seconds, time);
     return true;
 }

@@ -1,21 +1,26 @@
 /*
  * The CPU time that a job held and used, which is where a wrong figure blames a user. A profile
  * states no allocation, and has holes: time in which a CPU's use is unknown never counts as idle.
+ * Slurm's facts fill both in, where we have them.
  */
 #ifndef H5TOOLS_ANALYSIS_CPU_TIME_H
 #define H5TOOLS_ANALYSIS_CPU_TIME_H
 
 #include "h5tools/analysis/gaps.h"
+#include "h5tools/slurm/facts.h"
 
 /* In CPU-seconds, of the nodes that are not in doubt. NaN where too little is known. */
 struct cpu_time {
-    double held; /* As far as the profile shows the allocation: a lower bound. */
+    double held;
+    bool is_held_exact; /* Otherwise it is what the profile shows: a lower bound. */
+    bool outran_steps;  /* That bound is below `used`, and so says nothing. */
     double used;
-    double sampled; /* The part of `used` that is no estimate. */
+    double sampled;  /* The part of `used` that is no estimate. */
+    double profiled; /* What `used` would be by the samples alone. */
 };
 
 /* The outline's tasks must have been measured. */
-bool cpu_time_count(const struct outline *outline, const struct gaps *gaps, struct cpu_time *time,
-                    struct error *error);
+bool cpu_time_count(const struct outline *outline, const struct gaps *gaps,
+                    const struct job_facts *facts, struct cpu_time *time, struct error *error);
 
 #endif

@@ -18,6 +18,8 @@ static const char *const items[QUANTITY_COUNT] = {
     [QUANTITY_VIRTUAL_MEMORY] = "VMSize",
     [QUANTITY_READ] = "ReadMB",
     [QUANTITY_WRITE] = "WriteMB",
+    [QUANTITY_GPU] = "GPUUtilization",
+    [QUANTITY_GPU_MEMORY] = "GPUMemMB",
     [QUANTITY_POWER] = "Power",
     [QUANTITY_NETWORK_IN] = "InMB",
     [QUANTITY_NETWORK_OUT] = "OutMB",
@@ -45,6 +47,7 @@ bool intervals_start(struct interval_reader *reader, struct table *table,
                                   .end = sources[source].end};
     for (enum quantity q = interval->first; q < interval->end; q++)
         interval->values[q] = NAN;
+    reader->garbage = 0;
     reader->end = times->covered.end;
     return sampler_start(&reader->sampler, table, times, items + interval->first,
                          interval->end - interval->first, error);
@@ -58,6 +61,8 @@ static void gather(struct interval_reader *reader, const struct sample *sample,
         const size_t item = q - interval->first;
         const double value = sample->values[item] * reader->sampler.channels[item].meaning.scale;
         interval->held[q] = value;
+        reader->garbage +=
+            isnan(value) && !quantity_is_gpu(q) && reader->sampler.channels[item].field >= 0;
         if (isnan(gathered[q]) || (quantity_is_level(q) && value > gathered[q]))
             gathered[q] = value;
         else if (!quantity_is_level(q) && !isnan(value))

@@ -24,6 +24,8 @@ enum quantity {
     QUANTITY_VIRTUAL_MEMORY,
     QUANTITY_READ,
     QUANTITY_WRITE,
+    QUANTITY_GPU, /* 1 is one GPU fully used. */
+    QUANTITY_GPU_MEMORY,
     QUANTITY_POWER,
     QUANTITY_NETWORK_IN,
     QUANTITY_NETWORK_OUT,
@@ -34,11 +36,16 @@ enum quantity {
     QUANTITY_COUNT,
 };
 
+static inline bool quantity_is_gpu(enum quantity quantity)
+{
+    return quantity == QUANTITY_GPU || quantity == QUANTITY_GPU_MEMORY;
+}
+
 /* The others are amounts. */
 static inline bool quantity_is_level(enum quantity quantity)
 {
     return quantity == QUANTITY_MEMORY || quantity == QUANTITY_VIRTUAL_MEMORY ||
-           quantity == QUANTITY_POWER;
+           quantity == QUANTITY_POWER || quantity_is_gpu(quantity);
 }
 
 enum source table_source(const struct table *table);
@@ -71,6 +78,8 @@ static inline double or_zero(double value)
 struct interval_reader {
     struct sampler sampler;
     struct interval interval; /* The last that was read. */
+    /* Values that were left out. The GPU fields are mostly garbage, so theirs do not count. */
+    uint64_t garbage;
     /* Private. */
     int64_t end;
 };

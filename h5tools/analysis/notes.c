@@ -22,6 +22,8 @@ static const struct {
     [NOTE_PAGE_CACHE] = {"page-cache", "Memory includes the page cache"},
     [NOTE_UNSAMPLED] = {"unsampled", "A step has no task samples"},
     [NOTE_ESTIMATE] = {"estimate", "CPU time is not fully measured"},
+    [NOTE_ALLOCATION] = {"allocation", "CPU efficiency is unknown"},
+    [NOTE_GPU] = {"gpu", "GPU use is not fully recorded"},
     [NOTE_ENERGY] = {"energy", "Energy is not that of whole nodes"},
     [NOTE_GARBAGE] = {"garbage", "Some values were left out"},
 };
@@ -123,7 +125,7 @@ static bool note_gaps(const struct usage *usage, enum note_kind kind, struct not
 static bool note_running(const struct usage *usage, struct notes *notes, struct error *error)
 {
     const int64_t until = usage->outline.span.end;
-    return !usage->gaps.is_running ||
+    return !usage_is_running(usage) ||
            notes_add(notes, NOTE_RUNNING,
                      format_text(error,
                                  "The job is still running, unless its nodes have died. %s%s.",
@@ -187,6 +189,34 @@ static bool note_estimate(const struct usage *usage, struct notes *notes, struct
                error);
 }
 
+static bool note_allocation(const struct job_summary *job, struct notes *notes, struct error *error)
+{
+    return !job->outran_steps ||
+           notes_add(notes, NOTE_ALLOCATION,
+                     format_text(error,
+                                 "The job kept %.1f CPUs busy where its steps show %.1f, as under "
+                                 "mpirun. Only accounting (--sacct) tells how many it held.",
+                                 job->cpu_seconds_used / job->duration,
+                                 job->cpu_seconds_held / job->duration),
+                     error);
+}
+
+static bool note_gpus(const struct usage *usage, struct notes *notes, struct error *error)
+{
+    const char *const texts[] = {
+        [GPU_NOT_RECORDED] = usage->facts.gpus > 0 ? "The job held GPUs, but their use was not "
+                                                     "recorded. They may have done its work."
+                                                   : NULL,
+        [GPU_MEMORY_ONLY] = "GPU memory was in use while GPU use read 0. Either the GPU was idle, "
+                            "or it is a MIG device, whose use Slurm does not measure.",
+        [GPU_PARTLY_RECORDED] = "Some tasks' GPU use was not recorded, so the GPU figures are "
+                                "lower bounds.",
+        [GPU_RECORDED] = NULL,
+    };
+    const char *const text = texts[usage->summary.gpu_record];
+    return !text || notes_add(notes, NOTE_GPU, copy_text(text, error), error);
+}
+
 static bool note_energy(enum power_scope scope, struct notes *notes, struct error *error)
 {
     return scope < POWER_GPU ||
@@ -207,6 +237,7 @@ bool notes_write(const struct usage *usage, const struct thresholds *thresholds,
            note_earlier_run(&usage->outline, notes, error) &&
            note_page_cache(&usage->outline, thresholds, notes, error) &&
            note_gaps(usage, NOTE_UNSAMPLED, notes, error) && note_estimate(usage, notes, error) &&
+           note_allocation(&usage->summary, notes, error) && note_gpus(usage, notes, error) &&
            note_energy(usage->summary.energy_scope, notes, error) &&
            (usage->garbage == 0 ||
             notes_add(notes, NOTE_GARBAGE,

@@ -7,8 +7,6 @@
 #define MOST_CPUS_PER_TASK 65533
 /* Times are whole seconds on different nodes, so a run's first step can seem to be this early. */
 #define CLOCK_SLACK 3
-/* Time zones differ from UTC by quarters of an hour. */
-#define ZONE_SECONDS 900.0
 
 static bool note_table(struct outline *outline, struct share *share, struct table *table,
                        uint32_t cpus_per_task, struct error *error)

@@ -11,6 +11,9 @@
 #include "h5tools/base/memory.h"
 #include "h5tools/base/progress.h"
 
+/* Time zones differ from UTC by quarters of an hour. */
+#define ZONE_SECONDS 900.0
+
 /* Names point into the job, so an outline must not outlive it. */
 struct task {
     uint32_t id;
@@ -25,6 +28,8 @@ struct task {
     double cpu_seconds_added; /* For its unmeasured intervals. NaN if none was measured. */
     double io_bytes;
     double peak_memory;
+    double gpu_seconds; /* Of one GPU fully used. NaN if its GPU fields are absent or garbage. */
+    double peak_gpu_memory;
     struct memory_rise rise;
     /* With cgroup v2, Slurm 23.11 and later count the page cache as memory, and record no VMSize.
      */

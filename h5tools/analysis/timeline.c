@@ -3,6 +3,7 @@
 #include "h5tools/base/memory.h"
 
 #include <math.h>
+#include <sys/param.h>
 
 #define MOST_SLOTS (1U << 19)
 /* Adding up the changes leaves rounding errors; below this share of the peak, a value is one. */
@@ -10,7 +11,13 @@
 
 bool timeline_create(struct timeline *timeline, struct span span, struct error *error)
 {
-    *timeline = (struct timeline){.bins = bins_at_most(span, MOST_SLOTS)};
+    return timeline_create_within(timeline, span, MOST_SLOTS, error);
+}
+
+bool timeline_create_within(struct timeline *timeline, struct span span, size_t slots,
+                            struct error *error)
+{
+    *timeline = (struct timeline){.bins = bins_at_most(span, MIN(slots, MOST_SLOTS))};
     timeline->slots = allocate(timeline->bins.count + 1, sizeof *timeline->slots, error);
     return timeline->slots != NULL;
 }

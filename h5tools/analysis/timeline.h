@@ -22,6 +22,9 @@ struct timeline {
 };
 
 bool timeline_create(struct timeline *timeline, struct span span, struct error *error);
+/* The same with at most so many slots. */
+bool timeline_create_within(struct timeline *timeline, struct span span, size_t slots,
+                            struct error *error);
 void timeline_free(struct timeline *timeline);
 
 /* Add each table's samples in order of time, after a call to timeline_next_table(). */

@@ -1,37 +1,53 @@
 #include "h5tools/analysis/usage.h"
 
 #include <math.h>
-#include <string.h>
 #include <sys/param.h>
+
+/* Each node's memory is summed apart. Past so many slots in all, they get wider. */
+#define MOST_NODE_SLOTS (1U << 25)
+#define FEWEST_NODE_SLOTS 4096U
+/* Accounting's CPU time over the profile's, beyond which something ran unsampled. */
+#define UNSEEN_WORK_FACTOR 1.5
+#define LEAST_UNSEEN_SECONDS 5.0
+/* Data that the page cache may hold matters from this share of the peak on. */
+#define LEAST_CACHE_SHARE 0.1
 
 struct meter {
     struct usage *usage;
     const struct usage_options *options;
     enum power_scope energy_scope;
+    struct timeline node_memory; /* Unused in a job of one node. */
+    double highest_peak;         /* Of the nodes so far. */
 
     /* Of the current node. Its steps come in order of start, and each records all its traffic. */
     int64_t counted_until[SOURCE_COUNT], held_until[SOURCE_COUNT];
     /* A step's last levels hold for a second, in which the node's next step may already begin. */
     int64_t end_of_last_step;
+    double peak_task_memory;
 };
+
+static void hold_level(struct timeline *timeline, const struct interval *interval,
+                       enum quantity quantity, int64_t since)
+{
+    const struct span hold = {MAX(interval->hold.start, since), interval->hold.end};
+    if (timeline->slots && hold.start < hold.end && !isnan(interval->held[quantity]))
+        timeline_add(timeline, hold, interval->held[quantity]);
+}
 
 /* Counts the parts of the interval and of its hold that lie after the given times. */
 static void count_interval(struct usage *usage, const struct interval *interval, int64_t since,
                            int64_t held_since)
 {
     const struct span span = {MAX(interval->span.start, since), interval->span.end};
-    const struct span hold = {MAX(interval->hold.start, held_since), interval->hold.end};
     for (enum quantity q = interval->first; q < interval->end; q++) {
         const double rate = interval_rate(interval, q);
         const bool counts = span.start < span.end && !isnan(rate);
         if (counts)
             usage->totals[q] = or_zero(usage->totals[q]) + rate * span_seconds(span);
-        if (!usage->timelines[q].slots)
-            continue;
-        if (!quantity_is_level(q) && counts)
+        if (quantity_is_level(q))
+            hold_level(&usage->timelines[q], interval, q, held_since);
+        else if (counts && usage->timelines[q].slots)
             timeline_add(&usage->timelines[q], span, rate);
-        else if (quantity_is_level(q) && hold.start < hold.end && !isnan(interval->held[q]))
-            timeline_add(&usage->timelines[q], hold, interval->held[q]);
     }
 }
 
@@ -57,6 +73,7 @@ struct task_meter {
     double load;               /* CPUs in use in the last interval that was measured, or NaN. */
     double unmeasured_seconds; /* Before the first such interval. */
     double peak_virtual_memory;
+    double gpu_seconds, seconds_with_gpu; /* Where its GPU fields hold values. */
 };
 
 /* An interval that Slurm did not measure is taken to be like its neighbour. Returns its CPU time.
@@ -89,6 +106,12 @@ static void count_task_interval(struct task_meter *meter, const struct interval 
     if (!(values[QUANTITY_VIRTUAL_MEMORY] <= meter->peak_virtual_memory))
         meter->peak_virtual_memory = values[QUANTITY_VIRTUAL_MEMORY];
     memory_trend_add(&meter->trend, interval->span, values[QUANTITY_MEMORY]);
+    const double gpu = or_zero(values[QUANTITY_GPU]) * span_seconds(interval->span);
+    if (!isnan(values[QUANTITY_GPU])) {
+        meter->gpu_seconds += gpu;
+        meter->seconds_with_gpu += span_seconds(interval->span);
+        task->peak_gpu_memory = fmax(task->peak_gpu_memory, values[QUANTITY_GPU_MEMORY]);
+    }
 
     struct activity *const activity = &meter->activity;
     const struct bin_range range = bins_touched(&activity->bins, interval->span);
@@ -97,6 +120,7 @@ static void count_task_interval(struct task_meter *meter, const struct interval 
             bin_overlap(&activity->bins, bin, interval->span) / span_seconds(interval->span);
         activity->cpu_seconds[bin] += cpu * part;
         activity->io_bytes[bin] += io * part;
+        activity->gpu_seconds[bin] += gpu * part;
     }
 }
 
@@ -114,17 +138,24 @@ static enum read_status measure_task(struct meter *meter, struct interval_reader
     task->cpu_seconds_added = NAN;
     enum read_status status;
     while ((status = intervals_next(reader, error)) == READ_OK) {
-        count_interval(usage, &reader->interval, 0, follows_step ? task->times.first + 1 : 0);
+        const int64_t held_since = follows_step ? task->times.first + 1 : 0;
+        count_interval(usage, &reader->interval, 0, held_since);
+        hold_level(&meter->node_memory, &reader->interval, QUANTITY_MEMORY, held_since);
         count_task_interval(&own, &reader->interval);
         if (meter->options->on_task_interval)
             meter->options->on_task_interval(meter->options->context, index, &reader->interval);
     }
+    /* The first row's GPU fields are garbage, so its interval is taken to be like the rest. */
+    task->gpu_seconds = own.gpu_seconds / own.seconds_with_gpu * span_seconds(task->times.covered);
+    meter->peak_task_memory = fmax(meter->peak_task_memory, task->peak_memory);
     task->rise = memory_trend_rise(&own.trend);
     task->counts_page_cache = own.peak_virtual_memory == 0 && task->peak_memory > 0;
     struct activity *const most = &usage->activity;
     for (size_t bin = 0; bin < most->bins.count; bin++) {
         most->cpu_seconds[bin] = fmax(most->cpu_seconds[bin], own.activity.cpu_seconds[bin]);
         most->io_bytes[bin] = fmax(most->io_bytes[bin], own.activity.io_bytes[bin]);
+        most->gpu_seconds[bin] = fmax(most->gpu_seconds[bin], own.activity.gpu_seconds[bin]);
+        most->all_cpu_seconds[bin] += own.activity.cpu_seconds[bin];
     }
     return status;
 }
@@ -141,6 +172,7 @@ static bool measure_table(struct meter *meter, struct table *table, const struct
         return fail(error, "the file changed while it was being read") || table_fail(table, error);
     for (enum quantity q = 0; q < QUANTITY_COUNT; q++)
         timeline_next_table(&usage->timelines[q]);
+    timeline_next_table(&meter->node_memory);
     struct interval_reader reader;
     if (!intervals_start(&reader, table,
                          source == SOURCE_TASK ? &usage->outline.tasks.items[task].times
@@ -153,7 +185,7 @@ static bool measure_table(struct meter *meter, struct table *table, const struct
     const enum read_status status = source == SOURCE_TASK
                                         ? measure_task(meter, &reader, task, error)
                                         : measure_node_series(meter, &reader, source, error);
-    usage->garbage += reader.sampler.garbage;
+    usage->garbage += reader.garbage;
     return status == READ_END;
 }
 
@@ -171,20 +203,54 @@ static bool measure_share(struct meter *meter, struct table *table, const struct
     return status == READ_END;
 }
 
+static bool start_node(struct meter *meter, struct error *error)
+{
+    const struct outline *const outline = &meter->usage->outline;
+    timeline_free(&meter->node_memory);
+    *meter = (struct meter){meter->usage, meter->options, .energy_scope = meter->energy_scope,
+                            .highest_peak = meter->highest_peak};
+    return outline->nodes == 1 ||
+           timeline_create_within(&meter->node_memory,
+                                  (struct span){outline->span.start, outline->span.end + 1},
+                                  MAX(MOST_NODE_SLOTS / outline->nodes, FEWEST_NODE_SLOTS), error);
+}
+
+static bool end_node(struct meter *meter, const char *name, struct error *error)
+{
+    struct usage *const usage = meter->usage;
+    struct node_use node = {.name = name, .peak_memory = NAN};
+    if (meter->node_memory.slots) {
+        timeline_finish(&meter->node_memory);
+        const double peak =
+            timeline_condense(&meter->node_memory, 0, meter->node_memory.bins.count).high;
+        node.peak_memory = meter->peak_task_memory > peak ? meter->peak_task_memory : peak;
+    }
+    if (node.peak_memory > meter->highest_peak) {
+        meter->highest_peak = node.peak_memory;
+        timeline_free(&usage->fullest_memory);
+        usage->fullest_memory = meter->node_memory;
+        meter->node_memory.slots = NULL;
+    }
+    return array_push(&usage->nodes, node, error);
+}
+
 static bool measure_shares(struct job *job, struct meter *meter, struct error *error)
 {
     const struct outline *const outline = &meter->usage->outline;
     const size_t count = outline->shares.count;
     struct table *const table = table_create(job, error);
     bool measured = table != NULL;
-    for (size_t i = 0; measured && i < count; i++) {
-        const struct share *const share = outline->by_node[i];
-        if (i > 0 && strcmp(share->node->name, outline->by_node[i - 1]->node->name) != 0)
-            *meter =
-                (struct meter){meter->usage, meter->options, .energy_scope = meter->energy_scope};
-        measured = measure_share(meter, table, share, error);
-        progress_update(meter->options->progress, count + 9 * (i + 1), 10 * count);
+    for (size_t i = 0; measured && i < count;) {
+        const char *const node = outline->by_node[i]->node->name;
+        const size_t end = i + shares_on_node(outline->by_node + i, count - i);
+        measured = start_node(meter, error);
+        for (; measured && i < end; i++) {
+            measured = measure_share(meter, table, outline->by_node[i], error);
+            progress_update(meter->options->progress, count + 9 * (i + 1), 10 * count);
+        }
+        measured = measured && end_node(meter, node, error);
     }
+    timeline_free(&meter->node_memory);
     table_destroy(table);
     return measured;
 }
@@ -202,7 +268,7 @@ static bool prepare(struct usage *usage, bool keep_timelines, struct error *erro
         const bool is_drawn = q < QUANTITY_READ_CALLS && q != QUANTITY_VIRTUAL_MEMORY;
         /* The last levels hold for a second past the job's end. */
         const struct span span = {outline->span.start, outline->span.end + quantity_is_level(q)};
-        if ((q == QUANTITY_MEMORY || (keep_timelines && is_drawn)) &&
+        if ((q == QUANTITY_MEMORY || quantity_is_gpu(q) || (keep_timelines && is_drawn)) &&
             !timeline_create(&usage->timelines[q], span, error))
             return false;
     }
@@ -220,11 +286,16 @@ static size_t count_tasks(const struct outline *outline)
     return widest;
 }
 
+static double peak_of(const struct usage *usage, enum quantity quantity)
+{
+    const struct timeline *const timeline = &usage->timelines[quantity];
+    return timeline_condense(timeline, 0, timeline->bins.count).high;
+}
+
 static void summarize_memory(struct usage *usage)
 {
-    const struct timeline *const memory = &usage->timelines[QUANTITY_MEMORY];
     struct job_summary *const summary = &usage->summary;
-    summary->peak_memory = timeline_condense(memory, 0, memory->bins.count).high;
+    summary->peak_memory = peak_of(usage, QUANTITY_MEMORY);
     summary->peak_task_memory = isnan(summary->peak_memory) ? (double)NAN : 0;
     for (size_t i = 0; i < usage->outline.tasks.count; i++)
         if (usage->outline.tasks.items[i].peak_memory > summary->peak_task_memory)
@@ -232,6 +303,31 @@ static void summarize_memory(struct usage *usage)
     /* A task's peak can be gone by the last row of its second, which is the one that sums see. */
     if (summary->peak_task_memory > summary->peak_memory)
         summary->peak_memory = summary->peak_task_memory;
+    summary->peak_node_memory = NAN;
+    for (size_t i = 0; i < usage->nodes.count; i++) {
+        double *const peak = &usage->nodes.items[i].peak_memory;
+        /* Wide slots can join peaks that never met. */
+        if (usage->nodes.count == 1 || *peak > summary->peak_memory)
+            *peak = summary->peak_memory;
+        summary->peak_node_memory = fmax(summary->peak_node_memory, *peak);
+    }
+}
+
+static void summarize_gpus(struct usage *usage)
+{
+    struct job_summary *const summary = &usage->summary;
+    summary->gpu_record = gpu_record_of(&usage->outline, &usage->facts);
+    summary->gpu_utilization = summary->peak_gpu_utilization = summary->peak_gpu_memory = NAN;
+    if (summary->gpu_record == GPU_NOT_RECORDED)
+        return;
+    summary->peak_gpu_memory = peak_of(usage, QUANTITY_GPU_MEMORY);
+    if (summary->gpu_record == GPU_MEMORY_ONLY)
+        return;
+    double seconds = 0;
+    for (size_t i = 0; i < usage->outline.tasks.count; i++)
+        seconds += or_zero(usage->outline.tasks.items[i].gpu_seconds);
+    summary->gpu_utilization = seconds / summary->duration;
+    summary->peak_gpu_utilization = peak_of(usage, QUANTITY_GPU);
 }
 
 static bool summarize(struct usage *usage, enum power_scope energy_scope, struct error *error)
@@ -239,9 +335,10 @@ static bool summarize(struct usage *usage, enum power_scope energy_scope, struct
     const struct outline *const outline = &usage->outline;
     const double *const totals = usage->totals;
     struct cpu_time cpu;
-    if (!cpu_time_count(outline, &usage->gaps, &cpu, error))
+    if (!cpu_time_count(outline, &usage->gaps, &usage->facts, &cpu, error))
         return false;
     usage->cpu_seconds_sampled = cpu.sampled;
+    usage->cpu_seconds_profiled = cpu.profiled;
     /* The Filesystem series sees other jobs on the node too, so it is the second choice. */
     const bool by_node = usage->bytes_are_the_nodes =
         !(totals[QUANTITY_READ] + totals[QUANTITY_WRITE] > 0) &&
@@ -254,14 +351,22 @@ static bool summarize(struct usage *usage, enum power_scope energy_scope, struct
         .tasks = count_tasks(outline),
         .cpu_seconds_held = cpu.held,
         .cpu_seconds_used = cpu.used,
-        .cpu_efficiency = cpu.used / cpu.held,
+        .cpu_efficiency = cpu.outran_steps ? (double)NAN : cpu.used / cpu.held,
+        .is_held_exact = cpu.is_held_exact,
+        .outran_steps = cpu.outran_steps,
         .read_bytes = round(totals[by_node ? QUANTITY_FILESYSTEM_READ : QUANTITY_READ]),
         .write_bytes = round(totals[by_node ? QUANTITY_FILESYSTEM_WRITE : QUANTITY_WRITE]),
         /* A node without a meter reads 0 watts. */
         .energy = totals[QUANTITY_POWER] > 0 ? totals[QUANTITY_POWER] : (double)NAN,
         .energy_scope = totals[QUANTITY_POWER] > 0 ? energy_scope : POWER_NONE,
     };
+    usage->summary.elapsed =
+        usage->facts.elapsed ? (double)usage->facts.elapsed : usage->summary.duration;
     summarize_memory(usage);
+    summarize_gpus(usage);
+    usage->allocation = allocation_find(outline, &usage->facts, &usage->nodes);
+    for (size_t i = 0; i < usage->nodes.count; i++)
+        usage->summary.working_nodes += usage->nodes.items[i].did_work;
     return true;
 }
 
@@ -269,6 +374,12 @@ bool usage_measure(struct job *job, const struct usage_options *options, struct 
                    struct error *error)
 {
     struct meter meter = {.usage = usage, .options = options};
+    struct job_facts *const facts = &usage->facts;
+    facts_of_run(job, &usage->outline, options->accounting, facts);
+    if (job_is_excerpt(job)) {
+        facts->nodes = facts->cpus = facts->gpus = facts->elapsed = facts->cpu_microseconds = 0;
+        facts->knows_gpus = false;
+    }
     if (!prepare(usage, options->keep_timelines, error) || !measure_shares(job, &meter, error))
         return false;
     for (enum quantity q = 0; q < QUANTITY_COUNT; q++)
@@ -282,6 +393,45 @@ void usage_free(struct usage *usage)
 {
     outline_free(&usage->outline);
     gaps_free(&usage->gaps);
+    array_free(&usage->nodes);
+    timeline_free(&usage->fullest_memory);
     for (enum quantity q = 0; q < QUANTITY_COUNT; q++)
         timeline_free(&usage->timelines[q]);
+}
+
+struct job_summary job_summary_unknown(void)
+{
+    struct job_summary none = {0};
+    none.start = none.duration = none.elapsed = NAN;
+    none.cpu_seconds_held = none.cpu_seconds_used = none.cpu_efficiency = NAN;
+    none.peak_memory = none.peak_task_memory = none.peak_node_memory = NAN;
+    none.gpu_utilization = none.peak_gpu_utilization = none.peak_gpu_memory = NAN;
+    none.read_bytes = none.write_bytes = none.energy = NAN;
+    return none;
+}
+
+const struct timeline *usage_fullest_memory(const struct usage *usage)
+{
+    return usage->fullest_memory.slots ? &usage->fullest_memory
+                                       : &usage->timelines[QUANTITY_MEMORY];
+}
+
+bool usage_is_running(const struct usage *usage)
+{
+    return usage->gaps.is_running || (*usage->facts.state && !state_is_final(usage->facts.state));
+}
+
+bool usage_has_unseen_work(const struct usage *usage)
+{
+    return usage->summary.cpu_seconds_used >
+           UNSEEN_WORK_FACTOR * or_zero(usage->cpu_seconds_profiled) + LEAST_UNSEEN_SECONDS;
+}
+
+bool usage_memory_is_cache(const struct usage *usage)
+{
+    double moved = 0;
+    for (size_t i = 0; i < usage->outline.tasks.count; i++)
+        if (usage->outline.tasks.items[i].counts_page_cache)
+            moved += usage->outline.tasks.items[i].io_bytes;
+    return moved > LEAST_CACHE_SHARE * usage->summary.peak_memory;
 }

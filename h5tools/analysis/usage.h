@@ -2,25 +2,40 @@
 #ifndef H5TOOLS_ANALYSIS_USAGE_H
 #define H5TOOLS_ANALYSIS_USAGE_H
 
+#include "h5tools/analysis/allocation.h"
 #include "h5tools/analysis/cpu_time.h"
+#include "h5tools/analysis/gpu.h"
 #include "h5tools/analysis/timeline.h"
 
 /* A job in a few numbers, which docs/report.md defines. A double is NaN where it is unknown. */
 struct job_summary {
     double start;    /* Seconds since 1970. */
     double duration; /* Seconds. */
+    double elapsed;  /* The same as Slurm counted it, where that is known. */
     size_t nodes;
+    size_t working_nodes;
     size_t tasks; /* Of the widest step. */
     double cpu_seconds_held;
     double cpu_seconds_used;
-    double cpu_efficiency;   /* Their ratio: 1 is all of it. */
+    double cpu_efficiency; /* Their ratio: 1 is all of it. */
+    bool is_held_exact;    /* Otherwise the job held at least so much, and was at most so busy. */
+    /* It used more CPUs than its steps show, as under mpirun, so its efficiency is unknown. */
+    bool outran_steps;
     double peak_memory;      /* Bytes resident at one moment, in all tasks together. */
     double peak_task_memory; /* The same in any one task. */
+    double peak_node_memory; /* The same on any one node. */
+    enum gpu_record gpu_record;
+    double gpu_utilization; /* The mean of all tasks together: 1 is one GPU fully used. */
+    double peak_gpu_utilization;
+    double peak_gpu_memory; /* Bytes, likewise together. */
     double read_bytes;
     double write_bytes;
     double energy;                 /* Joules. */
     enum power_scope energy_scope; /* The narrowest of any node. */
 };
+
+/* Every figure is NaN or 0. */
+struct job_summary job_summary_unknown(void);
 
 enum {
     ACTIVITY_BINS = 256
@@ -31,13 +46,20 @@ struct activity {
     struct bins bins;
     double cpu_seconds[ACTIVITY_BINS];
     double io_bytes[ACTIVITY_BINS];
+    double gpu_seconds[ACTIVITY_BINS];
+    double all_cpu_seconds[ACTIVITY_BINS]; /* Of all tasks together. */
 };
 
 struct usage {
     struct outline outline;
     struct gaps gaps;
+    /* Of an excerpt, without those that only the whole job can be held against. */
+    struct job_facts facts;
+    struct allocation allocation;
+    node_uses nodes;
     struct job_summary summary;
-    double cpu_seconds_sampled; /* The part of the summary's that is no estimate. */
+    double cpu_seconds_sampled;  /* The part of the summary's that is no estimate. */
+    double cpu_seconds_profiled; /* What the summary's would be without accounting. */
     /* Each second of a node counts once. Levels are multiplied by their seconds. NaN if unseen. */
     double totals[QUANTITY_COUNT];
     /* Whether the summary's bytes are the Filesystem series', for want of any from the tasks. */
@@ -45,13 +67,15 @@ struct usage {
     uint64_t garbage; /* Values that were left out. */
     struct activity activity;
     struct timeline timelines[QUANTITY_COUNT];
+    struct timeline fullest_memory; /* Private: see usage_fullest_memory(). */
 };
 
 /* `task` is an index in the outline. A task's intervals come one after the other. */
 typedef void task_interval_visitor(void *context, size_t task, const struct interval *interval);
 
 struct usage_options {
-    bool keep_timelines; /* Otherwise there is only that of memory. */
+    bool keep_timelines;                 /* Otherwise there are only those of memory and GPUs. */
+    const struct accounting *accounting; /* It may be NULL. */
     task_interval_visitor *on_task_interval;
     void *context;
     struct progress *progress;
@@ -61,5 +85,13 @@ struct usage_options {
 bool usage_measure(struct job *job, const struct usage_options *options, struct usage *usage,
                    struct error *error);
 void usage_free(struct usage *usage);
+
+/* The memory of the node with the highest peak. In a very large job, its slots are wider. */
+const struct timeline *usage_fullest_memory(const struct usage *usage);
+bool usage_is_running(const struct usage *usage);
+/* Accounting has far more CPU time than the samples, so they do not show all that ran. */
+bool usage_has_unseen_work(const struct usage *usage);
+/* The site counts the page cache as memory, and the job moved enough data for that to matter. */
+bool usage_memory_is_cache(const struct usage *usage);
 
 #endif

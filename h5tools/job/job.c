@@ -6,6 +6,7 @@
 #include "h5tools/job/layout.h"
 #include "h5tools/job/missing.h"
 #include "h5tools/job/snapshot.h"
+#include "h5tools/job/stored_facts.h"
 #include "h5tools/job/table.h"
 #include "h5tools/slurm/node_list.h"
 
@@ -21,6 +22,7 @@ struct job {
     char *name;
     uint32_t id;
     bool is_excerpt;
+    struct job_facts facts;
     ARRAY(struct node_step) nodes, unselected;
     ARRAY(struct unread_node) unread;
     ARRAY(char *) texts; /* Owns what those point to. */
@@ -230,6 +232,7 @@ static bool list_job_file(struct opening *opening, struct error *error)
         return fail(error, "holds job %" PRIu32 ", not %" PRIu32, id, job->id);
     if (id)
         job->id = id;
+    stored_facts_read(job->open_file, &job->facts);
     return missing_nodes_read(job->open_file, &opening->missing, error) &&
            job_file_visit_nodes(job->open_file, add_merged_node, opening, error);
 }
@@ -624,6 +627,11 @@ uint32_t job_id(const struct job *job)
 const char *job_name(const struct job *job)
 {
     return job->name;
+}
+
+const struct job_facts *job_stored_facts(const struct job *job)
+{
+    return &job->facts;
 }
 
 bool job_is_excerpt(const struct job *job)

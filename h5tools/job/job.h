@@ -21,6 +21,7 @@
 
 #include "h5tools/base/output.h"
 #include "h5tools/job/listing.h"
+#include "h5tools/slurm/facts.h"
 #include "h5tools/slurm/series.h"
 
 struct job_request {
@@ -85,6 +86,8 @@ void job_release_file(struct job *job);
 uint32_t job_id(const struct job *job);
 /* For messages: the path given, or "job 42". */
 const char *job_name(const struct job *job);
+/* What a merge has stored in its job file. They may be of an earlier run. Never NULL. */
+const struct job_facts *job_stored_facts(const struct job *job);
 /* Only some steps or nodes were asked for, or a single node-step file. */
 bool job_is_excerpt(const struct job *job);
 /* Some selected node-step is NODE_RUNNING. Accepts NULL. */

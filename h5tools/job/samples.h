@@ -37,7 +37,7 @@ struct table_times {
 bool table_read_times(struct table *table, struct table_times *times, struct error *error);
 
 enum {
-    MOST_ITEMS = 7
+    MOST_ITEMS = 8
 };
 
 struct sample {

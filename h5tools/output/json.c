@@ -49,7 +49,7 @@ static json_t *json_from_finding(const struct finding *finding)
     json_t *tasks = json_array(), *numbers = json_object();
     for (size_t i = 0; i < finding->tasks.count; i++)
         json_push(&tasks, json_integer(finding->tasks.items[i]));
-    for (size_t i = 0; i < MOST_NUMBERS && finding->numbers[i].name; i++)
+    for (size_t i = 0; i < MOST_NUMBERS && *finding->numbers[i].name; i++)
         json_put(&numbers, finding->numbers[i].name,
                  json_from_number(round(finding->numbers[i].value * 1e4) / 1e4));
     return json_pack("{s:s, s:o, s:s, s:o, s:o, s:o}", "name", flag_name(finding->flag), "evidence",

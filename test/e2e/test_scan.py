@@ -127,6 +127,7 @@ def test_csv_holds_what_json_holds(recorded):
     rows = list(csv.DictReader(io.StringIO(
         h5prof("scan", recorded, "--format", "csv", "-j", "2,13,17").stdout)))
     for row, job in zip(rows, scan(recorded, "-j", "2,13,17"), strict=True):
+        del job["suggestion"]
         at = list(job).index("flags")
         assert list(row) == [*list(job)[:at + 1], "evidence", "advice", *list(job)[at + 1:]]
         flags = job.pop("flags")
@@ -204,7 +205,7 @@ def test_wrong_usage_gets_one_line(arguments, status, cause):
 def test_the_manual_gives_every_default():
     defaults = re.findall(r"^  ([a-z-]+)=(\S+)", h5prof("scan", "--help").stdout, re.MULTILINE)
     manual = (support.SOURCE / "docs/scan.md").read_text()
-    assert len(defaults) == 14
+    assert len(defaults) == 20
     for name, value in defaults:
         assert f"| `{name}` | {value} |" in manual
 

@@ -36,10 +36,17 @@ static bool barely_computes(const struct comparison *comparison, const struct ta
            task->cpu_seconds < share * comparison->seconds;
 }
 
+/* Its CPU time then says nothing of its work. Memory beside no use at all may be a MIG device. */
+static bool uses_gpu(const struct comparison *comparison, const struct task *task)
+{
+    return task->gpu_seconds >= comparison->idle_share * comparison->seconds ||
+           (task->gpu_seconds == 0 && task->peak_gpu_memory > 0);
+}
+
 static bool is_idle(const struct comparison *comparison, const struct task *task)
 {
     return !isnan(task->cpu_seconds_added) && barely_computes(comparison, task) &&
-           task->io_bytes < WORKING_IO_RATE * comparison->seconds;
+           task->io_bytes < WORKING_IO_RATE * comparison->seconds && !uses_gpu(comparison, task);
 }
 
 static int compare_numbers(const void *left, const void *right)

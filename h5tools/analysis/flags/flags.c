@@ -34,6 +34,17 @@ static const struct {
                        "disk."},
     [FLAG_MANY_FILES] = {"Very many files were opened",
                          "Pack the data into a few large files, to spare the metadata servers."},
+    [FLAG_UNUSED_NODES] = {"Some nodes did nothing",
+                           "Ask for fewer nodes, or start the program on all of them with srun."},
+    [FLAG_IDLE_GPU] = {"The GPUs were mostly unused",
+                       "Check that the program finds every GPU and feeds it fast enough, or ask "
+                       "for fewer."},
+    [FLAG_UNUSED_MEMORY] = {"Most of the memory was unused",
+                            "Ask for less memory, and the job will start sooner."},
+    [FLAG_MEMORY_LIMIT] = {"Memory came close to its limit, or passed it",
+                           "Ask for more memory, or spread the data over more nodes."},
+    [FLAG_TIME_LIMIT] = {"The time came close to its limit, or passed it",
+                         "Ask for more time, or have the program save its state."},
 };
 
 enum value_kind {
@@ -61,11 +72,21 @@ static const struct setting {
     [FLAG_SLOW_IO] = {"slow-io", VALUE_NUMBER, "1", "each process moved under this many MiB/s"},
     [FLAG_SMALL_IO] = {"small-io", VALUE_SIZE, "32K", "the mean read or write was smaller"},
     [FLAG_MANY_FILES] = {"many-files", VALUE_NUMBER, "100000", "this many files were opened"},
+    [FLAG_UNUSED_NODES] = {"unused-nodes", VALUE_SHARE, "0.1",
+                           "this share of the nodes did no work"},
+    [FLAG_IDLE_GPU] = {"idle-gpu", VALUE_SHARE, "0.1", "the GPUs' mean use was under this"},
+    [FLAG_UNUSED_MEMORY] = {"unused-memory", VALUE_SHARE, "0.25",
+                            "the fullest node used under this share"},
+    [FLAG_MEMORY_LIMIT] = {"memory-limit", VALUE_SHARE, "0.9",
+                           "a node used this share of its memory"},
+    [FLAG_TIME_LIMIT] = {"time-limit", VALUE_SHARE, "0.9",
+                         "the job used this share of its time limit"},
     [MIN_DURATION] = {"min-duration", VALUE_TIME, "90s", "a shorter job is never flagged"},
     [MIN_CPU_TIME] = {"min-cpu-time", VALUE_TIME, "5m", "nor is one that held less CPU time"},
     [MIN_GROWTH] = {"min-growth", VALUE_SIZE, "64M", "the least rise for memory-growth"},
     [MIN_IO_BYTES] = {"min-io-bytes", VALUE_SIZE, "10G", "the least data for slow-io"},
     [MIN_IO_CALLS] = {"min-io-calls", VALUE_NUMBER, "100000", "the fewest calls for small-io"},
+    [MIN_MEMORY] = {"min-memory", VALUE_SIZE, "1G", "the least left over for unused-memory"},
 };
 
 const char *flag_name(enum flag flag)

@@ -6,6 +6,8 @@
 #include "h5tools/analysis/usage.h"
 #include "h5tools/slurm/site.h"
 
+#define SECONDS_PER_HOUR 3600.0
+
 enum flag {
     FLAG_IDLE_TASKS,
     FLAG_IMBALANCE,
@@ -16,6 +18,11 @@ enum flag {
     FLAG_SLOW_IO,
     FLAG_SMALL_IO,
     FLAG_MANY_FILES,
+    FLAG_UNUSED_NODES,
+    FLAG_IDLE_GPU,
+    FLAG_UNUSED_MEMORY,
+    FLAG_MEMORY_LIMIT,
+    FLAG_TIME_LIMIT,
     FLAG_COUNT,
 };
 
@@ -26,6 +33,7 @@ enum minimum {
     MIN_GROWTH,
     MIN_IO_BYTES,
     MIN_IO_CALLS,
+    MIN_MEMORY,
     THRESHOLD_COUNT,
 };
 
@@ -50,7 +58,7 @@ void thresholds_describe(FILE *stream);
 bool job_matters(const struct thresholds *thresholds, double duration, double cpu_seconds_held);
 
 struct named_number {
-    const char *name;
+    char name[32];
     double value;
 };
 
@@ -61,7 +69,7 @@ enum {
 struct finding {
     enum flag flag;
     char *evidence;
-    struct named_number numbers[MOST_NUMBERS]; /* Unused ones have no name. */
+    struct named_number numbers[MOST_NUMBERS]; /* Unused ones have an empty name. */
     double cpu_seconds_at_stake;
     /* For a flag that names tasks. */
     char *step;

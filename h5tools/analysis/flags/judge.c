@@ -12,11 +12,15 @@ bool shows_all_work(const struct usage *usage, bool is_excerpt)
     return !is_excerpt || !batch_is_idle(outline);
 }
 
+/* A GPU that is busy this much is where the job's work is done. */
+#define WORKING_GPU_LOAD 0.1
+
 static bool judge_low_cpu(const struct usage *usage, const struct thresholds *thresholds,
                           struct findings *findings, struct error *error)
 {
     const struct job_summary *const job = &usage->summary;
-    if (!(job->cpu_efficiency < thresholds->of[FLAG_LOW_CPU]))
+    if (!(job->cpu_efficiency < thresholds->of[FLAG_LOW_CPU]) ||
+        job->gpu_utilization >= WORKING_GPU_LOAD || job->gpu_record == GPU_MEMORY_ONLY)
         return true;
     const double used = job->cpu_seconds_used, held = job->cpu_seconds_held;
     struct finding finding = {
@@ -35,12 +39,24 @@ static bool judge_low_cpu(const struct usage *usage, const struct thresholds *th
 bool judge_profile(const struct usage *usage, bool is_excerpt, const struct thresholds *thresholds,
                    struct findings *findings, struct error *error)
 {
-    if (!job_matters(thresholds, usage->summary.duration, usage->summary.cpu_seconds_held))
-        return true;
+    const struct job_summary *const job = &usage->summary;
+    /* A job that Slurm has killed matters to its user, however small. */
+    if (!job_matters(thresholds, job->duration, fmax(job->cpu_seconds_held, job->cpu_seconds_used)))
+        return (!facts_show_out_of_memory(&usage->facts) ||
+                judge_memory_limit(usage, thresholds, findings, error)) &&
+               (!facts_show_timeout(&usage->facts) ||
+                judge_time_limit(usage, thresholds, findings, error));
     const bool is_whole = shows_all_work(usage, is_excerpt);
+    /* What is unused so far, or in a part of the job, may be needed in the rest. */
+    const bool is_final = is_whole && !is_excerpt && !usage_is_running(usage);
     return judge_balance(usage, thresholds, findings, error) &&
            (!is_whole || judge_stall(usage, thresholds, findings, error)) &&
            judge_memory_growth(usage, thresholds, findings, error) &&
            (!is_whole || judge_low_cpu(usage, thresholds, findings, error)) &&
-           judge_small_io(usage, thresholds, findings, error);
+           judge_small_io(usage, thresholds, findings, error) &&
+           (!is_final || judge_unused_nodes(usage, thresholds, findings, error)) &&
+           (!is_whole || judge_idle_gpu(usage, thresholds, findings, error)) &&
+           (!is_final || judge_unused_memory(usage, thresholds, findings, error)) &&
+           judge_memory_limit(usage, thresholds, findings, error) &&
+           judge_time_limit(usage, thresholds, findings, error);
 }

@@ -14,6 +14,7 @@ typedef bool judge(const struct usage *usage, const struct thresholds *threshold
                    struct findings *findings, struct error *error);
 
 judge judge_balance, judge_stall, judge_memory_growth, judge_small_io;
+judge judge_unused_nodes, judge_idle_gpu, judge_unused_memory, judge_memory_limit, judge_time_limit;
 
 /* Takes over what `finding` owns, even on failure, when its evidence may be NULL. */
 bool findings_add(struct findings *findings, struct finding *finding, struct error *error);

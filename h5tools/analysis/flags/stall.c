@@ -1,4 +1,4 @@
-/* stall: from some moment to the end, no task computed or moved data. */
+/* stall: from some moment to the end, no task computed, moved data or kept a GPU busy. */
 #include "h5tools/analysis/flags/judges.h"
 
 #include <math.h>
@@ -17,13 +17,14 @@
 /* The first bin of the quiet end, or ACTIVITY_BINS if there is none. */
 static size_t find_quiet_end(const struct activity *activity)
 {
-    double cpu = 0, squares = 0, io = 0;
+    double cpu = 0, squares = 0, io = 0, gpu = 0;
     for (size_t bin = 0; bin < ACTIVITY_BINS; bin++) {
         cpu += activity->cpu_seconds[bin];
         squares += activity->cpu_seconds[bin] * activity->cpu_seconds[bin];
         io += activity->io_bytes[bin];
+        gpu += activity->gpu_seconds[bin];
     }
-    if (cpu < LEAST_CPU_SECONDS)
+    if (cpu + gpu < LEAST_CPU_SECONDS)
         return ACTIVITY_BINS;
     /* Weighting each bin by its own work keeps the quiet ones out of the working level. */
     const double working_cpu =
@@ -32,6 +33,8 @@ static size_t find_quiet_end(const struct activity *activity)
     size_t start = ACTIVITY_BINS;
     double blips = 0, blip_cpu = 0, blip_io = 0;
     for (size_t bin = ACTIVITY_BINS; bin-- > 0;) {
+        if (activity->gpu_seconds[bin] >= WORKING_LOAD * activity->bins.width)
+            return start;
         const bool computes = activity->cpu_seconds[bin] >= working_cpu;
         const bool moves_data = activity->io_bytes[bin] >= WORKING_IO_RATE * activity->bins.width;
         if (!computes && !moves_data) {
@@ -56,7 +59,8 @@ bool judge_stall(const struct usage *usage, const struct thresholds *thresholds,
     const size_t start = find_quiet_end(activity);
     const double quiet = round((double)(ACTIVITY_BINS - start) * activity->bins.width);
     const double share = quiet / job->duration;
-    if (start == ACTIVITY_BINS || quiet < fmin(SHORTEST_STALL, thresholds->of[MIN_DURATION]) ||
+    if (start == ACTIVITY_BINS || job->gpu_record == GPU_MEMORY_ONLY ||
+        quiet < fmin(SHORTEST_STALL, thresholds->of[MIN_DURATION]) ||
         !(share >= thresholds->of[FLAG_STALL]))
         return true;
     const double stopped =

@@ -126,7 +126,7 @@ static bool read_profile(struct reading *reading, const char *name, struct error
     const struct thresholds thresholds = thresholds_default();
     const bool read = choose_regular_file(reading, name, error) &&
                       job_open(&(struct job_request){.path = reading->path}, &job, error) &&
-                      record_from_job(job, &thresholds, &record, error);
+                      record_from_job(job, NULL, &thresholds, &record, error);
     if (read) {
         reading->run->cpu_efficiency = record.summary.cpu_efficiency;
         reading->run->peak_memory = record.summary.peak_memory;

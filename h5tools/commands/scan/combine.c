@@ -36,7 +36,7 @@ static int compare_ids_then_times(const void *left, const void *right)
         return end_of(a) < end_of(b) ? -1 : 1;
     if (a->log.io.bytes != b->log.io.bytes)
         return a->log.io.bytes < b->log.io.bytes ? -1 : 1;
-    return strcmp(a->path, b->path);
+    return strcmp(a->record.path, b->record.path);
 }
 
 /* A record that has been freed has no path. */
@@ -44,7 +44,7 @@ static void close_gaps(struct scan *scan)
 {
     size_t kept = 0;
     for (size_t i = 0; i < scan->jobs.count; i++)
-        if (scan->jobs.items[i].path)
+        if (scan->jobs.items[i].record.path)
             scan->jobs.items[kept++] = scan->jobs.items[i];
     scan->jobs.count = kept;
 }
@@ -60,18 +60,14 @@ static bool is_same_log(const struct darshan_log *a, const struct darshan_log *b
 static void take_darshan_figures(struct scanned_job *job, const struct darshan_job *runs,
                                  double start, double end)
 {
-    if (job->origin == ORIGIN_DARSHAN)
-        job->record.summary = (struct job_summary){
-            .start = start,
-            .duration = end - start,
-            .tasks = (size_t)runs->processes,
-            .cpu_seconds_held = runs->process_seconds,
-            .cpu_seconds_used = NAN,
-            .cpu_efficiency = NAN,
-            .peak_memory = NAN,
-            .peak_task_memory = NAN,
-            .energy = NAN,
-        };
+    struct job_summary *const summary = &job->record.summary;
+    if (job->origin == ORIGIN_DARSHAN) {
+        *summary = job_summary_unknown();
+        summary->start = start;
+        summary->duration = summary->elapsed = end - start;
+        summary->tasks = (size_t)runs->processes;
+        summary->cpu_seconds_held = runs->process_seconds;
+    }
     job->record.summary.read_bytes = runs->io.read_bytes;
     job->record.summary.write_bytes = runs->io.write_bytes;
     job->record.total_bytes = runs->io.bytes;

@@ -5,8 +5,6 @@
 #include "h5tools/commands/scan/scan.h"
 #include "h5tools/output/sink.h"
 
-#define SECONDS_PER_HOUR 3600.0
-
 bool scan_print_table(const struct scan *scan, const struct output *output, struct error *error);
 /* As CSV or JSON. */
 bool scan_print_data(const struct scan *scan, enum sink_format format, const struct output *output,

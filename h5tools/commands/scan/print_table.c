@@ -17,7 +17,7 @@ struct tally {
 
 static struct tally tally_job(const struct scanned_job *job)
 {
-    struct tally tally = {job->user, 1, job->record.findings.count > 0,
+    struct tally tally = {record_user(&job->record), 1, job->record.findings.count > 0,
                           findings_cpu_seconds_at_stake(&job->record.findings) / SECONDS_PER_HOUR,
                           0};
     for (size_t i = 0; i < job->record.findings.count; i++)
@@ -56,7 +56,7 @@ static bool print_jobs(const struct scanned_job *jobs, size_t count, const struc
     for (const struct scanned_job *job = jobs; sink && job < jobs + count; job++) {
         const struct tally tally = tally_job(job);
         sink_unsigned(sink, job->record.id);
-        sink_text(sink, job->user);
+        sink_text(sink, record_user(&job->record));
         sink_text(sink, human_duration(job->record.summary.duration).text);
         sink_rounded(sink, (double)job->record.summary.tasks, 0);
         add_stake_and_flags(sink, &tally);
@@ -142,7 +142,7 @@ static void print_findings(const struct scanned_job *job, FILE *stream)
     if (record->findings.count == 0 && !has_major_note(record))
         return;
     fprintf(stream, "Job %" PRIu32 " in ", record->id);
-    print_line(job->path, stream);
+    print_line(job->record.path, stream);
     for (size_t i = 0; i < record->findings.count; i++) {
         const struct finding *const finding = &record->findings.items[i];
         fprintf(stream, "  %-14s ", flag_name(finding->flag));

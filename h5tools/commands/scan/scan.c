@@ -16,8 +16,6 @@ struct scanner {
 
 void scanned_job_free(struct scanned_job *job)
 {
-    free(job->user);
-    free(job->path);
     record_free(&job->record);
     *job = (struct scanned_job){0};
 }
@@ -25,7 +23,7 @@ void scanned_job_free(struct scanned_job *job)
 /* Takes over what the job owns. Its user or path is NULL after a failure. */
 static bool add_job(struct scan *scan, struct scanned_job *job, struct error *error)
 {
-    if (job->user && job->path && array_push(&scan->jobs, *job, error))
+    if (job->record.user && job->record.path && array_push(&scan->jobs, *job, error))
         return true;
     scanned_job_free(job);
     return false;
@@ -48,13 +46,13 @@ static bool add_log(void *context, const struct darshan_log *log, struct error *
         return true;
     struct scanned_job job = {
         .record.id = log->job,
-        .user = log->uid < 0 ? copy_text(scanner->log_file->user, error)
-                             : user_name((uid_t)log->uid, error),
-        .path = copy_text(scanner->log_file->path, error),
+        .record.user = log->uid < 0 ? copy_text(scanner->log_file->user, error)
+                                    : user_name((uid_t)log->uid, error),
+        .record.path = copy_text(scanner->log_file->path, error),
         .origin = ORIGIN_DARSHAN,
         .log = *log,
     };
-    if (!job.user || wants_user(scanner->request, job.user))
+    if (!job.record.user || wants_user(scanner->request, job.record.user))
         return add_job(scanner->scan, &job, error);
     scanned_job_free(&job);
     return true;
@@ -121,8 +119,8 @@ static bool add_profile(const struct scanner *scanner, const struct catalog_job 
     if (record_from_usage(job, usage, found->is_hand_picked, &scanner->request->thresholds,
                           &scanned.record, error) &&
         note_earlier_run(found->earlier_run, &scanned.record, error)) {
-        scanned.user = copy_text(found->user, error);
-        scanned.path = catalog_job_path(found, error);
+        scanned.record.user = copy_text(found->user, error);
+        scanned.record.path = catalog_job_path(found, error);
     }
     return add_job(scanner->scan, &scanned, error);
 }
@@ -207,7 +205,7 @@ static int compare_worst_first(const void *left, const void *right)
         return a->record.findings.count > b->record.findings.count ? -1 : 1;
     if (a->record.id != b->record.id)
         return a->record.id < b->record.id ? -1 : 1;
-    return strcmp(a->path, b->path);
+    return strcmp(a->record.path, b->record.path);
 }
 
 bool scan_run(const struct scan_request *request, struct scan *scan, struct error *error)

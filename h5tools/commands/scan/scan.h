@@ -17,8 +17,6 @@ struct scan_request {
 
 struct scanned_job {
     struct job_record record;
-    char *user;
-    char *path;              /* A file, or the folder of its node-step files. */
     bool has_incomplete_log; /* Darshan's figures are then lower bounds. */
 
     enum job_origin {

@@ -1,0 +1,38 @@
+/*
+ * What to ask for next time. Too little kills a job and too much only makes it wait, so the advice
+ * leans one way: it has a margin, and it is never for less unless the whole of a run that succeeded
+ * has been seen. docs/summary.md states the rules for users.
+ */
+#ifndef H5TOOLS_ANALYSIS_ADVICE_H
+#define H5TOOLS_ANALYSIS_ADVICE_H
+
+#include "h5tools/analysis/usage.h"
+
+/* Why nothing is lowered. */
+enum restraint {
+    RESTRAINT_NONE,
+    RESTRAINT_FEW_SAMPLES, /* This one leaves the time open to advice. */
+    RESTRAINT_UNSEEN_WORK, /* So does this: accounting has far more CPU time than the samples. */
+    RESTRAINT_INCOMPLETE,
+    RESTRAINT_FAILED,
+    RESTRAINT_TIMEOUT,
+    RESTRAINT_OUT_OF_MEMORY,
+};
+
+/* Start from {0}: a zero should stay as it is. */
+struct suggestion {
+    double memory; /* Bytes on each node. */
+    double time;   /* Seconds, in whole minutes. */
+    double cpus_per_task;
+    double nodes;
+    /* The layout that those last two are meant for. It is known if either of them is. */
+    double layout_nodes, tasks, tasks_per_node;
+    enum restraint restraint;
+    bool keeps_memory;     /* `memory` is the request, which a new layout must not change. */
+    bool presumes_success; /* How the job ended is unknown. */
+};
+
+/* `is_complete` says that the profile shows the whole job. */
+struct suggestion suggest(const struct usage *usage, bool is_complete);
+
+#endif

@@ -1,0 +1,125 @@
+#include "h5tools/analysis/allocation.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+/* A node is idle under this share both of the busiest node's CPU time and of one CPU. */
+#define IDLE_SHARE 0.05
+#define WORKING_IO_RATE (1024.0 * 1024.0)
+
+static struct run_clues clues_of(const struct outline *outline)
+{
+    const struct share *first = outline->batch;
+    for (size_t i = 0; !outline->batch && i < outline->shares.count; i++) {
+        const struct share *const share = &outline->shares.items[i];
+        if (!first || !first->began || (share->began && share->began < first->began))
+            first = share;
+    }
+    struct run_clues clues = {.began = first ? first->began : 0, .nodes = outline->nodes};
+    if (clues.began && first->attributes.local_start > 0 && outline->span.end) {
+        const double zone = (double)(first->attributes.local_start - first->began);
+        clues.knows_zone = true;
+        clues.zone = (int64_t)(round(zone / ZONE_SECONDS) * ZONE_SECONDS);
+    }
+    return clues;
+}
+
+void facts_of_run(const struct job *job, const struct outline *outline,
+                  const struct accounting *accounting, struct job_facts *facts)
+{
+    const struct run_clues clues = clues_of(outline);
+    const struct job_facts *const stored = job_stored_facts(job);
+    accounting_find(accounting, job_id(job), &clues, facts);
+    /* The job may have run again since it was merged. */
+    if (facts_fit(stored, &clues) &&
+        (!stored->start || !facts->start || stored->start == facts->start))
+        facts_fill(facts, stored);
+}
+
+struct node_work {
+    double cpu_seconds;
+    bool is_certain; /* It shows in something else, or the samples could not show it. */
+};
+
+static struct node_work find_work(const struct outline *outline, const struct share *const *shares,
+                                  size_t count)
+{
+    struct node_work work = {0};
+    for (size_t i = 0; i < count; i++) {
+        const struct share *const share = shares[i];
+        work.is_certain |= share->is_numbered && share->task_count == 0;
+        for (size_t k = share->first_task; k < share->first_task + share->task_count; k++) {
+            const struct task *const task = &outline->tasks.items[k];
+            work.cpu_seconds += task->cpu_seconds;
+            work.is_certain |= (share->is_numbered && isnan(task->cpu_seconds_added)) ||
+                               task->io_bytes >= WORKING_IO_RATE * span_seconds(outline->span) ||
+                               task->gpu_seconds > 0 || task->peak_gpu_memory > 0;
+        }
+    }
+    return work;
+}
+
+static void describe_nodes(const struct outline *outline, node_uses *nodes)
+{
+    const size_t total = outline->shares.count;
+    double busiest = 0;
+    for (size_t first = 0, count; first < total; first += count) {
+        count = shares_on_node(outline->by_node + first, total - first);
+        busiest = fmax(busiest, find_work(outline, outline->by_node + first, count).cpu_seconds);
+    }
+    const double idle = IDLE_SHARE * fmin(busiest, span_seconds(outline->span));
+    struct node_use *node = nodes->items;
+    for (size_t first = 0, count; first < total; first += count, node++) {
+        const struct share *const *const shares = outline->by_node + first;
+        count = shares_on_node(shares, total - first);
+        const struct node_work work = find_work(outline, shares, count);
+        bool ran_step = false;
+        for (size_t i = 0; i < count; i++) {
+            node->cpus = fmax(node->cpus, shares[i]->cpus);
+            ran_step |= shares[i]->is_numbered || shares[i] == outline->batch;
+            if (shares[i]->is_numbered)
+                node->tasks = MAX(node->tasks, shares[i]->task_count);
+        }
+        /* Where no node computed, all that ran a step did the same. */
+        const bool none_computed = busiest < IDLE_SHARE * span_seconds(outline->span);
+        node->did_work = work.is_certain || (ran_step && none_computed) ||
+                         (work.cpu_seconds >= idle && !none_computed);
+    }
+}
+
+/* With memory for each CPU, a node's share is known only if its CPUs are. */
+static double memory_on(const struct node_use *node, const struct outline *outline,
+                        const struct job_facts *facts, double cpus_shown)
+{
+    if (facts->node_memory || !facts->cpu_memory)
+        return (double)facts->node_memory;
+    const struct share *const batch = outline->batch;
+    double cpus = 0;
+    if (cpus_shown == (double)facts->cpus || (batch && strcmp(batch->node->name, node->name) == 0))
+        cpus = node->cpus;
+    else if (batch && facts->nodes == 2)
+        cpus = fmax((double)facts->cpus - batch->cpus, 0);
+    return cpus * (double)facts->cpu_memory;
+}
+
+struct allocation allocation_find(const struct outline *outline, const struct job_facts *facts,
+                                  node_uses *nodes)
+{
+    describe_nodes(outline, nodes);
+    double cpus = 0;
+    for (size_t i = 0; i < nodes->count; i++)
+        cpus += nodes->items[i].cpus;
+    const struct node_use *fullest = nodes->items;
+    for (struct node_use *node = nodes->items; node < nodes->items + nodes->count; node++) {
+        node->memory_held = memory_on(node, outline, facts, cpus);
+        if (node->peak_memory > fullest->peak_memory || isnan(fullest->peak_memory))
+            fullest = node;
+    }
+    return (struct allocation){
+        .nodes = facts->nodes ? (double)facts->nodes : (double)nodes->count,
+        .cpus = facts->cpus ? (double)facts->cpus : cpus,
+        .knows_nodes = facts->nodes > 0,
+        .knows_cpus = facts->cpus > 0,
+        .node_memory = fullest ? fullest->memory_held : 0,
+    };
+}

@@ -1,0 +1,21 @@
+/*
+ * What a job's GPUs did. Slurm has the two GPU fields even where there is no GPU, and they then
+ * hold zeros or garbage. job/samples.h drops the garbage; this decides what the rest proves.
+ */
+#ifndef H5TOOLS_ANALYSIS_GPU_H
+#define H5TOOLS_ANALYSIS_GPU_H
+
+#include "h5tools/analysis/outline.h"
+#include "h5tools/slurm/facts.h"
+
+enum gpu_record {
+    GPU_NOT_RECORDED, /* No fields, garbage, or zeros in a job that is not known to hold a GPU. */
+    GPU_MEMORY_ONLY,  /* Use is 0 beside memory, which is also what a busy MIG device gives. */
+    GPU_PARTLY_RECORDED, /* Some task's values are garbage, so the figures are lower bounds. */
+    GPU_RECORDED,
+};
+
+/* The tasks must have been measured. */
+enum gpu_record gpu_record_of(const struct outline *outline, const struct job_facts *facts);
+
+#endif

@@ -1,0 +1,16 @@
+/*
+ * A job's facts as a job file keeps them: an attribute of the root for each one that is known.
+ * slurm/facts.c names them, and docs/accounting.md has the format.
+ */
+#ifndef H5TOOLS_JOB_STORED_FACTS_H
+#define H5TOOLS_JOB_STORED_FACTS_H
+
+#include "h5tools/base/error.h"
+#include "h5tools/slurm/facts.h"
+
+#include <hdf5.h>
+
+/* An attribute of another type under one of these names is somebody's own, and is passed over. */
+void stored_facts_read(hid_t job_file, struct job_facts *facts);
+
+#endif

@@ -1,0 +1,120 @@
+#include "h5tools/output/record_rows.h"
+
+#include "h5tools/base/human.h"
+
+static json_t *json_from_advice(double value)
+{
+    return json_from_number(value > 0 ? value : (double)NAN);
+}
+
+static json_t *json_from_nested(const struct job_record *record, enum record_field field)
+{
+    if (field == RECORD_FLAGS)
+        return json_from_findings(&record->findings);
+    const struct suggestion *const next = &record->suggestion;
+    if (field == RECORD_SUGGESTION)
+        return json_pack("{s:o, s:o, s:o, s:o}", "mem_bytes", json_from_advice(next->memory),
+                         "time_seconds", json_from_advice(next->time), "cpus_per_task",
+                         json_from_advice(next->cpus_per_task), "nodes",
+                         json_from_advice(next->nodes));
+    json_t *notes = json_array();
+    for (size_t i = 0; i < record->notes.count; i++)
+        json_push(&notes, json_pack("{s:s, s:o}", "name", note_name(record->notes.items[i].kind),
+                                    "text", json_from_text(record->notes.items[i].text)));
+    return notes;
+}
+
+json_t *json_from_record_field(const struct job_record *record, enum record_field field)
+{
+    const enum record_type type = record_fields[field].type;
+    const struct record_value value = record_get(record, field);
+    if (type == RECORD_NESTED)
+        return json_from_nested(record, field);
+    if (value.text)
+        return json_from_text(value.text);
+    if (type == RECORD_TIME && !isnan(value.number))
+        return json_string(human_date((int64_t)value.number).text);
+    if (type == RECORD_TRUTH && !isnan(value.number))
+        return json_boolean(value.number > 0);
+    return json_from_number(value.number);
+}
+
+json_t *json_from_record(const struct job_record *record)
+{
+    json_t *object = json_object();
+    for (enum record_field field = 0; field < RECORD_FIELD_COUNT; field++)
+        json_put(&object, record_fields[field].name, json_from_record_field(record, field));
+    return object;
+}
+
+void record_add_columns(struct sink *sink, enum sink_format format)
+{
+    for (enum record_field field = 0; field < RECORD_FIELD_COUNT; field++) {
+        if (format == SINK_CSV && field == RECORD_SUGGESTION)
+            continue;
+        sink_add_column(sink, record_fields[field].type <= RECORD_REAL ? SINK_REAL : SINK_TEXT,
+                        "%s", record_fields[field].name);
+        if (format == SINK_CSV && field == RECORD_FLAGS) {
+            sink_add_column(sink, SINK_TEXT, "evidence");
+            sink_add_column(sink, SINK_TEXT, "advice");
+        }
+    }
+}
+
+/* Adds a word or sentence to a cell that lists several. `*list` starts as NULL. */
+static bool join(char **list, const char *text, struct error *error)
+{
+    char *const longer = format_text(error, "%s%s%s", *list ? *list : "", *list ? " " : "", text);
+    free(*list);
+    *list = longer;
+    return longer;
+}
+
+/* CSV has no lists, so it runs the findings' names, evidence and advice together, and the notes. */
+static bool add_lists(struct sink *sink, const struct job_record *record, enum record_field field,
+                      struct error *error)
+{
+    char *cells[3] = {NULL};
+    const size_t count = field == RECORD_FLAGS ? 3 : field == RECORD_NOTES;
+    bool joined = true;
+    for (size_t i = 0; joined && field == RECORD_FLAGS && i < record->findings.count; i++) {
+        const struct finding *const finding = &record->findings.items[i];
+        joined = join(&cells[0], flag_name(finding->flag), error) &&
+                 join(&cells[1], finding->evidence, error) &&
+                 join(&cells[2], flag_advice(finding->flag), error);
+    }
+    for (size_t i = 0; joined && field == RECORD_NOTES && i < record->notes.count; i++)
+        joined = join(&cells[0], record->notes.items[i].text, error);
+    for (size_t i = 0; i < count; i++)
+        sink_text(sink, cells[i]);
+    for (size_t i = 0; i < COUNT_OF(cells); i++)
+        free(cells[i]);
+    return joined;
+}
+
+static void add_cell(struct sink *sink, enum record_type type, struct record_value value)
+{
+    if (type == RECORD_TEXT || isnan(value.number))
+        sink_text(sink, value.text);
+    else if (type == RECORD_TIME)
+        sink_text(sink, human_date((int64_t)value.number).text);
+    else if (type == RECORD_TRUTH)
+        sink_text(sink, value.number > 0 ? "true" : "false");
+    else
+        sink_rounded(sink, value.number, 4);
+}
+
+bool record_add_row(struct sink *sink, enum sink_format format, const struct job_record *record,
+                    struct error *error)
+{
+    for (enum record_field field = 0; field < RECORD_FIELD_COUNT; field++) {
+        const enum record_type type = record_fields[field].type;
+        if (format != SINK_CSV && type != RECORD_TEXT)
+            sink_json(sink, json_from_record_field(record, field));
+        else if (type != RECORD_NESTED)
+            add_cell(sink, type, record_get(record, field));
+        else if (!add_lists(sink, record, field, error))
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,118 @@
+#include "h5tools/slurm/accounting.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+/* How far a node's clock may be from the controller's. MUNGE fails beyond five minutes. */
+#define CLOCK_SLACK 300
+
+static int compare_runs(const void *left, const void *right)
+{
+    const struct accounted_run *const a = left, *const b = right;
+    if (a->id != b->id)
+        return a->id < b->id ? -1 : 1;
+    if (a->facts.start != b->facts.start)
+        return a->facts.start < b->facts.start ? -1 : 1;
+    return (a->facts.end > b->facts.end) - (a->facts.end < b->facts.end);
+}
+
+void accounting_sort(struct accounting *accounting)
+{
+    if (accounting->runs.count > 0)
+        qsort(accounting->runs.items, accounting->runs.count, sizeof *accounting->runs.items,
+              compare_runs);
+}
+
+void accounting_free(struct accounting *accounting)
+{
+    array_free(&accounting->runs);
+}
+
+const struct accounted_run *accounting_runs(const struct accounting *accounting, uint32_t id,
+                                            size_t *count)
+{
+    *count = 0;
+    if (!accounting || accounting->runs.count == 0)
+        return NULL;
+    const struct accounted_run *const runs = accounting->runs.items;
+    size_t first = 0;
+    for (size_t end = accounting->runs.count; first < end;) {
+        const size_t middle = first + (end - first) / 2;
+        if (runs[middle].id < id)
+            first = middle + 1;
+        else
+            end = middle;
+    }
+    while (first + *count < accounting->runs.count && runs[first + *count].id == id)
+        ++*count;
+    return runs + first;
+}
+
+/* Seconds by which the profile began outside the run. 0 also where either has no date. */
+static int64_t distance(const struct job_facts *facts, const struct run_clues *clues)
+{
+    if (!facts->start || !clues->began)
+        return 0;
+    if (clues->began < facts->start)
+        return facts->start - clues->began;
+    return facts->end ? MAX(clues->began - facts->end, 0) : 0;
+}
+
+bool facts_fit(const struct job_facts *facts, const struct run_clues *clues)
+{
+    return distance(facts, clues) <= CLOCK_SLACK &&
+           (!facts->nodes || (uint64_t)facts->nodes >= clues->nodes);
+}
+
+static struct job_facts in_zone_of_nodes(const struct accounted_run *run,
+                                         const struct run_clues *clues)
+{
+    struct job_facts facts = run->facts;
+    const int64_t shift = run->is_zone_assumed && clues->knows_zone ? run->zone - clues->zone : 0;
+    facts.start += facts.start ? shift : 0;
+    facts.end += facts.end ? shift : 0;
+    return facts;
+}
+
+bool accounting_find(const struct accounting *accounting, uint32_t id,
+                     const struct run_clues *clues, struct job_facts *facts)
+{
+    *facts = (struct job_facts){0};
+    size_t count;
+    const struct accounted_run *const runs = accounting_runs(accounting, id, &count);
+    int64_t nearest = INT64_MAX;
+    /* Text was most likely printed in the cluster's zone, and otherwise in ours. */
+    for (int pass = 0; pass < 2 && nearest == INT64_MAX; pass++)
+        for (size_t i = 0; i < count; i++) {
+            const struct job_facts run = pass ? runs[i].facts : in_zone_of_nodes(&runs[i], clues);
+            const bool is_dated = run.start && clues->began;
+            if ((is_dated || count == 1) && facts_fit(&run, clues) &&
+                distance(&run, clues) <= nearest) {
+                nearest = distance(&run, clues);
+                *facts = run;
+            }
+        }
+    return nearest != INT64_MAX;
+}
+
+void accounting_put(struct packet *packet, const struct accounting *accounting, uint32_t id)
+{
+    size_t count;
+    const struct accounted_run *const runs = accounting_runs(accounting, id, &count);
+    packet_put_number(packet, count);
+    for (size_t i = 0; i < count; i++)
+        packet_put_bytes(packet, &runs[i], sizeof runs[i]);
+}
+
+bool accounting_take(struct packet *packet, struct accounting *accounting, struct error *error)
+{
+    *accounting = (struct accounting){0};
+    for (uint64_t left = packet_take_number(packet); left > 0; left--) {
+        struct accounted_run run;
+        if (!packet_take_copy(packet, &run, sizeof run))
+            return fail(error, "a job's accounting arrived incomplete");
+        if (!array_push(&accounting->runs, run, error))
+            return false;
+    }
+    return true;
+}

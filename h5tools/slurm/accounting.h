@@ -1,0 +1,55 @@
+/*
+ * Slurm's accounting: the runs that sacct lists, and which of them a profile is of.
+ *
+ * An id alone does not tell. A requeued job has a record for each run, and ids come round again. So
+ * a profile is joined with the run during which it began, and with none if there is no such run.
+ * sacct.h fills an accounting from the program or from its text.
+ */
+#ifndef H5TOOLS_SLURM_ACCOUNTING_H
+#define H5TOOLS_SLURM_ACCOUNTING_H
+
+#include "h5tools/base/packet.h"
+#include "h5tools/slurm/facts.h"
+
+struct accounted_run {
+    uint32_t id; /* JobIDRaw, as in the names of files. */
+    struct job_facts facts;
+    /*
+     * Saved text has local times with no zone. `facts` takes them to be in ours, and this is what
+     * that adds to UTC, in seconds.
+     */
+    bool is_zone_assumed;
+    int64_t zone;
+};
+
+/* Start from {0}. The functions that only read one accept NULL, for no accounting. */
+struct accounting {
+    ARRAY(struct accounted_run) runs; /* By id, then by start. */
+};
+
+void accounting_sort(struct accounting *accounting);
+void accounting_free(struct accounting *accounting);
+
+/* The runs of one id, oldest first. */
+const struct accounted_run *accounting_runs(const struct accounting *accounting, uint32_t id,
+                                            size_t *count);
+
+/* What a profile shows of itself. */
+struct run_clues {
+    int64_t began; /* Since 1970. 0 if unknown. */
+    bool knows_zone;
+    int64_t zone; /* What its nodes' wall clocks add to UTC. */
+    size_t nodes; /* It ran on so many at least. */
+};
+
+/* False, with `facts` empty, if no run fits. */
+bool accounting_find(const struct accounting *accounting, uint32_t id,
+                     const struct run_clues *clues, struct job_facts *facts);
+/* Whether facts from elsewhere, such as a job file, may be of this profile's run. */
+bool facts_fit(const struct job_facts *facts, const struct run_clues *clues);
+
+/* For a worker's task: the runs of one id. Free what is taken whether or not that succeeds. */
+void accounting_put(struct packet *packet, const struct accounting *accounting, uint32_t id);
+bool accounting_take(struct packet *packet, struct accounting *accounting, struct error *error);
+
+#endif

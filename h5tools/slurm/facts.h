@@ -1,0 +1,74 @@
+/*
+ * What Slurm knows of one run of a job, and its samples do not tell: its names, what it held, how
+ * it ended and its exact CPU time. Facts come from sacct (accounting.h), from the attributes in
+ * which a merge stored them, and from the recorder. Each source may lack any of them.
+ *
+ * The struct holds no pointer, so it is copied by assignment and sent to a worker as bytes.
+ */
+#ifndef H5TOOLS_SLURM_FACTS_H
+#define H5TOOLS_SLURM_FACTS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define NO_TIME_LIMIT INT64_MAX
+
+/* Start from {0}: an empty text or a zero is unknown. Longer texts are cut. */
+struct job_facts {
+    char name[256], user[64], account[64], partition[64];
+    char state[24];      /* Its first word: "CANCELLED", without "by 1000". */
+    char step_state[24]; /* Of a step that did not complete. The script may have gone on. */
+    int64_t array_job, array_task; /* The second is known if the first is. */
+    int64_t het_job, het_offset;   /* Likewise. */
+
+    int64_t start, end; /* Since 1970. */
+    int64_t elapsed;    /* Seconds, less those in which it was suspended. Only once it has ended. */
+    int64_t cpu_microseconds; /* Used by all its steps. Likewise. */
+
+    /* The allocation. */
+    int64_t nodes, cpus;
+    int64_t gpus;
+    bool knows_gpus;    /* Then 0 means none. */
+    char gpu_type[32];  /* "a100", or a MIG device's "1g.10gb". */
+    int64_t time_limit; /* Seconds. */
+    /* In bytes: of the whole job, and then of each node or else of each CPU. */
+    int64_t memory, node_memory, cpu_memory;
+};
+
+/* The table of facts, for storing them and for filling one source's holes from another. */
+struct fact {
+    const char *attribute; /* Its name on the root of a job file. */
+    size_t offset;         /* In `struct job_facts`. */
+    size_t text_size;      /* 0 for an int64_t. */
+};
+
+/* It ends with {0}. */
+extern const struct fact known_facts[];
+
+bool fact_is_known(const struct job_facts *facts, const struct fact *fact);
+int64_t fact_number(const struct job_facts *facts, const struct fact *fact);
+const char *fact_text(const struct job_facts *facts, const struct fact *fact);
+void fact_set_number(struct job_facts *facts, const struct fact *fact, int64_t number);
+void fact_set_text(struct job_facts *facts, const struct fact *fact, const char *text);
+/* Cuts a long text between two characters. */
+void fact_copy_text(char *room, size_t size, const char *text);
+
+bool facts_are_empty(const struct job_facts *facts);
+/* Takes from `other` what `facts` lacks. */
+void facts_fill(struct job_facts *facts, const struct job_facts *other);
+
+/* Whether a run in this state is over for good. A state that we do not know is not. */
+bool state_is_final(const char *state);
+/* In seconds. NaN if it is unknown, or there is none. */
+double facts_time_limit(const struct job_facts *facts);
+bool facts_show_timeout(const struct job_facts *facts);
+bool facts_show_out_of_memory(const struct job_facts *facts);
+
+/* "42", or as Slurm shows an array's element and a heterogeneous component: "6_1" and "7+1". */
+struct job_label {
+    char text[48];
+};
+struct job_label job_label(uint32_t id, const struct job_facts *facts);
+
+#endif
