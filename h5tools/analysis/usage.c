@@ -52,7 +52,8 @@ static void count_interval(struct usage *usage, const struct interval *interval,
 }
 
 static enum read_status measure_node_series(struct meter *meter, struct interval_reader *reader,
-                                            enum source source, struct error *error)
+                                            const char *node, enum source source,
+                                            struct error *error)
 {
     const struct interval *const interval = &reader->interval;
     enum read_status status;
@@ -61,6 +62,8 @@ static enum read_status measure_node_series(struct meter *meter, struct interval
                        meter->held_until[source]);
         meter->counted_until[source] = MAX(meter->counted_until[source], interval->span.end);
         meter->held_until[source] = MAX(meter->held_until[source], interval->hold.end);
+        if (meter->options->on_node_interval)
+            meter->options->on_node_interval(meter->options->context, node, interval);
     }
     return status;
 }
@@ -182,9 +185,10 @@ static bool measure_table(struct meter *meter, struct table *table, const struct
     const int power = source == SOURCE_ENERGY ? reader.sampler.channels[0].field : -1;
     if (power >= 0)
         meter->energy_scope = MAX(meter->energy_scope, power_scope(table->fields[power].name));
-    const enum read_status status = source == SOURCE_TASK
-                                        ? measure_task(meter, &reader, task, error)
-                                        : measure_node_series(meter, &reader, source, error);
+    const enum read_status status =
+        source == SOURCE_TASK
+            ? measure_task(meter, &reader, task, error)
+            : measure_node_series(meter, &reader, share->node->name, source, error);
     usage->garbage += reader.garbage;
     return status == READ_END;
 }

@@ -72,11 +72,15 @@ struct usage {
 
 /* `task` is an index in the outline. A task's intervals come one after the other. */
 typedef void task_interval_visitor(void *context, size_t task, const struct interval *interval);
+/* The same for a node's own series. Steps that overlap on the node each give theirs. */
+typedef void node_interval_visitor(void *context, const char *node,
+                                   const struct interval *interval);
 
 struct usage_options {
     bool keep_timelines;                 /* Otherwise there are only those of memory and GPUs. */
     const struct accounting *accounting; /* It may be NULL. */
     task_interval_visitor *on_task_interval;
+    node_interval_visitor *on_node_interval;
     void *context;
     struct progress *progress;
 };

@@ -684,17 +684,22 @@ struct job_size job_size(const struct job *job)
     return size;
 }
 
-bool job_open_output(const struct job *job, const char *path, struct output *output,
-                     struct error *error)
+bool job_spares_inputs(const struct job *job, const char *path, struct error *error)
 {
-    *output = (struct output){0};
     struct stat wanted, read;
     const bool exists = path && stat(path, &wanted) == 0;
     for (size_t i = 0; exists && i < job->files.count; i++)
         if (stat(job->files.items[i], &read) == 0 && read.st_dev == wanted.st_dev &&
             read.st_ino == wanted.st_ino)
             return fail(error, "%s: is an input, so it cannot be the output", path);
-    return output_open_text(output, path, error);
+    return true;
+}
+
+bool job_open_output(const struct job *job, const char *path, struct output *output,
+                     struct error *error)
+{
+    *output = (struct output){0};
+    return job_spares_inputs(job, path, error) && output_open_text(output, path, error);
 }
 
 /* A NULL `node` stands for all that are selected. */

@@ -120,7 +120,9 @@ struct job_size {
 
 /* Of the files that hold the selected node-steps. */
 struct job_size job_size(const struct job *job);
-/* output_open_text(), but it refuses a file that is being read, under any name. */
+/* Fails if `path` is a file that is being read, under any name. */
+bool job_spares_inputs(const struct job *job, const char *path, struct error *error);
+/* That check, and then output_open_text(). */
 bool job_open_output(const struct job *job, const char *path, struct output *output,
                      struct error *error);
 

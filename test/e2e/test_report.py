@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import string
 from pathlib import Path
 
 import numpy as np
@@ -26,7 +27,18 @@ def findings_of(page):
 
 
 def data_of(page):
-    return json.loads(re.search(r'id="data">(.*?)</script>', page)[1])
+    (job,) = json.loads(re.search(r'id="data">(.*?)</script>', page)[1])
+    return job
+
+
+def unpack(packed):
+    """The values that packed.h describes."""
+    alphabet = string.ascii_uppercase + string.ascii_lowercase + string.digits + "+/"
+    least, most, digits = packed["least"], packed["most"], packed["digits"]
+    codes = np.reshape([alphabet.index(digit) for digit in packed["codes"]], (-1, digits))
+    codes = codes @ 64 ** np.arange(digits)[::-1]
+    values = np.geomspace(least or 1, most or 1, 64**digits - 2)[codes - 2]
+    return np.select([codes == 0, codes == 1], [np.nan, 0], values)
 
 
 def test_the_page_is_named_after_its_input(recorded):
@@ -84,7 +96,7 @@ def test_network_counts_once_and_in_true_bytes():
     """The sysfs plugin puts bytes in Packets, and packets / 65536 in MB."""
     sysfs = make_table(support.NETWORK, 120, 30, 30, PacketsIn=30 * MIB, InMB=20_000 / 65536)
     series = data_of(report(write_simple_job(task(1), Network=sysfs)))["series"]
-    assert set(series["networkIn"]["high"]) == {MIB}
+    assert set(unpack(series["networkIn"]["high"])) == {MIB}
 
 
 @pytest.mark.parametrize("rows, interval", [(20_000, 1), (5_000, 300)], ids=["hours", "weeks"])
@@ -92,8 +104,9 @@ def test_one_samples_peak_and_trough_survive(rows, interval):
     table = task(1, rows, interval, rss_mib=2)
     table["RSS"][1234], table["CPUTime"][3210] = 9 * 1024, 0
     series = data_of(report(write_job({"0": {"n1": tasks(table)}})))["series"]
-    assert len(series["cpu"]["mean"]) < rows
-    assert max(series["memory"]["high"]) == 9 * MIB and min(series["cpu"]["low"]) == 0
+    assert len(unpack(series["cpu"]["mean"])) < rows
+    assert np.nanmax(unpack(series["memory"]["high"])) == 9 * MIB
+    assert np.nanmin(unpack(series["cpu"]["low"])) == 0
 
 
 def test_a_failure_leaves_no_page_and_spares_the_input():
@@ -105,3 +118,74 @@ def test_a_failure_leaves_no_page_and_spares_the_input():
     Path("job_42.h5").write_bytes(whole[:5000])
     assert "job_42.h5" in one_line(h5prof("report", "job_42.h5", status=1))
     assert os.listdir() == ["job_42.h5"]
+
+
+def rows_of(page, table):
+    """The text of each row's cells, by its heading."""
+    rows = re.findall(r"<tr>(.*?)</tr>", re.search(f'id="{table}".*?</table>', page, re.S)[0])
+    cells = [re.findall(r"<t[hd]\b[^>]*>(?:<b>)?([^<]*)", row) for row in rows]
+    return {heading: rest for heading, *rest in cells}
+
+
+def test_checks_that_were_off_are_named(recorded):
+    page = report("-j", 19, "-p", recorded, "--threshold", "low-cpu=off,stall=off")
+    assert findings_of(page) == ["Some checks were off"]
+    assert "not checked for <code>stall</code>, <code>low-cpu</code>." in page
+    assert "other than the usual" in report("-j", 17, "-p", recorded, "--threshold", "low-cpu=0.1")
+
+
+def test_what_is_missing_is_named_by_step_and_node(recorded):
+    page = report("-j", 11, "-p", recorded, status=3)
+    assert "<p>Step 0 on node1: the file is unreadable" in page
+    *figures, missing = rows_of(page, "steps")["0"]
+    assert missing == "node1" and all(figure.startswith("≥ ") for figure in figures[2:])
+    page = report("-j", 8, "-p", recorded)
+    assert "<p>Step 0 on node" in page and "ended before" in page
+    assert summary_of(page)["CPU efficiency"] == rows_of(page, "steps")["0"][4] == "–"
+
+
+@pytest.mark.parametrize("series, field, name, scale", [("Energy", "Power", "power", 1),
+                                                        ("Tasks", "RSS", "memory", 1024)])
+def test_peaks_are_those_of_item(series, field, name, scale):
+    random = np.random.default_rng(3)
+
+    def node(number):
+        return tasks(task(1, 300, 60, rss_mib=random.integers(200, 260, 300)), first=number) | {
+            "Energy": make_table(support.ENERGY, 300, 60, 60, Power=random.integers(200, 260, 300))}
+
+    path = write_job({"0": {f"n{number}": node(number) for number in range(8)}})
+    said = h5prof("item", path, "-s", series, "-d", field, "-o", "item.csv").stderr
+    value, seconds = map(int, re.search(rf"peak {field} (\d+) .*, (\d+) s into", said).groups())
+    assert data_of(report(path))["series"][name]["peak"] == {"value": value * scale, "time": seconds}
+
+
+@pytest.mark.parametrize("zone, start", [("UTC0", "11:47:01 UTC "), ("IST-5:30", "17:17:01 UTC+05:30"),
+                                         ("NST3:30", "08:17:01 UTC-03:30")])
+def test_the_start_names_its_zone(recorded, zone, start):
+    page = report("-j", 10, "-p", recorded, env=support.environment(TZ=zone))
+    assert f"Started 2026-12-25 {start}" in page
+
+
+def test_jobs_side_by_side_have_their_own_figures_and_findings(recorded):
+    page = report("-j", "19,17.0,18,17.batch", "-p", recorded)
+    rows = rows_of(page, "comparison")
+    assert rows.pop("") == ["Job 19", "Job 17", "Job 18"] and "Energy" not in rows
+    alone = [report("-j", job, "-p", recorded) for job in (19, 18)]
+    for name, values in rows.items():
+        assert values[::2] == [summary_of(one)[name] for one in alone]
+    assert findings_of(page)[:2] + findings_of(page)[-2:] == sum(map(findings_of, alone), [])
+
+
+def test_inputs_side_by_side():
+    for folder in "before", "after":
+        os.mkdir(folder)
+        write_simple_job(task(1), path=f"{folder}/job_42.h5")
+    inputs = ["before/job_42.h5", "after/job_42.h5"]
+    assert rows_of(report(*inputs), "comparison")[""] == inputs
+    assert "is an input" in one_line(h5prof("report", *inputs, "-o", inputs[1], status=1))
+    assert "at most 6" in one_line(h5prof("report", *inputs * 3, inputs[0], status=2))
+    assert "at most 6" in one_line(h5prof("report", "-j", "1,2,3,4,5,6,7", status=2))
+    assert "gone.h5" in one_line(h5prof("report", inputs[0], "gone.h5", status=1))
+    assert not list(Path().glob("*.html"))
+    h5prof("report", inputs[0], write_simple_job(task(1), path="other.h5"))
+    assert os.path.exists("job_42-other.html")

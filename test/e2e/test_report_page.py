@@ -1,9 +1,7 @@
-"""The report's page in headless Chromium: what is drawn, hover and zoom."""
+"""The report's page in headless Chromium: what is drawn, hover, zoom and the choice of a task."""
 
 import os
 import re
-import shutil
-from pathlib import Path
 
 import h5py
 import numpy as np
@@ -11,79 +9,18 @@ import pytest
 
 import support
 from analysis_support import task, tasks, write_job, write_simple_job
-from support import h5prof, make_table
-
-webdriver = pytest.importorskip("selenium.webdriver")
-pytestmark = pytest.mark.skipif(not shutil.which("chromedriver"), reason="Chromium is absent")
+from page_support import browser, page  # noqa: F401
+from support import make_table
 
 # How dark each of the heat map's bands is on the canvas, from 0 to 255.
 BAND_DARKNESS = """
-    const { ctx, bbox, scales } = panels.find(({ id }) => id === "heat-map").plot;
+    const { ctx, bbox, scales } = panel("tasks").plot;
     return Array.from({ length: scales.y.max }, (_, band) => {
       const y = bbox.top + (band + 0.4) * bbox.height / scales.y.max;
       const pixels = ctx.getImageData(bbox.left, y, bbox.width, 1).data;
       return average(pixels.filter((_, i) => i % 4 === 1 && pixels[i + 2] === 255)
                            .map((green) => 255 - green)) ?? 0;
     });"""
-
-
-class Page:
-    def __init__(self, browser):
-        self.browser = browser
-
-    def open(self, *arguments, **options):
-        h5prof("report", *arguments, "-o", "page.html", **options)
-        self.browser.get(Path("page.html").resolve().as_uri())
-        self.check_console()
-
-    def check_console(self):
-        assert [line for line in self.browser.get_log("browser") if line["level"] == "SEVERE"] == []
-
-    def find(self, selector):
-        return self.browser.find_element("css selector", selector)
-
-    def run(self, script):
-        return self.browser.execute_script(script)
-
-    def charts(self):
-        return self.run("return panels.map(({ id }) => id)")
-
-    def plot(self, chart, expression):
-        return self.run(f"return panels.find(({{ id }}) => id === '{chart}').plot.{expression}")
-
-    def pointer_at(self, chart, x, y=0.5, actions=None):
-        """`x` and `y` are shares of the plot, from its top left."""
-        area = self.find(f"#{chart} .u-over")
-        actions = actions or webdriver.ActionChains(self.browser, duration=0)
-        return actions.move_to_element_with_offset(
-            area, round((x - 0.5) * area.size["width"]), round((y - 0.5) * area.size["height"]))
-
-    def readout(self, chart):
-        return self.find(f"#{chart} .readout").text
-
-    def press(self, label):
-        self.browser.find_element("xpath", f"//button[text()='{label}']").click()
-
-
-@pytest.fixture(scope="module")
-def browser():
-    options = webdriver.ChromeOptions()
-    for flag in ("headless", "disable-gpu", "disable-quic", "no-first-run", "disable-sync",
-                 "disable-background-networking", "disable-component-update",
-                 "window-size=1280,2400", *["no-sandbox"] * (os.geteuid() == 0)):
-        options.add_argument(f"--{flag}")
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    service = webdriver.chrome.service.Service(shutil.which("chromedriver"))
-    with webdriver.Chrome(service=service, options=options) as driver:
-        driver.set_network_conditions(offline=True, latency=0, throughput=0)
-        yield driver
-
-
-@pytest.fixture
-def page(browser):
-    opened = Page(browser)
-    yield opened
-    opened.check_console()
 
 
 def node_series(rows, interval, level):
@@ -101,8 +38,8 @@ def node_series(rows, interval, level):
 def test_every_recorded_job_is_drawn(page, recorded):
     for job in support.RECORDED_JOBS:
         page.open("-j", job, "-p", recorded, status=3 if job == support.KILLED_JOB else 0)
-        of_tasks = ["heat-map", "cpu", "memory", "io"] * (job != 13)
-        assert page.charts() == ["step-strip", *of_tasks, "network"]
+        of_tasks = ["tasks", "cpu", "memory", "io"] * (job != 13)
+        assert page.charts() == ["strip", *of_tasks, "network", "nodes"]
         assert page.find("h1").text == f"Job {job}"
         assert page.plot("network", "scales.y.max") > 1
         assert "Power" in page.find(".notes").text
@@ -112,7 +49,7 @@ def test_the_straggler_and_the_leak_are_obvious(page, recorded):
     page.open("-j", 1, "-p", recorded)
     darkness = page.run(BAND_DARKNESS)
     assert darkness.pop(5) > 2 * max(darkness)
-    assert "task 5 on node1" in page.readout("heat-map")
+    assert "task 5 on node1" in page.readout("tasks")
     page.open("-j", 2, "-p", recorded)
     page.press("Memory")
     darkness = page.run(BAND_DARKNESS)
@@ -125,10 +62,10 @@ def test_axes_have_units_and_hover_gives_values(page):
     charts = {"cpu": ("CPUs", "1.25 CPUs"), "memory": ("GiB", "2 GiB"),
               "io": ("MiB/s", "read 2 MiB/s"), "filesystem": ("MiB/s", "written 10 MiB/s"),
               "network": ("MiB/s", "in 10 MiB/s"), "power": ("W", "300 W")}
-    assert page.charts() == ["step-strip", "heat-map", *charts]
-    page.pointer_at("heat-map", 0.505, 0.5).perform()
-    assert re.fullmatch(r"task 1 on n1, 30m.* to 30m .*s: 7[45][.\d]*%", page.readout("heat-map"))
-    assert re.fullmatch(r"30m \d+s in 0, batch", page.readout("step-strip"))
+    assert page.charts() == ["strip", "tasks", *charts, "nodes"]
+    page.pointer_at("tasks", 0.505, 0.5).perform()
+    assert re.fullmatch(r"task 1 on n1, 30m.* to 30m .*s: 7[45][.\d]*%", page.readout("tasks"))
+    assert re.fullmatch(r"30m \d+s in 0, batch 20.* UTC.*", page.readout("strip"))
     for chart, (unit, value) in charts.items():
         assert page.plot(chart, "axes[1]._values")[0] == f"0 {unit}"
         assert "30m" in page.plot(chart, "axes[0]._values")
@@ -165,12 +102,12 @@ def test_steps_are_marked_and_those_side_by_side_get_their_own_rows(page):
     page.open(write_job({"0": {"n1": tasks(task(1, 40))},
                          "1": {"n1": tasks(task(1, 80, start=1200))},
                          "2": {"n1": tasks(task(0.5, 60, start=1800))}}))
-    assert page.plot("heat-map", "axes[1]._values") == ["0", "2.0"]
-    page.pointer_at("heat-map", 0.75, 0.25).perform()
-    assert page.readout("heat-map").startswith("step 1, task 0 on n1")
-    assert page.readout("step-strip").endswith("in 1, 2")
+    assert page.plot("tasks", "axes[1]._values") == ["0", "2.0"]
+    page.pointer_at("tasks", 0.75, 0.25).perform()
+    assert page.readout("tasks").startswith("step 1, task 0 on n1")
+    assert " in 1, 2 " in page.readout("strip")
     inked = page.run("""
-        const { plot } = panels.find(({ id }) => id === "memory"), { top, height } = plot.bbox;
+        const { plot } = panel("memory"), { top, height } = plot.bbox;
         const ink = (time) => plot.ctx.getImageData(Math.round(plot.valToPos(time, "x", true)), top,
                                                     1, height).data.filter(Boolean).length;
         return [600, 1200].map(ink);""")
@@ -189,13 +126,15 @@ def test_a_day_of_a_thousand_tasks_is_small_and_shows_its_straggler(page):
                                                rss_mib=3000 * size, ReadMB=read, WriteMB=written)
         node.update(node_series(86_400, 1, lambda: random.uniform(100, 900, 86_400)))
     page.open("job_42.h5")
-    assert len(page.charts()) == 8 and os.path.getsize("page.html") < 3_000_000
+    assert len(page.charts()) == 9 and os.path.getsize("page.html") < 3_000_000
     darkness = page.run(BAND_DARKNESS)
     assert darkness.pop(53) > 1.5 * max(darkness)
-    page.pointer_at("heat-map", 0.5, 0.535).perform()
-    assert page.readout("heat-map").startswith("task 537 on compute-node-0500")
-    page.find("#heat-map input").click()
-    assert page.plot("heat-map", "scales.y.max") == 1000
+    page.pointer_at("tasks", 0.5, 0.535).perform()
+    assert page.readout("tasks").startswith("highest of tasks 530 to 539")
+    page.pointer_at("tasks", 0.5, 0.535).click().perform()
+    assert page.chosen() == "Task 537 on compute-node-0500.cluster.example"
+    page.open(*["job_42.h5"] * 6)
+    assert os.path.getsize("page.html") < 3_000_000
 
 
 def test_names_stay_text(page):
@@ -204,12 +143,134 @@ def test_names_stay_text(page):
     page.open(write_job({"0": {name: tasks(task(1), task(0.4), task(0.4))},
                          name: {name: tasks(task(0))}}, "<b>x.h5"))
     assert page.find("h1").text == "<b>x.h5" and page.browser.title.startswith("<b>x.h5")
-    page.pointer_at("heat-map", 0.5, 0.1).perform()
-    for place in "header", "#findings", "#steps", "#heat-map .readout", "#step-strip .readout":
+    page.pointer_at("tasks", 0.5, 0.1).click().perform()
+    for place in "header", ".notices", "#steps", "#tasks .readout", "#strip .readout", ".details":
         assert name in page.find(place).get_attribute("textContent")
     assert page.run("return [document.images.length, document.scripts.length]") == [0, 3]
 
 
 def test_a_job_without_a_sample(page):
     page.open(write_job({"0": {"n1": tasks(task(1, 0))}}))
-    assert page.charts() == [] and "No task was sampled" in page.find("#findings").text
+    assert page.charts() == [] and "No task was sampled" in page.find(".notices").text
+
+
+def test_a_task_has_curves_of_its_own(page, recorded):
+    page.open("-j", 2, "-p", recorded)
+    page.pointer_at("tasks", 0.5, 2.5 / 7).click().perform()
+    assert page.chosen() == "Task 2 on node1"
+    page.pointer_at("tasks-chosen-memory", 0.5).perform()
+    stored = support.read_tables(recorded / "root/2_0_node1.h5")
+    (rss,) = (table["RSS"] for name, table in stored.items() if name.endswith("Tasks/2"))
+    shown = int(re.search(r"(\d+) MiB", page.readout("tasks-chosen-memory"))[1])
+    assert shown == pytest.approx(rss[len(rss) // 2] / 1024, rel=0.02)
+    page.press("Close")
+    assert not any("chosen" in chart for chart in page.charts())
+
+
+def test_a_task_is_marked_only_on_the_layer_of_its_finding(page, recorded):
+    page.open("-j", 2, "-p", recorded)
+    marked_rows = """
+        const { ctx, bbox, scales } = panel("tasks").plot, rows = scales.y.max;
+        return [...Array(rows).keys()].filter((row) => ctx.getImageData(
+          bbox.left + bbox.width + 9, bbox.top + (row + 0.5) * bbox.height / rows, 1, 1).data[3]);"""
+    for layer, rows in ("CPU", [3, 4, 5]), ("Memory", [2]), ("I/O", []):
+        page.press(layer)
+        assert page.run(marked_rows) == rows
+
+
+@pytest.mark.parametrize("width", [500, 1280])
+def test_the_highest_average_does_not_depend_on_the_window(page, recorded, width):
+    page.resize(width)
+    page.open("-j", 3, "-p", recorded)
+    page.press("Memory")
+    assert re.match(r"Highest on average: task \d on node\d, 141 MiB", page.readout("tasks"))
+
+
+def test_the_peak_of_power_has_its_time_and_its_nodes(page):
+    def node(number):
+        watts = np.full(1440, 1800 + number)
+        watts[10] += 70 + (number == 2) * 2
+        return {"Energy": make_table(support.ENERGY, 1440, 60, 60, Power=watts)}
+
+    page.open(write_job({"0": {f"n{number}": node(number) for number in range(4)}}),
+              env=support.environment(TZ="CET-1"))
+    clock = np.datetime64(support.EPOCH + 660 + 3600, "s").item()
+    assert (f"Peak 7,488 W at {clock} UTC+01:00, 11m after the start. "
+            "From 11m to 12m, n2 drew the most: 1,874 W") in page.key("power")
+    assert page.plot("power", "scales.y.min") > 7000
+    page.press("Peak 7,488 W")
+    assert page.readout("power").endswith(" 7,488 W")
+    page.pointer_at("nodes", (690 - page.view()[0]) / (page.view()[1] - page.view()[0]), 0.9).perform()
+    assert page.readout("nodes") == "n3, 11m to 12m: 1,873 W"
+
+
+def write_wide_job(count, busiest):
+    """Tasks with one workload share a dataset, which makes the file quick to write."""
+    with h5py.File("job_42.h5", "w") as file:
+        usual, busy = (file.create_dataset(None, data=task(load, 20)) for load in (0.45, 1))
+        for first in range(0, count, 64):
+            group = file.create_group(f"Steps/0/Nodes/n{first // 64}/Tasks")
+            for number in range(first, first + 64):
+                group[str(number)] = busy if number == busiest else usual
+    return "job_42.h5"
+
+
+def test_a_link_and_a_search_reach_one_task_of_thousands(page):
+    page.open(write_wide_job(6400, busiest=4321))
+    assert "the highest of 100 tasks" in page.key("tasks") and page.plot("tasks", "scales.y.max") == 64
+    page.resize(1280, 700)
+    page.press("task 4321")
+    assert page.chosen() == "Task 4321 on n67" and "4321" in page.plot("tasks", "axes[1]._values")
+    assert re.fullmatch(r"task 4321 on n67, .*: 100%", page.readout("tasks"))
+    assert page.run("""const box = (selector) => document.querySelector(selector).getBoundingClientRect();
+                       return box("#strip").bottom <= box("#tasks .readout").top &&
+                              box("#tasks canvas").bottom <= innerHeight""")
+    for wanted, found in ("6399", "Task 6399 on n99"), ("n7", "Task 448 on n7"), ("0.5", "Task 5 on n0"):
+        page.search(wanted)
+        assert page.chosen() == found
+    page.search("6400")
+    assert page.find("#tasks .answer").text == "Not found."
+    page.press("Next")
+    assert page.plot("tasks", "axes[1]._values")[0] == "22"
+    page.press("All tasks")
+    assert page.plot("tasks", "axes[1]._values")[:2] == ["0", "500"]
+
+
+def test_a_named_task_is_kept_where_not_all_fit_the_page(page):
+    page.open(write_wide_job(16_000, busiest=15_999))
+    assert os.path.getsize("page.html") < 3_000_000
+    page.press("task 15999")
+    assert page.chosen() == "Task 15999 on n249"
+    page.search("15998")
+    assert "-N" in page.find("#tasks .answer").text
+
+
+def test_one_impossible_sample_squashes_no_chart(page):
+    spoiled = task(1, rss_mib=100)
+    spoiled["RSS"][60] = 500 << 20
+    page.open(write_job({"0": {"n1": tasks(spoiled, task(1, rss_mib=50))}}))
+    assert page.plot("memory", "axes[1]._values")[-1] == "150 MiB"
+    assert "500 GiB, above the scale" in page.key("memory")
+    page.press("Memory")
+    assert re.match(r"0 (100|99\.\d) MiB or more resident", page.key("tasks"))
+    page.press("Whole scale")
+    assert page.plot("memory", "axes[1]._values")[-1].endswith("00 GiB")
+
+
+def test_missing_samples_are_hatched_where_they_belong(page, recorded):
+    page.open("-j", 11, "-p", recorded, status=3)
+    assert page.find("#events").text == "Step 0 on node1: no samples"
+    page.pointer_at("tasks", 0.3, 0.9).perform()
+    assert re.fullmatch(r"step 0 on node1, .*: samples missing", page.readout("tasks"))
+    assert page.ink("cpu", 10, 20) > 2 * page.ink("cpu", 50, 60)
+
+
+def test_jobs_side_by_side_share_axes_and_scales(page, recorded):
+    page.open("-j", "17,18,19", "-p", recorded)
+    assert page.view() == [0, 300]
+    page.pointer_at("cpu", 0.9).perform()
+    assert page.readout("cpu") == "Job 17 – Job 18 – Job 19 0 CPUs"
+    page.press("task 3")
+    assert page.find("#tasks-1-chosen h2").text.startswith("Task 3 on")
+    page.press("Memory")
+    assert len({re.match(r"0 [\d.]+ MiB", page.key(f"tasks-{job}"))[0] for job in range(3)}) == 1

@@ -1,14 +1,19 @@
-/* Times are seconds since the job's start. page/data.js reads all this. */
-#include "h5tools/commands/report/report.h"
-#include "h5tools/output/html.h"
+/* A job's steps, gaps, request and sums over time, as the JSON that page/data.js reads. */
+#include "h5tools/commands/report/chart_data.h"
+
+#include "h5tools/commands/report/clock.h"
+#include "h5tools/commands/report/packed.h"
 
 #include <string.h>
+#include <sys/param.h>
 
-/* Half a minute of a day. */
-#define MOST_POINTS 2880U
-#define SIGNIFICANT_DIGITS 5
+/* More could not be told apart, and would not fit the page. */
+#define MOST_STEPS_DRAWN 3000U
+#define MOST_GAPS_DRAWN 300U
+/* Sums that are equal can differ by this share, after rounding. */
+#define ROUNDING_ERROR 1e-9
 
-static const char *const series_names[QUANTITY_READ_CALLS] = {
+static const char *const series_names[QUANTITY_COUNT] = {
     [QUANTITY_CPU] = "cpu",
     [QUANTITY_MEMORY] = "memory",
     [QUANTITY_READ] = "read",
@@ -20,113 +25,198 @@ static const char *const series_names[QUANTITY_READ_CALLS] = {
     [QUANTITY_FILESYSTEM_WRITE] = "filesystemWrite",
 };
 
-/* A real, unlike an integer, is cut to its significant digits. */
-static json_t *json_from_level(double value)
+/* A timeline, with so many of its slots to a point. */
+struct line {
+    const struct timeline *timeline;
+    size_t slots;
+};
+
+static struct timeline_point point_at(const struct line *line, size_t index)
 {
-    return value > 1e7 ? json_real(value) : json_from_number(value);
+    return timeline_condense(line->timeline, index * line->slots, line->slots);
+}
+
+static double low_at(const void *line, size_t index)
+{
+    return point_at(line, index).low;
+}
+
+static double mean_at(const void *line, size_t index)
+{
+    return point_at(line, index).mean;
+}
+
+static double high_at(const void *line, size_t index)
+{
+    return point_at(line, index).high;
+}
+
+/* The first moment of the highest value. null if that is 0. */
+static json_t *json_from_peak(const struct timeline *timeline)
+{
+    const double peak = timeline_condense(timeline, 0, timeline->bins.count).high;
+    if (!(peak > 0))
+        return json_null();
+    size_t slot = 0;
+    while (!(timeline_condense(timeline, slot, 1).high >= peak * (1 - ROUNDING_ERROR)))
+        slot++;
+    return json_pack("{s:o, s:o}", "time", json_from_number((double)slot * timeline->bins.width),
+                     "value", json_from_number(peak));
 }
 
 /* Where a point is one slot, its low and high are its mean, and are left out. */
-static json_t *json_from_timeline(const struct timeline *timeline)
+static json_t *json_from_timeline(const struct timeline *timeline, size_t most_points)
 {
-    const size_t slots = (timeline->bins.count + MOST_POINTS - 1) / MOST_POINTS;
-    json_t *low = json_array(), *mean = json_array(), *high = json_array();
-    for (size_t first = 0; first < timeline->bins.count; first += slots) {
-        const struct timeline_point point = timeline_condense(timeline, first, slots);
-        json_push(&mean, json_from_level(point.mean));
-        if (slots > 1) {
-            json_push(&low, json_from_level(point.low));
-            json_push(&high, json_from_level(point.high));
-        }
+    const struct line line = {timeline, howmany(timeline->bins.count, most_points)};
+    const struct bins columns = {.width = timeline->bins.width * (double)line.slots,
+                                 .count = howmany(timeline->bins.count, line.slots)};
+    json_t *data = json_pack("{s:o, s:o, s:o}", "columns", json_from_columns(&columns), "peak",
+                             json_from_peak(timeline), "mean",
+                             json_from_values(mean_at, &line, columns.count, PRECISION_FINE));
+    if (line.slots > 1) {
+        json_put(&data, "low", json_from_values(low_at, &line, columns.count, PRECISION_FINE));
+        json_put(&data, "high", json_from_values(high_at, &line, columns.count, PRECISION_FINE));
     }
-    return json_pack("{s:I, s:o, s:o, s:o}", "width",
-                     (json_int_t)(timeline->bins.width * (double)slots), "low", low, "mean", mean,
-                     "high", high);
+    return data;
 }
 
-static json_t *json_from_series(const struct usage *usage)
+static json_t *json_from_series(const struct report *report)
 {
+    const struct usage *const usage = &report->usage;
     json_t *series = json_object();
-    for (enum quantity q = 0; q < COUNT_OF(series_names); q++)
+    for (enum quantity q = 0; q < QUANTITY_COUNT; q++)
         if (series_names[q] &&
             !isnan(q == QUANTITY_POWER ? usage->summary.energy : usage->totals[q]))
-            json_put(&series, series_names[q], json_from_timeline(&usage->timelines[q]));
+            json_put(&series, series_names[q],
+                     json_from_timeline(&usage->timelines[q], report->most_points));
     return series;
 }
 
+static json_int_t since_start(const struct report *report, int64_t time)
+{
+    return time - report->usage.outline.span.start;
+}
+
+/* The least length, from doubling, at which few enough steps are left. */
+static double shortest_step_drawn(const struct outline *outline, size_t most)
+{
+    for (int doublings = 0;; doublings++) {
+        const double seconds = ldexp(1, doublings);
+        size_t count = 0;
+        for (size_t i = 0; i < outline->steps.count; i++)
+            count += span_seconds(outline->steps.items[i].span) >= seconds;
+        if (count <= most)
+            return seconds;
+    }
+}
+
 /* [name, start, end, lane] */
-static json_t *json_from_steps(const struct report *report)
+static json_t *json_from_steps(const struct report *report, size_t most)
 {
     const struct outline *const outline = &report->usage.outline;
+    const double shortest = shortest_step_drawn(outline, most);
     json_t *steps = json_array();
     for (size_t i = 0; i < outline->steps.count; i++) {
         const struct step *const step = &outline->steps.items[i];
-        if (step->span.end != 0)
+        if (span_seconds(step->span) >= shortest)
             json_push(&steps, json_pack("[o, I, I, I]", json_from_text(step->name),
-                                        (json_int_t)(step->span.start - outline->span.start),
-                                        (json_int_t)(step->span.end - outline->span.start),
-                                        (json_int_t)report->heat_map.lane_of_step[i]));
+                                        since_start(report, step->span.start),
+                                        since_start(report, step->span.end),
+                                        (json_int_t)report_lane(report, step)));
     }
     return steps;
 }
 
-/* Two base-64 digits for each cell, line after line. */
-static json_t *json_from_layer(const struct heat_map *map, enum heat_layer layer)
+/* When the samples of the gap's node end. 0 if it has none. */
+static int64_t end_of_samples(const struct outline *outline, const struct step *step,
+                              const struct gap *gap)
 {
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    const size_t count = map->lines * map->columns.count;
-    char *const text = malloc(2 * count);
-    if (!text)
-        return NULL;
-    for (size_t i = 0; i < count; i++) {
-        text[2 * i] = digits[map->cells[layer][i] / 64];
-        text[2 * i + 1] = digits[map->cells[layer][i] % 64];
+    const struct share *const shares = outline->shares.items + step->first_share;
+    for (size_t i = 0; gap->node && gap->cause != GAP_UNPROFILED && i < step->share_count; i++)
+        if (strcmp(shares[i].node->name, gap->node) == 0)
+            return shares[i].span.end;
+    return 0;
+}
+
+/* A gap lasts to the end of its step, or of the job if no node's samples of the step go on. */
+static json_t *json_from_gap(const struct report *report, const struct step *step,
+                             const struct gap *gap)
+{
+    const struct outline *const outline = &report->usage.outline;
+    const int64_t end = end_of_samples(outline, step, gap), from = end ? end : step->span.start;
+    const int64_t to = from < step->span.end ? step->span.end : outline->span.end;
+    return json_pack("{s:o, s:o, s:I, s:b, s:I, s:I}", "step", json_from_text(gap->step), "node",
+                     gap->node ? json_from_text(gap->node) : json_null(), "lane",
+                     (json_int_t)report_lane(report, step), "isWhole", end == 0, "from",
+                     since_start(report, from), "to", since_start(report, to));
+}
+
+/* Those that can be placed in time. The page's text names all. */
+static json_t *json_from_gaps(const struct report *report, size_t most)
+{
+    const struct gaps *const gaps = &report->usage.gaps;
+    json_t *placed = json_array();
+    for (size_t i = 0; i < gaps->all.count && json_array_size(placed) < most; i++) {
+        const struct gap *const gap = &gaps->all.items[i];
+        const struct step *const step =
+            gap->cause == GAP_TOO_SHORT ? NULL : report_find_step(report, gap->step);
+        if (step && step->span.end != 0)
+            json_push(&placed, json_from_gap(report, step, gap));
     }
-    json_t *const cells =
-        json_pack("{s:f, s:s%}", "unit", heat_unit(layer), "cells", text, 2 * count);
-    free(text);
-    return cells;
+    return placed;
 }
 
-/* [lane, first task, last lane, last task, node or null] */
-static json_t *json_from_line(const struct heat_map *map, size_t line)
+static double time_of_stall(const struct findings *findings)
 {
-    const size_t end = (line + 1) * map->rows_per_line;
-    const struct heat_row *const first = &map->rows.items[line * map->rows_per_line];
-    const struct heat_row *const last =
-        &map->rows.items[(end < map->rows.count ? end : map->rows.count) - 1];
-    const char *node = first->node;
-    for (const struct heat_row *row = first; node && row <= last; row++)
-        node = row->node && strcmp(row->node, node) == 0 ? node : NULL;
-    return json_pack("[I, I, I, I, o]", (json_int_t)first->lane, (json_int_t)first->task,
-                     (json_int_t)last->lane, (json_int_t)last->task,
-                     node ? json_from_text(node) : json_null());
+    for (size_t i = 0; i < findings->count; i++)
+        for (const struct named_number *number = findings->items[i].numbers;
+             number < findings->items[i].numbers + MOST_NUMBERS; number++)
+            if (strcmp(number->name, "stopped_after_seconds") == 0)
+                return number->value;
+    return NAN;
 }
 
-static json_t *json_from_heat_map(const struct heat_map *map)
+/* The tasks that they name are marked in the map's rows. */
+static json_t *json_from_flags(const struct findings *findings)
 {
-    static const char *const layer_names[HEAT_LAYERS] = {[HEAT_CPU] = "cpu",
-                                                         [HEAT_CPU_PEAK] = "cpuPeak",
-                                                         [HEAT_MEMORY] = "memory",
-                                                         [HEAT_IO] = "io"};
-    if (map->lines == 0)
-        return json_null();
-    json_t *lines = json_array(), *layers = json_object();
-    for (size_t line = 0; line < map->lines; line++)
-        json_push(&lines, json_from_line(map, line));
-    for (enum heat_layer layer = 0; layer < HEAT_LAYERS; layer++)
-        json_put(&layers, layer_names[layer], json_from_layer(map, layer));
-    return json_pack("{s:I, s:I, s:i, s:o, s:o}", "width", (json_int_t)map->columns.width,
-                     "columns", (json_int_t)map->columns.count, "codesPerDoubling",
-                     HEAT_CODES_PER_DOUBLING, "lines", lines, "layers", layers);
+    json_t *flags = json_array();
+    for (size_t i = 0; i < findings->count; i++)
+        json_push(&flags, json_pack("{s:s}", "name", flag_name(findings->items[i].flag)));
+    return flags;
 }
 
-bool report_write_chart_data(const struct report *report, FILE *stream, struct error *error)
+static json_t *json_from_held(const struct report *report)
 {
-    json_t *const data = json_pack(
-        "{s:o, s:o, s:o, s:o, s:o}", "duration", json_from_number(report->usage.summary.duration),
-        "steps", json_from_steps(report), "flags", json_from_findings(&report->record.findings),
-        "series", json_from_series(&report->usage), "heatMap",
-        json_from_heat_map(&report->heat_map));
-    return html_data(data, SIGNIFICANT_DIGITS, stream, error);
+    (void)report;
+    return json_object();
+}
+
+static json_t *json_from_report(const struct report *report, size_t jobs)
+{
+    const struct job_summary *const summary = &report->record.summary;
+    const struct zone zone = zone_at(report->usage.outline.span.start);
+    json_t *data = json_object();
+    json_put(&data, "title", json_from_text(report->title));
+    json_put(&data, "start", json_from_number(summary->start));
+    json_put(&data, "zone", json_pack("{s:s, s:i}", "name", zone.name, "offset", zone.offset));
+    json_put(&data, "duration", json_from_number(summary->duration));
+    json_put(&data, "held", json_from_held(report));
+    json_put(&data, "hasGpuPower", json_boolean(summary->energy_scope == POWER_GPU));
+    json_put(&data, "steps", json_from_steps(report, MOST_STEPS_DRAWN / jobs));
+    json_put(&data, "gaps", json_from_gaps(report, MOST_GAPS_DRAWN / jobs));
+    json_put(&data, "findings", json_from_flags(&report->record.findings));
+    json_put(&data, "stalledAt", json_from_number(time_of_stall(&report->record.findings)));
+    json_put(&data, "series", json_from_series(report));
+    json_put(&data, "maps",
+             json_pack("{s:o, s:o}", "task", json_from_heat_map(report, &report->tasks), "node",
+                       json_from_heat_map(report, &report->nodes)));
+    return data;
+}
+
+json_t *json_from_reports(const struct reports *reports)
+{
+    json_t *jobs = json_array();
+    for (size_t i = 0; i < reports->count; i++)
+        json_push(&jobs, json_from_report(&reports->items[i], reports->count));
+    return jobs;
 }

@@ -1,9 +1,10 @@
-// A unit picks, for a value, the multiple of itself in which that reads best.
+// Quantities and times as text. A unit picks, for a value, the multiple of itself in which that
+// reads best.
 
-function scaledUnit(base, names) {
+function scaledUnit(base, names, most = base) {
   return (value) => {
     let power = 0;
-    while (power + 1 < names.length && value >= base ** (power + 1)) power++;
+    while (power + 1 < names.length && value >= (most - 0.5) * base ** power) power++;
     return { size: base ** power, name: names[power] };
   };
 }
@@ -15,14 +16,30 @@ const units = {
     1024,
     sizeNames.map((name) => `${name}/s`),
   ),
-  watts: scaledUnit(1000, ["W", "kW", "MW"]),
+  watts: scaledUnit(1000, ["W", "kW", "MW"], 100000),
   cpus: () => ({ size: 1, name: "CPUs" }),
+  gpus: () => ({ size: 1, name: "GPUs" }),
   percent: () => ({ size: 0.01, name: "%" }),
 };
 
+// "6,400" or "0.25"
+const countText = (number) => number.toLocaleString("en-US", { maximumSignificantDigits: 10 });
+
 function quantityText(number, name) {
-  if (name === "%") return `${number}%`;
-  return `${number} ${number === 1 && name === "CPUs" ? "CPU" : name}`;
+  if (name === "%") return `${countText(number)}%`;
+  return `${countText(number)} ${number === 1 ? name.replace(/PUs$/, "PU") : name}`;
+}
+
+// For an axis, which has little room: "20k CPUs", "5e-5 CPUs".
+function tickText(number, name) {
+  if (number > 0 && number < 0.001)
+    return `${Number(number.toPrecision(2)).toExponential()} ${name}`;
+  if (number < 10000 || (name === "W" && number < 100000)) return quantityText(number, name);
+  const short = number.toLocaleString("en-US", {
+    notation: "compact",
+    maximumSignificantDigits: 3,
+  });
+  return name === "%" ? `${short}%` : `${short} ${name}`;
 }
 
 function withUnit(value, unit) {

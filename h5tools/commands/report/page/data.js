@@ -1,59 +1,112 @@
-// What chart_data.c wrote, and how it is thinned to fit the screen without losing a peak.
+// What chart_data.c wrote, and the arithmetic on it. A time is in seconds since its job's start,
+// and NaN stands for "no sample".
 
-const job = pageData();
-const steps = job.steps.map(([name, start, end, lane]) => ({ name, start, end, lane }));
-const stepsAt = (time) => steps.filter(({ start, end }) => start <= time && time <= end);
-const stalledAt = job.flags.find(({ name }) => name === "stall")?.numbers.stopped_after_seconds;
+// The values that packed.h describes.
+function unpack({ least, most, digits, codes }) {
+  const alphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+  const lastCode = 64 ** digits - 1;
+  return new Float64Array(codes.length / digits).map((_, index) => {
+    let code = 0;
+    for (let i = 0; i < digits; i++) code = 64 * code + alphabet.indexOf(codes[index * digits + i]);
+    if (code < 2) return code === 0 ? NaN : 0;
+    return code === lastCode ? most : least * (most / least) ** ((code - 2) / (lastCode - 2));
+  });
+}
 
-// The seconds that every chart shows.
-const view = { from: 0, to: job.duration };
+const JOB_COLOURS = ["blue", "orange", "green", "purple", "pink", "olive"];
 
-// Cuts the visible items, each `width` seconds long, into at most about `most` equal runs.
-function visibleRuns(width, count, most) {
-  const first = Math.floor(view.from / width);
-  const end = Math.min(count, Math.ceil(view.to / width));
-  const length = Math.max(1, Math.ceil((end - first) / most));
+const allJobs = pageData().map((job, index) => ({
+  ...job,
+  index,
+  colour: JOB_COLOURS[index],
+  steps: job.steps.map(([name, start, end, lane]) => ({ name, start, end, lane })),
+}));
+const isComparison = allJobs.length > 1;
+// Those that have something to draw.
+const jobs = allJobs.filter(({ duration }) => duration > 0);
+
+const stepsAt = (job, time) => job.steps.filter(({ start, end }) => start <= time && time <= end);
+const isNumbered = (step) => /^\d+$/.test(step);
+
+// "2024-03-01 14:30:00 UTC+01:00", in the zone in which the page was made.
+function clockText(job, time) {
+  const date = new Date(1000 * (job.start + Math.floor(time) + job.zone.offset));
+  return `${date.toISOString().slice(0, -5).replace("T", " ")} ${job.zone.name}`;
+}
+
+const clamp = (value, least, most) => Math.max(least, Math.min(most, value));
+
+// These skip what is not a number, and give NaN if there is nothing else.
+const known = (values) => values.filter(Number.isFinite);
+const highest = (values) => values.reduce((a, b) => (b > a || Number.isNaN(a) ? b : a), NaN);
+const lowest = (values) => values.reduce((a, b) => (b < a || Number.isNaN(a) ? b : a), NaN);
+
+function average(values, weightOf = () => 1) {
+  let sum = 0;
+  let weights = 0;
+  values.forEach((value, index) => {
+    if (Number.isNaN(value)) return;
+    sum += value * weightOf(index);
+    weights += weightOf(index);
+  });
+  return sum / weights;
+}
+
+function quantile(values, share) {
+  const sorted = Float64Array.from(known(values)).sort();
+  const position = share * (sorted.length - 1);
+  return (sorted[Math.floor(position)] + sorted[Math.ceil(position)]) / 2;
+}
+
+// The item for which `valueOf` is highest, or undefined if it is NaN for all.
+function highestItem(items, valueOf) {
+  const values = items.map(valueOf);
+  return items[values.indexOf(highest(values))];
+}
+
+// Blanks one brief spike that towers over everything else, so that it does not set a scale.
+// A burst in a line that is otherwise all but empty stays.
+function withoutSpike(values) {
+  const TOWERS = 10;
+  const peak = highest(values);
+  const isHigh = (value) => value > peak / TOWERS;
+  const first = values.findIndex(isHigh);
+  const end = values.findLastIndex(isHigh) + 1;
+  if (first < 0 || end - first > Math.max(2, values.length / 20)) return values;
+  const rest = values.slice().fill(NaN, first, end);
+  const isWorthSeeing = rest.filter((value) => value > 0).length >= 4 * (end - first) + 4;
+  return isWorthSeeing ? rest : values;
+}
+
+// Cuts the columns between two times into at most about `most` equal runs, so that they fit the
+// screen. `start` and `stop` count columns, and `from` and `to` are times.
+function cutIntoRuns({ width, count }, { from, to }, duration, most) {
+  const first = Math.floor(from / width);
+  // The last levels are read at the very end, where their column may only begin.
+  const end = to >= duration ? count : Math.min(count, Math.ceil(to / width));
+  const length = Math.max(1, Math.ceil((end - first) / Math.max(1, most)));
   const runs = [];
   for (let start = first - (first % length); start < end; start += length) {
     const stop = Math.min(count, start + length);
-    runs.push({ start, stop, from: start * width, to: Math.min(job.duration, stop * width) });
+    runs.push({ start, stop, from: start * width, to: Math.min(duration, stop * width) });
   }
   return runs;
 }
 
-// These skip gaps, which are null or NaN, and give null if there is nothing else.
-const known = (values) => Array.from(values).filter((value) => Number.isFinite(value));
-const fold = (combine) => (values) => {
-  const present = known(values);
-  return present.length ? present.reduce((a, b) => combine(a, b)) : null;
-};
-const lowest = fold(Math.min);
-const highest = fold(Math.max);
+const overRuns = (values, runs, combine) =>
+  runs.map(({ start, stop }) => combine(values.subarray(start, stop)));
 
-function average(values) {
-  const present = known(values);
-  return present.length ? present.reduce((a, b) => a + b) / present.length : null;
-}
+// The index of the run that holds the time, or -1.
+const runAt = (runs, time) =>
+  runs.findLastIndex(({ from, to }) => time !== null && from <= time && time <= to);
 
-// The last run can be shorter than the others.
-function averageOfRuns(values, runs) {
-  const seconds = runs.map(({ from, to }, i) => (values[i] === null ? null : to - from));
-  return average(seconds.map((length, i) => length && length * values[i])) / average(seconds);
-}
-
-function quantile(values, share) {
-  const sorted = known(values).sort((a, b) => a - b);
-  const position = share * (sorted.length - 1);
-  return average([sorted[Math.floor(position)], sorted[Math.ceil(position)]]);
-}
-
-// One array of values for each line of the heat map.
-function decodeLayer(map, name) {
-  const digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  const { unit, cells } = map.layers[name];
-  const values = new Float32Array(cells.length / 2).map((_, i) => {
-    const code = 64 * digits.indexOf(cells[2 * i]) + digits.indexOf(cells[2 * i + 1]);
-    return code < 2 ? [NaN, 0][code] : unit * 2 ** ((code - 2) / map.codesPerDoubling);
-  });
-  return map.lines.map((_, line) => values.subarray(line * map.columns, (line + 1) * map.columns));
+// The stretches of time in which any of the gaps lies.
+function joinGaps(gaps) {
+  const joined = [];
+  for (const { from, to } of gaps.toSorted((a, b) => a.from - b.from)) {
+    const last = joined.at(-1);
+    if (last?.to >= from) last.to = Math.max(last.to, to);
+    else joined.push({ from, to });
+  }
+  return joined;
 }

@@ -1,230 +1,280 @@
-// Tasks by time. Where tasks outnumber the pixels, a band shows the highest of its tasks.
+// Tasks or nodes by time. Where they are too many to see, the map starts with bands, and choosing
+// a band, a search or a finding's link opens a window of single rows. A chosen row gets own curves.
 
-const HEAT_COLOURS = ["#fdf6dc", "#fbd98b", "#f5a150", "#df5c36", "#a81e3a", "#4f0c3f"];
-const HEAT_LAYERS = [
-  { name: "cpu", label: "CPU", unit: units.percent, combine: average, what: "of one CPU" },
-  {
-    name: "cpuPeak",
-    label: "CPU peaks",
-    unit: units.percent,
-    combine: highest,
-    what: "of one CPU",
-  },
-  { name: "memory", label: "Memory", unit: units.bytes, combine: highest, what: "resident" },
-  { name: "io", label: "I/O", unit: units.rate, combine: average, what: "read and written" },
-];
 const TALLEST_MAP = 400;
-const THINNEST_BAND = 4;
+const THINNEST_ROW = 4;
+const TALLEST_ROW = 18;
 const NARROWEST_CELL = 7;
+const ROWS_IN_WINDOW = 22;
+const CURVE_HEIGHT = 72;
 
-const heatPalette = Array.from({ length: 101 }, (_, percent) => {
-  const position = (percent / 100) * (HEAT_COLOURS.length - 1);
-  const below = Math.min(Math.floor(position), HEAT_COLOURS.length - 2);
-  const channel = (colour, i) => parseInt(HEAT_COLOURS[colour].substr(1 + 2 * i, 2), 16);
-  const mix = (i) =>
-    channel(below, i) + (channel(below + 1, i) - channel(below, i)) * (position - below);
-  return `rgb(${[0, 1, 2].map((i) => Math.round(mix(i)))})`;
-});
+// Cuts a name that does not fit the axis at its first dot, and then from the front.
+function fitLabel(label) {
+  const fits = (text) => textWidth(text) <= axisWidth() - 8;
+  if (fits(label)) return label;
+  let rest = label.split(".")[0];
+  if (fits(rest)) return rest;
+  while (!fits(`…${rest}`)) rest = rest.slice(1);
+  return `…${rest}`;
+}
 
-// Each line's short label and long name, and whether a finding names one of its tasks.
-function describeLines(map) {
-  const onlySteps = new Map();
-  for (const { lane, name } of steps) onlySteps.set(lane, onlySteps.has(lane) ? null : name);
-  const onlyStep = (lane) => onlySteps.get(lane);
-  const isShell = (lane) => /\D/.test(onlyStep(lane) ?? "");
-  const hasOneLane = map.lines.every(([lane]) => lane === map.lines[0][0] || isShell(lane));
-  const named = job.flags.flatMap(({ step, tasks }) => {
-    const lane = steps.find(({ name }) => name === step)?.lane;
-    return tasks.length ? [{ lane, tasks }] : [];
-  });
-  return map.lines.map(([lane, task, lastLane, lastTask, node]) => {
-    const step = hasOneLane ? null : onlyStep(lane);
-    const isOne = lane === lastLane && task === lastTask;
-    const tasks = isOne ? `task ${task}` : `tasks ${task} to ${lastTask}`;
-    const name = isShell(lane)
-      ? `the ${onlyStep(lane)} step`
-      : step
-        ? `${tasks} of step ${step}`
-        : tasks;
-    return {
-      label: isShell(lane) ? onlyStep(lane) : step ? `${step}.${task}` : `${task}`,
-      name: node ? `${name} on ${node}` : name,
-      isOne,
-      isShell: isShell(lane),
-      // In a lane of several steps, the step depends on the time.
-      laneToAsk: hasOneLane || onlyStep(lane) || !isOne ? null : lane,
-      isNamed: named.some(
-        (flag) =>
-          flag.lane === lane &&
-          flag.tasks.some((id) => id >= task && (id <= lastTask || lastLane > lane)),
-      ),
-    };
+// A chart for each layer of one row. Returns the panels.
+function addCurves(map, row, parent) {
+  const drawn = map.layers.filter((name) => !LAYERS[name].isPeaksOf);
+  return drawn.map((name) => {
+    const { label, unit, what, peaks = name, combine } = LAYERS[name];
+    const { job, columns } = map;
+    const mean = row.values(name);
+    const line = { job, columns, label: "", colour: job.colour, gaps: gapsOf(map, row) };
+    const eachColumn = `${combine === highest ? "peak" : "mean"} of each ${timeText(columns.width)}`;
+    return addLines(
+      {
+        id: `${parent.id}-${name}`,
+        title: label,
+        subtitle: columns.width > 1 ? `${what}, ${eachColumn}` : what,
+        unit,
+        height: CURVE_HEIGHT,
+        hugsValues: name === "power",
+        lines: [{ ...line, low: mean, mean, high: row.values(peaks), totals: row.totals(name) }],
+      },
+      parent,
+    );
   });
 }
 
-function addHeatMap(map) {
-  const lines = describeLines(map);
-  const mostBands = TALLEST_MAP / THINNEST_BAND;
-  let layer, values;
-  let runs = [],
-    cells = [],
-    top = 1,
-    summary = "";
-  let linesPerBand = Math.ceil(lines.length / mostBands);
-  let isPointedAt = false;
-
-  const bandCount = () => Math.ceil(lines.length / linesPerBand);
-  const bandHeight = () =>
-    Math.max(THINNEST_BAND, Math.min(18, Math.floor(TALLEST_MAP / bandCount())));
-  const inBand = (items, band) => items.slice(band * linesPerBand, (band + 1) * linesPerBand);
-  const scaleTop = element("span", "");
-  const ramp = element("i", "ramp");
-  ramp.style.background = `linear-gradient(to right, ${HEAT_COLOURS})`;
-
-  function summarize() {
-    const means = cells.map((line) => averageOfRuns(line, runs));
-    const ofTasks = means.filter((_, line) => !lines[line].isShell);
-    const most = highest(ofTasks);
-    if (known(ofTasks).length < 2 || lines.some(({ isOne }) => !isOne)) return "";
-    return (
-      `Highest on average: ${lines[means.indexOf(most)].name}, ${withUnit(most, layer.unit)} ` +
-      `(median ${withUnit(quantile(ofTasks, 0.5), layer.unit)})`
+// The box under a map that holds the curves of its chosen row.
+function createDetails(map, id, onClose) {
+  const box = Object.assign(element("section", "details"), { id, hidden: true });
+  let curves = [];
+  function show(row) {
+    for (const curve of curves) curve.remove();
+    box.hidden = !row;
+    if (!row) return;
+    const name = map.kind === "task" ? row.fullName.replace(/^t/, "T") : `Node ${row.name}`;
+    box.replaceChildren(
+      element("div", "heading", element("h2", "", name), button("Close", onClose)),
     );
+    curves = addCurves(map, row, box);
+  }
+  return { box, show };
+}
+
+function createSearch(map, onFound) {
+  const placeholder = map.kind === "task" ? "Find a task or node" : "Find a node";
+  const input = Object.assign(element("input", ""), { type: "search", placeholder });
+  const answer = Object.assign(element("span", "answer"), { role: "status" });
+  const absence =
+    map.rows.length < map.rowCount
+      ? `Not among the ${countText(map.rows.length)} rows of this page. Report on its node with -N.`
+      : "Not found.";
+  input.ariaLabel = placeholder;
+  input.addEventListener("input", () => answer.replaceChildren());
+  input.addEventListener("keydown", ({ key }) => {
+    if (key !== "Enter" || !input.value.trim()) return;
+    const row = findRow(map, input.value);
+    if (row) onFound(row);
+    else answer.textContent = absence;
+  });
+  return element("span", "controls", input, answer);
+}
+
+// `group` has the layer and the scale, which maps side by side share.
+function addHeatMap(map, group) {
+  const { job, kind, rows, bands } = map;
+  const id = isComparison ? `${kind}s-${job.index}` : `${kind}s`;
+  const details = createDetails(map, `${id}-chosen`, () => {
+    chooseRow(null);
+    panel.plot.over.focus({ preventScroll: true });
+  });
+  let windowStart = null; // The place of the window's first row, or null for the whole map.
+  let chosen = null;
+  let shown, runs, cells, rowHeight;
+
+  const layerName = () => (map.layers.includes(group.layerName) ? group.layerName : map.layers[0]);
+  const showsBands = () => bands.length > 0 && windowStart === null;
+  const isMarked = (row) => row.findings.some(({ name }) => LAYER_OF_FLAG[name] === layerName());
+  const indexAtCursor = () => Math.min(shown.length - 1, Math.floor(cursor.depth * shown.length));
+  const depthOf = (index) => (index + 0.5) / shown.length;
+
+  function prepare() {
+    const whole = [...(bands.length ? bands : rows), ...map.lostRows];
+    shown = windowStart === null ? whole : rows.slice(windowStart, windowStart + ROWS_IN_WINDOW);
+    const columns = showsBands() ? map.bandColumns : map.columns;
+    runs = cutIntoRuns(columns, view, job.duration, plotWidth() / NARROWEST_CELL);
+    cells = shown.map((row) =>
+      overRuns(row.values(layerName()), runs, LAYERS[layerName()].combine),
+    );
+    rowHeight = clamp(Math.floor(group.tallest / shown.length), THINNEST_ROW, TALLEST_ROW);
+    return { height: shown.length * rowHeight + FONT_SIZE / 2 };
   }
 
-  function refresh(plot) {
-    runs = visibleRuns(map.width, map.columns, (plot.width - AXIS_WIDTH) / NARROWEST_CELL);
-    cells = values.map((line) =>
-      runs.map(({ start, stop }) => layer.combine(line.subarray(start, stop))),
-    );
-    // A scale that ended at a burst on start-up would leave all else one colour.
-    const share = layer.combine === average ? 0.95 : 1;
-    top =
-      highest(cells.map((line) => quantile(line, share))) ||
-      highest(cells.map(highest)) ||
-      layer.unit(0).size;
-    const isCut = cells.some((line) => highest(line) > top);
-    scaleTop.textContent = `${withUnit(top, layer.unit)}${isCut ? " or more" : ""} ${layer.what}`;
-    summary = summarize();
-    plot.setSize({ width: plot.width, height: bandCount() * bandHeight() + 34 });
-    plot.setData(plot.data);
-  }
-
-  function drawBands(plot) {
-    const { ctx, bbox } = plot;
-    const edge = (time) =>
-      Math.round(plot.valToPos(Math.max(view.from, Math.min(view.to, time)), "x", true));
-    const level = (band) => Math.round(bbox.top + (band * bbox.height) / bandCount());
-    const gap = bandHeight() >= 10 ? Math.round(uPlot.pxRatio) : 0;
-    ctx.save();
-    for (let band = 0; band < bandCount(); band++) {
-      const members = inBand(cells, band);
-      const y = level(band),
-        height = level(band + 1) - y - gap;
-      runs.forEach(({ from, to }, run) => {
-        const value = highest(members.map((line) => line[run]));
-        if (value === null) return;
-        ctx.fillStyle = heatPalette[Math.round(100 * Math.min(1, value / top))];
-        ctx.fillRect(edge(from), y, edge(to) - edge(from), height);
+  function draw(plot) {
+    const { bbox } = plot;
+    const palette = heatPalette();
+    const { bottom, top } = group.scale(layerName());
+    const edges = runs.map(({ from, to }) => [xOf(plot, from), xOf(plot, to)]);
+    const level = (index) => Math.round(bbox.top + (index * bbox.height) / shown.length);
+    shown.forEach((row, index) => {
+      const y = level(index);
+      const height = level(index + 1) - y - (rowHeight >= 10 ? Math.round(pixels(1)) : 0);
+      for (const gap of gapsOf(map, row)) drawHatching(plot, gap, y, height, "ink");
+      cells[index].forEach((value, run) => {
+        if (Number.isNaN(value)) return;
+        const fill = palette[Math.round(100 * clamp((value - bottom) / (top - bottom), 0, 1))];
+        drawBox(plot, fill, edges[run][0], y, edges[run][1] - edges[run][0], height);
       });
-      if (!inBand(lines, band).some(({ isNamed }) => isNamed)) continue;
-      const x = bbox.left + bbox.width + 3 * uPlot.pxRatio,
-        size = 5 * uPlot.pxRatio;
-      ctx.fillStyle = ALARM;
-      ctx.fill(new Path2D(`M${x} ${y + height / 2} l${1.8 * size} ${-size} v${2 * size} z`));
-    }
-    ctx.restore();
+      if (isMarked(row))
+        drawPointer(plot, bbox.left + bbox.width + pixels(4), y + height / 2, "alarm", 90);
+    });
+    drawEvents(plot, job);
+    const index = shown.findIndex((row) => row === chosen || row.members?.includes(chosen));
+    if (index >= 0)
+      withStyle(plot, { strokeStyle: colour("blue"), lineWidth: pixels(2) }, (ctx) =>
+        ctx.strokeRect(bbox.left, level(index), bbox.width, level(index + 1) - level(index)),
+      );
   }
 
-  function read(plot) {
-    const run = runAtCursor(plot, runs);
-    if (run < 0 || !isPointedAt) return [element("span", "hint", summary)];
-    const band = Math.max(
-      0,
-      Math.min(bandCount() - 1, Math.floor(plot.posToVal(plot.cursor.top, "y"))),
+  const rowCursor = element("div", "row-cursor");
+
+  function read() {
+    rowCursor.hidden = cursor.panel?.id !== id;
+    if (rowCursor.hidden) return [element("span", "hint", describeHighest(map, layerName()))];
+    const index = indexAtCursor();
+    const row = shown[index];
+    rowCursor.style.top = `${(100 * index) / shown.length}%`;
+    rowCursor.style.height = `${100 / shown.length}%`;
+    const run = runAt(runs, cursor.time);
+    const value = cells[index][run];
+    // In a row of several steps, the step depends on the time.
+    const changesStep = kind === "task" && row.task !== undefined && row.step === undefined;
+    const step = changesStep && stepsAt(job, cursor.time).find(({ lane }) => lane === row.lane);
+    const isMissing = gapsOf(map, row).some(
+      ({ from, to }) => from <= cursor.time && cursor.time <= to,
     );
-    const members = inBand(cells, band).map((line) => line[run]);
-    const value = highest(members);
-    const { name, laneToAsk } = inBand(lines, band)[members.indexOf(value)];
-    const step = stepsAt(cursorTime(plot)).find(({ lane }) => lane === laneToAsk);
+    const absence = isMissing ? "samples missing" : "no sample";
     return [
-      step ? `step ${step.name}, ` : "",
-      `${name}, ${spanText(runs[run])}: `,
-      element("b", "", value === null ? "no sample" : withUnit(value, layer.unit)),
+      `${step ? `step ${step.name}, ` : ""}${row.fullName}${run < 0 ? "" : `, ${spanText(runs[run])}`}: `,
+      strong(Number.isFinite(value) ? withUnit(value, LAYERS[layerName()].unit) : absence),
     ];
   }
 
-  function choose(choice) {
-    layer = choice;
-    values = decodeLayer(map, layer.name);
-    buttons.forEach((button, i) => button.setAttribute("aria-pressed", HEAT_LAYERS[i] === layer));
+  function moveWindow(start) {
+    windowStart = start === null ? null : clamp(start, 0, rows.length - ROWS_IN_WINDOW);
+    panel.refresh();
   }
 
-  const buttons = HEAT_LAYERS.map((choice) => {
-    const button = element("button", "", choice.label);
-    button.addEventListener("click", () => {
-      choose(choice);
-      panel.refresh();
-    });
-    return button;
-  });
-  choose(HEAT_LAYERS[0]);
+  function chooseRow(row) {
+    chosen = row;
+    details.show(row);
+    const needsWindow = row && bands.length > 0 && !shown.includes(row);
+    moveWindow(needsWindow ? row.place - ROWS_IN_WINDOW / 2 : windowStart);
+    if (row) moveCursor({ depth: depthOf(shown.indexOf(row)) });
+  }
 
-  function labelledBands() {
-    const stride = [1, 2, 5, 10].find((count) => count * bandHeight() >= (count > 1 ? 24 : 13));
-    return Array.from({ length: Math.ceil(bandCount() / stride) }, (_, i) => i * stride + 0.5);
+  // A band opens at the row that gave it its colour.
+  function choose() {
+    const row = shown[indexAtCursor()];
+    const column = Math.floor(cursor.time / map.columns.width);
+    const valueOf = (member) => member.values(layerName())[column] || 0;
+    const target = row.members ? highestItem(row.members, valueOf) : row;
+    if (target && !target.gap) chooseRow(target);
+  }
+
+  function stepRow(count) {
+    const index = indexAtCursor() + count;
+    if (windowStart !== null && !shown[index]) moveWindow(windowStart + count);
+    else moveCursor({ depth: depthOf(clamp(index, 0, shown.length - 1)) });
+  }
+
+  const windowControls = element(
+    "span",
+    "controls",
+    button("Previous", () => moveWindow(windowStart - ROWS_IN_WINDOW)),
+    button("Next", () => moveWindow(windowStart + ROWS_IN_WINDOW)),
+    button(`All ${kind}s`, () => moveWindow(null)),
+  );
+
+  function key() {
+    windowControls.hidden = windowStart === null;
+    const offer = showsBands() ? `a band for its ${kind}s` : "a row for its own curves";
+    return [
+      describeHeatScale(group.scale(layerName()), layerName(), cells),
+      shown.some(isMarked) && entry(symbol("mark", "alarm"), "named in a finding"),
+      showsBands() && entry(`A band shows the highest of ${countText(map.rowsPerBand)} ${kind}s`),
+      element("span", "entry on-screen", `Choose ${offer}`),
+      shown.some((row) => gapsOf(map, row).length > 0) &&
+        entry(symbol("hatching", "ink"), "samples missing"),
+    ].filter(Boolean);
+  }
+
+  function labelledRows() {
+    const stride = [1, 2, 5, 10].find((count) => count * rowHeight >= (count > 1 ? 20 : 12));
+    return shown.map((_, index) => index + 0.5).filter((_, index) => index % stride === 0);
   }
 
   const panel = addPanel({
-    id: "heat-map",
-    title: "Tasks",
-    subtitle: "",
-    height: 100,
-    controls: [element("span", "choices", ...buttons)],
+    id,
+    title: kind === "task" ? "Tasks" : "Nodes",
+    subtitle: isComparison ? `of ${job.title}` : "",
+    controls: [group.createChoices(map), createSearch(map, chooseRow), windowControls],
     options: {
-      scales: { y: { dir: -1, range: () => [0, bandCount()] } },
-      axes: [
-        timeAxis,
-        {
-          ...axisStyle,
-          size: AXIS_WIDTH - 20,
-          label: "Task",
-          labelSize: 20,
-          labelFont: axisStyle.font,
-          grid: { show: false },
-          splits: labelledBands,
-          values: (_, bands) => bands.map((band) => inBand(lines, Math.floor(band))[0].label),
-        },
-      ],
-      hooks: { draw: [drawBands, drawMarks] },
+      headroom: FONT_SIZE / 2,
+      scale: { dir: -1, range: () => [0, shown.length] },
+      axis: {
+        splits: labelledRows,
+        values: (_, places) => places.map((place) => fitLabel(shown[Math.floor(place)].label)),
+      },
     },
-    refresh,
-    read,
+    keys: {
+      ArrowUp: () => stepRow(-1),
+      ArrowDown: () => stepRow(1),
+      PageUp: () => stepRow(-ROWS_IN_WINDOW),
+      PageDown: () => stepRow(ROWS_IN_WINDOW),
+      Enter: choose,
+    },
+    ...{ prepare, draw, read, key, choose },
   });
-  panel.plot.over.addEventListener("pointerenter", () => {
-    isPointedAt = true;
-  });
-  panel.plot.over.addEventListener("pointerleave", () => {
-    isPointedAt = false;
-  });
+  panel.plot.over.append(rowCursor);
+  panel.section.classList.add("map");
+  panel.section.after(details.box);
 
-  const key = element("div", "key", element("span", "", "0", ramp, scaleTop));
-  if (lines.some(({ isNamed }) => isNamed))
-    key.append(element("span", "", element("i", "pointer"), "named in a finding"));
-  if (linesPerBand > 1) {
-    const box = Object.assign(element("input", ""), { type: "checkbox" });
-    box.addEventListener("change", () => {
-      linesPerBand = box.checked ? 1 : Math.ceil(lines.length / mostBands);
-      panel.refresh();
-    });
-    key.append(
-      element(
-        "label",
-        "",
-        box,
-        `Show all ${lines.length} rows, not the highest of each ${linesPerBand}`,
-      ),
-    );
+  function reveal(row, wantedLayer) {
+    group.chooseLayer(wantedLayer);
+    chooseRow(row);
+    panel.section.scrollIntoView();
+    panel.plot.over.focus({ preventScroll: true });
+    moveCursor({ panel, time: timeOrMiddle() });
   }
-  panel.section.append(key);
+  return { map, reveal };
+}
+
+// The maps of one kind, one for each job that has it. Returns what addHeatMap() gives for each.
+function addHeatMaps(maps) {
+  const buttons = [];
+  const group = {
+    layerName: maps[0]?.layers[0],
+    tallest: isComparison ? TALLEST_MAP / 2 : TALLEST_MAP,
+    scale: remembered((name) =>
+      fitHeatScale(
+        maps.filter(({ layers }) => layers.includes(name)),
+        name,
+      ),
+    ),
+    chooseLayer(name) {
+      group.layerName = name;
+      for (const choice of buttons) choice.ariaPressed = choice.value === name;
+      for (const panel of panels) panel.refresh();
+    },
+    createChoices({ layers }) {
+      const choices = layers.map((name) =>
+        Object.assign(
+          button(LAYERS[name].label, () => group.chooseLayer(name)),
+          { value: name, ariaPressed: name === group.layerName },
+        ),
+      );
+      buttons.push(...choices);
+      return element("span", "controls", ...choices);
+    },
+  };
+  return maps.map((map) => addHeatMap(map, group));
 }

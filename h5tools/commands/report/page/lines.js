@@ -1,146 +1,201 @@
 // Quantities over time: a line for the mean, in a band from the lowest value to the highest.
+//
+// A line has a job, a label, a colour, `gaps`, and a low, mean and high value for its `columns`.
+// It may have its exact `peak` with its time, its `totals` over the whole job, and what was `held`.
 
-const BLUE = "#1f66b5";
-const ORANGE = "#d9690f";
 const NARROWEST_POINT = 3;
+const HEADROOM = 12;
+// A request further above the use than this would flatten the line, and stays off the scale.
+const FURTHEST_REQUEST = 10;
+const REQUEST_DASHES = [8, 4];
 
-const CHARTS = [
-  {
-    id: "cpu",
-    title: "CPU",
-    subtitle: "in use by all tasks",
-    unit: units.cpus,
-    series: [["cpu", "", BLUE]],
-  },
-  {
-    id: "memory",
-    title: "Memory",
-    subtitle: "resident in all tasks",
-    unit: units.bytes,
-    series: [["memory", "", "#7545b0"]],
-  },
-  {
-    id: "io",
-    title: "I/O",
-    subtitle: "by all tasks",
-    unit: units.rate,
-    series: [
-      ["read", "read", BLUE],
-      ["write", "written", ORANGE],
-    ],
-  },
-  {
-    id: "filesystem",
-    title: "File system",
-    subtitle: "of the whole nodes",
-    unit: units.rate,
-    series: [
-      ["filesystemRead", "read", BLUE],
-      ["filesystemWrite", "written", ORANGE],
-    ],
-  },
-  {
-    id: "network",
-    title: "Network",
-    subtitle: "of the whole nodes",
-    unit: units.rate,
-    series: [
-      ["networkIn", "in", BLUE],
-      ["networkOut", "out", ORANGE],
-    ],
-  },
-  {
-    id: "power",
-    title: "Power",
-    subtitle: "of the whole nodes",
-    unit: units.watts,
-    series: [["power", "", "#1d8560"]],
-  },
-];
-
-// The highs, lows and means of the runs.
-function condense({ low, mean, high }, runs) {
-  const over = (values, combine) =>
-    runs.map(({ start, stop }) => combine(values.slice(start, stop)));
-  return [
-    over(high.length ? high : mean, highest),
-    over(low.length ? low : mean, lowest),
-    over(mean, average),
-  ];
+// The mean and the peak of what is in view, which do not depend on the window's width.
+function totalsInView({ job, columns, mean, high, totals }) {
+  if (totals) return totals;
+  const runs = cutIntoRuns(columns, view, job.duration, Infinity);
+  const inView = (values) => runs.map(({ start }) => values[start]);
+  return {
+    mean: average(inView(mean), (index) => runs[index].to - runs[index].from),
+    peak: highest(inView(high)),
+  };
 }
 
-function addLines({ id, title, subtitle, unit, series }) {
-  const { width, mean } = job.series[series[0][0]];
-  let runs = [],
-    condensed = [],
-    scale = unit(0);
+// A line as it fits the screen.
+function condense(line) {
+  const runs = cutIntoRuns(line.columns, view, line.job.duration, plotWidth() / NARROWEST_POINT);
+  return {
+    line,
+    runs,
+    highs: overRuns(line.high, runs, highest),
+    lows: overRuns(line.low, runs, lowest),
+    means: overRuns(line.mean, runs, average),
+    totals: totalsInView(line),
+  };
+}
 
-  function refresh(plot) {
-    runs = visibleRuns(width, mean.length, (plot.width - AXIS_WIDTH) / NARROWEST_POINT);
-    condensed = series.map(([name]) => condense(job.series[name], runs));
-    scale = unit(highest(condensed.map(([highs]) => highest(highs))));
-    // A value holds for its whole run, so it stands at both ends.
-    const atBothEnds = (values) =>
-      values.flatMap((value) => Array(2).fill(value === null ? null : value / scale.size));
-    plot.setData([runs.flatMap(({ from, to }) => [from, to]), ...condensed.flat().map(atBothEnds)]);
-  }
-
-  function read(plot) {
-    const run = runAtCursor(plot, runs);
-    const entries = condensed.map(([highs, , means], i) => {
-      const [, label, colour] = series[i];
-      const swatch = element("i", "swatch");
-      swatch.style.background = colour;
-      const value = withUnit(run < 0 ? averageOfRuns(means, runs) : means[run], unit);
-      const peak = withUnit(run < 0 ? highest(highs) : highs[run], unit);
-      return element(
-        "span",
-        "entry",
-        swatch,
-        `${label} ${run < 0 ? "mean " : ""}`,
-        element("b", "", value),
-        peak === value ? "" : `, peak ${peak}`,
-      );
-    });
-    return run < 0 ? entries : [element("span", "hint", spanText(runs[run])), ...entries];
-  }
-
-  addPanel({
-    id,
-    title,
-    subtitle,
-    height: series.some(([name]) => highest(job.series[name].mean) > 0) ? 140 : 64,
-    options: {
-      scales: { y: { range: (_, low, high) => [0, high > 0 ? 1.05 * high : 1] } },
-      axes: [
-        timeAxis,
-        {
-          ...axisStyle,
-          size: AXIS_WIDTH,
-          space: 24,
-          grid: { stroke: GRID, width: 1 },
-          values: (_, ticks) =>
-            ticks.map((tick) => quantityText(Number(tick.toPrecision(6)), scale.name)),
-        },
-      ],
-      series: [
-        {},
-        ...series.flatMap(([, , colour], i) =>
-          [
-            { stroke: `${colour}66`, width: 1 },
-            { stroke: "transparent" },
-            // The lower line is the wider, so that it shows where the two are equal.
-            { stroke: colour, width: series.length === 1 ? 1.5 : [2.25, 1.25][i] },
-          ].map((style) => ({ ...style, points: { show: false } })),
-        ),
-      ],
-      bands: series.map(([, , colour], i) => ({
-        series: [3 * i + 1, 3 * i + 2],
-        fill: `${colour}28`,
-      })),
-      hooks: { draw: id === "cpu" ? [drawMarks, labelStall] : [drawMarks] },
-    },
-    refresh,
-    read,
+// A value holds for its whole run, so it stands at both ends. uPlot wants one list of times.
+function plotData(curves, size) {
+  const runEdges = curves.flatMap(({ runs }) => runs.flatMap(({ from, to }) => [from, to]));
+  const edges = [...new Set([view.from, view.to, ...runEdges])].sort((a, b) => a - b);
+  const pieces = edges.slice(1).map((to, index) => [edges[index], to]);
+  const series = curves.flatMap(({ runs, highs, lows, means }) => {
+    const indices = pieces.map(([from, to]) => runAt(runs, (from + to) / 2));
+    const atBothEnds = (value) => Array(2).fill(Number.isFinite(value) ? value / size : null);
+    return [highs, lows, means].map((values) => indices.flatMap((run) => atBothEnds(values[run])));
   });
+  return [pieces.flat(), ...series];
+}
+
+function describeCurve({ line, runs, highs, means, totals }, unit) {
+  const run = runAt(runs, cursor.time);
+  const isAtRest = cursor.time === null;
+  const value = withUnit(isAtRest ? totals.mean : means[run], unit);
+  const peak = withUnit(isAtRest ? totals.peak : highs[run], unit);
+  return entry(
+    symbol("line", line.colour),
+    `${line.label} ${isAtRest ? "mean " : ""}`,
+    strong(value),
+    peak === value ? "" : `, peak ${peak}`,
+  );
+}
+
+function describeRequest({ held, colour, label }, unit, top) {
+  return entry(
+    symbol("dashes", isComparison ? colour : "ink"),
+    isComparison ? `${label} held ` : "Held: ",
+    `${held.isLowerBound ? "at least " : ""}${withUnit(held.value, unit)}`,
+    held.value > top ? ", above the scale" : "",
+  );
+}
+
+function describePeak(line, unit, showPeak) {
+  const { job, peak, label, colour } = line;
+  return entry(
+    symbol("peak", colour),
+    link(`Peak${label && ` ${label}`} ${withUnit(peak.value, unit)}`, () => showPeak(line)),
+    ` at ${clockText(job, peak.time)}, `,
+    peak.time > 0 ? `${timeText(peak.time)} after the start` : "the start",
+    peak.place ? `. ${peak.place}` : "",
+  );
+}
+
+function lineStyles(lines) {
+  // Of two lines the lower is the wider, so that it shows where they are equal.
+  const widthOf = (index) => (lines.length === 2 ? [2.25, 1.25][index] : 1.5);
+  const tint = (line, opacity) => () => colour(line.colour) + opacity;
+  return {
+    series: lines.flatMap((line, index) =>
+      [
+        { stroke: tint(line, isComparison ? "30" : "66"), width: 1 },
+        { stroke: "transparent" },
+        { stroke: tint(line, ""), width: widthOf(index) },
+      ].map((style) => ({ ...style, points: { show: false } })),
+    ),
+    bands: lines.map((line, index) => ({
+      series: [3 * index + 1, 3 * index + 2],
+      fill: tint(line, isComparison ? "14" : "28"),
+    })),
+  };
+}
+
+function addLines({ id, title, subtitle, unit, lines, height = 112, hugsValues }, parent) {
+  const gaps = lines.flatMap((line) => joinGaps(line.gaps).map((gap) => ({ ...gap, line })));
+  const requests = lines.filter(({ held }) => held?.value > 0);
+  const isFlat = !lines.some(({ high }) => highest(high) > 0) && requests.length === 0;
+  const usualTops = lines.map(({ high }) => highest(withoutSpike(high)));
+  let curves, multiple, range;
+  let showsAll = false;
+  let isCut = false;
+
+  function fitRange() {
+    const peaks = curves.map(({ highs }) => highest(highs));
+    const used = highest(showsAll ? peaks : peaks.map((peak, i) => Math.min(peak, usualTops[i])));
+    const held = requests.map((line) => line.held.value);
+    const isNear = (value) => showsAll || !(used > 0) || value <= FURTHEST_REQUEST * used;
+    const top = highest([used, ...held.filter(isNear)]) || unit(0).size;
+    // In a job's last seconds, the sum falls only because one node after another has ended.
+    const least = lowest(curves.flatMap(({ lows, means }) => [...lows.slice(0, -1), ...means]));
+    const bottom = hugsValues && least > top / 2 && least < top ? least - (top - least) / 10 : 0;
+    range = { bottom, top: top + (top - bottom) / 20 };
+    isCut = highest([...peaks, ...held]) > top;
+    multiple = unit(top);
+  }
+
+  function prepare() {
+    curves = lines.map(condense);
+    fitRange();
+    return { height: isFlat ? 40 : height, data: plotData(curves, multiple.size) };
+  }
+
+  function draw(plot) {
+    const { left, top, width, height: depth } = plot.bbox;
+    const yOf = (value) => Math.round(plot.valToPos(value / multiple.size, "y", true));
+    if (!isComparison) drawEvents(plot, lines[0].job);
+    for (const gap of gaps)
+      drawHatching(plot, gap, top, depth, isComparison ? gap.line.colour : "soft");
+    for (const { held, colour } of requests.filter((line) => line.held.value <= range.top)) {
+      const ends = [left, yOf(held.value), left + width, yOf(held.value)];
+      drawLine(plot, ends, isComparison ? colour : "ink", REQUEST_DASHES, 1.25);
+    }
+    for (const { line, runs, highs } of curves) {
+      const offScale = runs[highs.findIndex((value) => value > range.top)];
+      if (offScale)
+        drawPointer(plot, xOf(plot, (offScale.from + offScale.to) / 2), pixels(1), "alarm", 180);
+      else if (line.peak?.time >= view.from && line.peak.time <= view.to)
+        drawPointer(
+          plot,
+          xOf(plot, line.peak.time),
+          yOf(line.peak.value) - pixels(2),
+          line.colour,
+          0,
+        );
+    }
+  }
+
+  function read() {
+    const run = curves[0].runs[runAt(curves[0].runs, cursor.time)];
+    const entries = curves.map((curve) => describeCurve(curve, unit));
+    return run && !isComparison
+      ? [element("span", "entry hint", spanText(run)), ...entries]
+      : entries;
+  }
+
+  function showPeak({ peak, columns }) {
+    zoomTo(peak.time - 20 * columns.width, peak.time + 20 * columns.width);
+    panel.plot.over.focus();
+    moveCursor({ time: peak.time, panel });
+  }
+
+  const scaleButton = button("Whole scale", () => {
+    showsAll = !showsAll;
+    panel.refresh();
+    scaleButton.focus();
+  });
+
+  function key() {
+    scaleButton.ariaPressed = showsAll;
+    const spike = highest(curves.map(({ highs }) => highest(highs)));
+    return [
+      ...requests.map((line) => describeRequest(line, unit, range.top)),
+      ...lines.filter(({ peak }) => peak).map((line) => describePeak(line, unit, showPeak)),
+      spike > range.top &&
+        entry(symbol("spike", "alarm"), `${withUnit(spike, unit)}, above the scale`),
+      gaps.length > 0 && entry(symbol("hatching", "soft"), "some samples are missing"),
+      range.bottom > 0 && entry("The scale does not start at 0"),
+      (isCut || showsAll) && scaleButton,
+    ].filter(Boolean);
+  }
+
+  const options = {
+    ...lineStyles(lines),
+    headroom: HEADROOM,
+    scale: { range: () => [range.bottom / multiple.size, range.top / multiple.size] },
+    axis: {
+      space: 24,
+      grid: { stroke: () => colour("grid"), width: 1 },
+      values: (_, ticks) => ticks.map((tick) => tickText(tick, multiple.name)),
+    },
+  };
+  const panel = addPanel({ id, title, subtitle, options, prepare, draw, read, key }, parent);
+  return panel;
 }

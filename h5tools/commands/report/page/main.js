@@ -1,18 +1,67 @@
-if (job.duration) {
-  addSteps();
-  if (job.heatMap) addHeatMap(job.heatMap);
-  const absent = [];
-  for (const chart of CHARTS) {
-    const series = chart.series.filter(([name]) => name in job.series);
-    if (series.length) addLines({ ...chart, series });
-    else absent.push(chart.title);
-  }
+// Puts the charts on the page, and ties the findings to them.
+
+const MOST_GAPS_NAMED = 6;
+const MOST_LINKS = 8;
+
+function describeGap({ step, node, from, isWhole }) {
+  const place = `Step ${step}${node ? ` on ${node}` : ""}`;
+  return isWhole ? `${place}: no samples` : `${place}: samples end at ${timeText(from)}`;
+}
+
+// The key to the marks that run through a job's charts.
+function describeEvents({ title, gaps, stalledAt, held }) {
+  const more = gaps.length - MOST_GAPS_NAMED;
+  const events = [
+    ...gaps.slice(0, MOST_GAPS_NAMED).map((gap) => [symbol("hatching", "ink"), describeGap(gap)]),
+    more > 0 && ["", "And more such"],
+    stalledAt !== null && [symbol("moment", "alarm"), `Work stopped at ${timeText(stalledAt)}`],
+    held.seconds > 0 &&
+      held.seconds < timeEnd && [symbol("limit", "ink"), `Time limit ${timeText(held.seconds)}`],
+  ];
+  return events
+    .filter(Boolean)
+    .map(([mark, text]) => entry(mark, isComparison ? `${title}. ` : "", text));
+}
+
+// Under each finding, links to the tasks that it names. The one that its text starts with is first.
+function linkFindings({ map, reveal }) {
+  const items = document.querySelectorAll(`[data-job="${map.job.index}"] .flag`);
+  map.job.findings.forEach((finding, index) => {
+    const leader = Number(items[index].querySelector("p").textContent.match(/^Task (\d+)/)?.[1]);
+    const links = map.rows
+      .filter((row) => row.findings.includes(finding))
+      .sort((a, b) => (b.task === leader) - (a.task === leader))
+      .slice(0, MOST_LINKS)
+      .map((row) => link(row.name, () => reveal(row, LAYER_OF_FLAG[finding.name])));
+    if (links.length) items[index].append(element("p", "links on-screen", "Show", ...links));
+  });
+}
+
+function addAllCharts() {
+  const mapsOf = (kind) => jobs.map((job) => readMap(job, kind)).filter(Boolean);
+  const [taskMaps, nodeMaps] = [mapsOf("task"), mapsOf("node")];
+  const labels = [...taskMaps, ...nodeMaps].flatMap(({ rows }) => rows.map(({ label }) => label));
+  longestLabel = textWidth(highestItem(labels, ({ length }) => length) ?? "");
+
+  addStrip();
+  chartArea.append(
+    Object.assign(element("div", "key", ...jobs.flatMap(describeEvents)), { id: "events" }),
+  );
+  const addTasks = () => addHeatMaps(taskMaps).forEach(linkFindings);
+  if (!isComparison) addTasks();
+  const absent = addCharts(nodeMaps[0]);
+  if (isComparison) addTasks();
+  addHeatMaps(nodeMaps);
+
   const notes = [
     "A line is the mean, and its shaded band reaches from the lowest value to the peak.",
-    "Dashed lines mark where steps start and end.",
+    "Upright dotted lines mark where steps start and end.",
+    absent.length ? `Not recorded: ${absent.join(", ")}.` : "",
   ];
-  if (absent.length) notes.push(`Not recorded: ${absent.join(", ")}.`);
-  document.getElementById("charts").append(element("p", "notes", notes.join(" ")));
-  zoomOut();
-  addEventListener("resize", () => zoomTo(view.from, view.to));
+  chartArea.append(element("p", "notes", notes.join(" ")));
+  layOutPanels();
+  onLayoutChange(layOutPanels);
+  addEventListener("beforeprint", hideCursor);
 }
+
+if (jobs.length > 0) addAllCharts();

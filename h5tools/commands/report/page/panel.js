@@ -1,152 +1,142 @@
-// What all charts share: a heading with a read-out, the time axis, the cursor and the zoom.
+// The frame of every chart: a heading with a read-out, a plot on the shared time axis, and a key.
 
-const INK = "#1c2430";
-const SOFT_INK = "#5b6675";
-const GRID = "#e6e9ee";
-const ALARM = "#c2261f";
-const FONT = "system-ui, sans-serif";
-const AXIS_WIDTH = 84;
-const RIGHT_MARGIN = 24;
-const SHORTEST_VIEW = 4;
+const RIGHT_MARGIN = 20;
+const TIME_AXIS_HEIGHT = 26;
+const NARROWEST_AXIS = 84;
 
-const panels = [];
+const chartArea = document.getElementById("charts");
 
-function zoomTo(from, to) {
-  view.from = Math.max(0, Math.min(from, job.duration - SHORTEST_VIEW));
-  view.to = Math.min(job.duration, Math.max(to, view.from + SHORTEST_VIEW));
-  document.body.classList.toggle("zoomed", view.to - view.from < job.duration);
-  for (const panel of panels) panel.refresh();
-}
-
-const zoomOut = () => zoomTo(0, job.duration);
-
-function zoomToSelection(plot) {
-  const { left, width } = plot.select;
-  plot.setSelect({ width: 0, height: 0 }, false);
-  if (width > 2) zoomTo(plot.posToVal(left, "x"), plot.posToVal(left + width, "x"));
-}
+// All plots start at one edge, which leaves room for the longest of the maps' labels.
+let longestLabel = 0;
+const axisWidth = () =>
+  Math.ceil(clamp(longestLabel + 10, NARROWEST_AXIS, 0.3 * chartArea.clientWidth));
+const plotWidth = () => chartArea.clientWidth - axisWidth() - RIGHT_MARGIN;
 
 const axisStyle = {
-  stroke: SOFT_INK,
-  font: `12px ${FONT}`,
-  ticks: { stroke: GRID, size: 4 },
+  stroke: () => colour("soft"),
+  font: `${FONT_SIZE}px ${FONT}`,
+  ticks: { stroke: () => colour("grid"), size: 4 },
+  grid: { show: false },
   gap: 3,
 };
 
+// A label that would reach past the edge is left out.
+function timeLabel(time) {
+  const room = ((view.to - time) / viewLength()) * plotWidth() + RIGHT_MARGIN;
+  return textWidth(timeText(time)) / 2 <= room ? timeText(time) : null;
+}
+
 const timeAxis = {
   ...axisStyle,
-  size: 26,
-  space: 80,
-  grid: { show: false },
+  size: TIME_AXIS_HEIGHT,
+  // Times are longest where a long job is seen from close up.
+  space: () => (view.to > 100 * viewLength() ? 110 : 76),
   incrs: timeTicks,
-  values: (_, ticks) => ticks.map(timeText),
+  values: (_, ticks) => ticks.map(timeLabel),
 };
 
-// The second under the cursor, or null.
-function cursorTime(plot) {
-  return plot.cursor.left >= 0 ? plot.posToVal(plot.cursor.left, "x") : null;
+// A small picture in a key or a read-out. page.css draws each kind.
+function symbol(kind, colourName) {
+  const node = element("i", `symbol ${kind}`);
+  node.style.color = `var(--${colourName})`;
+  return node;
 }
 
-function runAtCursor(plot, runs) {
-  const time = cursorTime(plot);
-  return time === null ? -1 : runs.findIndex(({ to }) => time <= to);
+const entry = (...contents) => element("span", "entry", ...contents);
+const strong = (text) => element("b", "", text);
+
+function link(label, follow) {
+  const node = Object.assign(element("a", "", label), { href: "#charts" });
+  node.addEventListener("click", (event) => {
+    event.preventDefault();
+    follow();
+  });
+  return node;
 }
 
-function drawMark(plot, time, colour, dashes) {
-  const { ctx, bbox } = plot;
-  if (time <= view.from || time >= view.to) return;
-  const x = Math.round(plot.valToPos(time, "x", true)) + 0.5;
-  ctx.save();
-  ctx.strokeStyle = colour;
-  ctx.lineWidth = uPlot.pxRatio;
-  ctx.setLineDash(dashes.map((length) => length * uPlot.pxRatio));
-  ctx.beginPath();
-  ctx.moveTo(x, bbox.top);
-  ctx.lineTo(x, bbox.top + bbox.height);
-  ctx.stroke();
-  ctx.restore();
-}
-
-function drawText(plot, text, x, y, colour, align) {
-  const { ctx } = plot;
-  ctx.save();
-  ctx.font = `${12 * uPlot.pxRatio}px ${FONT}`;
-  ctx.fillStyle = colour;
-  ctx.textAlign = align;
-  ctx.textBaseline = "middle";
-  ctx.fillText(text, x, y);
-  ctx.restore();
-}
-
-// Where steps start and end, unless so many are in view that the lines would hide the data.
-function drawMarks(plot) {
-  const edges = new Set(steps.flatMap(({ start, end }) => [start, end]));
-  const margin = (view.to - view.from) / 200;
-  const visible = [...edges].filter((time) => time > view.from + margin && time < view.to - margin);
-  if (visible.length <= plot.width / 20)
-    for (const time of visible) drawMark(plot, time, "#7d8796", [3, 4]);
-  if (stalledAt !== undefined) drawMark(plot, stalledAt, ALARM, []);
-}
-
-function labelStall(plot) {
-  if (!(stalledAt > view.from && stalledAt < view.to)) return;
-  const x = plot.valToPos(stalledAt, "x", true) + 6 * uPlot.pxRatio;
-  drawText(plot, "work stopped", x, plot.bbox.top + 8 * uPlot.pxRatio, ALARM, "left");
-}
-
-// `refresh(plot)` follows each zoom or resize, and `read(plot)` gives the read-out's contents.
-function addPanel({ id, title, subtitle, height, options, refresh, read, controls = [] }) {
+// A `chart` has an id, a title, and optionally a subtitle, controls and options for uPlot. And:
+//   prepare()  follows each zoom or resize, and gives the plot's height and any data for uPlot
+//   draw(plot) adds to the canvas
+//   read()     gives the read-out's contents, and key() the key's
+//   choose()   and `keys`, if there, answer a click and further keys
+function addPanel(chart, parent = chartArea) {
+  const { id, title, subtitle = "", controls = [], options = {} } = chart;
   const readout = element("div", "readout");
-  const heading = element(
-    "div",
-    "heading",
-    element("h2", "", title),
-    element("span", "subtitle", subtitle),
-    ...controls,
-    readout,
-  );
-  const section = element("section", "panel", heading);
-  section.id = id;
-  document.getElementById("charts").append(section);
+  const key = element("div", "key");
+  const name = element("div", "name", element("h2", "", title), element("span", "hint", subtitle));
+  const heading = element("div", "heading", name, ...controls, readout);
+  const section = Object.assign(element("section", "panel", heading), { id });
+  parent.append(section);
 
-  const showValues = (plot) => readout.replaceChildren(...read(plot));
-  const plot = new uPlot(
-    {
-      width: section.clientWidth,
-      height,
-      padding: [8, RIGHT_MARGIN, 0, 0],
-      legend: { show: false },
-      series: [{}, {}],
-      ...options,
-      scales: { x: { time: false, range: () => [view.from, view.to] }, ...options.scales },
-      cursor: {
-        y: false,
-        points: { show: false },
-        drag: { setScale: false },
-        sync: {
-          key: "time",
-          filters: { pub: (type) => ["mousemove", "mouseleave"].includes(type) },
-        },
+  const series = [{}, ...(options.series ?? [{}])];
+  const noData = series.map(() => []);
+  let plot;
+
+  function createPlot(size, data) {
+    const y = { ...axisStyle, size: axisWidth, ...options.axis };
+    plot = new uPlot(
+      {
+        ...size,
+        padding: [options.headroom ?? 2, RIGHT_MARGIN, 0, 0],
+        legend: { show: false },
+        cursor: { show: false },
+        series,
+        bands: options.bands,
+        axes: [timeAxis, y],
+        scales: { x: { time: false, range: () => [view.from, view.to] }, y: options.scale },
+        hooks: { draw: [chart.draw] },
       },
-      hooks: { setSelect: [zoomToSelection], setCursor: [showValues], ...options.hooks },
-    },
-    [[0, job.duration], ...(options.series ?? [0, 0]).slice(1).map(() => [null, null])],
-    section,
-  );
-  plot.over.addEventListener("dblclick", zoomOut);
+      data,
+      section,
+    );
+    Object.assign(plot.over, { role: "application", ariaLabel: `${title} ${subtitle}` });
+    plot.over.append(element("div", "cursor"));
+    section.append(key);
+  }
 
-  const panel = {
-    id,
-    plot,
-    section,
-    refresh() {
-      plot.batch(() => {
-        plot.setSize({ width: section.clientWidth, height: plot.height });
-        refresh(plot);
-      });
-      showValues(plot);
-    },
-  };
-  panels.push(panel);
+  function showCursor() {
+    const { style } = plot.over.querySelector(".cursor");
+    style.display = cursor.time === null ? "none" : "block";
+    style.left = `${(100 * (cursor.time - view.from)) / viewLength()}%`;
+    // The read-out never shrinks while it is used, or the plot would jump under the pointer.
+    if (cursor.time !== null) readout.style.minHeight = `${readout.offsetHeight}px`;
+    readout.replaceChildren(...chart.read());
+  }
+
+  function refresh() {
+    const { height, data = [[0, timeEnd], ...noData.slice(1).map(() => [null, null])] } =
+      chart.prepare();
+    const size = { width: chartArea.clientWidth, height: height + TIME_AXIS_HEIGHT };
+    if (!plot) createPlot(size, data);
+    plot.batch(() => {
+      plot.setSize(size);
+      plot.setData(data);
+    });
+    key.replaceChildren(...(chart.key?.() ?? []));
+    showCursor();
+  }
+
+  function remove() {
+    panels.delete(panel);
+    plot.destroy();
+    section.remove();
+  }
+
+  refresh();
+  const panel = { ...chart, plot, section, readout, refresh, showCursor, remove };
+  followPointers(panel);
+  followKeys(panel);
+  panels.add(panel);
   return panel;
+}
+
+// Follows a change of width or of colours.
+function layOutPanels() {
+  chartArea.style.setProperty("--axis", `${axisWidth()}px`);
+  for (const panel of panels) {
+    panel.readout.style.minHeight = "";
+    panel.refresh();
+  }
+  const strip = document.getElementById("strip");
+  document.documentElement.style.scrollPaddingTop = `${strip.offsetHeight}px`;
 }

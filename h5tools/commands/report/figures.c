@@ -1,0 +1,201 @@
+/* The figures at the top of a page. All come from the job's record, and are only worded here. */
+#include "h5tools/analysis/flags/wording.h"
+#include "h5tools/commands/report/clock.h"
+#include "h5tools/commands/report/text.h"
+
+#include <stdarg.h>
+
+/* An empty value was not recorded. Neither text comes from a file. */
+struct figure {
+    const char *name;
+    char value[64];
+    char remark[128];
+};
+
+static PRINTF_LIKE(3) struct figure
+    figure(const char *name, const char *value, const char *remark_format, ...)
+{
+    struct figure figure = {.name = name};
+    snprintf(figure.value, sizeof figure.value, "%s", value);
+    va_list arguments;
+    va_start(arguments, remark_format);
+    vsnprintf(figure.remark, sizeof figure.remark, remark_format, arguments);
+    va_end(arguments);
+    return figure;
+}
+
+static struct figure absent(const char *name, const char *reason)
+{
+    return figure(name, "", "%s", reason);
+}
+
+#define NOT_RECORDED "not recorded"
+
+struct human human_count(double count)
+{
+    struct human result;
+    snprintf(result.text, sizeof result.text, "%.0f", fmin(count, 1e15));
+    return result;
+}
+
+static struct human human_energy(double joules)
+{
+    static const char *const units[] = {"Wh", "kWh", "MWh"};
+    double value = joules / 3600;
+    size_t unit = 0;
+    for (; value >= 999.5 && unit + 1 < COUNT_OF(units); unit++)
+        value /= 1000;
+    struct human result;
+    snprintf(result.text, sizeof result.text, "%.3g %s", value, units[unit]);
+    return result;
+}
+
+static struct figure of_duration(const struct report *report)
+{
+    const double seconds = report->record.summary.duration;
+    const size_t steps = report->usage.outline.steps.count;
+    if (isnan(seconds))
+        return absent("Duration", NOT_RECORDED);
+    return figure("Duration", human_duration(seconds).text, "%zu step%s", steps,
+                  steps == 1 ? "" : "s");
+}
+
+static struct figure of_nodes(const struct report *report)
+{
+    return figure("Nodes", human_count((double)report->record.summary.nodes).text, "%s", "");
+}
+
+static struct figure of_tasks(const struct report *report)
+{
+    const struct outline *const outline = &report->usage.outline;
+    size_t numbered_steps = 0;
+    for (size_t i = 0; i < outline->steps.count; i++)
+        numbered_steps += outline->steps.items[i].is_numbered;
+    return figure("Tasks", human_count((double)report->record.summary.tasks).text, "%s",
+                  numbered_steps > 1 ? "in the widest step" : "");
+}
+
+static struct figure of_cpus(const struct report *report)
+{
+    const struct job_summary *const job = &report->record.summary;
+    if (isnan(job->cpu_efficiency))
+        return absent("CPU efficiency", NOT_RECORDED);
+    return figure("CPU efficiency", human_share(job->cpu_efficiency).text, "of %s CPUs held",
+                  human_count(job->cpu_seconds_held / job->duration).text);
+}
+
+static struct figure of_memory(const struct report *report)
+{
+    const struct job_summary *const job = &report->record.summary;
+    if (isnan(job->peak_memory))
+        return absent("Peak memory", NOT_RECORDED);
+    return figure("Peak memory", human_size(job->peak_memory).text, "%s in one task",
+                  human_size(job->peak_task_memory).text);
+}
+
+static struct figure of_bytes(const struct report *report, const char *name, double bytes)
+{
+    if (isnan(bytes))
+        return absent(name, NOT_RECORDED);
+    return figure(name, human_size(bytes).text, "%s/s%s",
+                  human_size(bytes / report->record.summary.duration).text,
+                  report->usage.bytes_are_the_nodes ? ", whole nodes" : " on average");
+}
+
+static struct figure of_reading(const struct report *report)
+{
+    return of_bytes(report, "Read", report->record.summary.read_bytes);
+}
+
+static struct figure of_writing(const struct report *report)
+{
+    return of_bytes(report, "Written", report->record.summary.write_bytes);
+}
+
+static struct figure of_energy(const struct report *report)
+{
+    const struct job_summary *const job = &report->record.summary;
+    if (isnan(job->energy))
+        return absent("Energy", NOT_RECORDED);
+    return figure("Energy", human_energy(job->energy).text, "of %s",
+                  job->energy_scope == POWER_GPU    ? "the nodes' GPUs"
+                  : job->energy_scope == POWER_PART ? "one sensor a node"
+                                                    : "the nodes");
+}
+
+static struct figure (*const figure_makers[])(const struct report *) = {
+    of_duration, of_nodes, of_tasks, of_cpus, of_memory, of_reading, of_writing, of_energy,
+};
+
+static const char *value_of(const struct figure *figure)
+{
+    return figure->value[0] ? figure->value : "–";
+}
+
+void write_figures(const struct report *report, FILE *stream)
+{
+    fputs("<dl id=\"summary\" class=\"figures\">\n", stream);
+    for (size_t i = 0; i < COUNT_OF(figure_makers); i++) {
+        const struct figure figure = figure_makers[i](report);
+        fprintf(stream, "<div%s><dt>%s</dt><dd>%s</dd><dd>%s</dd></div>\n",
+                figure.value[0] ? "" : " class=\"absent\"", figure.name, value_of(&figure),
+                figure.remark);
+    }
+    fputs("</dl>\n", stream);
+}
+
+void write_origin(const struct report *report, FILE *stream)
+{
+    const struct outline *const outline = &report->usage.outline;
+    if (outline->span.end != 0)
+        fprintf(stream, "Started %s on ", human_clock(outline->span.start).text);
+    html_text(outline->by_node[0]->node->name, stream);
+    if (outline->nodes > 1) {
+        fputs(outline->nodes == 2 ? " and " : " … ", stream);
+        html_text(outline->by_node[outline->shares.count - 1]->node->name, stream);
+    }
+}
+
+void write_job_colour(size_t index, FILE *stream)
+{
+    /* As JOB_COLOURS in page/data.js. */
+    static const char *const colours[MOST_JOBS_COMPARED] = {"blue",   "orange", "green",
+                                                            "purple", "pink",   "olive"};
+    fprintf(stream, " style=\"--job: var(--%s)\"", colours[index]);
+}
+
+/* A figure that no job has gets no row. */
+static void write_row(const struct reports *reports, size_t maker, FILE *stream)
+{
+    struct figure figures[MOST_JOBS_COMPARED];
+    const char *name = NULL;
+    for (size_t i = 0; i < reports->count; i++) {
+        figures[i] = figure_makers[maker](&reports->items[i]);
+        name = figures[i].value[0] ? figures[i].name : name;
+    }
+    if (!name)
+        return;
+    fprintf(stream, "<tr><th>%s</th>", name);
+    for (size_t i = 0; i < reports->count; i++)
+        fprintf(stream, "<td><b>%s</b> <small>%s</small></td>", value_of(&figures[i]),
+                figures[i].remark);
+    fputs("</tr>\n", stream);
+}
+
+void write_compared_figures(const struct reports *reports, FILE *stream)
+{
+    fputs("<div id=\"comparison\" class=\"scrolls\">\n<table>\n<thead><tr><th></th>", stream);
+    for (size_t i = 0; i < reports->count; i++) {
+        fputs("<th", stream);
+        write_job_colour(i, stream);
+        fputs(">", stream);
+        html_text(reports->items[i].title, stream);
+        fputs("<small>", stream);
+        write_origin(&reports->items[i], stream);
+        fputs("</small></th>", stream);
+    }
+    fputs("</tr></thead>\n<tbody>\n", stream);
+    for (size_t maker = 0; maker < COUNT_OF(figure_makers); maker++)
+        write_row(reports, maker, stream);
+    fputs("</tbody>\n</table>\n</div>\n", stream);
+}

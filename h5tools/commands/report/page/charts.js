@@ -1,0 +1,115 @@
+// Which sums are drawn. A job's chart has a line for each of its series. In a comparison, each
+// series has a chart, with a line for each job.
+
+const OF_NODES = "of the whole nodes";
+
+// A series is its name in the data, its label and its colour. `held` names the request.
+const CHARTS = [
+  {
+    id: "cpu",
+    title: "CPU",
+    subtitle: "in use by all tasks",
+    unit: units.cpus,
+    series: [["cpu", "", "blue"]],
+  },
+  {
+    id: "memory",
+    title: "Memory",
+    subtitle: "resident in all tasks",
+    unit: units.bytes,
+    series: [["memory", "", "purple"]],
+  },
+  {
+    id: "gpu",
+    title: "GPU",
+    subtitle: "in use by all tasks",
+    unit: units.gpus,
+    series: [["gpu", "", "green"]],
+  },
+  {
+    id: "gpu-memory",
+    title: "GPU memory",
+    subtitle: "of all tasks",
+    unit: units.bytes,
+    series: [["gpuMemory", "", "pink"]],
+  },
+  {
+    id: "io",
+    title: "I/O",
+    subtitle: "by all tasks",
+    unit: units.rate,
+    series: [
+      ["read", "read", "blue"],
+      ["write", "written", "orange"],
+    ],
+  },
+  {
+    id: "filesystem",
+    title: "File system",
+    subtitle: OF_NODES,
+    unit: units.rate,
+    series: [
+      ["filesystemRead", "read", "blue"],
+      ["filesystemWrite", "written", "orange"],
+    ],
+  },
+  {
+    id: "network",
+    title: "Network",
+    subtitle: OF_NODES,
+    unit: units.rate,
+    series: [
+      ["networkIn", "in", "blue"],
+      ["networkOut", "out", "orange"],
+    ],
+  },
+  {
+    id: "power",
+    title: "Power",
+    subtitle: OF_NODES,
+    unit: units.watts,
+    hugsValues: true,
+    series: [["power", "", "green"]],
+  },
+];
+
+function readLine(job, name) {
+  const { columns, peak, ...packed } = job.series[name];
+  const mean = unpack(packed.mean);
+  const [low, high] = [packed.low, packed.high].map((values) => (values ? unpack(values) : mean));
+  return { job, columns, low, mean, high, peak, gaps: job.gaps, held: job.held[name] };
+}
+
+function chartsOfJob(chart, job, nodeMap) {
+  const recorded = chart.series.filter(([name]) => name in job.series);
+  const lines = recorded.map(([name, label, colour]) => {
+    const line = { ...readLine(job, name), label, colour };
+    if (name === "power") line.peak.place = describeBusiestNode(nodeMap, name, line.peak.time);
+    return line;
+  });
+  const isOfGpus = chart.id === "power" && job.hasGpuPower;
+  return [{ ...chart, subtitle: isOfGpus ? "of the nodes' GPUs" : chart.subtitle, lines }];
+}
+
+function chartsOfComparison(chart) {
+  return chart.series.map(([name, label]) => ({
+    ...chart,
+    id: label ? `${chart.id}-${label}` : chart.id,
+    title: label ? `${chart.title}, ${label}` : chart.title,
+    lines: jobs
+      .filter(({ series }) => name in series)
+      .map((job) => ({ ...readLine(job, name), peak: null, label: job.title, colour: job.colour })),
+  }));
+}
+
+// Returns the titles of the charts that had nothing to show.
+function addCharts(nodeMap) {
+  const absent = [];
+  for (const chart of CHARTS) {
+    const parts = isComparison ? chartsOfComparison(chart) : chartsOfJob(chart, jobs[0], nodeMap);
+    const drawn = parts.filter(({ lines }) => lines.length > 0);
+    for (const part of drawn) addLines(part);
+    if (drawn.length === 0) absent.push(chart.title);
+  }
+  return absent;
+}

@@ -1,0 +1,23 @@
+/* The parts of a page's text. Whatever comes from a file goes through html_text(). */
+#ifndef H5TOOLS_COMMANDS_REPORT_TEXT_H
+#define H5TOOLS_COMMANDS_REPORT_TEXT_H
+
+#include "h5tools/base/human.h"
+#include "h5tools/commands/report/report.h"
+
+/* figures.c: a job's figures as a row, or several jobs' as a table with a column for each. */
+void write_figures(const struct report *report, FILE *stream);
+void write_compared_figures(const struct reports *reports, FILE *stream);
+struct human human_count(double count);
+/* When and where the job ran, and what Slurm calls it. */
+void write_origin(const struct report *report, FILE *stream);
+/* An attribute that gives an element the colour of the job at `index`. */
+void write_job_colour(size_t index, FILE *stream);
+
+/* notices.c: the findings, what to ask for, and all that a reader must know before acting. */
+void write_notices(const struct report *report, size_t index, FILE *stream);
+
+/* step_table.c */
+bool write_step_table(const struct report *report, FILE *stream, struct error *error);
+
+#endif
