@@ -1,0 +1,160 @@
+/* A function for each resource, which picks its figures from the record and words them. */
+#include "h5tools/output/holdings.h"
+
+#include "h5tools/analysis/flags/wording.h"
+
+#include <stdarg.h>
+
+PRINTF_LIKE(1)
+static struct entry entry(const char *format, ...)
+{
+    struct entry entry;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(entry.text, sizeof entry.text, format, arguments);
+    va_end(arguments);
+    return entry;
+}
+
+/* " (12%)", or nothing. */
+static struct entry share_of(double used, double held)
+{
+    return held > 0 && !isnan(used) ? entry(" (%s)", human_share(used / held).text)
+                                    : entry("%s", "");
+}
+
+static struct entry count_of(double count)
+{
+    return entry("%.*f", (count < 99.95) + (count < 0.995), count);
+}
+
+static const char *at_least(bool is_lower_bound)
+{
+    return is_lower_bound ? "at least " : "";
+}
+
+static struct holding of_nodes(const struct job_record *record)
+{
+    const struct job_summary *const used = &record->summary;
+    const struct allocation *const held = &record->allocation;
+    const bool sees_nodes = record->completeness == JOB_COMPLETE && !isnan(used->peak_memory) &&
+                            record->suggestion.restraint != RESTRAINT_UNSEEN_WORK;
+    return (struct holding){
+        .label = "Nodes",
+        .held = entry("%s%.0f", at_least(!held->knows_nodes), held->nodes),
+        .used = sees_nodes ? entry("%zu did work", used->working_nodes)
+                           : entry("%zu in the profile", used->nodes),
+        .amount = held->nodes,
+        .is_lower_bound = !held->knows_nodes,
+        .share = sees_nodes && held->knows_nodes ? (double)used->working_nodes / held->nodes
+                                                 : (double)NAN,
+    };
+}
+
+struct entry cpu_efficiency_entry(const struct job_record *record)
+{
+    const double efficiency = record->summary.cpu_efficiency;
+    if (isnan(efficiency))
+        return entry("%s", "");
+    if (record->summary.is_held_exact)
+        return entry("%s", human_share(efficiency).text);
+    if (record->completeness == JOB_INCOMPLETE)
+        return entry("%s where seen", human_share(efficiency).text);
+    return entry("at most %s", human_share(fmin(efficiency, 1)).text);
+}
+
+static struct holding of_cpus(const struct job_record *record)
+{
+    const struct job_summary *const used = &record->summary;
+    const struct allocation *const held = &record->allocation;
+    const double mean = used->is_held_exact ? used->cpu_efficiency * held->cpus
+                                            : used->cpu_seconds_used / used->duration;
+    const double cpus = used->outran_steps && !held->knows_cpus ? ceil(mean) : held->cpus;
+    const struct entry efficiency = cpu_efficiency_entry(record);
+    return (struct holding){
+        .label = "CPUs",
+        .held = entry("%s%.0f", at_least(!held->knows_cpus), cpus),
+        .used = isnan(mean)        ? entry("unknown")
+                : *efficiency.text ? entry("mean %s (%s)", count_of(mean).text, efficiency.text)
+                                   : entry("mean %s", count_of(mean).text),
+        .amount = cpus,
+        .is_lower_bound = !held->knows_cpus,
+        .share = used->is_held_exact ? used->cpu_efficiency : (double)NAN,
+        .sketch = isnan(mean) || isnan(record->sketch.cpus[0]) ? NULL : record->sketch.cpus,
+    };
+}
+
+static struct holding of_memory(const struct job_record *record)
+{
+    const double peak = record->summary.peak_node_memory, held = record->allocation.node_memory;
+    const bool has_many = record->allocation.nodes > 1;
+    const double whole = (double)record->facts.memory;
+    return (struct holding){
+        .label = "Memory",
+        .held = held > 0    ? entry("%s%s", human_size(held).text, has_many ? " a node" : "")
+                : whole > 0 ? entry("%s in all", human_size(whole).text)
+                            : entry("unknown"),
+        .used = isnan(peak) ? entry("unknown")
+                            : entry("%s %s%s", has_many ? "fullest node" : "peak",
+                                    human_size(peak).text, share_of(peak, held).text),
+        .amount = held,
+        .share = held > 0 ? peak / held : (double)NAN,
+        .sketch = isnan(peak) ? NULL : record->sketch.memory,
+    };
+}
+
+static struct holding of_gpus(const struct job_record *record)
+{
+    const struct job_summary *const used = &record->summary;
+    const double held = (double)record->facts.gpus, mean = used->gpu_utilization;
+    const bool is_recorded = used->gpu_record != GPU_NOT_RECORDED;
+    if (record->facts.knows_gpus && held == 0 && !is_recorded)
+        return (struct holding){.share = NAN};
+    return (struct holding){
+        .label = "GPUs",
+        .held =
+            held > 0 ? entry("%.0f", held) : entry("%s", is_recorded ? "at least 1" : "unknown"),
+        .used = isnan(mean)
+                    ? entry("not recorded")
+                    : entry("mean %s%s%s", at_least(used->gpu_record == GPU_PARTLY_RECORDED),
+                            count_of(mean).text, share_of(mean, held).text),
+        .amount = fmax(held, is_recorded),
+        .is_lower_bound = held == 0,
+        .share = held > 0 ? mean / held : (double)NAN,
+        .sketch = isnan(mean) ? NULL : record->sketch.gpus,
+    };
+}
+
+static struct holding of_gpu_memory(const struct job_record *record)
+{
+    const struct job_summary *const used = &record->summary;
+    return (struct holding){
+        .label = isnan(used->peak_gpu_memory) ? NULL : "GPU memory",
+        .used = entry("peak %s%s", at_least(used->gpu_record == GPU_PARTLY_RECORDED),
+                      human_size(used->peak_gpu_memory).text),
+        .share = NAN,
+    };
+}
+
+static struct holding of_time(const struct job_record *record)
+{
+    const double limit = facts_time_limit(&record->facts), elapsed = record->summary.elapsed;
+    return (struct holding){
+        .label = "Time",
+        .held = entry("%s", record->facts.time_limit == NO_TIME_LIMIT ? "no limit"
+                                                                      : human_duration(limit).text),
+        .used = entry("%s%s", human_duration(elapsed).text, share_of(elapsed, limit).text),
+        .amount = or_zero(limit),
+        .share = elapsed / limit,
+    };
+}
+
+struct holding holding_of(const struct job_record *record, enum resource resource)
+{
+    static struct holding (*const makers[RESOURCE_COUNT])(const struct job_record *) = {
+        [RESOURCE_NODES] = of_nodes,           [RESOURCE_CPUS] = of_cpus,
+        [RESOURCE_MEMORY] = of_memory,         [RESOURCE_GPUS] = of_gpus,
+        [RESOURCE_GPU_MEMORY] = of_gpu_memory, [RESOURCE_TIME] = of_time,
+    };
+    return makers[resource](record);
+}

@@ -1,0 +1,39 @@
+/*
+ * What a job held beside what it used, in words. The summary and the report both show these rows,
+ * so they agree on every figure, and on which are only bounds.
+ */
+#ifndef H5TOOLS_OUTPUT_HOLDINGS_H
+#define H5TOOLS_OUTPUT_HOLDINGS_H
+
+#include "h5tools/analysis/record.h"
+
+enum resource {
+    RESOURCE_NODES,
+    RESOURCE_CPUS,
+    RESOURCE_MEMORY, /* Of the fullest node. */
+    RESOURCE_GPUS,
+    RESOURCE_GPU_MEMORY,
+    RESOURCE_TIME,
+    RESOURCE_COUNT,
+};
+
+/* It holds no text from a file. */
+struct entry {
+    char text[64];
+};
+
+struct holding {
+    const char *label; /* NULL if the job has nothing to do with the resource. */
+    struct entry held, used;
+    double amount; /* What was held. 0 if unknown. */
+    bool is_lower_bound;
+    double share;        /* Of that, what was used. NaN unless both are known. */
+    const float *sketch; /* It points into the record, or is NULL. */
+};
+
+struct holding holding_of(const struct job_record *record, enum resource resource);
+
+/* "64%", "at most 64%" or "64% where seen". Empty if it is unknown. */
+struct entry cpu_efficiency_entry(const struct job_record *record);
+
+#endif
