@@ -6,8 +6,7 @@ _h5prof_offer() {
 }
 
 _h5prof() {
-    # h5prof-mpi would start MPI to print its help.
-    local program=${1%-mpi} current=$2 previous=$3 command=${COMP_WORDS[1]} words options value
+    local program=$1 current=$2 previous=$3 command=${COMP_WORDS[1]} words options value
     program=${program/#\~\//$HOME/}
     COMPREPLY=()
     # Bash makes three words of --codec=gzip, and of Node:Totals.
@@ -15,8 +14,7 @@ _h5prof() {
     [[ $current != = ]] || current=
 
     if ((COMP_CWORD == 1)); then
-        words=merge
-        [[ $1 == *-mpi ]] || words=$("$program" --help | sed -n 's/^  \([a-z0-9]\+\) .*/\1/p')
+        words=$("$program" --help | sed -n 's/^  \([a-z0-9]\+\) .*/\1/p')
         _h5prof_offer -W "$words --help --version"
         return
     fi

@@ -56,7 +56,8 @@ static bool look_at_old_file(struct destination *destination, struct error *erro
                     S_ISLNK(mode) && destination->on_behalf ? "it is a symbolic link"
                                                             : "not a regular file");
     destination->has_old = destination->old.st_size > 0;
-    return euidaccess(destination->target, R_OK | W_OK) == 0 || cannot_write(destination, error);
+    return destination->may_be_read_only || euidaccess(destination->target, R_OK | W_OK) == 0 ||
+           cannot_write(destination, error);
 }
 
 bool destination_open(struct destination *destination, const char *path, bool on_behalf,
@@ -72,6 +73,14 @@ bool destination_open(struct destination *destination, const char *path, bool on
     destination->target = on_behalf ? NULL : realpath(path, NULL);
     if (!destination->target)
         destination->target = copy_text(path, error);
+    return destination->target && look_at_old_file(destination, error);
+}
+
+bool destination_open_in_place(struct destination *destination, const char *name, const char *path,
+                               struct error *error)
+{
+    *destination = (struct destination){path, copy_text(name, error), .on_behalf = true,
+                                        .may_be_read_only = true, .lock_descriptor = -1};
     return destination->target && look_at_old_file(destination, error);
 }
 
@@ -125,6 +134,11 @@ bool destination_lock(struct destination *destination, struct error *error)
     }
     destination->lock.temporary = path;
     output_watch(&destination->lock);
+    char *const left_over =
+        destination->is_locked ? helper_path(destination, 0, "tmp", error) : NULL;
+    if (left_over)
+        unlink(left_over);
+    free(left_over);
     return look_at_old_file(destination, error);
 }
 
@@ -139,7 +153,6 @@ bool destination_create(struct destination *destination, bool is_private, struct
         !(file->temporary = helper_path(destination, seed, "tmp", error)))
         return false;
     output_watch(file);
-    unlink(file->temporary);
     const int descriptor = open(file->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
                                 is_private ? S_IRUSR | S_IWUSR : DEFFILEMODE);
     if (descriptor < 0 || !(file->stream = fdopen(descriptor, "w")))

@@ -35,6 +35,7 @@ struct destination {
     const char *path_for_hdf5;
     /* Private. */
     struct output lock;
+    bool may_be_read_only;
     int lock_descriptor;
     char descriptor_path[32];
 };
@@ -42,9 +43,13 @@ struct destination {
 /* Refuses all but a regular file, and changes nothing. Close it even after a failure. */
 bool destination_open(struct destination *destination, const char *path, bool on_behalf,
                       struct error *error);
+/* For the file `name` itself, even if it is read-only, as on behalf of others. Messages say `path`.
+ */
+bool destination_open_in_place(struct destination *destination, const char *name, const char *path,
+                               struct error *error);
 /* Whether the old file is the one that `status` describes. */
 bool destination_is(const struct destination *destination, const struct stat *status);
-/* Takes the lock, and then looks at the old file again. */
+/* Takes the lock, removes a killed run's temporary file, and looks at the old file again. */
 bool destination_lock(struct destination *destination, struct error *error);
 
 /* Creates the temporary file: with mode 0600, or else as the umask and the folder have it. */

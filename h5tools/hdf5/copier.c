@@ -201,6 +201,39 @@ static bool is_encoded_here(const struct source *source)
     return source->shape.rank > 0 && element_is_plain(&source->described.element);
 }
 
+/* A copy's chunks are at least this large, unless the array has few rows or its program chose them.
+ */
+#define SMALL_CHUNK_BYTES (16U << 10)
+
+static bool is_stored_as_asked(struct copier *copier, hid_t dataset)
+{
+    struct error ignored;
+    struct source *const source = &copier->source;
+    if (!source_start(source, dataset, copier->conventions != NULL, &ignored))
+        return false;
+    if (source->is_elsewhere || !is_encoded_here(source) || source->shape.count == 0)
+        return true;
+    struct shape chunk;
+    SCOPED hid_t creation = H5Dget_create_plist(dataset);
+    return encoder_has_filters(creation, copier->encoder.codec) &&
+           shape_of_chunks(creation, &chunk) &&
+           (chunk.count >= source->shape.count || dialect_of(dataset) != DIALECT_NONE ||
+            chunk.count * source->described.element.size >= SMALL_CHUNK_BYTES);
+}
+
+bool copier_has_nothing_to_do(struct copier *copier)
+{
+    for (size_t i = 0; i < copier->objects.met.count; i++) {
+        const struct object *const object = copier->objects.met.items[i];
+        if (object->type != H5O_TYPE_DATASET)
+            continue;
+        SCOPED hid_t dataset = object_open(copier->input, object);
+        if (dataset < 0 || !is_stored_as_asked(copier, dataset))
+            return false;
+    }
+    return true;
+}
+
 static bool carry_properties(struct source *source, hid_t creation, struct error *error)
 {
     unsigned order;

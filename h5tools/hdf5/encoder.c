@@ -3,6 +3,7 @@
 #include "h5tools/base/limits.h"
 #include "h5tools/hdf5/handles.h"
 #include "h5tools/hdf5/values.h"
+#include "plugins/hdf5/parameters.h"
 
 #include <h5prof.h>
 #include <libdeflate.h>
@@ -14,6 +15,21 @@ herr_t encoder_set_filters(hid_t creation, enum storage_codec codec)
     if (codec != STORAGE_GZIP)
         return (codec == STORAGE_PROF_FAST ? h5prof_set_fast : h5prof_set_lossless)(creation);
     return H5Pset_shuffle(creation) < 0 ? -1 : H5Pset_deflate(creation, GZIP_LEVEL);
+}
+
+bool encoder_has_filters(hid_t creation, enum storage_codec codec)
+{
+    const int filters = H5Pget_nfilters(creation);
+    unsigned values[2] = {0};
+    size_t count = COUNT_OF(values);
+    if (filters != (codec == STORAGE_GZIP ? 2 : 1))
+        return false;
+    const H5Z_filter_t last =
+        H5Pget_filter2(creation, (unsigned)filters - 1, NULL, &count, values, 0, NULL, NULL);
+    if (codec == STORAGE_GZIP)
+        return last == H5Z_FILTER_DEFLATE && values[0] >= GZIP_LEVEL;
+    const bool is_fast = values[0] == H5PROF_LOSSLESS && values[1] == PROF_FAST_VALUE;
+    return last == H5PROF_FILTER_ID && (codec == STORAGE_PROF_FAST || !is_fast);
 }
 
 /*

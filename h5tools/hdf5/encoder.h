@@ -40,5 +40,7 @@ void encoder_free(struct encoder *encoder);
 
 /* Puts on a creation list the filters that read the encoder's chunks. Negative on failure. */
 herr_t encoder_set_filters(hid_t creation, enum storage_codec codec);
+/* Whether it has them already. The default level also serves where the fast one is asked for. */
+bool encoder_has_filters(hid_t creation, enum storage_codec codec);
 
 #endif

@@ -3,6 +3,8 @@
 #include "h5tools/hdf5/handles.h"
 
 #include <h5prof.h>
+#include <stdio.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -80,6 +82,16 @@ static bool lies_in_memory(hid_t file)
         return false;
     SCOPED hid_t access = H5Fget_access_plist(file);
     return H5Pget_driver(access) == H5FD_CORE;
+}
+
+bool file_open_descriptor(int descriptor, const char *path, hid_t *file, struct error *error)
+{
+    char alias[32];
+    const size_t length = (size_t)snprintf(alias, sizeof alias, "/proc/self/fd/%d", descriptor);
+    if (file_open(alias, file, error))
+        return true;
+    return strncmp(error->message, alias, length) == 0 &&
+           fail(error, "%s%s", path, error->message + length);
 }
 
 int file_descriptor(hid_t file)

@@ -1,9 +1,7 @@
 #include "h5tools/hdf5/repack.h"
 
-#include "h5tools/base/destination.h"
 #include "h5tools/base/permissions.h"
 #include "h5tools/hdf5/compare.h"
-#include "h5tools/hdf5/copier.h"
 #include "h5tools/hdf5/file.h"
 #include "h5tools/hdf5/handles.h"
 
@@ -22,8 +20,8 @@ static bool copy_user_block(hid_t input, FILE *output)
 }
 
 /* The copy is ours alone until it is whole and checked. */
-static bool write_copy(struct copier *copier, const struct repack_request *request,
-                       struct destination *destination, struct error *error)
+bool repack_write(struct copier *copier, const struct repack_request *request,
+                  struct destination *destination, struct error *error)
 {
     SCOPED hid_t creation = H5Pcreate(H5P_FILE_CREATE);
     if (H5Pset_userblock(creation, file_user_block_size(copier->input)) < 0)
@@ -31,13 +29,15 @@ static bool write_copy(struct copier *copier, const struct repack_request *reque
     if (!destination_create(destination, true, error))
         return false;
     if (!copier_copy(copier, destination->path_for_hdf5, creation, error))
-        return fail_within(error, "cannot repack %s as %s", request->input, request->output);
+        return request->input == request->output
+                   ? fail_within(error, "cannot repack %s", request->input)
+                   : fail_within(error, "cannot repack %s as %s", request->input, request->output);
     return copy_user_block(copier->input, destination->file.stream) ||
            fail_errno(error, "cannot copy the user block of %s", request->input);
 }
 
-static bool check_copy(const struct copier *copier, const struct repack_request *request,
-                       const struct destination *destination, struct error *error)
+bool repack_check(const struct copier *copier, const struct repack_request *request,
+                  const struct destination *destination, struct error *error)
 {
     struct comparison comparison = {.copy = {H5I_INVALID_HID, request->output, ""},
                                     .original = {copier->input, request->input, ""},
@@ -84,8 +84,8 @@ static bool replace_output(struct copier *copier, const struct repack_request *r
     bool done = destination_open(&destination, request->output, false, error) &&
                 output_spares_input(request->output, request->input, error) &&
                 destination_lock(&destination, error) &&
-                write_copy(copier, request, &destination, error) &&
-                check_copy(copier, request, &destination, error);
+                repack_write(copier, request, &destination, error) &&
+                repack_check(copier, request, &destination, error);
     if (done) {
         const int copy = fileno(destination.file.stream);
         /* Some file systems keep no times. */
@@ -101,23 +101,32 @@ static bool replace_output(struct copier *copier, const struct repack_request *r
     return done;
 }
 
+bool repack_open(struct copier *copier, const struct repack_request *request, int descriptor,
+                 struct error *error)
+{
+    *copier =
+        (struct copier){.encoder.codec = request->storage.codec, .progress = request->progress};
+    if (!tolerances_parse(request->storage.tolerance, &copier->asked, error) ||
+        !(descriptor < 0 ? file_open(request->input, &copier->input, error)
+                         : file_open_descriptor(descriptor, request->input, &copier->input, error)))
+        return false;
+    copier->asked.is_alias = request->is_table_alias;
+    copier->conventions = request->conventions_of(copier->input);
+    return (objects_list(&copier->objects, copier->input, error) &&
+            copier_check_tolerances(copier, error)) ||
+           fail_within(error, "%s", request->input);
+}
+
 bool repack_file(const struct repack_request *request, struct repack_result *result,
                  struct error *error)
 {
     *result = (struct repack_result){0};
-    struct copier copier = {.encoder.codec = request->storage.codec, .progress = request->progress};
+    struct copier copier;
     struct stat original;
-    bool done = tolerances_parse(request->storage.tolerance, &copier.asked, error) &&
-                file_open(request->input, &copier.input, error) &&
-                (fstat(file_descriptor(copier.input), &original) == 0 ||
-                 fail_errno(error, "%s", request->input));
-    copier.asked.is_alias = request->is_table_alias;
-    copier.conventions = done ? request->conventions_of(copier.input) : NULL;
-    done = done &&
-           ((objects_list(&copier.objects, copier.input, error) &&
-             copier_check_tolerances(&copier, error)) ||
-            fail_within(error, "%s", request->input)) &&
-           replace_output(&copier, request, &original, result, error);
+    const bool done = repack_open(&copier, request, -1, error) &&
+                      (fstat(file_descriptor(copier.input), &original) == 0 ||
+                       fail_errno(error, "%s", request->input)) &&
+                      replace_output(&copier, request, &original, result, error);
     result->spared_fields = copier.spared_fields;
     copier_free(&copier);
     return done;

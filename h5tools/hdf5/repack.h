@@ -6,12 +6,8 @@
 #ifndef H5TOOLS_HDF5_REPACK_H
 #define H5TOOLS_HDF5_REPACK_H
 
-#include "h5tools/base/progress.h"
-#include "h5tools/hdf5/conventions.h"
-#include "h5tools/hdf5/storage.h"
-#include "h5tools/hdf5/tolerance.h"
-
-#include <hdf5.h>
+#include "h5tools/base/destination.h"
+#include "h5tools/hdf5/copier.h"
 
 struct repack_request {
     const char *input, *output;
@@ -32,5 +28,17 @@ struct repack_result {
  * takes. */
 bool repack_file(const struct repack_request *request, struct repack_result *result,
                  struct error *error);
+
+/*
+ * Its steps, for a caller that puts the copy in place itself. `descriptor` is the input's, or
+ * negative to open it by name. Free the copier even after a failure. The destination must be
+ * locked.
+ */
+bool repack_open(struct copier *copier, const struct repack_request *request, int descriptor,
+                 struct error *error);
+bool repack_write(struct copier *copier, const struct repack_request *request,
+                  struct destination *destination, struct error *error);
+bool repack_check(const struct copier *copier, const struct repack_request *request,
+                  const struct destination *destination, struct error *error);
 
 #endif

@@ -90,3 +90,29 @@ def test_a_dying_rank_keeps_even_the_other_ranks_inputs():
     assert all(path.exists() for path in inputs) and os.path.exists("out/ann/job_4.h5")
     mpirun(3, *MERGE, *ALL)
     assert not any(path.exists() for path in inputs)
+
+
+def test_a_rank_may_have_several_workers():
+    expected = input_nodes(write_job("in", 5, steps=["0", "1", "2", "3"], rows=20000))
+    mpirun(3, *MERGE, "-j", 5, "-p", "in", "--workers", 3, "--remove")
+    assert job_nodes("job_5.h5") == expected and listing("in") == []
+
+
+@pytest.mark.skipif(support.SANITIZED, reason="sanitizers catch the crash themselves")
+def test_a_crash_takes_no_rank_with_it():
+    write_job("in", 5)
+    crasher = [*with_fault("openat:signal=SEGV"), "-f", "-P", "in/5_0_n2.h5"]
+    line, = own_lines(mpirun(3, *crasher, *MERGE, "-j", 5, "-p", "in", "--remove", status=3))
+    assert "it crashed" in line and listing("in") == ["5_0_n2.h5"]
+
+
+def test_repack_and_verify():
+    program = MERGE[:-1]
+    paths = write_job("old", 5, steps=["0", "1"])
+    expected = input_nodes(paths)
+    mpirun(3, *program, "repack", paths[0], "copy.h5")
+    assert mpirun(3, *program, "repack", "--in-place", "old").stdout.startswith("Repacked 4 of 4")
+    assert paths[0].read_bytes() == Path("copy.h5").read_bytes() and input_nodes(paths) == expected
+    paths[1].write_text("damaged")
+    result = mpirun(3, *program, "verify", "old", status=1)
+    assert len(own_lines(result)) == 1 and "3 sound, 1 faulty" in result.stdout

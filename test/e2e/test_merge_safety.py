@@ -177,6 +177,22 @@ def test_attributes_on_an_inputs_root_go_to_the_job_files():
             "rack (step 0, n2)": "5_0_n2", "Job Id (step 0, n1)": 77, "Job Id (step 0, n2)": 77}
 
 
+@pytest.mark.parametrize("codec", ["prof", "gzip"])
+def test_a_tables_fill_value_is_carried_over(codec):
+    path, _ = write_job("in", 5)
+    fills = {f"Tasks/{task}": np.zeros((), support.TASKS) for task in range(6)}
+    with h5py.File(path, "r+") as file:
+        for task in range(2, 6):
+            fills[f"Tasks/{task}"]["ReadMB"] = -task if task < 4 else 0
+            file["n1"].create_dataset(f"Tasks/{task}", data=noisy_tasks(50, task), chunks=(10,),
+                                      fillvalue=fills[f"Tasks/{task}"] if task < 4 else None)
+    for steps in (["1"], ["2"]):
+        write_job("in", 5, steps=steps)
+        h5prof(*MERGE, "--codec", codec)
+        with h5py.File("job_5.h5") as file:
+            assert {name: file["Steps/0/Nodes/n1"][name].fillvalue for name in fills} == fills
+
+
 def test_a_backup_is_never_taken_for_the_job_file():
     write_job("in", 5, steps=["1"])
     h5prof(*MERGE)

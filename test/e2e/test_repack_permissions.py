@@ -12,6 +12,7 @@ import h5py
 import pytest
 
 import support
+from merge_support import with_fault
 from support import h5prof, one_line, run
 
 ACL, DEFAULT_ACL = "system.posix_acl_access", "system.posix_acl_default"
@@ -70,6 +71,24 @@ def test_root_gives_away_no_file_that_a_users_link_leads_to():
     os.lchown("out.h5", ANN, STAFF)
     assert "another user's symbolic link" in one_line(h5prof("repack", "in.h5", "out.h5", status=1))
     assert Path("roots").read_text() == "root's"
+
+
+@needs_root
+def test_root_opens_its_temporary_file_by_name_only_to_create_it():
+    original(0o600, (ANN, STAFF))
+    run(
+        *with_fault(),
+        "-o",
+        "calls",
+        "-e",
+        "trace=/^open",
+        support.H5PROF,
+        "repack",
+        "in.h5",
+        "out.h5",
+    )
+    (line,) = [line for line in Path("calls").read_text().splitlines() if ".tmp" in line]
+    assert "O_EXCL" in line
 
 
 def test_an_access_list_is_copied():

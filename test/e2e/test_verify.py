@@ -90,6 +90,43 @@ def test_any_difference_fails_both_ways(cause):
         assert cause in one_line(h5prof("verify", one, "--against", other, status=1))
 
 
-@pytest.mark.parametrize("arguments, status", [("", 2), ("a b", 2), ("missing", 1), (".", 1)])
+@pytest.mark.parametrize("arguments, status", [("", 2), ("a b --against c", 2), ("missing", 1), (".", 1)])
 def test_a_mistake_gets_one_line(arguments, status):
     one_line(h5prof("verify", *arguments.split(), status=status))
+
+
+@pytest.mark.parametrize("place", ["Steps/0/Nodes/n1", "Steps/0/Nodes/n1/Tasks/1", "/"])
+def test_attributes_that_a_user_added_to_the_job_file_are_no_difference(inputs, place):
+    with h5py.File("job_5.h5", "r+") as file:
+        file[place].attrs["note"] = "mine"
+    h5prof("verify", "job_5.h5", "--against", "in")
+
+
+@pytest.mark.parametrize("lost", ["site", "rack", "rack (step 0, n2)", "Job Id (step 0, n1)"])
+def test_an_inputs_root_attributes_must_be_in_the_job_file(lost):
+    for path in write_job("in", 5):
+        with h5py.File(path, "r+") as file:
+            file.attrs.update({"site": "here", "rack": path.stem, "Job Id": 77})
+    h5prof("merge", "-j", 5, "-p", "in")
+    h5prof("verify", "job_5.h5", "--against", "in")
+    for change in (lambda root: root.create(lost, 0), lambda root: root.pop(lost)):
+        with h5py.File("job_5.h5", "r+") as file:
+            change(file.attrs)
+        line = one_line(h5prof("verify", "job_5.h5", "--against", "in", status=1))
+        assert f"lacks the attribute '{lost.split(' (')[0]}'" in line
+
+
+def test_many_files_and_folders(inputs):
+    os.makedirs("old/deep")
+    for name in ("old/a.h5", "old/deep/b.h5", "named"):
+        shutil.copyfile("job_5.h5", name)
+    with open("old/notes.txt", "w") as notes:
+        notes.write("not HDF5")
+    result = h5prof("verify", "old", "in", "named")
+    assert result.stderr == "" and result.stdout.endswith("): 5 sound, 0 faulty.\n")
+    damage_chunk("old/a.h5", "Steps/0/Nodes/n2/Tasks/1")
+    os.truncate("old/deep/b.h5", 5000)
+    result = h5prof("verify", "old", "missing", "in", "--workers", 3, status=1)
+    assert [line.split(": ")[1] for line in result.stderr.splitlines()] == [
+        "missing", "old/a.h5", "old/deep/b.h5"]
+    assert result.stdout.endswith("): 2 sound, 2 faulty.\n")

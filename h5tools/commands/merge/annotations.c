@@ -55,6 +55,32 @@ bool annotations_add(struct annotations *annotations, const char *group,
     return false;
 }
 
+/* "NAME (step STEP, NODE)", and if that is taken too, with a number from 2 on. */
+static char *name_after_clash(const char *name, const char *step, const char *node,
+                              unsigned clashes, struct error *error)
+{
+    return clashes == 0 ? format_text(error, "%s (step %s, %s)", name, step, node)
+                        : format_text(error, "%s (step %s, %s, %u)", name, step, node, clashes + 1);
+}
+
+bool annotations_require_from_input(hid_t job_file, const struct attribute *attribute,
+                                    const char *step, const char *node, struct error *error)
+{
+    char *name = copy_text(attribute->name, error);
+    bool is_there = false;
+    for (unsigned clashes = 0; name && !is_there; clashes++) {
+        struct attribute stored;
+        const bool exists = attribute_load(job_file, name, &stored, error);
+        is_there = exists && attribute_hash(&stored, 0) == attribute_hash(attribute, 0);
+        attribute_free(&stored);
+        const bool is_taken = exists || attribute_is_merges_own(name);
+        free(name);
+        name = is_taken ? name_after_clash(attribute->name, step, node, clashes, error) : NULL;
+    }
+    free(name);
+    return is_there || fail(error, "lacks the attribute '%s'", attribute->name);
+}
+
 bool annotations_add_from_input(struct annotations *annotations, const struct attribute *attribute,
                                 const char *step, const char *node, struct error *error)
 {
@@ -73,10 +99,7 @@ bool annotations_add_from_input(struct annotations *annotations, const struct at
             break;
         }
         free(new_name);
-        renamed.name = new_name =
-            clashes == 0 ? format_text(error, "%s (step %s, %s)", attribute->name, step, node)
-                         : format_text(error, "%s (step %s, %s, %u)", attribute->name, step, node,
-                                       clashes + 1);
+        renamed.name = new_name = name_after_clash(attribute->name, step, node, clashes, error);
     }
     free(new_name);
     return added;

@@ -35,6 +35,10 @@ bool annotations_add(struct annotations *annotations, const char *group,
 bool annotations_add_from_input(struct annotations *annotations, const struct attribute *attribute,
                                 const char *step, const char *node, struct error *error);
 
+/* For `verify`: fails unless a job file's root has an input's attribute, by either name. */
+bool annotations_require_from_input(hid_t job_file, const struct attribute *attribute,
+                                    const char *step, const char *node, struct error *error);
+
 /* Both pass over a group that the file lacks, which is a step whose nodes were all damaged. */
 bool annotations_store(const struct annotations *annotations, hid_t file, struct error *error);
 bool annotations_check(const struct annotations *annotations, hid_t file, struct error *error);

@@ -1,10 +1,9 @@
 #include "h5tools/commands/merge/files.h"
 
+#include "h5tools/hdf5/file.h"
 #include "h5tools/job/layout.h"
 
 #include <fcntl.h>
-#include <stdio.h>
-#include <string.h>
 #include <unistd.h>
 
 bool file_look(const char *path, bool follows_links, struct stat *status)
@@ -25,11 +24,7 @@ bool file_open_guarded(const char *path, bool follows_links, hid_t *file, struct
     const int descriptor = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
     if (descriptor < 0)
         return fail_errno(error, "%s", path);
-    char alias[32];
-    const size_t length = (size_t)snprintf(alias, sizeof alias, "/proc/self/fd/%d", descriptor);
-    const bool opened = profile_file_open(alias, file, error);
+    const bool opened = file_open_descriptor(descriptor, path, file, error);
     close(descriptor);
-    if (!opened && strncmp(error->message, alias, length) == 0)
-        error_set(error, "%s%s", path, error->message + length);
     return opened;
 }

@@ -46,7 +46,7 @@ static bool holds_data_from(int descriptor, uint64_t start, uint64_t size)
 }
 
 /* The state that the file has if HDF5 then fails on it. */
-static enum file_state judge_superblock(int descriptor)
+static enum file_state read_superblock_state(int descriptor)
 {
     uint8_t head[52] = {0};
     struct stat status;
@@ -69,10 +69,18 @@ static enum file_state judge_superblock(int descriptor)
     return version >= 3 && head[11] != 0 ? FILE_UNCLOSED : FILE_DAMAGED;
 }
 
+bool file_is_locked(int descriptor)
+{
+    if (flock(descriptor, LOCK_SH | LOCK_NB) != 0)
+        return errno == EWOULDBLOCK;
+    flock(descriptor, LOCK_UN);
+    return false;
+}
+
 bool file_is_unclosed(hid_t file)
 {
     const int descriptor = file_descriptor(file);
-    return descriptor >= 0 && judge_superblock(descriptor) == FILE_UNCLOSED;
+    return descriptor >= 0 && read_superblock_state(descriptor) == FILE_UNCLOSED;
 }
 
 struct inspection inspection_of_nothing(enum file_state state)
@@ -139,8 +147,8 @@ struct inspection inspect_input(const char *path, bool follows_links)
         open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC | (follows_links ? 0 : O_NOFOLLOW));
     if (descriptor < 0)
         return inspection;
-    inspection.state = judge_superblock(descriptor);
-    inspection.is_locked = flock(descriptor, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    inspection.state = read_superblock_state(descriptor);
+    inspection.is_locked = file_is_locked(descriptor);
     close(descriptor);
 
     struct error ignored;

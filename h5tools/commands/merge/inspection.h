@@ -30,6 +30,8 @@ struct inspection inspect_merged_node(hid_t node, const char *job_file);
 /* For a file that nothing could be learnt from. */
 struct inspection inspection_of_nothing(enum file_state state);
 
+/* Whether a writer holds the lock that HDF5 takes. Another machine's is often invisible. */
+bool file_is_locked(int descriptor);
 /* Whether the file that HDF5 has opened goes on past the end which HDF5 knows of. */
 bool file_is_unclosed(hid_t file);
 

@@ -22,8 +22,9 @@
 #define STOP_TAG ((int)MAX_WORKERS)
 #define LONGEST_SLEEP_MICROSECONDS 2000U
 
-extern const struct command command_merge;
-static const struct command *const commands[] = {&command_merge, NULL};
+extern const struct command command_merge, command_repack, command_verify;
+static const struct command *const commands[] = {&command_merge, &command_repack, &command_verify,
+                                                 NULL};
 
 static int rank = -1, rank_count;
 static struct pool_transport *local;

@@ -1,5 +1,6 @@
 #include "h5tools/commands/verify/verify.h"
 
+#include "h5tools/commands/merge/annotations.h"
 #include "h5tools/hdf5/handles.h"
 #include "h5tools/job/conventions.h"
 #include "h5tools/job/layout.h"
@@ -10,6 +11,19 @@
 #include <string.h>
 #include <sys/stat.h>
 
+struct merged_input {
+    hid_t job_file;
+    const char *step, *node;
+};
+
+static bool require_root_attribute(void *context, struct attribute *attribute, struct error *error)
+{
+    const struct merged_input *const input = context;
+    return annotations_require_from_input(input->job_file, attribute, input->step, input->node,
+                                          error);
+}
+
+/* The job file must hold all that the input does. A user may have added attributes to it since. */
 static bool compare_node(struct comparison *comparison, struct compared_group job,
                          struct compared_group input, struct error *error)
 {
@@ -32,7 +46,12 @@ static bool compare_node(struct comparison *comparison, struct compared_group jo
         return fail_within(error, "%s: does not hold %s", job.file, input.file);
     comparison->copy = (struct compared_group){copy, job.file, path};
     comparison->original = (struct compared_group){original, input.file, ""};
-    const bool same = compare_groups(comparison, error);
+    comparison->allows_added_attributes = true;
+    struct merged_input merged = {job.id, name.step.text, strrchr(path, '/') + 1};
+    const bool same =
+        compare_groups(comparison, error) &&
+        (attributes_visit(input.id, H5_INDEX_NAME, require_root_attribute, &merged, error) ||
+         fail_within(error, "%s: does not hold the root of %s", job.file, input.file));
     comparison->copy = comparison->original = (struct compared_group){0};
     return same;
 }

@@ -1,0 +1,94 @@
+#include "h5tools/commands/each_file.h"
+
+#include "h5tools/base/name_list.h"
+#include "h5tools/job/listing.h"
+
+#include <string.h>
+
+struct file_list {
+    struct each_file *run;
+    struct name_list paths;
+};
+
+void each_file_say(struct each_file *run, enum exit_status status, const char *line)
+{
+    progress_clear(&run->progress);
+    cli_say("%s", line);
+    cli_worsen(&run->status, status);
+}
+
+static void note_unreadable_folder(void *run, const struct error *cause)
+{
+    cli_say_left_out(NULL, cause);
+    cli_worsen(&((struct each_file *)run)->status, EXIT_SOME_UNREADABLE);
+}
+
+static bool add_files(struct file_list *list, const char *top, struct error *error)
+{
+    const struct folder_search search = {
+        top, .skip_links = true, .on_unreadable = note_unreadable_folder, .context = list->run};
+    struct listing listing = {0};
+    bool added = (!list->run->admit || list->run->admit(top, error)) &&
+                 listing_add_tree(&listing, &search, error);
+    for (size_t i = 0; added && i < listing.files.count; i++) {
+        const struct listed_file *const file = &listing.files.items[i];
+        char *const path = listing_path(&listing, file, error);
+        added = path && (!(file->is_named || has_hdf5_extension(path)) ||
+                         name_list_append(&list->paths, path, error));
+        free(path);
+    }
+    listing_free(&listing);
+    return added;
+}
+
+static bool describe(void *context, size_t index, struct packet *task)
+{
+    const struct file_list *const list = context;
+    packet_put_text(task, list->paths.names[index]);
+    packet_put_number(task, 0);
+    packet_put_number(task, list->run->setting);
+    return true;
+}
+
+static bool describe_cleaning_up(void *context, size_t index, struct packet *task)
+{
+    const struct file_list *const list = context;
+    packet_put_text(task, list->paths.names[index]);
+    packet_put_number(task, 1);
+    return list->run->cleans_up_after_crash;
+}
+
+static bool take(void *context, const struct pool_result *result, struct error *error)
+{
+    (void)error;
+    const struct file_list *const list = context;
+    if (result->is_fallback)
+        return true;
+    if (result->outcome == POOL_CRASHED) {
+        struct error line;
+        error_set(&line, "%s: a process that was reading it died (%s)",
+                  list->paths.names[result->index], result->failure);
+        each_file_say(list->run, EXIT_SOME_UNREADABLE, line.message);
+    }
+    list->run->take(list->run, result);
+    progress_update(&list->run->progress, result->index + 1, list->paths.count);
+    return true;
+}
+
+void each_file_run(struct each_file *run, struct pool *pool)
+{
+    struct error error;
+    struct file_list list = {.run = run};
+    for (char *const *path = run->paths; *path; path++)
+        if (!add_files(&list, *path, &error))
+            each_file_say(run, EXIT_FAILED, error.message);
+    name_list_sort(&list.paths);
+    run->count = list.paths.count;
+    run->progress = progress_start(stderr, run->label);
+    struct pool_tasks tasks = {run->count, describe, take, &list,
+                               .describe_fallback = describe_cleaning_up};
+    if (!pool_run(pool, &tasks, &error))
+        each_file_say(run, EXIT_FAILED, error.message);
+    progress_clear(&run->progress);
+    name_list_free(&list.paths);
+}

@@ -1,0 +1,34 @@
+/*
+ * Doing one thing to many HDF5 files, for `repack --in-place` and `verify`. Each file is a task of
+ * the worker pool, and a progress bar counts them. A file that is named is always taken. In a
+ * folder, at any depth, those with an HDF5 extension are taken, but no link and no hidden name.
+ */
+#ifndef H5TOOLS_COMMANDS_EACH_FILE_H
+#define H5TOOLS_COMMANDS_EACH_FILE_H
+
+#include "h5tools/base/pool.h"
+#include "h5tools/base/progress.h"
+#include "h5tools/commands/command.h"
+
+/* A task holds the file's path, a number that is 1 if it is only to clean up, and `setting`. */
+struct each_file {
+    char *const *paths; /* Ending in NULL. */
+    const char *label;  /* Of the progress bar. */
+    /* Optional: refuses one of `paths` before it is looked at. */
+    bool (*admit)(const char *path, struct error *error);
+    bool cleans_up_after_crash;
+    /* Gets each file's result. A crash has been reported already. */
+    void (*take)(struct each_file *run, const struct pool_result *result);
+    void *context;
+    uint64_t setting; /* For a choice that another machine might make otherwise. */
+    /* What came of it. */
+    size_t count;
+    enum exit_status status;
+    struct progress progress;
+};
+
+void each_file_run(struct each_file *run, struct pool *pool);
+/* Prints a line, and worsens the status. */
+void each_file_say(struct each_file *run, enum exit_status status, const char *line);
+
+#endif
