@@ -7,6 +7,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+import archive
 import job_files
 import lossy
 import page
@@ -33,6 +34,7 @@ class Setup:
 
 SECTIONS = {"sizes": sizes.run, "job-files": job_files.run, "speed": speed.run, "tools": tools.run,
             "scaling": scaling.run, "writer": writer.run, "scan": scan.run, "lossy": lossy.run,
+            "small-jobs": archive.merge_small_jobs, "in-place": archive.repack_in_place,
             "recorder": recorder.run}
 
 

@@ -145,13 +145,11 @@ def test_a_copy_that_does_not_read_back_replaces_nothing():
 
 
 def test_a_file_that_would_grow_is_left_alone():
-    os.mkdir("old")
-    with h5py.File("old/noise.h5", "w", libver="latest", meta_block_size=1) as file:
-        for name in range(50):
-            file[str(name)] = np.random.default_rng(name).integers(0, 256, 4000, "u1")
-    before = identity("old/noise.h5")
-    assert "1 would grow" in h5prof(*IN_PLACE).stdout
-    assert identity("old/noise.h5") == before and listing("old") == ["noise.h5"]
+    path = write_old("job_1.h5")
+    h5prof(*IN_PLACE)
+    before = identity(path)
+    assert "1 would grow" in h5prof(*IN_PLACE, "--codec", "gzip").stdout
+    assert identity(path) == before and listing("old") == ["job_1.h5"]
 
 
 def test_a_file_with_another_name_is_left_alone():
@@ -214,7 +212,7 @@ def test_a_worker_that_dies_costs_only_its_file(archive, call, name):
         pytest.skip("sanitizers catch the crash themselves")
     expected = samples(archive)
     result = run(
-        *with_fault(f"{call}:signal={name}:when={30 if call == 'pwrite64' else 3}"),
+        *with_fault(f"{call}:signal={name}:when={12 if call == 'pwrite64' else 3}"),
         "-f",
         H5PROF,
         *IN_PLACE,

@@ -188,9 +188,6 @@ static bool encode_rows(struct node_reader *reader, struct error *error)
 static bool hash_rows(struct node_reader *reader, struct error *error)
 {
     const struct source *const source = &reader->source;
-    void *fill;
-    if (!read_fill_value(reader, &fill, error))
-        return false;
     size_t count = 0;
     for (uint64_t row = 0; row < source->shape.count; row += count) {
         const void *rows;
@@ -212,9 +209,11 @@ static bool read_source(struct node_reader *reader, const char *path, struct err
     XXH3_64bits_update(reader->hash, facts, sizeof facts);
     struct loss loss = {0};
     struct attribute_batch attributes = {.reader = reader};
+    void *fill;
     const bool started =
-        (reader->kind == TASK_DIGEST ||
-         loss_plan(dataset, path, &source->described.element, &reader->asked, &loss, error)) &&
+        (reader->kind == TASK_DIGEST ? read_fill_value(reader, &fill, error)
+                                     : loss_plan(dataset, path, &source->described.element,
+                                                 &reader->asked, &loss, error)) &&
         (reader->kind != TASK_ENCODE || start_table(reader, path, &loss, error)) &&
         gather_attributes(&attributes, dataset, path, loss.record, error);
     finish_attributes(&attributes);
