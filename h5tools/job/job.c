@@ -441,7 +441,7 @@ static bool is_outdone(struct job *job, const struct journal_node *journal,
         return false;
     if (own.local_start != rivals.local_start)
         return own.local_start < rivals.local_start;
-    const int64_t rows = node_count_rows(file, group);
+    const int64_t rows = node_count_rows(file, group, 0);
     return rows >= (int64_t)journal->rows && (rows > 0 || rivals.is_cut_short);
 }
 

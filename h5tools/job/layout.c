@@ -18,12 +18,8 @@ bool profile_file_open(const char *path, hid_t *file, struct error *error)
     struct node_step_name name;
     if (!node_step_name_parse(path, &name))
         return file_open(path, file, error);
-    if (name.journal_start >= 0) {
-        struct snapshot snapshot;
-        const bool is_taken = snapshot_take(path, true, &snapshot, error) == SNAPSHOT_TAKEN;
-        *file = snapshot.file;
-        return is_taken;
-    }
+    if (name.journal_start >= 0)
+        return snapshot_open(path, true, file, error);
     return file_open_with_hint(path, "its step is running, its node died, or it is damaged", file,
                                error);
 }

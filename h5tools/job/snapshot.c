@@ -12,6 +12,8 @@
 #include <sys/param.h>
 
 #define CHUNK_BYTES (256U << 10)
+/* A journal interleaves its tables, so each gathers rows for a chunk. This is for them all. */
+#define GATHERED_BYTES (8U << 20)
 #define MEMORY_STEP_BYTES (16U << 10)
 
 /* Slurm's form: an array of one value, and for a text no room for a closing zero. */
@@ -57,50 +59,77 @@ static bool describe_rows(const struct journal_table *table, hid_t *type, struct
     return true;
 }
 
-static bool create_table(hid_t node, const struct journal_table *table, hid_t type,
-                         hsize_t chunk_rows, hid_t *dataset, struct error *error)
+static bool create_table(hid_t node, const struct journal_table *table, hsize_t chunk_rows,
+                         struct error *error)
 {
+    SCOPED hid_t type = H5I_INVALID_HID;
+    if (!describe_rows(table, &type, error))
+        return false;
     SCOPED hid_t space = H5Screate_simple(1, &(hsize_t){table->row_count}, NULL);
     SCOPED hid_t link = H5Pcreate(H5P_LINK_CREATE);
     SCOPED hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
-    return (H5Pset_create_intermediate_group(link, 1) >= 0 &&
-            (chunk_rows == 0 ||
-             (H5Pset_chunk(creation, 1, &chunk_rows) >= 0 && h5prof_set_lossless(creation) >= 0)) &&
-            (*dataset = H5Dcreate2(node, table->path, type, space, link, creation, H5P_DEFAULT)) >=
-                0) ||
-           fail_hdf5(error, "cannot hold it");
+    if (H5Pset_create_intermediate_group(link, 1) < 0 ||
+        (chunk_rows > 0 &&
+         (H5Pset_chunk(creation, 1, &chunk_rows) < 0 || h5prof_set_lossless(creation) < 0)))
+        return fail_hdf5(error, "cannot compress it");
+    SCOPED hid_t dataset = H5Dcreate2(node, table->path, type, space, link, creation, H5P_DEFAULT);
+    return dataset >= 0 || fail_hdf5(error, "cannot hold it");
 }
 
-static bool write_rows(hid_t dataset, hid_t type, hsize_t first, hsize_t count, const void *rows,
-                       struct error *error)
+struct gathering {
+    uint64_t *rows;
+    size_t count, capacity;
+    uint64_t written;
+};
+
+static bool write_gathered(hid_t node, const struct journal_table *table,
+                           struct gathering *gathering, struct error *error)
 {
-    SCOPED hid_t memory = H5Screate_simple(1, &count, NULL);
+    const hsize_t first = gathering->written, count = gathering->count;
+    gathering->written += count;
+    gathering->count = 0;
+    SCOPED hid_t dataset = H5Dopen2(node, table->path, H5P_DEFAULT);
+    SCOPED hid_t type = H5Dget_type(dataset);
     SCOPED hid_t space = H5Dget_space(dataset);
+    SCOPED hid_t memory = H5Screate_simple(1, &count, NULL);
     return (H5Sselect_hyperslab(space, H5S_SELECT_SET, &first, NULL, &count, NULL) >= 0 &&
-            H5Dwrite(dataset, type, memory, space, H5P_DEFAULT, rows) >= 0) ||
-           fail_hdf5(error, "cannot hold its rows");
+            H5Dwrite(dataset, type, memory, space, H5P_DEFAULT, gathering->rows) >= 0) ||
+           fail_hdf5(error, "%s: cannot hold its rows", table->path);
 }
 
-static bool copy_table(struct journal *journal, size_t index, hid_t node, void *buffer,
-                       struct error *error)
+static bool create_tables(hid_t node, const struct journal_contents *contents,
+                          struct gathering *gatherings, struct error *error)
 {
-    const struct journal_table *const table = &journal_contents(journal)->tables[index];
-    const uint64_t rows = table->row_count;
-    const size_t chunk_rows = MIN(rows, CHUNK_BYTES / (table->field_count * sizeof(union cell)));
-    SCOPED hid_t type = H5I_INVALID_HID;
-    SCOPED hid_t dataset = H5I_INVALID_HID;
-    if (!describe_rows(table, &type, error) ||
-        !create_table(node, table, type, chunk_rows, &dataset, error))
-        return false;
-    for (uint64_t first = 0; first < rows; first += chunk_rows) {
-        const size_t count = MIN(chunk_rows, rows - first);
-        const enum journal_status status = journal_read_rows(journal, index, first, count, buffer);
-        if (status != JOURNAL_OK)
-            return fail(error, "%s", journal_status_text(status));
-        if (!write_rows(dataset, type, first, count, buffer, error))
-            return false;
+    for (size_t i = 0; i < contents->table_count; i++) {
+        const struct journal_table *const table = &contents->tables[i];
+        const size_t row_size = table->field_count * sizeof(union cell);
+        const size_t most_rows =
+            MIN(CHUNK_BYTES, GATHERED_BYTES / contents->table_count) / row_size;
+        const size_t chunk_rows = gatherings[i].capacity = MIN(table->row_count, MAX(most_rows, 1));
+        if (!(gatherings[i].rows = allocate(chunk_rows, row_size, error)) ||
+            !create_table(node, table, chunk_rows, error))
+            return fail_within(error, "%s", table->path);
     }
     return true;
+}
+
+static bool copy_rows(struct journal *journal, hid_t node, struct gathering *gatherings,
+                      struct error *error)
+{
+    size_t index;
+    const uint64_t *row;
+    enum journal_status status;
+    while ((status = journal_next_row(journal, &index, &row)) == JOURNAL_OK) {
+        const struct journal_table *const table = &journal_contents(journal)->tables[index];
+        struct gathering *const gathering = &gatherings[index];
+        memcpy(gathering->rows + gathering->count++ * table->field_count, row,
+               table->field_count * sizeof *row);
+        if ((gathering->count == gathering->capacity ||
+             gathering->written + gathering->count == table->row_count) &&
+            !write_gathered(node, table, gathering, error))
+            return false;
+    }
+    return status == JOURNAL_END || fail(error, "%s", journal_status_text(status));
 }
 
 static bool create_in_memory(hid_t *file, struct error *error)
@@ -133,14 +162,17 @@ static bool copy_journal(struct journal *journal, const char *path, struct snaps
         H5Gcreate2(snapshot->file, node_name, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
     if (node < 0)
         return fail_hdf5(error, "the node '%s'", node_name);
-    void *const buffer = allocate(1, CHUNK_BYTES, error);
-    bool copied = buffer && write_attributes(node, contents, error);
-    for (size_t i = 0; copied && i < contents->table_count; i++) {
-        snapshot->rows += contents->tables[i].row_count;
-        copied = copy_table(journal, i, node, buffer, error) ||
-                 fail_within(error, "%s", contents->tables[i].path);
+    struct gathering *const gatherings = allocate(contents->table_count, sizeof *gatherings, error);
+    if (!gatherings)
+        return false;
+    const bool copied = write_attributes(node, contents, error) &&
+                        create_tables(node, contents, gatherings, error) &&
+                        copy_rows(journal, node, gatherings, error);
+    for (size_t i = 0; i < contents->table_count; i++) {
+        snapshot->rows += gatherings[i].written;
+        free(gatherings[i].rows);
     }
-    free(buffer);
+    free(gatherings);
     return copied;
 }
 
@@ -182,21 +214,31 @@ enum snapshot_status snapshot_take(const char *path, bool follows_links, struct 
     return SNAPSHOT_FAILED;
 }
 
+bool snapshot_open(const char *path, bool follows_links, hid_t *file, struct error *error)
+{
+    struct snapshot snapshot;
+    const bool is_taken = snapshot_take(path, follows_links, &snapshot, error) == SNAPSHOT_TAKEN;
+    *file = snapshot.file;
+    return is_taken;
+}
+
 uint64_t journal_bytes_of(uint64_t rows, size_t field_count)
 {
     return rows * (RECORD_OVERHEAD + ROW_HEAD_SIZE + field_count * sizeof(union cell));
 }
 
-static bool read_rows(struct walk *walk, uint64_t rows, struct error *error)
+static bool read_rows(struct walk *walk, const struct row_shape *shape, uint64_t *bytes_left,
+                      struct error *error)
 {
+    *bytes_left -= MIN(*bytes_left, MAX(shape->rows, shape->block_rows) * shape->row_size);
     struct row_block block;
-    for (uint64_t row = 0; row < rows; row += block.rows)
+    for (uint64_t row = 0; *bytes_left > 0 && row < shape->rows; row += block.rows)
         if (!walk_read_cells(walk, row, &block, error))
             return false;
     return true;
 }
 
-int64_t node_count_rows(hid_t file, hid_t node)
+int64_t node_count_rows(hid_t file, hid_t node, uint64_t most_bytes)
 {
     struct error ignored;
     struct walk *const walk = walk_create(&ignored);
@@ -205,16 +247,17 @@ int64_t node_count_rows(hid_t file, hid_t node)
     walk_use_file(walk, file, WALK_SAMPLES);
     walk_start(walk, node, NULL);
     int64_t rows = 0;
+    uint64_t bytes_left = most_bytes ? most_bytes : UINT64_MAX;
     const struct member *member;
     enum read_status status;
     while ((status = walk_next(walk, &member, &ignored)) == READ_OK &&
-           (member->names || read_rows(walk, member->shape.rows, &ignored)))
+           (member->names || read_rows(walk, &member->shape, &bytes_left, &ignored)))
         rows += member->names ? 0 : (int64_t)member->shape.rows;
     walk_destroy(walk);
     return status == READ_END ? rows : -1;
 }
 
-int64_t node_step_file_count_rows(hid_t file)
+int64_t node_step_file_count_rows(hid_t file, uint64_t most_bytes)
 {
     struct error ignored;
     char *name = NULL;
@@ -222,5 +265,5 @@ int64_t node_step_file_count_rows(hid_t file)
     const bool opened =
         node_step_file_node(file, &name, &ignored) && group_open(file, name, &node, &ignored);
     free(name);
-    return opened ? node_count_rows(file, node) : -1;
+    return opened ? node_count_rows(file, node, most_bytes) : -1;
 }

@@ -30,16 +30,19 @@ struct snapshot {
 /* `path` has a journal's name. Any status but the first sets the error, which names the file. */
 enum snapshot_status snapshot_take(const char *path, bool follows_links, struct snapshot *snapshot,
                                    struct error *error);
+/* For a caller that wants only the file. */
+bool snapshot_open(const char *path, bool follows_links, hid_t *file, struct error *error);
 
 /* The bytes that so many rows take in a journal. */
 uint64_t journal_bytes_of(uint64_t rows, size_t field_count);
 
 /*
- * Reads all rows below a node's group, and gives their number, or -1 if any does not read. A step's
- * journal and its file get the same rows, so this tells which of them is the fuller.
+ * The number of rows below a node's group, or -1 if they do not all read. A step's journal and its
+ * file get the same rows, so this tells which of them is the fuller. Once it has decoded
+ * `most_bytes`, unless that is 0, it takes the other tables at their word.
  */
-int64_t node_count_rows(hid_t file, hid_t node);
+int64_t node_count_rows(hid_t file, hid_t node, uint64_t most_bytes);
 /* The same for the one node of a node-step file. */
-int64_t node_step_file_count_rows(hid_t file);
+int64_t node_step_file_count_rows(hid_t file, uint64_t most_bytes);
 
 #endif

@@ -13,8 +13,6 @@
 
 #define EXTERN_STEP "-4"
 #define OLD_EXTERN_STEP "-1"
-/* The nodes of one run start within this time. Slurm holds a requeued job for twice as long. */
-#define SAME_RUN_SECONDS 60.0
 
 bool step_spans_job(const char *step)
 {
@@ -83,7 +81,8 @@ static bool has_outlived_any_job(const struct ending_evidence *evidence,
 
 bool step_is_over(const struct ending_evidence *evidence, const struct step_trace *step)
 {
-    return evidence->caller_says_ended || has_outlived_any_job(evidence, step) ||
+    return evidence->caller_says_ended || step->recorder_has_ended ||
+           has_outlived_any_job(evidence, step) ||
            vouches_for(evidence, &evidence->batch, &evidence->external, step) ||
            vouches_for(evidence, &evidence->external, &evidence->batch, step);
 }

@@ -11,6 +11,8 @@
 
 /* Well over Slurm's default KillWait and UnkillableStepTimeout together, which are 90 s. */
 #define KILLING_SECONDS 300.0
+/* The nodes of one run start within this time. Slurm holds a requeued job for twice as long. */
+#define SAME_RUN_SECONDS 60.0
 #define UNKNOWN_TIME ((double)NAN)
 
 /*
@@ -25,6 +27,8 @@ struct step_trace {
     double lasted;    /* At most, since one more sample would have been taken by then. */
     double began_at;  /* The start, since 1970. */
     double closed_by; /* Since 1970. */
+    /* Its journal records its end, or its recorder is seen to be gone. Silence proves nothing. */
+    bool recorder_has_ended;
 };
 
 /* The traces of a step that lasts as long as its job: the batch step, or the extern step. */

@@ -15,13 +15,13 @@
 
 enum journal_status {
     JOURNAL_OK,
+    JOURNAL_END,                 /* Every row has been given. */
     JOURNAL_ERROR_SYSTEM,        /* errno has the cause. ENOENT may mean that the step finished. */
     JOURNAL_ERROR_NOT_A_JOURNAL, /* Or not an ordinary file. */
     JOURNAL_ERROR_EMPTY,         /* It stops before it names its step, so it has no rows. */
     JOURNAL_ERROR_DAMAGED,       /* Its first record is wrong. */
     JOURNAL_ERROR_NEWER_FORMAT,
     JOURNAL_ERROR_CHANGED, /* Bytes that were sound at the opening no longer are. */
-    JOURNAL_ERROR_RANGE,   /* No such table or rows. */
 };
 
 /* The numbers are those of the format. */
@@ -97,12 +97,10 @@ const struct journal_contents *journal_contents(const struct journal *journal);
 const struct journal_attribute *journal_attribute(const struct journal *journal, const char *name);
 
 /*
- * Fills `rows` with `count` rows from row `first` on, each of 8 bytes a field in this machine's
- * byte order. The cost follows the rows asked for, whatever other tables lie between them; ask for
- * thousands at a time.
+ * Gives the next row of any table, in the order of their recording, and that table's index. The row
+ * has 8 bytes a field in this machine's byte order, and lasts until the next call.
  */
-enum journal_status journal_read_rows(struct journal *journal, size_t table, uint64_t first,
-                                      size_t count, void *rows);
+enum journal_status journal_next_row(struct journal *journal, size_t *table, const uint64_t **row);
 
 /*
  * Whether the journal proves that it was final when opened: it records the step's end, or its

@@ -7,9 +7,6 @@
 #include <string.h>
 #include <unistd.h>
 
-/* Records further apart than this are cheaper to read one by one than with all between them. */
-#define MOST_BUFFERED_STRIDE 4096U
-
 static bool window_holds(const struct frames *frames, uint64_t offset, size_t size)
 {
     return offset >= frames->window_offset &&
@@ -86,20 +83,6 @@ enum frame_status frames_read(struct frames *frames, uint64_t offset, struct fra
                    record_checksum(record, size, previous)
                ? FRAME_OK
                : FRAME_WRONG;
-}
-
-enum frame_status frames_read_back(struct frames *frames, uint64_t offset, size_t payload_size,
-                                   uint64_t stride, struct frame *frame)
-{
-    const size_t size = RECORD_CHECKSUM_SIZE + RECORD_OVERHEAD + payload_size;
-    const uint64_t end = offset + RECORD_OVERHEAD + payload_size;
-    if (!window_holds(frames, end - size, size)) {
-        const size_t most = end < FRAME_WINDOW_SIZE ? (size_t)end : FRAME_WINDOW_SIZE;
-        const size_t wanted = stride <= MOST_BUFFERED_STRIDE ? most : size;
-        if (!move_window(frames, end - wanted, wanted))
-            return FRAME_UNREADABLE;
-    }
-    return frames_read(frames, offset, frame);
 }
 
 enum frame_status frames_check_zeros(struct frames *frames, uint64_t offset)

@@ -34,10 +34,6 @@ enum journal_status frames_check_preamble(struct frames *frames);
 /* For a pass from the file's start to its end. */
 enum frame_status frames_read(struct frames *frames, uint64_t offset, struct frame *frame);
 
-/* For a pass towards the start, through records of one size that lie about `stride` bytes apart. */
-enum frame_status frames_read_back(struct frames *frames, uint64_t offset, size_t payload_size,
-                                   uint64_t stride, struct frame *frame);
-
 /* FRAME_OK if the file has only zeros from `offset` on, and FRAME_WRONG if not. */
 enum frame_status frames_check_zeros(struct frames *frames, uint64_t offset);
 

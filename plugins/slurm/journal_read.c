@@ -1,9 +1,6 @@
 /*
- * The journal's reader. Opening takes in every record up to the first that is not sound.
- *
- * The rows of all tables are interleaved, and each points back to the previous row of its table.
- * So a range is read from its end to its start, beginning at a mark: the remembered offset of every
- * Nth row. When the marks outgrow their budget, every second one goes and N doubles.
+ * The journal's reader. Opening takes in every record up to the first that is not sound, and counts
+ * the rows. A second pass then gives them out.
  */
 #include "plugins/slurm/journal.h"
 
@@ -19,15 +16,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define MOST_MARKS 65536U
-#define FIRST_MARK_SPACING 16U
-
 struct table_index {
     uint8_t *record; /* The table's texts point into it. */
     struct journal_field *fields;
-    uint64_t first_row, last_row; /* Offsets. */
-    uint64_t *marks;              /* Mark i is the offset of row (i + 1) * spacing - 1. */
-    size_t mark_count;
+    uint64_t last_row; /* Its offset. */
+    uint64_t rows_given;
 };
 
 struct journal {
@@ -39,8 +32,9 @@ struct journal {
     struct journal_table *tables;
     struct table_index *indexes;
     void *paths; /* A search tree, to find a repeated one. */
-    size_t table_bytes, mark_count;
-    uint64_t mark_spacing;
+    size_t table_bytes;
+    uint64_t next_offset, rows_left; /* Of the second pass. */
+    uint64_t row[JOURNAL_MOST_FIELDS];
     struct frames frames;
 };
 
@@ -193,7 +187,6 @@ static void free_index(struct table_index *index)
 {
     free(index->record);
     free(index->fields);
-    free(index->marks);
 }
 
 static enum journal_status take_table(struct journal *journal, struct cursor cursor)
@@ -223,19 +216,6 @@ static enum journal_status take_table(struct journal *journal, struct cursor cur
     return status;
 }
 
-static void thin_marks(struct journal *journal)
-{
-    journal->mark_spacing *= 2;
-    journal->mark_count = 0;
-    for (size_t t = 0; t < journal->contents.table_count; t++) {
-        struct table_index *const index = &journal->indexes[t];
-        index->mark_count /= 2;
-        for (size_t i = 0; i < index->mark_count; i++)
-            index->marks[i] = index->marks[2 * i + 1];
-        journal->mark_count += index->mark_count;
-    }
-}
-
 static size_t row_payload_size(const struct journal_table *table)
 {
     return ROW_HEAD_SIZE + 8 * table->field_count;
@@ -251,19 +231,9 @@ static enum journal_status take_row(struct journal *journal, struct cursor curso
     struct table_index *const index = &journal->indexes[id];
     if (size != row_payload_size(table) || previous != index->last_row)
         return JOURNAL_ERROR_DAMAGED;
-    if (table->row_count++ == 0)
-        index->first_row = offset;
+    table->row_count++;
+    journal->rows_left++;
     index->last_row = offset;
-    if (table->row_count & (journal->mark_spacing - 1))
-        return JOURNAL_OK;
-
-    uint64_t *const marks = grow(index->marks, index->mark_count, sizeof *marks);
-    if (!marks)
-        return JOURNAL_ERROR_SYSTEM;
-    index->marks = marks;
-    marks[index->mark_count++] = offset;
-    if (++journal->mark_count > MOST_MARKS)
-        thin_marks(journal);
     return JOURNAL_OK;
 }
 
@@ -390,7 +360,7 @@ enum journal_status journal_open_guarded(const char *path, bool follows_links,
     if (!*journal)
         return JOURNAL_ERROR_SYSTEM;
     (*journal)->contents.attributes = (*journal)->attributes;
-    (*journal)->mark_spacing = FIRST_MARK_SPACING;
+    (*journal)->next_offset = JOURNAL_PREAMBLE_SIZE;
     const enum journal_status status = load(*journal, path, follows_links);
     if (status != JOURNAL_OK) {
         const int cause = errno;
@@ -436,49 +406,35 @@ const struct journal_attribute *journal_attribute(const struct journal *journal,
     return NULL;
 }
 
-static void unpack_row(const uint8_t *values, size_t field_count, uint8_t *row)
+static enum journal_status give_row(struct journal *journal, const struct frame *frame,
+                                    size_t *table)
 {
-    for (size_t i = 0; i < field_count; i++) {
-        const uint64_t bits = load_little(values + 8 * i, 8);
-        memcpy(row + 8 * i, &bits, 8);
-    }
+    struct cursor cursor = {frame->payload, frame->payload_size, false};
+    const size_t id = *table = (size_t)take_number(&cursor, 4);
+    if (id >= journal->contents.table_count ||
+        frame->payload_size != row_payload_size(&journal->tables[id]) ||
+        journal->indexes[id].rows_given++ >= journal->tables[id].row_count)
+        return JOURNAL_ERROR_CHANGED;
+    for (size_t i = 0; i < journal->tables[id].field_count; i++)
+        journal->row[i] = load_little(frame->payload + ROW_HEAD_SIZE + 8 * i, 8);
+    journal->rows_left--;
+    return JOURNAL_OK;
 }
 
-enum journal_status journal_read_rows(struct journal *journal, size_t table, uint64_t first,
-                                      size_t count, void *rows)
+enum journal_status journal_next_row(struct journal *journal, size_t *table, const uint64_t **row)
 {
-    if (table >= journal->contents.table_count)
-        return JOURNAL_ERROR_RANGE;
-    const struct journal_table *const shape = &journal->tables[table];
-    const struct table_index *const index = &journal->indexes[table];
-    if (first > shape->row_count || count > shape->row_count - first)
-        return JOURNAL_ERROR_RANGE;
-    if (count == 0)
-        return JOURNAL_OK;
-
-    const uint64_t mark = (first + count - 1) / journal->mark_spacing;
-    const bool is_marked = mark < index->mark_count;
-    uint64_t offset = is_marked ? index->marks[mark] : index->last_row;
-    uint64_t row = is_marked ? (mark + 1) * journal->mark_spacing : shape->row_count;
-    const uint64_t stride = (index->last_row - index->first_row) / shape->row_count;
-    const size_t size = row_payload_size(shape);
-    while (row-- > first) {
-        if (offset < index->first_row || offset > index->last_row)
-            return JOURNAL_ERROR_CHANGED;
+    *row = journal->row;
+    while (journal->rows_left > 0) {
         struct frame frame;
         const enum frame_status status =
-            frames_read_back(&journal->frames, offset, size, stride, &frame);
-        if (status == FRAME_UNREADABLE)
-            return JOURNAL_ERROR_SYSTEM;
-        if (status != FRAME_OK || frame.kind != RECORD_ROW || frame.payload_size != size ||
-            load_little(frame.payload, 4) != table)
-            return JOURNAL_ERROR_CHANGED;
-        if (row - first < count)
-            unpack_row(frame.payload + ROW_HEAD_SIZE, shape->field_count,
-                       (uint8_t *)rows + (row - first) * 8 * shape->field_count);
-        offset = load_little(frame.payload + 4, 8);
+            frames_read(&journal->frames, journal->next_offset, &frame);
+        if (status != FRAME_OK)
+            return status == FRAME_UNREADABLE ? JOURNAL_ERROR_SYSTEM : JOURNAL_ERROR_CHANGED;
+        journal->next_offset = frame.end;
+        if (frame.kind == RECORD_ROW)
+            return give_row(journal, &frame, table);
     }
-    return JOURNAL_OK;
+    return JOURNAL_END;
 }
 
 bool journal_is_final(const struct journal *journal)
@@ -490,12 +446,12 @@ const char *journal_status_text(enum journal_status status)
 {
     static const char *const texts[] = {
         [JOURNAL_OK] = "no error",
+        [JOURNAL_END] = "the journal has no more rows",
         [JOURNAL_ERROR_NOT_A_JOURNAL] = "not a journal",
         [JOURNAL_ERROR_EMPTY] = "the journal is empty",
         [JOURNAL_ERROR_DAMAGED] = "the start of the journal is damaged",
         [JOURNAL_ERROR_NEWER_FORMAT] = "the journal needs a newer h5prof",
         [JOURNAL_ERROR_CHANGED] = "the journal was altered while it was being read",
-        [JOURNAL_ERROR_RANGE] = "the journal has no such rows",
     };
     return status == JOURNAL_ERROR_SYSTEM ? strerror(errno) : texts[status];
 }

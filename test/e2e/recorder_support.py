@@ -46,25 +46,33 @@ def attributes_of(group):
     return {name: v.decode() if isinstance(v, bytes) else int(v) for name, v in values.items()}
 
 
+def dump_node(group):
+    """The attributes and tables of a node's group, in the form that dump() gives them."""
+    tables = {}
+
+    def add(name, item):
+        if isinstance(item, h5py.Dataset):
+            rows = item[()]
+            bits = rows.view("u8").reshape(len(rows), len(rows.dtype)).tolist()
+            tables[name] = {
+                "fields": {f: 1 + (rows.dtype[f].kind == "f") for f in rows.dtype.names},
+                "rows": [" ".join(f"{value:x}" for value in row) for row in bits],
+            }
+
+    group.visititems(add)
+    return {"attributes": attributes_of(group), "tables": tables}
+
+
 def dump_node_step(path):
-    """The attributes and tables of Slurm's file, in the form that dump() gives them."""
     with h5py.File(path, "r") as file:
         (node,) = file.values()
-        attributes = attributes_of(node)
-    tables = {}
-    for name, rows in support.read_tables(path).items():
-        bits = rows.view("u8").reshape(len(rows), len(rows.dtype)).tolist()
-        tables[name.split("/", 1)[1]] = {
-            "fields": {field: 1 + (rows.dtype[field].kind == "f") for field in rows.dtype.names},
-            "rows": [" ".join(f"{value:x}" for value in row) for row in bits],
-        }
-    return {"attributes": attributes, "tables": tables}
+        return dump_node(node)
 
 
 def recorder_identity(recorder):
-    """The step record's pid, namespace and boot, for one that is "gone", "alive" or "elsewhere"."""
+    """The step record's pid, namespace and boot, for a pid, "gone", "alive" or "elsewhere"."""
     boot = Path("/proc/sys/kernel/random/boot_id").read_bytes().strip()
-    pid = os.getpid()
+    pid = recorder if isinstance(recorder, int) else os.getpid()
     if recorder == "gone":
         with subprocess.Popen(["true"]) as process:
             pid = process.pid

@@ -1,6 +1,7 @@
 """The recorder inside a real Slurm."""
 
 import contextlib
+import json
 import os
 import pwd
 import re
@@ -9,6 +10,8 @@ import signal
 import stat
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime
 from pathlib import Path
 
 import h5py
@@ -17,7 +20,7 @@ import pytest
 import recorder_support
 import slurm_support
 import support
-from recorder_support import RECORDER, attributes_of, dump, dump_node_step
+from recorder_support import RECORDER, attributes_of, dump, dump_node, dump_node_step, reference
 from slurm_support import wait_until
 
 pytestmark = [
@@ -49,6 +52,7 @@ def recording_cluster(recorder, stack, **variables):
         shutil.copy(recorder, folder / "plugins")
         shutil.copy(recorder_support.LOAD, folder / "plugins")
         shutil.copy(recorder_support.DUMP_JOURNAL, folder)
+        shutil.copy(support.H5PROF, folder)
         (folder / "plugstack.conf").write_text("".join(f"optional {line}\n" for line in stack))
         (folder / "gres.conf").write_text("Name=gpu File=/dev/null,/dev/zero\n")
         changes = SETTINGS | recorder_support.switch_on(folder / "plugins")
@@ -65,6 +69,11 @@ def slurm():
 def submit_as_user(slurm, script, *options):
     command = [*AS_USER, "sbatch", "--parsable", *options, "--wrap", script]
     return int(slurm.run(*command, cwd=slurm.folder).stdout)
+
+
+def h5prof_as_user(slurm, *arguments):
+    """It finds the profile folder by the cluster's configuration."""
+    return slurm.run(*AS_USER, slurm.folder / "h5prof", *arguments, cwd=slurm.folder)
 
 
 def until(name):
@@ -85,8 +94,9 @@ def await_journals(slurm, job, count, step="*"):
 
 
 def epoch_times(journal):
-    rows = journal["tables"].get("Tasks/0", {"rows": []})["rows"]
-    return [int(row.split()[1], 16) for row in rows]
+    """Of the node's first task."""
+    tasks = [table for name, table in journal["tables"].items() if name.startswith("Tasks/")]
+    return [int(row.split()[1], 16) for table in tasks[:1] for row in table["rows"]]
 
 
 def log_lines(slurm):
@@ -110,20 +120,35 @@ def test_doctor_passes_a_set_up_that_works(slurm):
     assert "ProfileHDF5Dir" in slurm.run("scontrol", "show", "config").stdout
 
 
+@pytest.mark.usefixtures("crashing")  # Meanwhile, to save time.
 def test_a_running_step_is_read_by_its_user_and_equals_the_finished_file(slurm):
     load = f"LOAD='3 20 {slurm.folder}/load'"
     script = f"srun ls -l /proc/self/fd; {load} srun -n2 -N2 {until('read')}"
-    job = submit_as_user(slurm, script, "--profile=all", "-N2", "-n4")
+    job = submit_as_user(slurm, script, "--profile=all", "-w", "node[1,4]", "-n4")
     await_journals(slurm, job, 2, step=1)
     paths = journals(slurm, job)
     assert len(paths) == 3 and {path.stat().st_uid for path in paths} == {USER.pw_uid}
     wait_until(lambda: all(len(dump(path)["tables"]) >= 2 for path in paths))
     time.sleep(3)
+    read_at = time.time()
     running = [dump(path, *AS_USER, slurm.folder / "dump_journal") for path in paths]
+    assert all(epoch_times(journal)[-1] >= read_at - 5 for journal in running)
+    extract = ["extract", "-j", job, "-s", "Tasks"]
+    early = h5prof_as_user(slurm, *extract)
+    assert "still running" in early.stderr
+    for command in ["info"], ["report"], ["item", "-s", "Tasks", "-d", "RSS"]:
+        assert "still running" in h5prof_as_user(slurm, *command, "-j", job).stderr
+    assert "The job is still running" in (slurm.folder / f"job_{job}.html").read_text()
+    records = json.loads(h5prof_as_user(slurm, "scan", paths[0].parent, "--format=json").stdout)
+    (record,) = [record for record in records if record["job"] == job]
+    assert record["complete"] is False and record["notes"][0]["name"] == "running"
     (slurm.folder / "read").touch()
     assert end_of(slurm, job) == "COMPLETED"
 
     assert not journals(slurm, job) and not complaints(slurm, job)
+    late = h5prof_as_user(slurm, *extract)
+    assert late.stderr == "" and len(early.stdout.split()) > 9
+    assert set(early.stdout.split()) <= set(late.stdout.split())
     output = (slurm.folder / f"slurm-{job}.out").read_text()
     assert "pipe:" in output and str(slurm.profiles) not in output
     for path, journal in zip(paths, running, strict=True):
@@ -137,30 +162,100 @@ def test_a_running_step_is_read_by_its_user_and_equals_the_finished_file(slurm):
     assert {"Load2", "Network", "Tasks/0"} <= running[0]["tables"].keys()
 
 
-def test_a_killed_step_keeps_its_samples_even_through_a_requeue(slurm):
-    job = submit_as_user(slurm, until("killed"), "--profile=task", "--requeue")
-    (path,) = await_journals(slurm, job, 1)
-    wait_until(lambda: len(epoch_times(dump(path))) >= 6)
-    process, killed_at = dump(path)["pid"], time.time()
+def kill_slurmstepd(journal):
+    """Kills the process of this cluster that writes the journal, and returns when that was."""
+    process = dump(journal)["pid"]
     assert Path(f"/proc/{process}/comm").read_text() == "slurmstepd\n"
-    assert not dump(path)["is_final"]
+    assert not dump(journal)["is_final"]
+    killed_at = time.time()
     os.kill(process, signal.SIGKILL)
-    (slurm.folder / "killed").touch()
-    # A container may have nobody to bury it.
-    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
-        wait_until(lambda: "zombie" in Path(f"/proc/{process}/status").read_text())
-    time.sleep(0.5)
+    wait_until(lambda: dump(journal)["is_final"])
+    return killed_at
 
-    dead = dump(path)
-    assert dead["is_final"] == (not Path(f"/proc/{process}").exists())
-    assert epoch_times(dead)[-1] >= killed_at - 5 and dead["end_time"] is None
-    assert not dump_node_step(path.with_name(dead["file_name"]))["tables"]
-    before = path.read_bytes()
-    requeue(slurm, job)
-    assert end_of(slurm, job) == "COMPLETED"
-    assert journals(slurm, job) == [path] and path.read_bytes() == before
-    starts = {dump_node_step(p)["attributes"]["Start Time"] for p in slurm.files(job)}
-    assert starts - {dead["attributes"]["Start Time"]}
+
+def crash_two_jobs(slurm):
+    """One job loses a step's node and goes on. Another loses its batch step, and is requeued."""
+    script = f"srun {until('killed')} & {until('killed')}; sleep 8"
+    job = submit_as_user(slurm, script, "--profile=all", "-w", "node[1-2]", "-n2")
+    requeued = submit_as_user(
+        slurm, f"{until('killed')}; sleep 3", "--profile=task", "--requeue", "-w", "node3"
+    )
+    doomed = [await_journals(slurm, job, 2, step=0)[1], *await_journals(slurm, requeued, 1)]
+    wait_until(lambda: all(len(epoch_times(dump(path))) >= 6 for path in doomed))
+    times = [kill_slurmstepd(path) for path in doomed]
+    (slurm.folder / "killed").touch()
+    requeue(slurm, requeued)
+    slurm.wait_for_end(job, requeued)
+    kept = [Path(shutil.copy(path, slurm.folder)) for path in doomed]
+    return list(zip([job, requeued], kept, times, strict=True))
+
+
+@pytest.fixture(scope="module")
+def crashing(slurm):
+    with ThreadPoolExecutor() as pool:
+        yield pool.submit(crash_two_jobs, slurm)
+
+
+@pytest.fixture
+def crashes(crashing):
+    return crashing.result()
+
+
+def test_a_killed_node_keeps_its_samples_and_the_report_shows_their_end(slurm, crashes):
+    job, path, killed_at = crashes[0]
+    journal = dump(path)
+    with pytest.raises(OSError, match="truncated"):
+        dump_node_step(slurm.profiles / USER.pw_name / journal["file_name"])
+    assert h5prof_as_user(slurm, "merge", "-j", job, "--remove").stderr == ""
+    assert not journals(slurm, job) and not slurm.files(job)
+
+    with h5py.File(slurm.folder / f"job_{job}.h5") as file:
+        dead, sound = (dump_node(file[f"Steps/0/Nodes/node{number}"]) for number in (2, 1))
+    assert dead["tables"] == journal["tables"] and "Network" in dead["tables"]
+    assert dead["attributes"]["Cut Short"] == 1 and "Cut Short" not in sound["attributes"]
+    times = epoch_times(dead)
+    assert killed_at - 5 <= times[-1] <= killed_at and len(times) >= 6
+
+    h5prof_as_user(slurm, "report", "-j", job)
+    page = (slurm.folder / f"job_{job}.html").read_text()
+    end = re.search(r"Step 0 on node2: the profile was cut short[^<]* at (\S+)\.<", page)[1]
+    assert abs(datetime.fromisoformat(end).timestamp() - times[-1]) <= 1
+
+
+def test_a_requeue_keeps_both_runs(slurm, crashes):
+    job, path, killed_at = crashes[1]
+    (second_run,) = [dump_node_step(file) for file in slurm.files(job)]
+    assert "of an earlier run" in h5prof_as_user(slurm, "merge", "-j", job, "--remove").stderr
+    assert not journals(slurm, job) and not slurm.files(job)
+    with h5py.File(slurm.folder / f"job_{job}.h5") as file:
+        assert dump_node(file["Steps/batch/Nodes/node3"]) == second_run
+    with h5py.File(slurm.folder / f"job_{job}.bak1.h5") as file:
+        first_run = dump_node(file["Steps/batch/Nodes/node3"])
+    assert first_run["tables"] == dump(path)["tables"]
+    assert epoch_times(first_run)[-1] >= killed_at - 5
+
+
+def test_a_journal_cut_at_any_byte_reads_as_a_prefix(crashes):
+    _, path, _ = crashes[1]
+    data = path.read_bytes()
+    (rows,) = [table["rows"] for table in dump(path)["tables"].values()]
+    lines = support.h5prof("extract", path, "-s", "Tasks").stdout.split()
+    ends = [(kind, end) for kind, _, end in reference.records(data)]
+    cut = Path(path.name)
+    for size in range(len(data) + 1):
+        cut.write_bytes(data[:size])
+        result = support.run(recorder_support.DUMP_JOURNAL, cut, status=int(size < ends[0][1]))
+        if result.returncode:
+            assert "the journal is empty" in result.stderr
+            continue
+        count = sum(kind == reference.ROW and end <= size for kind, end in ends)
+        tables = json.loads(result.stdout)["tables"].values()
+        assert [row for table in tables for row in table["rows"]] == rows[:count]
+        if count and size % 37 == 0:
+            assert (
+                support.h5prof("extract", cut, "-s", "Tasks").stdout.split() == lines[: count + 1]
+            )
+    assert count == len(rows) >= 6
 
 
 def requeue(slurm, job):

@@ -1,6 +1,6 @@
 /*
  * The journal's reader, on the input as it is, and again with its guards and checksums made right,
- * to get past them. Whatever opens must give all its rows, alike in any range.
+ * to get past them. Whatever opens must give as many rows as it has counted.
  */
 #include "plugins/slurm/journal.h"
 #include "plugins/slurm/journal_format.h"
@@ -26,20 +26,23 @@ static void reseal(uint8_t *bytes, size_t size)
     }
 }
 
-static void check_table(struct journal *journal, size_t id)
+static void check_rows(struct journal *journal)
 {
-    const struct journal_table *const table = &journal_contents(journal)->tables[id];
-    const size_t count = (size_t)table->row_count, width = 8 * table->field_count;
-    const size_t first = count / 3, some = count / 2;
-    uint8_t *const all = malloc(count * width + 1), *const part = malloc(some * width + 1);
-    if (!*table->path || !*table->fields[table->field_count - 1].name ||
-        journal_read_rows(journal, id, 0, count, all) != JOURNAL_OK ||
-        journal_read_rows(journal, id, first, some, part) != JOURNAL_OK ||
-        memcmp(all + first * width, part, some * width) != 0 ||
-        journal_read_rows(journal, id, count, 1, all) != JOURNAL_ERROR_RANGE)
+    const struct journal_contents *const contents = journal_contents(journal);
+    uint64_t left = 0;
+    for (size_t id = 0; id < contents->table_count; id++) {
+        const struct journal_table *const table = &contents->tables[id];
+        if (!*table->path || !*table->fields[table->field_count - 1].name)
+            abort();
+        left += table->row_count;
+    }
+    size_t id;
+    const uint64_t *row;
+    for (; left > 0; left--)
+        if (journal_next_row(journal, &id, &row) != JOURNAL_OK || id >= contents->table_count)
+            abort();
+    if (journal_next_row(journal, &id, &row) != JOURNAL_END)
         abort();
-    free(part);
-    free(all);
 }
 
 static void check(const uint8_t *bytes, size_t size)
@@ -59,8 +62,7 @@ static void check(const uint8_t *bytes, size_t size)
             if (journal_attribute(journal, contents->attributes[i].name) !=
                 &contents->attributes[i])
                 abort();
-        for (size_t id = 0; id < contents->table_count; id++)
-            check_table(journal, id);
+        check_rows(journal);
     }
     journal_close(journal);
     close(file);

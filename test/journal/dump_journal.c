@@ -1,30 +1,28 @@
 /* Prints as JSON all that the reader finds in a journal. A row is its values' bits, in hex. */
 #include "plugins/slurm/journal.h"
+#include "plugins/slurm/journal_format.h"
 
 #include <err.h>
 #include <inttypes.h>
 #include <jansson.h>
 #include <stdlib.h>
 
-static json_t *dump_rows(struct journal *journal, size_t id)
+static void add_rows(struct journal *journal, json_t *tables)
 {
-    const struct journal_table *const table = &journal_contents(journal)->tables[id];
-    const size_t count = (size_t)table->row_count, width = table->field_count;
-    uint64_t *const values = calloc(count + 1, 8 * width);
-    char *const text = malloc(17 * width + 1);
-    const enum journal_status status = journal_read_rows(journal, id, 0, count, values);
-    if (status != JOURNAL_OK)
-        errx(EXIT_FAILURE, "%s", journal_status_text(status));
-    json_t *const rows = json_array();
-    for (size_t row = 0; row < count; row++) {
+    static char text[17 * JOURNAL_MOST_FIELDS + 1];
+    size_t id;
+    const uint64_t *row;
+    enum journal_status status;
+    while ((status = journal_next_row(journal, &id, &row)) == JOURNAL_OK) {
+        const struct journal_table *const table = &journal_contents(journal)->tables[id];
         size_t length = 0;
-        for (size_t i = 0; i < width; i++)
-            length += (size_t)sprintf(text + length, " %" PRIx64, values[row * width + i]);
-        json_array_append_new(rows, json_string(text + 1));
+        for (size_t i = 0; i < table->field_count; i++)
+            length += (size_t)sprintf(text + length, " %" PRIx64, row[i]);
+        json_array_append_new(json_object_get(json_object_get(tables, table->path), "rows"),
+                              json_string(text + 1));
     }
-    free(text);
-    free(values);
-    return rows;
+    if (status != JOURNAL_END)
+        errx(EXIT_FAILURE, "%s", journal_status_text(status));
 }
 
 static json_t *dump_tables(struct journal *journal)
@@ -37,8 +35,9 @@ static json_t *dump_tables(struct journal *journal)
         for (size_t i = 0; i < table->field_count; i++)
             json_object_set_new(fields, table->fields[i].name, json_integer(table->fields[i].type));
         json_object_set_new(tables, table->path,
-                            json_pack("{so so}", "fields", fields, "rows", dump_rows(journal, id)));
+                            json_pack("{so so}", "fields", fields, "rows", json_array()));
     }
+    add_rows(journal, tables);
     return tables;
 }
 

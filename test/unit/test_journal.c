@@ -62,26 +62,25 @@ static void add_row(size_t table)
         CU_FAIL("no room for a row");
 }
 
-static bool range_is_right(struct journal *journal, size_t table, uint64_t first, size_t count)
+/* Reads as far as it can, and expects to stop with `last_status`. */
+static uint64_t count_rows_until(struct journal *journal, enum journal_status last_status)
 {
-    const size_t width = journal_contents(journal)->tables[table].field_count;
-    uint64_t *const rows = malloc(count * width * 8 + 1);
-    bool is_right = journal_read_rows(journal, table, first, count, rows) == JOURNAL_OK;
-    for (size_t i = 0; is_right && i < count * width; i++)
-        is_right = rows[i] == value_at(table, first + i / width, i % width);
-    free(rows);
-    return is_right;
+    uint64_t counts[MOST_TABLES] = {0}, total = 0, wrong = 0;
+    size_t table;
+    const uint64_t *row;
+    enum journal_status status;
+    for (; (status = journal_next_row(journal, &table, &row)) == JOURNAL_OK; total++) {
+        for (size_t i = 0; i < journal_contents(journal)->tables[table].field_count; i++)
+            wrong += row[i] != value_at(table, counts[table], i);
+        counts[table]++;
+    }
+    CU_ASSERT(wrong == 0 && status == last_status);
+    return total;
 }
 
 static uint64_t count_right_rows(struct journal *journal)
 {
-    const struct journal_contents *const contents = journal_contents(journal);
-    uint64_t total = 0;
-    for (size_t t = 0; t < contents->table_count; t++) {
-        CU_ASSERT(range_is_right(journal, t, 0, (size_t)contents->tables[t].row_count));
-        total += contents->tables[t].row_count;
-    }
-    return total;
+    return count_rows_until(journal, JOURNAL_END);
 }
 
 /* The offsets at which the step's record and each row's end. */
@@ -172,24 +171,17 @@ static void a_flipped_bit_is_damage_and_gives_no_wrong_row(void)
     close(sample.file);
 }
 
-/* Enough rows to thin the marks, in tables that are dense and tables that are sparse. */
-static void any_range_of_a_long_journal_is_right(void)
+static void a_long_journal_of_dense_and_sparse_tables_is_right(void)
 {
     begin();
-    for (size_t i = 0; i < 1200000; i++)
+    for (size_t i = 0; i < 120000; i++)
         add_row(i < MOST_TABLES ? i : i % 2 ? 0 : i / 2 % MOST_TABLES);
     store();
     struct journal *journal;
     CU_ASSERT_EQUAL_FATAL(journal_open(sample.path, &journal), JOURNAL_OK);
-    for (size_t t = 0; t < MOST_TABLES; t++) {
-        const uint64_t count = journal_contents(journal)->tables[t].row_count;
-        CU_ASSERT_EQUAL(count, sample.row_counts[t]);
-        CU_ASSERT(range_is_right(journal, t, value_at(t, 0, 0) % (count - t), t));
-        CU_ASSERT(range_is_right(journal, t, count - 1, 1));
-    }
-    CU_ASSERT(range_is_right(journal, 0, 0, (size_t)sample.row_counts[0]));
-    CU_ASSERT_EQUAL(journal_read_rows(journal, MOST_TABLES, 0, 0, NULL), JOURNAL_ERROR_RANGE);
-    CU_ASSERT_EQUAL(journal_read_rows(journal, 0, UINT64_MAX, 2, NULL), JOURNAL_ERROR_RANGE);
+    for (size_t t = 0; t < MOST_TABLES; t++)
+        CU_ASSERT_EQUAL(journal_contents(journal)->tables[t].row_count, sample.row_counts[t]);
+    CU_ASSERT_EQUAL(count_right_rows(journal), 120000);
     journal_close(journal);
     close(sample.file);
 }
@@ -205,10 +197,11 @@ static void a_journal_is_read_as_of_its_opening(void)
     add_row(0);
     store();
     CU_ASSERT_EQUAL(count_right_rows(journal), 20000);
+    journal_close(journal);
 
-    uint64_t row;
+    CU_ASSERT_EQUAL_FATAL(journal_open(sample.path, &journal), JOURNAL_OK);
     CU_ASSERT_EQUAL(ftruncate(sample.file, 1000), 0);
-    CU_ASSERT_EQUAL(journal_read_rows(journal, 0, 19999, 1, &row), JOURNAL_ERROR_CHANGED);
+    CU_ASSERT(count_rows_until(journal, JOURNAL_ERROR_CHANGED) < 100);
     journal_close(journal);
     close(sample.file);
 }
@@ -233,7 +226,7 @@ CU_TestInfo suite_tests[] = {
     TEST(a_journal_cut_at_any_byte_reads_as_a_prefix),
     TEST(zeros_from_any_byte_on_are_a_torn_tail),
     TEST(a_flipped_bit_is_damage_and_gives_no_wrong_row),
-    TEST(any_range_of_a_long_journal_is_right),
+    TEST(a_long_journal_of_dense_and_sparse_tables_is_right),
     TEST(a_journal_is_read_as_of_its_opening),
     TEST(names_lead_back_to_slurms_file),
     CU_TEST_INFO_NULL,

@@ -82,10 +82,14 @@ static uint64_t count_lost_rows(void)
     CU_ASSERT_EQUAL_FATAL(journal_open(path, &journal), JOURNAL_OK);
     const struct journal_contents *const contents = journal_contents(journal);
     const uint64_t lost = contents->lost_rows, kept = contents->tables[0].row_count;
-    uint64_t last = 0;
     CU_ASSERT(contents->has_ended && contents->tail == JOURNAL_TAIL_NONE);
     CU_ASSERT_EQUAL(kept + lost, rows_added);
-    CU_ASSERT(journal_read_rows(journal, 0, kept - 1, 1, &last) == JOURNAL_OK && last == kept - 1);
+    size_t id;
+    const uint64_t *row;
+    uint64_t in_order = 0;
+    while (journal_next_row(journal, &id, &row) == JOURNAL_OK && *row == in_order)
+        in_order++;
+    CU_ASSERT(in_order == kept && kept > 0);
     journal_close(journal);
     CU_ASSERT(unlink(path) == 0 && rmdir(folder) == 0);
     return lost;

@@ -47,8 +47,9 @@ bool dry_run_list(struct merge *merge, struct error *error)
             continue;
         merge->result.merged++;
         merge->result.has_output = true;
-        if (options->listener.would_merge)
-            options->listener.would_merge(options->listener.context, node->input, merge->job.output,
+        const char *const files[] = {node->input, node->companion, NULL};
+        for (size_t k = 0; options->listener.would_merge && files[k]; k++)
+            options->listener.would_merge(options->listener.context, files[k], merge->job.output,
                                           options->remove_inputs && !node->must_stay);
     }
     return true;

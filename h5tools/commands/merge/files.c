@@ -2,6 +2,7 @@
 
 #include "h5tools/hdf5/file.h"
 #include "h5tools/job/layout.h"
+#include "h5tools/job/snapshot.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -19,6 +20,8 @@ bool file_is_unchanged(const char *path, bool follows_links, const struct file_s
 
 bool file_open_guarded(const char *path, bool follows_links, hid_t *file, struct error *error)
 {
+    if (is_journal_name(path))
+        return snapshot_open(path, follows_links, file, error);
     if (follows_links)
         return profile_file_open(path, file, error);
     const int descriptor = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);

@@ -10,6 +10,7 @@
 #include "h5tools/hdf5/attribute.h"
 #include "h5tools/hdf5/handles.h"
 #include "h5tools/job/layout.h"
+#include "h5tools/job/snapshot.h"
 #include "h5tools/job/walk.h"
 
 #include <endian.h>
@@ -85,10 +86,10 @@ bool file_is_unclosed(hid_t file)
 
 struct inspection inspection_of_nothing(enum file_state state)
 {
-    return (struct inspection){
-        state,
-        false,
-        {false, UNKNOWN_TIME, UNKNOWN_TIME, UNKNOWN_TIME, UNKNOWN_TIME, UNKNOWN_TIME}};
+    return (struct inspection){.state = state,
+                               .trace = {false, UNKNOWN_TIME, UNKNOWN_TIME, UNKNOWN_TIME,
+                                         UNKNOWN_TIME, UNKNOWN_TIME, false},
+                               .rows = -1};
 }
 
 static bool time_table(struct walk *walk, const struct member *table, struct step_trace *trace)
@@ -116,8 +117,12 @@ static void inspect_node(hid_t node, struct inspection *inspection)
 {
     struct error ignored;
     struct node_attributes attributes;
-    if (node_read_attributes(node, &attributes, &ignored) && attributes.local_start != -1)
-        inspection->trace.started = (double)attributes.local_start;
+    if (node_read_attributes(node, &attributes, &ignored)) {
+        inspection->trace.started =
+            attributes.local_start != -1 ? (double)attributes.local_start : UNKNOWN_TIME;
+        inspection->is_cut_short = attributes.is_cut_short;
+        inspection->has_lost_rows = attributes.lost_rows > 0;
+    }
     struct walk *const walk = walk_create(&ignored);
     if (!walk)
         return;
@@ -133,7 +138,38 @@ static void inspect_node(hid_t node, struct inspection *inspection)
     if (inspection->state == FILE_UNCLOSED || status != READ_END)
         return;
     inspection->state = tables > 0 ? FILE_WITH_TABLES : FILE_NO_TABLES;
-    inspection->trace.is_closed = tables > 0 && !inspection->is_locked;
+    inspection->trace.is_closed = tables > 0 && !inspection->is_locked && !inspection->is_cut_short;
+}
+
+static void inspect_only_node(hid_t file, struct inspection *inspection)
+{
+    struct error ignored;
+    struct name_list names = {0};
+    SCOPED hid_t node = H5I_INVALID_HID;
+    if (group_list(file, &names, &ignored) && names.count == 1 &&
+        group_open(file, names.names[0], &node, &ignored))
+        inspect_node(node, inspection);
+    name_list_free(&names);
+}
+
+bool inspect_journal(const char *path, bool follows_links, struct inspection *inspection,
+                     struct error *error)
+{
+    *inspection = inspection_of_nothing(FILE_UNOPENABLE);
+    struct stat status;
+    if (file_look(path, follows_links, &status))
+        inspection->trace.written = inspection->trace.closed_by = (double)status.st_mtime;
+    struct snapshot snapshot;
+    const enum snapshot_status taken = snapshot_take(path, follows_links, &snapshot, error);
+    if (taken != SNAPSHOT_TAKEN)
+        return taken != SNAPSHOT_FAILED;
+    inspection->state = FILE_DAMAGED;
+    inspect_only_node(snapshot.file, inspection);
+    handle_close(&snapshot.file);
+    inspection->trace.recorder_has_ended = snapshot.is_final;
+    inspection->has_damaged_end = snapshot.is_damaged;
+    inspection->rows = (int64_t)snapshot.rows;
+    return true;
 }
 
 struct inspection inspect_input(const char *path, bool follows_links)
@@ -152,14 +188,9 @@ struct inspection inspect_input(const char *path, bool follows_links)
     close(descriptor);
 
     struct error ignored;
-    struct name_list names = {0};
     SCOPED hid_t file = H5I_INVALID_HID;
-    SCOPED hid_t node = H5I_INVALID_HID;
-    if (file_open_guarded(path, follows_links, &file, &ignored) &&
-        group_list(file, &names, &ignored) && names.count == 1 &&
-        group_open(file, names.names[0], &node, &ignored))
-        inspect_node(node, &inspection);
-    name_list_free(&names);
+    if (file_open_guarded(path, follows_links, &file, &ignored))
+        inspect_only_node(file, &inspection);
     return inspection;
 }
 

@@ -22,8 +22,14 @@ struct inspection {
     enum file_state state;
     bool is_locked; /* Its writer is certainly alive. */
     struct step_trace trace;
+    bool is_cut_short, has_lost_rows; /* Of a journal, or of what a merge made of one. */
+    bool has_damaged_end;             /* Of a journal. */
+    int64_t rows; /* Of a journal, or after TASK_WEIGH. -1 if they do not all read. */
 };
 
+/* One that has gone, or stops before it describes its node, is FILE_UNOPENABLE and no failure. */
+bool inspect_journal(const char *path, bool follows_links, struct inspection *inspection,
+                     struct error *error);
 struct inspection inspect_input(const char *path, bool follows_links);
 /* The group of a node in a job file. */
 struct inspection inspect_merged_node(hid_t node, const char *job_file);

@@ -2,6 +2,7 @@
 
 #include "h5tools/commands/merge/budget.h"
 #include "h5tools/commands/merge/dry_run.h"
+#include "h5tools/commands/merge/recovery.h"
 #include "h5tools/commands/merge/removal.h"
 #include "h5tools/commands/merge/unfinished.h"
 #include "h5tools/commands/merge/writer.h"
@@ -322,6 +323,8 @@ static bool follow_plan(struct merge *merge, struct error *error)
     if (plan->input_count == 0 && !(lacks_nodes && options->has_ended))
         return true;
     turn_to_another_file(merge);
+    if (!recovery_choose_inputs(merge, error))
+        return false;
     bool is_done = seems_done(merge);
     if (is_done && lacks_nodes && !unfinished_are_unchanged(merge, &is_done, error))
         return false;
@@ -374,8 +377,11 @@ void merge_finish(struct merge *merges, size_t count)
         merge->result.has_output |= is_going(merge);
         if (is_going(merge) && merge->options->remove_inputs)
             merge->has_failed = !removal_start(merge, &merge->error);
-        plan_free(&merge->plan);
         destination_close(&merge->destination);
+    }
+    for (struct merge *merge = merges; merge < end; merge++) {
+        merge->has_failed = merge->has_failed || !recovery_keep_earlier_runs(merge, &merge->error);
+        plan_free(&merge->plan);
     }
 }
 

@@ -59,7 +59,10 @@ static bool charge(struct node_reader *reader, hid_t dataset, struct error *erro
 static bool add_older_attribute(void *context, struct attribute *attribute, struct error *error)
 {
     struct attribute_batch *const batch = context;
+    /* These describe the older rows, and not the node. */
     if (strcmp(attribute->name, TOLERANCE_ATTRIBUTE) == 0 ||
+        strcmp(attribute->name, CUT_SHORT_ATTRIBUTE) == 0 ||
+        strcmp(attribute->name, LOST_ROWS_ATTRIBUTE) == 0 ||
         (batch->object >= 0 && H5Aexists(batch->object, attribute->name) != 0))
         return true;
     return attribute_can_travel(attribute) && add_attribute(batch, attribute, error);

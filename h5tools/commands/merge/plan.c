@@ -181,9 +181,12 @@ static bool add_input(struct input_scan *scan, const struct node_step_file *inpu
     const bool is_known = scan->old_count > 0 && bsearch(&node, plan->nodes.items, scan->old_count,
                                                          sizeof node, compare_nodes);
     struct stat status;
+    const int64_t journal_start = journal_start_of(input->path);
     const bool exists = file_look(input->path, !on_behalf, &status);
-    if (!exists && errno == ENOENT && is_known) {
-        plan->gone++;
+    const bool has_gone = !exists && errno == ENOENT;
+    /* A journal goes by itself when its step ends. */
+    if (has_gone && (is_known || journal_start >= 0)) {
+        plan->gone += journal_start < 0;
         return true;
     }
     if (exists && destination_is(scan->destination, &status))
@@ -197,6 +200,11 @@ static bool add_input(struct input_scan *scan, const struct node_step_file *inpu
     }
     plan->is_up_to_date &= is_known && is_earlier(status.st_ctim, scan->destination->old.st_mtim);
     plan->input_count++;
+    if (journal_start >= 0) {
+        const struct plan_journal journal = {input, file_stamp_of(&status), .start = journal_start};
+        node.input = NULL;
+        return array_push(&plan->journals, journal, error) && array_push(&plan->nodes, node, error);
+    }
     node.stamp = file_stamp_of(&status);
     return array_push(&plan->nodes, node, error);
 }
@@ -235,7 +243,7 @@ bool plan_make(struct plan *plan, const struct merge_job *job, const struct merg
     plan->is_up_to_date = plan->extends;
     struct input_scan scan = {plan, options, destination, .old_count = plan->nodes.count};
     for (size_t i = 0; i < job->input_count; i++)
-        if (!is_journal_name(job->inputs[i].path) && !add_input(&scan, &job->inputs[i], error))
+        if (!add_input(&scan, &job->inputs[i], error))
             return false;
     for (size_t i = 0; i < plan->was_missing.all.count; i++) {
         const struct missing_node *const line = &plan->was_missing.all.items[i];
@@ -253,6 +261,14 @@ bool plan_make(struct plan *plan, const struct merge_job *job, const struct merg
            fail_within(error, "cannot write %s", destination->name);
 }
 
+struct plan_node *plan_find_node(const struct plan *plan, const char *step, const char *name)
+{
+    const struct plan_node key = {.step = step, .name = name};
+    return plan->nodes.count
+               ? bsearch(&key, plan->nodes.items, plan->nodes.count, sizeof key, compare_nodes)
+               : NULL;
+}
+
 void plan_free(struct plan *plan)
 {
     for (size_t i = 0; i < plan->texts.count; i++)
@@ -264,5 +280,6 @@ void plan_free(struct plan *plan)
     missing_nodes_free(&plan->was_missing);
     missing_nodes_free(&plan->missing);
     array_free(&plan->texts);
+    array_free(&plan->journals);
     array_free(&plan->nodes);
 }

@@ -27,6 +27,10 @@ struct plan_node {
     const char *input;       /* NULL if only the old file has the node, or lists it as missing. */
     struct file_stamp stamp; /* The input's, from before it was read. */
     bool is_in_old_file;
+    /* Of a journal and Slurm's file, the one that is not the input. It is removed with that. */
+    const char *companion;
+    struct file_stamp companion_stamp;
+    bool has_live_journal; /* Its step is not known to be over. */
     /* Filled in as the node is written. */
     enum node_fate fate;
     unsigned findings;
@@ -36,8 +40,18 @@ struct plan_node {
     bool must_stay; /* Its input is merged, but may yet get samples, or hides some. */
 };
 
+struct plan_journal {
+    const struct node_step_file *file;
+    struct file_stamp stamp;
+    int64_t start; /* By its name. */
+    /* Filled in by recovery.h. */
+    bool is_of_earlier_run;
+    double started; /* By its node's wall clock. */
+};
+
 struct plan {
-    ARRAY(struct plan_node) nodes; /* By step and then by name. */
+    ARRAY(struct plan_node) nodes;       /* By step and then by name. */
+    ARRAY(struct plan_journal) journals; /* Each has a node, whose input it may become. */
     size_t input_count;
     size_t left_out; /* Inputs that were refused, each with a warning. */
     size_t gone;     /* Inputs that another merge has taken since they were listed. */
@@ -57,5 +71,7 @@ struct plan {
 bool plan_make(struct plan *plan, const struct merge_job *job, const struct merge_options *options,
                const struct destination *destination, struct error *error);
 void plan_free(struct plan *plan);
+/* NULL if it has none such. */
+struct plan_node *plan_find_node(const struct plan *plan, const char *step, const char *name);
 
 #endif

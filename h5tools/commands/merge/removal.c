@@ -1,4 +1,5 @@
-/* A job's list holds each input's name and stamp. A postponed one starts with the job file's. */
+/* A job's list holds each input's name and stamp, and its companion's. A postponed one starts with
+ * the job file's. */
 #include "h5tools/commands/merge/removal.h"
 
 #include "h5tools/commands/merge/budget.h"
@@ -9,13 +10,24 @@
 static void put_file(struct packet *list, const char *path, struct file_stamp stamp)
 {
     packet_put_text(list, path);
-    packet_put_bytes(list, &stamp, sizeof stamp);
+    if (path)
+        packet_put_bytes(list, &stamp, sizeof stamp);
 }
 
 static const char *take_file(struct packet *list, struct file_stamp *stamp)
 {
     const char *const path = packet_take_text(list);
     return path && packet_take_copy(list, stamp, sizeof *stamp) ? path : NULL;
+}
+
+/* The input goes last: Slurm's empty file, left alone, would be merged in place of the journal. */
+static bool remove_pair(const char *input, const char *companion, const char *output,
+                        struct error *error)
+{
+    const char *const kept = companion && unlink(companion) != 0 && errno != ENOENT ? companion
+                             : unlink(input) != 0 && errno != ENOENT                ? input
+                                                                                    : NULL;
+    return !kept || fail_errno(error, "%s is complete, but cannot remove %s", output, kept);
 }
 
 static bool remove_inputs(struct packet *list, const struct destination *destination,
@@ -27,16 +39,17 @@ static bool remove_inputs(struct packet *list, const struct destination *destina
         return true;
     }
     bool removed = true;
-    struct file_stamp stamp;
+    struct error later;
+    struct file_stamp stamp, companion_stamp;
     for (const char *input; (input = take_file(list, &stamp));) {
+        const char *companion = take_file(list, &companion_stamp);
+        if (companion && !file_is_unchanged(companion, !options->on_behalf, &companion_stamp))
+            companion = NULL;
         struct stat status;
-        if (!file_is_unchanged(input, !options->on_behalf, &stamp)) {
-            if (lstat(input, &status) == 0)
-                merge_warn(options, "%s: changed during the merge, so it is kept", input);
-        } else if (unlink(input) != 0 && errno != ENOENT && removed) {
-            removed =
-                fail_errno(error, "%s is complete, but cannot remove %s", destination->name, input);
-        }
+        if (file_is_unchanged(input, !options->on_behalf, &stamp))
+            removed &= remove_pair(input, companion, destination->name, removed ? error : &later);
+        else if (lstat(input, &status) == 0)
+            merge_warn(options, "%s: changed during the merge, so it is kept", input);
     }
     return removed;
 }
@@ -52,8 +65,10 @@ bool removal_start(const struct merge *merge, struct error *error)
         put_file(&list, merge->destination.target, file_stamp_of(&status));
     for (size_t i = 0; i < merge->plan.nodes.count; i++) {
         const struct plan_node *const node = &merge->plan.nodes.items[i];
-        if (node->fate == NODE_FROM_INPUT && !node->must_stay)
-            put_file(&list, node->input, node->stamp);
+        if (node->fate != NODE_FROM_INPUT || node->must_stay)
+            continue;
+        put_file(&list, node->input, node->stamp);
+        put_file(&list, node->companion, node->companion_stamp);
     }
     bool done = !list.failed || fail(error, "out of memory");
     if (done && postponed)

@@ -16,6 +16,7 @@ enum task_kind {
     TASK_DIGEST,     /* Gives the node's digest. */
     TASK_PREVIEW,    /* Reads no rows. Gives the findings, and each `enum tolerance_match`. */
     TASK_INSPECT,    /* Gives a `struct inspection`. */
+    TASK_WEIGH,      /* The same, with its rows read and counted. */
     TASK_WHOLE_JOBS, /* Not a `struct task`: see archive.c. */
 };
 

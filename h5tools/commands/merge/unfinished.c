@@ -40,9 +40,11 @@ static bool is_unfinished(const struct missing_node *line)
 
 static bool is_doubtful(const struct plan *plan, const struct plan_node *node)
 {
+    /* A journal is an input only once its step is over. */
     if (node->input && node->fate == NODE_FROM_INPUT)
-        return node->findings & FOUND_NO_TABLES;
-    return node->failure || is_unfinished(old_line(plan, node));
+        return node->findings & FOUND_NO_TABLES && !is_journal_name(node->input);
+    return node->failure || (node->has_live_journal && !node->input && !node->is_in_old_file) ||
+           is_unfinished(old_line(plan, node));
 }
 
 static bool add_check(struct review *review, struct node_check check, struct error *error)
@@ -118,14 +120,18 @@ static bool take(void *context, const struct pool_result *result, struct error *
     return true;
 }
 
-static bool gather_evidence(struct review *review, struct error *error)
+/* Without doubt about any node, and unless told to `insist`, it looks at none. */
+static bool gather_evidence(struct review *review, bool insist, struct error *error)
 {
     const struct merge *const merge = review->merge;
     const struct plan *const plan = &merge->plan;
     review->evidence.now = (double)time(NULL);
     review->evidence.caller_says_ended = merge->options->has_ended;
     review->evidence.max_job_seconds = (double)merge->options->max_job_seconds;
-    bool has_doubt = false;
+    for (size_t i = 0; i < plan->journals.count; i++)
+        ending_note_change(&review->evidence,
+                           (double)plan->journals.items[i].stamp.modified.tv_sec);
+    bool has_doubt = insist;
     for (size_t i = 0; i < plan->nodes.count; i++) {
         struct plan_node *const node = &plan->nodes.items[i];
         ending_note_change(&review->evidence, (double)node->stamp.modified.tv_sec);
@@ -161,7 +167,7 @@ static bool is_chosen(const struct merge_job *job, const char *step)
 static bool is_over(const struct review *review, const struct node_check *check)
 {
     const struct merge *const merge = review->merge;
-    if (!review->knows_all_files && !merge->options->has_ended)
+    if ((!review->knows_all_files && !merge->options->has_ended) || check->node->has_live_journal)
         return false;
     if (!check->input)
         return is_chosen(&merge->job, check->step) &&
@@ -231,10 +237,12 @@ static const char *classify_failed_input(const struct review *review,
     return may_run ? MISSING_UNFINISHED : MISSING_UNREADABLE;
 }
 
-/* The old file lists it as unfinished, and its input is gone or was not chosen. */
+/* Its file is gone or was not chosen. It has a journal, or the old file lists it as unfinished. */
 static const char *classify_absent_input(const struct review *review,
-                                         const struct node_check *check)
+                                         const struct node_check *check,
+                                         struct merge_result *result)
 {
+    result->unfinished += check->node->has_live_journal;
     if (!is_over(review, check))
         return MISSING_UNFINISHED;
     return check->of_old.state == FILE_NO_TABLES ? NULL : MISSING_UNREADABLE;
@@ -246,7 +254,7 @@ static const char *classify(const struct review *review, const struct node_check
     if (check->node->fate == NODE_FROM_INPUT)
         return classify_empty_input(review, check, result);
     return check->node->failure ? classify_failed_input(review, check, result)
-                                : classify_absent_input(review, check);
+                                : classify_absent_input(review, check, result);
 }
 
 static bool list_missing(const struct review *review, struct merge_result *result,
@@ -275,7 +283,8 @@ bool unfinished_classify(struct merge *merge, struct error *error)
 {
     struct merge_result *const result = &merge->result;
     struct review review = {.merge = merge};
-    const bool reached = gather_evidence(&review, error) && list_missing(&review, result, error);
+    const bool reached =
+        gather_evidence(&review, false, error) && list_missing(&review, result, error);
     review_free(&review);
     if (reached && result->unfinished > 0 && !merge->options->expects_running_steps)
         merge_warn(merge->options,
@@ -287,10 +296,22 @@ bool unfinished_classify(struct merge *merge, struct error *error)
     return reached;
 }
 
+bool unfinished_gather_evidence(struct merge *merge, struct ending_evidence *evidence,
+                                struct error *error)
+{
+    struct review review = {.merge = merge};
+    const bool gathered = gather_evidence(&review, true, error);
+    *evidence = review.knows_all_files
+                    ? review.evidence
+                    : (struct ending_evidence){.caller_says_ended = merge->options->has_ended};
+    review_free(&review);
+    return gathered;
+}
+
 bool unfinished_are_unchanged(struct merge *merge, bool *are_unchanged, struct error *error)
 {
     struct review review = {.merge = merge};
-    const bool gathered = gather_evidence(&review, error);
+    const bool gathered = gather_evidence(&review, false, error);
     *are_unchanged = true;
     for (size_t i = 0; gathered && i < review.checks.count; i++) {
         const struct node_check *const check = &review.checks.items[i];

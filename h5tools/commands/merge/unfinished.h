@@ -8,12 +8,17 @@
 #define H5TOOLS_COMMANDS_MERGE_UNFINISHED_H
 
 #include "h5tools/commands/merge/merge.h"
+#include "h5tools/slurm/ending.h"
 
 /*
  * For a merge whose nodes have been read. Warns of the inputs that failed and counts them, marks
  * those that must stay, and fills in the plan's `missing`.
  */
 bool unfinished_classify(struct merge *merge, struct error *error);
+
+/* Before any node is read: what the job's files show of its end. */
+bool unfinished_gather_evidence(struct merge *merge, struct ending_evidence *evidence,
+                                struct error *error);
 
 /* Before any node is read: whether all that the old file lists as unfinished is so still. */
 bool unfinished_are_unchanged(struct merge *merge, bool *are_unchanged, struct error *error);

@@ -10,6 +10,7 @@
 #include "h5tools/hdf5/handles.h"
 #include "h5tools/job/conventions.h"
 #include "h5tools/job/layout.h"
+#include "h5tools/job/snapshot.h"
 #include "h5tools/job/walk.h"
 
 struct worker {
@@ -158,15 +159,27 @@ static void put_result(const struct node_reader *reader, enum task_kind kind, st
     packet_put_number(reply, reader->digest);
 }
 
-static struct inspection inspect(struct worker *worker, const struct task *task)
+static bool inspect(struct worker *worker, const struct task *task, struct packet *reply,
+                    struct error *error)
 {
     struct error ignored;
-    SCOPED hid_t node = H5I_INVALID_HID;
-    if (task->input)
-        return inspect_input(task->input, task->follows_links);
-    return open_merged_node(worker, task, &node, &ignored)
-               ? inspect_merged_node(node, task->job_file)
-               : inspection_of_nothing(FILE_DAMAGED);
+    struct inspection found = inspection_of_nothing(FILE_DAMAGED);
+    const bool counts_rows = task->kind == TASK_WEIGH;
+    SCOPED hid_t opened = H5I_INVALID_HID;
+    if (task->input && is_journal_name(task->input)) {
+        if (!inspect_journal(task->input, task->follows_links, &found, error))
+            return false;
+    } else if (task->input) {
+        found = inspect_input(task->input, task->follows_links);
+        if (counts_rows && file_open_guarded(task->input, task->follows_links, &opened, &ignored))
+            found.rows = node_step_file_count_rows(opened, task->most_bytes);
+    } else if (open_merged_node(worker, task, &opened, &ignored)) {
+        found = inspect_merged_node(opened, task->job_file);
+        if (counts_rows)
+            found.rows = node_count_rows(worker->job_file, opened, task->most_bytes);
+    }
+    packet_put_bytes(reply, &found, sizeof found);
+    return true;
 }
 
 bool task_work(void *context, struct packet *packet, struct pool_reply *reply, struct error *error)
@@ -176,11 +189,8 @@ bool task_work(void *context, struct packet *packet, struct pool_reply *reply, s
     struct task task;
     if (!task_take(packet, &task))
         return fail(error, "a worker's task is damaged");
-    if (task.kind == TASK_INSPECT) {
-        const struct inspection found = inspect(&this_worker, &task);
-        packet_put_bytes(&reply->packet, &found, sizeof found);
-        return true;
-    }
+    if (task.kind == TASK_INSPECT || task.kind == TASK_WEIGH)
+        return inspect(&this_worker, &task, &reply->packet, error);
     this_worker.reply = reply;
     reader->findings = 0;
     reader->decoded_bytes = 0;

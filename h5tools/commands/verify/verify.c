@@ -67,7 +67,7 @@ static bool yields_to_journal(const struct node_step_files *found, size_t index)
     struct error ignored;
     SCOPED hid_t opened = H5I_INVALID_HID;
     return !profile_file_open(file->path, &opened, &ignored) ||
-           node_step_file_count_rows(opened) <= 0;
+           node_step_file_count_rows(opened, 0) <= 0;
 }
 
 static bool compare_with_folder(struct comparison *comparison, struct compared_group job,
