@@ -5,6 +5,7 @@ find_package(MPI COMPONENTS C)
 pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(LIBDEFLATE REQUIRED IMPORTED_TARGET libdeflate)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3)
 
 # zfp's own CMake package asks for OpenMP, which we do not use.
 find_path(ZFP_INCLUDE_DIR zfp.h REQUIRED)

@@ -71,6 +71,22 @@ static bool list_paths(struct catalog *catalog, struct error *error)
     return true;
 }
 
+/* Other users' folders may be open, and their files not. */
+static bool drop_private_files(struct listing *listing, struct error *error)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < listing->files.count; i++) {
+        char *const path = listing_path(listing, &listing->files.items[i], error);
+        if (!path)
+            return false;
+        if (euidaccess(path, R_OK) == 0 || errno != EACCES || !is_of_another_user(path))
+            listing->files.items[kept++] = listing->files.items[i];
+        free(path);
+    }
+    listing->files.count = kept;
+    return true;
+}
+
 static bool list_site(struct catalog *catalog, struct error *error)
 {
     struct site site;
@@ -88,10 +104,10 @@ static bool list_site(struct catalog *catalog, struct error *error)
         list_tree(catalog, profiles);
     free(profiles);
     const struct folder_search search = search_of(catalog, site.archive);
-    if (search.jobs)
-        return listing_add_archived(&catalog->listing, &search, error);
-    list_tree(catalog, site.archive);
-    return true;
+    if (!search.jobs)
+        list_tree(catalog, site.archive);
+    return (!search.jobs || listing_add_archived(&catalog->listing, &search, error)) &&
+           (geteuid() == 0 || search.user || drop_private_files(&catalog->listing, error));
 }
 
 /* Sorting files into entries */
@@ -247,7 +263,8 @@ static bool name_user(struct owners *owners, struct catalog_file *file, struct e
     if (!owners_find(owners, file->path, &user, error))
         return false;
     file->is_user_by_folder = user.is_by_folder;
-    return (file->user = copy_text(user.name, error));
+    return (file->user = copy_text(user.name, error)) &&
+           (file->real_folder = copy_text(user.real_folder, error));
 }
 
 bool catalog_entry(struct catalog *catalog, size_t index, struct catalog_entry *entry,
@@ -276,6 +293,7 @@ void catalog_entry_free(struct catalog_entry *entry)
     for (size_t i = 0; i < entry->files.count; i++) {
         free(entry->files.items[i].path);
         free(entry->files.items[i].user);
+        free(entry->files.items[i].real_folder);
     }
     array_free(&entry->files);
 }
@@ -423,14 +441,17 @@ bool catalog_job_open(const struct catalog_job *found, struct job **job, struct 
     return job_open(&request, job, error);
 }
 
-char *catalog_job_path(const struct catalog_job *job, struct error *error)
+char *folder_of(const char *path, struct error *error)
 {
-    if (job->job_file)
-        return copy_text(job->job_file, error);
-    const char *const path = job->unmerged.files->path;
     const int length = (int)(basename(path) - path);
     return length == 0 ? copy_text(".", error)
                        : format_text(error, "%.*s", length > 1 ? length - 1 : length, path);
+}
+
+char *catalog_job_path(const struct catalog_job *job, struct error *error)
+{
+    return job->job_file ? copy_text(job->job_file, error)
+                         : folder_of(job->unmerged.files->path, error);
 }
 
 void catalog_job_free(struct catalog_job *job)

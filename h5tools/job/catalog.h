@@ -78,6 +78,7 @@ bool catalog_find(const struct job_request *request, struct catalog_job *job, st
 bool catalog_job_open(const struct catalog_job *found, struct job **job, struct error *error);
 /* The job file, or else the folder of the node-step files. The caller frees it. */
 char *catalog_job_path(const struct catalog_job *job, struct error *error);
+char *folder_of(const char *path, struct error *error);
 void catalog_job_free(struct catalog_job *job);
 
 /* Entry by entry */
@@ -88,6 +89,7 @@ struct catalog_file {
     bool is_named; /* It was given as a path. */
     /* Set on the first file of each place: one folder's files of the job, or a renamed file. */
     char *user;
+    char *real_folder;
     bool is_user_by_folder;
 };
 

@@ -150,8 +150,7 @@ static bool read_folder(const struct descent *descent, size_t folder, const char
     return read;
 }
 
-/* Root is meant to see everything, so what it cannot read is always worth a line. */
-static bool is_of_another_user(const char *path)
+bool is_of_another_user(const char *path)
 {
     struct stat status;
     return geteuid() != 0 && stat(path, &status) == 0 && status.st_uid != geteuid();

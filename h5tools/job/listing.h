@@ -105,6 +105,9 @@ bool listing_add_tree(struct listing *listing, const struct folder_search *searc
 bool listing_add_archived(struct listing *listing, const struct folder_search *search,
                           struct error *error);
 
+/* Never for root, which is meant to see everything: what it cannot read is worth a line. */
+bool is_of_another_user(const char *path);
+
 /* The caller frees it. */
 char *listing_path(const struct listing *listing, const struct listed_file *file,
                    struct error *error);

@@ -18,7 +18,7 @@
 /* What is known of one thing. The key's first letter says what kind of thing. */
 struct fact {
     char *key;
-    char *name;
+    char *name; /* Of an account, or a folder's real path. */
     enum verdict {
         NOT_A_USER,
         LIKE_A_USER,
@@ -140,11 +140,11 @@ static bool find_folder(struct owners *owners, const char *path, struct fact *fa
                         struct error *error)
 {
     char real_path[PATH_MAX];
-    if (!realpath(path, real_path))
-        return true;
+    const bool exists = realpath(path, real_path);
+    fact->name = copy_text(exists ? real_path : path, error);
+    if (!fact->name || !exists)
+        return fact->name;
     const char *const name = basename(real_path);
-    if (!(fact->name = copy_text(name, error)))
-        return false;
     if (getpwnam(name)) {
         fact->verdict = A_USER;
         return true;
@@ -167,6 +167,7 @@ bool owners_find(struct owners *owners, const char *path, struct file_user *user
                find_folder, error);
     if (!fact)
         return false;
+    user->real_folder = fact->name;
     struct node_step_name parts;
     struct stat status = {0};
     /* Slurm itself files node-step files by user, and only root keeps other people's job files. */
@@ -179,7 +180,7 @@ bool owners_find(struct owners *owners, const char *path, struct file_user *user
     if (!user->is_by_folder)
         fact =
             recall(owners, format_text(error, "u%u", (unsigned)status.st_uid), find_account, error);
-    user->name = fact ? fact->name : NULL;
+    user->name = fact ? basename(fact->name) : NULL;
     return fact;
 }
 

@@ -21,8 +21,10 @@ struct owners {
     void *known;
 };
 
+/* The texts last as long as the owners. */
 struct file_user {
-    const char *name; /* It lasts as long as the owners. */
+    const char *name;
+    const char *real_folder; /* Absolute, and with no link in it. */
     bool is_by_folder;
 };
 

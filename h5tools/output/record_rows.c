@@ -24,10 +24,19 @@ static json_t *json_from_nested(const struct job_record *record, enum record_fie
     return notes;
 }
 
-json_t *json_from_record_field(const struct job_record *record, enum record_field field)
+struct suggestion suggestion_from_json(const json_t *object)
+{
+    return (struct suggestion){.memory = json_number_value(json_object_get(object, "mem_bytes")),
+                               .time = json_number_value(json_object_get(object, "time_seconds")),
+                               .cpus_per_task =
+                                   json_number_value(json_object_get(object, "cpus_per_task")),
+                               .nodes = json_number_value(json_object_get(object, "nodes"))};
+}
+
+static json_t *json_from_value(const struct job_record *record, enum record_field field,
+                               struct record_value value)
 {
     const enum record_type type = record_fields[field].type;
-    const struct record_value value = record_get(record, field);
     if (type == RECORD_NESTED)
         return json_from_nested(record, field);
     if (value.text)
@@ -37,6 +46,11 @@ json_t *json_from_record_field(const struct job_record *record, enum record_fiel
     if (type == RECORD_TRUTH && !isnan(value.number))
         return json_boolean(value.number > 0);
     return json_from_number(value.number);
+}
+
+json_t *json_from_record_field(const struct job_record *record, enum record_field field)
+{
+    return json_from_value(record, field, record_get(record, field));
 }
 
 json_t *json_from_record(const struct job_record *record)
@@ -104,17 +118,27 @@ static void add_cell(struct sink *sink, enum record_type type, struct record_val
         sink_rounded(sink, value.number, 4);
 }
 
-bool record_add_row(struct sink *sink, enum sink_format format, const struct job_record *record,
-                    struct error *error)
+bool record_add_values(struct sink *sink, enum sink_format format,
+                       const struct record_value values[RECORD_FIELD_COUNT],
+                       const struct job_record *record, struct error *error)
 {
     for (enum record_field field = 0; field < RECORD_FIELD_COUNT; field++) {
         const enum record_type type = record_fields[field].type;
         if (format != SINK_CSV && type != RECORD_TEXT)
-            sink_json(sink, json_from_record_field(record, field));
+            sink_json(sink, json_from_value(record, field, values[field]));
         else if (type != RECORD_NESTED)
-            add_cell(sink, type, record_get(record, field));
+            add_cell(sink, type, values[field]);
         else if (!add_lists(sink, record, field, error))
             return false;
     }
     return true;
+}
+
+bool record_add_row(struct sink *sink, enum sink_format format, const struct job_record *record,
+                    struct error *error)
+{
+    struct record_value values[RECORD_FIELD_COUNT];
+    for (enum record_field field = 0; field < RECORD_FIELD_COUNT; field++)
+        values[field] = record_get(record, field);
+    return record_add_values(sink, format, values, record, error);
 }

@@ -174,6 +174,11 @@ bool thresholds_of_site(const struct site *site, struct thresholds *thresholds, 
            fail_within(error, "%s: Thresholds", site->path);
 }
 
+const char *threshold_name(int threshold)
+{
+    return settings[threshold].name;
+}
+
 void thresholds_describe(FILE *stream)
 {
     for (const struct setting *s = settings; s < settings + THRESHOLD_COUNT; s++)

@@ -52,6 +52,8 @@ bool thresholds_of_site(const struct site *site, struct thresholds *thresholds,
                         struct error *error);
 /* Sets those that "NAME=VALUE,..." names. */
 bool thresholds_parse(const char *text, struct thresholds *thresholds, struct error *error);
+/* For an `enum flag` or an `enum minimum`. */
+const char *threshold_name(int threshold);
 /* A line for each, with its default, for --help. */
 void thresholds_describe(FILE *stream);
 

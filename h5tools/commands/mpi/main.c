@@ -22,7 +22,7 @@
 #define STOP_TAG ((int)MAX_WORKERS)
 #define LONGEST_SLEEP_MICROSECONDS 2000U
 
-extern const struct command command_merge, command_repack, command_verify;
+extern const struct command command_scan, command_merge, command_repack, command_verify;
 static const struct command *const commands[] = {&command_merge, &command_repack, &command_verify,
                                                  NULL};
 

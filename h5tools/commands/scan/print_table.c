@@ -1,38 +1,17 @@
-/* The flagged jobs and their users at a glance, and then what was found in each job. */
+/* The worst jobs and their users at a glance, and then what was found in each job. */
+#include "h5tools/analysis/notes.h"
 #include "h5tools/base/human.h"
 #include "h5tools/base/terminal.h"
 #include "h5tools/commands/scan/print.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <string.h>
+#include <sys/param.h>
 
-/* One job, or all those of one user. */
-struct tally {
-    const char *user;
-    size_t jobs, flagged;
-    double cpu_hours;
-    unsigned flags; /* A bit for each. */
-};
-
-static struct tally tally_job(const struct scanned_job *job)
+static void add_stake_and_flags(struct sink *sink, double cpu_hours, uint32_t flags)
 {
-    struct tally tally = {record_user(&job->record), 1, job->record.findings.count > 0,
-                          findings_cpu_seconds_at_stake(&job->record.findings) / SECONDS_PER_HOUR,
-                          0};
-    for (size_t i = 0; i < job->record.findings.count; i++)
-        tally.flags |= 1U << job->record.findings.items[i].flag;
-    return tally;
-}
-
-static void add_stake_and_flags(struct sink *sink, const struct tally *tally)
-{
-    char names[FLAG_COUNT * 16] = "", *end = names;
-    for (enum flag flag = 0; flag < FLAG_COUNT; flag++)
-        if (tally->flags >> flag & 1)
-            end = stpcpy(stpcpy(end, end > names ? " " : ""), flag_name(flag));
-    sink_rounded(sink, tally->cpu_hours, tally->cpu_hours < 100 ? 2 : 0);
-    sink_text(sink, names);
+    sink_rounded(sink, cpu_hours, cpu_hours < 100 ? 2 : 0);
+    sink_text(sink, flag_names(flags).text);
 }
 
 static bool end_table(struct sink *sink, const struct output *output, struct error *error)
@@ -42,7 +21,7 @@ static bool end_table(struct sink *sink, const struct output *output, struct err
     return printed;
 }
 
-static bool print_jobs(const struct scanned_job *jobs, size_t count, const struct output *output,
+static bool print_jobs(const struct printing *printing, const struct ranked *entries, size_t count,
                        struct error *error)
 {
     static const struct sink_column columns[] = {{"job", SINK_UNSIGNED},
@@ -52,125 +31,98 @@ static bool print_jobs(const struct scanned_job *jobs, size_t count, const struc
                                                  {"cpu_hours_at_stake", SINK_REAL},
                                                  {"flags", SINK_TEXT},
                                                  {0}};
-    struct sink *const sink = sink_open(SINK_TABLE, columns, output, error);
-    for (const struct scanned_job *job = jobs; sink && job < jobs + count; job++) {
-        const struct tally tally = tally_job(job);
-        sink_unsigned(sink, job->record.id);
-        sink_text(sink, record_user(&job->record));
-        sink_text(sink, human_duration(job->record.summary.duration).text);
-        sink_rounded(sink, (double)job->record.summary.tasks, 0);
-        add_stake_and_flags(sink, &tally);
+    struct sink *const sink = sink_open(SINK_TABLE, columns, printing->output, error);
+    for (const struct ranked *entry = entries; sink && entry < entries + count; entry++) {
+        sqlite3_stmt *const row = database_query(
+            printing->database, "SELECT user, duration_seconds, tasks FROM jobs WHERE job_key = ?",
+            "i", entry->key);
+        if (!entry->flags || !database_next(printing->database, row))
+            break;
+        char id[16];
+        snprintf(id, sizeof id, "%" PRIu32 "%s", entry->id, entry->array ? "_*" : "");
+        sink_text(sink, id);
+        sink_text(sink, row_text(row, 0));
+        sink_text(sink, human_duration(row_real(row, 1)).text);
+        sink_rounded(sink, row_real(row, 2), 0);
+        add_stake_and_flags(sink, entry->cpu_hours_at_stake, entry->flags);
     }
-    return end_table(sink, output, error);
+    return end_table(sink, printing->output, error);
 }
 
-static int compare_users(const void *left, const void *right)
-{
-    return strcmp(((const struct tally *)left)->user, ((const struct tally *)right)->user);
-}
-
-static int compare_worst_first(const void *left, const void *right)
-{
-    const struct tally *const a = left, *const b = right;
-    if (a->cpu_hours != b->cpu_hours)
-        return a->cpu_hours > b->cpu_hours ? -1 : 1;
-    return compare_users(a, b);
-}
-
-/* Turns the jobs' tallies into the users', and returns how many those are. */
-static size_t add_up_users(struct tally *tallies, size_t count)
-{
-    qsort(tallies, count, sizeof *tallies, compare_users);
-    struct tally *user = tallies;
-    for (const struct tally *job = tallies + 1; job < tallies + count; job++) {
-        if (compare_users(user, job) != 0) {
-            *++user = *job;
-            continue;
-        }
-        user->jobs++;
-        user->flagged += job->flagged;
-        user->cpu_hours += job->cpu_hours;
-        user->flags |= job->flags;
-    }
-    const size_t users = (size_t)(user + 1 - tallies);
-    qsort(tallies, users, sizeof *tallies, compare_worst_first);
-    return users;
-}
-
-static bool print_users(const struct scan *scan, const struct output *output, struct error *error)
+static bool print_users(const struct printing *printing, const struct tallies *users,
+                        struct error *error)
 {
     static const struct sink_column columns[] = {
         {"user", SINK_TEXT},        {"jobs", SINK_UNSIGNED},
         {"flagged", SINK_UNSIGNED}, {"cpu_hours_at_stake", SINK_REAL},
         {"flags", SINK_TEXT},       {0}};
-    struct tally *const tallies = allocate(scan->jobs.count, sizeof *tallies, error);
-    if (!tallies)
-        return false;
-    for (size_t i = 0; i < scan->jobs.count; i++)
-        tallies[i] = tally_job(&scan->jobs.items[i]);
-    const size_t users = add_up_users(tallies, scan->jobs.count);
-    struct sink *const sink = sink_open(SINK_TABLE, columns, output, error);
-    for (const struct tally *user = tallies; sink && user < tallies + users; user++) {
+    struct sink *const sink = sink_open(SINK_TABLE, columns, printing->output, error);
+    for (size_t i = 0; sink && i < MIN(users->all.count, printing->top); i++) {
+        const struct tally *const user = users->all.items[i];
         if (user->flagged == 0)
-            continue;
-        sink_text(sink, user->user);
+            break;
+        sink_text(sink, user->name);
         sink_unsigned(sink, user->jobs);
         sink_unsigned(sink, user->flagged);
-        add_stake_and_flags(sink, user);
+        add_stake_and_flags(sink, user->cpu_hours_at_stake, user->flags);
     }
-    free(tallies);
-    return end_table(sink, output, error);
+    return end_table(sink, printing->output, error);
 }
 
-static void print_line(const char *text, FILE *stream)
+static void print_line(const char *label, const char *text, FILE *stream)
 {
-    write_printable(stream, text);
+    if (label) {
+        fputs("  ", stream);
+        write_printable(stream, label);
+        fprintf(stream, "%*s", MAX(15 - (int)strlen(label), 1), "");
+    }
+    write_printable(stream, text ? text : "");
     fputc('\n', stream);
 }
 
-static bool has_major_note(const struct job_record *record)
+static bool is_worth_a_line(const char *note)
 {
-    for (size_t i = 0; i < record->notes.count; i++)
-        if (record->notes.items[i].kind < NOTE_FIRST_MINOR)
-            return true;
+    for (enum note_kind kind = 0; note && kind < NOTE_KIND_COUNT; kind++)
+        if (strcmp(note, note_name(kind)) == 0)
+            return kind < NOTE_FIRST_MINOR || kind == NOTE_ESTIMATE;
     return false;
 }
 
-static void print_findings(const struct scanned_job *job, FILE *stream)
+static void print_findings(struct database *database, const struct ranked *entry, FILE *stream)
 {
-    const struct job_record *const record = &job->record;
-    if (record->findings.count == 0 && !has_major_note(record))
+    sqlite3_stmt *row = database_query(
+        database, "SELECT job, shown_path FROM chosen WHERE job_key = ?", "i", entry->key);
+    if (!database_next(database, row))
         return;
-    fprintf(stream, "Job %" PRIu32 " in ", record->id);
-    print_line(job->record.path, stream);
-    for (size_t i = 0; i < record->findings.count; i++) {
-        const struct finding *const finding = &record->findings.items[i];
-        fprintf(stream, "  %-14s ", flag_name(finding->flag));
-        print_line(finding->evidence, stream);
-        fprintf(stream, "  %-14s %s\n", "", flag_advice(finding->flag));
+    if (entry->array)
+        fprintf(stream, "Array %" PRIu32 ": %zu of %zu jobs flagged. The worst is job", entry->id,
+                entry->array->flagged, entry->array->jobs);
+    fprintf(stream, "%s %s in ", entry->array ? "" : "Job", row_text(row, 0));
+    print_line(NULL, row_text(row, 1), stream);
+    for (row = database_flags(database, entry->key); database_next(database, row);) {
+        print_line(row_text(row, FLAG_COLUMN_NAME), row_text(row, FLAG_COLUMN_EVIDENCE), stream);
+        print_line("", row_text(row, FLAG_COLUMN_ADVICE), stream);
     }
-    for (size_t i = 0; i < record->notes.count; i++) {
-        const struct note *const note = &record->notes.items[i];
-        if (note->kind < NOTE_FIRST_MINOR || note->kind == NOTE_ESTIMATE) {
-            fprintf(stream, "  %-14s ", note_name(note->kind));
-            print_line(note->text, stream);
-        }
-    }
+    for (row = database_notes(database, entry->key); database_next(database, row);)
+        if (is_worth_a_line(row_text(row, 0)))
+            print_line(row_text(row, 0), row_text(row, 1), stream);
     fputc('\n', stream);
 }
 
-bool scan_print_table(const struct scan *scan, const struct output *output, struct error *error)
+bool scan_print_table(const struct printing *printing, const struct totals *totals,
+                      struct error *error)
 {
-    const struct scanned_job *const jobs = scan->jobs.items;
-    size_t flagged = 0;
-    while (flagged < scan->jobs.count && jobs[flagged].record.findings.count > 0)
-        flagged++;
-    if (flagged > 0 &&
-        !(print_jobs(jobs, flagged, output, error) && print_users(scan, output, error)))
+    FILE *const stream = printing->output->stream;
+    const size_t shown = MIN(totals->ranking.count, printing->top);
+    if (totals->total.flagged > 0 && !(print_jobs(printing, totals->ranking.items, shown, error) &&
+                                       print_users(printing, &totals->by[BY_USER], error)))
         return false;
-    for (size_t i = 0; i < scan->jobs.count; i++)
-        print_findings(&jobs[i], output->stream);
-    fprintf(output->stream, "%zu of %zu job%s flagged.\n", flagged, scan->jobs.count,
-            scan->jobs.count == 1 ? "" : "s");
-    return true;
+    for (size_t i = 0; i < shown; i++)
+        print_findings(printing->database, &totals->ranking.items[i], stream);
+    if (shown < totals->ranking.count)
+        fprintf(stream, "These are the worst %zu of %zu entries. --top shows more.\n", shown,
+                totals->ranking.count);
+    fprintf(stream, "%zu of %zu job%s flagged.\n", totals->total.flagged, totals->total.jobs,
+            totals->total.jobs == 1 ? "" : "s");
+    return database_check(printing->database, error);
 }

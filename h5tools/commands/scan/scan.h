@@ -1,41 +1,34 @@
-/* Judges every job under some paths, one at a time, and keeps a short record of each. */
+/*
+ * Bringing a database up to date with the files under some paths. The catalog's entries go by in
+ * rounds. Each gets a stamp from its files' sizes and times, and one whose stamp is not in the
+ * database goes to a worker. So a second scan opens only what is new or has changed.
+ */
 #ifndef H5TOOLS_COMMANDS_SCAN_SCAN_H
 #define H5TOOLS_COMMANDS_SCAN_SCAN_H
 
-#include "h5tools/analysis/record.h"
+#include "h5tools/commands/scan/database.h"
+#include "h5tools/commands/scan/reader.h"
 
 struct scan_request {
-    char *const *paths;               /* Ends in NULL. NULL means the site's folders. */
-    const struct job_selection *jobs; /* NULL selects all. */
-    const char *user;                 /* Likewise. */
-    double since;                     /* Jobs that ended earlier are left out. */
-    struct thresholds thresholds;
+    char *const *paths; /* Ends in NULL. NULL means the site's folders. */
+    struct scan_filter filter;
+    struct reader_options reader; /* The pool's context. */
+    size_t workers;
+    const struct accounting *accounting;
     unreadable_callback *on_unreadable;
     void *context;
     struct progress *progress;
 };
 
-struct scanned_job {
-    struct job_record record;
-    bool has_incomplete_log; /* Darshan's figures are then lower bounds. */
+/* The pool's work is scan_read(). What is stored before a failure stays. */
+bool scan_run(struct scan_request *request, struct pool *pool, struct database *database,
+              struct error *error);
 
-    enum job_origin {
-        ORIGIN_PROFILE,
-        ORIGIN_DARSHAN,
-    } origin;
-    struct darshan_log log; /* Until the job's logs are added up. */
+/* As the table `settings` has them. */
+struct thresholds_text {
+    char text[THRESHOLD_COUNT * 48];
 };
 
-struct scan {
-    ARRAY(struct scanned_job) jobs; /* Worst first. */
-};
-
-/* Free the scan whether or not this succeeds. */
-bool scan_run(const struct scan_request *request, struct scan *scan, struct error *error);
-void scan_free(struct scan *scan);
-
-/* Leaves one record for each job: judges each job's Darshan logs together. */
-bool scan_combine(struct scan *scan, const struct scan_request *request, struct error *error);
-void scanned_job_free(struct scanned_job *job);
+struct thresholds_text thresholds_text(const struct thresholds *thresholds);
 
 #endif
