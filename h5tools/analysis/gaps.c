@@ -36,7 +36,7 @@ bool batch_is_idle(const struct outline *outline)
 /* Takes over `gap.node`, which is NULL after a failure unless the gap is a whole step. */
 static bool add_gap(struct gaps *gaps, const char *step, struct gap gap, struct error *error)
 {
-    gaps->has_loss |= gap.cause < GAP_RUNNING;
+    gaps->has_loss |= gap_is_loss(&gap);
     gaps->is_running |= gap.cause == GAP_RUNNING || gap.cause == GAP_SILENT;
     gaps->has_lost_step |= gap.cause == GAP_ABSENT_STEP;
     if ((gap.node || gap.cause == GAP_ABSENT_STEP) && (gap.step = copy_text(step, error)) &&

@@ -34,6 +34,11 @@ struct gap {
     int64_t until;      /* Where the samples of a node from a journal end. Otherwise 0. */
 };
 
+static inline bool gap_is_loss(const struct gap *gap)
+{
+    return gap->cause < GAP_RUNNING;
+}
+
 /* Start from {0}. */
 struct gaps {
     ARRAY(struct gap) all; /* By step, then by cause. */

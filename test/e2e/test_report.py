@@ -11,6 +11,7 @@ import pytest
 
 import support
 from analysis_support import MIB, task, tasks, write_job, write_simple_job
+from report_support import REQUEST, write_gpu_job
 from support import h5prof, make_table, one_line
 
 
@@ -56,7 +57,7 @@ def test_the_summary():
     energy = make_table(support.ENERGY, 120, 30, 30, Power=450)
     page = report(write_simple_job(busy, busy, Energy=energy))
     assert summary_of(page) == {
-        "Duration": "1h 00m", "Nodes": "1", "Tasks": "2", "CPU efficiency": "75%",
+        "Duration": "1h 00m", "Tasks": "2", "CPU efficiency": "at most 75%",
         "Peak memory": "2.00 GiB", "Read": "30.0 GiB", "Written": "240 MiB", "Energy": "450 Wh"}
     assert findings_of(page) == ["Nothing stands out"]
     assert findings_of(report("job_42.h5", "--threshold", "low-cpu=0.8")) == [
@@ -171,8 +172,10 @@ def test_jobs_side_by_side_have_their_own_figures_and_findings(recorded):
     rows = rows_of(page, "comparison")
     assert rows.pop("") == ["Job 19", "Job 17", "Job 18"] and "Energy" not in rows
     alone = [report("-j", job, "-p", recorded) for job in (19, 18)]
+    figures = [summary_of(one) | {name: used for name, (_, used, _) in rows_of(one, "holdings").items()}
+               for one in alone]
     for name, values in rows.items():
-        assert values[::2] == [summary_of(one)[name] for one in alone]
+        assert values[::2] == [of_job[name] for of_job in figures]
     assert findings_of(page)[:2] + findings_of(page)[-2:] == sum(map(findings_of, alone), [])
 
 
@@ -189,3 +192,36 @@ def test_inputs_side_by_side():
     assert not list(Path().glob("*.html"))
     h5prof("report", inputs[0], write_simple_job(task(1), path="other.h5"))
     assert os.path.exists("job_42-other.html")
+
+
+@pytest.mark.parametrize("facts", [REQUEST, {}], ids=["known", "inferred"])
+def test_held_used_and_advice_are_the_summarys(facts):
+    page = report(write_gpu_job(facts))
+    screen = " ".join(h5prof("summary", "job_42.h5").stdout.split())
+    rows = rows_of(page, "holdings")
+    assert rows["CPUs"][:2] == (["8", "mean 3.0 (38%)"] if facts else
+                                ["at least 3", "mean 3.0 (at most 100%)"])
+    for name in "Nodes", "CPUs", "Memory", "GPUs", "GPU memory", "Time":
+        assert " ".join(filter(None, [name, *rows[name]])) in screen
+    lines = re.findall(r"#SBATCH [^<]*", page)
+    assert len(lines) == screen.count("#SBATCH") > 0 and all(line in screen for line in lines)
+
+
+def test_slurms_names_are_shown_as_text():
+    page = report(write_gpu_job({"Job Name": "<i>", "Array Job": 40, "Array Task": 2}))
+    assert "<h1>Job 40_2</h1>" in page and "name &#60;i&#62;" in page
+
+
+@pytest.mark.parametrize("percent, megabytes, drawn", [
+    (90, 1024, {"gpu", "gpuMemory"}), (0, 1024, {"gpuMemory"}), (0, 0, set()),
+    (1.8446744e19, 17592186044415, set())], ids=["busy", "MIG", "zeros", "garbage"])
+def test_gpus_are_drawn_only_where_they_were_recorded(percent, megabytes, drawn):
+    data = data_of(report(write_gpu_job({}, percent, megabytes)))
+    for names in data["series"], data["maps"]["task"]["layers"]:
+        assert {name for name in names if "gpu" in name} == drawn
+
+
+def test_the_sites_thresholds_apply(recorded):
+    Path("h5prof.conf").write_text("Thresholds=stall=off\n")
+    page = report("-j", 17, "-p", recorded, env=support.environment(H5PROF_CONF="h5prof.conf"))
+    assert findings_of(page) == ["Some checks were off"]

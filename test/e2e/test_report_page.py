@@ -10,6 +10,8 @@ import pytest
 import support
 from analysis_support import task, tasks, write_job, write_simple_job
 from page_support import browser, page  # noqa: F401
+from recorder_support import write_journal
+from report_support import GPU_TASKS, REQUEST, write_gpu_job
 from support import make_table
 
 # How dark each of the heat map's bands is on the canvas, from 0 to 255.
@@ -39,7 +41,8 @@ def test_every_recorded_job_is_drawn(page, recorded):
     for job in support.RECORDED_JOBS:
         page.open("-j", job, "-p", recorded, status=3 if job == support.KILLED_JOB else 0)
         of_tasks = ["tasks", "cpu", "memory", "io"] * (job != 13)
-        assert page.charts() == ["strip", *of_tasks, "network", "nodes"]
+        assert [chart for chart in page.charts() if chart != "node-memory"] == [
+            "strip", *of_tasks, "network", "nodes"]
         assert page.find("h1").text == f"Job {job}"
         assert page.plot("network", "scales.y.max") > 1
         assert "Power" in page.find(".notes").text
@@ -123,10 +126,12 @@ def test_a_day_of_a_thousand_tasks_is_small_and_shows_its_straggler(page):
             for number in range(first, first + 50):
                 load, size, read, written = random.uniform(0.8, 1, (4, 288))
                 node[f"Tasks/{number}"] = task(load * (1 if number == 537 else 0.45), 288, 300,
-                                               rss_mib=3000 * size, ReadMB=read, WriteMB=written)
+                                               rss_mib=3000 * size, ReadMB=read, WriteMB=written,
+                                               dtype=GPU_TASKS, GPUMemMB=9000 * size,
+                                               GPUUtilization=np.round(100 * load))
         node.update(node_series(86_400, 1, lambda: random.uniform(100, 900, 86_400)))
     page.open("job_42.h5")
-    assert len(page.charts()) == 9 and os.path.getsize("page.html") < 3_000_000
+    assert len(page.charts()) == 12 and os.path.getsize("page.html") < 3_000_000
     darkness = page.run(BAND_DARKNESS)
     assert darkness.pop(53) > 1.5 * max(darkness)
     page.pointer_at("tasks", 0.5, 0.535).perform()
@@ -274,3 +279,43 @@ def test_jobs_side_by_side_share_axes_and_scales(page, recorded):
     assert page.find("#tasks-1-chosen h2").text.startswith("Task 3 on")
     page.press("Memory")
     assert len({re.match(r"0 [\d.]+ MiB", page.key(f"tasks-{job}"))[0] for job in range(3)}) == 1
+
+
+def test_the_request_is_a_line_and_gpus_have_charts(page):
+    page.open(write_gpu_job())
+    dashed_at = """
+        const {{ plot }} = panel("{}"), y = Math.round(plot.valToPos({}, "y", true));
+        const {{ data }} = plot.ctx.getImageData(plot.bbox.left, y, 600, 1);
+        return data.filter((red, i) => i % 4 === 0 && data[i + 3] > 200 && red < 60).length;"""
+    for chart, held, unit, used in (("cpu", 8, "CPUs", "3 CPUs"), ("memory", 16, "GiB", "5 GiB"),
+                                    ("node-memory", 8, "GiB", "3 GiB"), ("gpu", 4, "GPUs", "2.7 GPUs")):
+        assert page.key(chart).startswith(f"Held: {held} {unit} Peak {used}")
+        assert 300 < page.run(dashed_at.format(chart, held)) < 500
+    assert "on n2" in page.find("#node-memory .name").text
+    assert page.readout("gpu-memory") == "mean 3 GiB"
+    assert page.view()[1] > 4000 and page.find("#events").text == "Time limit"
+    assert page.ink("io", 3990, 4010) > page.ink("io", 3890, 3910) + 10
+    page.press("GPU")
+    assert page.readout("tasks").endswith("90% (median 90%)")
+
+
+def test_a_request_that_is_inferred_or_far_above_the_use(page):
+    page.open(write_gpu_job({}))
+    assert page.key("cpu").startswith("Held: at least 3 CPUs") and "Held" not in page.key("gpu")
+    page.open(write_gpu_job(REQUEST | {"Allocated CPUs": 256, "Time Limit Seconds": 86_400}))
+    assert page.key("cpu").startswith("Held: 256 CPUs, above the scale")
+    assert page.plot("cpu", "scales.y.max") < 4 and page.view() == [0, 3600]
+    page.press("Whole scale")
+    assert page.plot("cpu", "scales.y.max") > 256
+
+
+@pytest.mark.parametrize("rows, details, event", [
+    (10, {"recorder": "gone"}, "samples end at 5m"), (29, {}, "no samples yet after 14m 30s")])
+def test_where_a_nodes_samples_end(page, rows, details, event):
+    write_journal("profiles/root", 7, 0, "n1", tasks(task(1, 30)))
+    write_journal("profiles/root", 7, 0, "n2", tasks(task(1, rows), first=1), index=1, **details)
+    page.open("-j", 7, "-p", "profiles")
+    assert page.find("#events").text == f"Step 0 on n2: {event}"
+    assert page.ink("cpu", 875, 895) > 1.5 * page.ink("cpu", 205, 225)
+    page.pointer_at("tasks", 0.99, 0.75).perform()
+    assert re.fullmatch(r"task 1 on n2, .*: samples missing", page.readout("tasks"))

@@ -136,7 +136,11 @@ static enum exit_status report_on(const struct input_options *input, const struc
 
 static enum exit_status run_report(int argc, char **argv)
 {
-    struct thresholds thresholds = thresholds_default();
+    struct error error;
+    struct site site;
+    struct thresholds thresholds;
+    if (!site_read(&site, &error) || !thresholds_of_site(&site, &thresholds, &error))
+        return cli_failed(&error);
     struct input_options input = {0};
     const char *path = NULL;
     const struct cli_option options[] = {
@@ -151,7 +155,6 @@ static enum exit_status run_report(int argc, char **argv)
     if (!cli_parse(argc, argv, usage, options, &status))
         return status;
     struct inputs inputs = {0};
-    struct error error;
     status = list_inputs(input.job_list, argc - optind, argv + optind, &inputs, &error)
                  ? report_on(&input, &inputs, argv, &thresholds, path)
                  : cli_wrong_usage("%s", error.message);

@@ -2,6 +2,7 @@
 #include "h5tools/analysis/flags/wording.h"
 #include "h5tools/commands/report/clock.h"
 #include "h5tools/commands/report/text.h"
+#include "h5tools/output/holdings.h"
 
 #include <stdarg.h>
 
@@ -60,11 +61,6 @@ static struct figure of_duration(const struct report *report)
                   steps == 1 ? "" : "s");
 }
 
-static struct figure of_nodes(const struct report *report)
-{
-    return figure("Nodes", human_count((double)report->record.summary.nodes).text, "%s", "");
-}
-
 static struct figure of_tasks(const struct report *report)
 {
     const struct outline *const outline = &report->usage.outline;
@@ -72,16 +68,20 @@ static struct figure of_tasks(const struct report *report)
     for (size_t i = 0; i < outline->steps.count; i++)
         numbered_steps += outline->steps.items[i].is_numbered;
     return figure("Tasks", human_count((double)report->record.summary.tasks).text, "%s",
-                  numbered_steps > 1 ? "in the widest step" : "");
+                  report->usage.gaps.has_loss ? "or more"
+                  : numbered_steps > 1        ? "in the widest step"
+                                              : "");
 }
 
 static struct figure of_cpus(const struct report *report)
 {
     const struct job_summary *const job = &report->record.summary;
     if (isnan(job->cpu_efficiency))
-        return absent("CPU efficiency", NOT_RECORDED);
-    return figure("CPU efficiency", human_share(job->cpu_efficiency).text, "of %s CPUs held",
-                  human_count(job->cpu_seconds_held / job->duration).text);
+        return absent("CPU efficiency",
+                      report->usage.outline.tasks.count ? "unknown" : NOT_RECORDED);
+    return figure("CPU efficiency", cpu_efficiency_entry(&report->record).text, "%s of %s%s",
+                  human_seconds(job->cpu_seconds_used).text, job->is_held_exact ? "" : "at least ",
+                  human_seconds(job->cpu_seconds_held).text);
 }
 
 static struct figure of_memory(const struct report *report)
@@ -124,7 +124,7 @@ static struct figure of_energy(const struct report *report)
 }
 
 static struct figure (*const figure_makers[])(const struct report *) = {
-    of_duration, of_nodes, of_tasks, of_cpus, of_memory, of_reading, of_writing, of_energy,
+    of_duration, of_tasks, of_cpus, of_memory, of_reading, of_writing, of_energy,
 };
 
 static const char *value_of(const struct figure *figure)
@@ -144,16 +144,55 @@ void write_figures(const struct report *report, FILE *stream)
     fputs("</dl>\n", stream);
 }
 
+static void write_fact(const char *before, const char *text, FILE *stream)
+{
+    if (!text || !*text)
+        return;
+    fputs(before, stream);
+    html_text(text, stream);
+}
+
 void write_origin(const struct report *report, FILE *stream)
 {
+    const struct job_facts *const facts = &report->record.facts;
     const struct outline *const outline = &report->usage.outline;
-    if (outline->span.end != 0)
-        fprintf(stream, "Started %s on ", human_clock(outline->span.start).text);
-    html_text(outline->by_node[0]->node->name, stream);
-    if (outline->nodes > 1) {
-        fputs(outline->nodes == 2 ? " and " : " … ", stream);
-        html_text(outline->by_node[outline->shares.count - 1]->node->name, stream);
+    const int64_t start = facts->start ? facts->start : outline->span.start;
+    if (start)
+        fprintf(stream, "Started %s ", human_clock(start).text);
+    write_fact(start ? "on " : "On ", outline->by_node[0]->node->name, stream);
+    if (outline->nodes > 1)
+        write_fact(outline->nodes == 2 ? " and " : " … ",
+                   outline->by_node[outline->shares.count - 1]->node->name, stream);
+    write_fact(", name ", facts->name, stream);
+    write_fact(", user ", record_user(&report->record), stream);
+    write_fact(", account ", facts->account, stream);
+    write_fact(", partition ", facts->partition, stream);
+    write_fact(", state ", facts->state, stream);
+}
+
+/* How full what was held is. */
+static void write_gauge(double share, FILE *stream)
+{
+    if (!isnan(share))
+        fprintf(stream, "<span class=\"gauge\" style=\"--share: %.0f%%\"></span>",
+                100 * fmin(share, 1));
+}
+
+void write_holdings(const struct report *report, FILE *stream)
+{
+    fputs("<table id=\"holdings\">\n"
+          "<thead><tr><th></th><th>Held</th><th>Used</th><th></th></tr></thead>\n<tbody>\n",
+          stream);
+    for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++) {
+        const struct holding row = holding_of(&report->record, resource);
+        if (!row.label)
+            continue;
+        fprintf(stream, "<tr><th>%s</th><td>%s</td><td>%s</td><td>", row.label, row.held.text,
+                row.used.text);
+        write_gauge(row.share, stream);
+        fputs("</td></tr>\n", stream);
     }
+    fputs("</tbody>\n</table>\n", stream);
 }
 
 void write_job_colour(size_t index, FILE *stream)
@@ -165,7 +204,7 @@ void write_job_colour(size_t index, FILE *stream)
 }
 
 /* A figure that no job has gets no row. */
-static void write_row(const struct reports *reports, size_t maker, FILE *stream)
+static void write_figure_row(const struct reports *reports, size_t maker, FILE *stream)
 {
     struct figure figures[MOST_JOBS_COMPARED];
     const char *name = NULL;
@@ -182,6 +221,26 @@ static void write_row(const struct reports *reports, size_t maker, FILE *stream)
     fputs("</tr>\n", stream);
 }
 
+static void write_holding_row(const struct reports *reports, enum resource resource, FILE *stream)
+{
+    struct holding holdings[MOST_JOBS_COMPARED];
+    const char *label = NULL;
+    for (size_t i = 0; i < reports->count; i++) {
+        holdings[i] = holding_of(&reports->items[i].record, resource);
+        label = holdings[i].label ? holdings[i].label : label;
+    }
+    if (!label)
+        return;
+    fprintf(stream, "<tr><th>%s</th>", label);
+    for (const struct holding *cell = holdings; cell < holdings + reports->count; cell++) {
+        fprintf(stream, "<td><b>%s</b> <small>%s%s</small>", cell->label ? cell->used.text : "–",
+                *cell->held.text ? "held: " : "", cell->held.text);
+        write_gauge(cell->share, stream);
+        fputs("</td>", stream);
+    }
+    fputs("</tr>\n", stream);
+}
+
 void write_compared_figures(const struct reports *reports, FILE *stream)
 {
     fputs("<div id=\"comparison\" class=\"scrolls\">\n<table>\n<thead><tr><th></th>", stream);
@@ -195,7 +254,9 @@ void write_compared_figures(const struct reports *reports, FILE *stream)
         fputs("</small></th>", stream);
     }
     fputs("</tr></thead>\n<tbody>\n", stream);
+    for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++)
+        write_holding_row(reports, resource, stream);
     for (size_t maker = 0; maker < COUNT_OF(figure_makers); maker++)
-        write_row(reports, maker, stream);
+        write_figure_row(reports, maker, stream);
     fputs("</tbody>\n</table>\n</div>\n", stream);
 }

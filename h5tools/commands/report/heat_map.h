@@ -58,7 +58,7 @@ struct heat_row {
 struct heat_map {
     ARRAY(struct heat_row) rows;
     size_t rows_that_fit; /* In the page, which may be fewer than all. 0 without a sample. */
-    bool is_sampled[MEASURE_COUNT];
+    bool is_sampled[MEASURE_COUNT]; /* Clear one before finishing to leave its layers out. */
     /* Row after row. NULL for a measure that this map cannot have. */
     struct bins columns;
     struct heat_cell *cells[MEASURE_COUNT];

@@ -3,6 +3,7 @@
  * also says what could not be judged, and what the user chose not to have judged.
  */
 #include "h5tools/commands/report/text.h"
+#include "h5tools/output/sbatch.h"
 
 static void write_notice(const char *kind, const char *title, const char *text, FILE *stream)
 {
@@ -73,7 +74,8 @@ static void explain_no_findings(const struct report *report, bool is_fully_check
         write_notice("note", "Too short or small to judge",
                      "Starting up takes much of a job like this one, so no flag is raised.",
                      stream);
-    else if (is_fully_checked && shows_all_work(&report->usage, job_is_excerpt(report->job)))
+    else if (is_fully_checked && report->record.completeness != JOB_INCOMPLETE &&
+             shows_all_work(&report->usage, job_is_excerpt(report->job)))
         write_notice("good", "Nothing stands out",
                      has_usual_thresholds(report->thresholds)
                          ? "No flag was raised for unused CPUs, uneven work, a stall or growing "
@@ -95,4 +97,17 @@ void write_notices(const struct report *report, size_t index, FILE *stream)
     if (report->record.findings.count == 0)
         explain_no_findings(report, is_fully_checked, stream);
     fputs("</ul>\n", stream);
+}
+
+/* The lines stand alone, so that they can be copied whole. */
+void write_advice(const struct report *report, FILE *stream)
+{
+    const struct sbatch_lines lines = sbatch_lines(&report->record.suggestion);
+    fputs("<div class=\"advice\">", stream);
+    html_element("h3", lines.heading, stream);
+    fputs("<pre>", stream);
+    for (const struct sbatch_line *line = lines.of; line < lines.of + lines.count; line++)
+        fprintf(stream, "#SBATCH %s<span class=\"hint\">%s%s</span>\n", line->option,
+                *line->reason ? "  # " : "", line->reason);
+    fputs("</pre></div>\n", stream);
 }

@@ -14,6 +14,10 @@ static void write_job(const struct report *report, FILE *stream)
     write_origin(report, stream);
     fputs("</p>\n</header>\n", stream);
     write_figures(report, stream);
+    fputs("<div id=\"request\">\n", stream);
+    write_holdings(report, stream);
+    write_advice(report, stream);
+    fputs("</div>\n", stream);
     write_notices(report, 0, stream);
 }
 
@@ -28,6 +32,7 @@ static void write_comparison(const struct reports *reports, FILE *stream)
         fputs(">\n", stream);
         html_element("h2", reports->items[i].title, stream);
         write_notices(&reports->items[i], i, stream);
+        write_advice(&reports->items[i], stream);
         fputs("</section>\n", stream);
     }
     fputs("</div>\n", stream);

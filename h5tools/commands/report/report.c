@@ -3,7 +3,6 @@
 
 #include "h5tools/commands/report/lanes.h"
 
-#include <inttypes.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -56,6 +55,9 @@ static bool measure(struct report *report, size_t jobs, struct progress *progres
         (maps_nodes && !heat_map_of_nodes(&report->nodes, outline, NODE_MAP_BYTES, error)) ||
         !usage_measure(report->job, &options, &report->usage, error))
         return false;
+    /* The GPU fields are there without a GPU too. */
+    report->tasks.is_sampled[MEASURE_GPU] &= !isnan(report->usage.summary.gpu_utilization);
+    report->tasks.is_sampled[MEASURE_GPU_MEMORY] &= !isnan(report->usage.summary.peak_gpu_memory);
     heat_map_finish(&report->tasks);
     heat_map_finish(&report->nodes);
     return record_from_usage(report->job, &report->usage, false, report->thresholds,
@@ -73,14 +75,16 @@ static bool have_one_title(const struct job *a, const struct job *b)
 }
 
 /* "Job 42", or the file's name. Jobs that would share a title go by their paths. */
-static char *choose_title(const struct reports *reports, const struct job *job, struct error *error)
+static char *choose_title(const struct reports *reports, const struct report *report,
+                          struct error *error)
 {
-    for (const struct report *other = reports->items; other < reports->items + reports->count;
-         other++)
-        if (other->job != job && have_one_title(job, other->job))
+    const struct job *const job = report->job;
+    for (size_t i = 0; i < reports->count; i++)
+        if (reports->items[i].job != job && have_one_title(job, reports->items[i].job))
             return copy_text(job_name(job), error);
-    return job_id(job) ? format_text(error, "Job %" PRIu32, job_id(job))
-                       : copy_text(file_name(job), error);
+    return job_id(job)
+               ? format_text(error, "Job %s", job_label(job_id(job), &report->record.facts).text)
+               : copy_text(file_name(job), error);
 }
 
 bool reports_measure(struct reports *reports, struct progress *progress, struct error *error)
@@ -88,8 +92,10 @@ bool reports_measure(struct reports *reports, struct progress *progress, struct 
     for (size_t i = 0; i < reports->count; i++) {
         struct report *const report = &reports->items[i];
         report->thresholds = reports->thresholds;
-        report->title = choose_title(reports, report->job, error);
-        if (!report->title || !measure(report, reports->count, progress, error))
+        if (!measure(report, reports->count, progress, error))
+            return false;
+        report->title = choose_title(reports, report, error);
+        if (!report->title)
             return false;
     }
     return true;

@@ -11,7 +11,7 @@ static const struct human none = {"–"};
 
 static bool is_loss_in(const struct gap *gap, const char *step)
 {
-    return gap->cause != GAP_TOO_SHORT && strcmp(gap->step, step) == 0;
+    return gap_is_loss(gap) && strcmp(gap->step, step) == 0;
 }
 
 static size_t count_losses(const struct gaps *gaps, const char *step)

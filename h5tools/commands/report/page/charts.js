@@ -3,7 +3,7 @@
 
 const OF_NODES = "of the whole nodes";
 
-// A series is its name in the data, its label and its colour. `held` names the request.
+// A series is its name in the data, its label and its colour.
 const CHARTS = [
   {
     id: "cpu",
@@ -18,6 +18,13 @@ const CHARTS = [
     subtitle: "resident in all tasks",
     unit: units.bytes,
     series: [["memory", "", "purple"]],
+  },
+  {
+    id: "node-memory",
+    title: "Fullest node",
+    subtitle: "memory resident in its tasks",
+    unit: units.bytes,
+    series: [["nodeMemory", "", "purple"]],
   },
   {
     id: "gpu",
@@ -77,18 +84,27 @@ function readLine(job, name) {
   const { columns, peak, ...packed } = job.series[name];
   const mean = unpack(packed.mean);
   const [low, high] = [packed.low, packed.high].map((values) => (values ? unpack(values) : mean));
-  return { job, columns, low, mean, high, peak, gaps: job.gaps, held: job.held[name] };
+  // On one node, it is the node's share that limits all tasks.
+  const isOfOneNode = name === "memory" && job.nodes === 1 && job.held.nodeMemory.value > 0;
+  const held = job.held[isOfOneNode ? "nodeMemory" : name];
+  return { job, columns, low, mean, high, peak, held, gaps: job.gaps };
+}
+
+function subtitleOf({ id, subtitle }, job) {
+  if (id === "node-memory") return `memory resident on ${job.fullestNode}`;
+  return id === "power" && job.hasGpuPower ? "of the nodes' GPUs" : subtitle;
 }
 
 function chartsOfJob(chart, job, nodeMap) {
   const recorded = chart.series.filter(([name]) => name in job.series);
   const lines = recorded.map(([name, label, colour]) => {
     const line = { ...readLine(job, name), label, colour };
-    if (name === "power") line.peak.place = describeBusiestNode(nodeMap, name, line.peak.time);
+    if (name === "power" && line.peak)
+      line.peak.place = describeBusiestNode(nodeMap, name, line.peak.time);
+    if (name === "nodeMemory") line.gaps = job.gaps.filter(({ node }) => node === job.fullestNode);
     return line;
   });
-  const isOfGpus = chart.id === "power" && job.hasGpuPower;
-  return [{ ...chart, subtitle: isOfGpus ? "of the nodes' GPUs" : chart.subtitle, lines }];
+  return [{ ...chart, subtitle: subtitleOf(chart, job), lines }];
 }
 
 function chartsOfComparison(chart) {
@@ -98,14 +114,15 @@ function chartsOfComparison(chart) {
     title: label ? `${chart.title}, ${label}` : chart.title,
     lines: jobs
       .filter(({ series }) => name in series)
-      .map((job) => ({ ...readLine(job, name), peak: null, label: job.title, colour: job.colour })),
+      .map((job) => ({ ...readLine(job, name), label: job.title, colour: job.colour })),
   }));
 }
 
 // Returns the titles of the charts that had nothing to show.
 function addCharts(nodeMap) {
   const absent = [];
-  for (const chart of CHARTS) {
+  const hasFullestNode = jobs.some(({ nodes, fullestNode }) => nodes > 1 && fullestNode);
+  for (const chart of CHARTS.filter(({ id }) => id !== "node-memory" || hasFullestNode)) {
     const parts = isComparison ? chartsOfComparison(chart) : chartsOfJob(chart, jobs[0], nodeMap);
     const drawn = parts.filter(({ lines }) => lines.length > 0);
     for (const part of drawn) addLines(part);

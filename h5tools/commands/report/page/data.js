@@ -19,6 +19,7 @@ const allJobs = pageData().map((job, index) => ({
   ...job,
   index,
   colour: JOB_COLOURS[index],
+  limitAt: job.limitAt ?? Infinity,
   steps: job.steps.map(([name, start, end, lane]) => ({ name, start, end, lane })),
 }));
 const isComparison = allJobs.length > 1;

@@ -74,10 +74,14 @@ function drawStepEdges(plot, job) {
     for (const time of edges) drawMoment(plot, time, "soft", [3, 4]);
 }
 
+// What a job held is drawn in ink, or in its own colour beside other jobs.
+const requestColour = (job) => (isComparison ? job.colour : "ink");
+const drawTimeLimit = (plot, job) => drawMoment(plot, job.limitAt, requestColour(job), [8, 4]);
+
 // The moments that matter in every chart of a job.
 function drawEvents(plot, job) {
   drawStepEdges(plot, job);
-  for (const { from } of job.gaps) drawMoment(plot, from, "ink");
+  for (const { from, extent } of job.gaps) if (extent === "rest") drawMoment(plot, from, "ink");
   drawMoment(plot, job.stalledAt, "alarm");
-  drawMoment(plot, job.held.seconds, "ink", [8, 4]);
+  drawTimeLimit(plot, job);
 }

@@ -77,7 +77,7 @@ function followKeys(panel) {
   function stepCursor(steps) {
     const seconds = (steps * viewLength()) / CURSOR_STEPS;
     const time = timeOrMiddle() + seconds;
-    if (time < view.from || time > view.to) panBy(seconds);
+    if (!isInView(time)) panBy(seconds);
     pointAt(time);
   }
 

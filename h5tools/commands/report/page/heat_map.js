@@ -97,6 +97,8 @@ function addHeatMap(map, group) {
   const depthOf = (index) => (index + 0.5) / shown.length;
 
   function prepare() {
+    choices.forEach((choice, index) => (choice.ariaPressed = map.layers[index] === layerName()));
+    windowControls.hidden = windowStart === null;
     const whole = [...(bands.length ? bands : rows), ...map.lostRows];
     shown = windowStart === null ? whole : rows.slice(windowStart, windowStart + ROWS_IN_WINDOW);
     const columns = showsBands() ? map.bandColumns : map.columns;
@@ -186,6 +188,9 @@ function addHeatMap(map, group) {
     else moveCursor({ depth: depthOf(clamp(index, 0, shown.length - 1)) });
   }
 
+  const choices = map.layers.map((name) =>
+    button(LAYERS[name].label, () => group.chooseLayer(name)),
+  );
   const windowControls = element(
     "span",
     "controls",
@@ -195,7 +200,6 @@ function addHeatMap(map, group) {
   );
 
   function key() {
-    windowControls.hidden = windowStart === null;
     const offer = showsBands() ? `a band for its ${kind}s` : "a row for its own curves";
     return [
       describeHeatScale(group.scale(layerName()), layerName(), cells),
@@ -216,7 +220,11 @@ function addHeatMap(map, group) {
     id,
     title: kind === "task" ? "Tasks" : "Nodes",
     subtitle: isComparison ? `of ${job.title}` : "",
-    controls: [group.createChoices(map), createSearch(map, chooseRow), windowControls],
+    controls: [
+      element("span", "controls", ...choices),
+      createSearch(map, chooseRow),
+      windowControls,
+    ],
     options: {
       headroom: FONT_SIZE / 2,
       scale: { dir: -1, range: () => [0, shown.length] },
@@ -250,7 +258,6 @@ function addHeatMap(map, group) {
 
 // The maps of one kind, one for each job that has it. Returns what addHeatMap() gives for each.
 function addHeatMaps(maps) {
-  const buttons = [];
   const group = {
     layerName: maps[0]?.layers[0],
     tallest: isComparison ? TALLEST_MAP / 2 : TALLEST_MAP,
@@ -262,18 +269,7 @@ function addHeatMaps(maps) {
     ),
     chooseLayer(name) {
       group.layerName = name;
-      for (const choice of buttons) choice.ariaPressed = choice.value === name;
       for (const panel of panels) panel.refresh();
-    },
-    createChoices({ layers }) {
-      const choices = layers.map((name) =>
-        Object.assign(
-          button(LAYERS[name].label, () => group.chooseLayer(name)),
-          { value: name, ariaPressed: name === group.layerName },
-        ),
-      );
-      buttons.push(...choices);
-      return element("span", "controls", ...choices);
     },
   };
   return maps.map((map) => addHeatMap(map, group));

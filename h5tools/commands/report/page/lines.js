@@ -7,16 +7,16 @@ const NARROWEST_POINT = 3;
 const HEADROOM = 12;
 // A request further above the use than this would flatten the line, and stays off the scale.
 const FURTHEST_REQUEST = 10;
-const REQUEST_DASHES = [8, 4];
+const marksPeaks = !isComparison;
 
 // The mean and the peak of what is in view, which do not depend on the window's width.
-function totalsInView({ job, columns, mean, high, totals }) {
+function totalsInView({ job, columns, mean, high, peak, totals }) {
   if (totals) return totals;
   const runs = cutIntoRuns(columns, view, job.duration, Infinity);
   const inView = (values) => runs.map(({ start }) => values[start]);
   return {
     mean: average(inView(mean), (index) => runs[index].to - runs[index].from),
-    peak: highest(inView(high)),
+    peak: peak && isInView(peak.time) ? peak.value : highest(inView(high)),
   };
 }
 
@@ -59,9 +59,9 @@ function describeCurve({ line, runs, highs, means, totals }, unit) {
   );
 }
 
-function describeRequest({ held, colour, label }, unit, top) {
+function describeRequest({ job, held, label }, unit, top) {
   return entry(
-    symbol("dashes", isComparison ? colour : "ink"),
+    symbol("dashes", requestColour(job)),
     isComparison ? `${label} held ` : "Held: ",
     `${held.isLowerBound ? "at least " : ""}${withUnit(held.value, unit)}`,
     held.value > top ? ", above the scale" : "",
@@ -77,6 +77,11 @@ function describePeak(line, unit, showPeak) {
     peak.time > 0 ? `${timeText(peak.time)} after the start` : "the start",
     peak.place ? `. ${peak.place}` : "",
   );
+}
+
+// The jobs' dashes take turns, so that all show where their requests are equal.
+function requestDashes({ index }) {
+  return [0, 10 * index, 8, 10 * (allJobs.length - index - 1) + 4];
 }
 
 function lineStyles(lines) {
@@ -131,17 +136,18 @@ function addLines({ id, title, subtitle, unit, lines, height = 112, hugsValues }
     const { left, top, width, height: depth } = plot.bbox;
     const yOf = (value) => Math.round(plot.valToPos(value / multiple.size, "y", true));
     if (!isComparison) drawEvents(plot, lines[0].job);
+    else for (const { job } of lines) drawTimeLimit(plot, job);
     for (const gap of gaps)
       drawHatching(plot, gap, top, depth, isComparison ? gap.line.colour : "soft");
-    for (const { held, colour } of requests.filter((line) => line.held.value <= range.top)) {
+    for (const { job, held } of requests.filter((line) => line.held.value <= range.top)) {
       const ends = [left, yOf(held.value), left + width, yOf(held.value)];
-      drawLine(plot, ends, isComparison ? colour : "ink", REQUEST_DASHES, 1.25);
+      drawLine(plot, ends, requestColour(job), requestDashes(job), 1.25);
     }
     for (const { line, runs, highs } of curves) {
       const offScale = runs[highs.findIndex((value) => value > range.top)];
       if (offScale)
         drawPointer(plot, xOf(plot, (offScale.from + offScale.to) / 2), pixels(1), "alarm", 180);
-      else if (line.peak?.time >= view.from && line.peak.time <= view.to)
+      else if (marksPeaks && line.peak && isInView(line.peak.time))
         drawPointer(
           plot,
           xOf(plot, line.peak.time),
@@ -177,7 +183,9 @@ function addLines({ id, title, subtitle, unit, lines, height = 112, hugsValues }
     const spike = highest(curves.map(({ highs }) => highest(highs)));
     return [
       ...requests.map((line) => describeRequest(line, unit, range.top)),
-      ...lines.filter(({ peak }) => peak).map((line) => describePeak(line, unit, showPeak)),
+      ...lines
+        .filter(({ peak }) => marksPeaks && peak)
+        .map((line) => describePeak(line, unit, showPeak)),
       spike > range.top &&
         entry(symbol("spike", "alarm"), `${withUnit(spike, unit)}, above the scale`),
       gaps.length > 0 && entry(symbol("hatching", "soft"), "some samples are missing"),

@@ -3,20 +3,25 @@
 const MOST_GAPS_NAMED = 6;
 const MOST_LINKS = 8;
 
-function describeGap({ step, node, from, isWhole }) {
-  const place = `Step ${step}${node ? ` on ${node}` : ""}`;
-  return isWhole ? `${place}: no samples` : `${place}: samples end at ${timeText(from)}`;
+function describeGap({ step, node, from, extent }) {
+  const what = {
+    all: "no samples",
+    some: "some samples were dropped",
+    rest: `samples end at ${timeText(from)}`,
+    latest: `no samples yet after ${timeText(from)}`,
+  };
+  return `Step ${step}${node ? ` on ${node}` : ""}: ${what[extent]}`;
 }
 
 // The key to the marks that run through a job's charts.
-function describeEvents({ title, gaps, stalledAt, held }) {
+function describeEvents(job) {
+  const { title, gaps, stalledAt, limitAt } = job;
   const more = gaps.length - MOST_GAPS_NAMED;
   const events = [
     ...gaps.slice(0, MOST_GAPS_NAMED).map((gap) => [symbol("hatching", "ink"), describeGap(gap)]),
     more > 0 && ["", "And more such"],
     stalledAt !== null && [symbol("moment", "alarm"), `Work stopped at ${timeText(stalledAt)}`],
-    held.seconds > 0 &&
-      held.seconds < timeEnd && [symbol("limit", "ink"), `Time limit ${timeText(held.seconds)}`],
+    limitAt > 0 && limitAt < timeEnd && [symbol("limit", requestColour(job)), "Time limit"],
   ];
   return events
     .filter(Boolean)

@@ -89,7 +89,7 @@ function readMap(job, kind) {
   const hasRow = ({ node, lane }) =>
     rows.some((row) => row.node === node && (kind === "node" || row.lane === lane));
   const lostRows = job.gaps
-    .filter((gap) => gap.node && gap.isWhole && !hasRow(gap))
+    .filter((gap) => gap.node && gap.extent === "all" && !hasRow(gap))
     .slice(0, MOST_LOST_ROWS)
     .map((gap) => ({
       label: "missing",

@@ -4,16 +4,15 @@ const SHORTEST_VIEW = 4;
 
 // The axis goes on to a time limit that a job came close to.
 const timeEnd = highest(
-  jobs.map(({ duration, held }) =>
-    held.seconds && held.seconds < 1.25 * duration
-      ? Math.max(duration, 1.01 * held.seconds)
-      : duration,
+  jobs.map(({ duration, limitAt }) =>
+    limitAt < 1.25 * duration ? Math.max(duration, 1.01 * limitAt) : duration,
   ),
 );
 
 const panels = new Set();
 const view = { from: 0, to: timeEnd };
 const viewLength = () => view.to - view.from;
+const isInView = (time) => view.from <= time && time <= view.to;
 
 // `panel` is the one pointed at, and `depth` how far down it, from 0 to 1.
 const cursor = { time: null, panel: null, depth: 0 };
