@@ -1,10 +1,14 @@
 #include "h5tools/analysis/allocation.h"
 
+#include "h5tools/job/recorded_facts.h"
+
 #include <string.h>
 #include <sys/param.h>
 
 /* A node is idle under this share both of the busiest node's CPU time and of one CPU. */
 #define IDLE_SHARE 0.05
+/* Slurm takes this long at most to end a job at its time limit, with the default settings. */
+#define OVERRUN_SECONDS 120.0
 #define WORKING_IO_RATE (1024.0 * 1024.0)
 
 static struct run_clues clues_of(const struct outline *outline)
@@ -24,7 +28,46 @@ static struct run_clues clues_of(const struct outline *outline)
     return clues;
 }
 
-void facts_of_run(const struct job *job, const struct outline *outline,
+/* A step may hold fewer GPUs than its job, so they count only if each node shows the batch step's.
+ */
+static int64_t recorded_gpus(const struct outline *outline, int64_t nodes)
+{
+    const int64_t each = outline->batch ? outline->batch->attributes.step_gpus : 0;
+    const size_t total = outline->shares.count;
+    if (each <= 0 || each > UINT16_MAX || (int64_t)outline->nodes != nodes)
+        return 0;
+    for (size_t first = 0, count; first < total; first += count) {
+        count = shares_on_node(outline->by_node + first, total - first);
+        int64_t most = 0;
+        for (size_t i = first; i < first + count; i++)
+            most = MAX(most, outline->by_node[i]->attributes.step_gpus);
+        if (most != each)
+            return 0;
+    }
+    return each * nodes;
+}
+
+static void add_recorded_facts(struct job *job, const struct outline *outline,
+                               struct job_facts *facts)
+{
+    if (outline->shares.count == 0)
+        return;
+    struct job_facts recorded;
+    recorded_facts_read(job, (outline->batch ? outline->batch : outline->shares.items)->node,
+                        &recorded);
+    /* Without the batch step, other nodes may have run steps that were not profiled. */
+    const int64_t seen = (int64_t)outline->nodes;
+    if (recorded.nodes < seen || (!outline->batch && recorded.nodes > seen))
+        recorded.nodes = recorded.cpus = 0;
+    recorded.gpus = recorded_gpus(outline, recorded.nodes);
+    recorded.knows_gpus = recorded.gpus > 0;
+    /* The limit was raised after the step began. */
+    if (span_seconds(outline->span) > facts_time_limit(&recorded) + OVERRUN_SECONDS)
+        recorded.time_limit = 0;
+    facts_fill(facts, &recorded);
+}
+
+void facts_of_run(struct job *job, const struct outline *outline,
                   const struct accounting *accounting, struct job_facts *facts)
 {
     const struct run_clues clues = clues_of(outline);
@@ -34,6 +77,7 @@ void facts_of_run(const struct job *job, const struct outline *outline,
     if (facts_fit(stored, &clues) &&
         (!stored->start || !facts->start || stored->start == facts->start))
         facts_fill(facts, stored);
+    add_recorded_facts(job, outline, facts);
 }
 
 struct node_work {
@@ -76,6 +120,7 @@ static void describe_nodes(const struct outline *outline, node_uses *nodes)
         bool ran_step = false;
         for (size_t i = 0; i < count; i++) {
             node->cpus = fmax(node->cpus, shares[i]->cpus);
+            node->memory_held = fmax(node->memory_held, (double)shares[i]->attributes.job_memory);
             ran_step |= shares[i]->is_numbered || shares[i] == outline->batch;
             if (shares[i]->is_numbered)
                 node->tasks = MAX(node->tasks, shares[i]->task_count);
@@ -91,6 +136,8 @@ static void describe_nodes(const struct outline *outline, node_uses *nodes)
 static double memory_on(const struct node_use *node, const struct outline *outline,
                         const struct job_facts *facts, double cpus_shown)
 {
+    if (node->memory_held > 0) /* The recorder saw it. */
+        return node->memory_held;
     if (facts->node_memory || !facts->cpu_memory)
         return (double)facts->node_memory;
     const struct share *const batch = outline->batch;

@@ -31,7 +31,7 @@ typedef ARRAY(struct node_use) node_uses;
  * The facts of the run that the outline shows: from `accounting`, which may be NULL, and where
  * that has none, from the job's own files.
  */
-void facts_of_run(const struct job *job, const struct outline *outline,
+void facts_of_run(struct job *job, const struct outline *outline,
                   const struct accounting *accounting, struct job_facts *facts);
 
 /* Completes the nodes, which have their names and peaks. The tasks must have been measured. */

@@ -1,9 +1,12 @@
 #include "h5tools/analysis/gaps.h"
 
+#include "h5tools/slurm/ending.h"
+
 #include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 #include <sys/param.h>
+#include <time.h>
 
 /* A shell that only waits uses far less than this share of one CPU. */
 #define WAITING_SHELL_LOAD 0.01
@@ -112,9 +115,11 @@ static bool judge_journal(const struct search *search, const struct share *share
         return false;
     if (!lacks_end(share))
         return true;
-    gap.cause = share->attributes.is_cut_short || search->is_over ? GAP_CUT_SHORT
-                : is_behind                                       ? GAP_SILENT
-                                                                  : GAP_RUNNING;
+    /* Other steps outlive the batch step for as long as Slurm takes to end them. */
+    const bool has_died =
+        share->attributes.is_cut_short ||
+        (search->is_over && (is_behind || (double)(time(NULL) - run.end) > KILLING_SECONDS));
+    gap.cause = has_died ? GAP_CUT_SHORT : is_behind ? GAP_SILENT : GAP_RUNNING;
     if (share->is_numbered && share->task_count == 0 && share->began)
         gap.cpu_seconds = share->cpus * fmax((double)(run.end - share->began), 0);
     gap.node = copy_text(node, error);
@@ -384,13 +389,13 @@ static int compare_gaps(const void *left, const void *right)
     return order ? order : (int)a->cause - (int)b->cause;
 }
 
-bool gaps_find(const struct job *job, const struct outline *outline, struct gaps *gaps,
-               struct error *error)
+bool gaps_find(const struct job *job, const struct outline *outline, bool has_ended,
+               struct gaps *gaps, struct error *error)
 {
     /* Slurm ends a job's steps with its batch step. */
     struct search search = {job, outline, gaps,
-                            .is_over = outline->batch && outline->batch->has_tables &&
-                                       !lacks_end(outline->batch)};
+                            .is_over = has_ended || (outline->batch && outline->batch->has_tables &&
+                                                     !lacks_end(outline->batch))};
     for (size_t i = 0; i < outline->tasks.count; i++) {
         const struct table_times *const times = &outline->tasks.items[i].times;
         search.sampling_interval =

@@ -51,9 +51,12 @@ struct gaps {
     struct name_list doubtful_nodes;
 };
 
-/* The outline's tasks must have been measured. Free the gaps whether or not this succeeds. */
-bool gaps_find(const struct job *job, const struct outline *outline, struct gaps *gaps,
-               struct error *error);
+/*
+ * The outline's tasks must have been measured. `has_ended` is what accounting says of the job. Free
+ * the gaps whether or not this succeeds.
+ */
+bool gaps_find(const struct job *job, const struct outline *outline, bool has_ended,
+               struct gaps *gaps, struct error *error);
 void gaps_free(struct gaps *gaps);
 
 /* Whether the batch step only waited, if there is one. */

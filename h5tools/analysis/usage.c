@@ -389,7 +389,8 @@ bool usage_measure(struct job *job, const struct usage_options *options, struct 
     for (enum quantity q = 0; q < QUANTITY_COUNT; q++)
         if (!isnan(usage->totals[q]))
             timeline_finish(&usage->timelines[q]);
-    return gaps_find(job, &usage->outline, &usage->gaps, error) &&
+    return gaps_find(job, &usage->outline, state_is_final(usage->facts.state), &usage->gaps,
+                     error) &&
            summarize(usage, meter.energy_scope, error);
 }
 

@@ -29,11 +29,16 @@ static bool parse_one_job(const char *text, struct job_selection *jobs, struct e
     return true;
 }
 
-void input_name_unread(const struct job *job)
+static void name_unread(const struct job *job)
 {
     for (size_t i = 0; i < job_unread_count(job); i++)
         if (job_unread(job, i)->complaint)
             cli_say("%s; left out", job_unread(job, i)->complaint);
+}
+
+void input_name_unread(const struct job *job)
+{
+    name_unread(job);
     if (job_is_running(job))
         cli_say("%s: has steps that are still running, or whose node died; reading their samples "
                 "so far",
@@ -58,7 +63,7 @@ enum exit_status input_open(struct input_options *input, int argc, char **argv, 
     }
     const bool opened = job_open(&request, job, &error);
     job_selection_free(&jobs);
-    input_name_unread(*job);
+    (input->tells_of_running ? name_unread : input_name_unread)(*job);
     return opened ? EXIT_DONE : input_finish(*job, false, &error);
 }
 

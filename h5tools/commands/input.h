@@ -21,6 +21,7 @@
 struct input_options {
     const char *job_list;
     struct job_request request;
+    bool tells_of_running; /* The command's own output says that a job is running. */
 };
 
 /*

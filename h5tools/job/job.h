@@ -106,6 +106,8 @@ struct node_attributes {
     int64_t cpus_per_task;
     /* When its step began by the node's wall clock, in seconds as if its time zone were UTC. */
     int64_t local_start;
+    /* What the recorder found on this node: the job's bytes of memory, and the step's GPUs. */
+    int64_t job_memory, step_gpus;
     int64_t lost_rows; /* That the recorder had no room for. */
     bool is_cut_short; /* Its step died, and its samples are those that the recorder had saved. */
 };

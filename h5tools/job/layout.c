@@ -190,6 +190,13 @@ bool job_file_visit_nodes(hid_t file, node_group_visitor *visit, void *context, 
     return going;
 }
 
+int64_t node_read_fact(hid_t node, const char *name)
+{
+    struct error ignored;
+    int64_t number = -1;
+    return attribute_read_integer(node, name, &number, &ignored) && number >= 0 ? number : -1;
+}
+
 bool node_read_attributes(hid_t node, struct node_attributes *attributes, struct error *error)
 {
     char *start_time = NULL;
@@ -201,6 +208,8 @@ bool node_read_attributes(hid_t node, struct node_attributes *attributes, struct
         !attribute_read_integer(node, "CPUs per Task", &attributes->cpus_per_task, error) ||
         !attribute_read_text(node, START_TIME_ATTRIBUTE, &start_time, error))
         return false;
+    attributes->job_memory = node_read_fact(node, "Job Memory Bytes");
+    attributes->step_gpus = node_read_fact(node, "Step GPUs");
     attributes->is_cut_short = cut_short > 0;
     struct tm wall_clock = {0};
     const bool is_date = start_time && strptime(start_time, "%a %b %d %T %Y", &wall_clock);

@@ -62,6 +62,8 @@ bool node_step_file_node(hid_t file, char **node, struct error *error);
 
 struct node_attributes;
 
+/* A number of the recorder's. -1 if it is absent, negative or of another type. */
+int64_t node_read_fact(hid_t node, const char *name);
 bool node_read_attributes(hid_t node, struct node_attributes *attributes, struct error *error);
 
 #endif

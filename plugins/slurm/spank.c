@@ -79,9 +79,13 @@ static void add_facts(spank_t spank)
 {
     add_text_variable(spank, "Job Name", "SLURM_JOB_NAME");
     add_text_variable(spank, "Job Account", "SLURM_JOB_ACCOUNT");
-    add_text_variable(spank, "Job Partition", "SLURM_JOB_PARTITION");
-    add_text_variable(spank, "Job Node List", "SLURM_JOB_NODELIST");
-    add_text_variable(spank, "Job CPUs per Node", "SLURM_JOB_CPUS_PER_NODE");
+    /* In a heterogeneous job these may be of another component, or of them all. */
+    char components[MOST_TEXT];
+    if (!get_variable(spank, "SLURM_HET_SIZE", components)) {
+        add_text_variable(spank, "Job Partition", "SLURM_JOB_PARTITION");
+        add_text_variable(spank, "Job Node List", "SLURM_JOB_NODELIST");
+        add_text_variable(spank, "Job CPUs per Node", "SLURM_JOB_CPUS_PER_NODE");
+    }
     add_number_variable(spank, "Job Start Time", "SLURM_JOB_START_TIME");
     add_number_variable(spank, "Job End Time", "SLURM_JOB_END_TIME");
     add_number_variable(spank, "Step GPUs", "SLURM_GPUS_ON_NODE");

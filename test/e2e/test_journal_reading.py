@@ -1,7 +1,9 @@
 """The commands that read a job, on the recorder's journals. No Slurm runs here."""
 
+import contextlib
 import json
 import os
+import pty
 import subprocess
 from pathlib import Path
 
@@ -65,7 +67,7 @@ def test_every_command_says_that_a_job_is_running():
     assert "The job is still running" in Path("job_2.html").read_text()
     job = record()
     assert (job["complete"], job["nodes"], job["tasks"]) == (False, 2, 4)
-    assert list(job["notes"]) == ["running"] and job["cpu_efficiency"] is not None
+    assert list(job["notes"]) == ["running", "gpu"] and job["cpu_efficiency"] is not None
     assert "still running" in h5prof("scan", "profiles").stdout
 
     (journal,) = folder.glob("journal.2_0_node2.*")
@@ -77,7 +79,7 @@ def test_every_command_says_that_a_job_is_running():
 def test_a_node_that_died_in_a_job_that_has_ended(recorder):
     copy_golden(1, recorder)
     job = record()
-    assert job["complete"] is False and list(job["notes"]) == ["missing"]
+    assert job["complete"] is False and list(job["notes"]) == ["missing", "gpu"]
     assert "node2: the profile was cut short" in job["notes"]["missing"]
     assert "samples end 11s into the job" in job["notes"]["missing"]
 
@@ -171,3 +173,85 @@ def test_faulty_journals_are_named():
     journal.write_bytes(b"")
     assert row_count() == 5
     assert "the journal is empty" in support.one_line(h5prof("info", journal, status=1))
+
+
+def summary():
+    return json.loads(h5prof("summary", *BY_ID, "--format=json").stdout)
+
+
+FACTS = {
+    "Job Name": "run",
+    "Job Node List": "n[1-3]",
+    "Job CPUs per Node": "4(x2),1",
+    "Job Memory Bytes": 1 << 30,
+    "Step GPUs": 2,
+    "Job Start Time": EPOCH,
+    "Job End Time": EPOCH + 3600,
+}
+
+
+def write_job(facts, nodes=("n1", "n2", "n3"), has_batch=True):
+    places = [("batch", "n1", 0)] * has_batch + [(0, node, i) for i, node in enumerate(nodes)]
+    for step, node, index in places:
+        tables = {f"Tasks/{index}": tasks(300)}
+        write_journal(FOLDER, 7, step, node, tables, index=index, ended=True, facts=facts)
+
+
+@pytest.mark.parametrize(
+    "change, field, value",
+    [
+        ({}, "cpus_held", 9),
+        ({}, "gpus_held", 6),
+        ({}, "time_limit_seconds", 3600),
+        ({}, "requested_node_memory_bytes", 1 << 30),
+        ({"Job End Time": EPOCH + 365 * 86400}, "time_limit_seconds", None),
+        ({"Job End Time": EPOCH + 60}, "time_limit_seconds", None),
+        ({"Job Memory Bytes": "much"}, "requested_node_memory_bytes", None),
+        ({"Job Name": 5}, "name", None),
+        ({"Job Node List": "other[1-3]"}, "gpus_held", None),
+        ({"Job Node List": "n[1-"}, "gpus_held", None),
+    ],
+)
+def test_the_jobs_facts(change, field, value):
+    write_job(FACTS | change)
+    assert summary()[field] == value
+    h5prof("merge", *BY_ID, "--remove")
+    assert summary()[field] == value
+
+
+@pytest.mark.parametrize("text", ["4(x2)", "4(x4)", "4(x3", "4(x", "4(x3),", "-4(x3)", "9" * 30])
+def test_cpus_that_make_no_sense_are_unknown(text):
+    write_job({})
+    unknown = summary()["cpus_held"]
+    write_job(FACTS | {"Job CPUs per Node": text})
+    assert summary()["cpus_held"] == unknown and summary()["nodes_held"] == 3
+
+
+@pytest.mark.parametrize("has_batch", [True, False])
+def test_nodes_are_called_unused_only_if_the_batch_step_was_profiled(has_batch):
+    write_job(FACTS, ["n1"], has_batch)
+    assert ("unused-nodes" in record()["flags"]) == has_batch
+
+
+def test_watch_refreshes_until_the_job_ends():
+    path = write_journal(FOLDER, 7, "batch", "n1", {"Tasks/0": tasks(50)})
+    terminal, other_end = pty.openpty()
+    command = [str(word) for word in (support.H5PROF, "summary", *BY_ID, "--watch")]
+    process = subprocess.Popen(command, stdout=other_end, env=support.environment())
+    os.close(other_end)
+    try:
+        shown = b""
+        while b"still running" not in shown:
+            shown += os.read(terminal, 4096)
+        write_node_step(FOLDER, 7, "batch", "n1", {"Tasks/0": tasks(55)})
+        path.unlink()
+        assert process.wait(60) == 0
+        with contextlib.suppress(OSError):
+            while more := os.read(terminal, 4096):
+                shown += more
+    finally:
+        process.kill()
+        os.close(terminal)
+    before, first, *_, last = shown.decode().split("\033[H\033[J")
+    assert not before and "50s" in first and "55s" in last and "running" not in last
+    assert "\033" not in h5prof("summary", *BY_ID, "--watch").stdout

@@ -34,7 +34,7 @@ SLURMS_ATTRIBUTES = {"Node Index", "Node Name", "Number of Tasks", "CPUs per Tas
 SETTINGS = {
     "SelectTypeParameters": "CR_CPU_Memory",
     "DefMemPerCPU": 100,
-    "SchedulerParameters": "batch_sched_delay=0,sched_interval=1",
+    "SchedulerParameters": "batch_sched_delay=0,sched_interval=1,bf_interval=1",
     "GresTypes": "gpu",
     "NodeName": "node[1-4] NodeHostname=localhost NodeAddr=127.0.0.1 Port=[17001-17004] CPUs=8 "
     "RealMemory=256000 Gres=gpu:2",
@@ -142,6 +142,8 @@ def test_a_running_step_is_read_by_its_user_and_equals_the_finished_file(slurm):
     records = json.loads(h5prof_as_user(slurm, "scan", paths[0].parent, "--format=json").stdout)
     (record,) = [record for record in records if record["job"] == job]
     assert record["complete"] is False and record["notes"][0]["name"] == "running"
+    screen = h5prof_as_user(slurm, "summary", "-j", job).stdout
+    assert "The job is still running" in screen and "partition all" in screen
     (slurm.folder / "read").touch()
     assert end_of(slurm, job) == "COMPLETED"
 
@@ -265,8 +267,28 @@ def requeue(slurm, job):
     slurm.run("scontrol", "update", f"JobId={job}", "StartTime=now")
 
 
-def test_the_jobs_facts_reach_the_job_file_by_either_merge(slurm):
-    options = ["--profile=task", "-J", "naïve, run", "-A", "physics", "-N2", "--ntasks-per-node=3"]
+def summary_of(path):
+    return json.loads(support.h5prof("summary", path, "--format=json").stdout)
+
+
+def test_the_jobs_facts_reach_the_job_file_and_its_summary(slurm):
+    wasteful = ["--profile=task", "-w", "node[3-4]", "--ntasks-per-node=3", "--mem-per-cpu=4000"]
+    idle = slurm.submit("sleep 7", *wasteful)
+    Path(slurm.folder / "mixed.sh").write_text(
+        "#!/bin/sh\nsrun --profile=task true : --profile=task true\n"
+    )
+    components = ["--profile=task", "-w", "node1", ":", "--profile=task", "-w", "node2"]
+    mixed = int(slurm.run("sbatch", "--parsable", *components, "mixed.sh", cwd=slurm.folder).stdout)
+    options = [
+        "--profile=task",
+        "-J",
+        "naïve, run",
+        "-A",
+        "physics",
+        "-w",
+        "node[1-2]",
+        "--ntasks-per-node=3",
+    ]
     script = "srun --mem=200 --gres=gpu:1 true"
     job = slurm.submit(script, *options, "--mem=1000", "--gres=gpu:2", "--array=7")
     assert end_of(slurm, job) == "COMPLETED"
@@ -289,6 +311,24 @@ def test_the_jobs_facts_reach_the_job_file_by_either_merge(slurm):
         assert facts.items() <= batch.items() and facts.items() <= step.items()
         assert (batch["Step GPUs"], batch["Step Memory Bytes"]) == (2, 1000 << 20)
         assert (step["Step GPUs"], step["Step Memory Bytes"]) == (1, 200 << 20)
+        record = summary_of(name)
+        assert (record["name"], record["account"]) == ("naïve, run", "physics")
+        assert (record["array_job"], record["array_task"], record["cpus_held"]) == (job, 7, 6)
+        assert record["gpus_held"] is None  # No step showed those of node2.
+
+    assert end_of(slurm, idle) == "COMPLETED"
+    support.h5prof("merge", "-j", idle, "-p", slurm.profiles, "--remove")
+    record = summary_of(f"job_{idle}.h5")
+    assert (record["nodes_held"], record["cpus_held"]) == (2, 6)
+    assert record["requested_node_memory_bytes"] == 3 * 4000 << 20
+    assert record["suggestion"]["nodes"] == 1 and record["suggestion"]["mem_bytes"] < 200 << 20
+
+    # The recorder takes no allocation from the variables of a heterogeneous job.
+    assert end_of(slurm, mixed) == "COMPLETED"
+    for path in slurm.files(mixed) + slurm.files(mixed + 1):
+        names = dump_node_step(path)["attributes"].keys()
+        assert "Job Name" in names and "Job Node List" not in names
+    assert slurm.files(mixed + 1)
 
 
 def test_whatever_has_the_journals_name_is_left_untouched(slurm):

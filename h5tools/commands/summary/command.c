@@ -6,6 +6,13 @@
 #include <langinfo.h>
 #include <locale.h>
 #include <string.h>
+#include <sys/param.h>
+#include <time.h>
+#include <unistd.h>
+
+#define CLEAR_SCREEN "\033[H\033[J"
+/* The recorder's default, between its writes. */
+#define WATCH_SECONDS 2U
 
 static const char usage[] =
     "Usage: h5prof summary INPUT [OPTION...]\n"
@@ -44,6 +51,35 @@ static bool write_json(json_t *object, FILE *stream, struct error *error)
     return true;
 }
 
+static bool is_running(const struct job_record *record)
+{
+    for (size_t i = 0; i < record->notes.count; i++)
+        if (record->notes.items[i].kind == NOTE_RUNNING)
+            return true;
+    return false;
+}
+
+/* `watches` is cleared once there is nothing more to wait for. */
+static enum exit_status show(struct job *job, const struct thresholds *thresholds, bool is_json,
+                             bool *watches)
+{
+    struct error error;
+    struct job_record record = {0};
+    struct output output;
+    bool done = record_from_job(job, NULL, thresholds, &record, &error) &&
+                output_open_text(&output, NULL, &error);
+    if (done && *watches && output.is_terminal)
+        fputs(CLEAR_SCREEN, stdout);
+    done = done && output_finish(
+                       &output,
+                       is_json ? write_json(json_from_record(&record), output.stream, &error)
+                               : summary_write(&record, style_for(&output), output.stream, &error),
+                       &error);
+    *watches &= done && is_running(&record);
+    record_free(&record);
+    return input_finish(job, done, &error);
+}
+
 static enum exit_status run_summary(int argc, char **argv)
 {
     struct error error;
@@ -51,33 +87,31 @@ static enum exit_status run_summary(int argc, char **argv)
     struct thresholds thresholds;
     if (!site_read(&site, &error) || !thresholds_of_site(&site, &thresholds, &error))
         return cli_failed(&error);
-    struct input_options input = {0};
-    bool is_json = false;
+    struct input_options input = {.tells_of_running = true};
+    bool is_json = false, watches = false;
     const struct cli_option options[] = {
         INPUT_OPTIONS(&input),
         {0, "threshold", "FLAG=VALUE,...", "as for scan: see 'h5prof scan --help'",
          AS_PARSED(parse_thresholds, &thresholds)},
         {0, "format", "text|json", "the default is text", AS_PARSED(parse_format, &is_json)},
+        {0, "watch", NULL, "show a running job again and again, until it ends", AS_FLAG(&watches)},
         {0},
     };
     enum exit_status status;
     if (!cli_parse(argc, argv, usage, options, &status))
         return status;
-    struct job *job;
-    status = input_open(&input, argc, argv, &job);
-    if (status != EXIT_DONE)
-        return status;
-    struct job_record record = {0};
-    struct output output;
-    const bool done =
-        record_from_job(job, NULL, &thresholds, &record, &error) &&
-        output_open_text(&output, NULL, &error) &&
-        output_finish(&output,
-                      is_json ? write_json(json_from_record(&record), output.stream, &error)
-                              : summary_write(&record, style_for(&output), output.stream, &error),
-                      &error);
-    record_free(&record);
-    return input_finish(job, done, &error);
+    for (;;) {
+        const time_t began = time(NULL);
+        struct job *job;
+        status = input_open(&input, argc, argv, &job);
+        if (status != EXIT_DONE)
+            return status;
+        status = show(job, &thresholds, is_json, &watches);
+        if (!watches)
+            return status;
+        /* A large job takes long to read, and the host has other users. */
+        sleep(WATCH_SECONDS + 4 * (unsigned)MAX(time(NULL) - began - 1, 0));
+    }
 }
 
 const struct command command_summary = {

@@ -1,0 +1,14 @@
+/*
+ * The facts that the recorder leaves on a node's group, as docs/recorder.md lists them. They come
+ * from the job's environment, so one that makes no sense is unknown, and no error.
+ */
+#ifndef H5TOOLS_JOB_RECORDED_FACTS_H
+#define H5TOOLS_JOB_RECORDED_FACTS_H
+
+#include "h5tools/job/job.h"
+#include "h5tools/slurm/facts.h"
+
+/* Those of the whole job. Memory and GPUs differ by node, and are in `struct node_attributes`. */
+void recorded_facts_read(struct job *job, const struct node_step *node, struct job_facts *facts);
+
+#endif
