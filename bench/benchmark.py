@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import archive
+import database
 import job_files
 import lossy
 import page
@@ -35,6 +36,7 @@ class Setup:
 SECTIONS = {"sizes": sizes.run, "job-files": job_files.run, "speed": speed.run, "tools": tools.run,
             "scaling": scaling.run, "writer": writer.run, "scan": scan.run, "lossy": lossy.run,
             "small-jobs": archive.merge_small_jobs, "in-place": archive.repack_in_place,
+            "database": database.run,
             "recorder": recorder.run}
 
 

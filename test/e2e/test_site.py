@@ -9,27 +9,16 @@ from pathlib import Path
 import pytest
 
 import support
-from analysis_support import flags_of, scan, scan_one, task, tasks, write_job
+from analysis_support import flags_of, scan, scan_one
+from scan_support import DAY, archived, samples
 from support import environment, h5prof, one_line, run, sh5util, write_node_step
 
-DAY = 86400
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="acts as other users")
 
 
 def site(text="ArchiveDir={here}/archive", **variables):
     Path("h5prof.conf").write_text(text.format(here=Path.cwd()) + "\n")
     return {"env": environment(H5PROF_CONF=Path("h5prof.conf").resolve(), **variables)}
-
-
-def samples(load=0.1, days=0):
-    table = task(load)
-    table["EpochTime"] = table["EpochTime"].astype(int) + days * DAY
-    return tasks(table)
-
-
-def archived(path, **options):
-    Path(path).parent.mkdir(parents=True, exist_ok=True)
-    return write_job({"0": {"n1": samples(**options)}}, path)
 
 
 def steps_of(*arguments, **options):

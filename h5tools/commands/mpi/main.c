@@ -24,7 +24,7 @@
 
 extern const struct command command_scan, command_merge, command_repack, command_verify;
 static const struct command *const commands[] = {&command_merge, &command_repack, &command_verify,
-                                                 NULL};
+                                                 &command_scan, NULL};
 
 static int rank = -1, rank_count;
 static struct pool_transport *local;
