@@ -53,7 +53,9 @@ def multiply_jobs(path: Path) -> None:
         for table in "jobs", "flags", "notes":
             names = [row[1] for row in database.execute(f"PRAGMA table_info({table})")]
             for shift in range(FILES, STORED, FILES):
-                values = [f"{name} + {shift}" if name in ("job_key", "job") else name for name in names]
+                values = [
+                    f"{name} + {shift}" if name in ("job_key", "job") else name for name in names
+                ]
                 database.execute(
                     f"INSERT INTO {table} SELECT {', '.join(values)} FROM {table}"
                     f" WHERE job_key <= {FILES}"

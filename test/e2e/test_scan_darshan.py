@@ -142,6 +142,7 @@ def test_an_incomplete_log_gives_lower_bounds():
     text = darshan_text(incomplete(module), processes=1024)
     result = h5prof("scan", "-", "--format", "json", input=text)
     assert "job 42" in one_line(result) and "lower bounds" in result.stderr
+    assert json.loads(result.stdout)[0]["complete"] is False
     flags = {flag["name"]: flag for flag in json.loads(result.stdout)[0]["flags"]}
     assert "at least 200000 files" in flags["many-files"]["evidence"]
     assert "at least 51% of the run: at least 100 GiB" in flags["io-bound"]["evidence"]

@@ -37,7 +37,8 @@ function figures() {
   const resource = (name, held, used, efficiency) => {
     if (held === null) return figure(name, UNKNOWN, "needs accounting");
     if (used === null) return figure(name, amount(held), held > 0 ? "use not measured" : "");
-    return figure(name, amount(held), `${amount(used)} used, efficiency ${share(efficiency)}`);
+    const scope = Math.abs(used / held - efficiency) > 0.005 ? " where both are known" : "";
+    return figure(name, amount(held), `${amount(used)} used, efficiency ${share(efficiency)}${scope}`);
   };
   const users = counted(data.users.length, "user");
   return element(
@@ -52,7 +53,7 @@ function figures() {
     ),
     resource("GPU-hours held", total.gpu_hours_held, total.gpu_hours_used, total.gpu_efficiency),
     resource(
-      "Memory requested, GiB-hours",
+      "GiB-hours requested",
       total.memory_gib_hours_requested,
       total.memory_gib_hours_used,
       total.memory_efficiency,
@@ -116,7 +117,7 @@ function conversations() {
   if (total.jobs === 0) return "";
   const items = data.conversations.map(conversation);
   if (items.length === 0) items.push(element("li", "good", "Nobody: no job was flagged."));
-  const hint = "CPU-hours at stake are what the flagged jobs could have saved, at most.";
+  const hint = "CPU-hours at stake estimate what the flagged jobs' faults cost.";
   return section("talk", "Who to talk to", hint, element("ul", "notices", ...items));
 }
 
