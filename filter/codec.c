@@ -16,6 +16,11 @@ _Static_assert(PROF_FRAME_HEAD + PROF_WRITER_SLACK <= PROF_MAX_OVERHEAD,
 
 /* Sites upgrade their readers late, so a chunk stays in version 1 unless 2 saves this share. */
 #define MIN_GAIN_OF_VERSION_2 0.03
+/* A slice of an array, and by how much a method must lose on it to be spared the whole. */
+#define SLICE_SHARE 32U
+#define MIN_SLICE_VALUES 512U
+#define CLEAR_LOSS 1.1
+#define SLICE_NOISE_BYTES 24
 
 /* The best body so far, which is the raw bytes until a method does better. */
 struct contest {
@@ -53,7 +58,7 @@ static enum prof_status judge(struct contest *contest, enum prof_method method, 
 }
 
 static enum prof_status try_table(struct contest *contest,
-                                  const struct prof_arrangement *arrangement, bool use_grid,
+                                  const struct prof_arrangement *arrangement, enum prof_loss loss,
                                   const uint8_t *raw)
 {
     struct prof_codec *const codec = contest->codec;
@@ -63,7 +68,7 @@ static enum prof_status try_table(struct contest *contest,
         if (!body)
             return PROF_ERROR_MEMORY;
         const enum prof_status status =
-            prof_table_encode(codec, arrangement, use_grid, raw, body, &result);
+            prof_table_encode(codec, arrangement, loss, raw, body, &result);
         const enum prof_status verdict =
             judge(contest, PROF_METHOD_TABLE, result.version, body, result.size, status);
         if (status != PROF_OK || !result.may_fit_version_1)
@@ -93,12 +98,9 @@ static bool has_bounds(const struct prof_layout *layout)
     return false;
 }
 
-static enum prof_status hold_contest(struct contest *contest, const struct prof_layout *layout,
-                                     const uint8_t *rows, size_t element_size)
+static enum prof_status try_tables(struct contest *contest, const struct prof_layout *layout,
+                                   enum prof_loss loss, const uint8_t *rows, size_t element_size)
 {
-    const bool lossy = has_bounds(layout);
-    const bool use_zfp = lossy && layout->lossy_codecs & PROF_LOSSY_ZFP && prof_zfp_applies(layout);
-    const bool use_grid = lossy && (layout->lossy_codecs & PROF_LOSSY_GRID || !use_zfp);
     struct prof_field *const fields = prof_allocate(
         contest->codec, prof_most_fields_with_text(layout->field_count) * sizeof *fields);
     if (!fields)
@@ -107,18 +109,81 @@ static enum prof_status hold_contest(struct contest *contest, const struct prof_
     with_text.fields = fields;
     with_text.field_count =
         prof_find_text(layout, rows, contest->room / element_size, element_size, fields);
-    /* On a tie the earlier method stays, so the exact ones go first. */
-    static const enum prof_arrangement_kind kinds[] = {PROF_LANES_POOLED, PROF_LANES_APART};
+    layout = with_text.field_count ? &with_text : layout;
     enum prof_status status = PROF_OK;
-    for (size_t i = 0; i < sizeof kinds / sizeof *kinds && status == PROF_OK; i++) {
+    for (unsigned kinds = prof_kinds_to_try(layout, rows); kinds && status == PROF_OK;
+         kinds &= kinds - 1) {
         struct prof_arrangement arrangement;
-        if (prof_arrange(with_text.field_count ? &with_text : layout, kinds[i], &arrangement)) {
-            arrangement.table.shuffle_size = layout->shuffled ? (uint32_t)element_size : 0;
-            status = try_table(contest, &arrangement, use_grid, rows);
-        }
+        prof_arrange(layout, (enum prof_arrangement_kind)__builtin_ctz(kinds), &arrangement);
+        arrangement.table.shuffle_size = layout->shuffled ? (uint32_t)element_size : 0;
+        status = try_table(contest, &arrangement, loss, rows);
     }
     prof_release(contest->codec, fields);
-    return status == PROF_OK && use_zfp ? try_zfp(contest, layout, rows) : status;
+    return status;
+}
+
+/* What may enter a contest, as bits. */
+enum entrant {
+    EXACT = 1,
+    GRID = 2,
+    ZFP = 4,
+};
+
+/* On a tie the earlier method stays, so the exact ones go first. */
+static enum prof_status try_entrants(struct contest *contest, const struct prof_layout *layout,
+                                     unsigned entrants, const uint8_t *rows, size_t element_size)
+{
+    enum prof_status status = PROF_OK;
+    if (entrants & (EXACT | GRID))
+        status = try_tables(contest, layout,
+                            !(entrants & GRID) ? PROF_LOSS_NONE
+                            : entrants & EXACT ? PROF_LOSS_ANYWHERE
+                                               : PROF_LOSS_EVERYWHERE,
+                            rows, element_size);
+    return status == PROF_OK && entrants & ZFP ? try_zfp(contest, layout, rows) : status;
+}
+
+/* Lets each entrant code a slice from the middle of an array, and drops those that lose clearly. */
+static enum prof_status hold_heats(const struct contest *contest, const struct prof_layout *layout,
+                                   unsigned *entrants, const uint8_t *rows, size_t element_size)
+{
+    const size_t row_size = contest->room / layout->dims[0];
+    const size_t wanted = PROF_MAX(contest->room / SLICE_SHARE, MIN_SLICE_VALUES * element_size);
+    struct prof_layout slice = *layout;
+    /* zfp's blocks have four rows. */
+    slice.dims[0] = (uint32_t)((wanted - 1) / row_size / 4 + 1) * 4;
+    if (slice.dims[0] > layout->dims[0] / 4)
+        return PROF_OK;
+    size_t sizes[ZFP + 1], least = SIZE_MAX;
+    for (unsigned entrant = EXACT; entrant <= ZFP; entrant *= 2) {
+        struct contest heat = *contest;
+        heat.size = heat.room = slice.dims[0] * row_size;
+        heat.challenger = heat.body + heat.room + PROF_WRITER_SLACK;
+        const enum prof_status status =
+            try_entrants(&heat, &slice, *entrants & entrant, rows + layout->dims[0] / 2 * row_size,
+                         element_size);
+        if (status != PROF_OK)
+            return status;
+        sizes[entrant] = heat.size;
+        least = PROF_MIN(least, heat.size);
+    }
+    for (unsigned entrant = EXACT; entrant <= ZFP; entrant *= 2)
+        if ((double)sizes[entrant] > CLEAR_LOSS * (double)least + SLICE_NOISE_BYTES)
+            *entrants &= ~entrant;
+    return PROF_OK;
+}
+
+static enum prof_status hold_contest(struct contest *contest, const struct prof_layout *layout,
+                                     const uint8_t *rows, size_t element_size)
+{
+    const bool lossy = has_bounds(layout);
+    const bool use_zfp = lossy && layout->lossy_codecs & PROF_LOSSY_ZFP && prof_zfp_applies(layout);
+    const bool use_grid = lossy && (layout->lossy_codecs & PROF_LOSSY_GRID || !use_zfp);
+    unsigned entrants = EXACT | (use_grid ? GRID : 0U) | (use_zfp ? ZFP : 0U);
+    const bool is_array = layout->field_count == 1 && layout->fields[0].count == 1;
+    const enum prof_status status =
+        lossy && is_array ? hold_heats(contest, layout, &entrants, rows, element_size) : PROF_OK;
+    return status == PROF_OK ? try_entrants(contest, layout, entrants, rows, element_size) : status;
 }
 
 /* The caller may round otherwise, flush to zero, or trap. None of that may reach the format. */

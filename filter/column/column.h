@@ -88,12 +88,13 @@ const uint64_t *prof_integers_of(struct prof_codec *codec, struct prof_column *c
 
 enum prof_loss {
     PROF_LOSS_NONE,
-    PROF_LOSS_ANYWHERE,
+    PROF_LOSS_ANYWHERE,   /* Where it makes a column smaller. */
+    PROF_LOSS_EVERYWHERE, /* Without a try at coding the column exactly. */
     /* A rounded amount no longer gives its rate, which may then cost more than rounding saved. */
     PROF_LOSS_SPARING_RATES,
 };
 
-/* The work space for a column of `length` values. */
+/* The work space for a column of `length` values, besides that for its sequences. */
 size_t prof_column_encoder_space(size_t length);
 size_t prof_column_decoder_space(size_t length);
 

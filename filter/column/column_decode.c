@@ -10,8 +10,7 @@ size_t prof_column_decoder_space(size_t length)
      * The series' owners, four arrays for a part, two for holes, and four for its members by age.
      * Predictions and corrections come when those four are free again.
      */
-    return 11 * (length * sizeof(uint64_t) + 2 * PROF_PIECE_OVERHEAD) +
-           prof_sequence_decoder_space(length);
+    return 11 * (length * sizeof(uint64_t) + 2 * PROF_PIECE_OVERHEAD);
 }
 
 const uint64_t *prof_values_of(struct prof_codec *codec, struct prof_column *column)

@@ -14,6 +14,10 @@
 
 /* Floats with at most one change in this many are mapped once for each run. */
 #define RARE 8U
+/* As shares of a column's values. */
+#define MANY_MISSES 0.125
+#define FEW_MISSES 0.001
+#define FAST_PROBE_ROWS 12U
 /* The searches for what version 2 added are worth their time only where so much is at stake. */
 #define MIN_CHANGES_FOR_SEARCH 64U
 #define MIN_STEP_BITS_FOR_SEARCH 3.0
@@ -45,6 +49,8 @@ struct proposal {
     struct prof_finding rate;
     double saved_bits; /* On each value, by a mapping of version 2. */
     bool is_final;     /* The mapping is not to be refined. */
+    bool is_grid;      /* The values are to be rounded to it first. */
+    bool omits_misses; /* What it misses becomes holes, and needs no corrections. */
 };
 
 /* A column's floats under a mapping. */
@@ -65,8 +71,8 @@ size_t prof_column_encoder_space(size_t length)
      * Five for the changes, the series' owners and a part; two for a trial; five for the mapped
      * floats; three for a relation, and four for the members by age.
      */
-    return 19 * (length * sizeof(uint64_t) + 2 * PROF_PIECE_OVERHEAD) +
-           prof_series_search_space(length) + prof_sequence_encoder_space(length);
+    const size_t coding = 19 * (length * sizeof(uint64_t) + 2 * PROF_PIECE_OVERHEAD);
+    return PROF_MAX(coding, prof_series_search_space(length));
 }
 
 static void probe_changes(struct encoder *encoder)
@@ -76,11 +82,12 @@ static void probe_changes(struct encoder *encoder)
     struct prof_probe *const probe = &encoder->probe;
     probe->column = column;
     probe->changes = column->changes = encoder->changes.count;
-    probe->count = PROF_MIN(column->changes, PROF_MAX_PROBE_ROWS);
-    /* In 256ths, to spare a division for each row. */
-    const size_t stride = probe->count ? (column->changes << 8) / probe->count : 0;
+    probe->count =
+        PROF_MIN(column->changes, encoder->codec->is_fast ? FAST_PROBE_ROWS : PROF_MAX_PROBE_ROWS);
+    encoder->codec->kernels->spread_over_marks(probe->befores, probe->count, encoder->changes.marks,
+                                               column->changes);
     for (size_t i = 0; i < probe->count; i++)
-        probe->places[i] = encoder->changes.positions[(i * stride + stride / 2) >> 8] + 1;
+        probe->places[i] = probe->befores[i] + 1;
 }
 
 /* Probes a part for changes within its series. */
@@ -96,6 +103,7 @@ static void probe_series(struct prof_probe *probe, const struct prof_series *ser
         const size_t i = prof_sample_position(tries + 1, part->length),
                      place = part->places ? part->places[i] : i;
         probe->places[probe->count] = (uint32_t)place;
+        probe->befores[probe->count] = series->previous[place];
         probe->count +=
             probe->column->values[place] != probe->column->values[series->previous[place]];
     }
@@ -111,7 +119,7 @@ static void map_probe(const struct prof_kernels *kernels, struct prof_probe *pro
     const size_t count = probe->count;
     for (size_t i = 0; i < count; i++) {
         both[i] = probe->column->values[probe->places[i]];
-        both[count + i] = probe->column->values[prof_previous(probe, probe->places[i])];
+        both[count + i] = probe->column->values[probe->befores[i]];
     }
     if (mapping && count > 0)
         (mapping->widened ? prof_invert : prof_map_to_integers)(kernels, mapping, both, both,
@@ -134,7 +142,8 @@ static struct prof_finding find_relation(struct encoder *encoder,
 {
     const struct prof_block *const block = encoder->context->block;
     struct prof_probe *const probe = &encoder->probe;
-    if (block->coded_count == 0 || probe->count == 0)
+    if (block->coded_count == 0 || probe->count == 0 ||
+        (encoder->codec->is_fast && probe->changes < probe->column->length / 2))
         return (struct prof_finding){.relation.kind = PROF_RELATION_NONE};
     map_probe(encoder->codec->kernels, probe, mapping);
     struct prof_finding best = prof_find_linear(block, probe);
@@ -166,7 +175,7 @@ static void encode_related(const struct encoder *encoder, struct prof_writer *wr
                                  prof_predict(block, &encoder->part, relation, mapping),
                                  column->length);
         left.values = differences;
-        left.changes.positions = NULL;
+        left.changes.marks = NULL;
     }
     prof_put_relation(writer, block, relation);
     prof_members_encode(codec, writer, &block->series, &encoder->part, left);
@@ -203,13 +212,16 @@ static bool map_runs(const struct encoder *encoder, const struct mapped *mapped)
 {
     const struct prof_kernels *const kernels = encoder->codec->kernels;
     const size_t runs = encoder->changes.count + 1, length = encoder->column->length;
-    if (!encoder->changes.positions || mapped->count < length || runs > length / RARE)
+    if (!encoder->changes.marks || mapped->count < length || runs > length / RARE)
         return false;
+    const size_t used = encoder->codec->used;
     uint32_t *const ends = mapped->misses;
+    memcpy(ends, prof_list_changes(encoder->codec, encoder->changes), (runs - 1) * sizeof *ends);
+    encoder->codec->used = used;
     uint64_t *const patterns = mapped->rebuilt, *const integers = patterns + runs,
                     *const rebuilt = integers + runs;
     for (size_t i = 0; i < runs; i++) {
-        ends[i] = i + 1 < runs ? encoder->changes.positions[i] + 1 : (uint32_t)length;
+        ends[i] = i + 1 < runs ? ends[i] + 1 : (uint32_t)length;
         patterns[i] = mapped->patterns[ends[i] - 1];
     }
     prof_map_to_integers(kernels, &mapped->mapping, integers, patterns, runs);
@@ -250,7 +262,7 @@ static size_t sample_floats(const struct encoder *encoder, const uint32_t *misse
     /* Half of the changes in a column of spikes are returns to 0. Take the spike instead. */
     for (size_t i = 0; i < probe->count && size < MAX_SAMPLE; i += 2)
         if (whole[probe->places[i]] == 0)
-            sample[size++] = whole[prof_previous(probe, probe->places[i])];
+            sample[size++] = whole[probe->befores[i]];
     /* Series that stand still have no changes to probe. */
     for (size_t i = 1; probe->previous && size < MAX_SAMPLE / 2; i++)
         sample[size++] = values[prof_sample_position(i, encoder->column->length)];
@@ -317,13 +329,17 @@ static void list_all_rows_if_holed(const struct encoder *encoder, struct mapped 
             mapped->misses[mapped->miss_count] = (uint32_t)mapped->miss_count;
 }
 
-static void close_holes(const struct encoder *encoder, struct mapped *mapped)
+static void close_holes(const struct encoder *encoder, struct mapped *mapped, bool omits_misses)
 {
     const size_t length = mapped->count;
     if (mapped->mapping.kind == PROF_MAPPING_RANK)
         list_all_rows_if_holed(encoder, mapped);
     mapped->hole_count = prof_find_holes(&mapped->mapping, mapped->patterns, mapped->misses,
                                          mapped->miss_count, mapped->holes);
+    if (omits_misses) {
+        mapped->hole_count = mapped->miss_count;
+        memcpy(mapped->holes, mapped->misses, mapped->miss_count * sizeof *mapped->holes);
+    }
     if (mapped->mapping.kind == PROF_MAPPING_RANK)
         mapped->miss_count = 0;
     if (mapped->hole_count == 0)
@@ -365,8 +381,8 @@ static void encode_corrections(const struct encoder *encoder, const struct mappe
                          (struct prof_sequence){.values = mapped->rebuilt, .count = mapped->count});
 }
 
-/* Returns whether the mapping missed many values. */
-static bool encode_floats(struct encoder *encoder, const struct proposal *proposal)
+/* Returns the share of the values that the mapping should have hit, and missed. */
+static double encode_floats(struct encoder *encoder, const struct proposal *proposal)
 {
     struct prof_codec *const codec = encoder->codec;
     struct prof_column *const column = encoder->column;
@@ -384,7 +400,7 @@ static bool encode_floats(struct encoder *encoder, const struct proposal *propos
     map_column(encoder, &mapped);
     if (!proposal->is_final && mapped.miss_count > 0)
         refine_mapping(encoder, &mapped);
-    close_holes(encoder, &mapped);
+    close_holes(encoder, &mapped, proposal->omits_misses);
     if (!codec->is_fast)
         try_total(codec->kernels, column->integers, &mapped);
 
@@ -403,23 +419,21 @@ static bool encode_floats(struct encoder *encoder, const struct proposal *propos
         /* The integers change in the same rows as the values, but only if they give them alone. */
         const struct prof_changes changes = encoder->changes;
         if (mapped.miss_count > 0 || mapped.mapping.kind == PROF_MAPPING_TOTAL)
-            encoder->changes.positions = NULL;
+            encoder->changes.marks = NULL;
         encode_integers(encoder, proposal->rate, &mapped.mapping);
         encoder->changes = changes;
     }
     if (mapped.mapping.kind != PROF_MAPPING_RANK)
         encode_corrections(encoder, &mapped);
     codec->used = used;
-    return mapped.mapping.kind != PROF_MAPPING_RANK &&
-           (mapped.miss_count + (prof_is_of_version_2(&mapped.mapping) ? mapped.hole_count : 0)) *
-                   8 >
-               mapped.count;
+    const size_t doubtful_holes = prof_is_of_version_2(&mapped.mapping) ? mapped.hole_count : 0;
+    return (double)(mapped.miss_count + doubtful_holes) / (double)PROF_MAX(mapped.count, 1);
 }
 
-/* Replaces what was written from `mark` on, if the column is smaller under `mapping`, or on its
- * grid. */
-static void try_mapping(const struct encoder *encoder, const struct prof_writer *mark,
-                        const struct prof_mapping *mapping, bool is_grid)
+/* Replaces what was written from `mark` on, if the proposal does better. Returns as encode_floats.
+ */
+static double try_proposal(const struct encoder *encoder, const struct prof_writer *mark,
+                           struct proposal proposal)
 {
     struct prof_codec *const codec = encoder->codec;
     struct prof_column *const column = encoder->column, first = *column;
@@ -428,15 +442,15 @@ static void try_mapping(const struct encoder *encoder, const struct prof_writer 
     struct encoder second = *encoder;
     second.writer = &rival;
     column->integers = prof_take(codec, size);
-    if (is_grid) {
+    if (proposal.is_grid) {
         column->values = prof_take(codec, size);
-        prof_round_to_grid(codec, mapping, &first.field, column->values, first.values,
-                           first.length);
+        prof_round_to_grid(codec->kernels, &proposal.mapping, &first.field, column->values,
+                           first.values, first.length);
         if (!encoder->part.labels)
             probe_changes(&second);
     }
-    encode_floats(&second, &(struct proposal){
-                               .mapping = *mapping, .rate = find_rate(&second), .is_final = true});
+    proposal.rate = find_rate(&second);
+    const double missed = encode_floats(&second, &proposal);
     if (prof_keep_shorter(encoder->writer, mark, &rival)) {
         column->values = memmove(first.values, column->values, size);
         column->integers = memcpy(first.integers, column->integers, size);
@@ -444,24 +458,41 @@ static void try_mapping(const struct encoder *encoder, const struct prof_writer 
         *column = first;
     }
     codec->used = used;
+    return missed;
 }
 
+static bool propose_grid(const struct prof_column *column, struct proposal *grid)
+{
+    *grid = (struct proposal){.is_final = true, .is_grid = true};
+    return prof_is_float(column) && column->field.bound > 0 &&
+           prof_grid_for(column->field.bound, prof_is_narrow(column), &grid->mapping);
+}
+
+/* If the proposal is a grid, the values are on it already. */
 static void encode_float_part(struct encoder *encoder, const struct proposal *proposal)
 {
     const struct prof_column *const column = encoder->column;
     const struct prof_writer mark = *encoder->writer;
-    struct prof_mapping mapping = {.kind = PROF_MAPPING_RANK, .narrow = prof_is_narrow(column)};
+    const struct proposal ranks = {
+        .mapping = {.kind = PROF_MAPPING_RANK, .narrow = prof_is_narrow(column)}, .is_final = true};
+    double missed = encode_floats(encoder, proposal);
     /* With many misses, what the sample promised is in doubt. */
-    if (encode_floats(encoder, proposal))
-        try_mapping(encoder, &mark, &mapping, false);
+    if (missed > MANY_MISSES && !proposal->is_grid)
+        try_proposal(encoder, &mark, ranks);
     else
         encoder->context->promised_bits += proposal->saved_bits * (double)encoder->probe.changes;
+
     const enum prof_loss loss = encoder->context->loss;
-    const bool may_round = loss == PROF_LOSS_ANYWHERE ||
-                           (loss == PROF_LOSS_SPARING_RATES && !encoder->probe.column->feeds_rate);
-    if (may_round && column->field.bound > 0 &&
-        prof_grid_for(column->field.bound, mapping.narrow, &mapping))
-        try_mapping(encoder, &mark, &mapping, true);
+    const bool spares = loss == PROF_LOSS_SPARING_RATES && encoder->probe.column->feeds_rate;
+    struct proposal grid;
+    if (loss == PROF_LOSS_NONE || spares || !propose_grid(column, &grid))
+        return;
+    if (!proposal->is_grid)
+        missed = try_proposal(encoder, &mark, grid);
+    /* A grid misses markers. Scattered ones are best taken out, but whole regions keep the lags. */
+    grid.omits_misses = true;
+    if (missed > FEW_MISSES)
+        try_proposal(encoder, &mark, grid);
 }
 
 static void encode_part(struct encoder encoder, struct prof_column *whole)
@@ -473,7 +504,7 @@ static void encode_part(struct encoder encoder, struct prof_column *whole)
         prof_gather(part, gathered.values, whole->values);
         encoder.column = &gathered;
     }
-    encoder.changes.positions = NULL;
+    encoder.changes.marks = NULL;
     encoder.lags = (struct prof_lags){{0}};
     probe_series(&encoder.probe, &encoder.context->block->series, part);
     prof_put(encoder.writer, part->by_series, 1);
@@ -482,7 +513,9 @@ static void encode_part(struct encoder encoder, struct prof_column *whole)
         encode_integers(&encoder, (struct prof_finding){.relation.kind = PROF_RELATION_NONE}, NULL);
         return;
     }
-    const struct proposal proposal = propose(&encoder);
+    struct proposal proposal;
+    if (encoder.context->loss != PROF_LOSS_EVERYWHERE || !propose_grid(whole, &proposal))
+        proposal = propose(&encoder);
     encode_float_part(&encoder, &proposal);
     if (part->places) {
         whole->has_holes |= gathered.has_holes;
@@ -584,9 +617,16 @@ static void encode_column(struct context *context, struct prof_writer *writer,
                               .part.length = column->length,
                               .column = column,
                               .lags = context->lags};
+    struct proposal proposal;
+    const bool is_rounded =
+        context->loss == PROF_LOSS_EVERYWHERE && propose_grid(column, &proposal);
+    if (is_rounded)
+        prof_round_to_grid(codec->kernels, &proposal.mapping, &column->field, column->values,
+                           column->values, column->length);
     probe_changes(&encoder);
     if (prof_is_float(column)) {
-        const struct proposal proposal = propose(&encoder);
+        if (!is_rounded)
+            proposal = propose(&encoder);
         if (!column->is_put_off && follows_from_later(&encoder, &proposal)) {
             put_prefix(writer, PROF_PREFIX_PUT_OFF);
             column->is_put_off = true;

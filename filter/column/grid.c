@@ -2,10 +2,10 @@
 
 #include "filter/column/floats.h"
 #include "filter/column/markers.h"
-#include "filter/workspace.h"
 
 /* A short step has exact multiples, which the lossless search finds again in a copy of the data. */
 #define STEP_BITS 12
+#define TILE 512U
 
 bool prof_grid_for(double bound, bool narrow, struct prof_mapping *grid)
 {
@@ -20,28 +20,19 @@ bool prof_grid_for(double bound, bool narrow, struct prof_mapping *grid)
     return grid->exponent >= PROF_MIN_STEP_EXPONENT;
 }
 
-static void round_once(const struct prof_kernels *kernels, const struct prof_mapping *grid,
-                       uint64_t *out, const uint64_t *patterns, size_t count)
-{
-    prof_map_to_integers(kernels, grid, out, patterns, count);
-    prof_map_to_floats(kernels, grid, out, out, count);
-}
-
-void prof_round_to_grid(struct prof_codec *codec, const struct prof_mapping *grid,
+void prof_round_to_grid(const struct prof_kernels *kernels, const struct prof_mapping *grid,
                         const struct prof_field *field, uint64_t *out, const uint64_t *patterns,
                         size_t count)
 {
-    const size_t used = codec->used;
-    uint64_t *const again = prof_take_words(codec, count);
-    round_once(codec->kernels, grid, out, patterns, count);
-    round_once(codec->kernels, grid, again, out, count);
-    for (size_t i = 0; i < count; i++) {
-        const double value = prof_value(patterns[i], grid->narrow);
-        const double rounded = prof_value(out[i], grid->narrow);
-        /* Strictly less, since the subtraction may round down to the bound. NaN fails it too. */
-        const bool within = fabs(rounded - value) < field->bound;
-        const bool allowed = within && value != 0 && !prof_meets_marker(field, value, rounded);
-        out[i] = allowed && again[i] == out[i] ? out[i] : patterns[i];
+    const double step = ldexp(grid->multiplier, grid->exponent);
+    uint64_t points[TILE];
+    for (size_t start = 0; start < count; start += TILE) {
+        const size_t size = PROF_MIN(count - start, TILE);
+        kernels->snap_to_grid(points, patterns + start, size, grid->narrow, step, field->bound);
+        for (size_t i = 0; field->marker_count > 0 && i < size; i++)
+            if (prof_meets_marker(field, prof_value(patterns[start + i], grid->narrow),
+                                  prof_value(points[i], grid->narrow)))
+                points[i] = patterns[start + i];
+        memcpy(out + start, points, size * sizeof *out);
     }
-    codec->used = used;
 }

@@ -13,8 +13,9 @@
 /* Fails for a bound that is too small for any grid. */
 bool prof_grid_for(double bound, bool narrow, struct prof_mapping *grid);
 
-/* Each value of `out` is on the grid, within the bound and clear of markers, or else unchanged. */
-void prof_round_to_grid(struct prof_codec *codec, const struct prof_mapping *grid,
+/* Each value of `out` is on the grid, within the bound and clear of markers, or else unchanged.
+ * `out` may be the input. */
+void prof_round_to_grid(const struct prof_kernels *kernels, const struct prof_mapping *grid,
                         const struct prof_field *field, uint64_t *out, const uint64_t *patterns,
                         size_t count);
 

@@ -349,12 +349,14 @@ static double highest_first_total(const uint64_t *patterns, const uint64_t *inte
 {
     double highest = PROF_INTEGER_LIMIT / 2;
     *sum = 0;
-    for (size_t i = 0; i < count; *sum += integers[i++]) {
+    for (size_t i = 0; i < count && highest >= 0; *sum += integers[i++]) {
         if (integers[i] == 0)
             continue;
 
-        const double cap =
-            ldexp(divisor, 53 - prof_binary_places(patterns[i])) - 1 - prof_real(*sum);
+        const int exponent = 53 - prof_binary_places(patterns[i]);
+        const double power =
+            prof_double_of((uint64_t)(1023 + PROF_MAX(PROF_MIN(exponent, 64), -64)) << 52);
+        const double cap = divisor * power - 1 - prof_real(*sum);
         highest = PROF_MIN(highest, cap);
     }
     return highest;

@@ -31,7 +31,7 @@ static struct prof_finding test_rate(const struct prof_block *block, const struc
         if (actual == 0)
             continue;
         const double rate = (100.0 * prof_double_of(block->coded[source]->values[row])) /
-                            prof_real(times[row] - times[prof_previous(probe, row)]);
+                            prof_real(times[row] - times[probe->befores[i]]);
         const bool is_near =
             fabs(rate - prof_double_of(actual)) < NEAR_RATE * fabs(prof_double_of(actual));
         exact += prof_bits_of(rate) == actual;
@@ -80,12 +80,13 @@ static bool can_scale(const struct prof_probe *probe, const struct prof_column *
 static void take_steps(const struct prof_column *column, const struct prof_probe *probe,
                        struct steps *steps)
 {
-    steps->nonzero = 0;
-    for (size_t i = 0; i < probe->count; i++) {
-        steps->values[i] = column->integers[probe->places[i]] -
-                           column->integers[prof_previous(probe, probe->places[i])];
-        steps->nonzero += steps->values[i] != 0;
+    const uint64_t *const integers = column->integers;
+    size_t nonzero = 0;
+    for (size_t i = 0, count = probe->count; i < count; i++) {
+        steps->values[i] = integers[probe->places[i]] - integers[probe->befores[i]];
+        nonzero += steps->values[i] != 0;
     }
+    steps->nonzero = nonzero;
 }
 
 /* The slope of one column's steps over another's, by an estimate that outliers sway little. */

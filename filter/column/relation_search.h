@@ -22,6 +22,7 @@ struct prof_probe {
     bool is_partial; /* Nothing is known of how the sources change at the other places. */
     size_t count;
     uint32_t places[PROF_MAX_PROBE_ROWS];
+    uint32_t befores[PROF_MAX_PROBE_ROWS]; /* The previous place of each. */
     /* The column's integers at each place, and its steps from the previous one. */
     uint64_t integers[PROF_MAX_PROBE_ROWS];
     uint64_t steps[PROF_MAX_PROBE_ROWS];

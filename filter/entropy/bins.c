@@ -18,33 +18,34 @@
 /* A value that occurs this often on average repays a bin of its own. */
 #define FREQUENT 24U
 
-struct cell {
-    uint64_t distance; /* The lowest that it can hold. */
-    uint32_t count;
-    uint32_t number;
-};
-
+/* The cells that hold a value, in order. */
 struct histogram {
     uint64_t centre;
     unsigned precision; /* Finer bins would cut through cells. */
     bool is_exact;      /* Each cell holds one value. */
     size_t value_count;
     size_t cell_count;
-    struct cell cells[MAX_CELLS]; /* Those that hold a value, in order. */
+    uint64_t distances[MAX_CELLS]; /* The lowest that each can hold. */
+    uint32_t below[MAX_CELLS + 1]; /* How many values lie in the cells before each. */
+    uint16_t numbers[MAX_CELLS];
 };
 
+/* The bins that hold a value, from index 1 on. */
 struct bin_list {
     uint32_t count;
-    int bins[PROF_TANS_MAX_SYMBOLS];
-    uint32_t counts[PROF_TANS_MAX_SYMBOLS];
+    int bins[PROF_TANS_MAX_SYMBOLS + 1];
+    int counts[PROF_TANS_MAX_SYMBOLS + 1];
+    uint16_t ends[MAX_CELLS + 1]; /* Among the cells. */
 };
 
 struct tables {
+    const struct prof_kernels *kernels;
     struct histogram histogram;
     struct bin_list list;
     uint32_t counters[MAX_CELLS];
     struct prof_tans_symbol by_bin[PROF_TANS_MAX_SYMBOLS];
     struct prof_tans_symbol by_cell[MAX_CELLS];
+    uint8_t widths[MAX_CELLS];
     struct prof_tans_encoder encoder;
 };
 
@@ -85,11 +86,14 @@ static void list_cells(struct tables *tables, size_t span, const uint16_t *numbe
     struct histogram *const histogram = &tables->histogram;
     count_cells(tables->counters, span, numbers, histogram->value_count);
     size_t used = 0;
-    for (uint32_t number = 0; number < span; number++) {
-        histogram->cells[used] = (struct cell){0, tables->counters[number], number};
+    for (size_t number = 0; number < span; number++) {
+        histogram->numbers[used] = (uint16_t)number;
         used += tables->counters[number] != 0;
     }
     histogram->cell_count = used;
+    histogram->below[0] = 0;
+    for (uint32_t i = 0, sum = 0; i < used; i++)
+        histogram->below[i + 1] = sum += tables->counters[histogram->numbers[i]];
 }
 
 /* A cell for each value from `min` on, centred on the median. */
@@ -99,24 +103,25 @@ static void count_narrow(const struct prof_kernels *kernels, struct tables *tabl
     struct histogram *const histogram = &tables->histogram;
     kernels->find_distances(numbers, values, histogram->value_count, min);
     list_cells(tables, span, numbers);
-    const struct cell *median = histogram->cells;
-    for (size_t below = median->count; below * 2 < histogram->value_count; below += median->count)
+    size_t median = 0;
+    while (histogram->below[median + 1] * 2 < histogram->value_count)
         median++;
-    histogram->centre = min + median->number;
+    const uint64_t middle = histogram->numbers[median];
+    histogram->centre = min + middle;
     histogram->precision = PROF_MIN(prof_bit_length(span - 1), PROF_MAX_PRECISION);
-    for (size_t i = 0; i < histogram->cell_count; i++)
-        histogram->cells[i].distance = (uint64_t)histogram->cells[i].number - median->number;
+    for (size_t i = 0, cells = histogram->cell_count; i < cells; i++)
+        histogram->distances[i] = histogram->numbers[i] - middle;
 }
 
 static void count_wide(const struct prof_kernels *kernels, struct tables *tables, uint16_t *numbers,
-                       const uint64_t *values, const struct prof_survey *survey)
+                       const uint64_t *values, const struct prof_survey *survey, bool is_fast)
 {
     struct histogram *const histogram = &tables->histogram;
     const size_t count = histogram->value_count;
     /* More values can fill finer bins, and repay the time to go through more cells. */
-    const struct prof_binning finest = {count < 256    ? 2
-                                        : count < 4096 ? 3
-                                                       : FINEST_CELL_PRECISION,
+    const struct prof_binning finest = {count < 256 || is_fast ? 2
+                                        : count < 4096         ? 3
+                                                               : FINEST_CELL_PRECISION,
                                         0};
     histogram->precision = finest.precision;
     histogram->centre = prof_rough_median(values, count);
@@ -127,69 +132,70 @@ static void count_wide(const struct prof_kernels *kernels, struct tables *tables
         wraps ? (uint64_t)INT64_MIN : (uint64_t)survey->min - histogram->centre, finest);
     const int last =
         prof_bin_of(wraps ? INT64_MAX : (uint64_t)survey->max - histogram->centre, finest);
-    kernels->find_bins(numbers, values, count, histogram->centre, finest.precision, first);
+    kernels->find_bins(numbers, values, count, histogram->centre, finest, first);
     list_cells(tables, (size_t)(last - first) + 1, numbers);
     for (size_t i = 0; i < histogram->cell_count; i++)
-        histogram->cells[i].distance =
-            prof_bin_start(first + (int)histogram->cells[i].number, finest);
+        histogram->distances[i] = prof_bin_start(first + histogram->numbers[i], finest);
 }
 
 /* Fails if there are more bins than symbols. */
-static bool list_bins(const struct histogram *histogram, struct prof_binning binning,
-                      struct bin_list *list)
+static bool list_bins(struct tables *tables, struct prof_binning binning)
 {
-    int previous = prof_bin_of(histogram->cells[0].distance, binning);
-    uint32_t last = 0, sum = 0;
-    for (size_t i = 0; i < histogram->cell_count; i++) {
-        const int bin = prof_bin_of(histogram->cells[i].distance, binning);
-        const uint32_t is_new = bin != previous;
-        last += is_new;
-        if (last == PROF_TANS_MAX_SYMBOLS)
-            return false;
-        sum = (sum & (is_new - 1)) + histogram->cells[i].count;
-        list->bins[last] = previous = bin;
-        list->counts[last] = sum;
+    const struct histogram *const histogram = &tables->histogram;
+    struct bin_list *const list = &tables->list;
+    const size_t cells = histogram->cell_count;
+    const int first = prof_bin_of(histogram->distances[0], binning);
+    uint16_t bins[MAX_CELLS];
+    tables->kernels->find_bins(bins, histogram->distances, cells, 0, binning, first);
+    size_t last = 1;
+    for (size_t i = 1; i < cells; i++) {
+        list->ends[last] = (uint16_t)i;
+        last += bins[i] != bins[i - 1];
     }
-    list->count = last + 1;
+    if (last > PROF_TANS_MAX_SYMBOLS)
+        return false;
+    list->ends[last] = (uint16_t)cells;
+    list->count = (uint32_t)last;
+    list->bins[0] = first - 1;
+    list->counts[0] = list->ends[0] = 0;
+    for (size_t i = 1; i <= last; i++) {
+        list->bins[i] = first + bins[list->ends[i - 1]];
+        list->counts[i] =
+            (int)(histogram->below[list->ends[i]] - histogram->below[list->ends[i - 1]]);
+    }
     return true;
 }
 
-static unsigned golomb(struct prof_writer *writer, uint64_t value, unsigned order)
+static void put_levels(struct prof_writer *writer, const struct bin_list *list)
 {
-    if (writer)
-        prof_put_golomb(writer, value, order);
-    return prof_golomb_bits(prof_bit_length(value), order);
-}
-
-/* Returns the bits that the bins' levels take, and writes them unless `writer` is NULL. */
-static inline unsigned code_levels(struct prof_writer *writer, const struct bin_list *list)
-{
-    unsigned bits = 0, previous = 0;
-    for (uint32_t i = 0; i < list->count; i++) {
-        const unsigned level = prof_tans_level(list->counts[i]), order = prof_level_order(previous);
-        const int empty = i ? list->bins[i] - list->bins[i - 1] - 1 : 0;
-        bits += golomb(writer, prof_fold_sign((uint64_t)(empty ? 0 : level) - previous), order);
+    struct prof_writer local = *writer;
+    for (uint32_t i = 1, previous = 0; i <= list->count; i++) {
+        const unsigned level = prof_tans_level((uint32_t)list->counts[i]);
+        const int empty = list->bins[i] - list->bins[i - 1] - 1;
+        prof_put_golomb(&local, prof_fold_sign((uint64_t)(empty ? 0 : level) - previous),
+                        prof_level_order(previous));
         if (empty) {
-            bits += golomb(writer, (uint64_t)empty - 1, 0);
-            bits += golomb(writer, level - 1, 0);
+            prof_put_golomb(&local, (uint64_t)empty - 1, 0);
+            prof_put_golomb(&local, level - 1, 0);
         }
         previous = level;
     }
-    return bits;
+    *writer = local;
 }
 
 static double price(struct tables *tables, struct prof_binning binning)
 {
     const struct bin_list *const list = &tables->list;
-    if (!list_bins(&tables->histogram, binning, &tables->list))
+    if (!list_bins(tables, binning))
         return INFINITY;
+    double each[PROF_TANS_MAX_SYMBOLS];
+    tables->kernels->price_bins(each, list->bins, list->counts, list->count, binning);
     /* Rounding a count to its level, and that to whole slots, wastes about a bit a bin. */
-    double bits = prof_entropy_term(tables->histogram.value_count) + code_levels(NULL, list) +
-                  list->count + prof_number_bits(binning.shift) + prof_number_bits(list->count) +
-                  prof_number_bits(prof_fold_sign((uint64_t)list->bins[0]));
+    double bits = prof_entropy_term(tables->histogram.value_count) + list->count +
+                  prof_number_bits(binning.shift) + prof_number_bits(list->count) +
+                  prof_number_bits(prof_fold_sign((uint64_t)list->bins[1]));
     for (uint32_t i = 0; i < list->count; i++)
-        bits += list->counts[i] * prof_bin_width(list->bins[i], binning) -
-                prof_entropy_term(list->counts[i]);
+        bits += each[i];
     return bits;
 }
 
@@ -227,8 +233,9 @@ static unsigned core_length(const struct histogram *histogram)
 {
     uint32_t counts[64] = {0};
     for (size_t i = 0; i < histogram->cell_count; i++) {
-        const uint64_t distance = histogram->cells[i].distance;
-        counts[prof_bit_length(distance ^ prof_sign_mask(distance))] += histogram->cells[i].count;
+        const uint64_t distance = histogram->distances[i];
+        counts[prof_bit_length(distance ^ prof_sign_mask(distance))] +=
+            histogram->below[i + 1] - histogram->below[i];
     }
     unsigned length = 0;
     for (size_t within = counts[0]; within * 8 < histogram->value_count;)
@@ -236,23 +243,31 @@ static unsigned core_length(const struct histogram *histogram)
     return length;
 }
 
-static struct search find_binning(struct tables *tables)
+static struct search find_binning(struct tables *tables, bool is_fast)
 {
     const struct histogram *const histogram = &tables->histogram;
     struct search search = {.bits = INFINITY};
+    /* Only where the descent starts: near where it usually ends for so many values. */
+    const unsigned precision = PROF_MIN(histogram->value_count < 200    ? 0U
+                                        : histogram->value_count < 1000 ? 1U
+                                                                        : 2U,
+                                        histogram->precision);
+    const bool are_frequent =
+        histogram->cell_count * FREQUENT < histogram->value_count && histogram->is_exact;
+    /* At that precision, all 2^64 distances take fewer bins than there are symbols. */
+    if (is_fast)
+        return (struct search){are_frequent && histogram->cell_count <= PROF_TANS_MAX_SYMBOLS
+                                   ? (struct prof_binning){histogram->precision, 0}
+                                   : (struct prof_binning){precision, core_length(histogram)},
+                               0};
     /* Few frequent values are best told apart. Others pay only once bins are as fine as can be. */
     if (histogram->cell_count * 4 < histogram->value_count)
         try_binning(tables, &search, histogram->precision, 0);
-    if (histogram->cell_count * FREQUENT < histogram->value_count && histogram->is_exact &&
-        isfinite(search.bits))
+    if (are_frequent && isfinite(search.bits))
         return search;
     const struct search finest = search;
     search.bits = INFINITY;
-    /* Only where the descent starts: near where it usually ends for so many values. */
-    const unsigned precision = histogram->value_count < 200    ? 0
-                               : histogram->value_count < 1000 ? 1
-                                                               : 2;
-    try_binning(tables, &search, PROF_MIN(precision, histogram->precision), core_length(histogram));
+    try_binning(tables, &search, precision, core_length(histogram));
     if (!descend(tables, &search, 0, -1))
         descend(tables, &search, 0, 1);
     if (!descend(tables, &search, 1, 0))
@@ -261,11 +276,13 @@ static struct search find_binning(struct tables *tables)
     return finest.bits < search.bits ? finest : search;
 }
 
-static unsigned table_log(size_t value_count, uint32_t symbol_count)
+static unsigned table_log(size_t value_count, uint32_t symbol_count, bool is_fast)
 {
     /* More slots follow the counts more closely, but take longer to fill than few values repay. */
-    const unsigned for_values = PROF_MIN(prof_bit_length(value_count / 8), PROF_TANS_MAX_LOG);
-    const unsigned for_symbols = PROF_MIN(prof_bit_length(symbol_count) + 3, PROF_TANS_MAX_LOG);
+    const unsigned for_values =
+        PROF_MIN(prof_bit_length(value_count / (is_fast ? 64 : 8)), PROF_TANS_MAX_LOG);
+    const unsigned for_symbols =
+        PROF_MIN(prof_bit_length(symbol_count) + (is_fast ? 2U : 3U), PROF_TANS_MAX_LOG);
     return PROF_MAX(PROF_MAX(for_values, for_symbols), PROF_TANS_MIN_LOG);
 }
 
@@ -276,19 +293,23 @@ static bool build_encoder(struct tables *tables, struct prof_binning binning, un
     struct prof_frequencies frequencies;
     frequencies.log = log;
     frequencies.symbol_count = list->count;
-    bool has_offsets = false;
-    for (uint32_t i = 0; i < list->count; i++) {
-        frequencies.levels[i] = (uint8_t)prof_tans_level(list->counts[i]);
-        tables->by_bin[i].width = prof_bin_width(list->bins[i], binning);
-        has_offsets |= tables->by_bin[i].width != 0;
-    }
+    for (uint32_t i = 0; i < list->count; i++)
+        frequencies.levels[i] = (uint8_t)prof_tans_level((uint32_t)list->counts[i + 1]);
     prof_tans_build_encoder(&frequencies, &tables->encoder, tables->by_bin);
-    for (size_t i = 0, symbol = 0; i < tables->histogram.cell_count; i++) {
-        const struct cell *const cell = &tables->histogram.cells[i];
-        symbol += prof_bin_of(cell->distance, binning) != list->bins[symbol];
-        tables->by_cell[cell->number] = tables->by_bin[symbol];
+    bool has_offsets = false;
+    uint8_t widths[PROF_TANS_MAX_SYMBOLS];
+    for (uint32_t i = 0; i < list->count; i++) {
+        widths[i] = (uint8_t)prof_bin_width(list->bins[i + 1], binning);
+        has_offsets |= widths[i] != 0;
+    }
+    for (size_t i = 0, symbol = 0, cells = tables->histogram.cell_count; i < cells; i++) {
+        const size_t number = tables->histogram.numbers[i];
+        symbol += i == list->ends[symbol + 1];
+        tables->by_cell[number] = tables->by_bin[symbol];
+        tables->widths[number] = widths[symbol];
     }
     tables->encoder.symbols = tables->by_cell;
+    tables->encoder.widths = tables->widths;
     return has_offsets;
 }
 
@@ -297,21 +318,23 @@ bool prof_bins_encode(struct prof_codec *codec, struct prof_writer *writer, cons
 {
     struct tables *const tables = prof_take(codec, sizeof *tables);
     uint16_t *const numbers = prof_take(codec, count * sizeof *numbers);
+    tables->kernels = codec->kernels;
     tables->histogram.value_count = count;
     const uint64_t range = (uint64_t)survey->max - (uint64_t)survey->min;
-    tables->histogram.is_exact = range < PROF_MIN(2 * count, MAX_CELLS - 1);
+    tables->histogram.is_exact =
+        range < PROF_MIN(codec->is_fast ? count / 8 : 2 * count, MAX_CELLS - 1);
     if (tables->histogram.is_exact)
         count_narrow(codec->kernels, tables, numbers, values, (uint64_t)survey->min, range + 1);
     else
-        count_wide(codec->kernels, tables, numbers, values, survey);
+        count_wide(codec->kernels, tables, numbers, values, survey, codec->is_fast);
 
     const uint64_t centre = tables->histogram.centre;
-    const struct search search = find_binning(tables);
+    const struct search search = find_binning(tables, codec->is_fast);
     const unsigned fixed_bits = 16; /* The tag, the precision, the log and a state. */
     if (search.bits + prof_number_bits(prof_fold_sign(centre)) + fixed_bits >= bits_to_beat)
         return false;
-    list_bins(&tables->histogram, search.best, &tables->list);
-    const unsigned log = table_log(count, tables->list.count);
+    list_bins(tables, search.best);
+    const unsigned log = table_log(count, tables->list.count, codec->is_fast);
     const bool has_offsets = build_encoder(tables, search.best, log);
 
     prof_put_node(writer, PROF_NODE_BINS);
@@ -319,8 +342,8 @@ bool prof_bins_encode(struct prof_codec *codec, struct prof_writer *writer, cons
     prof_put_number(writer, search.best.precision);
     prof_put_number(writer, search.best.shift);
     prof_put_number(writer, tables->list.count - 1);
-    prof_put_signed(writer, (uint64_t)tables->list.bins[0]);
-    code_levels(writer, &tables->list);
+    prof_put_signed(writer, (uint64_t)tables->list.bins[1]);
+    put_levels(writer, &tables->list);
     prof_put(writer, log - PROF_TANS_MIN_LOG, PROF_TABLE_LOG_BITS);
 
     const size_t capacity = symbol_stream_capacity(count);

@@ -20,6 +20,21 @@ static uint32_t fail(struct prof_reader *reader)
 void prof_put_stream(struct prof_writer *writer, struct prof_reader source, uint64_t count)
 {
     struct prof_writer local = *writer;
+    if (count > 2 * 64) {
+        /* From a whole byte on, each word is the source's, shifted by the same few bits. */
+        const unsigned head = 8 - local.pending_count;
+        prof_put_word(&local, prof_get_word(&source, head), head);
+        const size_t words =
+            PROF_MIN((size_t)((count - head) / 64) - 1, (size_t)(local.limit - local.next) / 8);
+        const uint8_t *const in = source.data + source.position / 8;
+        const unsigned shift = source.position % 8;
+        for (size_t i = 0; i < words; i++)
+            prof_store_le64(local.next + 8 * i, prof_load_le64(in + 8 * i) >> shift |
+                                                    prof_load_le64(in + 8 * i + 1) << (8 - shift));
+        local.next += 8 * words;
+        source.position += (uint64_t)64 * words;
+        count -= head + (uint64_t)64 * words;
+    }
     for (; count > PROF_WORD_BITS; count -= PROF_WORD_BITS)
         prof_put_word(&local, prof_get_word(&source, PROF_WORD_BITS), PROF_WORD_BITS);
     prof_put_word(&local, prof_get_word(&source, (unsigned)count), (unsigned)count);
@@ -43,20 +58,6 @@ bool prof_keep_shorter(struct prof_writer *writer, const struct prof_writer *mar
     return true;
 }
 
-void prof_put_golomb(struct prof_writer *writer, uint64_t value, unsigned order)
-{
-    const unsigned length = prof_bit_length(value);
-    const unsigned zeros = length > order ? length - order : 0;
-    const unsigned tail_bits = length > order ? length - 1 : order;
-    const uint64_t tail = prof_low_bits(value, tail_bits);
-    if (zeros + 1 + tail_bits <= PROF_WORD_BITS) {
-        prof_put_word(writer, (tail << 1 | 1) << zeros, zeros + 1 + tail_bits);
-    } else {
-        prof_put(writer, 0, zeros);
-        prof_put(writer, tail << 1 | 1, tail_bits + 1);
-    }
-}
-
 uint64_t prof_get_long_golomb(struct prof_reader *reader, unsigned order)
 {
     unsigned zeros = 0;
@@ -78,9 +79,9 @@ uint64_t prof_get_long_golomb(struct prof_reader *reader, unsigned order)
 void prof_put_number(struct prof_writer *writer, uint64_t value)
 {
     const unsigned length = prof_bit_length(value);
+    const unsigned tail_bits = length - (length != 0);
     prof_put_golomb(writer, length, 1);
-    if (length > 1)
-        prof_put(writer, prof_low_bits(value, length - 1), length - 1);
+    prof_put(writer, prof_low_bits(value, tail_bits), tail_bits);
 }
 
 uint64_t prof_get_number(struct prof_reader *reader)

@@ -21,7 +21,17 @@
 
 static inline unsigned prof_bit_length(uint64_t value)
 {
-    return value ? 64U - (unsigned)__builtin_clzll(value) : 0;
+#if defined(__LZCNT__) && defined(__x86_64__)
+    return 64U - (unsigned)__builtin_ia32_lzcnt_u64(value);
+#else
+    /* Without a branch, which small numbers would take at random. */
+    return 64U - (unsigned)__builtin_clzll(value | 1) - (value == 0);
+#endif
+}
+
+static inline unsigned prof_count_ones(uint64_t value)
+{
+    return (unsigned)__builtin_popcountll(value);
 }
 
 /* `count` is below 64. */
@@ -193,10 +203,22 @@ bool prof_keep_shorter(struct prof_writer *writer, const struct prof_writer *mar
 /* The Golomb code of an order suits values of about that many bits. */
 static inline unsigned prof_golomb_bits(unsigned length, unsigned order)
 {
-    return length <= order ? order + 1 : 2 * length - order;
+    return PROF_MAX(2 * length, 2 * order + 1) - order;
 }
 
-void prof_put_golomb(struct prof_writer *writer, uint64_t value, unsigned order);
+static inline void prof_put_golomb(struct prof_writer *writer, uint64_t value, unsigned order)
+{
+    const unsigned length = prof_bit_length(value);
+    const unsigned zeros = PROF_MAX(length, order) - order,
+                   tail_bits = order + zeros - (zeros != 0);
+    const uint64_t tail = prof_low_bits(value, tail_bits);
+    if (__builtin_expect(zeros + 1 + tail_bits <= PROF_WORD_BITS, 1)) {
+        prof_put_word(writer, (tail << 1 | 1) << zeros, zeros + 1 + tail_bits);
+    } else {
+        prof_put(writer, 0, zeros);
+        prof_put(writer, tail << 1 | 1, tail_bits + 1);
+    }
+}
 uint64_t prof_get_long_golomb(struct prof_reader *reader, unsigned order);
 
 static inline uint64_t prof_get_golomb(struct prof_reader *reader, unsigned order)

@@ -6,21 +6,11 @@
 
 #define MAX_ORDER 63U
 
-static uint64_t distance(uint64_t value, uint64_t base, bool two_sided)
-{
-    return two_sided ? prof_fold_sign(value - base) : value - base;
-}
-
-static inline struct prof_golomb_plan plan_around(const uint64_t *values, size_t count,
-                                                  uint64_t base, bool two_sided)
+static struct prof_golomb_plan plan_around(const struct prof_codec *codec, const uint64_t *values,
+                                           size_t count, uint64_t base, bool two_sided)
 {
     uint32_t lengths[65] = {0};
-    size_t bits = 0;
-    for (size_t i = 0; i < count; i++) {
-        const unsigned length = prof_bit_length(distance(values[i], base, two_sided));
-        lengths[length]++;
-        bits += 2 * length;
-    }
+    size_t bits = 2 * codec->kernels->count_lengths(lengths, values, count, base, two_sided);
     /* Each step of the order costs the values within it a bit, and saves the others one. */
     unsigned order = 0;
     size_t within = lengths[0];
@@ -31,31 +21,34 @@ static inline struct prof_golomb_plan plan_around(const uint64_t *values, size_t
     return (struct prof_golomb_plan){base, two_sided, order, bits};
 }
 
-struct prof_golomb_plan prof_golomb_plan(const uint64_t *values, size_t count, int64_t min)
+struct prof_golomb_plan prof_golomb_plan(const struct prof_codec *codec, const uint64_t *values,
+                                         size_t count, int64_t min)
 {
-    struct prof_golomb_plan best = plan_around(values, count, (uint64_t)min, false);
+    struct prof_golomb_plan best = plan_around(codec, values, count, (uint64_t)min, false);
+    /* Values that start at 0 are mostly counts or gaps, which have one side only. */
+    if (codec->is_fast && min == 0)
+        return best;
     const struct prof_golomb_plan centred =
-        plan_around(values, count, prof_rough_median(values, count), true);
+        plan_around(codec, values, count, prof_rough_median(values, count), true);
     if (centred.bits < best.bits)
         best = centred;
     /* A handful of values may not repay a base at all. */
-    if (count <= 16 && min != 0) {
-        const struct prof_golomb_plan plain = plan_around(values, count, 0, min < 0);
+    if (count <= 16 && min != 0 && !codec->is_fast) {
+        const struct prof_golomb_plan plain = plan_around(codec, values, count, 0, min < 0);
         if (plain.bits < best.bits)
             best = plain;
     }
     return best;
 }
 
-void prof_golomb_encode(struct prof_writer *writer, const struct prof_golomb_plan *plan,
-                        const uint64_t *values, size_t count)
+void prof_golomb_encode(const struct prof_codec *codec, struct prof_writer *writer,
+                        const struct prof_golomb_plan *plan, const uint64_t *values, size_t count)
 {
     prof_put_node(writer, PROF_NODE_GOLOMB);
     prof_put_signed(writer, plan->base);
     prof_put(writer, plan->two_sided, 1);
     prof_put_number(writer, plan->order);
-    for (size_t i = 0; i < count; i++)
-        prof_put_golomb(writer, distance(values[i], plan->base, plan->two_sided), plan->order);
+    codec->kernels->put_golombs(writer, values, count, plan->base, plan->two_sided, plan->order);
 }
 
 void prof_golomb_decode(const struct prof_codec *codec, struct prof_reader *reader,

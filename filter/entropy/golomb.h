@@ -16,10 +16,11 @@ struct prof_golomb_plan {
     size_t bits; /* Of the whole node. */
 };
 
-struct prof_golomb_plan prof_golomb_plan(const uint64_t *values, size_t count, int64_t min);
+struct prof_golomb_plan prof_golomb_plan(const struct prof_codec *codec, const uint64_t *values,
+                                         size_t count, int64_t min);
 
-void prof_golomb_encode(struct prof_writer *writer, const struct prof_golomb_plan *plan,
-                        const uint64_t *values, size_t count);
+void prof_golomb_encode(const struct prof_codec *codec, struct prof_writer *writer,
+                        const struct prof_golomb_plan *plan, const uint64_t *values, size_t count);
 
 /* Reads what follows the node's tag. */
 void prof_golomb_decode(const struct prof_codec *codec, struct prof_reader *reader,

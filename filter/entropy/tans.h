@@ -61,12 +61,12 @@ struct prof_tans_symbol {
     uint32_t bit_count_bias; /* Added to a state, it leaves the bits to emit in the high half. */
     int16_t state_offset;
     uint16_t first_state;
-    uint32_t width; /* Of the offset that follows; not the entropy coder's concern. */
 };
 
 struct prof_tans_encoder {
     unsigned log;
     const struct prof_tans_symbol *symbols;
+    const uint8_t *widths; /* Of the offsets that follow; not the entropy coder's concern. */
     uint16_t states[1U << PROF_TANS_MAX_LOG];
 };
 
@@ -85,7 +85,7 @@ struct prof_tans_decoder {
     struct prof_tans_slot slots[1U << PROF_TANS_MAX_LOG];
 };
 
-/* Fills all of `symbols` but their widths, and leaves it to the caller to point to them. */
+/* Fills `symbols`, and leaves it to the caller to point to them. */
 void prof_tans_build_encoder(const struct prof_frequencies *frequencies,
                              struct prof_tans_encoder *encoder, struct prof_tans_symbol *symbols);
 

@@ -6,11 +6,12 @@
 #define FILTER_KERNELS_KERNELS_H
 
 #include "filter/codec.h"
-#include "filter/entropy/bits.h"
+#include "filter/entropy/bins.h"
 #include "filter/entropy/tans.h"
 
 /* How many adjacent 8-byte numbers of each row the transposing kernels move. */
 #define PROF_LANE_GROUP 4U
+#define PROF_LAGGED_SUMS 8U
 
 struct prof_survey {
     int64_t min;
@@ -35,6 +36,15 @@ struct prof_kernels {
     size_t (*find_unequal)(const uint64_t *a, const uint64_t *b, size_t count, uint32_t *positions);
     size_t (*find_other_than)(const uint64_t *values, uint64_t common, size_t count,
                               uint32_t *positions);
+
+    /* Sets bit i % 64 of word i / 64 where the two differ, and returns how often they do. */
+    size_t (*mark_unequal)(const uint64_t *a, const uint64_t *b, size_t count, uint64_t *marks);
+    /* Picks `count` of the `total` marked positions, evenly. */
+    void (*spread_over_marks)(uint32_t *positions, size_t count, const uint64_t *marks,
+                              size_t total);
+    size_t (*count_equal)(const uint64_t *values, uint64_t wanted, size_t count);
+    /* The position after the last value that is `wanted`, or 0. */
+    size_t (*find_last)(const uint64_t *values, uint64_t wanted, size_t count);
 
     void (*fill)(uint64_t *out, uint64_t value, size_t count);
     /* Writes members `start` to `stop` of runs (see outline.h), from the run that holds the first.
@@ -67,13 +77,31 @@ struct prof_kernels {
     /* The same over one interval. */
     void (*steady_rates)(uint64_t *out, const uint64_t *amounts, uint64_t interval, size_t count);
 
-    /* Adds 1 to the score of each value that is at most `reach` from `centre`. */
-    void (*score_near)(uint64_t *scores, const uint64_t *values, size_t count, uint64_t centre,
-                       uint64_t reach);
+    /* Score i is the number of windows whose value i is within their reach of their centre. */
+    void (*score_near)(uint8_t *scores, size_t count, const uint64_t *const *windows,
+                       const uint64_t *centres, const uint64_t *reaches, size_t window_count);
+
+    /* How many of the thresholds each value reaches, all signed. */
+    void (*find_classes)(uint8_t *out, const uint64_t *values, size_t count,
+                         const uint64_t *thresholds, size_t threshold_count);
+    /* Each value's distance from `centre`, limited to `limit` either way, which is below 2^51. */
+    void (*deviations)(double *out, const uint64_t *values, size_t count, uint64_t centre,
+                       int64_t limit);
+    /* Adds in[i] * in[i + lag] to sums[lag - 1], for each i and the first PROF_LAGGED_SUMS lags. */
+    void (*correlate)(double *sums, const double *in, size_t count);
+    /* sums[i] += weight * in[i]. */
+    void (*add_weighted)(double *sums, const double *in, size_t count, double weight);
+    /* Puts each value on its point, if that is within the bound and is its own point. */
+    void (*snap_to_grid)(uint64_t *out, const uint64_t *patterns, size_t count, bool narrow,
+                         double step, double bound);
 
     /* Numbers each value's bin (see bins.h) from `first_bin` on. */
     void (*find_bins)(uint16_t *out, const uint64_t *values, size_t count, uint64_t centre,
-                      unsigned precision, int first_bin);
+                      struct prof_binning binning, int first_bin);
+    /* What each bin's offsets take, less what its count saves on its symbols, and its level's code.
+     */
+    void (*price_bins)(double *bits, const int *bins, const int *counts, size_t count,
+                       struct prof_binning binning);
     /* Numbers each value from `first` on. */
     void (*find_distances)(uint16_t *out, const uint64_t *values, size_t count, uint64_t first);
     /* Writes backwards from `end`, and returns the number of bits. */
@@ -85,6 +113,12 @@ struct prof_kernels {
     void (*put_offsets)(struct prof_writer *writer, const struct prof_tans_encoder *encoder,
                         const uint16_t *symbols, const uint64_t *values, uint64_t centre,
                         size_t count);
+    /* These two are for the distances from `base`, folded if `two_sided`. The first counts how many
+     * have each length from 0 to 64, and returns the sum of all lengths. */
+    size_t (*count_lengths)(uint32_t *counts, const uint64_t *values, size_t count, uint64_t base,
+                            bool two_sided);
+    void (*put_golombs)(struct prof_writer *writer, const uint64_t *values, size_t count,
+                        uint64_t base, bool two_sided, unsigned order);
     void (*get_golombs)(struct prof_reader *reader, uint64_t *values, size_t count, unsigned order);
     void (*add_offsets)(struct prof_reader *reader, const uint8_t *widths, uint64_t *values,
                         size_t count);

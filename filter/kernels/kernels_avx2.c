@@ -42,19 +42,27 @@ static void rows_to_lanes_avx2(const uint8_t *rows, size_t row_size, size_t coun
         store(c, _mm256_unpacklo_epi64(even_cd, odd_cd));
         store(d, _mm256_unpackhi_epi64(even_cd, odd_cd));
     }
-    rows_to_lanes(rows, row_size, count, (uint64_t *const[]){a, b, c, d});
+    if (count > 0)
+        rows_to_lanes(rows, row_size, count, (uint64_t *const[]){a, b, c, d});
 }
 
 static void lanes_to_rows_avx2(uint8_t *rows, size_t row_size, size_t count,
                                uint64_t *const lanes[PROF_LANE_GROUP])
 {
-    uint64_t *a = lanes[0], *b = lanes[1], *c = lanes[2], *d = lanes[3];
-    for (; count >= 2; count -= 2, rows += 2 * row_size, a += 2, b += 2, c += 2, d += 2) {
-        const __m256i ac = load_halves(a, c), bd = load_halves(b, d);
-        store(rows, _mm256_unpacklo_epi64(ac, bd));
-        store(rows + row_size, _mm256_unpackhi_epi64(ac, bd));
+    uint64_t *const a = lanes[0], *const b = lanes[1], *const c = lanes[2], *const d = lanes[3];
+    size_t i = 0;
+    for (; i + 4 <= count; i += 4, rows += 4 * row_size) {
+        const __m256i even_ab = _mm256_unpacklo_epi64(load(a + i), load(b + i));
+        const __m256i odd_ab = _mm256_unpackhi_epi64(load(a + i), load(b + i));
+        const __m256i even_cd = _mm256_unpacklo_epi64(load(c + i), load(d + i));
+        const __m256i odd_cd = _mm256_unpackhi_epi64(load(c + i), load(d + i));
+        store(rows, _mm256_permute2x128_si256(even_ab, even_cd, 0x20));
+        store(rows + row_size, _mm256_permute2x128_si256(odd_ab, odd_cd, 0x20));
+        store(rows + 2 * row_size, _mm256_permute2x128_si256(even_ab, even_cd, 0x31));
+        store(rows + 3 * row_size, _mm256_permute2x128_si256(odd_ab, odd_cd, 0x31));
     }
-    lanes_to_rows(rows, row_size, count, (uint64_t *const[]){a, b, c, d});
+    if (i < count)
+        lanes_to_rows(rows, row_size, count - i, (uint64_t *const[]){a + i, b + i, c + i, d + i});
 }
 
 static struct prof_survey survey_avx2(const uint64_t *values, size_t count)
@@ -123,6 +131,157 @@ static size_t find_other_than_avx2(const uint64_t *values, uint64_t common, size
     return list_unequal_avx2(values, &common, 0, count, positions);
 }
 
+static inline __m256i equal_at(const uint64_t *a, const uint64_t *b)
+{
+    return _mm256_cmpeq_epi64(load(a), load(b));
+}
+
+/* Narrows four vectors of small numbers to one of 16-bit numbers, in their order. */
+static inline __m256i narrow_to_16(const __m256i parts[4])
+{
+    const __m256i packed = _mm256_packs_epi32(_mm256_packs_epi32(parts[0], parts[1]),
+                                              _mm256_packs_epi32(parts[2], parts[3]));
+    return _mm256_permutevar8x32_epi32(packed, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+}
+
+static inline __m128i narrow_to_8(const __m256i parts[4])
+{
+    const __m256i words = narrow_to_16(parts);
+    return _mm_packs_epi16(_mm256_castsi256_si128(words), _mm256_extracti128_si256(words, 1));
+}
+
+static inline uint64_t mark_16_equal(const uint64_t *a, const uint64_t *b)
+{
+    const __m256i equal[] = {equal_at(a, b), equal_at(a + 4, b + 4), equal_at(a + 8, b + 8),
+                             equal_at(a + 12, b + 12)};
+    return (uint32_t)_mm_movemask_epi8(narrow_to_8(equal));
+}
+
+static size_t mark_unequal_avx2(const uint64_t *a, const uint64_t *b, size_t count, uint64_t *marks)
+{
+    if (count < 16)
+        return mark_unequal(a, b, count, marks);
+    size_t found = 0, i = 0;
+    for (; i + 64 <= count; i += 64) {
+        uint64_t equal = 0;
+        for (unsigned j = 0; j < 64; j += 16)
+            equal |= mark_16_equal(a + i + j, b + i + j) << j;
+        *marks++ = ~equal;
+        found += prof_count_ones(~equal);
+    }
+    if (i == count)
+        return found;
+    /* The rest is read from its end, and may overlap what came before. */
+    uint64_t last = 0;
+    for (size_t end = count; end > i; end -= PROF_MIN(end, 16)) {
+        const size_t start = end < 16 ? 0 : end - 16;
+        const uint64_t unequal = mark_16_equal(a + start, b + start) ^ 0xffff;
+        last |= start >= i ? unequal << (start - i) : unequal >> (i - start);
+    }
+    *marks = last;
+    return found + prof_count_ones(last);
+}
+
+static size_t find_last_avx2(const uint64_t *values, uint64_t wanted, size_t count)
+{
+    const __m256i key = broadcast(wanted);
+    for (; count >= 8; count -= 8) {
+        const unsigned found = lane_mask(_mm256_cmpeq_epi64(load(values + count - 8), key)) |
+                               lane_mask(_mm256_cmpeq_epi64(load(values + count - 4), key)) << 4;
+        if (found)
+            return count - 8 + prof_bit_length(found);
+    }
+    return find_last(values, wanted, count);
+}
+
+static void find_classes_avx2(uint8_t *out, const uint64_t *values, size_t count,
+                              const uint64_t *thresholds, size_t threshold_count)
+{
+    size_t i = 0;
+    for (; i + 16 <= count; i += 16) {
+        __m256i classes[4];
+        for (size_t j = 0; j < 4; j++)
+            classes[j] = broadcast(threshold_count);
+        for (size_t t = 0; t < threshold_count; t++)
+            for (size_t j = 0; j < 4; j++)
+                classes[j] +=
+                    _mm256_cmpgt_epi64(broadcast(thresholds[t]), load(values + i + 4 * j));
+        _mm_storeu_si128((void *)(out + i), narrow_to_8(classes));
+    }
+    find_classes(out + i, values + i, count - i, thresholds, threshold_count);
+}
+
+static void score_near_avx2(uint8_t *scores, size_t count, const uint64_t *const *windows,
+                            const uint64_t *centres, const uint64_t *reaches, size_t window_count)
+{
+    /* Flipping the top bit of both sides makes a signed comparison an unsigned one. */
+    const uint64_t top = UINT64_C(1) << 63;
+    size_t i = 0;
+    for (; i + 32 <= count; i += 32) {
+        __m256i sums[8];
+        for (size_t j = 0; j < 8; j++)
+            sums[j] = broadcast(window_count);
+        for (size_t w = 0; w < window_count; w++) {
+            const __m256i bias = broadcast(top - centres[w] + reaches[w]);
+            const __m256i span = broadcast(2 * reaches[w] ^ top);
+            for (size_t j = 0; j < 8; j++)
+                sums[j] +=
+                    _mm256_cmpgt_epi64(_mm256_add_epi64(load(windows[w] + i + 4 * j), bias), span);
+        }
+        _mm_storeu_si128((void *)(scores + i), narrow_to_8(sums));
+        _mm_storeu_si128((void *)(scores + i + 16), narrow_to_8(sums + 4));
+    }
+    score_from(scores, i, count, windows, centres, reaches, window_count);
+}
+
+/* A double's exponent and first digits are a bin's number. Magnitudes are below 2^52. */
+static inline __m256i bins_of(__m256i magnitudes, unsigned precision)
+{
+    const __m256d bias = _mm256_set1_pd(0x1p52);
+    const __m256i reals = (__m256i)((__m256d)(magnitudes | (__m256i)bias) - bias);
+    const __m256i far = _mm256_srl_epi64(reals, _mm_cvtsi32_si128(52 - (int)precision)) -
+                        broadcast((1022U + precision) << precision);
+    return _mm256_blendv_epi8(far, magnitudes,
+                              _mm256_cmpgt_epi64(broadcast(1U << precision), magnitudes));
+}
+
+static void find_bins_avx2(uint16_t *out, const uint64_t *values, size_t count, uint64_t centre,
+                           struct prof_binning binning, int first_bin)
+{
+    if (count < 16) {
+        find_bins(out, values, count, centre, binning, first_bin);
+        return;
+    }
+    /* The last 16 overlap those before. */
+    for (size_t next = 0; next < count; next += 16) {
+        const size_t i = PROF_MIN(next, count - 16);
+        __m256i signs[4], magnitudes[4], bins[4];
+        for (size_t j = 0; j < 4; j++) {
+            const __m256i distances = _mm256_sub_epi64(load(values + i + 4 * j), broadcast(centre));
+            signs[j] = _mm256_cmpgt_epi64(_mm256_setzero_si256(), distances);
+            magnitudes[j] = _mm256_srlv_epi64(distances ^ signs[j], broadcast(binning.shift));
+            bins[j] = bins_of(magnitudes[j], binning.precision) ^ signs[j];
+        }
+        if (_mm256_testz_si256(magnitudes[0] | magnitudes[1] | magnitudes[2] | magnitudes[3],
+                               broadcast(UINT64_MAX << 52)))
+            store(out + i,
+                  _mm256_sub_epi16(narrow_to_16(bins), _mm256_set1_epi16((short)first_bin)));
+        else
+            find_bins(out + i, values + i, 16, centre, binning, first_bin);
+    }
+}
+
+static void correlate_avx2(double *sums, const double *in, size_t count)
+{
+    __m256d near = _mm256_loadu_pd(sums), far = _mm256_loadu_pd(sums + 4);
+    for (size_t i = 0; i < count; i++) {
+        near += in[i] * _mm256_loadu_pd(in + i + 1);
+        far += in[i] * _mm256_loadu_pd(in + i + 5);
+    }
+    _mm256_storeu_pd(sums, near);
+    _mm256_storeu_pd(sums + 4, far);
+}
+
 /* Each run but the last few overshoots, so that short ones take no branch on their length. */
 static size_t fill_runs_avx2(uint64_t *out, const uint64_t *items, const uint32_t *ends,
                              size_t start, size_t stop)
@@ -165,6 +324,10 @@ const struct prof_kernels prof_avx2_kernels = {
     .survey = survey_avx2,
     .find_unequal = find_unequal_avx2,
     .find_other_than = find_other_than_avx2,
+    .mark_unequal = mark_unequal_avx2,
+    .spread_over_marks = spread_over_marks,
+    .count_equal = count_equal,
+    .find_last = find_last_avx2,
     .fill = fill,
     .fill_runs = fill_runs_avx2,
     .add_ramp = add_ramp,
@@ -178,12 +341,20 @@ const struct prof_kernels prof_avx2_kernels = {
     .integers_to_floats = integers_to_floats,
     .percent_rates = percent_rates,
     .steady_rates = steady_rates,
-    .score_near = score_near,
-    .find_bins = find_bins,
+    .score_near = score_near_avx2,
+    .find_classes = find_classes_avx2,
+    .deviations = deviations,
+    .correlate = correlate_avx2,
+    .add_weighted = add_weighted,
+    .snap_to_grid = snap_to_grid,
+    .find_bins = find_bins_avx2,
+    .price_bins = price_bins,
     .find_distances = find_distances,
     .tans_encode = tans_encode,
     .tans_decode = tans_decode,
     .put_offsets = put_offsets,
+    .count_lengths = count_lengths,
+    .put_golombs = put_golombs,
     .get_golombs = get_golombs,
     .add_offsets = add_offsets,
 };

@@ -130,23 +130,63 @@ static inline void tans_decode(struct prof_reader *reader, const struct prof_tan
 }
 
 /* A bin starts at a multiple of its size from the centre, so an offset is just the low bits. */
+static inline void put_offset(struct prof_writer *writer, uint64_t distance, unsigned width)
+{
+    prof_put(writer, prof_low_bits(distance, width), width);
+}
+
 static inline void put_offsets(struct prof_writer *writer, const struct prof_tans_encoder *encoder,
                                const uint16_t *symbols, const uint64_t *values, uint64_t centre,
                                size_t count)
 {
-    const struct prof_tans_symbol *const table = encoder->symbols;
+    const uint8_t *const widths = encoder->widths;
     struct prof_writer local = *writer;
-    for (size_t i = 0; i < count; i++) {
-        unsigned width = table[symbols[i]].width;
-        uint64_t bits = prof_low_bits(values[i] - centre, width);
-        /* Two at once halve the stores, which each wait for the one before. */
-        if (i + 1 < count && width + table[symbols[i + 1]].width <= PROF_WORD_BITS) {
-            const unsigned next_width = table[symbols[++i]].width;
-            bits |= prof_low_bits(values[i] - centre, next_width) << width;
-            width += next_width;
+    size_t i = 0;
+    /* Several at once spare stores, which each wait for the one before. */
+    for (; i + 4 <= count; i += 4) {
+        const unsigned a = widths[symbols[i]], b = widths[symbols[i + 1]];
+        const unsigned c = widths[symbols[i + 2]], d = widths[symbols[i + 3]];
+        if (PROF_MAX(a + b, c + d) > PROF_WORD_BITS) {
+            for (size_t j = i; j < i + 4; j++)
+                put_offset(&local, values[j] - centre, widths[symbols[j]]);
+            continue;
         }
-        prof_put(&local, bits, width);
+        const uint64_t low =
+            prof_low_bits(values[i] - centre, a) | prof_low_bits(values[i + 1] - centre, b) << a;
+        const uint64_t high = prof_low_bits(values[i + 2] - centre, c) |
+                              prof_low_bits(values[i + 3] - centre, d) << c;
+        if (a + b + c + d <= PROF_WORD_BITS) {
+            prof_put_word(&local, low | high << (a + b), a + b + c + d);
+        } else {
+            prof_put_word(&local, low, a + b);
+            prof_put_word(&local, high, c + d);
+        }
     }
+    for (; i < count; i++)
+        put_offset(&local, values[i] - centre, widths[symbols[i]]);
+    *writer = local;
+}
+
+static inline size_t count_lengths(uint32_t *restrict counts, const uint64_t *values, size_t count,
+                                   uint64_t base, bool two_sided)
+{
+    size_t sum = 0;
+    for (size_t i = 0; i < count; i++) {
+        const unsigned length =
+            two_sided ? prof_signed_length(values[i] - base) : prof_bit_length(values[i] - base);
+        counts[length]++;
+        sum += length;
+    }
+    return sum;
+}
+
+static inline void put_golombs(struct prof_writer *writer, const uint64_t *values, size_t count,
+                               uint64_t base, bool two_sided, unsigned order)
+{
+    struct prof_writer local = *writer;
+    for (size_t i = 0; i < count; i++)
+        prof_put_golomb(&local, two_sided ? prof_fold_sign(values[i] - base) : values[i] - base,
+                        order);
     *writer = local;
 }
 
@@ -173,11 +213,26 @@ static inline void get_golombs(struct prof_reader *reader, uint64_t *values, siz
     }
 }
 
-static inline void add_offsets(struct prof_reader *reader, const uint8_t *widths, uint64_t *values,
-                               size_t count)
+static inline void add_offsets(struct prof_reader *reader, const uint8_t *restrict widths,
+                               uint64_t *restrict values, size_t count)
 {
     struct prof_reader local = *reader;
-    for (size_t i = 0; i < count; i++)
+    size_t i = 0;
+    for (; i + 4 <= count; i += 4) {
+        const unsigned a = widths[i], b = widths[i + 1], c = widths[i + 2], d = widths[i + 3];
+        if (a + b + c + d > PROF_WORD_BITS) {
+            for (size_t j = i; j < i + 4; j++)
+                values[j] += prof_get(&local, widths[j]);
+            continue;
+        }
+        const uint64_t word = prof_peek(&local);
+        values[i] += prof_low_bits(word, a);
+        values[i + 1] += prof_low_bits(word >> a, b);
+        values[i + 2] += prof_low_bits(word >> (a + b), c);
+        values[i + 3] += prof_low_bits(word >> (a + b + c), d);
+        local.position += a + b + c + d;
+    }
+    for (; i < count; i++)
         values[i] += prof_get(&local, widths[i]);
     *reader = local;
 }

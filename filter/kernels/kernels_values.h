@@ -8,6 +8,7 @@
 #include "filter/column/floats.h"
 #include "filter/entropy/bins.h"
 #include "filter/kernels/kernels.h"
+#include "filter/sequence/estimate.h"
 
 static inline void rows_to_lanes(const uint8_t *rows, size_t row_size, size_t count,
                                  uint64_t *const lanes[PROF_LANE_GROUP])
@@ -70,6 +71,60 @@ static inline size_t find_other_than(const uint64_t *values, uint64_t common, si
                                      uint32_t *positions)
 {
     return list_unequal(values, &common, 0, 0, count, positions);
+}
+
+static inline size_t mark_unequal(const uint64_t *a, const uint64_t *b, size_t count,
+                                  uint64_t *marks)
+{
+    size_t found = 0;
+    for (size_t start = 0; start < count; start += 64) {
+        uint64_t word = 0;
+        for (size_t i = PROF_MIN(count, start + 64); i-- > start;)
+            word = 2 * word + (a[i] != b[i]);
+        marks[start / 64] = word;
+        found += prof_count_ones(word);
+    }
+    return found;
+}
+
+/* The place of the 1 that has `earlier` others below it. */
+static inline unsigned place_of_one(uint64_t word, unsigned earlier)
+{
+    if (earlier == 0 || word == UINT64_MAX)
+        return earlier + (unsigned)__builtin_ctzll(word);
+    unsigned place = 0;
+    for (unsigned half = 32; half > 0; half /= 2)
+        place += prof_count_ones(prof_low_bits(word, place + half)) <= earlier ? half : 0;
+    return place;
+}
+
+static inline void spread_over_marks(uint32_t *positions, size_t count, const uint64_t *marks,
+                                     size_t total)
+{
+    /* In 256ths, to spare a division for each. */
+    const size_t stride = count ? (total << 8) / count : 0;
+    for (size_t i = 0, word = 0, passed = 0; i < count; i++) {
+        const size_t wanted = (i * stride + stride / 2) >> 8;
+        for (; passed + prof_count_ones(marks[word]) <= wanted; word++)
+            passed += prof_count_ones(marks[word]);
+        positions[i] =
+            (uint32_t)(64 * word + place_of_one(marks[word], (unsigned)(wanted - passed)));
+    }
+}
+
+static inline size_t count_equal(const uint64_t *values, uint64_t wanted, size_t count)
+{
+    size_t found = 0;
+    for (size_t i = 0; i < count; i++)
+        found += values[i] == wanted;
+    return found;
+}
+
+static inline size_t find_last(const uint64_t *values, uint64_t wanted, size_t count)
+{
+    while (count > 0 && values[count - 1] != wanted)
+        count--;
+    return count;
 }
 
 static inline void fill(uint64_t *out, uint64_t value, size_t count)
@@ -206,19 +261,115 @@ static inline void steady_rates(uint64_t *out, const uint64_t *amounts, uint64_t
     }
 }
 
-static inline void score_near(uint64_t *restrict scores, const uint64_t *values, size_t count,
-                              uint64_t centre, uint64_t reach)
+/* From score `start` on. */
+static inline void score_from(uint8_t *restrict scores, size_t start, size_t count,
+                              const uint64_t *const *windows, const uint64_t *centres,
+                              const uint64_t *reaches, size_t window_count)
+{
+    memset(scores + start, 0, count - start);
+    for (size_t w = 0; w < window_count; w++)
+        for (size_t i = start; i < count; i++)
+            scores[i] = (uint8_t)(scores[i] +
+                                  (windows[w][i] - (centres[w] - reaches[w]) <= 2 * reaches[w]));
+}
+
+static inline void score_near(uint8_t *scores, size_t count, const uint64_t *const *windows,
+                              const uint64_t *centres, const uint64_t *reaches, size_t window_count)
+{
+    score_from(scores, 0, count, windows, centres, reaches, window_count);
+}
+
+static inline void find_classes(uint8_t *restrict out, const uint64_t *values, size_t count,
+                                const uint64_t *thresholds, size_t threshold_count)
+{
+    for (size_t i = 0; i < count; i++) {
+        out[i] = 0;
+        for (size_t j = 0; j < threshold_count; j++)
+            out[i] = (uint8_t)(out[i] + ((int64_t)values[i] >= (int64_t)thresholds[j]));
+    }
+}
+
+static inline void deviations(double *restrict out, const uint64_t *values, size_t count,
+                              uint64_t centre, int64_t limit)
+{
+    for (size_t i = 0; i < count; i++) {
+        const int64_t distance = (int64_t)(values[i] - centre), capped = PROF_MIN(distance, limit);
+        out[i] = prof_real((uint64_t)PROF_MAX(capped, -limit));
+    }
+}
+
+static inline void correlate(double *restrict sums, const double *in, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        scores[i] += values[i] - (centre - reach) <= 2 * reach;
+        for (size_t lag = 0; lag < PROF_LAGGED_SUMS; lag++)
+            sums[lag] += in[i] * in[i + 1 + lag];
+}
+
+static inline void add_weighted(double *restrict sums, const double *in, size_t count,
+                                double weight)
+{
+    for (size_t i = 0; i < count; i++)
+        sums[i] += weight * in[i];
+}
+
+static inline double grid_point(double value, double step, bool narrow)
+{
+    const double point = prof_real(prof_nearest(value / step)) * step;
+    return narrow ? (double)(float)point : point;
+}
+
+static inline void snap_to_grid(uint64_t *out, const uint64_t *patterns, size_t count, bool narrow,
+                                double step, double bound)
+{
+    for (size_t i = 0; i < count; i++) {
+        const double value = prof_value(patterns[i], narrow);
+        const double point = grid_point(value, step, narrow);
+        /* Strictly less, since the subtraction may round down to the bound. NaN fails it too. */
+        const bool allowed = (fabs(point - value) < bound) & (value != 0) &
+                             (prof_bits_of(grid_point(point, step, narrow)) == prof_bits_of(point));
+        out[i] = allowed ? prof_pattern(point, narrow) : patterns[i];
+    }
 }
 
 static inline void find_bins(uint16_t *out, const uint64_t *values, size_t count, uint64_t centre,
-                             unsigned precision, int first_bin)
+                             struct prof_binning binning, int first_bin)
 {
-    const struct prof_binning binning = {precision, 0};
     for (size_t i = 0; i < count; i++)
         out[i] = (uint16_t)(prof_bin_of(values[i] - centre, binning) - first_bin);
+}
+
+/* Vectors count no bits, but convert to floats. `value` is from 0 to 2^24. */
+static inline int length_by_float(int value)
+{
+    const float real = (float)value;
+    int32_t bits;
+    memcpy(&bits, &real, sizeof bits);
+    return PROF_MAX((bits >> 23) - 126, 0);
+}
+
+static inline int golomb_bits(int value, int order)
+{
+    const int twice = 2 * length_by_float(value);
+    return PROF_MAX(twice, 2 * order + 1) - order;
+}
+
+/* This follows the writing of levels in bins.c. Before the first bin stands one with a count of 0.
+ */
+static inline void price_bins(double *restrict bits, const int *bins, const int *counts,
+                              size_t count, struct prof_binning binning)
+{
+    for (size_t i = 0; i < count; i++) {
+        const int level = (int)prof_tans_level((uint32_t)counts[i + 1]);
+        const int previous = (int)prof_tans_level((uint32_t)counts[i]);
+        const int empty = bins[i + 1] - bins[i] - 1, step = (empty ? 0 : level) - previous;
+        const int gap_bits = golomb_bits(PROF_MAX(empty - 1, 0), 0) + golomb_bits(level - 1, 0);
+        const int table_bits =
+            golomb_bits(2 * step ^ step >> 31, length_by_float(previous + 1) * 3 >> 2) +
+            (empty ? gap_bits : 0);
+        const double real = counts[i + 1];
+        bits[i] = table_bits + counts[i + 1] * (int)prof_bin_width(bins[i + 1], binning) -
+                  real * prof_log2(real);
+    }
 }
 
 static inline void find_distances(uint16_t *out, const uint64_t *values, size_t count,

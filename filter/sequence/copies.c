@@ -9,6 +9,7 @@
 /* How many earlier places with the same hash are tried. */
 #define MAX_TRIES 8U
 #define PROBES 6U
+#define MAX_PROBE_TRIES 32U
 
 size_t prof_copies_space(void)
 {
@@ -23,18 +24,18 @@ static size_t match_length(const uint64_t *values, size_t count, size_t at, size
     return end - at;
 }
 
-bool prof_stretches_recur(const uint64_t *values, size_t count)
+bool prof_stretches_recur(const struct prof_kernels *kernels, const uint64_t *values, size_t count)
 {
     unsigned misses = 0;
     for (size_t probe = 0; probe < PROBES && misses <= PROBES / 3; probe++) {
         const size_t at = count / 2 + probe * (count / 2 / PROBES),
                      end = PROF_MIN(at + 2 * HASHED, count);
-        size_t distance = 1;
-        while (distance <= at && (values[at - distance] != values[at] ||
-                                  match_length(values, end, at, distance) < end - at))
-            distance++;
+        size_t after = kernels->find_last(values, values[at], at);
+        for (unsigned tries = 1;
+             after > 0 && match_length(values, end, at, at + 1 - after) < end - at; tries++)
+            after = tries < MAX_PROBE_TRIES ? kernels->find_last(values, values[at], after - 1) : 0;
         /* Equal neighbours are a case for runs. */
-        misses += distance == 1 || distance > at;
+        misses += after == at || after == 0;
     }
     return misses <= PROBES / 3;
 }

@@ -6,6 +6,7 @@
 #ifndef FILTER_SEQUENCE_COPIES_H
 #define FILTER_SEQUENCE_COPIES_H
 
+#include "filter/kernels/kernels.h"
 #include "filter/workspace.h"
 
 #define PROF_MIN_COPY 2U
@@ -20,12 +21,12 @@ struct prof_copies {
     uint64_t *literals;
 };
 
-/* What the search takes besides the result, which is less than three arrays of `count`. */
+/* What the search takes besides the result, which is two arrays of `count`. */
 size_t prof_copies_space(void);
 
 /* Whether a few stretches, picked evenly, mostly came before. That is much cheaper than the search.
  */
-bool prof_stretches_recur(const uint64_t *values, size_t count);
+bool prof_stretches_recur(const struct prof_kernels *kernels, const uint64_t *values, size_t count);
 
 /* The result stays in the work space. */
 struct prof_copies prof_find_copies(struct prof_codec *codec, const uint64_t *values, size_t count);

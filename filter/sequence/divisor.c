@@ -4,6 +4,8 @@
 
 /* How many triples of the sample may propose an odd divisor. */
 #define PROPOSALS 4U
+/* A divisor that so many values share is likely to hold, and worth a test without division. */
+#define SETTLING_VALUES 4U
 
 uint64_t prof_greatest_common_divisor(uint64_t a, uint64_t b)
 {
@@ -15,13 +17,41 @@ uint64_t prof_greatest_common_divisor(uint64_t a, uint64_t b)
     return a;
 }
 
+/* Multiplying by an odd number's inverse maps its multiples, and only those, to small numbers. */
+struct multiple_test {
+    uint64_t inverse;
+    uint64_t most;
+    uint64_t low_bits; /* Those that the divisor's twos clear. */
+};
+
+static struct multiple_test test_for(uint64_t divisor)
+{
+    const uint64_t odd = divisor >> __builtin_ctzll(divisor);
+    /* Newton's method doubles the three bits that are right from the start. */
+    uint64_t inverse = odd;
+    for (int round = 0; round < 5; round++)
+        inverse *= 2 - odd * inverse;
+    return (struct multiple_test){inverse, UINT64_MAX / odd, (divisor - 1) & ~divisor};
+}
+
+static bool is_multiple(struct multiple_test test, uint64_t value)
+{
+    return (value * test.inverse <= test.most) & !(value & test.low_bits);
+}
+
 uint64_t prof_common_divisor(const uint64_t *values, size_t count, const struct prof_survey *survey)
 {
     const unsigned twos = (unsigned)__builtin_ctzll(survey->varying_bits);
     uint64_t odd = (uint64_t)survey->max - (uint64_t)survey->min;
     odd >>= __builtin_ctzll(odd);
-    for (size_t i = 0; i < count && odd > 1; i++)
+    for (size_t i = 0; i < count && odd > 1; i++) {
         odd = prof_greatest_common_divisor(odd, (values[i] - (uint64_t)survey->min) % odd);
+        if (odd == 1 || i < SETTLING_VALUES)
+            continue;
+        const struct multiple_test test = test_for(odd);
+        while (i + 1 < count && is_multiple(test, values[i + 1] - (uint64_t)survey->min))
+            i++;
+    }
     return odd << twos <= INT64_MAX ? odd << twos : 1;
 }
 
@@ -41,9 +71,10 @@ static void consider(struct candidate *best, uint64_t divisor, size_t multiples,
 
 static size_t count_multiples(const uint64_t *sample, size_t sample_size, uint64_t divisor)
 {
+    const struct multiple_test test = test_for(divisor);
     size_t multiples = 0;
     for (size_t i = 0; i < sample_size; i++)
-        multiples += sample[i] != 0 && prof_magnitude(sample[i]) % divisor == 0;
+        multiples += (sample[i] != 0) & is_multiple(test, prof_magnitude(sample[i]));
     return multiples;
 }
 
@@ -51,13 +82,10 @@ uint64_t prof_likely_divisor(const uint64_t *sample, size_t sample_size, uint64_
 {
     /* Zero is a multiple of everything, and cheap without a divisor. */
     uint32_t by_twos[64] = {0};
-    size_t count = 0, tens = 0;
+    size_t count = 0, tens = most < 10 ? 0 : count_multiples(sample, sample_size, 10);
     for (size_t i = 0; i < sample_size; i++) {
-        if (sample[i]) {
-            by_twos[__builtin_ctzll(sample[i])]++;
-            tens += prof_magnitude(sample[i]) % 10 == 0;
-            count++;
-        }
+        by_twos[__builtin_ctzll(sample[i] | UINT64_C(1) << 63)]++;
+        count += sample[i] != 0;
     }
     struct candidate best = {1, 0.3 * (double)count};
     size_t multiples = count - by_twos[0];
@@ -71,7 +99,7 @@ uint64_t prof_likely_divisor(const uint64_t *sample, size_t sample_size, uint64_
         consider(&best, power, tens, count);
         tens = count_multiples(sample, sample_size, power * 10);
     }
-    for (size_t i = 0; i < PROPOSALS && sample_size >= 64; i++) {
+    for (size_t i = 0; i < PROPOSALS && sample_size >= 64 && most >= 3; i++) {
         const uint64_t *const triple = sample + i * (sample_size / PROPOSALS);
         const uint64_t divisor = prof_greatest_common_divisor(
             prof_greatest_common_divisor(prof_magnitude(triple[0]), prof_magnitude(triple[1])),

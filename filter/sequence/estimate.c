@@ -1,7 +1,10 @@
 #include "filter/sequence/estimate.h"
 
+#include "filter/kernels/kernels.h"
+
 /* So many counts cannot overflow a double. */
 #define FACTORS 96U
+#define MIDDLE_BIN 128
 
 static int64_t median_of_three(int64_t a, int64_t b, int64_t c)
 {
@@ -25,27 +28,35 @@ uint64_t prof_rough_median(const uint64_t *values, size_t count)
     return (uint64_t)picks[0];
 }
 
-double prof_estimate_bits(const uint64_t *sample, size_t sample_size, size_t count)
+double prof_estimate_bits(const struct prof_codec *codec, const uint64_t *sample,
+                          size_t sample_size, size_t count)
 {
     if (sample_size == 0)
         return 0;
     /* The bins are those of bins.h, with a precision of 1 and no shift. */
     const uint64_t centre = prof_rough_median(sample, sample_size);
-    uint16_t counts[256] = {0};
-    uint8_t bins[PROF_MAX_SAMPLE];
-    size_t used_count = 0, offset_bits = 0;
+    uint16_t counts[2 * MIDDLE_BIN] = {0}, bins[PROF_MAX_SAMPLE], used_count = 0, offset_bits = 0;
+    codec->kernels->find_bins(bins, sample, sample_size, centre, (struct prof_binning){1, 0},
+                              -MIDDLE_BIN);
+    for (size_t i = 0; i < sample_size; i++)
+        counts[bins[i]]++;
     for (size_t i = 0; i < sample_size; i++) {
-        const uint64_t distance = sample[i] - centre, sign = prof_sign_mask(distance);
-        const unsigned width = (63U ^ (unsigned)__builtin_clzll((distance ^ sign) | 2)) - 1;
-        bins[i] = (uint8_t)((2 * width + ((distance ^ sign) >> width)) ^ sign);
-        used_count += counts[bins[i]]++ == 0;
-        offset_bits += width;
+        const int16_t up = (int16_t)(bins[i] - MIDDLE_BIN), down = (int16_t)~up;
+        const int16_t octave = (int16_t)(PROF_MAX(up, down) >> 1);
+        offset_bits = (uint16_t)(offset_bits + PROF_MAX(octave, 1) - 1);
     }
+    for (size_t bin = 0; bin < 2 * MIDDLE_BIN; bin++)
+        used_count = (uint16_t)(used_count + (counts[bin] != 0));
     /* One logarithm of a product takes the place of one for each bin. */
-    double bits = prof_entropy_term(sample_size) + (double)offset_bits;
+    double bits = prof_entropy_term(sample_size) + offset_bits;
     for (size_t start = 0; start < sample_size; start += FACTORS) {
+        const size_t end = PROF_MIN(start + FACTORS, sample_size);
         double product = 1;
-        for (size_t i = start; i < PROF_MIN(start + FACTORS, sample_size); i++)
+        size_t i = start;
+        for (; i + 4 <= end; i += 4)
+            product *= (double)((int64_t)counts[bins[i]] * counts[bins[i + 1]] *
+                                counts[bins[i + 2]] * counts[bins[i + 3]]);
+        for (; i < end; i++)
             product *= counts[bins[i]];
         bits -= prof_log2(product);
     }

@@ -3,6 +3,7 @@
 #define FILTER_SEQUENCE_ESTIMATE_H
 
 #include "filter/column/floats.h"
+#include "filter/workspace.h"
 
 #define PROF_MAX_SAMPLE 1024U
 /* A sample fits its own histogram too well, by 1 / (2 ln 2) bits a bin (Miller and Madow). */
@@ -13,7 +14,7 @@ static inline double prof_log2(double value)
 {
     const uint64_t bits = prof_bits_of(value);
     const double fraction = prof_double_of(prof_low_bits(bits, 52) | prof_bits_of(1.0)) - 1;
-    return (int)(bits >> 52) - 1023 + fraction +
+    return prof_double_of(bits >> 52 | prof_bits_of(0x1p52)) - (0x1p52 + 1023) + fraction +
            fraction * (1 - fraction) * (0.4229 - 0.1564 * fraction);
 }
 
@@ -51,7 +52,8 @@ static inline double prof_dot(const double *a, const double *b, size_t count)
 uint64_t prof_rough_median(const uint64_t *values, size_t count);
 
 /* The bits that `count` values like the sample's take when coded one by one, table included. */
-double prof_estimate_bits(const uint64_t *sample, size_t sample_size, size_t count);
+double prof_estimate_bits(const struct prof_codec *codec, const uint64_t *sample,
+                          size_t sample_size, size_t count);
 
 /* In signed order. The C library's qsort calls malloc. */
 void prof_sort(uint64_t *values, size_t count);

@@ -7,8 +7,10 @@
 
 #define MIN_SAMPLE 96U
 #define SAMPLE_ARRAYS 6U
+#define GLANCE 27U
 /* With fewer than one change or exception in this many values, listing them is best and fastest. */
 #define RARE 4U
+#define RARE_IF_FAST 3U
 /* At up to this many bits a value, each gets a bin of its own, and no node can do better. */
 #define NARROW_BITS 3.0
 /* From this many on, bins hide which values recur. */
@@ -16,7 +18,11 @@
 /* Each class needs enough values to pay for its own tables, and for slower decoding. */
 #define VALUES_PER_CLASS 4096U
 #define MIN_CLASSES 4U
-#define MIN_CLASS_GAIN 0.02 /* Bits a value. */
+/* In bits a value: what classes must promise, what spares them a trial, and how far that may err.
+ */
+#define MIN_CLASS_GAIN 0.02
+#define SURE_CLASS_GAIN 0.15
+#define CLASS_DOUBT 0.3
 /* Repeats, or one value, must make up one in this many to be worth a node of their own. */
 #define MIN_REPEAT_SHARE 16U
 #define MIN_COMMON_SHARE 8U
@@ -44,7 +50,7 @@ struct planner {
 
 static size_t sample_size_for(size_t count)
 {
-    const size_t size = PROF_MAX(count / 32, PROF_MIN(count, MIN_SAMPLE));
+    const size_t size = PROF_MAX(count / 32U, PROF_MIN(count, MIN_SAMPLE));
     return PROF_MIN(size, PROF_MAX_SAMPLE);
 }
 
@@ -93,18 +99,20 @@ static void take_sample(struct planner *planner)
 }
 
 /* Overwrites `before`. */
-static double estimate_steps(const uint64_t *now, uint64_t *before, size_t size, size_t count)
+static double estimate_steps(const struct planner *planner, const uint64_t *now, uint64_t *before,
+                             size_t size, size_t count)
 {
     for (size_t i = 0; i < size; i++)
         before[i] = now[i] - before[i];
-    return prof_estimate_bits(before, size, count);
+    return prof_estimate_bits(planner->codec, before, size, count);
 }
 
 /* The smaller of the estimates for the values and for their steps. Overwrites `before`. */
-static double estimate_either(const uint64_t *now, uint64_t *before, size_t size, size_t count)
+static double estimate_either(const struct planner *planner, const uint64_t *now, uint64_t *before,
+                              size_t size, size_t count)
 {
-    const double direct = prof_estimate_bits(now, size, count);
-    const double steps = estimate_steps(now, before, size, count) + CHILD_BITS;
+    const double direct = prof_estimate_bits(planner->codec, now, size, count);
+    const double steps = estimate_steps(planner, now, before, size, count) + CHILD_BITS;
     return PROF_MIN(direct, steps);
 }
 
@@ -112,24 +120,27 @@ static double estimate_either(const uint64_t *now, uint64_t *before, size_t size
 static uint64_t common_value(const struct planner *planner, size_t *matches)
 {
     const uint64_t median = prof_rough_median(planner->now, planner->sample_size);
-    size_t medians = 0, zeros = 0;
-    for (size_t i = 0; i < planner->sample_size; i++) {
-        medians += planner->now[i] == median;
-        zeros += planner->now[i] == 0;
-    }
+    const struct prof_kernels *const kernels = planner->codec->kernels;
+    const size_t medians = kernels->count_equal(planner->now, median, planner->sample_size);
+    const size_t zeros = kernels->count_equal(planner->now, 0, planner->sample_size);
     *matches = PROF_MAX(medians, zeros);
     return medians > zeros ? median : 0;
 }
 
-static size_t count_exceptions(const struct prof_sequence *sequence, uint64_t common)
+static size_t count_exceptions(struct prof_codec *codec, const struct prof_sequence *sequence,
+                               uint64_t common)
 {
-    size_t exceptions = 0, start = 0;
-    for (size_t i = 0; i < sequence->changes.count; i++) {
-        const size_t end = sequence->changes.positions[i] + (size_t)1;
-        exceptions += (end - start) * (sequence->values[start] != common);
-        start = end;
-    }
-    return exceptions + (sequence->count - start) * (sequence->values[start] != common);
+    if (sequence->changes.count > sequence->count / 32)
+        return sequence->count -
+               codec->kernels->count_equal(sequence->values, common, sequence->count);
+    const size_t used = codec->used;
+    uint32_t *const ends = prof_list_changes(codec, sequence->changes);
+    ends[sequence->changes.count] = (uint32_t)sequence->count - 1;
+    size_t exceptions = 0;
+    for (size_t i = 0, start = 0; i <= sequence->changes.count; start = ends[i++] + (size_t)1)
+        exceptions += (ends[i] + 1 - start) * (sequence->values[start] != common);
+    codec->used = used;
+    return exceptions;
 }
 
 /* Settles a sequence with few changes, where a sample would show next to nothing. */
@@ -138,11 +149,12 @@ static bool plan_for_rare_changes(struct planner *planner)
     const struct prof_sequence *const sequence = planner->sequence;
     const size_t changes = sequence->changes.count;
     /* An array's other dimensions may explain even rare changes. */
-    const size_t few = sequence->count / (sequence->lags.lags[0] ? RARE * RARE : RARE);
+    const size_t rare = planner->codec->is_fast ? RARE_IF_FAST : RARE;
+    const size_t few = sequence->count / (sequence->lags.lags[0] ? rare * rare : rare);
     if (changes > 2 * few)
         return false;
     const uint64_t common = prof_rough_median(sequence->values, sequence->count);
-    if (count_exceptions(sequence, common) <= PROF_MIN(few, changes))
+    if (count_exceptions(planner->codec, sequence, common) <= PROF_MIN(few, changes))
         propose(planner, PROF_NODE_SPARSE, common, 0);
     else if (changes <= few)
         propose(planner, PROF_NODE_RUNS, 0, 0);
@@ -154,10 +166,11 @@ static void consider_steps(struct planner *planner)
     const struct prof_sequence *const sequence = planner->sequence;
     uint64_t *const now = planner->spare[0], *const before = planner->spare[1];
     memcpy(before, planner->before, planner->sample_size * sizeof *before);
-    propose(planner, PROF_NODE_DELTA, 1,
-            estimate_steps(planner->now, before, planner->sample_size, sequence->count - 1) +
-                prof_node_bits(PROF_NODE_DELTA) + 2 +
-                prof_number_bits(prof_fold_sign(sequence->values[0])));
+    propose(
+        planner, PROF_NODE_DELTA, 1,
+        estimate_steps(planner, planner->now, before, planner->sample_size, sequence->count - 1) +
+            prof_node_bits(PROF_NODE_DELTA) + 2 +
+            prof_number_bits(prof_fold_sign(sequence->values[0])));
 
     const double direct_bits = planner->bits;
     for (size_t i = 0; i < PROF_MAX_LAGS; i++) {
@@ -166,7 +179,7 @@ static void consider_steps(struct planner *planner)
             continue;
         const size_t size = sample_pairs(sequence, lag, planner->sample_size, now, before);
         propose(planner, PROF_NODE_DELTA, lag,
-                estimate_steps(now, before, size, sequence->count - lag) + 2 * CHILD_BITS +
+                estimate_steps(planner, now, before, size, sequence->count - lag) + 2 * CHILD_BITS +
                     direct_bits * (double)lag / (double)sequence->count);
     }
 }
@@ -184,7 +197,8 @@ static void consider_runs(struct planner *planner, size_t changes)
     if (size > 0)
         propose(planner, PROF_NODE_RUNS, 0,
                 prof_choice_bits(changes, count - 1) +
-                    prof_estimate_bits(changed, size, changes + 1) + 2 * CHILD_BITS);
+                    prof_estimate_bits(planner->codec, changed, size, changes + 1) +
+                    2 * CHILD_BITS);
 }
 
 /* A value that comes in spells or stands apart from the rest, as zero does when work pauses. */
@@ -205,7 +219,7 @@ static void consider_sparse(struct planner *planner, uint64_t common)
                                  prof_choice_bits(pairs[1][1], pairs[1][0] + pairs[1][1]) + 2;
     propose(planner, PROF_NODE_SPARSE, common,
             position_bits * scale * GAP_OVERHEAD + 2 * CHILD_BITS +
-                estimate_either(now, before, size, (size_t)((double)size * scale)));
+                estimate_either(planner, now, before, size, (size_t)((double)size * scale)));
 }
 
 static void consider_split(struct planner *planner, const struct prof_survey *survey)
@@ -219,8 +233,9 @@ static void consider_split(struct planner *planner, const struct prof_survey *su
     planner->codec->kernels->divide(planner->now, size, divisor, part[0], part[1]);
     planner->codec->kernels->divide(planner->before, size, divisor, part[2], part[3]);
     propose(planner, PROF_NODE_SPLIT, divisor,
-            estimate_either(part[0], part[2], size, count) +
-                prof_estimate_bits(part[1], size, count) + CHILD_BITS + prof_number_bits(divisor));
+            estimate_either(planner, part[0], part[2], size, count) +
+                prof_estimate_bits(planner->codec, part[1], size, count) + CHILD_BITS +
+                prof_number_bits(divisor));
 }
 
 static void consider_dictionary(struct planner *planner, uint64_t common, double bits_per_value)
@@ -241,8 +256,8 @@ static void consider_dictionary(struct planner *planner, uint64_t common, double
         propose(planner, PROF_NODE_DICTIONARY, 0, planner->plan->dictionary.bits + 3 * CHILD_BITS);
 }
 
-/* Cuts the sample into classes of equal size, and keeps them if one class predicts the next. */
-static bool find_classes(struct planner *planner)
+/* Cuts the sample into classes of equal size. Returns the bits that each says of the next value. */
+static double find_classes(struct planner *planner)
 {
     struct prof_plan *const plan = planner->plan;
     const size_t size = planner->sample_size;
@@ -260,9 +275,11 @@ static bool find_classes(struct planner *planner)
 
     uint16_t joint[PROF_MAX_CLASSES][PROF_MAX_CLASSES] = {{0}};
     uint16_t firsts[PROF_MAX_CLASSES] = {0}, seconds[PROF_MAX_CLASSES] = {0};
+    uint8_t before[PROF_MAX_SAMPLE], now[PROF_MAX_SAMPLE];
+    planner->codec->kernels->find_classes(before, planner->before, size, plan->thresholds, count);
+    planner->codec->kernels->find_classes(now, planner->now, size, plan->thresholds, count);
     for (size_t i = 0; i < size; i++) {
-        const size_t first = prof_class_of(planner->before[i], plan->thresholds, count);
-        const size_t second = prof_class_of(planner->now[i], plan->thresholds, count);
+        const size_t first = before[i], second = now[i];
         joint[first][second]++;
         firsts[first]++;
         seconds[second]++;
@@ -274,7 +291,32 @@ static bool find_classes(struct planner *planner)
             shared_bits += prof_entropy_term(joint[i][j]);
     }
     plan->threshold_count = count;
-    return shared_bits > MIN_CLASS_GAIN * (double)size;
+    return shared_bits / (double)size;
+}
+
+static void consider_classes(struct planner *planner, double direct_bits)
+{
+    const double gain = find_classes(planner), count = (double)planner->sequence->count;
+    const double bits = direct_bits - gain * count;
+    if (gain <= MIN_CLASS_GAIN)
+        return;
+    if (planner->plan->node == PROF_NODE_BINS && gain > SURE_CLASS_GAIN)
+        propose(planner, PROF_NODE_CLASSES, 0, bits);
+    else if (bits < planner->bits + CLASS_DOUBT * count)
+        planner->plan->rivals |= PROF_NODE_SET(PROF_NODE_CLASSES);
+}
+
+static void consider_taps(struct planner *planner)
+{
+    const struct prof_sequence *const sequence = planner->sequence;
+    const size_t size = planner->sample_size, pairs = sequence->count - 1;
+    uint64_t *const left = planner->spare[0];
+    for (size_t i = 0; i < size; i++)
+        left[i] = prof_left_by_taps(&planner->plan->taps, sequence->values,
+                                    1 + (size == pairs ? i : prof_sample_position(i, pairs)));
+    propose(planner, PROF_NODE_TAPS, 0,
+            prof_estimate_bits(planner->codec, left, size, sequence->count) + 3 * CHILD_BITS);
+    planner->plan->spurned = PROF_NODE_SET(PROF_NODE_TAPS);
 }
 
 /* Returns whether that settles the plan. */
@@ -292,7 +334,7 @@ static bool consider_phases(struct planner *planner)
     return plan->node == PROF_NODE_PHASES;
 }
 
-static void suggest_rivals(struct planner *planner, bool steps_win_clearly)
+static void suggest_rivals(struct planner *planner, double direct_bits, bool steps_win_clearly)
 {
     struct prof_plan *const plan = planner->plan;
     const uint64_t *const values = planner->sequence->values;
@@ -304,15 +346,15 @@ static void suggest_rivals(struct planner *planner, bool steps_win_clearly)
     /* Classes and taps then get their turn in the child, on the steps. */
     if (steps_win_clearly)
         return;
-    if (allows(planner, PROF_NODE_CLASSES) && count >= MIN_CLASSES * VALUES_PER_CLASS &&
-        find_classes(planner))
-        plan->rivals |= PROF_NODE_SET(PROF_NODE_CLASSES);
-    /* A rounded prediction would blur what the other nodes found, and the few values of a narrow
-     * range. */
+    /* A rounded prediction would blur what other nodes found, and the few values of a narrow range.
+     */
     const bool is_plain = plan->node == PROF_NODE_BINS || plan->node == PROF_NODE_DELTA;
-    if (allows(planner, PROF_NODE_TAPS) && is_plain &&
-        planner->bits > NARROW_BITS * (double)count && prof_fit_taps(values, count, &plan->taps))
-        plan->rivals |= PROF_NODE_SET(PROF_NODE_TAPS);
+    const bool may_predict = is_plain && planner->bits > NARROW_BITS * (double)count;
+    if (allows(planner, PROF_NODE_CLASSES) && count >= MIN_CLASSES * VALUES_PER_CLASS)
+        consider_classes(planner, direct_bits);
+    if (allows(planner, PROF_NODE_TAPS) && may_predict &&
+        prof_fit_taps(planner->codec->kernels, values, count, &plan->taps))
+        consider_taps(planner);
 }
 
 /* The nodes that take apart wide values. */
@@ -331,7 +373,8 @@ static void consider_structure(struct planner *planner, double direct_bits)
         consider_dictionary(planner, common, direct_bits / (double)count);
     /* Values that recur may do so in whole stretches, as when a log repeats its last readings. */
     if (planner->plan->node == PROF_NODE_DICTIONARY && planner->codec->allows_version_2 &&
-        allows(planner, PROF_NODE_COPIES) && prof_stretches_recur(planner->sequence->values, count))
+        allows(planner, PROF_NODE_COPIES) &&
+        prof_stretches_recur(planner->codec->kernels, planner->sequence->values, count))
         planner->plan->rivals |= PROF_NODE_SET(PROF_NODE_COPIES);
 }
 
@@ -341,21 +384,47 @@ static void plan_from_sample(struct planner *planner)
     const size_t count = planner->sequence->count;
     const bool sampled_all = planner->sample_size + 1 == count;
     const double direct_bits = planner->bits =
-        sampled_all ? prof_estimate_bits(planner->sequence->values, count, count)
-                    : prof_estimate_bits(planner->now, planner->sample_size, count);
+        sampled_all ? prof_estimate_bits(planner->codec, planner->sequence->values, count, count)
+                    : prof_estimate_bits(planner->codec, planner->now, planner->sample_size, count);
     consider_steps(planner);
     const bool steps_win_clearly = planner->bits + (double)count < direct_bits;
     if (planner->bits > NARROW_BITS * (double)count && planner->bits > MIN_BITS_FOR_STRUCTURE)
         consider_structure(planner, direct_bits);
     if (planner->bits > MIN_BITS_FOR_RIVALS && count >= MIN_FOR_RIVALS)
-        suggest_rivals(planner, steps_win_clearly);
+        suggest_rivals(planner, direct_bits, steps_win_clearly);
+}
+
+static double mean_length(const uint64_t *now, const uint64_t *before, uint64_t centre, size_t size)
+{
+    unsigned bits = 0;
+    for (size_t i = 0; i < size; i++)
+        bits += prof_signed_length(now[i] - (before ? before[i] : centre));
+    return bits / (double)size;
+}
+
+/* The fast level asks only whether steps are shorter than the values, and of a few of them. */
+static void plan_at_a_glance(struct planner *planner)
+{
+    const struct prof_sequence *const sequence = planner->sequence;
+    uint64_t now[GLANCE], before[GLANCE];
+    size_t size = sample_pairs(sequence, 1, GLANCE, now, before);
+    const uint64_t centre = prof_rough_median(now, size);
+    planner->bits = mean_length(now, NULL, centre, size);
+    for (size_t i = 0; i <= PROF_MAX_LAGS; i++) {
+        const size_t lag = i ? sequence->lags.lags[i - 1] : 1;
+        if (lag == 0 || lag > sequence->count / 2)
+            continue;
+        size = i ? sample_pairs(sequence, lag, GLANCE, now, before) : size;
+        propose(planner, PROF_NODE_DELTA, lag,
+                mean_length(now, before, 0, size) + 0.5 + CHILD_BITS / (double)sequence->count);
+    }
 }
 
 void prof_plan_sequence(struct prof_codec *codec, const struct prof_sequence *sequence,
                         struct prof_plan *plan)
 {
     plan->node = PROF_NODE_BINS;
-    plan->rivals = 0;
+    plan->rivals = plan->spurned = 0;
     struct planner planner = {.codec = codec, .sequence = sequence, .plan = plan, .bits = INFINITY};
     if (plan_for_rare_changes(&planner))
         return;
@@ -369,6 +438,8 @@ void prof_plan_sequence(struct prof_codec *codec, const struct prof_sequence *se
     const double saved_bits = (double)(sequence->changes.count - 1) * prof_log2((double)divisor);
     if (saved_bits > CHILD_BITS / 2 + prof_number_bits(divisor))
         propose(&planner, PROF_NODE_SPLIT, divisor, 0);
+    else if (codec->is_fast)
+        plan_at_a_glance(&planner);
     else
         plan_from_sample(&planner);
 }

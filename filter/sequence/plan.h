@@ -18,7 +18,8 @@ struct prof_plan {
     struct prof_dictionary dictionary;
     struct prof_survey survey; /* Only for PROF_NODE_BINS. */
 
-    unsigned rivals; /* Nodes that may do better still, which only trying them will tell. */
+    unsigned rivals;  /* Nodes that may do better still, which only trying them will tell. */
+    unsigned spurned; /* Nodes that were priced and lost, and would lose in the children too. */
     size_t first_phase;
     struct prof_taps taps;
     size_t threshold_count;

@@ -59,15 +59,17 @@ struct prof_lags {
     uint32_t lags[PROF_MAX_LAGS];
 };
 
-/* The positions whose value differs from the next. Most of a profile's columns have few. */
+/* The positions whose value differs from the next, as bits. Most of a profile's columns have few.
+ */
 struct prof_changes {
     size_t count;
-    const uint32_t *positions;
+    const uint64_t *marks;
 };
 
-/* For one or more values. The positions stay in the work space. */
+/* For one or more values. The marks, and the list of their positions, stay in the work space. */
 struct prof_changes prof_find_changes(struct prof_codec *codec, const uint64_t *values,
                                       size_t count);
+uint32_t *prof_list_changes(struct prof_codec *codec, struct prof_changes changes);
 
 /* Sets of nodes. */
 #define PROF_NODE_SET(node) (1U << (node))

@@ -15,6 +15,7 @@
 /* Below the first count no table pays for itself. From the second on, one always does. */
 #define MIN_FOR_BINS 24U
 #define MAX_FOR_GOLOMB 400U
+#define MIN_FOR_FAST_PLAN 16U
 
 struct encoder {
     struct prof_codec *codec;
@@ -27,9 +28,10 @@ static void encode(struct encoder *encoder, struct prof_sequence sequence);
 
 size_t prof_sequence_encoder_space(size_t count)
 {
-    /* A node holds its plan and at most three arrays while its children are written. */
-    const size_t array = count * sizeof(uint64_t) + PROF_PIECE_OVERHEAD;
-    return PROF_MAX_DEPTH * (prof_plan_space(count) + 3 * array) + 2 * array +
+    /* A node holds its changes, its plan and at most two arrays while its children are written. */
+    const size_t array = count * sizeof(uint64_t) + 2 * PROF_PIECE_OVERHEAD;
+    const size_t changes = count / 8 + sizeof(uint64_t) + PROF_PIECE_OVERHEAD;
+    return PROF_MAX_DEPTH * (changes + prof_plan_space(count) + 2 * array) + 2 * array +
            prof_bins_space(count) + prof_copies_space();
 }
 
@@ -64,8 +66,10 @@ static void encode_delta(struct encoder *encoder, const struct prof_sequence *se
 static void encode_positions(struct encoder *encoder, const uint32_t *positions, size_t count,
                              uint64_t *gaps)
 {
-    for (size_t i = 0; i < count; i++)
-        gaps[i] = i ? positions[i] - positions[i - 1] - 1 : positions[0];
+    if (count > 0)
+        gaps[0] = positions[0];
+    for (size_t i = 1; i < count; i++)
+        gaps[i] = positions[i] - positions[i - 1] - 1;
     prof_put_number(encoder->writer, count);
     encode_list(encoder, gaps, count, 0);
 }
@@ -73,7 +77,7 @@ static void encode_positions(struct encoder *encoder, const uint32_t *positions,
 static void encode_runs(struct encoder *encoder, const struct prof_sequence *sequence)
 {
     const uint64_t *const values = sequence->values;
-    const uint32_t *const ends = sequence->changes.positions;
+    const uint32_t *const ends = prof_list_changes(encoder->codec, sequence->changes);
     const size_t changes = sequence->changes.count;
     uint64_t *const list = prof_take_words(encoder->codec, changes + 1);
     encode_positions(encoder, ends, changes, list);
@@ -136,11 +140,11 @@ static void encode_classes(struct encoder *encoder, const struct prof_sequence *
     const uint64_t *const values = sequence->values;
     uint8_t *const classes = prof_take(encoder->codec, sequence->count);
     size_t sizes[PROF_MAX_CLASSES] = {0};
-    for (size_t i = 0; i < sequence->count; i++) {
-        classes[i] =
-            (uint8_t)prof_class_of(i ? values[i - 1] : 0, plan->thresholds, plan->threshold_count);
+    classes[0] = (uint8_t)prof_class_of(0, plan->thresholds, plan->threshold_count);
+    encoder->codec->kernels->find_classes(classes + 1, values, sequence->count - 1,
+                                          plan->thresholds, plan->threshold_count);
+    for (size_t i = 0; i < sequence->count; i++)
         sizes[classes[i]]++;
-    }
     uint64_t *ends[PROF_MAX_CLASSES] = {prof_take_words(encoder->codec, sequence->count)};
     for (size_t i = 1; i < PROF_MAX_CLASSES; i++)
         ends[i] = ends[i - 1] + sizes[i - 1];
@@ -162,7 +166,7 @@ static void encode_taps(struct encoder *encoder, const struct prof_sequence *seq
                         const struct prof_taps *taps)
 {
     uint64_t *const left = prof_take_words(encoder->codec, sequence->count);
-    prof_subtract_taps(taps, left, sequence->values, sequence->count);
+    prof_subtract_taps(encoder->codec->kernels, taps, left, sequence->values, sequence->count);
     prof_put_taps(encoder->writer, taps);
     encode_like(encoder, sequence, left, sequence->count,
                 PROF_NODE_SET(PROF_NODE_TAPS) | PROF_NODE_SET(PROF_NODE_PHASES));
@@ -228,10 +232,12 @@ static void encode_leaf(struct encoder *encoder, const struct prof_sequence *seq
     if (count <= MAX_FOR_GOLOMB ||
         !prof_bins_encode(encoder->codec, encoder->writer, values, count, survey, INFINITY)) {
         encoder->codec->used = used;
-        const struct prof_golomb_plan golomb = prof_golomb_plan(values, count, survey->min);
-        if (count < MIN_FOR_BINS || !prof_bins_encode(encoder->codec, encoder->writer, values,
-                                                      count, survey, (double)golomb.bits))
-            prof_golomb_encode(encoder->writer, &golomb, values, count);
+        const struct prof_golomb_plan golomb =
+            prof_golomb_plan(encoder->codec, values, count, survey->min);
+        if (count < MIN_FOR_BINS || encoder->codec->is_fast ||
+            !prof_bins_encode(encoder->codec, encoder->writer, values, count, survey,
+                              (double)golomb.bits))
+            prof_golomb_encode(encoder->codec, encoder->writer, &golomb, values, count);
     }
     encoder->codec->used = used;
 }
@@ -241,21 +247,22 @@ static void undo_if_wasteful(struct encoder *encoder, const struct prof_writer *
                              const struct prof_sequence *sequence)
 {
     const uint64_t written = prof_bits_written(encoder->writer) - prof_bits_written(mark);
-    if (sequence->count > 2 * MIN_FOR_BINS || written <= sequence->count)
+    if (encoder->codec->is_fast || sequence->count > 2 * MIN_FOR_BINS || written <= sequence->count)
         return;
     const struct prof_golomb_plan golomb =
-        prof_golomb_plan(sequence->values, sequence->count,
+        prof_golomb_plan(encoder->codec, sequence->values, sequence->count,
                          encoder->codec->kernels->survey(sequence->values, sequence->count).min);
     if (golomb.bits <= written) {
         *encoder->writer = *mark;
-        prof_golomb_encode(encoder->writer, &golomb, sequence->values, sequence->count);
+        prof_golomb_encode(encoder->codec, encoder->writer, &golomb, sequence->values,
+                           sequence->count);
     }
 }
 
 static void encode_varying(struct encoder *encoder, const struct prof_sequence *sequence)
 {
-    if (sequence->count == 2 || encoder->depth + 1 == PROF_MAX_DEPTH ||
-        encoder->spare_nodes < PROF_MAX_CLASSES) {
+    if (sequence->count <= (encoder->codec->is_fast ? MIN_FOR_FAST_PLAN : 2) ||
+        encoder->depth + 1 == PROF_MAX_DEPTH || encoder->spare_nodes < PROF_MAX_CLASSES) {
         const struct prof_survey survey =
             encoder->codec->kernels->survey(sequence->values, sequence->count);
         encode_leaf(encoder, sequence, &survey);
@@ -270,7 +277,7 @@ static void encode_varying(struct encoder *encoder, const struct prof_sequence *
     } else {
         /* What is tried here need not be tried again below, or the trials would multiply. */
         struct prof_sequence rest = *sequence;
-        rest.barred |= plan.rivals & ~PROF_NODE_SET(PROF_NODE_CLASSES);
+        rest.barred |= (plan.rivals | plan.spurned) & ~PROF_NODE_SET(PROF_NODE_CLASSES);
         encode_inner_node(encoder, &rest, &plan, plan.node);
         undo_if_wasteful(encoder, &mark, sequence);
     }
@@ -287,9 +294,18 @@ static void encode_varying(struct encoder *encoder, const struct prof_sequence *
 struct prof_changes prof_find_changes(struct prof_codec *codec, const uint64_t *values,
                                       size_t count)
 {
-    uint32_t *const positions = prof_take_positions(codec, count);
-    return (struct prof_changes){
-        codec->kernels->find_unequal(values, values + 1, count - 1, positions), positions};
+    uint64_t *const marks = prof_take_words(codec, count / 64 + 1);
+    return (struct prof_changes){codec->kernels->mark_unequal(values, values + 1, count - 1, marks),
+                                 marks};
+}
+
+uint32_t *prof_list_changes(struct prof_codec *codec, struct prof_changes changes)
+{
+    uint32_t *const positions = prof_take_positions(codec, changes.count + 1);
+    for (uint32_t found = 0, word = 0; found < changes.count; word++)
+        for (uint64_t marks = changes.marks[word]; marks; marks &= marks - 1)
+            positions[found++] = 64 * word + (uint32_t)__builtin_ctzll(marks);
+    return positions;
 }
 
 static void encode(struct encoder *encoder, struct prof_sequence sequence)
@@ -297,7 +313,7 @@ static void encode(struct encoder *encoder, struct prof_sequence sequence)
     if (sequence.count == 0)
         return;
     const size_t used = encoder->codec->used;
-    if (!sequence.changes.positions && sequence.count > 1)
+    if (!sequence.changes.marks && sequence.count > 1)
         sequence.changes = prof_find_changes(encoder->codec, sequence.values, sequence.count);
     if (sequence.changes.count > 0) {
         encode_varying(encoder, &sequence);

@@ -4,6 +4,9 @@
 
 #define WEIGHT_BITS 6U
 #define MAX_REACH 62U
+/* Eight products of so many bits add up to less than PROF_INTEGER_LIMIT. */
+#define EXACT_PRODUCT_BITS 47U
+#define TILE 256U
 #define SEGMENT 128U
 #define MAX_SEGMENTS 16U
 #define BITS_PER_WEIGHT 8.0
@@ -36,10 +39,41 @@ static inline void apply(struct prof_taps taps, uint64_t *out, const uint64_t *i
     }
 }
 
-void prof_subtract_taps(const struct prof_taps *taps, uint64_t *out, const uint64_t *values,
-                        size_t count)
+void prof_subtract_taps(const struct prof_kernels *kernels, const struct prof_taps *taps,
+                        uint64_t *out, const uint64_t *values, size_t count)
 {
-    apply(*taps, out, values, count, -1);
+    uint64_t weight_bits = 0;
+    for (size_t j = 0; j < taps->count; j++)
+        weight_bits |= prof_magnitude(taps->weights[j]);
+    if (taps->reach + prof_bit_length(weight_bits) > EXACT_PRODUCT_BITS) {
+        apply(*taps, out, values, count, -1);
+        return;
+    }
+    /* Vectors multiply no 64-bit integers, but doubles hold these sums exactly. */
+    const uint64_t centre = taps->centre, lift = UINT64_C(1) << 52;
+    double history[PROF_MAX_TAPS + TILE] = {0}, sums[TILE];
+    for (size_t start = 0; start < count; start += TILE) {
+        const size_t size = PROF_MIN(count - start, TILE);
+        kernels->deviations(history + PROF_MAX_TAPS, values + start, size, centre,
+                            INT64_C(1) << taps->reach);
+        for (size_t i = 0; i < size; i++)
+            sums[i] = PROF_CONVERSION_BIAS + (1U << (WEIGHT_BITS - 1));
+        for (size_t j = 0; j < taps->count; j++)
+            kernels->add_weighted(sums, history + PROF_MAX_TAPS - 1 - j, size,
+                                  prof_real(taps->weights[j]));
+        for (size_t i = 0; i < size; i++)
+            out[start + i] = values[start + i] - centre + (lift >> WEIGHT_BITS) -
+                             ((prof_unbias(sums[i]) + lift) >> WEIGHT_BITS);
+        memmove(history, history + size, PROF_MAX_TAPS * sizeof *history);
+    }
+}
+
+uint64_t prof_left_by_taps(const struct prof_taps *taps, const uint64_t *values, size_t position)
+{
+    uint64_t sum = 1U << (WEIGHT_BITS - 1);
+    for (size_t j = 0; j < PROF_MIN(taps->count, position); j++)
+        sum += taps->weights[j] * (uint64_t)deviation(taps, values[position - 1 - j]);
+    return values[position] - taps->centre - (uint64_t)((int64_t)sum >> WEIGHT_BITS);
 }
 
 void prof_add_taps(const struct prof_taps *taps, uint64_t *values, size_t count)
@@ -82,8 +116,8 @@ static unsigned find_reach(const uint64_t *values, size_t count, uint64_t centre
 
 /* The sums of products of deviations 0 to PROF_MAX_TAPS apart. Returns how many values they cover.
  */
-static size_t correlate(const struct prof_taps *taps, const uint64_t *values, size_t count,
-                        double *sums)
+static size_t correlate(const struct prof_kernels *kernels, const struct prof_taps *taps,
+                        const uint64_t *values, size_t count, double *sums)
 {
     const size_t length = count < 4 * SEGMENT ? count : SEGMENT;
     const size_t segments = count == length ? 1 : PROF_MIN(count / 2048 + 3, MAX_SEGMENTS);
@@ -91,25 +125,26 @@ static size_t correlate(const struct prof_taps *taps, const uint64_t *values, si
     for (size_t segment = 0; segment < segments; segment++) {
         const uint64_t *const first =
             values + (count - length) * (2 * segment + 1) / (2 * segments);
-        for (size_t i = 0; i < length + PROF_MAX_TAPS; i++)
-            padded[i] = i < length ? (double)deviation(taps, first[i]) : 0;
-        for (size_t i = 0; i < length; i++) {
-            squares += padded[i] * padded[i];
-            for (size_t lag = 0; lag < PROF_MAX_TAPS; lag++)
-                lagged[lag] += padded[i] * padded[i + 1 + lag];
-        }
+        if (taps->reach <= EXACT_PRODUCT_BITS)
+            kernels->deviations(padded, first, length, taps->centre, INT64_C(1) << taps->reach);
+        for (size_t i = 0; taps->reach > EXACT_PRODUCT_BITS && i < length; i++)
+            padded[i] = (double)deviation(taps, first[i]);
+        memset(padded + length, 0, PROF_MAX_TAPS * sizeof *padded);
+        squares += prof_dot(padded, padded, (length + 3) / 4 * 4);
+        kernels->correlate(lagged, padded, length);
     }
     sums[0] = squares;
     memcpy(sums + 1, lagged, sizeof lagged);
     return segments * length;
 }
 
-bool prof_fit_taps(const uint64_t *values, size_t count, struct prof_taps *taps)
+bool prof_fit_taps(const struct prof_kernels *kernels, const uint64_t *values, size_t count,
+                   struct prof_taps *taps)
 {
     *taps = (struct prof_taps){.centre = prof_rough_median(values, count)};
     taps->reach = find_reach(values, count, taps->centre);
     double sums[PROF_MAX_TAPS + 1], weights[PROF_MAX_TAPS];
-    const size_t covered = correlate(taps, values, count, sums);
+    const size_t covered = correlate(kernels, taps, values, count, sums);
     const double plain_error = PROF_MIN(sums[0], 2 * (sums[0] - sums[1]));
 
     /* Levinson's recursion gives the best weights for each count in turn. */

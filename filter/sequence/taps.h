@@ -7,9 +7,9 @@
 #ifndef FILTER_SEQUENCE_TAPS_H
 #define FILTER_SEQUENCE_TAPS_H
 
-#include "filter/entropy/bits.h"
+#include "filter/kernels/kernels.h"
 
-#define PROF_MAX_TAPS 8U
+#define PROF_MAX_TAPS PROF_LAGGED_SUMS
 
 struct prof_taps {
     unsigned count;
@@ -19,13 +19,16 @@ struct prof_taps {
 };
 
 /* Fails unless the taps promise to beat both the values themselves and their steps. */
-bool prof_fit_taps(const uint64_t *values, size_t count, struct prof_taps *taps);
+bool prof_fit_taps(const struct prof_kernels *kernels, const uint64_t *values, size_t count,
+                   struct prof_taps *taps);
 
 void prof_put_taps(struct prof_writer *writer, const struct prof_taps *taps);
 void prof_get_taps(struct prof_reader *reader, struct prof_taps *taps);
 
-void prof_subtract_taps(const struct prof_taps *taps, uint64_t *out, const uint64_t *values,
-                        size_t count);
+void prof_subtract_taps(const struct prof_kernels *kernels, const struct prof_taps *taps,
+                        uint64_t *out, const uint64_t *values, size_t count);
+/* What that leaves of one value. */
+uint64_t prof_left_by_taps(const struct prof_taps *taps, const uint64_t *values, size_t position);
 void prof_add_taps(const struct prof_taps *taps, uint64_t *values, size_t count);
 
 #endif

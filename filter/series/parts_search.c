@@ -17,8 +17,8 @@
 #define OVERHEAD_BITS 40.0
 
 /* The bits saved by steps within series, over the values or their steps from row to row. */
-static double estimate_saving(const struct prof_series *series, const uint64_t *integers,
-                              unsigned *differences)
+static double estimate_saving(const struct prof_codec *codec, const struct prof_series *series,
+                              const uint64_t *integers, unsigned *differences)
 {
     uint64_t values[SAMPLE_SIZE], row_steps[SAMPLE_SIZE], steps[SAMPLE_SIZE],
         second_steps[SAMPLE_SIZE];
@@ -35,13 +35,13 @@ static double estimate_saving(const struct prof_series *series, const uint64_t *
         second_size += earlier != previous;
     }
     const size_t length = series->length, later = length - series->count;
-    const double plain = fmin(prof_estimate_bits(values, SAMPLE_SIZE, length),
-                              prof_estimate_bits(row_steps, SAMPLE_SIZE, length));
-    const double first = prof_estimate_bits(steps, size, later);
+    const double plain = fmin(prof_estimate_bits(codec, values, SAMPLE_SIZE, length),
+                              prof_estimate_bits(codec, row_steps, SAMPLE_SIZE, length));
+    const double first = prof_estimate_bits(codec, steps, size, later);
     /* A series' first step costs what a step does. */
     const double second = second_size == 0
                               ? first
-                              : prof_estimate_bits(second_steps, second_size, later) *
+                              : prof_estimate_bits(codec, second_steps, second_size, later) *
                                         (double)second_size / (double)size +
                                     first * (double)(size - second_size) / (double)size;
     *differences = second < 0.95 * first ? 2 : 1;
@@ -110,7 +110,8 @@ bool prof_plan_parts(struct prof_codec *codec, const struct prof_series *series,
 {
     unsigned differences;
     *plan = (struct prof_parts_plan){
-        .saved_bits = estimate_saving(series, column->integers, &differences), .by_series = true};
+        .saved_bits = estimate_saving(codec, series, column->integers, &differences),
+        .by_series = true};
     if (plan->saved_bits <= 0)
         return false;
     plan->owners = prof_take_words(codec, series->count);

@@ -1,5 +1,7 @@
 #include "filter/series/series.h"
 
+#include "filter/kernels/kernels.h"
+
 size_t prof_series_space(size_t length)
 {
     return (length + 1) * (sizeof(uint16_t) + 3 * sizeof(uint32_t)) + 4 * PROF_PIECE_OVERHEAD;
@@ -17,22 +19,24 @@ struct prof_series prof_take_series(struct prof_codec *codec, size_t length)
 void prof_index_series(struct prof_series *series)
 {
     /* A counting sort, in which each series' cursor ends up as the next one's start. */
-    uint32_t *const cursors = series->starts + 1;
+    uint32_t *const cursors = series->starts + 1, *const order = series->order;
+    uint32_t *const previous = series->previous;
+    const uint16_t *const labels = series->labels;
+    const uint32_t length = (uint32_t)series->length;
     memset(series->starts, 0, (series->count + 1) * sizeof *series->starts);
-    for (size_t i = 0; i < series->length; i++)
-        cursors[series->labels[i]]++;
+    for (size_t i = 0; i < length; i++)
+        cursors[labels[i]]++;
     for (uint32_t label = 0, start = 0; label < series->count; label++) {
         const uint32_t size = cursors[label];
         cursors[label] = start;
         start += size;
     }
-    for (uint32_t i = 0, seen = 0; i < series->length; i++) {
-        const uint32_t at = cursors[series->labels[i]]++;
-        const bool is_first = series->labels[i] == seen;
-        series->order[at] = i;
-        series->previous[i] = series->order[at - !is_first];
-        seen += is_first;
-    }
+    for (uint32_t i = 0; i < length; i++)
+        order[cursors[labels[i]]++] = i;
+    for (size_t i = 1; i < length; i++)
+        previous[order[i]] = order[i - 1];
+    for (size_t label = 0; label < series->count; label++)
+        previous[order[series->starts[label]]] = order[series->starts[label]];
 }
 
 void prof_labels_encode(struct prof_codec *codec, struct prof_writer *writer,
@@ -103,7 +107,7 @@ void prof_list_places(struct prof_codec *codec, const struct prof_series *series
 
 void prof_gather(const struct prof_part *part, uint64_t *restrict out, const uint64_t *whole)
 {
-    for (size_t i = 0; i < part->length; i++)
+    for (size_t i = 0, length = part->length; i < length; i++)
         out[i] = whole[part->places[i]];
 }
 
@@ -137,6 +141,11 @@ struct ages {
     uint64_t *steps;
 };
 
+static size_t length_of(const struct prof_series *series, size_t label)
+{
+    return series->starts[label + 1] - series->starts[label];
+}
+
 static struct ages take_ages(struct prof_codec *codec, const struct prof_series *series,
                              const struct prof_part *part)
 {
@@ -149,6 +158,8 @@ static struct ages take_ages(struct prof_codec *codec, const struct prof_series 
         if (found.ages[part->labels[i]] < oldest) {
             found.sizes[found.ages[part->labels[i]]++]++;
             young++;
+        } else if (part->by_series) {
+            i += length_of(series, part->labels[i]) - oldest - 1;
         }
     }
     found.sizes[oldest] = part->length - young;
@@ -177,6 +188,26 @@ static void take_differences(struct ages ages, const struct prof_part *part,
     }
 }
 
+/* The same where each series lies in one piece. */
+static void take_differences_by_series(const struct prof_kernels *kernels, struct ages ages,
+                                       const struct prof_series *series,
+                                       const struct prof_part *part, const uint64_t *members)
+{
+    for (size_t start = 0, length; start < part->length; start += length) {
+        length = length_of(series, part->labels[start]);
+        const uint64_t *const in = members + start;
+        *ages.lists[0]++ = in[0];
+        if (part->differences == 1) {
+            kernels->subtract(ages.lists[1], in + 1, in, length - 1);
+            ages.lists[1] += length - 1;
+        } else if (length > 1) {
+            *ages.lists[1]++ = in[1] - in[0];
+            for (size_t i = 2; i < length; i++)
+                *ages.lists[2]++ = in[i] - 2 * in[i - 1] + in[i - 2];
+        }
+    }
+}
+
 static void undo_differences(struct ages ages, const struct prof_part *part, uint64_t *members)
 {
     const unsigned oldest = part->differences;
@@ -202,7 +233,10 @@ void prof_members_encode(struct prof_codec *codec, struct prof_writer *writer,
     }
     const size_t used = codec->used;
     const struct ages ages = take_ages(codec, series, part);
-    take_differences(ages, part, members.values);
+    if (part->by_series)
+        take_differences_by_series(codec->kernels, ages, series, part, members.values);
+    else
+        take_differences(ages, part, members.values);
     for (unsigned age = 0; age <= part->differences; age++)
         prof_sequence_encode(codec, writer,
                              (struct prof_sequence){.values = ages.lists[age],

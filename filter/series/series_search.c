@@ -10,6 +10,7 @@
 /* Each series pays for a first value, so it must have a few more. */
 #define MIN_SERIES_LENGTH 3U
 #define MAX_PERIOD 8192U
+
 /* One anchor counts for at most so many bits, and their sum must be so many times its own noise. */
 #define MOST_BITS 8
 #define SIGNIFICANCE 2.5
@@ -32,6 +33,7 @@ struct search {
     struct prof_codec *codec;
     size_t length;
     uint32_t anchors[ANCHORS];
+    size_t longest_period;
     size_t witness_count;
     struct witness witnesses[MAX_WITNESSES];
 };
@@ -48,6 +50,27 @@ size_t prof_series_search_space(size_t length)
 {
     return (2 * MAX_KEYS + 1) * (length * sizeof(uint64_t) + PROF_PIECE_OVERHEAD) +
            prof_text_space(length, 0);
+}
+
+/* How many columns rise by one step from row to row. None counts beside text, which names series.
+ */
+static size_t count_even_clocks(const struct prof_block *block, size_t length)
+{
+    size_t clocks = 0;
+    for (const struct prof_column *column = block->columns;
+         column < block->columns + block->column_count; column++) {
+        if (prof_is_text(column))
+            return 0;
+        const uint64_t *const values = column->values;
+        const uint64_t step = values[length / 2] - values[length / 2 - 1];
+        unsigned even = 0;
+        for (size_t i = 1; i <= 8 && (int64_t)step > 0; i++) {
+            const size_t row = 1 + prof_sample_position(i, length - 1);
+            even += values[row] - values[row - 1] == step;
+        }
+        clocks += even >= 6 && (int64_t)(values[length - 1] - values[0] - length / 2 * step) > 0;
+    }
+    return clocks;
 }
 
 static void call_witnesses(struct search *search, const struct prof_block *block)
@@ -116,11 +139,14 @@ static double gain_of(const struct search *search, const struct guess *guess,
 }
 
 /* The last row before `row` with the same keys, or `row` itself if none is near. */
-static size_t last_with_keys(const struct guess *guess, size_t row, size_t reach)
+static size_t last_with_keys(const struct prof_kernels *kernels, const struct guess *guess,
+                             size_t row, size_t reach)
 {
-    const uint64_t *const first = guess->keys[0]->values, key = first[row];
-    for (size_t earlier = row; earlier-- > row - reach;) {
-        bool same = first[earlier] == key;
+    const uint64_t *const first = guess->keys[0]->values;
+    const size_t start = row - reach;
+    for (size_t left = reach; (left = kernels->find_last(first + start, first[row], left)) > 0;) {
+        const size_t earlier = start + --left;
+        bool same = true;
         for (size_t i = 1; same && i < guess->key_count; i++)
             same = guess->keys[i]->values[earlier] == guess->keys[i]->values[row];
         if (same)
@@ -133,10 +159,11 @@ static size_t last_with_keys(const struct guess *guess, size_t row, size_t reach
 static bool try_keys(const struct search *search, struct guess guess, double to_beat,
                      struct guess *best)
 {
-    const size_t reach = PROF_MIN(search->length / MIN_SERIES_LENGTH, MAX_PERIOD);
+    const size_t reach = search->longest_period;
     uint32_t earlier[ANCHORS];
     for (size_t i = ANCHORS, lost = 0; i-- > 0;) {
-        const size_t row = search->anchors[i], found = last_with_keys(&guess, row, reach);
+        const size_t row = search->anchors[i],
+                     found = last_with_keys(search->codec->kernels, &guess, row, reach);
         earlier[i] = (uint32_t)(found - (found == row));
         lost += found == row;
         if (lost > 1 + (ANCHORS - i) / 4)
@@ -185,12 +212,15 @@ static struct guess find_keys(const struct search *search)
     return best;
 }
 
-static void try_period(const struct search *search, size_t period, struct guess *best)
+static void try_period(const struct search *search, const struct witness *witness, size_t period,
+                       struct guess *best)
 {
     struct guess guess = {.period = period};
     uint32_t earlier[ANCHORS];
     for (size_t i = 0; i < ANCHORS; i++)
         earlier[i] = search->anchors[i] - (uint32_t)period;
+    if (testimony(search, witness, earlier) == 0)
+        return;
     /* The first period of rows gains nothing. */
     guess.gain = gain_of(search, &guess, earlier) * (1 - (double)period / (double)search->length);
     /* A multiple of the true period does as well as that, but for noise. */
@@ -205,24 +235,26 @@ static void find_period(const struct search *search, const struct witness *witne
                         struct guess *best)
 {
     struct prof_codec *const codec = search->codec;
-    const size_t used = codec->used,
-                 most = PROF_MIN(search->length / MIN_SERIES_LENGTH, MAX_PERIOD);
-    uint64_t *const scores = prof_take_words(codec, most);
-    codec->kernels->fill(scores, 0, most);
+    const size_t used = codec->used, most = search->longest_period;
+    uint64_t centres[PERIOD_ANCHORS], reaches[PERIOD_ANCHORS];
+    const uint64_t *windows[PERIOD_ANCHORS];
     size_t asked = 0;
     for (size_t turn = 0; turn < ANCHORS && asked < PERIOD_ANCHORS; turn++) {
         const uint64_t *const value = witness->values + search->anchors[turn * 13 % ANCHORS];
-        if (*value != value[-1]) {
-            codec->kernels->score_near(scores, value - most, most, *value,
-                                       prof_magnitude(*value - value[-1]) / 4);
-            asked++;
-        }
+        windows[asked] = value - most;
+        centres[asked] = *value;
+        reaches[asked] = prof_magnitude(*value - value[-1]) / 4;
+        asked += *value != value[-1];
     }
-    const uint64_t highest = (uint64_t)codec->kernels->survey(scores, most).max;
+    uint8_t *const scores = prof_take(codec, most);
+    uint8_t highest = 0;
+    codec->kernels->score_near(scores, most, windows, centres, reaches, asked);
+    for (size_t i = 0; i < most; i++)
+        highest = PROF_MAX(highest, scores[i]);
     for (size_t period = 2, priced = 0;
-         period <= most && priced < MAX_PERIODS_PRICED && highest * 3 >= asked * 2; period++) {
+         period <= most && priced < MAX_PERIODS_PRICED && highest * 3U >= asked * 2; period++) {
         if (scores[most - period] + 1 >= highest) {
-            try_period(search, period, best);
+            try_period(search, witness, period, best);
             priced++;
         }
     }
@@ -289,6 +321,11 @@ uint32_t prof_find_series(struct prof_block *block)
         search.length = PROF_MIN(search.length, block->columns[c].length);
     if (search.length < MIN_ROWS)
         return 0;
+    /* Series in turn share their times. One even clock may be a row number, but two are times. */
+    const size_t clocks = count_even_clocks(block, search.length);
+    if (clocks > 1 || (codec->is_fast && block->column_count == 1))
+        return 0;
+    search.longest_period = PROF_MIN(search.length / MIN_SERIES_LENGTH, MAX_PERIOD);
     call_witnesses(&search, block);
     const struct guess by_keys = codec->allows_version_2 ? find_keys(&search) : (struct guess){0};
     struct guess best = by_keys;

@@ -1,5 +1,17 @@
 #include "filter/table/arrangement.h"
 
+#include "filter/sequence/estimate.h"
+#include "filter/table/transpose.h"
+
+/* So few lanes are taken for the fields of a record, such as x, y and z. */
+#define MAX_FIELD_LANES 8U
+/* From this many rows on, a lane repays tables of its own. Below the second, no array's lane does.
+ */
+#define LONG_LANE 512U
+#define MIN_ROWS_FOR_ARRAY_APART 64U
+#define MAX_PROBED_LANES 32U
+#define STEPS_PER_LANE 16U
+#define ROUGHNESS_NOISE_BITS 4
 #define MAX_LANES_APART 256U
 #define MIN_ROWS_APART 16U
 /* This leaves a block at least 16 rows. */
@@ -95,6 +107,50 @@ bool prof_arrange(const struct prof_layout *layout, enum prof_arrangement_kind k
     }
     pool(arrangement, dims, rank, numbers);
     return true;
+}
+
+/* The bits in a lane's usual step, short of the zeros that all of them end in. */
+static double roughness(const uint8_t *lane, const struct prof_field *field, size_t rows,
+                        size_t row_size)
+{
+    unsigned bits = 0;
+    for (size_t i = 1; i <= STEPS_PER_LANE; i++) {
+        const uint8_t *const at = lane + prof_sample_position(i, rows - 1) * row_size;
+        const uint64_t step = prof_load_number(at + row_size, field) - prof_load_number(at, field);
+        bits += step ? prof_signed_length(step) - (unsigned)__builtin_ctzll(step) : 0;
+    }
+    return (double)bits / STEPS_PER_LANE;
+}
+
+/* Whether the lanes of a plain array look like measurements of one kind. */
+static bool are_alike(const struct prof_field *field, const uint8_t *raw, size_t rows, size_t lanes)
+{
+    const size_t probed = PROF_MIN(lanes, MAX_PROBED_LANES);
+    double least = HUGE_VAL, most = 0;
+    for (size_t i = 0; i < probed; i++) {
+        const double bits =
+            roughness(raw + i * lanes / probed * field->width, field, rows, lanes * field->width);
+        least = PROF_MIN(least, bits);
+        most = PROF_MAX(most, bits);
+    }
+    return most - least < ROUGHNESS_NOISE_BITS + most / 2;
+}
+
+unsigned prof_kinds_to_try(const struct prof_layout *layout, const uint8_t *raw)
+{
+    const unsigned apart = 1U << PROF_LANES_APART, pooled = 1U << PROF_LANES_POOLED;
+    struct prof_arrangement arrangement;
+    if (!prof_arrange(layout, PROF_LANES_APART, &arrangement))
+        return pooled;
+    const size_t rows = layout->dims[0], lanes = arrangement.table.column_count;
+    const bool is_array = layout->field_count == 1 && layout->rank > 1 && lanes > MAX_FIELD_LANES &&
+                          layout->fields[0].kind != PROF_FIELD_TEXT;
+    if (is_array &&
+        (rows < MIN_ROWS_FOR_ARRAY_APART || are_alike(layout->fields, raw, rows, lanes)))
+        return pooled;
+    if (rows >= LONG_LANE && !is_array)
+        return apart;
+    return layout->level != PROF_LEVEL_FAST ? pooled | apart : rows >= LONG_LANE ? apart : pooled;
 }
 
 void prof_arrange_columns(struct prof_arrangement *arrangement, struct prof_column *columns)

@@ -10,10 +10,10 @@
 #include "filter/table/table.h"
 
 enum prof_arrangement_kind {
-    /* A column for each lane, so that each has its own tables and can predict the others. */
-    PROF_LANES_APART,
     /* A column for each field, so that like lanes share their tables and know their neighbours. */
     PROF_LANES_POOLED,
+    /* A column for each lane, so that each has its own tables and can predict the others. */
+    PROF_LANES_APART,
 };
 
 struct prof_arrangement {
@@ -31,7 +31,10 @@ struct prof_arrangement {
 /* The size of an element, or 0 unless the layout is valid and describes `raw_size` bytes. */
 size_t prof_check_layout(const struct prof_layout *layout, size_t raw_size);
 
-/* Fails if that kind is not worth trying. Pooling always is. */
+/* The kinds that may do best on these bytes, as a set of bits. Each of them is possible. */
+unsigned prof_kinds_to_try(const struct prof_layout *layout, const uint8_t *raw);
+
+/* Fails if that kind is not possible. Pooling always is. */
 bool prof_arrange(const struct prof_layout *layout, enum prof_arrangement_kind kind,
                   struct prof_arrangement *arrangement);
 

@@ -47,6 +47,18 @@ static inline size_t prof_row_size(const struct prof_table *table)
     return (size_t)table->breadth * table->element_size;
 }
 
+/* The most values in a column, and in any sequence. Characters may far outnumber their rows. */
+static inline size_t prof_longest_column(const struct prof_table *table)
+{
+    return (size_t)table->block_rows * table->most_lanes;
+}
+
+static inline size_t prof_longest_sequence(const struct prof_table *table)
+{
+    const size_t characters = (size_t)table->block_rows * table->breadth * table->longest_text;
+    return PROF_MAX(prof_longest_column(table), PROF_MIN(characters, PROF_MAX_SEQUENCE));
+}
+
 /* The most rows that a block may have, which is 0 if the table is too broad. */
 static inline uint32_t prof_most_block_rows(const struct prof_table *table, uint32_t most_values)
 {
@@ -77,7 +89,7 @@ struct prof_table_result {
  * result. `body` has room for that many bytes and PROF_WRITER_SLACK more.
  */
 enum prof_status prof_table_encode(struct prof_codec *codec,
-                                   const struct prof_arrangement *arrangement, bool use_bounds,
+                                   const struct prof_arrangement *arrangement, enum prof_loss loss,
                                    const uint8_t *raw, uint8_t *body,
                                    struct prof_table_result *result);
 

@@ -31,9 +31,9 @@ enum prof_status prof_table_decode(struct prof_codec *codec, struct prof_reader 
     if (size != raw_size)
         return PROF_ERROR_WRONG_SIZE;
     const size_t columns_size = table.column_count * sizeof *table.columns;
-    if (!prof_reserve(codec,
-                      columns_size + PROF_PIECE_OVERHEAD + prof_block_space(&table) +
-                          prof_column_decoder_space((size_t)table.block_rows * table.most_lanes)))
+    if (!prof_reserve(codec, columns_size + PROF_PIECE_OVERHEAD + prof_block_space(&table) +
+                                 prof_column_decoder_space(prof_longest_column(&table)) +
+                                 prof_sequence_decoder_space(prof_longest_sequence(&table))))
         return PROF_ERROR_MEMORY;
     table.columns = prof_take(codec, columns_size);
     prof_get_table(&reader, &table, &size);

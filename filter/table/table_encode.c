@@ -19,7 +19,7 @@
 struct encoder {
     struct prof_codec *codec;
     struct prof_arrangement arrangement;
-    bool use_bounds;
+    enum prof_loss loss;
     double promised_bits; /* By what version 2 added. */
 };
 
@@ -68,11 +68,10 @@ static void encode_block(struct encoder *encoder, struct prof_writer *writer, co
     struct prof_block block = prof_begin_block(encoder->codec, table, rows);
     const struct prof_writer mark = *writer;
     /* A rounded column is smaller on its own, but may no longer predict the others. */
-    const bool alone = table->column_count == 1;
-    encoder->promised_bits +=
-        encode_columns(encoder, writer, &block, raw, rows,
-                       encoder->use_bounds && alone ? PROF_LOSS_ANYWHERE : PROF_LOSS_NONE);
-    if (!encoder->use_bounds || alone)
+    const bool is_settled = table->column_count == 1 || encoder->loss != PROF_LOSS_ANYWHERE;
+    encoder->promised_bits += encode_columns(encoder, writer, &block, raw, rows,
+                                             is_settled ? encoder->loss : PROF_LOSS_NONE);
+    if (is_settled)
         return;
 
     bool has_rates = false;
@@ -92,9 +91,9 @@ static enum prof_status encode_blocks(struct encoder *encoder, struct prof_write
     struct prof_codec *const codec = encoder->codec;
     const struct prof_table *const table = &encoder->arrangement.table;
     const size_t capacity = block_capacity(table);
-    if (!prof_reserve(codec,
-                      capacity + PROF_PIECE_OVERHEAD + prof_block_space(table) +
-                          prof_column_encoder_space((size_t)table->block_rows * table->most_lanes)))
+    if (!prof_reserve(codec, capacity + PROF_PIECE_OVERHEAD + prof_block_space(table) +
+                                 prof_column_encoder_space(prof_longest_column(table)) +
+                                 prof_sequence_encoder_space(prof_longest_sequence(table))))
         return PROF_ERROR_MEMORY;
     prof_put_table(out, table);
     for (size_t first = 0; first < table->rows && !prof_writer_full(out);
@@ -112,11 +111,11 @@ static enum prof_status encode_blocks(struct encoder *encoder, struct prof_write
 }
 
 enum prof_status prof_table_encode(struct prof_codec *codec,
-                                   const struct prof_arrangement *arrangement, bool use_bounds,
+                                   const struct prof_arrangement *arrangement, enum prof_loss loss,
                                    const uint8_t *raw, uint8_t *body,
                                    struct prof_table_result *result)
 {
-    struct encoder encoder = {codec, *arrangement, use_bounds, 0};
+    struct encoder encoder = {codec, *arrangement, loss, 0};
     struct prof_table *const table = &encoder.arrangement.table;
     struct prof_column *const columns = prof_allocate(codec, table->column_count * sizeof *columns);
     if (!columns)

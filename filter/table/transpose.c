@@ -92,6 +92,7 @@ load_numbers(uint64_t *restrict out, const uint8_t *in, size_t row_size, size_t 
              const struct prof_field *field, uint8_t width)
 {
     const struct prof_field known = {.kind = field->kind, .width = width};
+#pragma GCC unroll 4
     for (size_t i = 0; i < count; i++)
         out[i] = prof_load_number(in + i * row_size, &known);
 }
@@ -102,7 +103,10 @@ static void load_lane(const struct lane *lane, const uint8_t *tile, size_t row_s
     const struct prof_field field = lane->column->field;
     const uint8_t *const in = tile + lane->offset;
     uint64_t *const out = lane->values + first;
-    if (field.width == 8 && !field.big_endian)
+    /* A lane that fills its rows can be moved in vectors. */
+    if (row_size == 8 && field.width == 8 && !field.big_endian)
+        load_numbers(out, in, 8, count, &field, 8);
+    else if (field.width == 8 && !field.big_endian)
         load_numbers(out, in, row_size, count, &field, 8);
     else if (field.width == 4 && !field.big_endian)
         load_numbers(out, in, row_size, count, &field, 4);
@@ -147,6 +151,7 @@ static inline __attribute__((always_inline)) void store_numbers(uint8_t *restric
                                                                 const uint64_t *in, size_t row_size,
                                                                 size_t count, uint8_t width)
 {
+#pragma GCC unroll 4
     for (size_t i = 0; i < count; i++)
         prof_store_number(out + i * row_size, &(struct prof_field){.width = width}, in[i]);
 }
@@ -223,11 +228,8 @@ void prof_columns_to_rows(struct prof_codec *codec, const struct prof_table *tab
          column++)
         if (column->length != rows)
             prof_values_of(codec, column);
-    struct lane *const lanes = prof_take(codec, table->lane_count * sizeof *lanes), *const end =
-                                                                                        list_lanes(
-                                                                                            table,
-                                                                                            rows,
-                                                                                            lanes);
+    struct lane *const lanes = prof_take(codec, table->lane_count * sizeof *lanes);
+    const struct lane *const end = list_lanes(table, rows, lanes);
     for (struct lane *lane = lanes; lane < end; lane++) {
         const struct prof_outline *const outline = &lane->column->value_outline;
         lane->is_outlined = outline->kind != PROF_OUTLINE_DENSE;

@@ -19,15 +19,16 @@ size_t prof_text_space(size_t length, size_t size)
     return slots + length * size + (length + piece) * sizeof(uint64_t) + 4 * PROF_PIECE_OVERHEAD;
 }
 
-/* The last word overlaps the one before, which spares a loop over the odd bytes. */
-static bool are_equal(const uint8_t *a, const uint8_t *b, size_t size)
+/* Four words that overlap cover any usual name, without a loop or a call. */
+static inline bool are_equal(const uint8_t *a, const uint8_t *b, size_t size)
 {
-    if (size < 8)
+    if (size < 8 || size > 32)
         return memcmp(a, b, size) == 0;
-    uint64_t difference = prof_load_le64(a + size - 8) ^ prof_load_le64(b + size - 8);
-    for (size_t at = 0; at + 8 < size && !difference; at += 8)
-        difference = prof_load_le64(a + at) ^ prof_load_le64(b + at);
-    return difference == 0;
+    const size_t second = size > 16 ? 8 : 0, third = size > 16 ? size - 16 : 0;
+    return ((prof_load_le64(a) ^ prof_load_le64(b)) |
+            (prof_load_le64(a + second) ^ prof_load_le64(b + second)) |
+            (prof_load_le64(a + third) ^ prof_load_le64(b + third)) |
+            (prof_load_le64(a + size - 8) ^ prof_load_le64(b + size - 8))) == 0;
 }
 
 static uint64_t hash_of(const uint8_t *string, size_t size)
@@ -61,11 +62,25 @@ void prof_list_strings(struct prof_codec *codec, struct prof_text_layout layout,
     const size_t slots_size = (((size_t)1 << log) + MAX_PROBES) * sizeof(uint32_t);
     uint32_t *const slots = memset(prof_take(codec, slots_size), 0, slots_size);
     strings->count = 0;
-    for (size_t lane = 0; lane < layout.lanes; lane++)
-        for (size_t row = 0; row < layout.rows; row++)
-            *indices++ =
-                find_or_add(strings, slots, log,
-                            layout.first + row * layout.row_size + lane * layout.lane_size);
+    /* Names mostly come in the order in which they came before, and then need no hashing. */
+    uint32_t *const successors = prof_take_positions(codec, layout.rows * layout.lanes);
+    const uint8_t *const listed = strings->bytes;
+    const size_t size = strings->size;
+    size_t index = find_or_add(strings, slots, log, layout.first);
+    successors[0] = 0;
+    for (size_t lane = 0; lane < layout.lanes; lane++) {
+        const uint8_t *string = layout.first + lane * layout.lane_size;
+        for (size_t row = 0; row < layout.rows; row++, string += layout.row_size) {
+            if (!are_equal(string, listed + successors[index] * size, size)) {
+                const size_t count = strings->count,
+                             found = find_or_add(strings, slots, log, string);
+                if (found == count)
+                    successors[found] = 0;
+                successors[index] = (uint32_t)found;
+            }
+            *indices++ = index = successors[index];
+        }
+    }
     codec->used = used;
 }
 

@@ -65,7 +65,12 @@ static int characters_in(const struct search *search, size_t start, struct word 
 /* The word after the string that begins at `first`, or `first` if no string is worth a column. */
 static struct word end_of_text(const struct search *search, struct word first)
 {
-    if (first.field->width < 4 || characters_in(search, first.offset, first) < first.field->width)
+    /* Most numbers fail at once, by a last byte that is always 0. */
+    unsigned last_bytes = 0;
+    for (size_t i = 0; i < SAMPLE_SIZE; i++)
+        last_bytes |= search->samples[i][first.offset + first.field->width - 1];
+    if (first.field->width < 4 || last_bytes == 0 ||
+        characters_in(search, first.offset, first) < first.field->width)
         return first;
     struct word last = first, word = next_word(first);
     unsigned filled = 1;

@@ -76,6 +76,45 @@ static double value_at(const uint8_t *values, const struct prof_field *field, si
     return prof_value(pattern_at(values, field, i), field->width == 4);
 }
 
+/* Most stretches of an array hold nothing odd, and a quick look at their range tells so. */
+#define TILE 64U
+
+struct tile {
+    size_t count;
+    double values[TILE];
+};
+
+static void load_tile(struct tile *tile, const uint8_t *values, const struct prof_field *field,
+                      size_t first, size_t end)
+{
+    tile->count = PROF_MIN(end - first, TILE);
+    if (field->width == 8 && field->big_endian == PROF_HOST_IS_BIG_ENDIAN) {
+        memcpy(tile->values, values + 8 * first, 8 * tile->count);
+    } else if (field->big_endian == PROF_HOST_IS_BIG_ENDIAN) {
+        float narrow[TILE];
+        memcpy(narrow, values + 4 * first, 4 * tile->count);
+        for (size_t i = 0; i < tile->count; i++)
+            tile->values[i] = (double)narrow[i];
+    } else {
+        for (size_t i = 0; i < tile->count; i++)
+            tile->values[i] = value_at(values, field, first + i);
+    }
+}
+
+/* Whether all values are finite, and further than `margin` from any marker. */
+static bool is_ordinary(const struct tile *tile, const struct prof_field *field, double margin)
+{
+    uint64_t overflows = 0;
+    for (size_t i = 0; i < tile->count; i++)
+        overflows |= (prof_bits_of(tile->values[i]) & INT64_MAX) + (UINT64_C(1) << 52);
+    double least = HUGE_VAL, most = -HUGE_VAL;
+    for (size_t i = 0; field->marker_count > 0 && i < tile->count; i++) {
+        least = PROF_MIN(least, tile->values[i]);
+        most = PROF_MAX(most, tile->values[i]);
+    }
+    return !(overflows >> 63) && !prof_meets_marker(field, least - margin, most + margin);
+}
+
 static bool allocate_buffers(const struct prof_codec *codec, const struct prof_zfp_array *array,
                              struct buffers *buffers)
 {
@@ -96,11 +135,16 @@ static void release_buffers(const struct prof_codec *codec, const struct buffers
 static void finish_values(const struct header *header, const struct buffers *buffers, uint8_t *out)
 {
     const struct prof_field native = buffers->native, field = header->array.field;
-    const uint64_t clamp = header->clamps ? UINT64_MAX : 0;
-    for (size_t i = 0, count = prof_zfp_value_count(&header->array); i < count; i++) {
-        const uint64_t pattern = pattern_at(buffers->values, &native, i);
-        set_pattern(out, &field, i, pattern & ~(prof_sign_mask(pattern) & clamp));
-    }
+    const size_t count = prof_zfp_value_count(&header->array);
+    const uint8_t *const signs = buffers->values + (native.big_endian ? 0 : native.width - 1);
+    for (size_t i = 0; header->clamps && i < count; i++)
+        if (signs[i * native.width] & 0x80)
+            set_pattern(buffers->values, &native, i, 0);
+    if (field.big_endian != native.big_endian)
+        for (size_t i = 0; i < count; i++)
+            set_pattern(out, &field, i, pattern_at(buffers->values, &native, i));
+    else if (out != buffers->values)
+        memcpy(out, buffers->values, count * native.width);
 }
 
 static struct prof_zfp_array array_of(const struct prof_layout *layout)
@@ -132,14 +176,43 @@ static bool prepare_values(const struct prof_zfp_array *array, const uint8_t *ra
     const struct prof_field native = buffers->native, field = array->field;
     bool has_negative = false;
     uint64_t last = 0;
-    for (size_t i = 0, count = prof_zfp_value_count(array); i < count; i++) {
-        const double value = value_at(raw, &field, i);
-        const bool is_ordinary = isfinite(value) && !prof_meets_marker(&field, value, value);
-        last = is_ordinary ? pattern_at(raw, &field, i) : last;
-        has_negative |= is_ordinary && value < 0;
-        set_pattern(buffers->values, &native, i, last);
+    for (size_t first = 0, count = prof_zfp_value_count(array); first < count; first += TILE) {
+        struct tile tile;
+        load_tile(&tile, raw, &field, first, count);
+        if (field.big_endian == native.big_endian && is_ordinary(&tile, &field, 0)) {
+            for (size_t i = 0; i < tile.count && !has_negative; i++)
+                has_negative = tile.values[i] < 0;
+            memcpy(buffers->values + first * field.width, raw + first * field.width,
+                   tile.count * field.width);
+            last = pattern_at(raw, &field, first + tile.count - 1);
+            continue;
+        }
+        for (size_t i = 0; i < tile.count; i++) {
+            const double value = tile.values[i];
+            const bool is_kept = isfinite(value) && !prof_meets_marker(&field, value, value);
+            last = is_kept ? pattern_at(raw, &field, first + i) : last;
+            has_negative |= is_kept && value < 0;
+            set_pattern(buffers->values, &native, first + i, last);
+        }
     }
     return has_negative;
+}
+
+/* Whether each result is close to its value and, unless that is negative, not negative. */
+static bool needs_no_patch(const struct tile *values, const struct tile *results,
+                           const struct prof_field *field)
+{
+    uint64_t faults = 0;
+    for (size_t i = 0; i < values->count; i++) {
+        const uint64_t value = prof_bits_of(values->values[i]),
+                       result = prof_bits_of(results->values[i]);
+        const uint64_t error = prof_bits_of(results->values[i] - values->values[i]) & INT64_MAX;
+        /* Each of these has its top bit set on a fault. NaN has a larger pattern than any bound. */
+        faults |= (prof_bits_of(field->bound) - 1 - error) | ((value & INT64_MAX) - 1) |
+                  (result & ~value);
+    }
+    return !(faults >> 63) &&
+           (field->marker_count == 0 || is_ordinary(values, field, 2 * field->bound));
 }
 
 static void encode_patches(struct prof_codec *codec, struct prof_writer *writer,
@@ -150,21 +223,26 @@ static void encode_patches(struct prof_codec *codec, struct prof_writer *writer,
     const size_t count = prof_zfp_value_count(array);
     uint64_t *const patterns = prof_take_words(codec, PROF_MIN(count, PROF_MAX_SEQUENCE));
     uint32_t *const positions = prof_take_positions(codec, PROF_MIN(count, PROF_MAX_SEQUENCE));
-    for (size_t first = 0; first < count; first += PROF_MAX_SEQUENCE) {
-        size_t patch_count = 0;
-        for (size_t i = first; i < PROF_MIN(count, first + PROF_MAX_SEQUENCE); i++) {
-            const double value = value_at(raw, &field, i);
-            const double result = value_at(decoded, &field, i);
+    for (size_t first = 0, patch_count = 0; first < count; first += TILE) {
+        struct tile values, results;
+        load_tile(&values, raw, &field, first, count);
+        load_tile(&results, decoded, &field, first, count);
+        const size_t end = first + values.count;
+        for (size_t i = needs_no_patch(&values, &results, &field) ? end : first; i < end; i++) {
+            const double value = values.values[i - first], result = results.values[i - first];
             const bool close = value != 0 && fabs(result - value) < field.bound &&
                                !prof_meets_marker(&field, value, result);
             if (close ? value > 0 && signbit(result)
                       : pattern_at(raw, &field, i) != pattern_at(decoded, &field, i)) {
                 /* Zero lies between a value and one of the wrong sign, so it is closer still. */
-                patterns[i - first] = close ? 0 : pattern_at(raw, &field, i);
-                positions[patch_count++] = (uint32_t)(i - first);
+                patterns[i % PROF_MAX_SEQUENCE] = close ? 0 : pattern_at(raw, &field, i);
+                positions[patch_count++] = (uint32_t)(i % PROF_MAX_SEQUENCE);
             }
         }
-        prof_patches_encode(codec, writer, patterns, positions, patch_count);
+        if (end == count || end % PROF_MAX_SEQUENCE == 0) {
+            prof_patches_encode(codec, writer, patterns, positions, patch_count);
+            patch_count = 0;
+        }
     }
 }
 
@@ -203,7 +281,8 @@ enum prof_status prof_zfp_encode(struct prof_codec *codec, const struct prof_lay
 
     enum prof_status status = PROF_ERROR_MEMORY;
     if (allocate_buffers(codec, &header.array, &buffers) &&
-        prof_reserve(codec, prof_column_encoder_space(piece)))
+        prof_reserve(codec, 2 * (piece * sizeof(uint64_t) + PROF_PIECE_OVERHEAD) +
+                                prof_sequence_encoder_space(piece)))
         status = encode(codec, &header, raw, &buffers, body, size);
     release_buffers(codec, &buffers);
 

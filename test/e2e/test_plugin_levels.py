@@ -94,6 +94,23 @@ def test_a_small_gain_leaves_a_chunk_in_version_1():
     assert version(stored(table(means=means, **noise))) == 1
 
 
+def test_scattered_markers_cost_little_more_than_their_places():
+    random = np.random.default_rng(1)
+    walk = random.normal(size=ROWS).cumsum()
+    marked = np.where(random.random(ROWS) < 0.1, -9999, walk)
+    with h5py.File("grid.h5", "w") as file:
+        grid = {"chunks": (ROWS,), "compression": FILTER, "compression_opts": (1, 5, 2)}
+        sets = [
+            file.create_dataset(name, data=values, fillvalue=-9999, **grid)
+            for name, values in (("walk", walk), ("marked", marked))
+        ]
+        file.flush()
+        assert sets[1].id.get_storage_size() < 1.05 * sets[0].id.get_storage_size()
+    with h5py.File("grid.h5", "r") as file:
+        assert np.array_equal(file["marked"][...] == -9999, marked == -9999)
+        assert np.abs(file["marked"][...] - marked).max() <= 0.05
+
+
 def merged(name, *options):
     h5prof("merge", "-j", 3, "-p", "profiles", "-o", name, *options)
     with h5py.File(name, "r") as file:
@@ -107,7 +124,7 @@ def test_the_tools_write_either_level_in_version_1():
     copy_recorded("profiles", 3)
     default, fast = merged("default.h5"), merged("fast.h5", "--level", "fast")
     assert (default[0], fast[0]) == ((0, 0), FAST)
-    assert default[1] <= fast[1] < 3 * default[1]
+    assert default[1] < fast[1] < 3 * default[1]
     assert merged("named.h5", "--level", "default") == default
     h5prof("repack", "default.h5", "repacked.h5", "--level", "fast")
     for name in "fast.h5", "repacked.h5":

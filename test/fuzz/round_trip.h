@@ -39,7 +39,7 @@ static int fuzz_round_trip(const uint8_t *data, size_t size, unsigned lossy_code
     memcpy(&head, data, sizeof head);
     struct sample_chunk chunk;
     /* Large chunks are slow, so they go by a value that mutations do not favour. */
-    const unsigned size_log = head.size_log == 171 ? 17 : head.size_log % 13U;
+    const unsigned size_log = head.size_log == 171 ? 17 : head.size_log % 12U;
     (head.flags & 0x80 ? make_sample_log : make_sample_chunk)(
         &chunk, head.seed[0] | (unsigned)head.seed[1] << 8 | (unsigned)head.seed[2] << 16,
         (size_t)1 << size_log);

@@ -152,6 +152,23 @@ static void elements_past_the_limits_still_shrink(void)
     CU_ASSERT(check_exact(&layout, raw, SIZE) < SIZE / 100);
 }
 
+/* The characters' sequences are then far longer than any column. */
+static void a_few_long_strings(void)
+{
+    enum {
+        ROWS = 3,
+        SIZE = 50000
+    };
+    static uint8_t raw[ROWS * SIZE];
+    uint64_t random = 1;
+    for (size_t i = 0; i < sizeof raw; i++)
+        raw[i] = i % 40 < 9 || i < 500 ? (uint8_t)('a' + next_random(&random) % 26) : raw[i - 480];
+    const struct prof_field field = {.kind = PROF_FIELD_TEXT, .width = 1, .count = SIZE};
+    const struct prof_layout layout = {
+        .fields = &field, .field_count = 1, .rank = 1, .dims = {ROWS}};
+    CU_ASSERT(check_exact(&layout, raw, sizeof raw) < sizeof raw / 4);
+}
+
 static void a_layout_that_does_not_fit_is_refused(void)
 {
     uint8_t raw[64] = {0}, encoded[64 + PROF_MAX_OVERHEAD];
@@ -184,6 +201,7 @@ CU_TestInfo suite_tests[] = {
     TEST(shuffled_bytes_cost_no_more_and_lose_nothing),
     TEST(random_bytes_are_stored),
     TEST(elements_past_the_limits_still_shrink),
+    TEST(a_few_long_strings),
     TEST(a_layout_that_does_not_fit_is_refused),
     CU_TEST_INFO_NULL,
 };
