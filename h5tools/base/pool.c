@@ -8,6 +8,7 @@
 #include "h5tools/base/pool.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
@@ -24,6 +25,7 @@
 #define MOST_DEFAULT_WORKERS 16U
 /* With this much waiting for its turn, only the worker whose result is due is heard. */
 #define MOST_HELD_BYTES (64U << 20)
+#define KEPT_HEAP_BYTES (8 << 20)
 #define IDLE SIZE_MAX
 
 struct assignment {
@@ -143,6 +145,9 @@ _Noreturn static void serve(struct pool *pool)
 {
     struct packet task = {0};
     struct pool_reply reply = {.pool = pool};
+    /* HDF5 takes a megabyte for each file that it opens. Keeping that saves faulting it in anew. */
+    mallopt(M_MMAP_THRESHOLD, KEPT_HEAP_BYTES / 2);
+    mallopt(M_TRIM_THRESHOLD, KEPT_HEAP_BYTES);
     while (receive_packet(pool->socket, &task)) {
         struct error error;
         clear(&reply.packet);

@@ -4,6 +4,7 @@
 #include "h5tools/commands/extract/rows.h"
 
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/param.h>
 
 /*
@@ -14,10 +15,17 @@
 #define PIECE_ROWS 4096U
 #define PART_BYTES (128U << 10)
 #define ALL_TABLES SIZE_MAX
+/*
+ * Sending text to the writer would cost as much as making it. So a piece is lent a buffer in shared
+ * memory if one is free, and only what does not fit there goes into the reply.
+ */
+#define BUFFER_BYTES (2U << 20)
+#define BUFFERS_PER_WORKER 3U
 
 struct piece {
     size_t node, table; /* Counted among the node's tables of the series. */
     uint64_t first, end;
+    char *buffer; /* Or NULL. */
 };
 
 struct extraction {
@@ -29,7 +37,10 @@ struct extraction {
     bool *has_long_tables; /* For each node. */
     ARRAY(struct piece) pieces;
     struct extract_rows rows;
+    ARRAY(char *) free_buffers;
     /* In a worker. */
+    char *buffer; /* NULL once it has been announced. */
+    size_t buffered;
     struct pool_reply *reply;
     struct table *table;
     size_t node, tables_seen;
@@ -89,14 +100,28 @@ static bool list_pieces(struct extraction *work, struct error *error)
     return listed;
 }
 
-static void add_to_reply(void *context, const char *text, size_t length)
+/* Each part of a reply starts with the length of the text that waits in the piece's buffer. */
+static void start_part(struct extraction *work)
 {
-    struct pool_reply *const reply = ((struct extraction *)context)->reply;
+    if (work->reply->packet.bytes.count == 0)
+        packet_put_number(&work->reply->packet, work->buffered);
+    work->buffer = NULL;
+    work->buffered = 0;
+}
+
+static void add_text(void *context, const char *text, size_t length)
+{
+    struct extraction *const work = context;
     struct error ignored; /* The reply stays failed, and fails its task. */
-    if (length > 0)
-        packet_put_bytes(&reply->packet, text, length);
-    if (reply->packet.bytes.count >= PART_BYTES)
-        pool_send_part(reply, &ignored);
+    if (work->buffer && length <= BUFFER_BYTES - work->buffered) {
+        memcpy(work->buffer + work->buffered, text, length);
+        work->buffered += length;
+    } else if (length > 0) {
+        start_part(work);
+        packet_put_bytes(&work->reply->packet, text, length);
+        if (work->reply->packet.bytes.count >= PART_BYTES)
+            pool_send_part(work->reply, &ignored);
+    }
 }
 
 static bool add_rows(const struct extraction *work, uint64_t first, uint64_t end,
@@ -126,18 +151,24 @@ static bool add_piece(struct extraction *work, const struct piece *piece, struct
     return add_rows(work, piece->first, piece->end, error);
 }
 
-/* The reply is the text in blocks, an empty block, and the fields that were left out. */
+/* After its start, the reply is text in blocks, an empty block, and the fields that were left out.
+ */
 static bool make_piece(void *context, struct packet *task, struct pool_reply *reply,
                        struct error *error)
 {
     struct extraction *const work = context;
+    struct piece piece;
+    if (!packet_take_copy(task, &piece, sizeof piece))
+        return fail(error, "a worker's task is damaged");
     work->reply = reply;
-    sink_redirect(work->rows.sink, add_to_reply, work);
+    work->buffer = piece.buffer;
+    sink_redirect(work->rows.sink, add_text, work);
     const bool made = (work->table || (work->table = table_create(work->job, error))) &&
-                      add_piece(work, &work->pieces.items[packet_take_number(task)], error);
+                      add_piece(work, &piece, error);
     sink_flush(work->rows.sink);
     if (!made)
         work->tables_seen = 0;
+    start_part(work);
     packet_put_text(&reply->packet, NULL);
     for (size_t i = 0; i < work->columns.left_out.count; i++)
         packet_put_text(&reply->packet, work->columns.left_out.names[i]);
@@ -146,8 +177,11 @@ static bool make_piece(void *context, struct packet *task, struct pool_reply *re
 
 static bool describe_piece(void *context, size_t index, struct packet *task)
 {
-    (void)context;
-    packet_put_number(task, index);
+    struct extraction *const work = context;
+    struct piece *const piece = &work->pieces.items[index];
+    if (work->free_buffers.count > 0)
+        piece->buffer = work->free_buffers.items[--work->free_buffers.count];
+    packet_put_bytes(task, piece, sizeof *piece);
     return true;
 }
 
@@ -159,7 +193,12 @@ static bool write_piece(void *context, const struct pool_result *result, struct 
                     result->failure);
     if (result->failure)
         return fail(error, "%s", result->failure);
-    size_t length;
+    char *const buffer = work->pieces.items[result->index].buffer;
+    size_t length = packet_take_number(result->packet);
+    if (length > 0)
+        fwrite(buffer, 1, length, work->output->stream);
+    if (buffer && result->outcome == POOL_DONE)
+        work->free_buffers.items[work->free_buffers.count++] = buffer;
     for (const void *text; text = packet_take_bytes(result->packet, &length), length > 0;)
         fwrite(text, 1, length, work->output->stream);
     for (const char *field; (field = packet_take_text(result->packet));)
@@ -171,9 +210,20 @@ static bool write_piece(void *context, const struct pool_result *result, struct 
 static bool write_pieces(struct extraction *work, struct error *error)
 {
     struct pool *const pool = pool_create(0, make_piece, work, error);
+    if (!pool)
+        return false;
+    const size_t count = BUFFERS_PER_WORKER * pool_size(pool);
+    char *const buffers =
+        mmap(NULL, count * BUFFER_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    bool written = true;
+    for (size_t i = 0; written && buffers != MAP_FAILED && i < count; i++)
+        written = array_push(&work->free_buffers, buffers + i * BUFFER_BYTES, error);
     struct pool_tasks tasks = {work->pieces.count, describe_piece, write_piece, .context = work};
-    const bool written = pool && pool_run(pool, &tasks, error);
+    written = written && pool_run(pool, &tasks, error);
     pool_destroy(pool);
+    if (buffers != MAP_FAILED)
+        munmap(buffers, count * BUFFER_BYTES);
+    array_free(&work->free_buffers);
     return written;
 }
 
