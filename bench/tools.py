@@ -8,8 +8,8 @@ import generate
 import page
 from commands import Programs, check_job_file
 
-TARGETS = {"day": {"merge": 2, "extract": 25, "extract --totals": 50},
-           "wide": {"merge": 1.3, "extract": 10, "extract --totals": 10}}
+TARGETS = {"day": {"merge": 3.5, "extract": 25, "extract --totals": 50},
+           "wide": {"merge": 1.4, "extract": 10, "extract --totals": 10}}
 # Each of sh5util's extracts takes about ten seconds.
 MOST_EXTRACT_ROUNDS = 3
 

@@ -3,7 +3,7 @@
 #include "h5tools/base/name_list.h"
 #include "h5tools/job/listing.h"
 
-#include <string.h>
+#include <fnmatch.h>
 
 struct file_list {
     struct each_file *run;
@@ -33,8 +33,9 @@ static bool add_files(struct file_list *list, const char *top, struct error *err
     for (size_t i = 0; added && i < listing.files.count; i++) {
         const struct listed_file *const file = &listing.files.items[i];
         char *const path = listing_path(&listing, file, error);
-        added = path && (!(file->is_named || has_hdf5_extension(path)) ||
-                         name_list_append(&list->paths, path, error));
+        added = path &&
+                (!(file->is_named || has_hdf5_extension(path) || fnmatch("*.hdf5", path, 0) == 0) ||
+                 name_list_append(&list->paths, path, error));
         free(path);
     }
     listing_free(&listing);

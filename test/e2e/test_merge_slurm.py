@@ -1,6 +1,7 @@
 """Every way to merge, against jobs that are running on a real Slurm whose locks cannot be seen."""
 
 import os
+import re
 import shutil
 import signal
 import time
@@ -135,3 +136,20 @@ def test_a_node_whose_daemon_is_killed_is_named(slurm):
     record = scan_one(f"job_{job}.h5")
     (text,) = [note["text"] for note in record["notes"] if note["name"] == "missing"]
     assert text.startswith("Step 0 on node2: ") and "died" in text and not record["complete"]
+
+
+def test_the_manuals_epilog(tmp_path):
+    manual = (support.SOURCE / "docs/merge.md").read_text()
+    script = re.search(r"```sh\n(#!/bin/sh\n.*?)```", manual, re.DOTALL)[1]
+    script = script.replace("/usr/local/bin/h5prof", str(support.H5PROF))
+    epilog = tmp_path / "epilog"
+    epilog.write_text(script.replace("/archive/profiles", str(tmp_path / "archive")))
+    epilog.chmod(0o755)
+    with slurm_support.cluster(tmp_path / "slurm", changes={"Epilog": epilog}) as cluster:
+        small = cluster.submit("srun true; srun sleep 3", "--profile=task")
+        large = cluster.submit("srun sleep 2", "--profile=task", *TWO_NODES)
+        cluster.wait_for_end(small, large)
+        assert cluster.files(small) == [] and len(cluster.files(large)) == 3
+    output = tmp_path / f"archive/root/job_{small}.h5"
+    assert [step for step, _ in job_nodes(output)] == ["0", "1", "batch"]
+    assert missing_nodes(output) is None and listing(output.parent) == [output.name]

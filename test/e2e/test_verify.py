@@ -118,15 +118,15 @@ def test_an_inputs_root_attributes_must_be_in_the_job_file(lost):
 
 def test_many_files_and_folders(inputs):
     os.makedirs("old/deep")
-    for name in ("old/a.h5", "old/deep/b.h5", "named"):
+    for name in ("old/a.h5", "old/deep/b.hdf5", "named"):
         shutil.copyfile("job_5.h5", name)
     with open("old/notes.txt", "w") as notes:
         notes.write("not HDF5")
     result = h5prof("verify", "old", "in", "named")
     assert result.stderr == "" and result.stdout.endswith("): 5 sound, 0 faulty.\n")
     damage_chunk("old/a.h5", "Steps/0/Nodes/n2/Tasks/1")
-    os.truncate("old/deep/b.h5", 5000)
+    os.truncate("old/deep/b.hdf5", 5000)
     result = h5prof("verify", "old", "missing", "in", "--workers", 3, status=1)
     assert [line.split(": ")[1] for line in result.stderr.splitlines()] == [
-        "missing", "old/a.h5", "old/deep/b.h5"]
+        "missing", "old/a.h5", "old/deep/b.hdf5"]
     assert result.stdout.endswith("): 2 sound, 2 faulty.\n")

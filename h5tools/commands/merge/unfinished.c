@@ -111,8 +111,7 @@ static bool take(void *context, const struct pool_result *result, struct error *
     if (!result->failure && !packet_take_copy(result->packet, found, sizeof *found))
         return fail(error, "a worker's reply is damaged");
     ending_note_change(&review->evidence, is_input ? found->trace.written : 0);
-    /* Only an input can show that the job is running: an empty group in the old file may be stale.
-     */
+    /* Only an input can show that the job runs. An empty group in the old file may be stale. */
     if (step_spans_job(check->step) && (is_input || found->trace.is_closed)) {
         ending_note_trace(&review->evidence, check->step, &found->trace);
         review->job_looks_running |= looks_running(found);
@@ -181,8 +180,6 @@ static bool is_over(const struct review *review, const struct node_check *check)
 static bool is_merely_running(const struct review *review, const struct node_check *check)
 {
     struct ending_evidence in_time = review->evidence;
-    if (step_is_over(&in_time, &check->of_input.trace))
-        return false;
     in_time.now = (double)INFINITY;
     in_time.max_job_seconds = 0;
     return (looks_running(&check->of_input) || review->job_looks_running) &&
