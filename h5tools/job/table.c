@@ -1,5 +1,6 @@
 #include "h5tools/job/table.h"
 
+#include "h5tools/base/interrupt.h"
 #include "h5tools/hdf5/handles.h"
 #include "h5tools/hdf5/loss.h"
 #include "h5tools/job/files.h"
@@ -107,7 +108,8 @@ enum read_status table_next(struct table *table, struct error *error)
 {
     struct cursor *const cursor = cursor_of(table);
     while (cursor->is_in_node || cursor->next_node != cursor->end_node) {
-        if (!cursor->is_in_node && !enter_node(cursor, cursor->next_node++, error))
+        if (!interrupt_check(error) ||
+            (!cursor->is_in_node && !enter_node(cursor, cursor->next_node++, error)))
             return READ_FAILED;
         enum read_status status = walk_next(cursor->walk, &cursor->member, error);
         if (status == READ_OK && !*cursor->member->path && !count_series(cursor, error))
@@ -148,7 +150,9 @@ bool table_fail(const struct table *table, struct error *error)
 
 bool table_read(struct table *table, uint64_t first, struct row_block *block, struct error *error)
 {
-    return walk_read_cells(cursor_of(table)->walk, first, block, error) || table_fail(table, error);
+    return interrupt_check(error) &&
+           (walk_read_cells(cursor_of(table)->walk, first, block, error) ||
+            table_fail(table, error));
 }
 
 bool table_read_columns(struct table *table, uint64_t first, size_t rows, size_t count,

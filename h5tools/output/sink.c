@@ -1,12 +1,14 @@
 /*
- * Every format goes through one text buffer. CSV is spelled straight into it. JSON gathers a row
- * as a jansson object, and dumps that. A table keeps all its cells there, each ended by a null,
- * and lays them out when it is closed.
+ * Every format of text goes through one text buffer. CSV is spelled straight into it. JSON gathers
+ * a row as a jansson object, and dumps that. A table keeps all its cells there, each ended by a
+ * null, and lays them out when it is closed. Arrow alone is no text: its cells go straight to
+ * arrow.c.
  */
 #include "h5tools/output/sink.h"
 
 #include "h5tools/base/memory.h"
 #include "h5tools/base/terminal.h"
+#include "h5tools/output/arrow.h"
 #include "h5tools/output/json.h"
 #include "h5tools/output/numbers.h"
 
@@ -50,6 +52,7 @@ struct sink {
     bool has_begun, has_rows, is_out_of_memory;
     ARRAY(char) buffer;
 
+    struct arrow_rows *arrow;
     json_t *object;                   /* JSON's current row. */
     ARRAY(char) label;                /* The cells that start every row of a batch, as CSV. */
     ARRAY(struct column_memos) memos; /* For batches. */
@@ -123,6 +126,12 @@ static inline bool next_column(struct sink *sink)
     return true;
 }
 
+static void put_arrow_cell(struct sink *sink, const void *value, enum sink_type type)
+{
+    arrow_append(sink->arrow, sink->next_column, &(struct sink_vector){type, .values = value}, 1);
+    next_column(sink);
+}
+
 /* Ends a cell of a table or of CSV, whose text goes up to `end`. */
 static inline void end_cell(struct sink *sink, char *end)
 {
@@ -182,7 +191,7 @@ static void write_header(struct sink *sink)
     sink->has_begun = true;
     if (is_json(sink))
         append(sink, "[", 1);
-    else
+    else if (!sink->arrow)
         for (size_t i = 0; i < sink->columns.count; i++)
             put_text(sink, sink->columns.items[i].name, SINK_TEXT);
 }
@@ -266,14 +275,18 @@ static inline uint64_t bits_at(const void *value)
 static inline void put_number(struct sink *sink, const void *value, enum sink_type type)
 {
     char *const at = begin(sink) ? room_for(sink, NUMBER_ROOM + 1) : NULL;
-    if (at)
+    if (at && sink->arrow)
+        put_arrow_cell(sink, value, type);
+    else if (at)
         end_number(sink, at, spell_number(at, bits_at(value), type));
 }
 
 void sink_null(struct sink *sink)
 {
     char *const at = begin(sink) ? room_for(sink, 2) : NULL;
-    if (at && is_json(sink)) {
+    if (at && sink->arrow) {
+        put_arrow_cell(sink, NULL, SINK_TEXT);
+    } else if (at && is_json(sink)) {
         sink_json(sink, json_null());
     } else if (at) {
         *at = '-';
@@ -287,6 +300,8 @@ void sink_text(struct sink *sink, const char *text)
         sink_null(sink);
     else if (is_json(sink))
         sink_json(sink, json_from_text(text));
+    else if (sink->arrow)
+        put_arrow_cell(sink, text, SINK_TEXT);
     else if (begin(sink))
         put_text(sink, text, sink->columns.items[sink->next_column].type);
 }
@@ -307,7 +322,9 @@ void sink_real(struct sink *sink, double value)
 void sink_rounded(struct sink *sink, double value, int decimals)
 {
     char *const at = begin(sink) ? room_for(sink, NUMBER_ROOM + 1) : NULL;
-    if (at && isfinite(value))
+    if (sink->arrow && isfinite(value))
+        sink_real(sink, value);
+    else if (at && isfinite(value))
         end_number(sink, at, spell_rounded(at, value, decimals));
     else
         sink_null(sink);
@@ -361,7 +378,7 @@ static size_t prepare_labelled_rows(struct sink *sink, const struct sink_vector 
         sink->label.count = (size_t)(end + 1 - sink->label.items);
     }
     for (size_t i = first; i < count; i++) {
-        if (is_text(vectors[i].type) || !vectors[i].values)
+        if (is_text(vectors[i].type) || !vectors[i].values || vectors[i].nan_is_unknown)
             return 0;
         /* The same bits are another number in another type. */
         if (sink->memos.items[i].type != vectors[i].type)
@@ -413,8 +430,21 @@ static void put_labelled_rows(struct sink *sink, const struct sink_vector *vecto
     }
 }
 
+static bool is_unknown(const struct sink_vector *vector, size_t row)
+{
+    double real = 0;
+    if (vector->values && vector->nan_is_unknown)
+        memcpy(&real, (const char *)vector->values + row * vector->stride, sizeof real);
+    return !vector->values || isnan(real);
+}
+
 void sink_batch(struct sink *sink, const struct sink_vector *vectors, size_t rows)
 {
+    if (sink->arrow) {
+        for (size_t i = 0; i < sink->columns.count; i++)
+            arrow_append(sink->arrow, i, &vectors[i], rows);
+        return;
+    }
     const size_t first_number = begin(sink) ? prepare_labelled_rows(sink, vectors) : 0;
     if (first_number > 0) {
         put_labelled_rows(sink, vectors, first_number, rows);
@@ -423,7 +453,7 @@ void sink_batch(struct sink *sink, const struct sink_vector *vectors, size_t row
     for (size_t row = 0; row < rows; row++)
         for (size_t i = 0; i < sink->columns.count; i++) {
             const char *const values = vectors[i].values;
-            if (!values)
+            if (is_unknown(&vectors[i], row))
                 sink_null(sink);
             else if (is_text(vectors[i].type))
                 sink_text(sink, values + row * vectors[i].stride);
@@ -475,6 +505,14 @@ struct sink *sink_open(enum sink_format format, const struct sink_column *column
     return sink;
 }
 
+struct sink *sink_open_arrow(struct arrow_rows *rows, struct error *error)
+{
+    struct sink *const sink = sink_open(SINK_ARROW, NULL, NULL, error);
+    if (sink)
+        sink->arrow = rows;
+    return sink;
+}
+
 void sink_add_column(struct sink *sink, enum sink_type type, const char *format, ...)
 {
     struct error ignored;
@@ -487,6 +525,8 @@ void sink_add_column(struct sink *sink, enum sink_type type, const char *format,
     if (!column.name || !array_push(&sink->columns, column, &ignored)) {
         free(column.name);
         sink->is_out_of_memory = true;
+    } else if (sink->arrow) {
+        arrow_add_column(sink->arrow, column.name, type);
     }
 }
 

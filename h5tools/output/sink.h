@@ -1,6 +1,6 @@
 /*
- * The row sink: a schema, then typed rows, to an aligned table, to CSV or to a JSON array of
- * objects. Every command prints its rows through it, so quoting and the spelling of numbers are
+ * The row sink: a schema, then typed rows, to an aligned table, CSV, a JSON array of objects or
+ * Arrow. Every command prints its rows through it, so quoting and the spelling of numbers are
  * decided once.
  *
  *     static const struct sink_column columns[] = {{"node", SINK_TEXT}, {"n", SINK_UNSIGNED}, {0}};
@@ -25,6 +25,7 @@ enum sink_format {
     SINK_CSV,
     SINK_JSON,          /* An object on each line. */
     SINK_JSON_INDENTED, /* A member on each line. */
+    SINK_ARROW,         /* Only through sink_open_arrow(). */
 };
 
 /* Takes "table", "csv" or "json" into an `enum sink_format`. It is an `option_parser`. */
@@ -37,6 +38,7 @@ enum sink_type {
     SINK_SIGNED,
     SINK_REAL,  /* A double, with all the digits that it needs to read back the same. */
     SINK_FIXED, /* A double with six decimals, as sh5util writes it. */
+    SINK_TIME,  /* A column of numbers that are seconds since 1970. Arrow makes them timestamps. */
 };
 
 struct sink_column {
@@ -49,6 +51,9 @@ struct sink;
 /* `columns` ends with {0}, or is NULL. The output must outlast the sink. NULL means failure. */
 struct sink *sink_open(enum sink_format format, const struct sink_column *columns,
                        const struct output *output, struct error *error);
+struct arrow_rows;
+/* The cells go to `rows`, which must outlast the sink. arrow.h has the rest. */
+struct sink *sink_open_arrow(struct arrow_rows *rows, struct error *error);
 /* Adds a column whose name is not known beforehand. All columns come before the first cell. */
 void sink_add_column(struct sink *sink, enum sink_type type, const char *format, ...)
     PRINTF_LIKE(3);
@@ -60,7 +65,7 @@ void sink_text(struct sink *sink, const char *text);
 void sink_unsigned(struct sink *sink, uint64_t value);
 /* With six decimals in a SINK_FIXED column, and otherwise exactly. */
 void sink_real(struct sink *sink, double value);
-/* With at most so many decimals. NaN and the infinities are unknown values. */
+/* With at most so many decimals in text. NaN and the infinities are unknown values. */
 void sink_rounded(struct sink *sink, double value, int decimals);
 
 struct json_t;
@@ -74,6 +79,7 @@ struct sink_vector {
     const void *values;  /* NULL if all are unknown. */
     size_t stride;       /* Bytes from one row's value to the next. 0 if all rows share one. */
     bool seldom_repeats; /* As leading times do. Later values' text is kept for reuse. */
+    bool nan_is_unknown; /* Only for doubles. */
 };
 
 /* Adds whole rows, from a vector for each column. */

@@ -1,13 +1,12 @@
 #include "h5tools/base/human.h"
-#include "h5tools/base/memory.h"
 #include "h5tools/base/parse.h"
+#include "h5tools/base/progress.h"
 #include "h5tools/commands/input.h"
-#include "h5tools/commands/item/item.h"
 #include "h5tools/commands/options.h"
+#include "h5tools/output/item_rows.h"
 
 #include <inttypes.h>
 #include <string.h>
-#include <strings.h>
 #include <unistd.h>
 
 static const char usage[] =
@@ -20,18 +19,6 @@ static const char usage[] =
 static bool parse_interval(const char *text, void *seconds, struct error *error)
 {
     return parse_unsigned(text, 1, UINT32_MAX, seconds, error);
-}
-
-static bool parse_breakdown(const char *text, void *by, struct error *error)
-{
-    static const char *const names[] = {
-        [ITEM_BY_NODE] = "node", [ITEM_BY_TASK] = "task", [ITEM_BY_NONE] = "none"};
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (strcasecmp(text, names[i]) == 0) {
-            *(enum item_breakdown *)by = (enum item_breakdown)i;
-            return true;
-        }
-    return fail(error, "'%s' is not node, task or none", text);
 }
 
 /* Twelve digits hide the rounding in a sum. */
@@ -63,23 +50,51 @@ static void report_peak(const struct item_result *result)
             peak->highest_at, with_unit(peak->highest, result->unit).text);
 }
 
-static enum exit_status export_item(struct job *job, struct item_options options)
+static bool write_rows(struct item_view *view, const struct output *output,
+                       struct progress *progress, struct error *error)
 {
-    /* Rows on the terminal are progress enough. */
+    struct sink *const sink = sink_open(SINK_CSV, NULL, output, error);
+    if (!sink)
+        return false;
+    item_add_columns(sink, view);
+    enum read_status status;
+    struct item_row row;
+    for (uint64_t written = 1;
+         (status = item_view_next(view, &row, error)) == READ_OK && output_check(output, error);
+         written++) {
+        item_add_row(sink, view, &row);
+        progress_update(progress, written, item_view_row_count(view));
+    }
+    return sink_close(sink, status == READ_END, error);
+}
+
+/* No failure leaves a file. */
+static enum exit_status export_item(struct job *job, const struct item_options *options,
+                                    const char *path)
+{
     struct progress progress = progress_start(stderr, "Writing");
-    options.progress = options.output || !isatty(STDOUT_FILENO) ? &progress : NULL;
+    /* Rows on the terminal are progress enough. */
+    struct progress *const shown = path || !isatty(STDOUT_FILENO) ? &progress : NULL;
     struct error error;
-    struct item_result result;
-    const bool done = item_export(job, &options, &result, &error);
+    struct output output;
+    struct item_view *const view =
+        job_open_output(job, path, &output, &error) ? item_view_open(job, options, &error) : NULL;
+    const bool done =
+        output_finish(&output, view && write_rows(view, &output, shown, &error), &error);
     progress_clear(&progress);
-    if (done)
+    if (done) {
+        struct item_result result;
+        item_view_describe(view, &result);
         report_peak(&result);
+    }
+    item_view_close(view);
     return input_finish(job, done, &error);
 }
 
 static enum exit_status run(int argc, char **argv)
 {
     struct item_options item = {0};
+    const char *output = NULL;
     struct input_options input = {0};
     const struct cli_option options[] = {
         {'s', "series", "SERIES", "Tasks, Task_3, Energy, Network or Filesystem",
@@ -88,8 +103,8 @@ static enum exit_status run(int argc, char **argv)
         {0, "interval", "SECONDS", "time between rows (default: the series' own)",
          AS_PARSED(parse_interval, &item.interval)},
         {0, "by", "node|task|none", "a column for each node (default) or task, or none",
-         AS_PARSED(parse_breakdown, &item.by)},
-        {'o', "output", "FILE", "write to FILE (default: standard output)", AS_TEXT(&item.output)},
+         AS_PARSED(item_parse_breakdown, &item.by)},
+        {'o', "output", "FILE", "write to FILE (default: standard output)", AS_TEXT(&output)},
         INPUT_OPTIONS(&input),
         {0},
     };
@@ -100,7 +115,7 @@ static enum exit_status run(int argc, char **argv)
         return cli_wrong_usage("item needs -s SERIES and -d ITEM; 'h5prof info' lists them");
     struct job *job;
     status = input_open(&input, argc, argv, &job);
-    return status == EXIT_DONE ? export_item(job, item) : status;
+    return status == EXIT_DONE ? export_item(job, &item, output) : status;
 }
 
 const struct command command_item = {"item",

@@ -1,7 +1,7 @@
 #include "h5tools/commands/item/paired.h"
 
+#include "h5tools/analysis/item/tables.h"
 #include "h5tools/base/output.h"
-#include "h5tools/commands/item/tables.h"
 #include "h5tools/output/sink.h"
 
 #include <string.h>

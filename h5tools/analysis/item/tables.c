@@ -1,4 +1,4 @@
-#include "h5tools/commands/item/tables.h"
+#include "h5tools/analysis/item/tables.h"
 
 #include <string.h>
 

@@ -2,8 +2,8 @@
  * Puts one table's samples on a grid of times that all tables of a step share. Row r stands at
  * origin + r * interval, and covers the interval that ends there.
  */
-#ifndef H5TOOLS_COMMANDS_ITEM_GRID_H
-#define H5TOOLS_COMMANDS_ITEM_GRID_H
+#ifndef H5TOOLS_ANALYSIS_ITEM_GRID_H
+#define H5TOOLS_ANALYSIS_ITEM_GRID_H
 
 #include "h5tools/job/samples.h"
 

@@ -1,10 +1,10 @@
 /*
- * The tables that hold one item, grouped by step, and the CSV columns that they go to. A row needs
+ * The tables that hold one item, grouped by step, and the columns that they go to. A row needs
  * a value from every table of its step, and those may be too many to hold or keep open. So they are
  * listed once, and then revisited for each window of rows.
  */
-#ifndef H5TOOLS_COMMANDS_ITEM_TABLES_H
-#define H5TOOLS_COMMANDS_ITEM_TABLES_H
+#ifndef H5TOOLS_ANALYSIS_ITEM_TABLES_H
+#define H5TOOLS_ANALYSIS_ITEM_TABLES_H
 
 #include "h5tools/base/memory.h"
 #include "h5tools/job/table.h"

@@ -1,4 +1,4 @@
-#include "h5tools/commands/item/grid.h"
+#include "h5tools/analysis/item/grid.h"
 
 #include <math.h>
 #include <sys/param.h>
