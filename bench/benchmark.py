@@ -12,6 +12,7 @@ import database
 import job_files
 import lossy
 import page
+import python_package
 import recorder
 import scaling
 import scan
@@ -36,7 +37,7 @@ class Setup:
 SECTIONS = {"sizes": sizes.run, "job-files": job_files.run, "speed": speed.run, "tools": tools.run,
             "scaling": scaling.run, "writer": writer.run, "scan": scan.run, "lossy": lossy.run,
             "small-jobs": archive.merge_small_jobs, "in-place": archive.repack_in_place,
-            "database": database.run,
+            "database": database.run, "python": python_package.run,
             "recorder": recorder.run}
 
 

@@ -30,6 +30,13 @@ bool file_limit_caches(hid_t access)
     return H5Pset_mdc_config(access, &cache) >= 0 && H5Pset_cache(access, 0, 1, 0, 0) >= 0;
 }
 
+static bool keeps_apart;
+
+void file_keep_apart(void)
+{
+    keeps_apart = true;
+}
+
 static bool configure_access(hid_t access)
 {
 #if H5_VERSION_GE(1, 10, 7)
@@ -37,7 +44,9 @@ static bool configure_access(hid_t access)
     if (H5Pset_file_locking(access, false, true) < 0)
         return false;
 #endif
-    return H5Pset_fapl_sec2(access) >= 0 && file_limit_caches(access);
+    /* With nothing to log, the log driver is the usual one under another name. */
+    return (keeps_apart ? H5Pset_fapl_log(access, NULL, 0, 0) : H5Pset_fapl_sec2(access)) >= 0 &&
+           file_limit_caches(access);
 }
 
 static bool explain_open_failure(const char *path, const char *hint, struct error *error)

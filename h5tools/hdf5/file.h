@@ -23,6 +23,12 @@ bool file_limit_caches(hid_t access);
 int file_descriptor(hid_t file);
 
 /*
+ * For a process in which other code, such as h5py, uses the same libhdf5. HDF5 joins two openings
+ * of a file by one driver, and refuses the second if its locking differs.
+ */
+void file_keep_apart(void);
+
+/*
  * HDF5 leaves the start of a file to the program that wrote it, and MATLAB keeps its header there.
  * The size of this user block is 0 or a multiple of the unit.
  */

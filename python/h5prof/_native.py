@@ -4,8 +4,19 @@ from __future__ import annotations
 
 import ctypes
 import functools
+import json
+import os
+import sys
+import warnings
+from collections.abc import Iterable, Iterator
+from typing import Any, TypeVar, Union
 
 from ._files import BINDING
+
+_Batch = TypeVar("_Batch")
+Path = Union[str, "os.PathLike[str]"]
+# One name or number, or several. A text is as the command line takes it, such as "n[01-04],gpu7".
+Names = Union[str, int, Iterable[Union[str, int]]]
 
 
 class Error(Exception):
@@ -14,13 +25,96 @@ class Error(Exception):
     __module__ = "h5prof"
 
 
+class LeftOutWarning(UserWarning):
+    """A file or folder could not be read, so the result lacks what it holds."""
+
+    __module__ = "h5prof"
+
+
+class Request(ctypes.Structure):
+    _fields_ = [
+        *((name, ctypes.c_char_p) for name in ("path", "jobs", "folder", "user")),
+        ("paths", ctypes.POINTER(ctypes.c_char_p)),
+        *((name, ctypes.c_char_p) for name in ("steps", "nodes", "series")),
+        ("fields", ctypes.POINTER(ctypes.c_char_p)),
+        ("cleans", ctypes.c_bool),
+        *((name, ctypes.c_char_p) for name in ("item", "by", "interval")),
+    ]
+
+
+def _encode(text: str) -> bytes:
+    if "\0" in text:
+        raise ValueError(f"{text!r} holds a null character")
+    return os.fsencode(text)
+
+
+def request(**members: str | list[str] | bool | None) -> Request:
+    result = Request()
+    for name, value in members.items():
+        if isinstance(value, list):
+            setattr(result, name, (ctypes.c_char_p * (len(value) + 1))(*map(_encode, value)))
+        elif value is not None:
+            setattr(result, name, _encode(value) if isinstance(value, str) else value)
+    return result
+
+
+def listed(names: Names) -> list[str]:
+    if isinstance(names, str) or not isinstance(names, Iterable):
+        return [str(names)]
+    return [str(name) for name in names]
+
+
+def joined(names: Names | None) -> str | None:
+    return None if names is None else ",".join(listed(names))
+
+
 @functools.cache
-def _library() -> ctypes.CDLL:
+def library() -> ctypes.CDLL:
+    """It is loaded on first use, since a program that only needs the filter can do without."""
     return ctypes.CDLL(BINDING)
+
+
+def warn_left_out(lines: Iterable[str]) -> None:
+    """The warnings point to the user's line."""
+    level, frame = 1, sys._getframe()
+    while frame.f_back and frame.f_globals.get("__package__") == __package__:
+        level, frame = level + 1, frame.f_back
+    for line in lines:
+        warnings.warn(line, LeftOutWarning, stacklevel=level)
+
+
+def call(name: str, wanted: Request, *arguments: object) -> dict[str, Any]:
+    """Calls a function that replies, and raises its warnings and its error."""
+    function = getattr(library(), f"h5prof_py_{name}")
+    function.restype = ctypes.c_void_p
+    text = ctypes.c_void_p(function(ctypes.byref(wanted), *arguments))
+    if not text:
+        raise MemoryError
+    reply: dict[str, Any] = json.loads(ctypes.string_at(text))
+    library().h5prof_py_free(text)
+    warn_left_out(reply.pop("warnings"))
+    if "error" in reply:
+        raise Error(reply["error"])
+    return reply
+
+
+def with_our_errors(reader: Iterable[_Batch]) -> Iterator[_Batch]:
+    """The batches of one of our streams, from pyarrow, which turns its errors into OSError."""
+    try:
+        yield from reader
+    except OSError as error:
+        raise Error(str(error)) from None
 
 
 def tolerance_values(mode: int, tolerance: float) -> tuple[int, ...]:
     values = (ctypes.c_uint * 3)()
-    if not _library().h5prof_py_tolerance(mode, ctypes.c_double(tolerance), values):
+    if not library().h5prof_py_tolerance(mode, ctypes.c_double(tolerance), values):
         raise ValueError(f"tolerance {tolerance!r} is not from 1e-300 to 4e9")
     return tuple(values)
+
+
+def unit(series: str, field: str, largest: float = 0) -> str:
+    """A frequency's unit is known only from its largest value."""
+    function = library().h5prof_py_unit
+    function.restype = ctypes.c_char_p
+    return str(function(series.encode(), field.encode(), ctypes.c_double(largest)), "ascii")

@@ -1,11 +1,62 @@
-/* What the Python package calls, through ctypes. */
+/*
+ * What the Python package calls, through ctypes. Rows come back as Arrow's structures, and all else
+ * as a reply: the text of a JSON object, for h5prof_py_free(), or NULL if memory ran out. A reply
+ * has "warnings", a list of lines about what was left out, and "error" if the call failed.
+ *
+ * No job stays open between calls. Any thread may call, and Ctrl-C makes a call fail soon.
+ */
 #ifndef PYTHON_NATIVE_BINDING_H
 #define PYTHON_NATIVE_BINDING_H
 
+#include "h5tools/output/arrow_abi.h"
 #include "plugins/hdf5/parameters.h"
+
+/* _native.py has the same members. A text that is not given is NULL, and lists end with NULL. */
+struct request {
+    /* One job: a path, or what -j, -p and --user take. */
+    const char *path, *jobs, *folder, *user;
+    /* Many jobs: these, with `jobs` and `user` as their filter. */
+    char *const *paths;
+
+    const char *steps, *nodes, *series;
+    char *const *fields;
+    bool cleans;
+
+    const char *item, *by, *interval;
+};
 
 /* Gives the filter's cd_values for a tolerance, or 0 if that is out of range. */
 H5PROF_API int h5prof_py_tolerance(enum h5prof_mode mode, double tolerance,
                                    unsigned values[PROF_USER_VALUES]);
+/* As field_unit(). */
+H5PROF_API const char *h5prof_py_unit(const char *series, const char *field, double largest);
+H5PROF_API void h5prof_py_free(void *memory);
+
+/* Replies with the job's "id", "steps", "nodes" and "series". */
+H5PROF_API char *h5prof_py_describe(const struct request *request);
+/* One job's samples. Replies with the "plan" of their columns. */
+H5PROF_API char *h5prof_py_read(const struct request *request, struct ArrowSchema *schema,
+                                struct ArrowArray *batch);
+/* The aligned view. Replies with the item's "field", "unit", "interval" and "impossible_values". */
+H5PROF_API char *h5prof_py_item(const struct request *request, struct ArrowSchema *schema,
+                                struct ArrowArray *batch);
+
+/*
+ * Finds the jobs that have the series. Replies with the "plan" of their columns, and for each of
+ * the "jobs" its rows and the length of its ticket, which names its files. The tickets lie one
+ * after the other, and are for h5prof_py_free().
+ */
+H5PROF_API char *h5prof_py_survey(const struct request *request, char **tickets);
+/*
+ * Starts a stream of the samples of any of those jobs, on this machine or another that sees the
+ * same files. It copies its arguments. `codes_text` asks for dictionaries in place of plain text.
+ */
+H5PROF_API char *h5prof_py_stream(const struct request *request, const char *plan,
+                                  const char *tickets, size_t size, bool codes_text,
+                                  struct ArrowArrayStream **stream);
+/* Releases that stream, unless a consumer has taken it over, and frees it. */
+H5PROF_API void h5prof_py_close_stream(struct ArrowArrayStream *stream);
+/* The same, as the destructor of the PyCapsule that holds it. */
+H5PROF_API void h5prof_py_close_capsule(void *capsule);
 
 #endif

@@ -1,0 +1,100 @@
+"""Many jobs from Python. wheel/ has the tests that need pyarrow, DuckDB, Polars or Dask."""
+
+import os
+import pickle
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+
+import support
+from python_support import assert_ctrl_c_stops, h5prof, write_archive, write_long_job
+
+pd = pytest.importorskip("pandas")
+
+
+def whole(samples):
+    return pd.concat(samples.frames(), ignore_index=True)
+
+
+@pytest.mark.parametrize("clean", [False, True])
+def test_samples_are_the_rows_of_each_job(clean):
+    sources = write_archive()
+    samples = pickle.loads(pickle.dumps(h5prof.samples("archive", clean=clean)))
+    frame = whole(samples)
+    assert list(frame)[:5] == ["Job", "User", "Step", "Node", "Task"]
+    assert dict(zip(frame.Job, frame.User)) == {1: "ann", 2: "ann", 12: "bob", 900: "bob"}
+    for job, source in sources.items():
+        expected, rows = source.read(clean=clean).drop(columns="Job"), frame[frame.Job == job]
+        for name in expected:
+            assert rows[name].dropna().tolist() == expected[name].dropna().tolist(), (job, name)
+        assert len(rows) == len(expected)
+    assert set(frame.Job[frame.GPUMemMB.notna()]) == {900}
+    assert f"{len(frame):,} rows of Tasks in 4 jobs" in repr(samples)
+    assert samples.units["GPUMemMB"] == "MiB"
+
+
+def test_selection():
+    write_archive()
+    assert set(whole(h5prof.samples("archive", user="bob")).Job) == {12, 900}
+    assert set(whole(h5prof.samples([Path("archive/ann"), "archive"], jobs=[2, 12])).Job) == {2, 12}
+    network = whole(h5prof.samples("archive", "Network", fields="InMB"))
+    assert list(network) == ["Job", "User", "Step", "Node", "ElapsedTime", "EpochTime", "InMB"]
+    assert 900 not in set(network.Job)
+
+
+def test_a_job_counts_once_beside_its_node_step_files():
+    write_archive()
+    before = whole(h5prof.samples("archive", jobs=2))
+    support.copy_recorded("archive", 2)
+    assert len(whole(h5prof.samples("archive", jobs=2))) == len(before)
+
+
+def test_unreadable_files_are_named_once_and_left_out(recorded):
+    Path("profiles/root/job_77.h5").write_text("no profile")
+    with pytest.warns(h5prof.LeftOutWarning) as caught:
+        samples = h5prof.samples(recorded)
+    assert [Path(str(line.message).split(":")[0]).name for line in caught] == [
+        "11_0_node1.h5",
+        "job_77.h5",
+    ]
+    assert support.KILLED_JOB in set(whole(samples).Job)
+
+
+def test_what_fails_after_the_survey_is_an_error():
+    write_archive()
+    samples = h5prof.samples("archive")
+    os.truncate("archive/bob/12_0_node1.h5", 100)
+    with pytest.raises(h5prof.Error, match="job 12: a file has become unreadable"):
+        whole(samples)
+    with h5py.File("archive/ann/job_2.h5") as file:
+        chunk = file["Steps/0/Nodes/node1/Tasks/2"].id.get_chunk_info(0)
+    data = np.memmap("archive/ann/job_2.h5")
+    data[chunk.byte_offset + chunk.size // 2] ^= 1
+    data.flush()
+    with pytest.raises(h5prof.Error, match="job_2.h5: /Steps/0/Nodes/node1: Tasks/2"):
+        whole(h5prof.samples("archive/ann"))
+
+
+@pytest.mark.parametrize(
+    "arguments, options, cause",
+    [
+        (["nowhere"], {}, "nowhere: No such file"),
+        (["archive", "Heat"], {}, "no job has the series 'Heat'"),
+        (["archive"], {"user": "eve"}, "found no readable job"),
+        (["archive"], {"fields": "Heat"}, "no item 'Heat' in Tasks; its items are"),
+        (["archive"], {"jobs": "2.0"}, "without steps"),
+    ],
+)
+def test_wrong_requests(arguments, options, cause):
+    write_archive()
+    with pytest.raises(h5prof.Error, match=cause):
+        h5prof.samples(*arguments, **options)
+
+
+def test_ctrl_c():
+    write_long_job("job_5.h5")
+    assert_ctrl_c_stops(
+        "rows = h5prof.samples('.'); import pandas", "all(len(f) for f in rows.frames())"
+    )
