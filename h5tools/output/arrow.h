@@ -30,7 +30,7 @@ void arrow_destroy(struct arrow_rows *rows);
 
 /* For the sink. A failure of either is reported by the functions below. */
 void arrow_add_column(struct arrow_rows *rows, const char *name, enum sink_type type);
-void arrow_append(struct arrow_rows *rows, size_t column, const struct sink_vector *vector,
+void arrow_append(struct arrow_rows *rows, size_t index, const struct sink_vector *vector,
                   size_t count);
 
 /* Of the rows that have not been taken. */

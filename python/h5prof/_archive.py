@@ -25,6 +25,8 @@ Paths = Union[Path, Iterable[Path], None]
 _CAPSULE_NAME = b"arrow_array_stream"
 # About 100 MB of task samples.
 _PARTITION_ROWS = 1_000_000
+# Each takes nulls, so that a column's type does not depend on the jobs.
+_RECORD_DTYPES = {"integer": "Int64", "real": "float64", "truth": "boolean", "text": "string"}
 
 
 def _absolute(paths: Paths) -> list[str] | None:
@@ -194,6 +196,7 @@ def samples(
 def jobs(
     paths: Paths = None,
     *,
+    jobs: Names | None = None,
     user: str | None = None,
     since: str | datetime.date | None = None,
     until: str | datetime.date | None = None,
@@ -204,11 +207,12 @@ def jobs(
 ) -> pd.DataFrame:
     """A row for each job in these files and folders, with the fields of `h5prof scan`.
 
-    The keywords are that command's options.
+    The keywords are that command's options. With no paths, it reads the site's own folders.
     """
     import pandas as pd
 
     options = {
+        "jobs": _native.joined(jobs),
         "user": user,
         "since": since,
         "until": until,
@@ -218,4 +222,11 @@ def jobs(
     }
     words = [f"--{name}={value}" for name, value in options.items() if value is not None]
     words += ["--sacct"] * sacct + (_absolute(paths) or [])
-    return pd.DataFrame(json.loads(_command.output_of("scan", "--format=json", *words)))
+    records = json.loads(_command.output_of("scan", "--format=json", *words))
+    columns = {}
+    for name, kind in _native.record_fields().items():
+        values = pd.Series(
+            [record[name] for record in records], dtype=_RECORD_DTYPES.get(kind, "O")
+        )
+        columns[name] = pd.to_datetime(values, utc=True) if kind == "time" else values
+    return pd.DataFrame(columns)

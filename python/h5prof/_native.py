@@ -113,6 +113,17 @@ def tolerance_values(mode: int, tolerance: float) -> tuple[int, ...]:
     return tuple(values)
 
 
+def record_fields() -> dict[str, str]:
+    """The type of each field of a job's record, in their order."""
+    function = library().h5prof_py_record_field
+    function.restype = ctypes.c_char_p
+    kind = ctypes.c_char_p()
+    fields: dict[str, str] = {}
+    while name := function(len(fields), ctypes.byref(kind)):
+        fields[name.decode()] = (kind.value or b"").decode()
+    return fields
+
+
 def unit(series: str, field: str, largest: float = 0) -> str:
     """A frequency's unit is known only from its largest value."""
     function = library().h5prof_py_unit

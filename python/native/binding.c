@@ -1,6 +1,7 @@
 /* The binding's calls that read no file. */
 #include "python/native/binding.h"
 
+#include "h5tools/analysis/record_fields.h"
 #include "h5tools/slurm/fields.h"
 
 #include <stdlib.h>
@@ -14,6 +15,17 @@ const char *h5prof_py_unit(const char *series, const char *field, double largest
 {
     const struct field_meaning meaning = field_meaning(series, field);
     return field_unit(&meaning, largest);
+}
+
+const char *h5prof_py_record_field(int index, const char **type)
+{
+    static const char *const types[] = {
+        [RECORD_INTEGER] = "integer", [RECORD_REAL] = "real", [RECORD_TIME] = "time",
+        [RECORD_TRUTH] = "truth",     [RECORD_TEXT] = "text", [RECORD_NESTED] = "nested"};
+    if (index >= RECORD_FIELD_COUNT)
+        return NULL;
+    *type = types[record_fields[index].type];
+    return record_fields[index].name;
 }
 
 void h5prof_py_free(void *memory)

@@ -30,6 +30,8 @@ H5PROF_API int h5prof_py_tolerance(enum h5prof_mode mode, double tolerance,
                                    unsigned values[PROF_USER_VALUES]);
 /* As field_unit(). */
 H5PROF_API const char *h5prof_py_unit(const char *series, const char *field, double largest);
+/* The name of a job record's field and, as a word, its type. NULL follows the last. */
+H5PROF_API const char *h5prof_py_record_field(int index, const char **type);
 H5PROF_API void h5prof_py_free(void *memory);
 
 /* Replies with the job's "id", "steps", "nodes" and "series". */

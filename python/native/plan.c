@@ -2,20 +2,25 @@
 
 #include <string.h>
 
-int plan_find(const struct plan *plan, const char *name)
+static struct field *field_named(const struct plan *plan, const char *name)
 {
     for (size_t i = 0; i < plan->fields.count; i++)
         if (strcmp(plan->fields.items[i].name, name) == 0)
-            return (int)i;
-    return -1;
+            return &plan->fields.items[i];
+    return NULL;
+}
+
+int plan_find(const struct plan *plan, const char *name)
+{
+    const struct field *const field = field_named(plan, name);
+    return field ? (int)(field - plan->fields.items) : -1;
 }
 
 static bool add_field(struct plan *plan, const char *name, enum cell_type type, struct error *error)
 {
-    const int known = plan_find(plan, name);
-    if (known >= 0) {
-        if (plan->fields.items[known].type != type)
-            plan->fields.items[known].type = CELL_REAL;
+    struct field *const known = field_named(plan, name);
+    if (known) {
+        known->type = known->type == type ? type : CELL_REAL;
         return true;
     }
     if (plan->fields.count == MAX_FIELDS)

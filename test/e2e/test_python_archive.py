@@ -1,5 +1,7 @@
 """Many jobs from Python. wheel/ has the tests that need pyarrow, DuckDB, Polars or Dask."""
 
+import datetime
+import json
 import os
 import pickle
 from pathlib import Path
@@ -91,6 +93,22 @@ def test_wrong_requests(arguments, options, cause):
     write_archive()
     with pytest.raises(h5prof.Error, match=cause):
         h5prof.samples(*arguments, **options)
+
+
+def test_jobs_are_the_rows_of_scan(recorded):
+    with pytest.warns(h5prof.LeftOutWarning, match="11_0_node1.h5"):
+        frame = h5prof.jobs(recorded)
+    records = json.loads(support.h5prof("scan", recorded, "--format=json", status=3).stdout)
+    assert len(frame) == len(support.RECORDED_JOBS) and list(frame) == list(records[0])
+    for row, record in zip(frame.to_dict("records"), records):
+        found = {name: None if pd.isna(value) is True else value for name, value in row.items()}
+        assert found == record | {"start": record["start"] and pd.Timestamp(record["start"])}
+
+    assert set(h5prof.jobs(recorded, jobs=[2, 18], user="root").job) == {2, 18}
+    none = h5prof.jobs(recorded, jobs=2, since=datetime.date(2100, 1, 1))
+    assert len(none) == 0 and none.dtypes.drop("start").equals(frame.dtypes.drop("start"))
+    with pytest.raises(h5prof.Error, match="--since: 'soon'"):
+        h5prof.jobs(recorded, since="soon")
 
 
 def test_ctrl_c():

@@ -110,6 +110,28 @@ def test_xarray_reads():
     assert float(python(code)) == RAMP.sum()
 
 
+def test_xarray_writes():
+    pytest.importorskip("h5netcdf")
+    python("""
+        import h5prof, numpy as np, xarray
+        data = xarray.Dataset({"power": ("time", np.arange(20_000) / 8)})
+        data.to_netcdf("f.nc", engine="h5netcdf", encoding={"power": dict(h5prof.Filter())})
+    """)
+    assert_compressed("f.nc", "power", RAMP)
+
+
+def test_create_dataset_like_needs_the_filter_again():
+    with h5py.File("f.h5", "w") as file:
+        old = file.create_dataset("old", data=RAMP, **h5prof.Filter())
+        file.create_dataset_like("new", old, **h5prof.Filter())[:] = RAMP
+        try:
+            filters = file.create_dataset_like("bare", old).id.get_create_plist().get_nfilters()
+        except ValueError:
+            filters = 0
+    assert filters == 0
+    assert_compressed("f.h5", "new", RAMP)
+
+
 def test_the_import_loads_no_other_package_and_sets_no_variable():
     python("""
         import os, sys

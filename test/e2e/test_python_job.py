@@ -1,6 +1,8 @@
 """One job from Python gives what the commands give."""
 
+import html
 import io
+import json
 import os
 import pickle
 import re
@@ -162,6 +164,22 @@ def test_the_figures_that_the_manual_warns_with():
     job = h5prof.open(merged(1))
     assert round(job.read().groupby("EpochTime").RSS.sum().max() / 2**20, 1) == 2.7
     assert round(job.item("Tasks", "RSS").groupby("EpochTime").Sum.sum().max() / 1024) == 582
+
+
+def test_the_summary_is_the_commands(recorded):
+    path = merged(18).rename("-<b>.h5").resolve()
+    for job, words in (
+        (h5prof.open(path.name), [path]),
+        (h5prof.open(2, folder=recorded, user="root"), ["-j", 2, "-p", recorded]),
+    ):
+        assert job.summary == json.loads(support.h5prof("summary", *words, "--format=json").stdout)
+        text = support.h5prof("summary", *words).stdout.rstrip("\n")
+        assert str(job) == text and job._repr_html_() == f"<pre>{html.escape(text)}</pre>"
+    job = h5prof.open(path)
+    path.unlink()
+    assert "&lt;b&gt;.h5: No such file" in job._repr_html_()
+    with pytest.raises(h5prof.Error, match="No such file"):
+        dict(job.summary)
 
 
 def test_odd_names_stay_text():
