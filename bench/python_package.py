@@ -114,7 +114,7 @@ def run(setup: "Setup") -> list[str]:
             ["Job", "h5py and pandas, s", "h5prof, s", "Times faster", "Target", "Met"],
             [measure_loading(setup, name) for name in TARGETS],
         ),
-        "DuckDB's `sum(RSS)` over `h5prof.samples` of the archive that is scanned above. Time and "
+        "DuckDB's `sum(RSS)` over `h5prof.samples` of the archive of the scan above. Time and "
         "memory are those of the whole Python process.",
         page.table(
             ["Job files", "Rows", "Time, s", "Memory, MB", "Target", "Met"],

@@ -105,7 +105,7 @@ def test_jobs_are_the_rows_of_scan(recorded):
         assert found == record | {"start": record["start"] and pd.Timestamp(record["start"])}
 
     assert set(h5prof.jobs(recorded, jobs=[2, 18], user="root").job) == {2, 18}
-    none = h5prof.jobs(recorded, jobs=2, since=datetime.date(2100, 1, 1))
+    none = h5prof.jobs("profiles/root/2_0_node1.h5", since=datetime.date(2100, 1, 1))
     assert len(none) == 0 and none.dtypes.drop("start").equals(frame.dtypes.drop("start"))
     with pytest.raises(h5prof.Error, match="--since: 'soon'"):
         h5prof.jobs(recorded, since="soon")
