@@ -57,6 +57,16 @@ def test_a_job_that_is_partly_archived_is_whole():
     assert steps_of("-j", 7, "-p", "elsewhere", **there) == ["1"]
 
 
+def test_running_steps_are_no_news_to_a_scan_of_the_site():
+    archived("archive/ann/job_7.h5")
+    write_node_step("profiles/ann", 8, 0, "n1", samples())
+    for name in "8_1_n1.h5", "9_0_n1.h5":
+        Path("profiles/ann", name).write_bytes(bytes(96))
+    there = site(SLURM_CONF=support.slurm_conf("etc", "profiles"))
+    assert {job["job"]: job["complete"] for job in scan(**there)} == {7: True, 8: False}
+    h5prof("scan", "profiles", status=3, **there)
+
+
 def test_two_users_archived_jobs_need_a_choice():
     archived("archive/ann/job_7.h5")
     archived("archive/bob/job_7.h5", days=400)

@@ -171,6 +171,7 @@ static enum exit_status scan_and_answer(struct order *order)
     const bool scans = request->paths || !order->database;
     /* A job that a database is to keep is measured whenever it ended. */
     request->reader.since = order->database ? -(double)INFINITY : request->filter.since;
+    request->reader.expects_running_steps = !request->paths;
     struct error error;
     struct pool *const pool = pool_create(request->workers, scan_read, &request->reader, &error);
     struct warnings warnings = {.progress = progress_start(stderr, "Scanning")};

@@ -199,12 +199,15 @@ static bool read_profile(struct reading *reading, struct catalog_job found, stru
     struct error cause;
     struct job *job;
     bool is_read = catalog_job_open(&found, &job, &cause), noted = true;
-    for (size_t i = 0; noted && i < job_unread_count(job); i++)
+    const bool is_quiet = reading->options->expects_running_steps;
+    for (size_t i = 0; noted && !is_quiet && i < job_unread_count(job); i++)
         noted = !job_unread(job, i)->complaint ||
                 complain(&reading->reply, job_unread(job, i)->complaint, error);
+    const bool is_all_running = is_quiet && !is_read && !found.job_file &&
+                                job_unread_count(job) > 0 && job_node_count(job) == 0;
     is_read = is_read && measure(reading, &found, job, &cause);
     job_close(job);
-    if (is_read || !noted)
+    if (is_read || is_all_running || !noted)
         return noted;
     /* The node-step files beside a damaged job file get their own turn. */
     const bool has_more = found.job_file && found.unmerged.count > 0;

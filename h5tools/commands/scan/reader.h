@@ -12,7 +12,9 @@
 /* The same for every task. Each worker has its own copy. */
 struct reader_options {
     struct thresholds thresholds;
-    double since;              /* A job that ended long before need not be measured. */
+    double since; /* A job that ended long before need not be measured. */
+    /* Slurm's own folder always holds running steps, whose files cannot be read yet. */
+    bool expects_running_steps;
     struct progress *progress; /* Within a job. It may be NULL. */
 };
 
