@@ -377,6 +377,10 @@ static bool look_in_archive(struct folder_search search, struct site *site, stru
     const bool looked = !*site->archive || (listing_add_archived(&listing, &search, error) &&
                                             take_job_file(&listing, job, error));
     listing_free(&listing);
+    if (looked && has_files && job->job_file && catalog_job_is_two(job)) {
+        free(job->job_file);
+        job->job_file = NULL;
+    }
     return looked;
 }
 

@@ -71,9 +71,11 @@ void catalog_close(struct catalog *catalog);
 enum read_status catalog_next(struct catalog *catalog, const struct catalog_job **job,
                               struct error *error);
 
-/* The one job that -j means: by `id`, `folder` and `user`. It opens no file. Free it either way. */
+/* The one job that -j means: by `id`, `folder` and `user`. Free it either way. */
 bool catalog_find(const struct job_request *request, struct catalog_job *job, struct error *error);
 
+/* Whether its node-step files are of a later job than its job file. It must have both. */
+bool catalog_job_is_two(const struct catalog_job *job);
 /* As job_open(). */
 bool catalog_job_open(const struct catalog_job *found, struct job **job, struct error *error);
 /* The job file, or else the folder of the node-step files. The caller frees it. */

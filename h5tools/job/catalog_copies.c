@@ -153,6 +153,15 @@ static void join_copies(places *all)
             }
 }
 
+bool catalog_job_is_two(const struct catalog_job *job)
+{
+    struct place merged = {.job.job_file = job->job_file},
+                 unmerged = {.job.unmerged = job->unmerged};
+    measure(&merged);
+    measure(&unmerged);
+    return merged.span.end != 0 && unmerged.span.start > merged.span.end + LONGEST_PAUSE_SECONDS;
+}
+
 bool catalog_entry_jobs(const struct catalog_entry *entry, catalog_jobs *jobs, struct error *error)
 {
     *jobs = (catalog_jobs){0};

@@ -55,6 +55,8 @@ def test_a_job_that_is_partly_archived_is_whole():
     }
     shutil.copytree("profiles", "elsewhere")
     assert steps_of("-j", 7, "-p", "elsewhere", **there) == ["1"]
+    write_node_step("profiles/ann", 7, 1, "n1", samples(days=400))
+    assert steps_of("-j", 7, **there) == ["1"] and len(scan("--user", "ann", **there)) == 2
 
 
 def test_running_steps_are_no_news_to_a_scan_of_the_site():
