@@ -381,6 +381,7 @@ static bool look_in_archive(struct folder_search search, struct site *site, stru
         free(job->job_file);
         job->job_file = NULL;
     }
+    job->is_archived = job->job_file;
     return looked;
 }
 

@@ -59,6 +59,7 @@ struct catalog_job {
     char *earlier_run; /* A backup that holds one, or NULL. */
     /* Node-step files were named one by one, so the job may have others. */
     bool is_hand_picked;
+    bool is_archived; /* catalog_find() took its job file from the site's ArchiveDir. */
 };
 
 struct catalog;

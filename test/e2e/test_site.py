@@ -59,6 +59,23 @@ def test_a_job_that_is_partly_archived_is_whole():
     assert steps_of("-j", 7, **there) == ["1"] and len(scan("--user", "ann", **there)) == 2
 
 
+@pytest.mark.parametrize("is_whole", [True, False])
+@pytest.mark.parametrize("merge", [sh5util, lambda *job, **env: h5prof("merge", *job, **env)])
+def test_a_users_own_merge_starts_from_the_archive(merge, is_whole):
+    support.copy_recorded("profiles", 4)
+    there = site(SLURM_CONF=support.slurm_conf("etc", "profiles"))
+    wanted = h5prof("extract", "-j", 4, "-s", "Tasks", **there).stdout
+    chosen = "4" if is_whole else "4.0"
+    h5prof("merge", "-j", chosen, "--output-dir", "archive", "--remove", **there)
+    kept = Path("archive/root/job_4.h5")
+    kept.chmod(0o640)
+    before = kept.read_bytes()
+    merge("-j", 4, **there)
+    assert h5prof("extract", "job_4.h5", "-s", "Tasks").stdout == wanted
+    assert kept.read_bytes() == before and os.stat("job_4.h5").st_mode == kept.stat().st_mode
+    assert [path.name for path in Path().glob("*.h5*")] == ["job_4.h5"]
+
+
 def test_running_steps_are_no_news_to_a_scan_of_the_site():
     archived("archive/ann/job_7.h5")
     write_node_step("profiles/ann", 8, 0, "n1", samples())

@@ -7,6 +7,7 @@
 #include "h5tools/commands/merge/archive.h"
 #include "h5tools/commands/merge/budget.h"
 #include "h5tools/commands/merge/dry_run.h"
+#include "h5tools/commands/merge/fetch.h"
 #include "h5tools/commands/merge/removal.h"
 #include "h5tools/commands/storage_options.h"
 
@@ -103,8 +104,12 @@ static void merge_chosen_job(struct request *request, const struct node_step_fil
     struct error error;
     struct merge_result result;
     request->progress = progress_start(stderr, "Merging");
-    const bool merged = node_step_files_require_one_user(job.inputs, job.input_count, &error) &&
-                        merge_job(&job, &request->options, &result, &error);
+    bool has_fetched;
+    const bool merged =
+        node_step_files_require_one_user(job.inputs, job.input_count, &error) &&
+        (request->options.dry_run ||
+         fetch_archived(&request->search, &job, &request->options.storage, &has_fetched, &error)) &&
+        merge_job(&job, &request->options, &result, &error);
     progress_clear(&request->progress);
     note_job(request, &result, merged ? NULL : error.message);
 }

@@ -26,6 +26,7 @@ struct order {
     const char *database;
     bool is_page;
     struct printing printing;
+    struct warnings warnings;
 };
 
 static bool parse_thresholds(const char *text, void *thresholds, struct error *error)
@@ -174,20 +175,20 @@ static enum exit_status scan_and_answer(struct order *order)
     request->reader.expects_running_steps = !request->paths;
     struct error error;
     struct pool *const pool = pool_create(request->workers, scan_read, &request->reader, &error);
-    struct warnings warnings = {.progress = progress_start(stderr, "Scanning")};
+    order->warnings.progress = progress_start(stderr, "Scanning");
     request->on_unreadable = warn_of_unreadable;
-    request->context = &warnings;
-    request->progress = &warnings.progress;
+    request->context = &order->warnings;
+    request->progress = &order->warnings.progress;
     struct database database = {0};
     bool done = pool && database_open(order->database, scans, &database, &error) &&
                 (!scans || scan_run(request, pool, &database, &error));
     pool_destroy(pool);
-    progress_clear(&warnings.progress);
+    progress_clear(&order->warnings.progress);
     done = done && answer(order, &database, scans, &error);
     database_close(&database);
     if (!done)
         return cli_failed(&error);
-    return warnings.any ? EXIT_SOME_UNREADABLE : EXIT_DONE;
+    return order->warnings.any ? EXIT_SOME_UNREADABLE : EXIT_DONE;
 }
 
 static bool parse_whole_jobs(const char *text, struct job_selection *jobs, struct error *error)

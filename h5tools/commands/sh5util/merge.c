@@ -1,6 +1,7 @@
 #include "h5tools/commands/merge/merge.h"
 #include "h5tools/base/memory.h"
 #include "h5tools/base/progress.h"
+#include "h5tools/commands/merge/fetch.h"
 #include "h5tools/commands/sh5util/sh5util.h"
 
 #include <inttypes.h>
@@ -63,8 +64,13 @@ static bool merge_into(const struct sh5util_request *request, uint32_t job, cons
         job, found.files, found.count, output,
         job_selection_takes_whole(&request->jobs, job) ? NULL : &request->jobs};
 
-    if (found.count > 0)
+    bool has_fetched;
+    if (!fetch_archived(&search, &merge, &request->storage, &has_fetched, error))
+        done = false;
+    else if (found.count > 0)
         done = merge_files(request, &merge, error);
+    else if (has_fetched)
+        cli_say("Job %" PRIu32 " was merged already, and has been copied from the archive", job);
     else if (request->user_exists)
         cli_say("No node-step files found for jobid %" PRIu32, job);
     else
