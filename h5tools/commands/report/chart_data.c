@@ -139,10 +139,9 @@ static double shortest_step_drawn(const struct outline *outline, size_t most)
 }
 
 /* [name, start, end, lane] */
-static json_t *json_from_steps(const struct report *report, size_t most)
+static json_t *json_from_steps(const struct report *report, double shortest)
 {
     const struct outline *const outline = &report->usage.outline;
-    const double shortest = shortest_step_drawn(outline, most);
     json_t *steps = json_array();
     for (size_t i = 0; i < outline->steps.count; i++) {
         const struct step *const step = &outline->steps.items[i];
@@ -249,6 +248,8 @@ static json_t *json_from_report(const struct report *report, size_t jobs)
 {
     const struct job_summary *const summary = &report->record.summary;
     const struct zone zone = zone_at(report->usage.outline.span.start);
+    const double shortest_step =
+        shortest_step_drawn(&report->usage.outline, MOST_STEPS_DRAWN / jobs);
     json_t *data = json_object();
     json_put(&data, "title", json_from_text(report->title));
     json_put(&data, "start", json_from_number(summary->start));
@@ -259,7 +260,8 @@ static json_t *json_from_report(const struct report *report, size_t jobs)
     json_put(&data, "nodes", json_from_number((double)summary->nodes));
     json_put(&data, "fullestNode", json_from_fullest_node(&report->usage));
     json_put(&data, "hasGpuPower", json_boolean(summary->energy_scope == POWER_GPU));
-    json_put(&data, "steps", json_from_steps(report, MOST_STEPS_DRAWN / jobs));
+    json_put(&data, "steps", json_from_steps(report, shortest_step));
+    json_put(&data, "lacksShortSteps", json_boolean(shortest_step > 1));
     json_put(&data, "gaps", json_from_gaps(report, MOST_GAPS_DRAWN / jobs));
     json_put(&data, "findings", json_from_flags(&report->record.findings));
     json_put(&data, "stalledAt", json_from_number(time_of_stall(&report->record.findings)));

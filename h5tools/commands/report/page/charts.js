@@ -110,6 +110,7 @@ function chartsOfJob(chart, job, nodeMap) {
 function chartsOfComparison(chart) {
   return chart.series.map(([name, label]) => ({
     ...chart,
+    height: 150,
     id: label ? `${chart.id}-${label}` : chart.id,
     title: label ? `${chart.title}, ${label}` : chart.title,
     lines: jobs

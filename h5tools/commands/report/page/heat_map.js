@@ -8,13 +8,12 @@ const NARROWEST_CELL = 7;
 const ROWS_IN_WINDOW = 22;
 const CURVE_HEIGHT = 72;
 
-// Cuts a name that does not fit the axis at its first dot, and then from the front.
+// Names of nodes differ at their ends, so one that does not fit the axis is cut at the front.
 function fitLabel(label) {
   const fits = (text) => textWidth(text) <= axisWidth() - 8;
   if (fits(label)) return label;
-  let rest = label.split(".")[0];
-  if (fits(rest)) return rest;
-  while (!fits(`…${rest}`)) rest = rest.slice(1);
+  let rest = label;
+  while (rest && !fits(`…${rest}`)) rest = rest.slice(1);
   return `…${rest}`;
 }
 
@@ -136,11 +135,12 @@ function addHeatMap(map, group) {
       );
   }
 
+  const highestOf = remembered((name) => describeHighest(map, name));
   const rowCursor = element("div", "row-cursor");
 
   function read() {
     rowCursor.hidden = cursor.panel?.id !== id;
-    if (rowCursor.hidden) return [element("span", "hint", describeHighest(map, layerName()))];
+    if (rowCursor.hidden) return [element("span", "hint", highestOf(layerName()))];
     const index = indexAtCursor();
     const row = shown[index];
     rowCursor.style.top = `${(100 * index) / shown.length}%`;

@@ -79,9 +79,11 @@ function describePeak(line, unit, showPeak) {
   );
 }
 
-// The jobs' dashes take turns, so that all show where their requests are equal.
-function requestDashes({ index }) {
-  return [0, 10 * index, 8, 10 * (allJobs.length - index - 1) + 4];
+// Equal requests take turns with their dashes, so that all show.
+function requestDashes(job, value, requests) {
+  const equals = requests.filter(({ held }) => held.value === value).map((line) => line.job);
+  const turn = equals.indexOf(job);
+  return [0, 12 * turn, 8, 12 * (equals.length - turn) - 8];
 }
 
 function lineStyles(lines) {
@@ -141,7 +143,7 @@ function addLines({ id, title, subtitle, unit, lines, height = 112, hugsValues }
       drawHatching(plot, gap, top, depth, isComparison ? gap.line.colour : "soft");
     for (const { job, held } of requests.filter((line) => line.held.value <= range.top)) {
       const ends = [left, yOf(held.value), left + width, yOf(held.value)];
-      drawLine(plot, ends, requestColour(job), requestDashes(job), 1.25);
+      drawLine(plot, ends, requestColour(job), requestDashes(job, held.value, requests), 1.25);
     }
     for (const { line, runs, highs } of curves) {
       const offScale = runs[highs.findIndex((value) => value > range.top)];

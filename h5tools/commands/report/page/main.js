@@ -61,6 +61,7 @@ function addAllCharts() {
   const notes = [
     "A line is the mean, and its shaded band reaches from the lowest value to the peak.",
     "Upright dotted lines mark where steps start and end.",
+    jobs.some(({ lacksShortSteps }) => lacksShortSteps) ? "The shortest steps are not drawn." : "",
     absent.length ? `Not recorded: ${absent.join(", ")}.` : "",
   ];
   chartArea.append(element("p", "notes", notes.join(" ")));

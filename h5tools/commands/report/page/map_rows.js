@@ -35,6 +35,8 @@ function nameTask({ task, step }, needsStep) {
   return { label: `${step}.${task}`, name: `task ${task} of step ${step}` };
 }
 
+const nameNode = (name) => ({ label: name.replace(/\.[a-z].*/i, ""), name });
+
 function nameBand(first, last, kind) {
   if (first.index === last.index) return first.name;
   if (kind === "node" || first.lane !== last.lane) return `${first.name} to ${last.name}`;
@@ -56,8 +58,7 @@ function readMap(job, kind) {
   function readRow([index, lane, task, stepIndex, nodeIndex, findings]) {
     const step = data.names[stepIndex];
     const node = data.names[nodeIndex];
-    const names =
-      kind === "node" ? { label: node, name: node } : nameTask({ task, step }, needsStep);
+    const names = kind === "node" ? nameNode(node) : nameTask({ task, step }, needsStep);
     const fullName = kind === "task" && node ? `${names.name} on ${node}` : names.name;
     const row = { index, lane, task, step, node, ...names, fullName };
     return { ...row, isShell: isShell(step), findings: findingsIn(findings) };

@@ -49,9 +49,13 @@ function addStrip() {
     const top = plot.bbox.top + lane * height;
     const fill = colour(colourName) + opacity;
     drawBox(plot, fill, left, top, Math.max(1, width - pixels(1)), Math.max(1, 0.9 * height));
+    if (laneHeight < FONT_SIZE + 2) return;
+    const middle = top + height / 2;
     const label = labels.find((text) => pixels(textWidth(text) + 4) < width);
-    if (!label || laneHeight < FONT_SIZE + 2) return;
-    drawText(plot, label, left + (width - pixels(textWidth(label))) / 2, top + height / 2, "ink");
+    if (label) drawText(plot, label, left + (width - pixels(textWidth(label))) / 2, middle, "ink");
+    // A job has its lane to itself, so its label may stand beside it.
+    else if (isComparison && width + pixels(textWidth(labels[0]) + 4) < plot.bbox.width)
+      drawText(plot, labels[0], left + width + pixels(4), middle, "ink");
   }
 
   function read() {
