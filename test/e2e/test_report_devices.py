@@ -141,6 +141,9 @@ def check_keys(page):
 def test_keys_read_values_zoom_and_choose(page, job):
     page.open(job)
     check_keys(page)
+    page.pointer_at("tasks", 0.5).move_to_element(page.find("h1")).perform()
+    page.type(Keys.UP)
+    assert page.readout("tasks").startswith("task 0 on n1")
 
 
 @pytest.mark.parametrize("width", [320, 1280])

@@ -98,6 +98,7 @@ function followKeys(panel) {
     if (!Object.hasOwn(actions, event.key) || event.ctrlKey || event.metaKey || event.altKey)
       return;
     event.preventDefault();
+    pointAt(timeOrMiddle());
     actions[event.key](event);
   });
   area.addEventListener("focus", () => {
