@@ -1,7 +1,9 @@
 /*
  * The journal's reader, on the input as it is, and again with its guards and checksums made right,
- * to get past them. Whatever opens must give as many rows as it has counted.
+ * to get past them. Whatever opens must give as many rows as it has counted, and so must its
+ * snapshot, if its tables are of samples.
  */
+#include "h5tools/job/snapshot.h"
 #include "plugins/slurm/journal.h"
 #include "plugins/slurm/journal_format.h"
 #include "test/fuzz/fuzz.h"
@@ -45,7 +47,28 @@ static void check_rows(struct journal *journal)
         abort();
 }
 
-static void check(const uint8_t *bytes, size_t size)
+static void check_snapshot(const char *file)
+{
+    char folder[] = "/tmp/h5prof-fuzz-XXXXXX", path[64];
+    if (!mkdtemp(folder))
+        abort();
+    snprintf(path, sizeof path, "%s/journal.7_0_n1.1", folder);
+    H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
+    if (symlink(file, path) != 0)
+        abort();
+    struct error error;
+    struct snapshot snapshot;
+    const enum snapshot_status status = snapshot_take(path, true, &snapshot, &error);
+    unlink(path);
+    rmdir(folder);
+    if (status != SNAPSHOT_TAKEN)
+        return;
+    const int64_t rows = node_step_file_count_rows(snapshot.file, 0);
+    if ((rows >= 0 && (uint64_t)rows != snapshot.rows) || H5Fclose(snapshot.file) < 0)
+        abort();
+}
+
+static void check(const uint8_t *bytes, size_t size, bool takes_snapshot)
 {
     const int file = memfd_create("journal", 0);
     char path[32];
@@ -63,6 +86,8 @@ static void check(const uint8_t *bytes, size_t size)
                 &contents->attributes[i])
                 abort();
         check_rows(journal);
+        if (takes_snapshot)
+            check_snapshot(path);
     }
     journal_close(journal);
     close(file);
@@ -71,9 +96,9 @@ static void check(const uint8_t *bytes, size_t size)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     uint8_t *const bytes = memcpy(malloc(size + 1), data, size);
-    check(bytes, size);
+    check(bytes, size, false);
     reseal(bytes, size);
-    check(bytes, size);
+    check(bytes, size, true);
 
     struct journal_name name;
     bytes[size] = '\0';
