@@ -146,6 +146,15 @@ def test_merging_again_changes_nothing():
     h5prof("verify", "job_7.h5", "--against", "profiles", status=1)
 
 
+def test_a_merge_that_was_killed_between_two_removals_is_finished():
+    journal(50, "elsewhere")
+    file = slurms_file()
+    merge("--ended")
+    file.unlink()
+    assert merge("--remove").stderr == ""
+    assert not left() and merged() == (50, {"Cut Short"}) and outputs() == ["job_7.h5"]
+
+
 def test_a_nightly_merge_notices_that_a_recorder_has_gone():
     nightly = ["merge", "--all", "-p", "profiles", "--min-age=0", "--output-dir=."]
     path = journal(50, "elsewhere")

@@ -170,6 +170,9 @@ def test_faulty_journals_are_named():
         journal.write_bytes(data)
         assert row_count(status=3) == 5 + rows
         assert f"{journal}: " in (said := h5prof("info", *BY_ID, status=3).stderr) and cause in said
+        assert cause in h5prof("verify", journal, status=1).stderr
+    journal.write_bytes(sound)
+    h5prof("verify", journal)
     journal.write_bytes(b"")
     assert row_count() == 5
     assert "the journal is empty" in support.one_line(h5prof("info", journal, status=1))

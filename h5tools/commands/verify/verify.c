@@ -117,8 +117,11 @@ static bool check_profile(const char *path, struct error *error)
     while (table && (status = table_next(table, error)) == READ_OK)
         continue;
     table_destroy(table);
+    /* A journal can be read in part. */
+    const char *const complaint = job_unread_count(job) > 0 ? job_unread(job, 0)->complaint : NULL;
+    const bool is_sound = status == READ_END && (!complaint || fail(error, "%s", complaint));
     job_close(job);
-    return status == READ_END;
+    return is_sound;
 }
 
 bool verify_file(const char *path, const char *original, struct comparison *comparison,
