@@ -123,7 +123,7 @@ static void put_outcome(struct packet *reply, enum pool_outcome outcome, const c
     if (failure) {
         struct error error = {0};
         snprintf(error.message, sizeof error.message, "%s", failure);
-        packet_put_packet(reply, &(struct packet){.bytes = {(uint8_t *)&error, sizeof error}});
+        packet_put_packet(reply, &(struct packet){.bytes = {(uint8_t *)&error, sizeof error, 0}});
     }
     packet_put_number(reply, outcome);
 }
