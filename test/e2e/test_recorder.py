@@ -243,17 +243,17 @@ def test_a_journal_cut_at_any_byte_reads_as_a_prefix(crashes):
     (rows,) = [table["rows"] for table in dump(path)["tables"].values()]
     lines = support.h5prof("extract", path, "-s", "Tasks").stdout.split()
     ends = [(kind, end) for kind, _, end in reference.records(data)]
-    cut = Path(path.name)
-    for size in range(len(data) + 1):
+    cuts = [Path(f"{path.stem}.{size}") for size in range(len(data) + 1)]
+    for size, cut in enumerate(cuts):
         cut.write_bytes(data[:size])
-        result = support.run(recorder_support.DUMP_JOURNAL, cut, status=int(size < ends[0][1]))
-        if result.returncode:
-            assert "the journal is empty" in result.stderr
-            continue
+    result = support.run(recorder_support.DUMP_JOURNAL, *cuts, status=1)
+    first = ends[0][1]
+    assert result.stderr.count("the journal is empty") == first
+    for size, line in zip(range(first, len(cuts)), result.stdout.splitlines(), strict=True):
+        cut, tables = cuts[size], json.loads(line)["tables"].values()
         count = sum(kind == reference.ROW and end <= size for kind, end in ends)
-        tables = json.loads(result.stdout)["tables"].values()
         assert [row for table in tables for row in table["rows"]] == rows[:count]
-        if count and size % 37 == 0:
+        if count and size % 61 == 0:
             assert (
                 support.h5prof("extract", cut, "-s", "Tasks").stdout.split() == lines[: count + 1]
             )

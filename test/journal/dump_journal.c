@@ -1,4 +1,5 @@
-/* Prints as JSON all that the reader finds in a journal. A row is its values' bits, in hex. */
+/* Prints a line of JSON for each journal, with all that the reader finds. A row is its values'
+ * bits, in hex. */
 #include "plugins/slurm/journal.h"
 #include "plugins/slurm/journal_format.h"
 
@@ -53,15 +54,15 @@ static json_t *dump_attributes(const struct journal_contents *contents)
     return attributes;
 }
 
-int main(int argc, char **argv)
+static bool dump_file(const char *path)
 {
     static const char *const tails[] = {"none", "torn", "damaged"};
-    if (argc != 2)
-        errx(EXIT_FAILURE, "usage: dump_journal FILE");
     struct journal *journal;
-    const enum journal_status status = journal_open(argv[1], &journal);
-    if (status != JOURNAL_OK)
-        errx(EXIT_FAILURE, "%s", journal_status_text(status));
+    const enum journal_status status = journal_open(path, &journal);
+    if (status != JOURNAL_OK) {
+        warnx("%s", journal_status_text(status));
+        return false;
+    }
     const struct journal_contents *const contents = journal_contents(journal);
     json_t *const dump = json_pack(
         "{ss sI sI sb sI so ss so so}", "file_name", contents->step.file_name, "start_time",
@@ -70,9 +71,19 @@ int main(int argc, char **argv)
         contents->has_ended ? json_integer(contents->end_time) : json_null(), "tail",
         tails[contents->tail], "attributes", dump_attributes(contents), "tables",
         dump_tables(journal));
-    const int result = json_dumpf(dump, stdout, JSON_INDENT(1));
+    const int result = json_dumpf(dump, stdout, 0);
     putchar('\n');
     json_decref(dump);
     journal_close(journal);
-    return result == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+    return result == 0;
+}
+
+int main(int argc, char **argv)
+{
+    if (argc < 2)
+        errx(EXIT_FAILURE, "usage: dump_journal FILE...");
+    bool all_read = true;
+    for (int i = 1; i < argc; i++)
+        all_read &= dump_file(argv[i]);
+    return all_read ? EXIT_SUCCESS : EXIT_FAILURE;
 }
