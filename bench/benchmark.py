@@ -46,7 +46,8 @@ def parse_options():
     parser.add_argument("sections", nargs="*", metavar="SECTION",
                         help=f"any of {', '.join(SECTIONS)} (default: all)")
     parser.add_argument("--public", type=Path, metavar="DIR",
-                        help="also measure the public data in DIR/balsamic and DIR/emmy")
+                        help="also measure the public data in DIR/balsamic, DIR/emmy and "
+                             "DIR/telemetry")
     parser.add_argument("--rounds", type=int, default=5, metavar="N",
                         help="times that each contender takes its turn (default: 5)")
     parser.add_argument("--print-only", action="store_true", help="leave the page as it is")

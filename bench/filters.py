@@ -46,6 +46,7 @@ def bitshuffle(codec):
 
 UNFILTERED = Pipeline("no filter")
 H5PROF = Pipeline("h5prof", ((H5PROF_ID,),))
+H5PROF_FAST = Pipeline("h5prof, fast", ((H5PROF_ID, 0, 1),))
 H5PROF_PORTABLE = Pipeline("h5prof, portable", H5PROF.stages, portable=True)
 
 

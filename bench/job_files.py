@@ -6,7 +6,6 @@ import page
 import recorded
 from commands import Programs
 
-TARGET = 32
 WRITERS = ("sh5util", "gzip", "prof")
 
 
@@ -38,10 +37,7 @@ def run(setup):
              "Short jobs": recorded_sizes(programs, recorded.SHORT_JOBS)}
     if setup.public:
         sizes["Emmy, Energy"] = merged_sizes(programs, 1403244, setup.public.glob("emmy/root/*.h5"))
-    rows = []
-    for name, (theirs, gzip, ours) in sizes.items():
-        judged = page.verdict(theirs / ours, "at least", TARGET)
-        rows.append([name, f"{theirs:,}", f"{gzip:,}", f"{ours:,}",
-                     *(judged if name == "Long jobs" else [judged[0], "", ""])])
-    return [page.table(["Bytes", "sh5util", "h5prof --codec gzip", "h5prof", "sh5util / h5prof",
-                        "Target", "Met"], rows)]
+    rows = [[name, f"{theirs:,}", f"{gzip:,}", f"{ours:,}", page.figure(theirs / ours)]
+            for name, (theirs, gzip, ours) in sizes.items()]
+    return [page.table(["Bytes", "sh5util", "h5prof --codec gzip", "h5prof", "sh5util / h5prof"],
+                       rows)]

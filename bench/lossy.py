@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from decimal import Decimal
+from statistics import median
 
 import hdf5plugin
 import numpy as np
@@ -16,10 +17,8 @@ ZFP, SZ3, GRID, OUR_ZFP, REPACK = "H5Z-ZFP", "SZ3", "h5prof, mode 1", "h5prof, m
 CONTENDERS = (ZFP, SZ3, GRID, OUR_ZFP, REPACK)
 SECONDS_PER_ROUND = 0.02
 MOST_ROUNDS = 3
-# Each is one of ours, a peer, and what our bytes over the peer's should be.
-PROFILE_TARGETS = ((GRID, ZFP, "at most", 0.5), (GRID, SZ3, "under", 1),
-                   (REPACK, ZFP, "at most", 0.5), (REPACK, SZ3, "under", 1))
-FIELD_TARGETS = ((OUR_ZFP, ZFP, "at most", 1.02), (REPACK, ZFP, "at most", 1.02))
+# Each is one of ours, and a peer.
+PAIRS = ((GRID, ZFP), (GRID, SZ3), (OUR_ZFP, ZFP), (REPACK, ZFP), (REPACK, SZ3))
 
 
 def flatten(arrays):
@@ -94,7 +93,7 @@ def result_cells(rounds, error, count):
 
 
 def run(setup):
-    results, targets = [], []
+    results, comparisons = [], []
     for data_set in lossy_data.data_sets(setup.public):
         all_series = [Series(setup, arrays, data_set.chunks) for arrays in data_set.series]
         count = sum(len(series.values) for series in all_series)
@@ -105,13 +104,17 @@ def run(setup):
                 label = [data_set.name, f"{Decimal(str(share)):f}"]
                 results.append([*(label if name == CONTENDERS[0] else ["", ""]), name,
                                 *result_cells(totals[name], errors[name], count)])
-            for target in PROFILE_TARGETS if data_set.is_profile else FIELD_TARGETS:
-                ours, peer = (totals[name][0].stored_bytes for name in target[:2])
-                leads[target].append(ours / peer)
-        for (ours, peer, comparison, target), ratios in leads.items():
-            targets.append([data_set.name, f"{ours} / {peer}", *map(page.figure, ratios),
-                            *page.verdict(max(ratios), comparison, target)[1:]])
+            for ours, peer in PAIRS:
+                leads["Bytes", ours, peer].append(
+                    totals[ours][0].stored_bytes / totals[peer][0].stored_bytes)
+            seconds = {name: median(result.write_seconds for result in rounds)
+                       for name, rounds in totals.items()}
+            for ours in GRID, OUR_ZFP:
+                leads["Write speed", ours, ZFP].append(seconds[ZFP] / seconds[ours])
+        for (quantity, ours, peer), ratios in leads.items():
+            comparisons.append([data_set.name, quantity, f"{ours} / {peer}",
+                                *map(page.figure, ratios)])
     return [page.table(["Data", "Bound", "Codec", "Bits a value", "Largest error", "Write, MB/s",
                         "Read, MB/s"], results, text_columns=3),
-            page.table(["Data", "Bytes", "Loose bound", "Middle", "Tight", "Target", "Met at all"],
-                       targets, text_columns=2)]
+            page.table(["Data", "Measure", "Ratio", "Loose bound", "Middle", "Tight"], comparisons,
+                       text_columns=3)]

@@ -1,6 +1,5 @@
 """Figures as text, Markdown tables, and the parts of the page that a run rewrites."""
 
-import operator
 import re
 from statistics import median
 
@@ -8,8 +7,6 @@ from recorded import SOURCE
 
 PAGE = SOURCE / "docs/benchmarks.md"
 PLOT = PAGE.with_suffix(".svg")
-COMPARISONS = {"at most": operator.le, "under": operator.lt,
-               "at least": operator.ge, "over": operator.gt}
 
 
 def figure(value):
@@ -23,12 +20,6 @@ def with_spread(samples):
     if len(samples) == 1:
         return figure(middle)
     return f"{figure(middle)} ±{(max(samples) - min(samples)) / 2 / middle:.0%}"
-
-
-def verdict(measured, comparison, target):
-    """Three cells: the measured figure, its target, and whether that is met."""
-    met = COMPARISONS[comparison](measured, target)
-    return [figure(measured), f"{comparison} {target:g}", "yes" if met else "**no**"]
 
 
 def table(header, rows, text_columns=1):

@@ -19,8 +19,9 @@ def draw_panel(axes, speeds, way):
     for pipeline, measured in speeds.items():
         rates = measured.rates[way]
         rate = median(rates)
-        is_ours = pipeline.stages == filters.H5PROF.stages
-        marker, colour = ("o", OURS) if is_ours else next(peer_styles)
+        is_fast = pipeline == filters.H5PROF_FAST
+        is_ours = is_fast or pipeline.stages == filters.H5PROF.stages
+        marker, colour = (">" if is_fast else "o", OURS) if is_ours else next(peer_styles)
         axes.errorbar(rate, measured.ratio, xerr=[[rate - min(rates)], [max(rates) - rate]],
                       fmt=marker, color=colour, markersize=8, elinewidth=1, label=pipeline.name,
                       markerfacecolor="white" if pipeline.portable else colour)
@@ -34,13 +35,16 @@ def draw_panel(axes, speeds, way):
     axes.spines[["top", "right"]].set_visible(False)
 
 
-def size_against_speed(speeds, path):
-    figure = Figure(figsize=(10, 4.2), layout="constrained")
-    figure.suptitle("Task tables of the long recorded jobs: up and to the right is better")
-    panels = figure.subplots(1, 2, sharey=True)
-    for axes, way in zip(panels, ("write", "read")):
-        draw_panel(axes, speeds, way)
-    panels[0].set(ylabel="Compression ratio, raw / stored", ylim=(0, None))
+def size_against_speed(data_sets, path):
+    """A row of panels for each of {title: speeds}."""
+    figure = Figure(figsize=(10, 0.6 + 3.4 * len(data_sets)), layout="constrained")
+    figure.suptitle("Up and to the right is better")
+    rows = figure.subplots(len(data_sets), 2, sharey="row", squeeze=False)
+    for panels, (title, speeds) in zip(rows, data_sets.items()):
+        for axes, way in zip(panels, ("write", "read")):
+            draw_panel(axes, speeds, way)
+        panels[0].set_title(title, loc="left")
+        panels[0].set(ylabel="Compression ratio, raw / stored", ylim=(0, None))
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside right center", frameon=False)
     with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "h5prof"}):
         figure.savefig(path, metadata={"Date": None})

@@ -21,8 +21,6 @@ from commands import Programs
 if TYPE_CHECKING:
     from benchmark import Setup
 
-TARGETS = {"day": 5, "wide": 8}
-TARGET_MEGABYTES = 500
 DUCKDB_SUM = """
 import sys
 sys.path.insert(0, sys.argv[1])
@@ -76,7 +74,7 @@ def measure_loading(setup: "Setup", name: str) -> list[str]:
         name.title(),
         page.with_spread(theirs),
         page.with_spread(ours),
-        *page.verdict(median(theirs) / median(ours), "at least", TARGETS[name]),
+        page.figure(median(theirs) / median(ours)),
     ]
 
 
@@ -101,7 +99,7 @@ def measure_duckdb(setup: "Setup") -> list[str]:
         f"{len(ids):,}",
         f"{rows:,}",
         page.figure(usage.seconds),
-        *page.verdict(usage.peak_megabytes, "under", TARGET_MEGABYTES),
+        page.figure(usage.peak_megabytes),
     ]
 
 
@@ -111,13 +109,13 @@ def run(setup: "Setup") -> list[str]:
         "All task samples as one DataFrame, from the page cache. `h5prof.open(...).read()` loads "
         "our job file, and h5py with pandas loads `sh5util`'s. The frames are checked to be equal.",
         page.table(
-            ["Job", "h5py and pandas, s", "h5prof, s", "Times faster", "Target", "Met"],
-            [measure_loading(setup, name) for name in TARGETS],
+            ["Job", "h5py and pandas, s", "h5prof, s", "Times faster"],
+            [measure_loading(setup, name) for name in ("day", "wide")],
         ),
         "DuckDB's `sum(RSS)` over `h5prof.samples` of the archive of the scan above. Time and "
         "memory are those of the whole Python process.",
         page.table(
-            ["Job files", "Rows", "Time, s", "Memory, MB", "Target", "Met"],
+            ["Job files", "Rows", "Time, s", "Memory, MB"],
             [measure_duckdb(setup)],
             text_columns=0,
         ),

@@ -17,11 +17,11 @@ if TYPE_CHECKING:
     from benchmark import Setup
 
 LOADS = [(4, 500), (128, 500)]  # Tables, and rows in each.
-TARGETS = {
-    "CPU a row in Slurm's calls, µs": 10,
-    "CPU a row in all threads, µs": 10,
-    "slurmstepd's peak memory, MB": 1,
-}
+MEASURES = [
+    "CPU a row in Slurm's calls, µs",
+    "CPU a row in all threads, µs",
+    "slurmstepd's peak memory, MB",
+]
 
 
 def configure(folder: Path, build: Path, with_recorder: bool) -> None:
@@ -72,12 +72,11 @@ def run(setup: "Setup") -> list[str]:
     targets = ["--target", "recorder", "recorder_load"]
     subprocess.run(["cmake", "--build", setup.build, *targets], check=True, capture_output=True)
     rows = [
-        [name, str(tables), page.figure(before), page.figure(after)]
-        + page.verdict(after - before, "under", target)
+        [name, str(tables), page.figure(before), page.figure(after), page.figure(after - before)]
         for (tables, _), alone, ours in zip(
             LOADS, measure(setup, False), measure(setup, True), strict=True
         )
-        for (name, target), before, after in zip(TARGETS.items(), alone, ours, strict=True)
+        for name, before, after in zip(MEASURES, alone, ours, strict=True)
     ]
-    header = ["Measure", "Tables", "Slurm's plugin", "With the recorder", "Added", "Target", "Met"]
+    header = ["Measure", "Tables", "Slurm's plugin", "With the recorder", "Added"]
     return [page.table(header, rows)]

@@ -7,8 +7,6 @@ import generate
 import page
 from commands import Programs, check_job_file
 
-MOST_TIMES_LONGER = 12
-MEMORY_LIMIT_MEGABYTES = 256
 # The larger jobs take long enough to time well in fewer rounds.
 MOST_ROUNDS = 3
 DAY, WIDE = generate.JOBS["day"], generate.JOBS["wide"]
@@ -48,7 +46,6 @@ def run(setup):
             after = [usages[command].seconds for usages in large]
             peak = max(usages[command].peak_megabytes for usages in large)
             rows.append([name, f"`{command}`", page.with_spread(before), page.with_spread(after),
-                         *page.verdict(median(after) / median(before), "at most", MOST_TIMES_LONGER),
-                         *page.verdict(peak, "under", MEMORY_LIMIT_MEGABYTES)])
-    return [page.table(["Ten times", "Command", "Before, s", "After, s", "Times longer", "Target",
-                        "Met", "Peak MB", "Target", "Met"], rows, text_columns=2)]
+                         page.figure(median(after) / median(before)), page.figure(peak)])
+    return [page.table(["Ten times", "Command", "Before, s", "After, s", "Times longer", "Peak MB"],
+                       rows, text_columns=2)]

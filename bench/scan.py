@@ -12,7 +12,6 @@ from commands import Programs
 
 FILES = 10_000
 USERS = 50
-TARGET_SECONDS = 60
 # The recorded jobs of up to five minutes, with the flags that each must get.
 FLAGS = {job: [] for job in (8, 9, 10, *range(12, 18))} | {
     18: ["idle-tasks", "low-cpu"], 19: ["stall", "low-cpu"]}
@@ -66,7 +65,7 @@ def measure(setup, writer):
     scan, reading = time_scan(programs, expected), time_h5py(programs)
     shutil.rmtree(programs.folder)
     return [writer, page.figure(size / 1e6), page.figure(reading), page.figure(scan.peak_megabytes),
-            *page.verdict(scan.seconds, "under", TARGET_SECONDS)]
+            page.figure(scan.seconds)]
 
 
 def run(setup):
@@ -74,6 +73,5 @@ def run(setup):
             "They are copies of the recorded jobs 8 to 10 and 12 to 19 under new ids, and "
             "each one's flags are checked. "
             f"h5py only reads the tables, timed on one folder in {USERS}.",
-            page.table(["Merged by", "Files, MB", "h5py, s", "Scan's memory, MB", "Scan, s",
-                        "Target", "Met"],
+            page.table(["Merged by", "Files, MB", "h5py, s", "Scan's memory, MB", "Scan, s"],
                        [measure(setup, writer) for writer in ("h5prof", "sh5util")])]

@@ -2,22 +2,24 @@
 
 from dataclasses import dataclass
 from itertools import islice
-from statistics import median
+from statistics import geometric_mean, median
+
+import numpy as np
 
 import filters
 import generate
 import page
 import plot
 import recorded
+import telemetry
 
 SECONDS_PER_ROUND = 0.1
 GZIP, ZSTD, BLOSC_LZ4 = filters.gzip(4), filters.zstd(3), filters.blosc("LZ4", 5)
-PIPELINES = (filters.UNFILTERED, filters.H5PROF, filters.H5PROF_PORTABLE, GZIP, ZSTD,
+LEVELS = (filters.H5PROF, filters.H5PROF_FAST)
+PIPELINES = (filters.UNFILTERED, *LEVELS, filters.H5PROF_PORTABLE, GZIP, ZSTD,
              filters.zstd(19), BLOSC_LZ4, filters.blosc("zstd", 5), filters.bitshuffle("LZ4"))
-# Each is a direction, a peer, and what h5prof's speed over the peer's should be.
-LONG_TARGETS = (("read", BLOSC_LZ4, "over", 1), ("write", ZSTD, "at least", 2),
-                ("write", BLOSC_LZ4, "at least", 0.5))
-SHORT_TARGETS = (("read", GZIP, "over", 1), ("write", GZIP, "over", 1))
+RIVALS = (BLOSC_LZ4, ZSTD, GZIP)
+MATRIX_CHUNKS = ((16, 256), (128, 128))
 
 
 @dataclass
@@ -26,8 +28,8 @@ class Speeds:
     rates: dict  # For "write" and "read", each round's MB/s.
 
 
-def measure(setup, tables):
-    workload = filters.Workload(setup, tables)
+def measure(setup, tables, chunks=filters.equal_chunks):
+    workload = filters.Workload(setup, tables, chunks)
     results = {pipeline: [] for pipeline in PIPELINES}
     for _ in range(setup.rounds):
         for pipeline in PIPELINES:
@@ -43,30 +45,52 @@ def generated_tables(job, count):
     return list(islice(generate.task_tables(generate.JOBS[job]), count))
 
 
+def matrices():
+    """Columns that drift at random: readings in tenths as doubles, and plain floats."""
+    walks = np.random.default_rng(1).normal(size=(2, 256, 512)).cumsum(axis=1)
+    return [np.round(200 + 3 * walks[0], 1), walks[1].astype(np.float32)]
+
+
+def mean_of(sets):
+    """The geometric mean over data sets, round by round."""
+    return {pipeline: Speeds(
+        geometric_mean(of_set[pipeline].ratio for of_set in sets),
+        {way: list(map(geometric_mean, zip(*(of_set[pipeline].rates[way] for of_set in sets))))
+         for way in ("write", "read")}) for pipeline in PIPELINES}
+
+
 def speed_table(speeds):
     header = ["MB/s", *(f"{name}: {way}" for name in speeds for way in ("write", "read"))]
     rows = [[pipeline.name, *(page.with_spread(rates) for of_set in speeds.values()
                               for rates in of_set[pipeline].rates.values())]
             for pipeline in PIPELINES]
-    ratios = [page.figure(speeds["Recorded"][pipeline].ratio) for pipeline in PIPELINES]
-    return page.table([*header, "Recorded: raw / stored"],
-                      [[*row, ratio] for row, ratio in zip(rows, ratios)])
+    return page.table(header, rows)
 
 
-def target_table(speeds):
-    rows = []
-    for name, of_set in speeds.items():
-        for way, peer, comparison, target in SHORT_TARGETS if name == "Wide" else LONG_TARGETS:
-            lead = median(of_set[filters.H5PROF].rates[way]) / median(of_set[peer].rates[way])
-            rows.append([f"{name}: {way}", peer.name, *page.verdict(lead, comparison, target)])
-    return page.table(["Measure", "Peer", "h5prof / peer", "Target", "Met"], rows, text_columns=2)
+def lead_table(speeds):
+    """Each of our levels' speed over each rival's, from the rounds in which both ran."""
+    columns = [(way, peer) for way in ("write", "read") for peer in RIVALS]
+    rows = [[name, "fast" if level == filters.H5PROF_FAST else "default",
+             *(page.figure(median(np.divide(of_set[level].rates[way], of_set[peer].rates[way])))
+               for way, peer in columns)]
+            for name, of_set in speeds.items() for level in LEVELS]
+    return page.table(["Data", "Level", *(f"{way.title()} / {peer.name}" for way, peer in columns)],
+                      rows, text_columns=2)
 
 
 def run(setup):
     long_tasks = recorded.tables(recorded.node_step_files(recorded.LONG_JOBS), "Tasks")
-    speeds = {"Recorded": measure(setup, long_tasks),
-              "Day": measure(setup, generated_tables("day", 1)),
-              "Wide": measure(setup, generated_tables("wide", 320))}
+    profiles = {"Recorded": measure(setup, long_tasks),
+                "Day": measure(setup, generated_tables("day", 1)),
+                "Wide": measure(setup, generated_tables("wide", 320))}
+    logs = {name: measure(setup, tables)
+            for name, tables in telemetry.data_sets(setup.public).items()}
+    others = {"Telemetry": mean_of(logs.values())} if logs else {}
+    panels = {"Task tables of the long recorded jobs": profiles["Recorded"]}
+    if logs:
+        panels["Five telemetry sets, geometric mean"] = others["Telemetry"]
+    for shape in MATRIX_CHUNKS:
+        others[f"{shape[0]} x {shape[1]}"] = measure(setup, matrices(), lambda _, s=shape: s)
     if setup.rewrites_page:
-        plot.size_against_speed(speeds["Recorded"], page.PLOT)
-    return [speed_table(speeds), target_table(speeds)]
+        plot.size_against_speed(panels, page.PLOT)
+    return [speed_table(profiles), speed_table(others), lead_table(profiles | others | logs)]

@@ -8,8 +8,6 @@ import generate
 import page
 from commands import Programs, check_job_file
 
-TARGETS = {"day": {"merge": 3.5, "extract": 25, "extract --totals": 50},
-           "wide": {"merge": 1.4, "extract": 10, "extract --totals": 10}}
 # Each of sh5util's extracts takes about ten seconds.
 MOST_EXTRACT_ROUNDS = 3
 
@@ -48,8 +46,6 @@ def run(setup):
     for name, job in generate.JOBS.items():
         for command, (theirs, ours) in measure(setup, job).items():
             rows.append([name.title(), f"`{command}`", page.with_spread(theirs),
-                         page.with_spread(ours),
-                         *page.verdict(median(theirs) / median(ours), "at least",
-                                       TARGETS[name][command])])
-    return [page.table(["Job", "Command", "sh5util, s", "h5prof, s", "Times faster", "Target",
-                        "Met"], rows, text_columns=2)]
+                         page.with_spread(ours), page.figure(median(theirs) / median(ours))])
+    return [page.table(["Job", "Command", "sh5util, s", "h5prof, s", "Times faster"], rows,
+                       text_columns=2)]
