@@ -19,7 +19,7 @@
 #define FEW_MISSES 0.001
 #define FAST_PROBE_ROWS 12U
 /* The searches for what version 2 added are worth their time only where so much is at stake. */
-#define MIN_CHANGES_FOR_SEARCH 64U
+#define MIN_CHANGES_FOR_SEARCH 128U
 #define MIN_STEP_BITS_FOR_SEARCH 3.0
 
 /* What all of a block's columns share. */

@@ -400,7 +400,11 @@ bool prof_bins_decode(struct prof_codec *codec, struct prof_reader *reader, uint
     bool has_offsets = false;
     if (!read_table(reader, &frequencies, decoder, &has_offsets))
         return false;
-    prof_tans_build_decoder(&frequencies, decoder);
+    uint16_t weights[PROF_TANS_MAX_SYMBOLS];
+    struct prof_tans_deal deal;
+    prof_tans_deal_slots(&frequencies, weights, &deal);
+    decoder->log = frequencies.log;
+    codec->kernels->tans_fill_slots(decoder, &deal, weights);
     uint8_t *const widths = has_offsets ? prof_take(codec, count) : NULL;
     codec->kernels->tans_decode(reader, decoder, values, widths, count);
     if (has_offsets)

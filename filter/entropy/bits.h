@@ -51,6 +51,16 @@ static inline uint64_t prof_magnitude(uint64_t value)
     return (value ^ prof_sign_mask(value)) - prof_sign_mask(value);
 }
 
+/* The number whose product with `odd` wraps to 1. */
+static inline uint64_t prof_odd_inverse(uint64_t odd)
+{
+    /* Newton's method doubles the three bits that are right from the start. */
+    uint64_t inverse = odd;
+    for (int round = 0; round < 5; round++)
+        inverse *= 2 - odd * inverse;
+    return inverse;
+}
+
 /* 0, -1, 1, -2, 2 become 0, 1, 2, 3, 4. */
 static inline uint64_t prof_fold_sign(uint64_t value)
 {

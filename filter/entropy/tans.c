@@ -8,24 +8,26 @@ static uint32_t mass_of(uint32_t level)
     return level * (3 * level - 1) / 2;
 }
 
-/* Gives each symbol one slot, shares out the rest by mass, and scatters them over the table. */
-static void deal_slots(const struct prof_frequencies *frequencies, uint16_t *weights,
-                       uint16_t *slot_symbols)
+void prof_tans_deal_slots(const struct prof_frequencies *frequencies, uint16_t *weights,
+                          struct prof_tans_deal *deal)
 {
     const uint32_t size = 1U << frequencies->log, spare = size - frequencies->symbol_count;
     /* Odd, to visit every slot. 633 / 1024 is the golden section, which does so most evenly. */
     const uint32_t stride = size * 633 >> 10 | 1;
+    deal->step = (uint32_t)prof_odd_inverse(stride);
     uint64_t total = 0, so_far = 0;
     for (uint32_t symbol = 0; symbol < frequencies->symbol_count; symbol++)
         total += mass_of(frequencies->levels[symbol]);
 
-    uint32_t dealt = 0, slot = 0;
-    for (uint32_t symbol = 0; symbol < frequencies->symbol_count; symbol++) {
+    for (uint32_t symbol = 0, start = 0; symbol < frequencies->symbol_count; symbol++) {
         so_far += mass_of(frequencies->levels[symbol]);
         const uint32_t end = symbol + 1 + (uint32_t)(so_far * spare / total);
-        weights[symbol] = (uint16_t)(end - dealt);
-        for (; dealt < end; dealt++, slot = (slot + stride) & (size - 1))
-            slot_symbols[slot] = (uint16_t)symbol;
+        weights[symbol] = (uint16_t)(end - start);
+        /* Whole bursts overshoot, and the next symbol writes over that. */
+        for (uint16_t *at = deal->symbols + start; at < deal->symbols + end; at += PROF_TANS_BURST)
+            for (unsigned i = 0; i < PROF_TANS_BURST; i++)
+                at[i] = (uint16_t)symbol;
+        start = end;
     }
 }
 
@@ -33,8 +35,8 @@ void prof_tans_build_encoder(const struct prof_frequencies *frequencies,
                              struct prof_tans_encoder *encoder, struct prof_tans_symbol *symbols)
 {
     uint16_t weights[PROF_TANS_MAX_SYMBOLS], next[PROF_TANS_MAX_SYMBOLS];
-    uint16_t slot_symbols[1U << PROF_TANS_MAX_LOG];
-    deal_slots(frequencies, weights, slot_symbols);
+    struct prof_tans_deal deal;
+    prof_tans_deal_slots(frequencies, weights, &deal);
     const uint32_t size = 1U << frequencies->log;
     encoder->log = frequencies->log;
 
@@ -47,23 +49,6 @@ void prof_tans_build_encoder(const struct prof_frequencies *frequencies,
         symbols[symbol].first_state = next[symbol] = first;
         first = (uint16_t)(first + weight);
     }
-    for (uint32_t slot = 0; slot < size; slot++)
-        encoder->states[next[slot_symbols[slot]]++] = (uint16_t)(size + slot);
-}
-
-void prof_tans_build_decoder(const struct prof_frequencies *frequencies,
-                             struct prof_tans_decoder *decoder)
-{
-    uint16_t counters[PROF_TANS_MAX_SYMBOLS], slot_symbols[1U << PROF_TANS_MAX_LOG];
-    deal_slots(frequencies, counters, slot_symbols);
-    const unsigned log = decoder->log = frequencies->log;
-    for (uint32_t slot = 0; slot < 1U << log; slot++) {
-        /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): all slots were dealt. */
-        const uint16_t symbol = slot_symbols[slot];
-        const uint32_t counter = counters[symbol]++;
-        const unsigned bit_count = log - (31U ^ (unsigned)__builtin_clz(counter));
-        decoder->slots[slot] =
-            (struct prof_tans_slot){(uint16_t)((counter << bit_count) - (1U << log)), symbol,
-                                    (uint8_t)bit_count, decoder->widths[symbol], 0};
-    }
+    for (uint32_t slot = 0, turn = 0; slot < size; slot++, turn += deal.step)
+        encoder->states[next[deal.symbols[turn & (size - 1)]]++] = (uint16_t)(size + slot);
 }

@@ -85,12 +85,21 @@ struct prof_tans_decoder {
     struct prof_tans_slot slots[1U << PROF_TANS_MAX_LOG];
 };
 
+/* How many slots are dealt at once. */
+#define PROF_TANS_BURST 16U
+
+/* The slots' symbols in the order in which they were dealt. Slot i was the (i * step)-th. */
+struct prof_tans_deal {
+    uint16_t symbols[(1U << PROF_TANS_MAX_LOG) + PROF_TANS_BURST];
+    uint32_t step;
+};
+
+/* Gives each symbol one slot, and shares out the rest by mass. */
+void prof_tans_deal_slots(const struct prof_frequencies *frequencies, uint16_t *weights,
+                          struct prof_tans_deal *deal);
+
 /* Fills `symbols`, and leaves it to the caller to point to them. */
 void prof_tans_build_encoder(const struct prof_frequencies *frequencies,
                              struct prof_tans_encoder *encoder, struct prof_tans_symbol *symbols);
-
-/* The decoder's bases and widths are already in place. */
-void prof_tans_build_decoder(const struct prof_frequencies *frequencies,
-                             struct prof_tans_decoder *decoder);
 
 #endif

@@ -107,6 +107,9 @@ struct prof_kernels {
     /* Writes backwards from `end`, and returns the number of bits. */
     size_t (*tans_encode)(uint8_t *end, const struct prof_tans_encoder *encoder,
                           const uint16_t *symbols, size_t count);
+    /* Fills the slots from the symbols in the order of their dealing. It uses up the weights. */
+    void (*tans_fill_slots)(struct prof_tans_decoder *decoder, const struct prof_tans_deal *deal,
+                            uint16_t *weights);
     /* Gives each symbol's base and, unless `widths` is NULL, the width of its offset. */
     void (*tans_decode)(struct prof_reader *reader, const struct prof_tans_decoder *decoder,
                         uint64_t *bases, uint8_t *widths, size_t count);

@@ -351,6 +351,7 @@ const struct prof_kernels prof_avx2_kernels = {
     .price_bins = price_bins,
     .find_distances = find_distances,
     .tans_encode = tans_encode,
+    .tans_fill_slots = tans_fill_slots,
     .tans_decode = tans_decode,
     .put_offsets = put_offsets,
     .count_lengths = count_lengths,

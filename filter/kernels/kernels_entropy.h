@@ -69,6 +69,22 @@ static inline size_t tans_encode(uint8_t *end, const struct prof_tans_encoder *e
     return (size_t)(end - writer.next) * 8 + writer.pending_count;
 }
 
+static inline void tans_fill_slots(struct prof_tans_decoder *restrict decoder,
+                                   const struct prof_tans_deal *deal, uint16_t *restrict weights)
+{
+    const uint32_t log = decoder->log, size = 1U << log, step = deal->step;
+    for (uint32_t slot = 0, turn = 0; slot < size; slot++, turn = (turn + step) & (size - 1)) {
+        const uint16_t symbol = deal->symbols[turn];
+        const uint32_t counter = weights[symbol]++;
+        const unsigned bit_count = (unsigned)__builtin_clz(counter) - (31 - log);
+        struct prof_tans_slot *const out = &decoder->slots[slot];
+        out->next_state = (uint16_t)((counter << bit_count) - size);
+        out->symbol = symbol;
+        out->bit_count = (uint8_t)bit_count;
+        out->width = decoder->widths[symbol];
+    }
+}
+
 /* Emits the symbol of a state's slot, and returns the slot. */
 static inline const struct prof_tans_slot *emit_symbol(const struct prof_tans_decoder *decoder,
                                                        size_t state, uint64_t *bases,

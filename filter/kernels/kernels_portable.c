@@ -35,6 +35,7 @@ const struct prof_kernels prof_portable_kernels = {
     .price_bins = price_bins,
     .find_distances = find_distances,
     .tans_encode = tans_encode,
+    .tans_fill_slots = tans_fill_slots,
     .tans_decode = tans_decode,
     .put_offsets = put_offsets,
     .count_lengths = count_lengths,

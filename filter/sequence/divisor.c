@@ -27,11 +27,8 @@ struct multiple_test {
 static struct multiple_test test_for(uint64_t divisor)
 {
     const uint64_t odd = divisor >> __builtin_ctzll(divisor);
-    /* Newton's method doubles the three bits that are right from the start. */
-    uint64_t inverse = odd;
-    for (int round = 0; round < 5; round++)
-        inverse *= 2 - odd * inverse;
-    return (struct multiple_test){inverse, UINT64_MAX / odd, (divisor - 1) & ~divisor};
+    return (struct multiple_test){prof_odd_inverse(odd), UINT64_MAX / odd,
+                                  (divisor - 1) & ~divisor};
 }
 
 static bool is_multiple(struct multiple_test test, uint64_t value)

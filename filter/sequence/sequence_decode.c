@@ -147,13 +147,11 @@ static bool decode_dictionary(struct decoder *decoder, uint64_t *out, size_t cou
     uint64_t *const table = prof_take_words(decoder->codec, entry_count + count);
     if (!decode(decoder, table, entry_count) || !decode(decoder, out, count))
         return false;
-    size_t other_count = 0;
-    bool in_range = true;
-    for (size_t i = 0; i < count; i++) {
-        in_range &= out[i] <= entry_count;
-        other_count += out[i] == 0;
-    }
-    if (!in_range || !decode(decoder, table + entry_count, other_count))
+    const struct prof_kernels *const kernels = decoder->codec->kernels;
+    const struct prof_survey indices = kernels->survey(out, count);
+    const size_t other_count = indices.min == 0 ? kernels->count_equal(out, 0, count) : 0;
+    if (indices.min < 0 || (uint64_t)indices.max > entry_count ||
+        !decode(decoder, table + entry_count, other_count))
         return false;
     for (size_t i = 0, other = entry_count; i < count; i++) {
         const uint64_t is_other = out[i] == 0;

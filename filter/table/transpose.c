@@ -3,7 +3,7 @@
 #include "filter/kernels/kernels.h"
 
 /* So many bytes of rows stay in the first-level cache while each lane takes its turn. */
-#define TILE_SIZE 8192U
+#define TILE_SIZE 16384U
 #define MIN_TILE_ROWS 16U
 
 /* A lane of the current block. A table's lanes are in the order of a row's bytes. */
