@@ -107,7 +107,7 @@ def test_no_input_goes_before_its_job_file_and_folder_are_synced(expected):
         assert any("fsync" in call and temporary in call for call in calls[:rename])
         assert any(f"{output(job).parent}>" in call for call in calls[rename:removal])
     assert sum("clone" in call for call in calls) == 4
-    assert sum("fsync" in call and ".tmp" not in call for call in calls) < len(JOBS)
+    assert sum("fsync" in call and ".tmp" not in call for call in calls) < len(JOBS) / 2
 
 
 @pytest.mark.parametrize(

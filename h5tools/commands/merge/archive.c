@@ -271,14 +271,26 @@ static const struct job_selection *chosen_steps(const struct archive *archive, u
     return selection && !job_selection_takes_whole(selection, job) ? selection : NULL;
 }
 
+static int compare_by_user(const void *left, const void *right)
+{
+    const struct node_step_file *const a = ((const struct due_job *)left)->files;
+    const struct node_step_file *const b = ((const struct due_job *)right)->files;
+    const int order = strcmp(a->user, b->user);
+    return order ? order : (a->job > b->job) - (a->job < b->job);
+}
+
 static bool merge_in_batches(struct archiving *run, struct error *error)
 {
     const struct merge_options *const options = run->archive->options;
     const size_t workers = pool_size(options->pool);
     const uint64_t batch_bytes =
         MIN(run->total_bytes / (LEAST_BATCHES_PER_WORKER * workers), MOST_BATCH_BYTES);
+    if (options->dry_run || run->jobs.count == 0)
+        return true;
+    /* A batch of one user's jobs has only one folder to sync. */
+    qsort(run->jobs.items, run->jobs.count, sizeof *run->jobs.items, compare_by_user);
     uint64_t bytes = 0;
-    for (size_t i = 0, jobs = 0; !options->dry_run && i < run->jobs.count; i++) {
+    for (size_t i = 0, jobs = 0; i < run->jobs.count; i++) {
         struct due_job *const job = &run->jobs.items[i];
         const size_t sharers = MIN(MIN(workers, job->count), MOST_WORKERS_PER_JOB);
         struct error left_to_second_pass;
