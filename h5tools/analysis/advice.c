@@ -71,6 +71,11 @@ static enum restraint find_restraint(const struct usage *usage, bool is_complete
         return RESTRAINT_FAILED;
     if (!is_complete)
         return RESTRAINT_INCOMPLETE;
+    const double memory = usage->allocation.node_memory;
+    if (!*facts->state &&
+        (usage->summary.elapsed >= WORTH_RAISING * facts_time_limit(facts) ||
+         (memory > 0 && usage->summary.peak_node_memory >= WORTH_RAISING * memory)))
+        return RESTRAINT_NEAR_LIMIT;
     if (has_few_samples(usage))
         return RESTRAINT_FEW_SAMPLES;
     return usage_has_unseen_work(usage) ? RESTRAINT_UNSEEN_WORK : RESTRAINT_NONE;
@@ -204,6 +209,8 @@ struct suggestion suggest(const struct usage *usage, bool is_complete)
     struct suggestion suggestion = {.memory = or_zero(suggest_memory(usage, restraint)),
                                     .time = or_zero(suggest_time(usage, restraint)),
                                     .restraint = restraint,
+                                    .doubles_memory = facts_show_out_of_memory(&usage->facts),
+                                    .doubles_time = facts_show_timeout(&usage->facts),
                                     .presumes_success = !*usage->facts.state};
     if (restraint == RESTRAINT_NONE && !isnan(usage->summary.cpu_efficiency))
         suggest_layout(usage, &suggestion);

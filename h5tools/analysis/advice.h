@@ -14,6 +14,7 @@ enum restraint {
     RESTRAINT_FEW_SAMPLES, /* This one leaves the time open to advice. */
     RESTRAINT_UNSEEN_WORK, /* So does this: accounting has far more CPU time than the samples. */
     RESTRAINT_INCOMPLETE,
+    RESTRAINT_NEAR_LIMIT, /* And how it ended is unknown. */
     RESTRAINT_FAILED,
     RESTRAINT_TIMEOUT,
     RESTRAINT_OUT_OF_MEMORY,
@@ -28,8 +29,9 @@ struct suggestion {
     /* The layout that those last two are meant for. It is known if either of them is. */
     double layout_nodes, tasks, tasks_per_node;
     enum restraint restraint;
-    bool keeps_memory;     /* `memory` is the request, which a new layout must not change. */
-    bool presumes_success; /* How the job ended is unknown. */
+    bool keeps_memory; /* `memory` is the request, which a new layout must not change. */
+    bool doubles_memory, doubles_time; /* The run hit that limit, so its need is unknown. */
+    bool presumes_success;             /* How the job ended is unknown. */
 };
 
 /* `is_complete` says that the profile shows the whole job. */

@@ -19,12 +19,11 @@ static struct run_clues clues_of(const struct outline *outline)
         if (!first || !first->began || (share->began && share->began < first->began))
             first = share;
     }
-    struct run_clues clues = {.began = first ? first->began : 0, .nodes = outline->nodes};
-    if (clues.began && first->attributes.local_start > 0 && outline->span.end) {
-        const double zone = (double)(first->attributes.local_start - first->began);
-        clues.knows_zone = true;
-        clues.zone = (int64_t)(round(zone / ZONE_SECONDS) * ZONE_SECONDS);
-    }
+    /* Without samples, its start is only the wall clock's. */
+    struct run_clues clues = run_clues_at(
+        first ? first->began : 0,
+        first && outline->span.end ? (double)first->attributes.local_start : (double)NAN);
+    clues.nodes = outline->nodes;
     return clues;
 }
 

@@ -20,6 +20,7 @@ static const struct {
     [NOTE_MISSING] = {"missing", "Part of the job is missing"},
     [NOTE_REQUEUED] = {"requeued", "The job ran more than once"},
     [NOTE_PAGE_CACHE] = {"page-cache", "Memory includes the page cache"},
+    [NOTE_OUTLIER] = {"outlier", "Some jobs stand out"},
     [NOTE_UNSAMPLED] = {"unsampled", "A step has no task samples"},
     [NOTE_ESTIMATE] = {"estimate", "CPU time is not fully measured"},
     [NOTE_ALLOCATION] = {"allocation", "CPU efficiency is unknown"},

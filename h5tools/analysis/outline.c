@@ -1,5 +1,7 @@
 #include "h5tools/analysis/outline.h"
 
+#include "h5tools/slurm/facts.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -128,7 +130,11 @@ static bool keep_latest_run(struct outline *outline, struct error *error)
     size_t shares = 0, tasks = 0;
     for (size_t i = 0; i < outline->shares.count; i++) {
         struct share share = outline->shares.items[i];
-        if (share.began != 0 && share.began < start - CLOCK_SLACK && share.span.end < start) {
+        /* A run has one batch step, however soon the next run began. */
+        const bool is_earlier = step_is_batch(share.node->step)
+                                    ? share.began < start
+                                    : share.began < start - CLOCK_SLACK && share.span.end < start;
+        if (share.began != 0 && is_earlier) {
             outline->earlier_span = span_union(outline->earlier_span, share.span);
             if (!name_list_insert(&outline->earlier_steps, share.node->step, error))
                 return false;

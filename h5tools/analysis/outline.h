@@ -11,9 +11,6 @@
 #include "h5tools/base/memory.h"
 #include "h5tools/base/progress.h"
 
-/* Time zones differ from UTC by quarters of an hour. */
-#define ZONE_SECONDS 900.0
-
 /* Names point into the job, so an outline must not outlive it. */
 struct task {
     uint32_t id;

@@ -1,9 +1,10 @@
 #include "h5tools/analysis/record.h"
 
+#include "h5tools/job/catalog.h"
+
 #include <sys/param.h>
 
-/* The slots of one point. A run with fewer slots than points gives each to several. */
-static struct bin_range slots_of_point(size_t slots, size_t point)
+struct bin_range sketch_range(size_t slots, size_t point)
 {
     const size_t first = point * slots / SKETCH_POINTS;
     return (struct bin_range){first, MAX((point + 1) * slots / SKETCH_POINTS, first + 1)};
@@ -11,14 +12,14 @@ static struct bin_range slots_of_point(size_t slots, size_t point)
 
 static struct timeline_point condense(const struct timeline *timeline, size_t point)
 {
-    const struct bin_range range = slots_of_point(timeline->bins.count, point);
+    const struct bin_range range = sketch_range(timeline->bins.count, point);
     return timeline_condense(timeline, range.first, range.end - range.first);
 }
 
 static float mean_load(const struct usage *usage, size_t point)
 {
     const struct activity *const activity = &usage->activity;
-    const struct bin_range range = slots_of_point(ACTIVITY_BINS, point);
+    const struct bin_range range = sketch_range(ACTIVITY_BINS, point);
     double seconds = 0;
     for (size_t bin = range.first; bin < range.end; bin++)
         seconds += activity->all_cpu_seconds[bin];
@@ -84,4 +85,17 @@ void record_free(struct job_record *record)
 const char *record_user(const struct job_record *record)
 {
     return *record->facts.user ? record->facts.user : record->user;
+}
+
+double record_mean_cpus(const struct job_record *record)
+{
+    const struct job_summary *const used = &record->summary;
+    return used->is_held_exact ? used->cpu_efficiency * record->allocation.cpus
+                               : used->cpu_seconds_used / used->duration;
+}
+
+bool record_name(struct job_record *record, const struct catalog_job *found, struct error *error)
+{
+    return (!found->user || (record->user = copy_text(found->user, error))) &&
+           (record->path = catalog_job_path(found, error));
 }

@@ -26,6 +26,9 @@ struct sketch {
     float gpus[SKETCH_POINTS];   /* The mean number in use. */
 };
 
+/* Which of so many things a point stands for. With fewer than points, each goes to several. */
+struct bin_range sketch_range(size_t slots, size_t point);
+
 /* Start from {0}. */
 struct job_record {
     uint32_t id; /* 0 if unknown. */
@@ -59,6 +62,11 @@ bool record_from_job(struct job *job, const struct accounting *accounting,
                      struct error *error);
 void record_free(struct job_record *record);
 
+struct catalog_job;
+/* Sets its user and path. */
+bool record_name(struct job_record *record, const struct catalog_job *found, struct error *error);
+/* NaN if unknown. */
+double record_mean_cpus(const struct job_record *record);
 /* As Slurm has it, or else as the catalog does. NULL if unknown. */
 const char *record_user(const struct job_record *record);
 

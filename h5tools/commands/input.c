@@ -19,14 +19,15 @@ static bool check_operands(const struct input_options *input, int count, char **
            fail_within(error, "-N");
 }
 
-static bool parse_one_job(const char *text, struct job_selection *jobs, struct error *error)
+static enum exit_status choose_one_job(struct input_options *input, struct job_selection *jobs)
 {
-    if (!job_selection_parse(text, jobs, error))
-        return false;
+    const enum exit_status status = accounting_select(&input->sacct, input->job_list, jobs);
+    if (!input->keeps_accounting)
+        accounting_free(&input->sacct.known);
     for (size_t i = 1; i < jobs->count; i++)
         if (jobs->choices[i].job != jobs->choices[0].job)
-            return fail(error, "-j takes one job here, not '%s'", text);
-    return true;
+            return cli_wrong_usage("-j takes one job here, not '%s'", input->job_list);
+    return status;
 }
 
 static void name_unread(const struct job *job)
@@ -49,10 +50,12 @@ enum exit_status input_open(struct input_options *input, int argc, char **argv, 
 {
     struct error error;
     struct job_selection jobs = {0};
-    if (!check_operands(input, argc - optind, argv + optind, &error) ||
-        (input->job_list && !parse_one_job(input->job_list, &jobs, &error))) {
-        job_selection_free(&jobs);
+    if (!check_operands(input, argc - optind, argv + optind, &error))
         return cli_wrong_usage("%s", error.message);
+    const enum exit_status status = input->job_list ? choose_one_job(input, &jobs) : EXIT_DONE;
+    if (status != EXIT_DONE) {
+        job_selection_free(&jobs);
+        return status;
     }
     struct job_request request = input->request;
     if (jobs.count > 0) {

@@ -2,7 +2,7 @@
 #ifndef H5TOOLS_COMMANDS_INPUT_H
 #define H5TOOLS_COMMANDS_INPUT_H
 
-#include "h5tools/commands/options.h"
+#include "h5tools/commands/accounting.h"
 #include "h5tools/job/table.h"
 
 /* clang-format off */
@@ -14,7 +14,8 @@
     {0, "user", "USER", "look in this user's folder only", AS_TEXT(&(input)->request.user)},    \
     {'N', "nodes", "NODES", "only these nodes, such as n[01-04],gpu7",                          \
      AS_LIST(&(input)->request.nodes)},                                                         \
-    {0, "step", "STEP", "only these steps, such as 0 or batch,2", AS_LIST(&(input)->request.steps)}
+    {0, "step", "STEP", "only these steps, such as 0 or batch,2", AS_LIST(&(input)->request.steps)},\
+    ACCOUNTING_OPTIONS(&(input)->sacct)
 /* clang-format on */
 
 /* Start from {0}. */
@@ -22,6 +23,9 @@ struct input_options {
     const char *job_list;
     struct job_request request;
     bool tells_of_running; /* The command's own output says that a job is running. */
+    /* Otherwise accounting serves only -j. With this, the command must free `sacct.known`. */
+    bool keeps_accounting;
+    struct accounting_source sacct;
 };
 
 /*

@@ -43,6 +43,17 @@ bool attribute_from_text(const char *name, const char *text, struct attribute *a
     return attribute->values && element_describe(attribute->type, &attribute->element, error);
 }
 
+bool attribute_from_integer(const char *name, int64_t number, struct attribute *attribute,
+                            struct error *error)
+{
+    *attribute =
+        (struct attribute){.name = name, .type = H5Tcopy(H5T_NATIVE_INT64), .shape.count = 1};
+    if (!(attribute->values = allocate(1, sizeof number, error)))
+        return false;
+    memcpy(attribute->values, &number, sizeof number);
+    return element_describe(attribute->type, &attribute->element, error);
+}
+
 void attribute_free(struct attribute *attribute)
 {
     if (attribute->values)

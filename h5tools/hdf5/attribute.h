@@ -26,11 +26,13 @@ struct attribute {
     void *values;
 };
 
-/* These two need attribute_free() even after a failure. */
+/* These three need attribute_free() even after a failure. */
 bool attribute_load(hid_t object, const char *name, struct attribute *attribute,
                     struct error *error);
 bool attribute_from_text(const char *name, const char *text, struct attribute *attribute,
                          struct error *error);
+bool attribute_from_integer(const char *name, int64_t number, struct attribute *attribute,
+                            struct error *error);
 void attribute_free(struct attribute *attribute);
 
 /* `type` is the attribute's own, or its committed counterpart in the object's file. */

@@ -1,13 +1,17 @@
 #include "h5tools/job/conventions.h"
 
 #include "h5tools/job/layout.h"
+#include "h5tools/slurm/facts.h"
 
 #include <stdio.h>
 #include <string.h>
 
-/* sh5util may leave these out. */
+/* sh5util may leave these out, and it knows no facts. */
 static bool is_optional_attribute(const char *name)
 {
+    for (const struct fact *fact = known_facts; fact->attribute; fact++)
+        if (strcmp(name, fact->attribute) == 0)
+            return true;
     return strcmp(name, JOB_ID_ATTRIBUTE) == 0 || strcmp(name, NODE_COUNT_ATTRIBUTE) == 0;
 }
 

@@ -23,11 +23,6 @@ static struct entry share_of(double used, double held)
                                     : entry("%s", "");
 }
 
-static struct entry count_of(double count)
-{
-    return entry("%.*f", (count < 99.95) + (count < 0.995), count);
-}
-
 static const char *at_least(bool is_lower_bound)
 {
     return is_lower_bound ? "at least " : "";
@@ -37,7 +32,8 @@ static struct holding of_nodes(const struct job_record *record)
 {
     const struct job_summary *const used = &record->summary;
     const struct allocation *const held = &record->allocation;
-    const bool sees_nodes = record->completeness == JOB_COMPLETE && !isnan(used->peak_memory) &&
+    const bool sees_nodes = record->completeness == JOB_COMPLETE &&
+                            !isnan(used->cpu_seconds_used) &&
                             record->suggestion.restraint != RESTRAINT_UNSEEN_WORK;
     return (struct holding){
         .label = "Nodes",
@@ -67,16 +63,15 @@ static struct holding of_cpus(const struct job_record *record)
 {
     const struct job_summary *const used = &record->summary;
     const struct allocation *const held = &record->allocation;
-    const double mean = used->is_held_exact ? used->cpu_efficiency * held->cpus
-                                            : used->cpu_seconds_used / used->duration;
+    const double mean = record_mean_cpus(record);
     const double cpus = used->outran_steps && !held->knows_cpus ? ceil(mean) : held->cpus;
     const struct entry efficiency = cpu_efficiency_entry(record);
     return (struct holding){
         .label = "CPUs",
         .held = entry("%s%.0f", at_least(!held->knows_cpus), cpus),
         .used = isnan(mean)        ? entry("unknown")
-                : *efficiency.text ? entry("mean %s (%s)", count_of(mean).text, efficiency.text)
-                                   : entry("mean %s", count_of(mean).text),
+                : *efficiency.text ? entry("mean %s (%s)", human_load(mean).text, efficiency.text)
+                                   : entry("mean %s", human_load(mean).text),
         .amount = cpus,
         .is_lower_bound = !held->knows_cpus,
         .share = used->is_held_exact ? used->cpu_efficiency : (double)NAN,
@@ -91,7 +86,8 @@ static struct holding of_memory(const struct job_record *record)
     const double whole = (double)record->facts.memory;
     return (struct holding){
         .label = "Memory",
-        .held = held > 0    ? entry("%s%s", human_size(held).text, has_many ? " a node" : "")
+        .held = held > 0    ? entry("%s%s", human_size(held).text,
+                                 has_many && !record->facts.cpu_memory ? " a node" : "")
                 : whole > 0 ? entry("%s in all", human_size(whole).text)
                             : entry("unknown"),
         .used = isnan(peak) ? entry("unknown")
@@ -117,7 +113,7 @@ static struct holding of_gpus(const struct job_record *record)
         .used = isnan(mean)
                     ? entry("not recorded")
                     : entry("mean %s%s%s", at_least(used->gpu_record == GPU_PARTLY_RECORDED),
-                            count_of(mean).text, share_of(mean, held).text),
+                            human_load(mean).text, share_of(mean, held).text),
         .amount = fmax(held, is_recorded),
         .is_lower_bound = held == 0,
         .share = held > 0 ? mean / held : (double)NAN,

@@ -31,8 +31,8 @@ static void add_memory(struct sbatch_lines *lines, const struct suggestion *next
     const double megabytes = ceil(next->memory / (1024 * 1024));
     const bool in_gigabytes = fmod(megabytes, 1024) == 0;
     add_line(lines,
-             next->restraint == RESTRAINT_OUT_OF_MEMORY ? "twice the limit; drop any --mem-per-cpu"
-             : next->keeps_memory                       ? "as before; drop any --mem-per-cpu"
+             next->doubles_memory ? "twice the limit; drop any --mem-per-cpu"
+             : next->keeps_memory ? "as before; drop any --mem-per-cpu"
                                   : "peak + 25% or more; drop any --mem-per-cpu",
              "--mem=%.0f%c", in_gigabytes ? megabytes / 1024 : megabytes, in_gigabytes ? 'G' : 'M');
 }
@@ -43,8 +43,7 @@ static void add_time(struct sbatch_lines *lines, const struct suggestion *next)
     char day[24] = "";
     if (days > 0)
         snprintf(day, sizeof day, "%.0f-", days);
-    add_line(lines,
-             next->restraint == RESTRAINT_TIMEOUT ? "twice the limit" : "run time + 50% or more",
+    add_line(lines, next->doubles_time ? "twice the limit" : "run time + 50% or more",
              "--time=%s%02.0f:%02.0f:00", day, fmod(floor(minutes / 60), 24), fmod(minutes, 60));
 }
 
@@ -60,6 +59,9 @@ static const char *heading_of(const struct suggestion *next, bool has_lines)
         [RESTRAINT_INCOMPLETE] =
             {"No advice to ask for less, since this is not the whole run.",
              "Next time (nothing is lowered, since this is not the whole run):"},
+        [RESTRAINT_NEAR_LIMIT] =
+            {"No advice to ask for less, since a limit may have ended the job.",
+             "Next time (nothing is lowered, since a limit may have ended the job):"},
         [RESTRAINT_FAILED] =
             {"No advice to ask for less, since the job or a step did not complete.",
              "Next time (nothing is lowered, since the job or a step did not "
@@ -69,7 +71,7 @@ static const char *heading_of(const struct suggestion *next, bool has_lines)
         [RESTRAINT_OUT_OF_MEMORY] = {"Next time: ask for more memory.",
                                      "Next time (a guess, since the job ran out of memory):"},
     };
-    if (has_lines && next->presumes_success)
+    if (has_lines && next->presumes_success && next->restraint <= RESTRAINT_UNSEEN_WORK)
         return "Next time, if this run finished its work (--sacct would tell):";
     return headings[next->restraint][has_lines];
 }

@@ -5,10 +5,13 @@
 #include "h5tools/output/sbatch.h"
 #include "h5tools/output/screen.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 /* With a sparkline and its two bars, a row fills the screen. */
 #define ROW_FORMAT "%-7s %-16s %-32s"
+#define SPREAD_FORMAT "%-7s %-16s %-10s %-10s %-10s"
+#define MOST_STATES 16U
 
 /* What does not fit the screen is left out in this order. Evidence never is. */
 enum detail {
@@ -17,13 +20,17 @@ enum detail {
     DETAIL_ADVICE,
 };
 
-static void write_heading(const struct job_record *record, FILE *stream)
+static void write_title(const char *subject, const struct job_facts *facts, const char *state,
+                        FILE *stream)
+{
+    screen_paragraph(stream, 2, "%s%s%s%s%s%s", subject, *facts->name ? " (" : "", facts->name,
+                     *facts->name ? ")" : "", *state ? ": " : "", state);
+}
+
+static void write_origin(const struct job_record *record, FILE *stream)
 {
     const struct job_facts *const facts = &record->facts;
     const char *const user = record_user(record);
-    screen_paragraph(stream, 2, "Job %s%s%s%s%s%s", job_label(record->id, facts).text,
-                     *facts->name ? " (" : "", facts->name, *facts->name ? ")" : "",
-                     *facts->state ? ": " : "", facts->state);
     const double start = facts->start ? (double)facts->start : record->summary.start;
     struct human date = human_date(isnan(start) ? INT64_MAX : (int64_t)start);
     if (date.text[10] == 'T') {
@@ -78,27 +85,101 @@ static void write_remarks(const struct job_record *record, enum detail detail, F
         fputc('\n', stream);
 }
 
-static void write_screen(const struct job_record *record, struct summary_style style,
-                         enum detail detail, FILE *stream)
+static void write_job(const struct job_record *record, struct summary_style style, FILE *stream)
 {
-    write_heading(record, stream);
+    char subject[80];
+    snprintf(subject, sizeof subject, "Job %s",
+             record->id ? job_label(record->id, &record->facts).text : "of unknown id");
+    write_title(subject, &record->facts, record->facts.state, stream);
+    write_origin(record, stream);
     fprintf(stream, "\n" ROW_FORMAT " %s\n", "", "Held", "Used", " Start to end");
     for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++)
         write_holding(record, resource, style, stream);
-    fputc('\n', stream);
-    write_remarks(record, detail, stream);
-    sbatch_write(&record->suggestion, stream);
 }
 
-bool summary_write(const struct job_record *record, struct summary_style style, FILE *stream,
-                   struct error *error)
+/* "98 COMPLETED, 2 TIMEOUT". A state is counted where it first occurs. */
+static void count_states(const struct job_group *group, char *text, size_t size)
+{
+    const char *states[MOST_STATES];
+    size_t counts[MOST_STATES] = {0}, known = 0, length = 0;
+    for (size_t i = 0; i < group->count; i++) {
+        const char *const state = group->jobs[i].facts.state;
+        size_t place = 0;
+        while (place < known && strcmp(states[place], state) != 0)
+            place++;
+        if (*state && place < MOST_STATES) {
+            known += place == known;
+            states[place] = state;
+            counts[place]++;
+        }
+    }
+    *text = '\0';
+    for (size_t i = 0; i < known && length < size; i++)
+        length += (size_t)snprintf(text + length, size - length, "%s%zu %s", i ? ", " : "",
+                                   counts[i], states[i]);
+}
+
+static void write_spread(const struct job_group *group, enum group_measure measure,
+                         struct summary_style style, FILE *stream)
+{
+    static const enum resource resources[] = {[GROUP_CPUS] = RESOURCE_CPUS,
+                                              [GROUP_MEMORY] = RESOURCE_MEMORY,
+                                              [GROUP_GPUS] = RESOURCE_GPUS,
+                                              [GROUP_TIME] = RESOURCE_TIME};
+    const struct holding row = holding_of(&group->whole, resources[measure]);
+    const struct spread *const spread = &group->spreads[measure];
+    if (!row.label)
+        return;
+    if (isnan(spread->median)) {
+        fprintf(stream, "%-7s %-16s %s\n", row.label, row.held.text,
+                measure == GROUP_GPUS ? "not recorded" : "unknown");
+        return;
+    }
+    fprintf(stream, SPREAD_FORMAT " |", row.label, row.held.text,
+            group_value(measure, spread->least).text, group_value(measure, spread->median).text,
+            group_value(measure, spread->most).text);
+    screen_sparkline(stream, spread->sketch, SKETCH_POINTS, row.amount, style.draws_blocks);
+    fputs("|\n", stream);
+}
+
+static void write_group(const struct job_group *group, struct summary_style style, FILE *stream)
+{
+    const struct job_record *const whole = &group->whole;
+    char subject[80], states[MOST_STATES * 48];
+    if (whole->facts.array_job)
+        snprintf(subject, sizeof subject, "%zu element%s of array %" PRIu32, group->count,
+                 group->count == 1 ? "" : "s", whole->id);
+    else
+        snprintf(subject, sizeof subject, "%zu job%s", group->count, group->count == 1 ? "" : "s");
+    count_states(group, states, sizeof states);
+    write_title(subject, &whole->facts, states, stream);
+    write_origin(whole, stream);
+    fprintf(stream, "\n" SPREAD_FORMAT " %s\n", "", "Each held", "Least", "Median", "Most",
+            " First to last");
+    for (enum group_measure measure = 0; measure < GROUP_MEASURE_COUNT; measure++)
+        write_spread(group, measure, style, stream);
+    const struct entry efficiency = cpu_efficiency_entry(whole);
+    fprintf(stream, "CPU efficiency of all together: %s\n",
+            *efficiency.text ? efficiency.text : "unknown");
+}
+
+/* `group` is NULL for one job. */
+static bool write_screen(const struct job_record *record, const struct job_group *group,
+                         struct summary_style style, FILE *stream, struct error *error)
 {
     for (enum detail detail = DETAIL_ADVICE;; detail--) {
         char *text = NULL;
         size_t size, lines = 0;
         FILE *const draft = open_memstream(&text, &size);
-        if (draft)
-            write_screen(record, style, detail, draft);
+        if (draft) {
+            if (group)
+                write_group(group, style, draft);
+            else
+                write_job(record, style, draft);
+            fputc('\n', draft);
+            write_remarks(record, detail, draft);
+            sbatch_write(&record->suggestion, draft);
+        }
         if (!draft || fclose(draft) != 0) {
             free(text);
             return fail(error, "out of memory");
@@ -112,4 +193,16 @@ bool summary_write(const struct job_record *record, struct summary_style style, 
         if (is_last)
             return true;
     }
+}
+
+bool summary_write(const struct job_record *record, struct summary_style style, FILE *stream,
+                   struct error *error)
+{
+    return write_screen(record, NULL, style, stream, error);
+}
+
+bool summary_write_group(const struct job_group *group, struct summary_style style, FILE *stream,
+                         struct error *error)
+{
+    return write_screen(&group->whole, group, style, stream, error);
 }

@@ -1,10 +1,17 @@
 #include "h5tools/slurm/accounting.h"
 
+#include <math.h>
 #include <string.h>
 #include <sys/param.h>
 
-/* How far a node's clock may be from the controller's. MUNGE fails beyond five minutes. */
-#define CLOCK_SLACK 300
+/* How far a node's clock may be from the controller's. Slurm holds a requeued job for 120 s. */
+#define CLOCK_SLACK 30
+
+int compare_job_ids(const void *left, const void *right)
+{
+    const uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+    return (a > b) - (a < b);
+}
 
 static int compare_runs(const void *left, const void *right)
 {
@@ -16,11 +23,43 @@ static int compare_runs(const void *left, const void *right)
     return (a->facts.end > b->facts.end) - (a->facts.end < b->facts.end);
 }
 
+/* Saved texts overlap. The later record has ended, if either has. */
+static void join_repeat(struct accounted_run *run, const struct accounted_run *later)
+{
+    const struct job_facts earlier = run->facts;
+    *run = *later;
+    facts_fill(&run->facts, &earlier);
+}
+
+/* Slurm starts a new record when a job changes its size. No one allocation holds for the run. */
+static void join_resized(struct accounted_run *run, const struct accounted_run *later)
+{
+    const struct job_facts first = run->facts;
+    *run = *later;
+    struct job_facts *const facts = &run->facts;
+    facts->start = first.start;
+    facts->elapsed = facts->elapsed ? MAX(facts->end - first.start, 0) : 0;
+    facts->nodes = facts->cpus = facts->memory = facts->cpu_microseconds = facts->gpus = 0;
+    facts->knows_gpus = false;
+}
+
 void accounting_sort(struct accounting *accounting)
 {
-    if (accounting->runs.count > 0)
-        qsort(accounting->runs.items, accounting->runs.count, sizeof *accounting->runs.items,
-              compare_runs);
+    struct accounted_run *const runs = accounting->runs.items;
+    if (accounting->runs.count == 0)
+        return;
+    qsort(runs, accounting->runs.count, sizeof *runs, compare_runs);
+    struct accounted_run *last = runs;
+    for (const struct accounted_run *run = runs + 1; run < runs + accounting->runs.count; run++) {
+        const bool is_same_job = run->id == last->id && run->id != 0;
+        if (is_same_job && run->facts.start == last->facts.start && run->facts.start != 0)
+            join_repeat(last, run);
+        else if (is_same_job && strcmp(last->facts.state, "RESIZING") == 0)
+            join_resized(last, run);
+        else
+            *++last = *run;
+    }
+    accounting->runs.count = (size_t)(last + 1 - runs);
 }
 
 void accounting_free(struct accounting *accounting)
@@ -46,6 +85,15 @@ const struct accounted_run *accounting_runs(const struct accounting *accounting,
     while (first + *count < accounting->runs.count && runs[first + *count].id == id)
         ++*count;
     return runs + first;
+}
+
+struct run_clues run_clues_at(int64_t began, double wall_clock)
+{
+    const double ahead = wall_clock - (double)began,
+                 zone = round(ahead / ZONE_SECONDS) * ZONE_SECONDS;
+    const bool knows_zone = began > 0 && fabs(zone) < 86400 && fabs(ahead - zone) <= CLOCK_SLACK;
+    return (struct run_clues){
+        .began = began, .knows_zone = knows_zone, .zone = knows_zone ? (int64_t)zone : 0};
 }
 
 /* Seconds by which the profile began outside the run. 0 also where either has no date. */
@@ -86,7 +134,7 @@ bool accounting_find(const struct accounting *accounting, uint32_t id,
         for (size_t i = 0; i < count; i++) {
             const struct job_facts run = pass ? runs[i].facts : in_zone_of_nodes(&runs[i], clues);
             const bool is_dated = run.start && clues->began;
-            if ((is_dated || count == 1) && facts_fit(&run, clues) &&
+            if (!runs[i].has_not_started && (is_dated || count == 1) && facts_fit(&run, clues) &&
                 distance(&run, clues) <= nearest) {
                 nearest = distance(&run, clues);
                 *facts = run;
@@ -97,8 +145,17 @@ bool accounting_find(const struct accounting *accounting, uint32_t id,
 
 void accounting_put(struct packet *packet, const struct accounting *accounting, uint32_t id)
 {
+    accounting_put_range(packet, accounting, id, id);
+}
+
+void accounting_put_range(struct packet *packet, const struct accounting *accounting,
+                          uint32_t first_id, uint32_t last_id)
+{
     size_t count;
-    const struct accounted_run *const runs = accounting_runs(accounting, id, &count);
+    const struct accounted_run *const runs = accounting_runs(accounting, first_id, &count);
+    while (runs && runs + count < accounting->runs.items + accounting->runs.count &&
+           runs[count].id <= last_id)
+        count++;
     packet_put_number(packet, count);
     for (size_t i = 0; i < count; i++)
         packet_put_bytes(packet, &runs[i], sizeof runs[i]);

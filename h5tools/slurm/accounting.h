@@ -11,9 +11,19 @@
 #include "h5tools/base/packet.h"
 #include "h5tools/slurm/facts.h"
 
+/* What the lines of a run's steps say together. A later value overrides an earlier. */
+enum steps_end {
+    STEPS_UNLISTED,
+    STEPS_EXITED, /* Each ended by itself, and so has closed its files. */
+    STEPS_KILLED, /* Slurm records that at once, and the nodes may take minutes. */
+    STEPS_MAY_RUN,
+};
+
 struct accounted_run {
     uint32_t id; /* JobIDRaw, as in the names of files. */
     struct job_facts facts;
+    bool has_not_started;
+    enum steps_end steps_end;
     /*
      * Saved text has local times with no zone. `facts` takes them to be in ours, and this is what
      * that adds to UTC, in seconds.
@@ -27,6 +37,10 @@ struct accounting {
     ARRAY(struct accounted_run) runs; /* By id, then by start. */
 };
 
+/* For qsort() and bsearch() on uint32_t. */
+int compare_job_ids(const void *left, const void *right);
+
+/* Also drops repeats, and joins the records of a job that was resized. */
 void accounting_sort(struct accounting *accounting);
 void accounting_free(struct accounting *accounting);
 
@@ -42,14 +56,19 @@ struct run_clues {
     size_t nodes; /* It ran on so many at least. */
 };
 
+/* From a step's start since 1970, and the same by its node's wall clock, which may be NaN. */
+struct run_clues run_clues_at(int64_t began, double wall_clock);
+
 /* False, with `facts` empty, if no run fits. */
 bool accounting_find(const struct accounting *accounting, uint32_t id,
                      const struct run_clues *clues, struct job_facts *facts);
 /* Whether facts from elsewhere, such as a job file, may be of this profile's run. */
 bool facts_fit(const struct job_facts *facts, const struct run_clues *clues);
 
-/* For a worker's task: the runs of one id. Free what is taken whether or not that succeeds. */
+/* For a worker's task: the runs of some ids. Free what is taken whether or not that succeeds. */
 void accounting_put(struct packet *packet, const struct accounting *accounting, uint32_t id);
+void accounting_put_range(struct packet *packet, const struct accounting *accounting,
+                          uint32_t first_id, uint32_t last_id);
 bool accounting_take(struct packet *packet, struct accounting *accounting, struct error *error);
 
 #endif

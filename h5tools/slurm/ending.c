@@ -10,6 +10,7 @@
 
 #include <math.h>
 #include <string.h>
+#include <time.h>
 
 #define EXTERN_STEP "-4"
 #define OLD_EXTERN_STEP "-1"
@@ -79,10 +80,55 @@ static bool has_outlived_any_job(const struct ending_evidence *evidence,
            evidence->now - step->written > evidence->max_job_seconds + KILLING_SECONDS;
 }
 
+double epoch_of_wall_clock(double started)
+{
+    struct tm clock;
+    if (!(fabs(started) < 1e11) || !gmtime_r(&(time_t){(time_t)started}, &clock))
+        return UNKNOWN_TIME;
+    clock.tm_isdst = -1;
+    return (double)mktime(&clock);
+}
+
+/*
+ * A requeued job will write the same files again. A node that has failed may only be cut off, with
+ * its steps still running. Slurm records a kill before the nodes have carried it out.
+ */
+static bool job_has_ended(const struct ending_evidence *evidence)
+{
+    for (size_t i = 0; i < evidence->run_count; i++)
+        if (!state_is_final(evidence->runs[i].facts.state) || !evidence->runs[i].facts.start)
+            return false;
+    const struct accounted_run *const last = &evidence->runs[evidence->run_count - 1];
+    const char *const state = last->facts.state;
+    const double end = (double)last->facts.end;
+    const bool has_exited = last->steps_end == STEPS_EXITED &&
+                            (strcmp(state, "COMPLETED") == 0 || strcmp(state, "FAILED") == 0);
+    return end > 0 && strcmp(state, "REQUEUED") != 0 && strcmp(state, "NODE_FAIL") != 0 &&
+           last->steps_end != STEPS_MAY_RUN && evidence->last_change <= end + KILLING_SECONDS &&
+           evidence->now >= end + (has_exited ? 0 : KILLING_SECONDS);
+}
+
+/* The text may be old, or of another job with this id, so the step must lie within a listed run. */
+static bool accounting_vouches_for(const struct ending_evidence *evidence,
+                                   const struct step_trace *step)
+{
+    if (evidence->run_count == 0 || !job_has_ended(evidence))
+        return false;
+    const double began = isnan(step->started) ? step->written : epoch_of_wall_clock(step->started);
+    for (size_t i = 0; i < evidence->run_count; i++) {
+        const struct accounted_run *const run = &evidence->runs[i];
+        if (began >= (double)run->facts.start - SAME_RUN_SECONDS &&
+            began <= (double)run->facts.end && strcmp(run->facts.state, "NODE_FAIL") != 0 &&
+            run->steps_end != STEPS_MAY_RUN)
+            return true;
+    }
+    return false;
+}
+
 bool step_is_over(const struct ending_evidence *evidence, const struct step_trace *step)
 {
     return evidence->caller_says_ended || step->recorder_has_ended ||
-           has_outlived_any_job(evidence, step) ||
+           has_outlived_any_job(evidence, step) || accounting_vouches_for(evidence, step) ||
            vouches_for(evidence, &evidence->batch, &evidence->external, step) ||
            vouches_for(evidence, &evidence->external, &evidence->batch, step);
 }

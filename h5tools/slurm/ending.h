@@ -6,6 +6,8 @@
 #ifndef H5TOOLS_SLURM_ENDING_H
 #define H5TOOLS_SLURM_ENDING_H
 
+#include "h5tools/slurm/accounting.h"
+
 #include <math.h>
 #include <stdbool.h>
 
@@ -42,11 +44,16 @@ struct job_witness {
 struct ending_evidence {
     double now;
     bool caller_says_ended;
-    double max_job_seconds; /* The site's MaxJobTime, or 0. */
+    double max_job_seconds;           /* The site's MaxJobTime, or 0. */
+    const struct accounted_run *runs; /* Of the job's id, oldest first. */
+    size_t run_count;
     /* Private. */
     double last_change;
     struct job_witness batch, external;
 };
+
+/* Seconds since 1970 for a `started`, if the node's zone is ours. */
+double epoch_of_wall_clock(double started);
 
 /* Whether a step's traces say anything about the job's other steps. */
 bool step_spans_job(const char *step);

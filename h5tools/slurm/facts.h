@@ -13,6 +13,8 @@
 #include <stdint.h>
 
 #define NO_TIME_LIMIT INT64_MAX
+/* Time zones differ from UTC by quarters of an hour. */
+#define ZONE_SECONDS 900.0
 
 /* Start from {0}: an empty text or a zero is unknown. Longer texts are cut. */
 struct job_facts {

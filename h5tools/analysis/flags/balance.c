@@ -49,12 +49,6 @@ static bool is_idle(const struct comparison *comparison, const struct task *task
            task->io_bytes < WORKING_IO_RATE * comparison->seconds && !uses_gpu(comparison, task);
 }
 
-static int compare_numbers(const void *left, const void *right)
-{
-    const double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
 /* Returns false if the step gives no ground for a comparison. `works` is scratch space. */
 static bool compare_tasks(struct comparison *comparison, double *works)
 {
@@ -80,8 +74,7 @@ static bool compare_tasks(struct comparison *comparison, double *works)
                 task->cpus * comparison->seconds * (1 - work_of(task) / work_of(busiest));
         }
     }
-    qsort(works, count, sizeof *works, compare_numbers);
-    comparison->median_work = count ? (works[(count - 1) / 2] + works[count / 2]) / 2 : (double)NAN;
+    comparison->median_work = sort_for_median(works, count);
     return true;
 }
 

@@ -33,6 +33,18 @@ void findings_free(struct findings *findings)
     array_free(findings);
 }
 
+static int compare_numbers(const void *left, const void *right)
+{
+    const double a = *(const double *)left, b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+double sort_for_median(double *values, size_t count)
+{
+    qsort(values, count, sizeof *values, compare_numbers);
+    return count ? (values[(count - 1) / 2] + values[count / 2]) / 2 : (double)NAN;
+}
+
 static int compare_ids(const void *left, const void *right)
 {
     const uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
@@ -78,6 +90,13 @@ struct human human_share(double share)
     struct human result;
     snprintf(result.text, sizeof result.text, "%.*f%%",
              percent >= 9.95 || percent == 0 ? 0 : 1 + (percent < 0.995), percent);
+    return result;
+}
+
+struct human human_load(double count)
+{
+    struct human result;
+    snprintf(result.text, sizeof result.text, "%.*f", (count < 99.95) + (count < 0.995), count);
     return result;
 }
 

@@ -25,9 +25,11 @@ static bool judge_low_cpu(const struct usage *usage, const struct thresholds *th
     const double used = job->cpu_seconds_used, held = job->cpu_seconds_held;
     struct finding finding = {
         .flag = FLAG_LOW_CPU,
-        .evidence = format_text(error, "The job used %s of the CPU time that it held: %s of %s.",
-                                human_share(job->cpu_efficiency).text, human_seconds(used).text,
-                                human_seconds(held).text),
+        .evidence =
+            format_text(error, "The job used %s%s of the CPU time that it held: %s of %s%s.",
+                        job->is_held_exact ? "" : "at most ", human_share(job->cpu_efficiency).text,
+                        human_seconds(used).text, job->is_held_exact ? "" : "at least ",
+                        human_seconds(held).text),
         .numbers = {{"cpu_efficiency", job->cpu_efficiency},
                     {"cpu_seconds_used", used},
                     {"cpu_seconds_held", held}},

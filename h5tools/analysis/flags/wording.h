@@ -8,6 +8,8 @@
 struct human human_step(const char *step);
 /* "0.42%", "1.8%" or "64%" */
 struct human human_share(double share);
+/* Of CPUs or GPUs in use: "0.05", "1.9" or "128" */
+struct human human_load(double count);
 /* "0.40 s" or "38.8 s", and from 10 minutes on as human_duration() has it. */
 struct human human_seconds(double seconds);
 

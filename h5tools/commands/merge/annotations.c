@@ -81,6 +81,32 @@ bool annotations_require_from_input(hid_t job_file, const struct attribute *attr
     return is_there || fail(error, "lacks the attribute '%s'", attribute->name);
 }
 
+static size_t find(const struct annotations *annotations, const char *group, const char *name)
+{
+    struct annotation *const *const all = annotations->all.items;
+    size_t i = 0;
+    while (i < annotations->all.count &&
+           (strcmp(all[i]->group, group) != 0 || strcmp(all[i]->name, name) != 0))
+        i++;
+    return i;
+}
+
+bool annotations_hold(const struct annotations *annotations, const char *group, const char *name)
+{
+    return find(annotations, group, name) < annotations->all.count;
+}
+
+void annotations_remove(struct annotations *annotations, const char *group, const char *name)
+{
+    const size_t i = find(annotations, group, name);
+    if (i == annotations->all.count)
+        return;
+    struct annotation **const all = annotations->all.items;
+    tdelete(all[i], &annotations->by_name, compare_annotations);
+    annotation_free(all[i]);
+    all[i] = all[--annotations->all.count];
+}
+
 bool annotations_add_from_input(struct annotations *annotations, const struct attribute *attribute,
                                 const char *step, const char *node, struct error *error)
 {

@@ -28,6 +28,9 @@ bool attribute_is_merges_own(const char *name);
 /* The group must not have one of that name yet. */
 bool annotations_add(struct annotations *annotations, const char *group,
                      const struct attribute *attribute, struct error *error);
+bool annotations_hold(const struct annotations *annotations, const char *group, const char *name);
+/* There need be none of that name. */
+void annotations_remove(struct annotations *annotations, const char *group, const char *name);
 /*
  * Adds an input's attribute to the root, unless it is there already. If its name is taken by
  * another value, it becomes "NAME (step STEP, NODE)".

@@ -167,10 +167,14 @@ static bool merge_batch(struct merge_options options, struct packet *task, struc
     options.postponed_removals = packet_take_number(task) ? &removals : NULL;
     options.listener = (struct merge_listener){put_warning, .context = reply};
     options.budget = NULL;
+    struct accounting accounting;
+    options.accounting = &accounting;
     struct batch *const batch = allocate(1, sizeof *batch, error);
     if (!batch)
         return false;
-    bool done = (options.pool = pool_create_inline(task_work, NULL, error)) != NULL;
+    options.pool = NULL;
+    bool done = accounting_take(task, &accounting, error) &&
+                (options.pool = pool_create_inline(task_work, NULL, error));
     task_close_job_file();
     while (done && task->taken < task->bytes.count && batch->count < MOST_BATCH_JOBS)
         done = begin_job(batch, folder, &options, task, reply, error);
@@ -192,6 +196,7 @@ static bool merge_batch(struct merge_options options, struct packet *task, struc
         free(batch->outputs[i]);
     }
     packet_free(&removals);
+    accounting_free(&accounting);
     pool_destroy(options.pool);
     free(batch);
     return done;
@@ -228,6 +233,9 @@ static bool describe_batch(void *context, size_t index, struct packet *task)
     packet_put_number(task, options->storage.codec);
     packet_put_number(task, options->max_job_seconds);
     packet_put_number(task, options->postponed_removals != NULL);
+    const struct due_job *const jobs = run->jobs.items;
+    accounting_put_range(task, options->accounting, jobs[run->batch_starts.items[index]].files->job,
+                         jobs[run->batch_starts.items[index + 1] - 1].files->job);
     for (size_t i = run->batch_starts.items[index]; i < run->batch_starts.items[index + 1]; i++) {
         const struct due_job *const job = &run->jobs.items[i];
         if (!job->is_batched)

@@ -4,6 +4,7 @@
  */
 #include "h5tools/base/parse.h"
 #include "h5tools/base/progress.h"
+#include "h5tools/commands/accounting.h"
 #include "h5tools/commands/merge/archive.h"
 #include "h5tools/commands/merge/budget.h"
 #include "h5tools/commands/merge/dry_run.h"
@@ -30,6 +31,7 @@ struct request {
     const char *output;
     size_t workers;
     struct site site;
+    struct accounting_source sacct;
     struct archive archive;
     struct merge_options options;
     struct budget budget;
@@ -114,11 +116,26 @@ static void merge_chosen_job(struct request *request, const struct node_step_fil
     note_job(request, &result, merged ? NULL : error.message);
 }
 
+static bool ask_accounting(struct request *request, const struct node_step_files *found,
+                           struct error *error)
+{
+    request->options.accounting = &request->sacct.known;
+    if (!request->all)
+        return accounting_load_selection(&request->sacct, &request->jobs, error);
+    uint32_t *const ids = allocate(found->count, sizeof *ids, error);
+    for (size_t i = 0; ids && i < found->count; i++)
+        ids[i] = found->files[i].job;
+    const bool asked = ids && accounting_load(&request->sacct, ids, found->count, error);
+    free(ids);
+    return asked;
+}
+
 static bool merge_jobs(struct request *request, struct error *error)
 {
     const struct merge_options *const options = &request->options;
     struct node_step_files found;
     bool done = node_step_files_find(&request->search, &found, error) &&
+                ask_accounting(request, &found, error) &&
                 dry_run_check_tolerance(&found, options, error);
     if (done && options->storage.tolerance && options->remove_inputs && found.count > 0)
         cli_say("--remove with --tolerance: the exact values %s discarded (%s)",
@@ -178,8 +195,6 @@ static bool check_jobs(struct request *request, const struct typed *typed, struc
         return fail(error, "--min-age goes with --all");
     if (request->archive.folder && (request->output || !*request->archive.folder))
         return fail(error, "--output-dir %s", request->output ? "cannot go with -o" : "is empty");
-    if (!job_selection_parse(typed->jobs, &request->jobs, error))
-        return false;
     request->archive.selection = request->search.jobs = &request->jobs;
     for (size_t i = 1; request->output && i < request->jobs.count; i++)
         if (job_selection_is_first(&request->jobs, i))
@@ -217,6 +232,7 @@ static enum exit_status run(int argc, char **argv)
          AS_FLAG(&request.options.remove_inputs)},
         {0, "ended", NULL, "the steps are over, so a file without samples will get none",
          AS_FLAG(&request.options.has_ended)},
+        ACCOUNTING_OPTIONS(&request.sacct),
         {0, "dry-run", NULL, "list what would be merged, and change nothing",
          AS_FLAG(&request.options.dry_run)},
         STORAGE_OPTIONS(&typed.storage),
@@ -244,9 +260,12 @@ static enum exit_status run(int argc, char **argv)
     struct error error;
     if (!site_read(&request.site, &error))
         return cli_failed(&error);
-    status = check_options(&request, &typed, argv[optind], &error)
-                 ? carry_out(&request)
-                 : cli_wrong_usage("%s", error.message);
+    status = typed.jobs ? accounting_select(&request.sacct, typed.jobs, &request.jobs) : EXIT_DONE;
+    if (status == EXIT_DONE)
+        status = check_options(&request, &typed, argv[optind], &error)
+                     ? carry_out(&request)
+                     : cli_wrong_usage("%s", error.message);
+    accounting_free(&request.sacct.known);
     job_selection_free(&request.jobs);
     budget_free(&request.budget);
     return status;

@@ -2,6 +2,7 @@
 
 #include "h5tools/commands/merge/budget.h"
 #include "h5tools/commands/merge/dry_run.h"
+#include "h5tools/commands/merge/facts.h"
 #include "h5tools/commands/merge/recovery.h"
 #include "h5tools/commands/merge/removal.h"
 #include "h5tools/commands/merge/unfinished.h"
@@ -257,13 +258,14 @@ static bool check_temporary_file(struct merge *merge, struct error *error)
            fail_within(error, "cannot write %s: it does not read back", merge->destination.name);
 }
 
-/* Without a new node, a job file is replaced only to correct its list of missing ones. */
+/* Without a new node, a job file is replaced only for new facts, or to correct its list of missing
+ * ones. */
 static bool changes_anything(const struct merge *merge)
 {
     const struct plan *const plan = &merge->plan;
     if (merge->result.merged > 0 || !plan->extends || *plan->backup_reason.message)
         return merge->result.merged > 0;
-    if (plan->missing.all.count != plan->was_missing.all.count)
+    if (plan->learns_facts || plan->missing.all.count != plan->was_missing.all.count)
         return true;
     for (size_t i = 0; i < plan->missing.all.count; i++) {
         const struct missing_node *const line = &plan->missing.all.items[i];
@@ -298,7 +300,7 @@ static bool prepare_job_file(struct merge *merge, struct error *error)
 static bool seems_done(const struct merge *merge)
 {
     const struct plan *const plan = &merge->plan;
-    if (!plan->is_up_to_date || !merge->options->skips_finished_jobs)
+    if (!plan->is_up_to_date || plan->learns_facts || !merge->options->skips_finished_jobs)
         return false;
     for (size_t i = 0; i < plan->nodes.count; i++) {
         const struct plan_node *const node = &plan->nodes.items[i];
@@ -320,11 +322,17 @@ static bool follow_plan(struct merge *merge, struct error *error)
     if (merge->job.input_count == 0 && !plan->extends)
         return fail(error, "found no node-step files of job %" PRIu32, merge->job.id);
     const bool lacks_nodes = plan->was_missing.all.count > 0;
-    if (plan->input_count == 0 && !(lacks_nodes && options->has_ended))
+    size_t runs;
+    accounting_runs(options->accounting, merge->job.id, &runs);
+    const bool has_news =
+        plan->input_count > 0 || (lacks_nodes && (options->has_ended || runs > 0));
+    if (!has_news && (runs == 0 || !plan->extends))
         return true;
     turn_to_another_file(merge);
-    if (!recovery_choose_inputs(merge, error))
+    if (!recovery_choose_inputs(merge, error) || !facts_annotate(merge, error))
         return false;
+    if (!has_news && !plan->learns_facts)
+        return true;
     bool is_done = seems_done(merge);
     if (is_done && lacks_nodes && !unfinished_are_unchanged(merge, &is_done, error))
         return false;

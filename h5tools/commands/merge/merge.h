@@ -9,6 +9,7 @@
 #include "h5tools/commands/merge/plan.h"
 #include "h5tools/commands/merge/task.h"
 #include "h5tools/job/listing.h"
+#include "h5tools/slurm/accounting.h"
 
 struct budget;
 
@@ -27,8 +28,9 @@ struct merge_options {
     struct storage storage;
     bool remove_inputs;
     bool dry_run;
-    bool has_ended;           /* The caller knows that the chosen steps are over. */
-    uint64_t max_job_seconds; /* The site's MaxJobTime, or 0. */
+    bool has_ended;                      /* The caller knows that the chosen steps are over. */
+    uint64_t max_job_seconds;            /* The site's MaxJobTime, or 0. */
+    const struct accounting *accounting; /* It may be NULL. */
     /* A step that seems to be running is no trouble, and is passed over in silence. */
     bool expects_running_steps;
     /* For a merge on behalf of others: follow no link, and give a new output its inputs' owner. */

@@ -6,6 +6,7 @@
 #include "h5tools/commands/merge/task.h"
 #include "h5tools/hdf5/handles.h"
 #include "h5tools/job/layout.h"
+#include "h5tools/job/stored_facts.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -105,6 +106,7 @@ static bool read_open_old_file(struct plan *plan, uint32_t job, hid_t file, cons
         return false;
     }
     carry_upper_group((struct upper_group){plan, "/", name}, file, 0);
+    stored_facts_read(file, &plan->old_facts);
     return missing_nodes_read(file, &plan->was_missing, reason);
 }
 

@@ -12,6 +12,7 @@
 #include "h5tools/commands/merge/annotations.h"
 #include "h5tools/commands/merge/files.h"
 #include "h5tools/job/missing.h"
+#include "h5tools/slurm/facts.h"
 
 struct merge_job;
 struct merge_options;
@@ -63,6 +64,8 @@ struct plan {
     struct permissions permissions; /* The old file's, or else what all the inputs allow. */
     uint64_t decoding_limit;        /* See budget.h. */
     struct annotations annotations;
+    struct job_facts old_facts;
+    bool learns_facts;                         /* The annotations now hold others. */
     struct missing_nodes was_missing, missing; /* As the old file lists them, and the new one. */
     ARRAY(char *) texts;
 };

@@ -127,6 +127,8 @@ static bool gather_evidence(struct review *review, bool insist, struct error *er
     review->evidence.now = (double)time(NULL);
     review->evidence.caller_says_ended = merge->options->has_ended;
     review->evidence.max_job_seconds = (double)merge->options->max_job_seconds;
+    review->evidence.runs =
+        accounting_runs(merge->options->accounting, merge->job.id, &review->evidence.run_count);
     for (size_t i = 0; i < plan->journals.count; i++)
         ending_note_change(&review->evidence,
                            (double)plan->journals.items[i].stamp.modified.tv_sec);

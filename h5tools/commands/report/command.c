@@ -64,19 +64,24 @@ static bool list_inputs(const char *job_list, int count, char **operands, struct
 }
 
 /* Each input is opened as if it were the only one. With none, that explains what is lacking. */
-static enum exit_status open_jobs(struct input_options input, const struct inputs *inputs,
+static enum exit_status open_jobs(struct input_options *input, const struct inputs *inputs,
                                   char **argv, struct reports *reports)
 {
     do {
         const size_t index = reports->count;
         if (inputs->are_ids)
-            input.job_list = inputs->names[index];
+            input->job_list = inputs->names[index];
         const enum exit_status status =
-            input_open(&input, optind + !inputs->are_ids, argv + index, &reports->items[index].job);
+            input_open(input, optind + !inputs->are_ids, argv + index, &reports->items[index].job);
         if (status != EXIT_DONE)
             return status;
     } while (++reports->count < inputs->count);
-    return EXIT_DONE;
+    uint32_t ids[MOST_JOBS_COMPARED];
+    for (size_t i = 0; i < reports->count; i++)
+        ids[i] = job_id(reports->items[i].job);
+    struct error error;
+    return accounting_load(&input->sacct, ids, reports->count, &error) ? EXIT_DONE
+                                                                       : cli_failed(&error);
 }
 
 /* "job_42.html" for job_42.h5, and "job_41-job_42.html" for two. */
@@ -114,12 +119,12 @@ static bool write_page(struct reports *reports, const char *path, struct error *
     return output_finish(&output, written, error);
 }
 
-static enum exit_status report_on(const struct input_options *input, const struct inputs *inputs,
+static enum exit_status report_on(struct input_options *input, const struct inputs *inputs,
                                   char **argv, const struct thresholds *thresholds,
                                   const char *path)
 {
-    struct reports reports = {.thresholds = thresholds};
-    enum exit_status status = open_jobs(*input, inputs, argv, &reports);
+    struct reports reports = {.thresholds = thresholds, .accounting = &input->sacct.known};
+    enum exit_status status = open_jobs(input, inputs, argv, &reports);
     struct error error;
     if (status == EXIT_DONE) {
         char *const name = path ? copy_text(path, &error) : name_page(inputs, &reports, &error);
@@ -141,7 +146,7 @@ static enum exit_status run_report(int argc, char **argv)
     struct thresholds thresholds;
     if (!site_read(&site, &error) || !thresholds_of_site(&site, &thresholds, &error))
         return cli_failed(&error);
-    struct input_options input = {0};
+    struct input_options input = {.keeps_accounting = true, .sacct.in_rounds = true};
     const char *path = NULL;
     const struct cli_option options[] = {
         {'o', "output", "FILE", "default: job_42.html here, for job_42.h5 or -j 42",
@@ -160,6 +165,7 @@ static enum exit_status run_report(int argc, char **argv)
                  : cli_wrong_usage("%s", error.message);
     for (size_t i = 0; i < inputs.count; i++)
         free(inputs.names[i]);
+    accounting_free(&input.sacct.known);
     return status;
 }
 

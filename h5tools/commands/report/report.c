@@ -30,13 +30,15 @@ static void add_node_interval(void *context, const char *node, const struct inte
     heat_map_add(&report->nodes, heat_map_find_node(&report->nodes, node), interval);
 }
 
-static bool measure(struct report *report, size_t jobs, struct progress *progress,
+static bool measure(struct report *report, const struct reports *all, struct progress *progress,
                     struct error *error)
 {
     struct outline *const outline = &report->usage.outline;
+    const size_t jobs = all->count;
     const bool maps_nodes = jobs == 1;
     const struct usage_options options = {
         .keep_timelines = true,
+        .accounting = all->accounting,
         .on_task_interval = add_task_interval,
         .on_node_interval = maps_nodes ? add_node_interval : NULL,
         .context = report,
@@ -92,7 +94,7 @@ bool reports_measure(struct reports *reports, struct progress *progress, struct 
     for (size_t i = 0; i < reports->count; i++) {
         struct report *const report = &reports->items[i];
         report->thresholds = reports->thresholds;
-        if (!measure(report, reports->count, progress, error))
+        if (!measure(report, reports, progress, error))
             return false;
         report->title = choose_title(reports, report, error);
         if (!report->title)

@@ -29,6 +29,7 @@ struct report {
 
 struct reports {
     const struct thresholds *thresholds;
+    const struct accounting *accounting; /* It may be NULL. */
     struct report items[MOST_JOBS_COMPARED];
     size_t count;
 };

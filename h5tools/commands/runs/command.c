@@ -43,7 +43,8 @@ static enum exit_status compare(const char *tree, struct run_request request,
 
 static enum exit_status run_runs(int argc, char **argv)
 {
-    struct run_request request = {.max_message_size = UINT64_MAX};
+    struct accounting_source sacct = {0};
+    struct run_request request = {.max_message_size = UINT64_MAX, .sacct = &sacct};
     enum sink_format format = SINK_TABLE;
     const char *group_by = NULL;
     const struct cli_option options[] = {
@@ -55,6 +56,7 @@ static enum exit_status run_runs(int argc, char **argv)
          AS_PARSED(parse_max_size, &request.max_message_size)},
         {0, "format", "table|csv|json", "the default is table",
          AS_PARSED(sink_parse_format, &format)},
+        ACCOUNTING_OPTIONS(&sacct),
         {0},
     };
     enum exit_status status;
@@ -71,6 +73,7 @@ static enum exit_status run_runs(int argc, char **argv)
     else
         status = compare(argv[optind], request, format);
     free(keys);
+    accounting_free(&sacct.known);
     return status;
 }
 

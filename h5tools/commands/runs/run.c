@@ -110,13 +110,17 @@ static bool parse_hpcg(struct reading *reading, struct error *error)
     return hpcg_read_rating(&reading->lines, &reading->run->hpcg, &reading->has_hpcg_report, error);
 }
 
-static bool is_profile(const struct run *run, const char *name)
+static uint32_t job_of(const struct run *run)
 {
     const char *const text = run->config.values[KEY_JOB];
     struct error ignored;
     uint64_t job;
-    return text && parse_unsigned(text, 0, UINT32_MAX, &job, &ignored) &&
-           strcmp(name, job_file_name((uint32_t)job).text) == 0;
+    return text && parse_unsigned(text, 0, UINT32_MAX, &job, &ignored) ? (uint32_t)job : 0;
+}
+
+static bool is_profile(const struct run *run, const char *name)
+{
+    return job_of(run) && strcmp(name, job_file_name(job_of(run)).text) == 0;
 }
 
 static bool read_profile(struct reading *reading, const char *name, struct error *error)
@@ -124,9 +128,10 @@ static bool read_profile(struct reading *reading, const char *name, struct error
     struct job *job = NULL;
     struct job_record record = {0};
     const struct thresholds thresholds = thresholds_default();
-    const bool read = choose_regular_file(reading, name, error) &&
-                      job_open(&(struct job_request){.path = reading->path}, &job, error) &&
-                      record_from_job(job, NULL, &thresholds, &record, error);
+    const bool read =
+        choose_regular_file(reading, name, error) &&
+        job_open(&(struct job_request){.path = reading->path}, &job, error) &&
+        record_from_job(job, &reading->request->sacct->known, &thresholds, &record, error);
     if (read) {
         reading->run->cpu_efficiency = record.summary.cpu_efficiency;
         reading->run->peak_memory = record.summary.peak_memory;
@@ -199,6 +204,26 @@ bool run_read(const char *folder, const struct run_request *request, struct run 
     struct reading reading = {.request = request, .run = run};
     return run->folder && read_text_file(&reading, RUN_CONFIG_NAME, parse_config, error) &&
            read_results(&reading, error);
+}
+
+static void keep_quiet(void *context, const struct error *cause)
+{
+    (void)context;
+    (void)cause;
+}
+
+uint32_t run_job_id(const char *folder, const struct run_request *request)
+{
+    struct error ignored;
+    struct run run = {.folder = copy_text(folder, &ignored)};
+    const struct run_request quiet = {.keys = request->keys, .on_unreadable = keep_quiet};
+    struct reading reading = {.request = &quiet, .run = &run};
+    const uint32_t id =
+        run.folder && read_text_file(&reading, RUN_CONFIG_NAME, parse_config, &ignored)
+            ? job_of(&run)
+            : 0;
+    run_free(&run);
+    return id;
 }
 
 void run_free(struct run *run)

@@ -7,6 +7,7 @@
 #define H5TOOLS_COMMANDS_RUNS_RUN_H
 
 #include "h5tools/base/memory.h"
+#include "h5tools/commands/accounting.h"
 #include "h5tools/commands/runs/config.h"
 
 #include <stdint.h>
@@ -23,6 +24,7 @@
 struct run_request {
     struct config_keys keys;
     uint64_t max_message_size;
+    struct accounting_source *sacct;
     /* Is told of each file or value that had to be left out. */
     void (*on_unreadable)(void *context, const struct error *cause);
     /* Is told what a profile lacks, or what its figures cover. */
@@ -52,6 +54,8 @@ struct run {
 /* Fails only if the folder or its job.cfg is unreadable. `run` needs run_free in either case. */
 bool run_read(const char *folder, const struct run_request *request, struct run *run,
               struct error *error);
+/* The id in a folder's job.cfg, for asking accounting beforehand. 0 if there is none. */
+uint32_t run_job_id(const char *folder, const struct run_request *request);
 void run_free(struct run *run);
 
 double run_measure(const struct run *run, const char *name);

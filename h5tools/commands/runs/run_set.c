@@ -57,6 +57,17 @@ static bool find_folders(const char *tree, const struct run_request *request,
     return ok;
 }
 
+static bool ask_accounting(const struct folder_list *folders, const struct run_request *request,
+                           struct error *error)
+{
+    uint32_t *const ids = allocate(folders->paths.count, sizeof *ids, error);
+    for (size_t i = 0; ids && i < folders->paths.count; i++)
+        ids[i] = run_job_id(folders->paths.items[i], request);
+    const bool asked = ids && accounting_load(request->sacct, ids, folders->paths.count, error);
+    free(ids);
+    return asked;
+}
+
 static bool read_runs(const struct folder_list *folders, const struct run_request *request,
                       struct progress *progress, struct run_set *set, struct error *error)
 {
@@ -149,6 +160,7 @@ bool run_set_read(const char *tree, const struct run_request *request, struct pr
     *set = (struct run_set){0};
     struct folder_list folders = {0};
     const bool ok = find_folders(tree, request, &folders, error) &&
+                    ask_accounting(&folders, request, error) &&
                     read_runs(&folders, request, progress, set, error);
     for (size_t i = 0; i < folders.paths.count; i++)
         free(folders.paths.items[i]);

@@ -191,14 +191,14 @@ static enum exit_status scan_and_answer(struct order *order)
     return order->warnings.any ? EXIT_SOME_UNREADABLE : EXIT_DONE;
 }
 
-static bool parse_whole_jobs(const char *text, struct job_selection *jobs, struct error *error)
+static enum exit_status choose_whole_jobs(struct accounting_source *sacct, const char *text,
+                                          struct job_selection *jobs)
 {
-    if (!job_selection_parse(text, jobs, error))
-        return false;
+    const enum exit_status status = accounting_select(sacct, text, jobs);
     for (size_t i = 0; i < jobs->count; i++)
         if (*jobs->choices[i].step.text)
-            return fail(error, "scan judges whole jobs, so -j takes no step: '%s'", text);
-    return true;
+            return cli_wrong_usage("scan judges whole jobs, so -j takes no step: '%s'", text);
+    return status;
 }
 
 static enum exit_status run_scan(int argc, char **argv)
@@ -212,6 +212,7 @@ static enum exit_status run_scan(int argc, char **argv)
     const bool has_site =
         site_read(&site, &error) && thresholds_of_site(&site, &request->reader.thresholds, &error);
     const char *job_list = NULL;
+    struct accounting_source sacct = {.in_rounds = true};
     const struct cli_option options[] = {
         {'j', "jobs", "JOB,...", "only these jobs", AS_LIST(&job_list)},
         {0, "user", "USER", "only this user's jobs", AS_TEXT(&request->filter.user)},
@@ -229,6 +230,7 @@ static enum exit_status run_scan(int argc, char **argv)
          AS_PARSED(parse_thresholds, &request->reader.thresholds)},
         {0, "database", "FILE", "keep the records in SQLite, and read only what has changed",
          AS_TEXT(&order.database)},
+        ACCOUNTING_OPTIONS(&sacct),
         WORKERS_OPTION(&request->workers, "read jobs"),
         {0},
     };
@@ -251,9 +253,11 @@ static enum exit_status run_scan(int argc, char **argv)
     struct job_selection jobs = {0};
     request->paths = optind < argc ? argv + optind : NULL;
     request->filter.jobs = job_list ? &jobs : NULL;
-    status = !job_list || parse_whole_jobs(job_list, &jobs, &error)
-                 ? scan_and_answer(&order)
-                 : cli_wrong_usage("%s", error.message);
+    request->sacct = &sacct;
+    status = job_list ? choose_whole_jobs(&sacct, job_list, &jobs) : EXIT_DONE;
+    if (status == EXIT_DONE)
+        status = scan_and_answer(&order);
+    accounting_free(&sacct.known);
     job_selection_free(&jobs);
     return status;
 }

@@ -527,10 +527,24 @@ static void clear_round(struct scanner *scanner)
     scanner->round.count = scanner->due.count = scanner->taken = scanner->stored = 0;
 }
 
+/* Accounting has nothing to add to a job whose end the database knows. */
+static bool ask_accounting(struct scanner *scanner, struct error *error)
+{
+    uint32_t *const ids = allocate(scanner->round.count, sizeof *ids, error);
+    for (size_t i = 0; ids && i < scanner->round.count; i++) {
+        const struct item *const item = &scanner->round.items[i];
+        ids[i] = item->is_known && item->is_final ? 0 : item->task.entry.id;
+    }
+    const bool asked =
+        ids && accounting_load(scanner->request->sacct, ids, scanner->round.count, error);
+    free(ids);
+    return asked;
+}
+
 static bool run_round(struct scanner *scanner, struct error *error)
 {
-    bool done =
-        fill_round(scanner, error) && choose_due(scanner, scanner->request->accounting, error);
+    bool done = fill_round(scanner, error) && ask_accounting(scanner, error) &&
+                choose_due(scanner, &scanner->request->sacct->known, error);
     struct pool_tasks tasks = {
         .count = scanner->due.count, .describe = describe, .take = take, .context = scanner};
     scanner->last_commit = time(NULL);

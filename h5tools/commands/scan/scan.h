@@ -6,6 +6,7 @@
 #ifndef H5TOOLS_COMMANDS_SCAN_SCAN_H
 #define H5TOOLS_COMMANDS_SCAN_SCAN_H
 
+#include "h5tools/commands/accounting.h"
 #include "h5tools/commands/scan/database.h"
 #include "h5tools/commands/scan/reader.h"
 
@@ -14,7 +15,7 @@ struct scan_request {
     struct scan_filter filter;
     struct reader_options reader; /* The pool's context. */
     size_t workers;
-    const struct accounting *accounting;
+    struct accounting_source *sacct;
     unreadable_callback *on_unreadable;
     void *context;
     struct progress *progress;

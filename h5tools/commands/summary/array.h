@@ -1,0 +1,22 @@
+/* Which jobs a summary is of, when that is more than one: an array, or a list of jobs or files. */
+#ifndef H5TOOLS_COMMANDS_SUMMARY_ARRAY_H
+#define H5TOOLS_COMMANDS_SUMMARY_ARRAY_H
+
+#include "h5tools/analysis/record.h"
+#include "h5tools/commands/input.h"
+
+/* Start from {0}. */
+struct members {
+    ARRAY(struct job_record) jobs; /* Empty if the input is a single job. */
+    size_t absent;
+};
+
+/*
+ * Reads the jobs if `paths`, which ends in NULL, or else -j, names several. Any status but
+ * EXIT_DONE has been explained. Free the members either way.
+ */
+enum exit_status members_read(struct input_options *input, char *const *paths,
+                              const struct thresholds *thresholds, struct members *members);
+void members_free(struct members *members);
+
+#endif

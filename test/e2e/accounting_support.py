@@ -1,0 +1,58 @@
+"""Made-up sacct text for the made-up jobs of analysis_support.py, and summaries of them."""
+
+import json
+import time
+from pathlib import Path
+
+import support
+from support import EPOCH
+
+FIXTURES = support.SOURCE / "test" / "data" / "accounting"
+
+
+def date(seconds):
+    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(EPOCH + seconds))
+
+
+def run(job=42, start=0, seconds=3600, cpus=4, nodes=1, mem="8G", gres="", **columns):
+    """A job's line. By default it is of an hour, as the made-up jobs are."""
+    return {
+        "JobID": job,
+        "JobIDRaw": job,
+        "JobName": "solver",
+        "State": "COMPLETED",
+        "Start": date(start),
+        "End": date(start + seconds),
+        "ElapsedRaw": seconds,
+        "Timelimit": "1-00:00:00",
+        "AllocTRES": f"cpu={cpus},{gres}mem={mem},node={nodes}",
+    } | columns
+
+
+def step(name, state="COMPLETED", job=42, **columns):
+    return {"JobID": f"{job}.{name}", "JobIDRaw": f"{job}.{name}", "State": state} | columns
+
+
+def sacct(*rows, path="sacct.txt"):
+    """Writes the text, and returns the option that reads it. A value of None drops its column."""
+    names = list(dict.fromkeys(name for row in rows for name in row))
+    names = [name for name in names if rows[0].get(name, "") is not None]
+    lines = [names, *([str(row.get(name, "")) for name in names] for row in rows)]
+    Path(path).write_text("".join("|".join(line) + "\n" for line in lines))
+    return f"--sacct-file={path}"
+
+
+def h5prof(*arguments, status=0, input=None, **variables):
+    env = support.environment(**{"TZ": "UTC"} | variables)
+    return support.h5prof(*arguments, status=status, input=input, env=env)
+
+
+def summary(*arguments, **options):
+    return json.loads(h5prof("summary", "--format", "json", *arguments, **options).stdout)
+
+
+def screen(*arguments, **options):
+    text = h5prof("summary", *arguments, **options).stdout
+    assert max(map(len, text.splitlines())) <= 80
+    assert len(text.splitlines()) <= 24
+    return text

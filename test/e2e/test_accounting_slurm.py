@@ -1,0 +1,203 @@
+"""Accounting and advice against one real Slurm, with its own sacct.
+
+All jobs run side by side, and mostly sleep, so a busy machine changes no verdict. Slurm kills a job
+that passes its memory here, so advice that is too low fails.
+"""
+
+import json
+import shutil
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import h5py
+import pytest
+
+import slurm_support
+import support
+from analysis_support import GIB, MIB
+
+LAST_ID = 24
+SETTINGS = {
+    "SelectTypeParameters": "CR_CPU_Memory",
+    "DefMemPerCPU": 200,
+    "JobAcctGatherParams": "OverMemoryKill",
+    "SchedulerParameters": "batch_sched_delay=0,sched_interval=1,bf_interval=1",
+    "MaxJobId": LAST_ID + 1,
+    "MaxJobCount": LAST_ID - 1,
+    "MaxArraySize": 10,
+    "MinJobAge": 2,
+}
+# Holds so many MiB, and computes for half a second within eight.
+PROGRAM = """import sys, time
+data = b"x" * (int(sys.argv[1]) << 20)
+for _ in range(16):
+    until = time.process_time() + 0.03
+    while time.process_time() < until: pass
+    time.sleep(0.5)
+"""
+WORK = f"{sys.executable} -S work.py"
+SCRIPTS = {
+    "serial": (["--nodes=4", "--ntasks=4", "--cpus-per-task=2", "--mem=8G"], f"{WORK} 150"),
+    "wide": (["--nodes=2", "--ntasks=4", "--cpus-per-task=4", "--mem-per-cpu=500M"],
+             f"srun {WORK} 60"),
+    "array": (["--array=0-2", "--cpus-per-task=4", "--mem=4G"],
+              f"{WORK} $((SLURM_ARRAY_TASK_ID == 1 ? 250 : 30))"),
+}  # fmt: skip
+COLUMNS = (
+    "JobID,JobIDRaw,JobName,User,Account,Partition,State,Start,End,Elapsed,Timelimit,NNodes,NCPUS,"
+    "ReqMem,AllocTRES,TotalCPU"
+)
+
+
+def submit_script(slurm, name, lines):
+    script = slurm.folder / "script.sh"
+    script.write_text("\n".join(["#!/bin/sh", *lines, SCRIPTS[name][1], ""]))
+    command = ["sbatch", "--parsable", "--profile=task", f"--job-name={name}|1", script]
+    return int(slurm.run(*command, cwd=slurm.folder).stdout)
+
+
+def states(slurm, *jobs):
+    selection = ["-j", ",".join(map(str, jobs))]
+    return slurm.run("sacct", "-nPD", "-o", "State", *selection).stdout.splitlines()
+
+
+def wait_for_records(slurm, *jobs):
+    slurm_support.wait_until(lambda: not slurm.jobs())
+    slurm_support.wait_until(lambda: not {"RUNNING", "PENDING"} & set(states(slurm, *jobs)))
+
+
+def h5prof(slurm, command, *arguments):
+    return slurm.run(support.H5PROF, command, "-p", slurm.profiles, "--sacct", *arguments)
+
+
+def summary(slurm, job, *options):
+    return json.loads(h5prof(slurm, "summary", "-j", job, "--format", "json", *options).stdout)
+
+
+def follow_advice(slurm, name, job):
+    """Our lines, as printed, take the place of those that set the same things."""
+    printed = h5prof(slurm, "summary", "-j", job).stdout.splitlines()
+    kept = [f"#SBATCH {option}" for option in SCRIPTS[name][0] if "--mem-per-cpu" not in option]
+    return submit_script(slurm, name, kept + [line for line in printed if line[:7] == "#SBATCH"])
+
+
+def requeue(slurm, job):
+    slurm_support.wait_until(lambda: (slurm.folder / "began").exists())
+    slurm.run("scontrol", "requeue", job)
+    slurm_support.wait_until(lambda: "PENDING" in slurm.run("squeue", "-j", job, "-o%T").stdout)
+    slurm.run("scontrol", "update", f"JobId={job}", "StartTime=now")
+
+
+def reuse_id(slurm, job):
+    """Ids come round once Slurm has forgotten a job, and has used up the others."""
+    slurm_support.wait_until(
+        lambda: slurm.run("scontrol", "show", "job", job, status=None).returncode
+    )
+    while (taken := slurm.submit("sleep 2", "--hold", "--profile=task", "-Jnew", "-c3")) != job:
+        slurm.run("scancel", taken)
+    slurm.run("scontrol", "release", job)
+
+
+@pytest.fixture(scope="module")
+def ran(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("accounting")
+    with slurm_support.cluster(folder, accounting=True, changes=SETTINGS) as slurm:
+        (folder / "work.py").write_text(PROGRAM)
+        jobs = {"old": slurm.submit("sleep 2", "--profile=task", "-Jold")}
+        for name, (options, _) in SCRIPTS.items():
+            lines = [f"#SBATCH {option}" for option in [*options, "--time=2:00:00"]]
+            jobs[name] = submit_script(slurm, name, lines)
+        both = ["--profile=task", "-c2", ":", "--profile=task", "-n2", "--mem=300M"]
+        jobs["het"] = slurm.submit("srun --het-group=0,1 sleep 3", *both)
+        jobs["instant"] = slurm.submit("for step in 1 2 3 4; do srun --profile=task true; done")
+        again = '[ "$SLURM_RESTART_COUNT" ] && exec sleep 3; sleep 2; touch began; sleep 100'
+        jobs["requeued"] = slurm.submit(again, "--profile=task", "--requeue")
+        requeue(slurm, jobs["requeued"])
+        wait_for_records(slurm, *jobs.values())
+        (folder / "earlier").mkdir()
+        for path in slurm.files(jobs["old"]):
+            shutil.move(path, folder / "earlier")
+        advised = {name: follow_advice(slurm, name, jobs[name]) for name in SCRIPTS}
+        reuse_id(slurm, jobs["old"])
+        wait_for_records(slurm, jobs["old"], *advised.values())
+        everything = ",".join(map(str, [*jobs.values(), *advised.values()]))
+        text = folder / "sacct.txt"
+        text.write_text(slurm.run("sacct", "-PD", "-o", COLUMNS, "-j", everything).stdout)
+        yield SimpleNamespace(slurm=slurm, advised=advised, text=text, **jobs)
+
+
+@pytest.mark.parametrize("name", SCRIPTS)
+def test_a_job_that_follows_the_advice_finishes_and_wastes_less(ran, name):
+    before, after = (summary(ran.slurm, job) for job in (getattr(ran, name), ran.advised[name]))
+    assert set(states(ran.slurm, ran.advised[name])) == {"COMPLETED"}
+    assert after["cpus_held"] * 4 <= before["cpus_held"]
+    assert after["cpu_efficiency"] > before["cpu_efficiency"]
+    assert after["requested_node_memory_bytes"] == before["suggestion"]["mem_bytes"] < GIB
+    assert after["peak_node_memory_bytes"] < after["requested_node_memory_bytes"]
+    assert after["time_limit_seconds"] == before["suggestion"]["time_seconds"] < 600
+
+
+def test_a_serial_program_on_four_nodes_has_slurms_own_efficiency(ran):
+    job = summary(ran.slurm, ran.serial, "--threshold", "min-duration=1,min-cpu-time=1")
+    text = ran.slurm.run("sacct", "-nP", "-j", ran.serial, "-o", "TotalCPU,CPUTimeRAW").stdout
+    used, held = text.split()[0].split("|")
+    assert job["cpu_seconds_used"] == pytest.approx(float(used.split(":")[1]), abs=0.001)
+    assert job["cpu_seconds_held"] == int(held)
+    assert (job["name"], job["state"], job["partition"]) == ("serial|1", "COMPLETED", "all")
+    assert (job["nodes"], job["nodes_held"], job["cpus_held"], job["gpus_held"]) == (1, 4, 8, 0)
+    assert (job["requested_node_memory_bytes"], job["time_limit_seconds"]) == (8 * GIB, 7200)
+    assert {"unused-nodes", "unused-memory", "low-cpu"} <= {flag["name"] for flag in job["flags"]}
+
+
+def test_memory_by_the_cpu_is_that_of_the_fullest_node(ran):
+    """The batch step's node has the most CPUs, and the script's own memory besides."""
+    (path,) = ran.slurm.profiles.glob(f"root/{ran.wide}_batch_*.h5")
+    with h5py.File(path) as file:
+        ((cpus,),) = (node.attrs["CPUs per Task"] for node in file.values())
+    assert cpus > 8
+    assert summary(ran.slurm, ran.wide)["requested_node_memory_bytes"] == int(cpus) * 500 * MIB
+
+
+def test_an_array_gets_one_summary_and_its_elements_their_own(ran):
+    array = summary(ran.slurm, ran.array)
+    assert [element["array_task"] for element in array["elements"]] == [0, 1, 2]
+    assert summary(ran.slurm, f"{ran.array}_1") == array["elements"][1]
+    assert f"Peak memory of {ran.array}_1" in h5prof(ran.slurm, "summary", "-j", ran.array).stdout
+
+
+def test_a_heterogeneous_component_is_found_by_its_name(ran):
+    job = summary(ran.slurm, f"{ran.het}+1")
+    assert (job["job"], job["requested_node_memory_bytes"]) == (ran.het + 1, 300 * MIB)
+
+
+def test_a_requeued_job_is_joined_with_its_latest_run(ran):
+    assert "REQUEUED" in states(ran.slurm, ran.requeued)
+    assert summary(ran.slurm, ran.requeued)["state"] == "COMPLETED"
+
+
+def test_two_jobs_with_one_id_each_get_their_own_facts(ran):
+    old = summary(ran.slurm, ran.old, "-p", ran.slurm.folder / "earlier")
+    new = summary(ran.slurm, ran.old)
+    assert [(job["name"], job["cpus_held"]) for job in (old, new)] == [("old", 1), ("new", 3)]
+
+
+def test_saved_text_and_a_merged_file_say_what_sacct_does(ran):
+    def scan(*arguments):
+        result = ran.slurm.run(support.H5PROF, "scan", "--format", "json", *arguments)
+        return [job | {"path": None} for job in json.loads(result.stdout)]
+
+    asked = scan(ran.slurm.profiles, "--sacct")
+    assert len(asked) >= 14
+    assert all(job["state"] == "COMPLETED" for job in asked)
+    assert scan(ran.slurm.profiles, "--sacct-file", ran.text) == asked
+    h5prof(ran.slurm, "merge", "--all", "--min-age", "0", "--output-dir", "archive")
+    assert scan("archive") == asked
+
+
+def test_accounting_shows_that_a_step_without_samples_is_over(ran):
+    shutil.copytree(ran.slurm.profiles, "copy")
+    merge = [support.H5PROF, "merge", "-j", ran.instant, "-p", "copy", "--remove"]
+    assert "kept for a later merge" in ran.slurm.run(*merge).stderr
+    assert ran.slurm.run(*merge, "--sacct").stderr == ""
+    assert list(Path("copy").glob(f"root/{ran.instant}_*")) == []

@@ -1,0 +1,253 @@
+"""h5prof summary: its screen, the flags about a job's request, GPUs, arrays and the advice."""
+
+import json
+import os
+import pty
+
+import numpy as np
+import pytest
+
+import support
+from accounting_support import h5prof, run, sacct, screen, step, summary
+from analysis_support import GIB, MIB, flags_of, shell, task, tasks, write_job, write_simple_job
+
+NO_CHANGE = {"mem_bytes": None, "time_seconds": None, "cpus_per_task": None, "nodes": None}
+WITH_GPUS = np.dtype([*support.TASKS.descr, ("GPUMemMB", "<u8"), ("GPUUtilization", "<f8")])
+
+
+def serial_job(path="job_42.h5", load=1, cpus=4, **options):
+    return write_job({"batch": {"n1": tasks(task(load, **options))}}, path, {"batch": cpus})
+
+
+def row(text, label):
+    return " ".join(next(line for line in text.splitlines() if line.startswith(label)).split())
+
+
+def options(text):
+    return [line.split("#")[1].split(None, 1)[1].strip() for line in text.splitlines()
+            if line.startswith("#SBATCH")]  # fmt: skip
+
+
+def test_every_recorded_job_fits_a_screen_and_agrees_with_scan(recorded):
+    scanned = json.loads(h5prof("scan", recorded, "--format=json", status=3).stdout)
+    assert len(scanned) == len(support.RECORDED_JOBS)
+    for job in scanned:
+        chosen = ["-j", job["job"], "-p", recorded]
+        status = 3 * (job["job"] == support.KILLED_JOB)
+        assert summary(*chosen, status=status) == job
+        text = screen(*chosen, status=status)
+        assert text.isascii()
+        assert "at least" in row(text, "CPUs")
+        assert all(f"{name}: " in text for name in flags_of(job))
+
+
+def test_a_serial_program_on_four_nodes():
+    job, text = serial_job(), sacct(run(nodes=4, cpus=16, mem="64G"))
+    shown = screen(job, text)
+    assert row(shown, "Nodes") == "Nodes 4 1 did work"
+    assert row(shown, "CPUs") == "CPUs 16 mean 1.0 (6.2%) |____________________|"
+    assert row(shown, "Memory").startswith("Memory 16.0 GiB a node fullest node 500 MiB (3.1%)")
+    assert row(shown, "Time") == "Time 1d 00h 1h 00m (4.2%) |#___________________|"
+    assert options(shown) == [
+        "--nodes=1", "--ntasks=1", "--cpus-per-task=1", "--mem=640M", "--time=01:30:00"
+    ]  # fmt: skip
+    assert set(flags_of(summary(job, text))) == {"low-cpu", "unused-nodes", "unused-memory"}
+    assert row(screen(job), "CPUs").startswith("CPUs at least 4 mean 1.0 (at most 25%)")
+
+
+def test_mpirun_has_no_efficiency_until_accounting_tells():
+    steps = {
+        "batch": {"n1": tasks(task(4))},
+        "0": {"n2": tasks(task(4)), "n3": tasks(task(4), first=1)},
+    }
+    job = write_job(steps, cpus={"batch": 4})
+    alone = summary(job)
+    assert (alone["cpu_efficiency"], alone["cpu_seconds_held"]) == (None, None)
+    assert row(screen(job), "CPUs").startswith("CPUs at least 12 mean 12.0 |")
+    known = summary(job, sacct(run(nodes=3, cpus=48)))
+    assert (known["cpu_efficiency"], known["suggestion"]["cpus_per_task"]) == (0.25, None)
+
+
+def test_the_fullest_node_has_the_highest_sum_at_one_moment():
+    early, late = (np.where((np.arange(120) < 60) == first, 900, 100) for first in (True, False))
+    nodes = {"n1": tasks(task(1, rss_mib=early), task(1, rss_mib=late)),
+             "n2": tasks(task(1, rss_mib=600), task(1, rss_mib=600), first=2)}  # fmt: skip
+    job = summary(write_job({"0": nodes}))
+    assert (job["peak_node_memory_bytes"], job["peak_memory_bytes"]) == (1200 * MIB, 2200 * MIB)
+
+
+def test_only_a_terminal_in_utf8_gets_blocks_and_none_gets_a_name_raw():
+    job, text = serial_job(), sacct(run(JobName="\x1b[2J" + "é" * 200))
+    assert "\x1b" not in screen(job, text)
+    for locale, has_blocks in (("C.UTF-8", True), ("C", False)):
+        ours, theirs = pty.openpty()
+        support.h5prof("summary", job, stdout=theirs, env=support.environment(LC_ALL=locale))
+        assert ("█" in os.read(ours, 8192).decode()) == has_blocks
+        os.close(ours)
+        os.close(theirs)
+
+
+# Advice
+
+
+def test_a_request_that_fits_stays():
+    job, text = serial_job(load=4), sacct(run(mem="700M", Timelimit="01:30:00"))
+    assert summary(job, text)["suggestion"] == NO_CHANGE
+    assert "the request fits" in screen(job, text)
+
+
+def test_a_job_close_to_its_limits_is_told_to_raise_them():
+    job = summary(serial_job(load=4), sacct(run(mem="520M", Timelimit="01:02:00")))
+    assert set(flags_of(job)) == {"memory-limit", "time-limit"}
+    assert job["suggestion"] == NO_CHANGE | {"mem_bytes": 640 * MIB, "time_seconds": 5400}
+
+
+@pytest.mark.parametrize(
+    ("rows", "raised"),
+    [
+        ([run(State="TIMEOUT", Timelimit="01:00:00")], {"time_seconds": 7200}),
+        ([run(State="OUT_OF_MEMORY")], {"mem_bytes": 16 * GIB}),
+        ([run(), step(0, "OUT_OF_MEMORY")], {"mem_bytes": 16 * GIB}),
+        ([run(), step(0, "FAILED")], {}),
+        ([run(State="FAILED")], {}),
+        ([run(State="CANCELLED by 0")], {}),
+        ([run(State="RUNNING", End="Unknown")], {}),
+        ([run(State=None, Timelimit="01:00:00")], {"time_seconds": 5400}),
+    ],
+)
+def test_a_job_that_did_not_succeed_is_never_told_to_ask_for_less(rows, raised):
+    assert summary(serial_job(), sacct(*rows))["suggestion"] == NO_CHANGE | raised
+
+
+def test_an_incomplete_job_or_a_part_of_one_gets_no_less():
+    job = write_job({"batch": {"n1": tasks(shell())}, "0": {"n1": tasks(task(1)), "n2": {}}})
+    text = sacct(run(nodes=2, cpus=16))
+    assert summary(job, text)["suggestion"] == NO_CHANGE
+    assert summary(job, text)["flags"] == []
+    assert summary(job, text, "-N", "n1")["suggestion"] == NO_CHANGE
+
+
+def test_what_the_samples_may_have_missed_lowers_only_the_time():
+    only_time = NO_CHANGE | {"time_seconds": 5400}
+    assert summary(serial_job(rows=3, interval=1200), sacct(run()))["suggestion"] == only_time
+    unseen = summary(serial_job(), sacct(run(nodes=2, TotalCPU="03:00:00")))
+    assert (unseen["suggestion"], unseen["flags"]) == (only_time, [])
+
+
+def test_a_short_parallel_phase_keeps_its_cpus():
+    job = serial_job(load=np.where(np.arange(120) // 6 == 9, 8, 1), cpus=32)
+    assert summary(job, sacct(run(cpus=32)))["suggestion"]["cpus_per_task"] == 3
+
+
+def test_steps_side_by_side_keep_their_cpus():
+    steps = {str(number): {"n1": tasks(task(1))} for number in range(4)}
+    job = write_job(steps | {"batch": {"n1": tasks(shell())}}, cpus={"batch": 16})
+    assert summary(job, sacct(run(cpus=16)))["suggestion"]["cpus_per_task"] is None
+
+
+def test_fewer_cpus_keep_the_layout_and_the_memory():
+    nodes = {"n1": tasks(task(1), task(1)), "n2": tasks(task(1), task(1), first=2)}
+    job = write_job({"batch": {"n1": tasks(shell())}, "0": nodes}, cpus={"batch": 8, "0": 4})
+    assert options(screen(job, sacct(run(nodes=2, cpus=16, mem="2800M"))))[:4] == [
+        "--nodes=2", "--ntasks=4 --ntasks-per-node=2", "--cpus-per-task=1", "--mem=1400M"
+    ]  # fmt: skip
+
+
+def test_the_page_cache_is_no_reason_for_more_memory():
+    job = summary(serial_job(load=4, ReadMB=100), sacct(run(mem="505M")))
+    assert (job["flags"], job["suggestion"]["mem_bytes"]) == ([], None)
+
+
+# GPUs
+
+
+def on_gpu(use, memory=8000, load=0.1):
+    table = task(load, dtype=WITH_GPUS, GPUUtilization=use, GPUMemMB=memory)
+    table[["GPUMemMB", "GPUUtilization"]][0] = (10596176, 0)
+    return table
+
+
+def with_gpus(gres="gres/gpu=1,"):
+    return sacct(run(cpus=1, mem="1G", gres=gres))
+
+
+def test_a_busy_gpu_is_neither_low_cpu_nor_a_stall():
+    job = write_simple_job(on_gpu(97, load=np.where(np.arange(120) < 20, 1, 0)))
+    for record in (summary(job), summary(job, with_gpus())):
+        assert (record["gpu_utilization"], record["peak_gpu_memory_bytes"]) == (0.97, 8000 * MIB)
+        assert (record["flags"], record["notes"]) == ([], [])
+    assert row(screen(job, with_gpus()), "GPUs") == "GPUs 1 mean 0.97 (97%) |####################|"
+
+
+def test_a_gpu_that_stops_is_a_stall():
+    job = write_simple_job(on_gpu(np.where(np.arange(120) < 40, 97, 0), load=0))
+    assert "stall" in flags_of(summary(job))
+
+
+@pytest.mark.parametrize(
+    ("use", "memory", "gres", "mean", "is_idle"),
+    [
+        (0, 0, "gres/gpu=1,", 0, True),
+        (0, 0, "", None, False),
+        (2, 8000, "gres/gpu=1,", 0.02, True),
+        (98, 8000, "gres/gpu=4,", 0.98, True),
+        (390, 8000, "gres/gpu=4,", 3.9, False),
+        (98 * 5e-324, 8000, "gres/gpu=1,", 0.98, False),
+        (0, 8000, "gres/gpu:a100=1,", 0, True),
+        (0, 8000, "gres/gpu:1g.10gb=1,", None, False),
+        (0, 8000, "gres/gpu=1,", None, False),
+        (1.8446744e19, 17592186044415, "gres/gpu=1,", None, False),
+        (0, 10596176, "gres/gpu=1,", None, False),
+    ],
+)
+def test_what_each_kind_of_gpu_value_proves(use, memory, gres, mean, is_idle):
+    job = write_simple_job(on_gpu(use, memory, load=1))
+    record = summary(job, with_gpus(gres))
+    assert (record["gpu_utilization"], "idle-gpu" in flags_of(record)) == (mean, is_idle)
+    assert "garbage" not in [note["name"] for note in record["notes"]]
+    assert ("not recorded" in screen(job, with_gpus(gres))) == (mean is None and gres != "")
+
+
+def test_garbage_in_one_task_leaves_a_lower_bound():
+    job = write_simple_job(on_gpu(3, load=1), on_gpu(0, 17592186044415, load=1))
+    assert summary(job)["flags"] == []
+    assert "mean at least 0.03" in screen(job)
+
+
+# Arrays
+
+
+def array(memories=(500, 500, 3000, 500), **third):
+    rows = []
+    for index, memory in enumerate(memories):
+        serial_job(f"job_{50 + index}.h5", rss_mib=memory)
+        rows.append(run(50 + index, JobID=f"50_{index}", **(third if index == 2 else {})))
+    return rows
+
+
+def test_an_array_has_its_spread_its_outliers_and_advice_for_all():
+    text = sacct(*array())
+    shown = screen("-j50", text)
+    assert shown.startswith("4 elements of array 50 (solver): 4 COMPLETED\n")
+    assert row(shown, "Memory") == "Memory 8.00 GiB 500 MiB 500 MiB 2.93 GiB |__________-----_____|"
+    assert "Peak memory of 50_2: 2.93 GiB, against a median of 500 MiB." in shown
+    assert "low-cpu: 4 of 4." in shown
+    whole = summary("-j50", text)
+    assert whole["suggestion"] == summary("-j50_2", text)["suggestion"]
+    assert (whole["array_job"], whole["array_task"], whole["cpu_seconds_used"]) == (50, None, 14400)
+    assert summary(".", text)["suggestion"] == whole["suggestion"]
+    assert "elements" not in summary("-j50_0", text)
+
+
+def test_one_element_holds_back_the_advice_for_all():
+    timed_out = array(State="TIMEOUT")
+    assert summary("-j50", sacct(*timed_out))["suggestion"] == NO_CHANGE | {"time_seconds": 172800}
+    assert summary("-j50", sacct(*array((500, 7000, 500))))["suggestion"]["mem_bytes"] == 8 * GIB
+    waiting = run(60, JobID="50_[4-9]", State="PENDING", Start="Unknown", End="Unknown")
+    assert summary("-j50", sacct(*array(), waiting))["suggestion"] == NO_CHANGE
+    text = sacct(*array())
+    os.remove("job_52.h5")
+    assert (summary("-j50", text)["suggestion"], summary("-j50", text)["complete"]) == (
+        NO_CHANGE,
+        False,
+    )
