@@ -171,6 +171,44 @@ def test_a_darshan_log_stays_with_its_job():
     assert stored("nodes", "total_bytes") == [(1, 5)]
 
 
+def test_accounting_may_come_late_and_is_kept():
+    def told(*fields):
+        return stored("job", "account", "cpus_held", *fields)
+
+    for job in 1, 2, 3:
+        archived(f"archive/ann/job_{job}.h5", load=1)
+    scan("archive", *KEPT)
+    os.remove("archive/ann/job_2.h5")
+    Path("sacct.txt").write_text(
+        "JobIDRaw|Account|State|AllocCPUS|Start|End\n"
+        "1|physics|COMPLETED|8|2023-11-14T22:13:20|2023-11-14T23:13:20\n"
+        "2|physics|COMPLETED|8|2023-11-14T22:13:20|2023-11-14T23:13:20\n"
+        "3|reused|COMPLETED|8|2025-01-01T00:00:00|2025-01-01T01:00:00\n"
+    )
+    utc = environment(TZ="UTC")
+    scan("archive", *KEPT, "--sacct-file", "sacct.txt", env=utc)
+    assert told() == [(1, "physics", 8), (2, None, None), (3, None, None)]
+    scan(*KEPT, "--sacct-file", "sacct.txt", env=utc)
+    wanted = [(1, "physics", 8, 0.125), (2, "physics", None, 1), (3, None, None, 1)]
+    assert told("cpu_efficiency") == wanted
+    scan("archive", *KEPT, "--threshold", "low-cpu=0.3")
+    assert told("cpu_efficiency") == wanted
+
+
+def test_sacct_is_asked_only_about_jobs_whose_end_is_unknown():
+    archived("archive/job_1.h5")
+    archived("archive/job_2.h5")
+    os.mkdir("bin")
+    Path("bin/sacct").write_text(
+        '#!/bin/sh\necho "$@" >asked\necho "JobIDRaw|State\n1|COMPLETED\n2|RUNNING"\n'
+    )
+    os.chmod("bin/sacct", 0o755)
+    env = environment(PATH=f"{Path.cwd()}/bin:{os.environ['PATH']}")
+    for ids in "1,2", "2":
+        scan("archive", *KEPT, "--sacct", env=env)
+        assert re.search(r"(?:-j|--jobs)[ =]([\d,]+)", Path("asked").read_text())[1] == ids
+
+
 def test_a_row_that_a_user_deleted_is_read_again():
     archived("archive/job_1.h5")
     first = scan("archive", *KEPT)

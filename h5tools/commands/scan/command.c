@@ -3,6 +3,7 @@
 #include "h5tools/commands/scan/print.h"
 #include "h5tools/commands/scan/row.h"
 #include "h5tools/commands/scan/scan.h"
+#include "h5tools/commands/scan/store.h"
 #include "h5tools/commands/warnings.h"
 #include "h5tools/output/record_rows.h"
 
@@ -184,6 +185,9 @@ static enum exit_status scan_and_answer(struct order *order)
                 (!scans || scan_run(request, pool, &database, &error));
     pool_destroy(pool);
     progress_clear(&order->warnings.progress);
+    /* The site's Sacct is not asked here, so that a report needs neither Slurm nor to write. */
+    if (done && !scans && (request->sacct->asks || request->sacct->file))
+        done = store_late_accounting(&database, &request->filter, request->sacct, &error);
     done = done && answer(order, &database, scans, &error);
     database_close(&database);
     if (!done)

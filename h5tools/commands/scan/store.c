@@ -1,5 +1,6 @@
 #include "h5tools/commands/scan/store.h"
 
+#include "h5tools/analysis/record_fields.h"
 #include "h5tools/commands/scan/row.h"
 
 #include <errno.h>
@@ -98,13 +99,12 @@ static bool match_stored(struct database *database, const struct scan_reply *rep
     return true;
 }
 
-static void remove_job(struct database *database, uint32_t id, int64_t key)
+static void forget_reading(struct database *database, uint32_t id, int64_t key)
 {
     database_do(database,
                 "DELETE FROM read_jobs WHERE job = ?1 AND stamp IN"
                 " (SELECT stamp FROM read_jobs WHERE job = ?1 AND job_key = ?2)",
                 "ii", (int64_t)id, key);
-    database_do(database, "DELETE FROM jobs WHERE job_key = ?", "i", key);
 }
 
 /* What becomes of one new record. */
@@ -124,7 +124,8 @@ static void make_room(struct database *database, const struct scan_reply *reply,
         struct outcome *const outcome = &outcomes[match->job];
         if (outcome->is_dropped)
             continue;
-        remove_job(database, reply->jobs.items[match->job].record.id, match->key);
+        forget_reading(database, reply->jobs.items[match->job].record.id, match->key);
+        database_do(database, "DELETE FROM jobs WHERE job_key = ?", "i", match->key);
         bool is_taken = false;
         for (size_t other = 0; other < reply->jobs.count; other++)
             is_taken |= outcomes[other].key == match->key;
@@ -195,5 +196,87 @@ bool store_reply(struct database *database, const struct catalog_entry *entry, s
     }
     array_free(&found);
     free(outcomes);
+    return stored;
+}
+
+/* Late accounting */
+
+enum {
+    MOST_UNACCOUNTED = 4096
+};
+
+struct unaccounted {
+    size_t count;
+    struct {
+        int64_t key;
+        uint32_t id;
+        struct run_clues clues;
+    } jobs[MOST_UNACCOUNTED];
+    uint32_t ids[MOST_UNACCOUNTED]; /* accounting_load() sorts these. */
+};
+
+/* Goes on after the batch's last job. */
+static void find_unaccounted(struct database *database, const struct scan_filter *filter,
+                             struct unaccounted *batch)
+{
+    sqlite3_stmt *const row = database_query(
+        database,
+        "SELECT job_key, job, start_time, nodes, state FROM jobs WHERE job_key > ? AND job != 0"
+        " AND coalesce(end_time >= ? AND end_time < ?, 1) AND user = coalesce(?, user)"
+        " ORDER BY job_key",
+        "irrt", batch->count > 0 ? batch->jobs[batch->count - 1].key : INT64_C(0), filter->since,
+        filter->until, filter->user);
+    for (batch->count = 0; batch->count < MOST_UNACCOUNTED && database_next(database, row);) {
+        const uint32_t id = (uint32_t)sqlite3_column_int64(row, 1);
+        if ((row_text(row, 4) && state_is_final(row_text(row, 4))) ||
+            (filter->jobs && !job_selection_contains(filter->jobs, id, NULL)))
+            continue;
+        batch->jobs[batch->count].key = sqlite3_column_int64(row, 0);
+        batch->jobs[batch->count].id = batch->ids[batch->count] = id;
+        batch->jobs[batch->count++].clues = (struct run_clues){
+            .began = sqlite3_column_int64(row, 2), .nodes = (size_t)sqlite3_column_int64(row, 3)};
+    }
+}
+
+static void name_job(struct database *database, int64_t key, const struct job_record *record)
+{
+    database_do(database,
+                "UPDATE jobs SET user = coalesce(?, user), name = coalesce(?, name),"
+                " account = coalesce(?, account), partition = coalesce(?, partition),"
+                " state = coalesce(?, state), array_job = coalesce(?, array_job),"
+                " array_task = coalesce(?, array_task), start_time = coalesce(start_time, ?),"
+                " end_time = coalesce(end_time, ?) WHERE job_key = ?",
+                "tttttrrrri", record_get(record, RECORD_USER).text,
+                record_get(record, RECORD_NAME).text, record_get(record, RECORD_ACCOUNT).text,
+                record_get(record, RECORD_PARTITION).text, record_get(record, RECORD_STATE).text,
+                record_get(record, RECORD_ARRAY_JOB).number,
+                record_get(record, RECORD_ARRAY_TASK).number, record_start(record),
+                record_end(record), key);
+    row_write_accounting(database, key, &record->facts);
+    /* If its files are still there, their next scan puts the facts to full use. */
+    forget_reading(database, record->id, key);
+}
+
+bool store_late_accounting(struct database *database, const struct scan_filter *filter,
+                           struct accounting_source *sacct, struct error *error)
+{
+    struct unaccounted *const batch = allocate(1, sizeof *batch, error);
+    bool stored = batch;
+    while (stored) {
+        database_begin_reading(database);
+        find_unaccounted(database, filter, batch);
+        stored = database_commit(database, error) &&
+                 accounting_load(sacct, batch->ids, batch->count, error);
+        if (!stored || batch->count == 0)
+            break;
+        database_begin_writing(database);
+        for (size_t i = 0; i < batch->count; i++) {
+            struct job_record record = {.id = batch->jobs[i].id, .summary = job_summary_unknown()};
+            if (accounting_find(&sacct->known, record.id, &batch->jobs[i].clues, &record.facts))
+                name_job(database, batch->jobs[i].key, &record);
+        }
+        stored = database_commit(database, error);
+    }
+    free(batch);
     return stored;
 }

@@ -9,6 +9,7 @@
 #ifndef H5TOOLS_COMMANDS_SCAN_STORE_H
 #define H5TOOLS_COMMANDS_SCAN_STORE_H
 
+#include "h5tools/commands/accounting.h"
 #include "h5tools/commands/scan/database.h"
 #include "h5tools/commands/scan/reader.h"
 
@@ -25,5 +26,12 @@ bool store_reply(struct database *database, const struct catalog_entry *entry, s
 /* `place` is as in `struct scanned_job`. */
 bool store_seen(struct database *database, int64_t key, const struct catalog_entry *entry,
                 size_t place, struct error *error);
+
+/*
+ * For stored jobs whose end accounting has not told of: takes their names, states and arrays from
+ * it now. Their figures and flags stay, since only their files can judge them again.
+ */
+bool store_late_accounting(struct database *database, const struct scan_filter *filter,
+                           struct accounting_source *sacct, struct error *error);
 
 #endif
