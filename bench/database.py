@@ -5,13 +5,16 @@ import json
 import shutil
 import sqlite3
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import h5py
 
 import page
 import recorded
 from commands import Programs, Usage
+
+if TYPE_CHECKING:
+    from benchmark import Setup
 
 FILES = 100_000
 STORED = 1_000_000
@@ -73,7 +76,7 @@ def row(name: str, usage: Usage) -> list[str]:
     return [name, page.figure(usage.seconds), page.figure(usage.peak_megabytes)]
 
 
-def run(setup: Any) -> list[str]:
+def run(setup: "Setup") -> list[str]:
     programs = Programs(setup)
     write_archive(programs)
     (first, answer), (second, again) = scan(programs, "archive"), scan(programs, "archive")
@@ -93,7 +96,7 @@ def run(setup: Any) -> list[str]:
     return [
         f"The jobs are copies of the recorded jobs 8 to 10 and 12 to 19 in {USERS} folders, read "
         "from the page cache. For the reports, SQL multiplies their rows and puts all of them into "
-        f"one month. The second scan is {page.figure(first.seconds / second.seconds)} times as fast "
-        f"as the first, and a stored job takes {page.figure(size)} bytes.",
+        f"one month. The second scan is {page.figure(first.seconds / second.seconds)} times as "
+        f"fast as the first, and a stored job takes {page.figure(size)} bytes.",
         page.table(["`scan --database`", "Seconds", "Memory, MB"], rows),
     ]
