@@ -145,17 +145,8 @@ bool accounting_find(const struct accounting *accounting, uint32_t id,
 
 void accounting_put(struct packet *packet, const struct accounting *accounting, uint32_t id)
 {
-    accounting_put_range(packet, accounting, id, id);
-}
-
-void accounting_put_range(struct packet *packet, const struct accounting *accounting,
-                          uint32_t first_id, uint32_t last_id)
-{
     size_t count;
-    const struct accounted_run *const runs = accounting_runs(accounting, first_id, &count);
-    while (runs && runs + count < accounting->runs.items + accounting->runs.count &&
-           runs[count].id <= last_id)
-        count++;
+    const struct accounted_run *const runs = accounting_runs(accounting, id, &count);
     packet_put_number(packet, count);
     for (size_t i = 0; i < count; i++)
         packet_put_bytes(packet, &runs[i], sizeof runs[i]);
@@ -163,7 +154,6 @@ void accounting_put_range(struct packet *packet, const struct accounting *accoun
 
 bool accounting_take(struct packet *packet, struct accounting *accounting, struct error *error)
 {
-    *accounting = (struct accounting){0};
     for (uint64_t left = packet_take_number(packet); left > 0; left--) {
         struct accounted_run run;
         if (!packet_take_copy(packet, &run, sizeof run))

@@ -65,10 +65,8 @@ bool accounting_find(const struct accounting *accounting, uint32_t id,
 /* Whether facts from elsewhere, such as a job file, may be of this profile's run. */
 bool facts_fit(const struct job_facts *facts, const struct run_clues *clues);
 
-/* For a worker's task: the runs of some ids. Free what is taken whether or not that succeeds. */
+/* For a worker's task: the runs of one id. Taking adds them at the end. */
 void accounting_put(struct packet *packet, const struct accounting *accounting, uint32_t id);
-void accounting_put_range(struct packet *packet, const struct accounting *accounting,
-                          uint32_t first_id, uint32_t last_id);
 bool accounting_take(struct packet *packet, struct accounting *accounting, struct error *error);
 
 #endif

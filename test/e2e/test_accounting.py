@@ -162,6 +162,18 @@ def test_only_the_run_in_which_the_profile_began_is_joined(job):
     assert summary(job, sacct(run(Start=None, End=None), run(Start=None)))["name"] is None
 
 
+def test_a_requeue_onto_another_node_is_told_apart_however_quick():
+    first, second = task(1, rows=3, interval=1), task(1, rows=3, interval=1)
+    second["EpochTime"] += 3
+    job = support.write_job_file("job_42.h5", {"batch": {"n1": tasks(first), "n2": tasks(second)}})
+    text = sacct(run(seconds=2, State="REQUEUED"), run(start=3, seconds=3))
+    assert pick(summary(job, text), "nodes", "state") == (1, "COMPLETED")
+
+
+def test_a_profile_that_no_run_fits_says_so(job):
+    assert "lists no run that fits" in h5prof("summary", job, sacct(run(start=4000))).stderr
+
+
 def test_a_resized_job_has_no_one_allocation(job):
     text = sacct(run(seconds=600, State="RESIZING"), run(start=600, seconds=3000, cpus=2))
     assert pick(summary(job, text), "state", "cpus_held", "complete") == ("COMPLETED", None, True)
@@ -198,9 +210,9 @@ def stand_in(script):
     return {"PATH": f"{Path('bin').resolve()}:{os.environ['PATH']}"}
 
 
-def write_unmerged(job, with_empty_step=False):
+def write_unmerged(job, with_empty_step=False, user="ann"):
     name, tables, seconds = (0, {}, 0) if with_empty_step else ("batch", tasks(task(1)), 3600)
-    path = support.write_node_step("p/ann", job, name, "n1", tables)
+    path = support.write_node_step(f"p/{user}", job, name, "n1", tables)
     os.utime(path, (EPOCH + seconds,) * 2)
     return path
 
@@ -210,7 +222,7 @@ def write_unmerged(job, with_empty_step=False):
 )
 def test_many_jobs_take_one_call(command):
     for job in range(1, 41):
-        write_unmerged(job)
+        write_unmerged(job, user=f"user{job % 7}")
     sacct(*(run(job) for job in range(1, 41)))
     assert h5prof(*command.split(), "--sacct", **stand_in("cat sacct.txt")).stderr == ""
     (call,) = Path("calls").read_text().splitlines()

@@ -157,6 +157,15 @@ static bool begin_job(struct batch *batch, const char *folder, const struct merg
     return true;
 }
 
+static bool take_accounting(struct packet *task, struct accounting *accounting, struct error *error)
+{
+    for (uint64_t jobs = packet_take_number(task); jobs > 0; jobs--)
+        if (!accounting_take(task, accounting, error))
+            return false;
+    accounting_sort(accounting);
+    return true;
+}
+
 static bool merge_batch(struct merge_options options, struct packet *task, struct packet *reply,
                         struct error *error)
 {
@@ -167,13 +176,13 @@ static bool merge_batch(struct merge_options options, struct packet *task, struc
     options.postponed_removals = packet_take_number(task) ? &removals : NULL;
     options.listener = (struct merge_listener){put_warning, .context = reply};
     options.budget = NULL;
-    struct accounting accounting;
+    struct accounting accounting = {0};
     options.accounting = &accounting;
     struct batch *const batch = allocate(1, sizeof *batch, error);
     if (!batch)
         return false;
     options.pool = NULL;
-    bool done = accounting_take(task, &accounting, error) &&
+    bool done = take_accounting(task, &accounting, error) &&
                 (options.pool = pool_create_inline(task_work, NULL, error));
     task_close_job_file();
     while (done && task->taken < task->bytes.count && batch->count < MOST_BATCH_JOBS)
@@ -233,10 +242,11 @@ static bool describe_batch(void *context, size_t index, struct packet *task)
     packet_put_number(task, options->storage.codec);
     packet_put_number(task, options->max_job_seconds);
     packet_put_number(task, options->postponed_removals != NULL);
-    const struct due_job *const jobs = run->jobs.items;
-    accounting_put_range(task, options->accounting, jobs[run->batch_starts.items[index]].files->job,
-                         jobs[run->batch_starts.items[index + 1] - 1].files->job);
-    for (size_t i = run->batch_starts.items[index]; i < run->batch_starts.items[index + 1]; i++) {
+    const size_t first = run->batch_starts.items[index], end = run->batch_starts.items[index + 1];
+    packet_put_number(task, end - first);
+    for (size_t i = first; i < end; i++)
+        accounting_put(task, options->accounting, run->jobs.items[i].files->job);
+    for (size_t i = first; i < end; i++) {
         const struct due_job *const job = &run->jobs.items[i];
         if (!job->is_batched)
             continue;
