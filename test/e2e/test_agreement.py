@@ -7,11 +7,13 @@ import shutil
 from collections import Counter
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import support
 from analysis_support import MIB, scan_one
 from support import h5prof
+from test_report import data_of, unpack
 
 PUBLIC_JOBS = ["emmy", "balsamic"]
 JOBS = [
@@ -73,9 +75,9 @@ def shown(page, name):
 
 def chart(page, name):
     """The peak of a line and the area under it."""
-    line = json.loads(re.search(r'id="data">(.*?)</script>', page)[1])["series"][name]
-    means = [value or 0 for value in line["mean"]]
-    return max(value or 0 for value in line["high"] or means), sum(means) * line["width"]
+    line = data_of(page)["series"][name]
+    peak = line["peak"]["value"] if line["peak"] else 0
+    return peak, np.nansum(unpack(line["mean"])) * line["columns"]["width"]
 
 
 @pytest.mark.parametrize("job", JOBS)
