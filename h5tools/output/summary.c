@@ -85,8 +85,9 @@ static void write_remarks(const struct job_record *record, enum detail detail, F
         fputc('\n', stream);
 }
 
-static void write_job(const struct job_record *record, struct summary_style style, FILE *stream)
+static void write_job(const void *job, struct summary_style style, FILE *stream)
 {
+    const struct job_record *const record = job;
     char subject[80];
     snprintf(subject, sizeof subject, "Job %s",
              record->id ? job_label(record->id, &record->facts).text : "of unknown id");
@@ -142,8 +143,9 @@ static void write_spread(const struct job_group *group, enum group_measure measu
     fputs("|\n", stream);
 }
 
-static void write_group(const struct job_group *group, struct summary_style style, FILE *stream)
+static void write_group(const void *jobs, struct summary_style style, FILE *stream)
 {
+    const struct job_group *const group = jobs;
     const struct job_record *const whole = &group->whole;
     char subject[80], states[MOST_STATES * 48];
     if (whole->facts.array_job)
@@ -163,19 +165,19 @@ static void write_group(const struct job_group *group, struct summary_style styl
             *efficiency.text ? efficiency.text : "unknown");
 }
 
-/* `group` is NULL for one job. */
-static bool write_screen(const struct job_record *record, const struct job_group *group,
-                         struct summary_style style, FILE *stream, struct error *error)
+typedef void table_writer(const void *subject, struct summary_style style, FILE *stream);
+
+/* The subject's heading and table, and then the record's remarks and advice. */
+static bool write_screen(table_writer *write_table, const void *subject,
+                         const struct job_record *record, struct summary_style style, FILE *stream,
+                         struct error *error)
 {
     for (enum detail detail = DETAIL_ADVICE;; detail--) {
         char *text = NULL;
         size_t size, lines = 0;
         FILE *const draft = open_memstream(&text, &size);
         if (draft) {
-            if (group)
-                write_group(group, style, draft);
-            else
-                write_job(record, style, draft);
+            write_table(subject, style, draft);
             fputc('\n', draft);
             write_remarks(record, detail, draft);
             sbatch_write(&record->suggestion, draft);
@@ -198,11 +200,11 @@ static bool write_screen(const struct job_record *record, const struct job_group
 bool summary_write(const struct job_record *record, struct summary_style style, FILE *stream,
                    struct error *error)
 {
-    return write_screen(record, NULL, style, stream, error);
+    return write_screen(write_job, record, record, style, stream, error);
 }
 
 bool summary_write_group(const struct job_group *group, struct summary_style style, FILE *stream,
                          struct error *error)
 {
-    return write_screen(&group->whole, group, style, stream, error);
+    return write_screen(write_group, group, &group->whole, style, stream, error);
 }
