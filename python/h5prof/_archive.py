@@ -42,6 +42,7 @@ def _absolute(paths: Paths) -> list[str] | None:
 class _Ticket:
     """One job of a survey. Only the binding reads `text`, which names its files."""
 
+    user: str
     rows: int
     text: bytes
 
@@ -121,7 +122,9 @@ class Samples:
         """
         from . import _parquet
 
-        _parquet.write(self, os.path.abspath(folder), _native.listed(partition_by))
+        # Users take turns in the order of jobs, which would leave each with many small files.
+        by_user = replace(self, _tickets=sorted(self._tickets, key=lambda ticket: ticket.user))
+        _parquet.write(by_user, os.path.abspath(folder), _native.listed(partition_by))
 
     def to_dask(self, *, partition_rows: int | None = None) -> dd.DataFrame:
         """A Dask DataFrame, each of whose partitions is read by a worker, from whole jobs.
@@ -134,7 +137,7 @@ class Samples:
         if partition_rows is None:
             total = sum(ticket.rows for ticket in self._tickets)
             partition_rows = min(_PARTITION_ROWS, total // (4 * CPU_COUNT))
-        frame: dd.DataFrame = dd.from_map(  # type: ignore[no-untyped-call]
+        frame: dd.DataFrame = dd.from_map(
             _read_partition,
             self._partitions(partition_rows),
             meta=_read_partition(replace(self, _tickets=[])),
@@ -182,13 +185,13 @@ def samples(
     buffer = ctypes.c_void_p()
     try:
         reply = _native.call("survey", wanted, ctypes.byref(buffer))
-        ends = [0, *itertools.accumulate(size for _, size in reply["jobs"])]
+        ends = [0, *itertools.accumulate(size for _, _, size in reply["jobs"])]
         text = ctypes.string_at(buffer, ends[-1])
     finally:
         _native.library().h5prof_py_free(buffer)
     tickets = [
-        _Ticket(rows, text[start : start + size])
-        for (rows, size), start in zip(reply["jobs"], ends)
+        _Ticket(user, rows, text[start : start + size])
+        for (user, rows, size), start in zip(reply["jobs"], ends)
     ]
     return Samples(series, clean, reply["plan"], tickets)
 

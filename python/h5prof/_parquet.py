@@ -13,7 +13,7 @@ from . import _native
 # Each open file holds its rows until they make a group, so this and the number of files bound the
 # memory. A partition whose file was closed goes on in another.
 _LEAST_GROUP_ROWS = 16_384
-_OPEN_FILES = 128
+_OPEN_FILES = 64
 _MOST_FILE_ROWS = 50_000_000
 
 

@@ -45,8 +45,8 @@ H5PROF_API char *h5prof_py_item(const struct request *request, struct ArrowSchem
 
 /*
  * Finds the jobs that have the series. Replies with the "plan" of their columns, and for each of
- * the "jobs" its rows and the length of its ticket, which names its files. The tickets lie one
- * after the other, and are for h5prof_py_free().
+ * the "jobs" its user, its rows and the length of its ticket, which names its files. The tickets
+ * lie one after the other, and are for h5prof_py_free().
  */
 H5PROF_API char *h5prof_py_survey(const struct request *request, char **tickets);
 /*

@@ -43,15 +43,16 @@ static bool add_ticket(struct survey *survey, const struct catalog_job *found, s
                        uint64_t rows)
 {
     const size_t start = survey->tickets.count;
+    const char *const user = found->user ? found->user : "";
     char number[24];
     snprintf(number, sizeof number, "%zu", unread);
-    bool added = add_text(survey, number) && add_text(survey, found->user ? found->user : "") &&
+    bool added = add_text(survey, number) && add_text(survey, user) &&
                  add_text(survey, found->job_file ? found->job_file : "");
     for (size_t i = 0; added && i < found->unmerged.count; i++)
         added = add_text(survey, found->unmerged.files[i].path);
     added = added && add_text(survey, "");
-    json_push(&survey->jobs,
-              json_pack("[II]", (json_int_t)rows, (json_int_t)(survey->tickets.count - start)));
+    json_push(&survey->jobs, json_pack("[oII]", json_from_text(user), (json_int_t)rows,
+                                       (json_int_t)(survey->tickets.count - start)));
     return added;
 }
 

@@ -12,6 +12,7 @@ import pytest
 
 import support
 from python_support import assert_ctrl_c_stops, h5prof, write_archive, write_long_job
+from recorder_support import write_journal
 
 pd = pytest.importorskip("pandas")
 
@@ -51,6 +52,13 @@ def test_a_job_counts_once_beside_its_node_step_files():
     before = whole(h5prof.samples("archive", jobs=2))
     support.copy_recorded("archive", 2)
     assert len(whole(h5prof.samples("archive", jobs=2))) == len(before)
+
+
+def test_a_running_job_is_read_from_its_journal():
+    rows = support.make_table(support.TASKS, 30, RSS=np.arange(30))
+    write_journal("profiles/root", 7, 0, "n1", {"Tasks/0": rows})
+    assert h5prof.open(7, folder="profiles").read().RSS.tolist() == list(range(30))
+    assert whole(h5prof.samples("profiles")).RSS.tolist() == list(range(30))
 
 
 def test_unreadable_files_are_named_once_and_left_out(recorded):

@@ -1,6 +1,7 @@
 """pyarrow, DuckDB, Polars and Dask take `h5prof.samples`. `scripts/conda-forge wheel` runs this."""
 
 import os
+import shutil
 from pathlib import Path
 
 import duckdb
@@ -12,6 +13,7 @@ import pyarrow.parquet as pq
 import pytest
 from distributed import Client, LocalCluster
 
+import support
 from python_support import assert_ctrl_c_stops, h5prof, python, write_archive, write_long_job
 
 BY_JOB = """SELECT Job, count(*), sum(RSS), count(GPUMemMB), count(DISTINCT Step) FROM {}
@@ -75,6 +77,8 @@ def test_polars(expected):
     [
         "duckdb.sql('SELECT sum(RSS) FROM rows').fetchone()[0]",
         "pl.scan_arrow_c_stream(rows).select(pl.sum('RSS')).collect(engine='streaming').item()",
+        "rows.to_parquet('out') or pl.scan_parquet('out').select(pl.sum('RSS'))"
+        ".collect(engine='streaming').item()",
         "sum(pa.compute.sum(b['RSS']).as_py() for b in pa.RecordBatchReader.from_stream(rows))",
     ],
 )
@@ -124,6 +128,19 @@ def test_parquet(expected):
     assert duckdb.sql(BY_JOB.format("'flat/*.parquet'")).fetchall() == expected
     with pytest.raises(ValueError, match="no column 'Day'"):
         samples.to_parquet("days", partition_by="Day")
+
+
+def test_parquet_has_one_file_for_each_of_many_users():
+    rows = support.make_table(support.ENERGY, 5000)
+    support.write_node_step(".", 1, 0, "n", {"Energy": rows})
+    support.h5prof("merge", "-j", 1, "-p", ".", "--remove")
+    for job in range(1, 161):
+        path = Path(f"archive/u{job % 80}/job_{job}.h5")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with h5py.File(shutil.copy("job_1.h5", path), "r+") as file:
+            file.attrs.modify("Job Id", [job])
+    h5prof.samples("archive", "Energy").to_parquet("out")
+    assert [pq.read_metadata(path).num_rows for path in Path("out").glob("*/*")] == [10_000] * 80
 
 
 def test_dask_on_two_worker_processes(expected):
