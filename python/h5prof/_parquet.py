@@ -4,17 +4,27 @@ from __future__ import annotations
 
 import os
 import tempfile
+from collections.abc import Iterator
 
 import pyarrow as pa
 import pyarrow.dataset as ds
 
 from . import _native
 
-# Each open file holds its rows until they make a group, so this and the number of files bound the
-# memory. A partition whose file was closed goes on in another.
-_LEAST_GROUP_ROWS = 16_384
-_OPEN_FILES = 64
-_MOST_FILE_ROWS = 50_000_000
+# Given a whole stream, pyarrow reads far ahead of its writing. So it gets a piece at a time.
+_PIECE_BYTES = 100 << 20
+_LEAST_GROUP_ROWS = 250_000
+
+
+def _pieces(reader: pa.RecordBatchReader) -> Iterator[pa.Table]:
+    batches, size = [], 0
+    for batch in _native.with_our_errors(reader):
+        batches.append(batch)
+        size += batch.nbytes
+        if size >= _PIECE_BYTES:
+            yield pa.Table.from_batches(batches)
+            batches, size = [], 0
+    yield pa.Table.from_batches(batches, reader.schema)
 
 
 def write(source: object, folder: str, partition_by: list[str]) -> None:
@@ -28,17 +38,19 @@ def write(source: object, folder: str, partition_by: list[str]) -> None:
     with tempfile.TemporaryDirectory(prefix=".h5prof-", dir=parent) as scratch:
         written = os.path.join(scratch, "data")
         os.mkdir(written)
-        ds.write_dataset(
-            pa.RecordBatchReader.from_batches(reader.schema, _native.with_our_errors(reader)),
-            written,
-            format="parquet",
-            file_options=ds.ParquetFileFormat().make_write_options(compression="zstd"),
-            partitioning=partition_by or None,
-            partitioning_flavor="hive" if partition_by else None,
-            max_partitions=2**31 - 1,
-            max_open_files=_OPEN_FILES,
-            min_rows_per_group=_LEAST_GROUP_ROWS,
-            max_rows_per_file=_MOST_FILE_ROWS,
-            preserve_order=True,
-        )
+        for number, piece in enumerate(_pieces(reader)):
+            ds.write_dataset(
+                piece,
+                written,
+                basename_template=f"part-{number:05}-{{i}}.parquet",
+                existing_data_behavior="overwrite_or_ignore",
+                format="parquet",
+                file_options=ds.ParquetFileFormat().make_write_options(compression="zstd"),
+                partitioning=partition_by or None,
+                partitioning_flavor="hive" if partition_by else None,
+                max_partitions=2**31 - 1,
+                max_open_files=256,
+                min_rows_per_group=_LEAST_GROUP_ROWS,
+                use_threads=False,
+            )
         os.rename(written, os.path.realpath(folder))

@@ -119,6 +119,18 @@ def test_jobs_are_the_rows_of_scan(recorded):
         h5prof.jobs(recorded, since="soon")
 
 
+def test_jobs_takes_the_options_of_scan():
+    support.copy_recorded("profiles", 2)
+    support.h5prof("merge", "-j", 2, "-p", "profiles")
+    start = h5prof.jobs("job_2.h5").start[0]
+    Path("sacct.txt").write_text(
+        "JobID|JobIDRaw|Account|State|Start|End\n"
+        f"2|2|physics|COMPLETED|{start.timestamp():.0f}|{start.timestamp() + 2410:.0f}\n"
+    )
+    frame = h5prof.jobs("job_2.h5", sacct_file=Path("sacct.txt"), database="jobs.db", workers=1)
+    assert list(frame.account) == ["physics"] and Path("jobs.db").exists()
+
+
 def test_ctrl_c():
     write_long_job("job_5.h5")
     assert_ctrl_c_stops(

@@ -27,6 +27,6 @@ def test_the_examples():
     ]
     assert f"peaks {peaks}" in printed
     assert Path("memory.png").read_bytes().startswith(b"\x89PNG")
-    assert Path("tasks/User=root/part-0.parquet").exists() == IS_WHEEL
+    assert Path("tasks/User=root/part-00000-0.parquet").exists() == IS_WHEEL
     exact = support.read_tables("rss.h5")["exact"]
     assert exact.max() > 0 and (support.read_tables("rss.nc")["rss"] == exact).all()
