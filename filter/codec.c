@@ -1,7 +1,8 @@
 /*
  * The top of the codec. A chunk can be stored as it is, coded as a table, or given to zfp. The
  * encoder tries those of these methods that suit the chunk, keeps the smallest result and frames
- * it. The decoder opens the frame and hands the body to the method that it names.
+ * it. Where loss is allowed in a large array, a slice of it first shows which are worth trying. The
+ * decoder opens the frame and hands the body to the method that it names.
  */
 #include "filter/frame.h"
 #include "filter/kernels/kernels.h"

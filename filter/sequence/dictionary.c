@@ -75,7 +75,7 @@ bool prof_sample_recurs(struct prof_codec *codec, const uint64_t *sample, size_t
     codec->used = used;
     const double size = (double)sample_size;
     return pairs * 8 > sample_size &&
-           prof_log2((double)pairs) > prof_log2(size * size / 2) - bits_per_value + 2;
+           prof_log2((double)pairs) > prof_log2(size * size / 2) - bits_per_value + 1.5;
 }
 
 struct prof_dictionary prof_find_dictionary(struct prof_codec *codec, const uint64_t *values,

@@ -310,6 +310,11 @@ static void consider_taps(struct planner *planner)
 {
     const struct prof_sequence *const sequence = planner->sequence;
     const size_t size = planner->sample_size, pairs = sequence->count - 1;
+    /* In an array, steps along the other dimensions may follow, which no estimate here foresees. */
+    if (planner->plan->node == PROF_NODE_DELTA && sequence->lags.lags[0]) {
+        planner->plan->rivals |= PROF_NODE_SET(PROF_NODE_TAPS);
+        return;
+    }
     uint64_t *const left = planner->spare[0];
     for (size_t i = 0; i < size; i++)
         left[i] = prof_left_by_taps(&planner->plan->taps, sequence->values,
@@ -349,12 +354,12 @@ static void suggest_rivals(struct planner *planner, double direct_bits, bool ste
     /* A rounded prediction would blur what other nodes found, and the few values of a narrow range.
      */
     const bool is_plain = plan->node == PROF_NODE_BINS || plan->node == PROF_NODE_DELTA;
-    const bool may_predict = is_plain && planner->bits > NARROW_BITS * (double)count;
-    if (allows(planner, PROF_NODE_CLASSES) && count >= MIN_CLASSES * VALUES_PER_CLASS)
-        consider_classes(planner, direct_bits);
-    if (allows(planner, PROF_NODE_TAPS) && may_predict &&
+    if (allows(planner, PROF_NODE_TAPS) && is_plain &&
+        planner->bits > NARROW_BITS * (double)count &&
         prof_fit_taps(planner->codec->kernels, values, count, &plan->taps))
         consider_taps(planner);
+    if (allows(planner, PROF_NODE_CLASSES) && count >= MIN_CLASSES * VALUES_PER_CLASS)
+        consider_classes(planner, direct_bits);
 }
 
 /* The nodes that take apart wide values. */
