@@ -15,8 +15,7 @@
 #include "filter/series/series.h"
 #include "filter/text/text.h"
 
-/* Five bits, of which the last is 1, begin no mapping and no relation. The sixth says what follows.
- */
+/* The bits 0, 0, 0, 0, 1 begin no mapping and no relation. A sixth says what follows. */
 #define PROF_PREFIX_BITS 6U
 enum prof_prefix {
     PROF_PREFIX_SERIES = 0x10,

@@ -142,8 +142,7 @@ static bool decode_floats(const struct decoder *decoder)
     if (column->lacks_ranks)
         return true;
 
-    /* An outline's items can be mapped in its members' stead, if equal integers give equal values.
-     */
+    /* An outline's items can be mapped for its members, if equal integers give equal values. */
     const bool has_corrections = mapping.kind != PROF_MAPPING_RANK && prof_get(reader, 1);
     struct prof_outline *const outline = &column->integer_outline;
     if (has_corrections || column->has_holes || mapping.kind == PROF_MAPPING_TOTAL ||

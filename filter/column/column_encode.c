@@ -430,8 +430,7 @@ static double encode_floats(struct encoder *encoder, const struct proposal *prop
     return (double)(mapped.miss_count + doubtful_holes) / (double)PROF_MAX(mapped.count, 1);
 }
 
-/* Replaces what was written from `mark` on, if the proposal does better. Returns as encode_floats.
- */
+/* Replaces what was written from `mark` on, if the proposal does better. Returns its misses. */
 static double try_proposal(const struct encoder *encoder, const struct prof_writer *mark,
                            struct proposal proposal)
 {

@@ -306,6 +306,7 @@ static bool build_encoder(struct tables *tables, struct prof_binning binning, un
         const size_t number = tables->histogram.numbers[i];
         symbol += i == list->ends[symbol + 1];
         tables->by_cell[number] = tables->by_bin[symbol];
+        /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): each cell is in a bin. */
         tables->widths[number] = widths[symbol];
     }
     tables->encoder.symbols = tables->by_cell;

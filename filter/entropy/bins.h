@@ -17,8 +17,7 @@
 #include "filter/entropy/bits.h"
 #include "filter/workspace.h"
 
-/* At this precision 2^10 neighbouring values each have a bin, which is as many as tANS has symbols.
- */
+/* At this precision 2^10 neighbouring values each have a bin, as many as tANS has symbols. */
 #define PROF_MAX_PRECISION 10U
 /* The two bins beside the centre then hold all 2^64 distances. */
 #define PROF_MAX_SHIFT 63U

@@ -50,5 +50,6 @@ void prof_tans_build_encoder(const struct prof_frequencies *frequencies,
         first = (uint16_t)(first + weight);
     }
     for (uint32_t slot = 0, turn = 0; slot < size; slot++, turn += deal.step)
+        /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.ArraySubscript): all were dealt. */
         encoder->states[next[deal.symbols[turn & (size - 1)]]++] = (uint16_t)(size + slot);
 }

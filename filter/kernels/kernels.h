@@ -98,8 +98,7 @@ struct prof_kernels {
     /* Numbers each value's bin (see bins.h) from `first_bin` on. */
     void (*find_bins)(uint16_t *out, const uint64_t *values, size_t count, uint64_t centre,
                       struct prof_binning binning, int first_bin);
-    /* What each bin's offsets take, less what its count saves on its symbols, and its level's code.
-     */
+    /* The bits of each bin's level and offsets, less what its count saves on its symbols. */
     void (*price_bins)(double *bits, const int *bins, const int *counts, size_t count,
                        struct prof_binning binning);
     /* Numbers each value from `first` on. */

@@ -353,8 +353,7 @@ static inline int golomb_bits(int value, int order)
     return PROF_MAX(twice, 2 * order + 1) - order;
 }
 
-/* This follows the writing of levels in bins.c. Before the first bin stands one with a count of 0.
- */
+/* This follows put_levels in bins.c. Before the first bin stands one with a count of 0. */
 static inline void price_bins(double *restrict bits, const int *bins, const int *counts,
                               size_t count, struct prof_binning binning)
 {

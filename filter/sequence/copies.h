@@ -24,8 +24,7 @@ struct prof_copies {
 /* What the search takes besides the result, which is two arrays of `count`. */
 size_t prof_copies_space(void);
 
-/* Whether a few stretches, picked evenly, mostly came before. That is much cheaper than the search.
- */
+/* Whether a few stretches, picked evenly, mostly came before. It is far cheaper than a search. */
 bool prof_stretches_recur(const struct prof_kernels *kernels, const uint64_t *values, size_t count);
 
 /* The result stays in the work space. */

@@ -50,8 +50,7 @@ static inline bool prof_is_constant(const struct prof_outline *outline)
 void prof_fill_outline(struct prof_codec *codec, struct prof_outline *outline, uint64_t *items,
                        size_t count);
 
-/* `items` holds a first member, and then the items of the outlined steps to the `count` - 1 others.
- */
+/* `items` holds a first member, and then the outlined steps to the `count` - 1 others. */
 void prof_accumulate_outline(struct prof_codec *codec, struct prof_outline *outline,
                              uint64_t *items, size_t count);
 

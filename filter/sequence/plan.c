@@ -18,8 +18,7 @@
 /* Each class needs enough values to pay for its own tables, and for slower decoding. */
 #define VALUES_PER_CLASS 4096U
 #define MIN_CLASSES 4U
-/* In bits a value: what classes must promise, what spares them a trial, and how far that may err.
- */
+/* In bits a value: what classes must promise, what spares them a trial, and the likely error. */
 #define MIN_CLASS_GAIN 0.02
 #define SURE_CLASS_GAIN 0.15
 #define CLASS_DOUBT 0.3
@@ -351,8 +350,7 @@ static void suggest_rivals(struct planner *planner, double direct_bits, bool ste
     /* Classes and taps then get their turn in the child, on the steps. */
     if (steps_win_clearly)
         return;
-    /* A rounded prediction would blur what other nodes found, and the few values of a narrow range.
-     */
+    /* A rounded prediction would blur what other nodes found, and a narrow range's few values. */
     const bool is_plain = plan->node == PROF_NODE_BINS || plan->node == PROF_NODE_DELTA;
     if (allows(planner, PROF_NODE_TAPS) && is_plain &&
         planner->bits > NARROW_BITS * (double)count &&

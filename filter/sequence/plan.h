@@ -2,7 +2,8 @@
  * Choosing the node for a sequence. Coding it in every way would take too long, so the planner
  * draws a sample, estimates what each node would leave of it, and picks the cheapest. For 1000 1003
  * 1005 1009, it finds that the steps 3 2 4 take fewer bits than the values, and picks DELTA. It
- * looks one node ahead, and spends time on rarer nodes only where many bits are at stake.
+ * looks one node ahead, and spends time on rarer nodes only where many bits are at stake. The fast
+ * level knows only of runs, exceptions, common factors and steps.
  */
 #ifndef FILTER_SEQUENCE_PLAN_H
 #define FILTER_SEQUENCE_PLAN_H

@@ -59,8 +59,7 @@ struct prof_lags {
     uint32_t lags[PROF_MAX_LAGS];
 };
 
-/* The positions whose value differs from the next, as bits. Most of a profile's columns have few.
- */
+/* The positions whose value differs from the next, as bits. Most columns have few. */
 struct prof_changes {
     size_t count;
     const uint64_t *marks;
@@ -94,8 +93,7 @@ void prof_sequence_encode(struct prof_codec *codec, struct prof_writer *writer,
 bool prof_sequence_decode(struct prof_codec *codec, struct prof_reader *reader, uint64_t *values,
                           size_t count);
 
-/* The same, but `items` are the members only as far as `outline` says. Its marks are the caller's.
- */
+/* The same, but as `items` and their `outline`, whose marks the caller provides. */
 bool prof_outline_decode(struct prof_codec *codec, struct prof_reader *reader,
                          struct prof_outline *outline, uint64_t *items, size_t count);
 

@@ -114,8 +114,7 @@ static unsigned find_reach(const uint64_t *values, size_t count, uint64_t centre
     return PROF_MIN(length, MAX_REACH);
 }
 
-/* The sums of products of deviations 0 to PROF_MAX_TAPS apart. Returns how many values they cover.
- */
+/* The sums of products of deviations 0 to PROF_MAX_TAPS apart. Returns the values covered. */
 static size_t correlate(const struct prof_kernels *kernels, const struct prof_taps *taps,
                         const uint64_t *values, size_t count, double *sums)
 {

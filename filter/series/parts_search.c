@@ -5,8 +5,7 @@
 
 #define SAMPLE_SIZE 128U
 #define STEPS_PER_SERIES 16U
-/* Series are sorted into scales by the mean length of their steps. Scale 0 is for those with none.
- */
+/* Series go into scales by the mean length of their steps. Scale 0 is for those with none. */
 #define BITS_PER_SCALE 2.5
 #define SCALES 28U
 /* A part takes some 200 bits of headers and tables, and saves about a bit on each value. */

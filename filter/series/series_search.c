@@ -52,8 +52,7 @@ size_t prof_series_search_space(size_t length)
            prof_text_space(length, 0);
 }
 
-/* How many columns rise by one step from row to row. None counts beside text, which names series.
- */
+/* How many columns rise evenly from row to row. None counts beside text, which names series. */
 static size_t count_even_clocks(const struct prof_block *block, size_t length)
 {
     size_t clocks = 0;
@@ -229,8 +228,7 @@ static void try_period(const struct search *search, const struct witness *witnes
         *best = guess;
 }
 
-/* Counts for each lag at how many anchors the value that far back is much nearer than the last one.
- */
+/* Counts for each lag at how many anchors the value that far back is much nearer than the last. */
 static void find_period(const struct search *search, const struct witness *witness,
                         struct guess *best)
 {
@@ -322,8 +320,7 @@ uint32_t prof_find_series(struct prof_block *block)
     if (search.length < MIN_ROWS)
         return 0;
     /* Series in turn share their times. One even clock may be a row number, but two are times. */
-    const size_t clocks = count_even_clocks(block, search.length);
-    if (clocks > 1 || (codec->is_fast && block->column_count == 1))
+    if (count_even_clocks(block, search.length) > 1 || (codec->is_fast && block->column_count == 1))
         return 0;
     search.longest_period = PROF_MIN(search.length / MIN_SERIES_LENGTH, MAX_PERIOD);
     call_witnesses(&search, block);

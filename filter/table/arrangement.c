@@ -5,8 +5,7 @@
 
 /* So few lanes are taken for the fields of a record, such as x, y and z. */
 #define MAX_FIELD_LANES 8U
-/* From this many rows on, a lane repays tables of its own. Below the second, no array's lane does.
- */
+/* From so many rows on, a lane repays tables of its own. Below the second, no array's does. */
 #define LONG_LANE 512U
 #define MIN_ROWS_FOR_ARRAY_APART 64U
 #define MAX_PROBED_LANES 32U
