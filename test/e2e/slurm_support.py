@@ -40,6 +40,7 @@ class Cluster:
         self.profiles = folder / "profile"
         self.conf = folder / "slurm.conf"
         self._enter = ["nsenter", f"--target={process}", "--net", "--uts"]
+        self.process = process
         self._env = env | {"SLURM_CONF": str(self.conf)}
 
     def run(self, *command, env=None, **options):
@@ -62,17 +63,22 @@ class Cluster:
         return sorted(self.profiles.glob(f"*/{job}_*.h5"))
 
 
-@contextlib.contextmanager
-def cluster(folder, accounting=False, changes=None, **variables):
-    """Gives a running Cluster in `folder`, or skips the test where there can be none.
-
-    `changes` replaces keys of slurm.conf. `variables` reach the daemons and every command.
-    """
+def skip_if_impossible(accounting):
     for program in PROGRAMS + (ACCOUNTING_PROGRAMS if accounting else []):
         if not shutil.which(program, path=PATH):
             pytest.skip(f"{program} is absent")
     if os.geteuid() or support.run("unshare", "--net", "--mount", "true", status=None).returncode:
         pytest.skip("a cluster needs root and namespaces")
+
+
+@contextlib.contextmanager
+def cluster(folder, accounting=False, changes=None, launcher=(), **variables):
+    """Gives a running Cluster in `folder`, or skips the test where there can be none.
+
+    `changes` replaces keys of slurm.conf. `variables` reach the daemons and every command.
+    `launcher` is a command that starts the cluster, such as nsenter.
+    """
+    skip_if_impossible(accounting)
     folder = Path(folder).resolve()
     folder.mkdir(parents=True, exist_ok=True)
     if changes:
@@ -80,7 +86,7 @@ def cluster(folder, accounting=False, changes=None, **variables):
         (folder / "changes.conf").write_text("".join(lines))
     env = support.environment(PATH=PATH, **variables)
     # The shell holds the cluster up until its input closes, even if the tests are killed.
-    command = [support.SOURCE / "scripts" / "with-slurm", *["--accounting"] * accounting]
+    command = [*launcher, support.SOURCE / "scripts" / "with-slurm", *["--accounting"] * accounting]
     command += [folder, "sh", "-c", "echo $$; exec cat"]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen(command, env=env, text=True, **pipes) as script:
