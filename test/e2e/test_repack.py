@@ -149,6 +149,7 @@ def test_an_array_can_still_grow_into_its_fill_value():
         file.create_dataset("log", data=np.ones((3, 2)), maxshape=(None, 2), fillvalue=-1)
     repack().close()
     with h5py.File("out.h5", "r+") as file:
+        assert file["log"][0, 0] == 1  # HDF5 loads a plugin to read, but not to resize.
         file["log"].resize((4, 2))
         assert file["log"][2:].tolist() == [[1, 1], [-1, -1]]
 
