@@ -327,6 +327,18 @@ def test_the_facts_of_an_earlier_run_give_way():
     assert "CPU Microseconds" not in attributes("job_42.h5")
 
 
+def test_a_later_job_with_the_same_id_leaves_the_first_its_facts():
+    write_unmerged(42)
+    merge("--remove", sacct(run(JobName="first")))
+    year = 365 * 86400
+    later = task(1)
+    later["EpochTime"] += year
+    support.write_node_step("p/ann", 42, "batch", "elsewhere", tasks(later))
+    merge("--remove", sacct(run(start=year, JobName="second")))
+    assert attributes("job_42.h5")["Job Name"] == "second"
+    assert attributes("job_42.bak1.h5")["Job Name"] == "first"
+
+
 def test_a_users_own_attribute_is_left_alone():
     write_unmerged(42)
     merge()

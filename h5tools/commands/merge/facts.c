@@ -111,6 +111,10 @@ bool facts_annotate(struct merge *merge, struct error *error)
         !old->start || !facts.start ? facts_fit(old, &clues) : old->start == facts.start;
     if (is_same_run)
         facts_fill(&facts, old);
+    /* On other nodes, a later job with the same id displaces no samples, but it does these. */
+    else if (old->start && plan->input_count > 0)
+        error_set(&plan->backup_reason, "%s: holds the accounting of another run",
+                  merge->destination.name);
     for (const struct fact *fact = known_facts; fact->attribute; fact++) {
         /* A text of this name may be the user's own. So may what does not read as a fact. */
         const bool is_taken =
