@@ -188,6 +188,8 @@ static bool merge_batch(struct merge_options options, struct packet *task, struc
     while (done && task->taken < task->bytes.count && batch->count < MOST_BATCH_JOBS)
         done = begin_job(batch, folder, &options, task, reply, error);
     merge_finish(batch->merges, batch->count);
+    /* It may have merged into a backup, and the second pass counts its versions afresh. */
+    task_close_job_file();
     for (size_t i = 0; i < batch->count; i++) {
         const struct merge *const merge = &batch->merges[i];
         if (needs_second_pass(merge))
