@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 import h5py
+import numpy as np
 import pytest
 
 import support
@@ -295,3 +296,49 @@ def test_an_earlier_run_is_kept_while_the_next_one_runs():
     merge("--remove")
     assert left() == running
     assert read_tables("job_7.bak1.h5")[f"{NODE}/Tasks/0"]["EpochTime"][-1] == EPOCH - 1980
+
+
+def test_an_earlier_run_is_told_by_its_samples_when_the_clocks_are_set_back():
+    path = write_node_step(FOLDER, 7, 0, "n1", tasks(40, EPOCH - 1200))
+    with h5py.File(path, "r+") as file:
+        file["n1"].attrs["Start Time"] = np.array([time.asctime(time.gmtime(EPOCH + 2400))], "S")
+    merge("--remove")
+    running = {journal(5, "alive").name, slurms_file().name}
+    merge("--remove")
+    assert left() == running
+
+
+@pytest.mark.parametrize("has_file", [False, True])
+def test_the_node_of_a_damaged_journal_is_listed_as_missing(has_file):
+    path = journal(50)
+    whole = path.read_bytes()
+    path.write_bytes(b"?" + whole[1:])
+    slurms_file(5, step=1)
+    if has_file:
+        slurms_file()
+    merge("--remove", "--ended", status=3)
+    with h5py.File("job_7.h5") as file:
+        assert file.attrs.get("Missing Nodes") == b"0 unreadable n1\n"
+    path.write_bytes(whole)
+    merge("--remove")
+    assert not left() and merged() == (50, {"Cut Short"}) and outputs() == ["job_7.h5"]
+
+
+def test_verify_does_not_vouch_for_a_step_that_may_be_running():
+    slurms_file()
+    merge()
+    against = [
+        ["verify", "job_7.h5", "--against", path] for path in ("profiles", *FOLDER.iterdir())
+    ]
+    for command in against:
+        assert "may still be running" in support.one_line(h5prof(*command, status=1))
+    merge("--ended")
+    for command in against:
+        h5prof(*command)
+
+
+@pytest.mark.parametrize("prepare", [spoil_end, lose_rows, write_later])
+def test_verify_does_not_vouch_for_files_that_a_merge_would_keep(prepare):
+    prepare()
+    merge(status=3)
+    h5prof("verify", "job_7.h5", "--against", "profiles", status=1)

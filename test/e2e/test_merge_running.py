@@ -251,3 +251,19 @@ def test_a_damaged_input_is_unreadable_at_once():
 def test_a_field_that_no_running_step_shows_yet_is_no_mistake():
     write("0")
     assert h5prof(*NIGHTLY, "--tolerance", "ReadMB=0.1").stderr == ""
+
+
+def test_no_command_passes_the_visible_part_of_an_unclosed_file_for_the_whole():
+    path = write("0")
+    h5prof("repack", path, "early.h5")
+    h5prof("merge", "-j5", "-pin", "--ended")
+    overflow(path)
+    for command in (
+        ["repack", path, "copy.h5"],
+        ["verify", path],
+        ["verify", "early.h5", "--against", path],
+        ["verify", "job_5.h5", "--against", path],
+        ["verify", "job_5.h5", "--against", "in"],
+    ):
+        assert "has not been closed" in support.one_line(h5prof(*command, status=1))
+    assert not Path("copy.h5").exists()

@@ -25,6 +25,8 @@
 #define SIGNATURE "\211HDF\r\n\032\n"
 /* The length that a new file states: one block, set aside for its first headers. */
 #define NEW_FILE_BYTES 2048U
+/* An unclosed file no larger than this has only headers. */
+#define HEADER_BYTES 4096
 /* Slurm's default, for a table of one row, which does not show its own. */
 #define USUAL_INTERVAL_SECONDS 30.0
 /* Times are stored in whole seconds, and a sample can be late. */
@@ -82,6 +84,15 @@ bool file_is_unclosed(hid_t file)
 {
     const int descriptor = file_descriptor(file);
     return descriptor >= 0 && read_superblock_state(descriptor) == FILE_UNCLOSED;
+}
+
+bool node_step_file_require_closed(hid_t file, const char *path, struct error *error)
+{
+    struct error ignored;
+    enum file_kind kind;
+    return !file_is_unclosed(file) || !file_identify(file, &kind, &ignored) ||
+           kind != FILE_KIND_NODE_STEP ||
+           fail(error, "%s: has not been closed: its step is running, or its node died", path);
 }
 
 struct inspection inspection_of_nothing(enum file_state state)
@@ -208,4 +219,25 @@ struct inspection inspect_merged_node(hid_t node, const char *job_file)
         trace->closed_by = fmin(trace->written, trace->began_at + trace->lasted);
     }
     return inspection;
+}
+
+bool is_run_of_journal(const struct inspection *other, const struct inspection *journal)
+{
+    return isnan(other->trace.started)
+               ? other->trace.written < journal->trace.written + SAME_RUN_SECONDS
+               : other->trace.started == journal->trace.started;
+}
+
+const char *reason_to_keep_journal(const struct inspection *journal, const struct inspection *file,
+                                   off_t file_bytes)
+{
+    if (journal->has_damaged_end)
+        return "its end is damaged, and may hide more rows";
+    if (!file)
+        return NULL;
+    if (!is_run_of_journal(file, journal))
+        return "Slurm's file beside it may be of a later run";
+    const bool may_hold_more = journal->has_lost_rows ? file_bytes > HEADER_BYTES
+                                                      : file->rows > 0 && !journal->trace.is_closed;
+    return may_hold_more ? "Slurm's file beside it may hold rows that it lacks" : NULL;
 }

@@ -36,9 +36,18 @@ struct inspection inspect_merged_node(hid_t node, const char *job_file);
 /* For a file that nothing could be learnt from. */
 struct inspection inspection_of_nothing(enum file_state state);
 
+/* Whether Slurm's file, or a job file's node, is of the same run as a journal. */
+bool is_run_of_journal(const struct inspection *other, const struct inspection *journal);
+/* Why a journal, once merged, cannot stand for itself and Slurm's `file`, if any. NULL if it can.
+ */
+const char *reason_to_keep_journal(const struct inspection *journal, const struct inspection *file,
+                                   off_t file_bytes);
+
 /* Whether a writer holds the lock that HDF5 takes. Another machine's is often invisible. */
 bool file_is_locked(int descriptor);
 /* Whether the file that HDF5 has opened goes on past the end which HDF5 knows of. */
 bool file_is_unclosed(hid_t file);
+/* Fails for a node-step file of that kind, since HDF5 shows only a part of what it holds. */
+bool node_step_file_require_closed(hid_t file, const char *path, struct error *error);
 
 #endif

@@ -32,6 +32,7 @@ struct plan_node {
     const char *companion;
     struct file_stamp companion_stamp;
     bool has_live_journal; /* Its step is not known to be over. */
+    bool has_unread_journal;
     /* Filled in as the node is written. */
     enum node_fate fate;
     unsigned findings;

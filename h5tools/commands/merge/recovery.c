@@ -9,9 +9,6 @@
 #include <string.h>
 #include <unistd.h>
 
-/* An unclosed file no larger than this has only headers. */
-#define HEADER_BYTES 4096
-
 /* The three places where a step's rows may be. */
 enum holder {
     JOURNAL,
@@ -64,20 +61,27 @@ static bool take(void *context, const struct pool_result *result, struct error *
            (dossier->failure = task_failure(result, dossier->journal->file->path, error));
 }
 
+/* A wall clock is set back in autumn, so the samples' own times decide where there are any. */
+static bool is_later_run(const struct dossier *dossier, enum holder holder)
+{
+    const double started = dossier->of[JOURNAL].trace.started;
+    const struct step_trace *const other = &dossier->of[holder].trace;
+    const double later_by = other->began_at > 0 && other->began_at < 1e10
+                                ? other->began_at - (double)dossier->journal->start
+                                : other->started - started;
+    return islessgreater(other->started, started) && later_by > 0;
+}
+
 /* A node runs a step again only after Slurm has cleared away its earlier run. */
 static bool is_of_earlier_run(const struct dossier *dossier)
 {
-    const double started = dossier->of[JOURNAL].trace.started;
-    return dossier->has_successor || dossier->of[SLURMS_FILE].trace.started > started ||
-           dossier->of[OLD_FILE].trace.started > started;
+    return dossier->has_successor || is_later_run(dossier, SLURMS_FILE) ||
+           is_later_run(dossier, OLD_FILE);
 }
 
 static bool is_same_run(const struct dossier *dossier, enum holder holder)
 {
-    const struct step_trace *const own = &dossier->of[JOURNAL].trace;
-    const struct step_trace *const other = &dossier->of[holder].trace;
-    return isnan(other->started) ? other->written < own->written + SAME_RUN_SECONDS
-                                 : other->started == own->started;
+    return is_run_of_journal(&dossier->of[holder], &dossier->of[JOURNAL]);
 }
 
 static bool holds_its_rows(const struct dossier *dossier, enum holder holder)
@@ -98,26 +102,11 @@ static bool is_over(const struct recovery *recovery, const struct dossier *dossi
            (was_over || step_is_over(&recovery->evidence, &journal->trace));
 }
 
-/* Why the journal, once merged, cannot stand for both files. NULL if it can. */
-static const char *reason_to_keep(const struct dossier *dossier)
-{
-    const struct inspection *const journal = &dossier->of[JOURNAL];
-    const struct inspection *const file = &dossier->of[SLURMS_FILE];
-    if (journal->has_damaged_end)
-        return "its end is damaged, and may hide more rows";
-    if (!dossier->node->input)
-        return NULL;
-    if (!is_same_run(dossier, SLURMS_FILE))
-        return "Slurm's file beside it may be of a later run";
-    const bool may_hold_more = journal->has_lost_rows ? dossier->node->stamp.size > HEADER_BYTES
-                                                      : file->rows > 0 && !journal->trace.is_closed;
-    return may_hold_more ? "Slurm's file beside it may hold rows that it lacks" : NULL;
-}
-
 static void take_as_input(const struct recovery *recovery, const struct dossier *dossier)
 {
     struct plan_node *const node = dossier->node;
-    const char *const reason = reason_to_keep(dossier);
+    const char *const reason = reason_to_keep_journal(
+        &dossier->of[JOURNAL], node->input ? &dossier->of[SLURMS_FILE] : NULL, node->stamp.size);
     node->companion = node->input;
     node->companion_stamp = node->stamp;
     node->input = dossier->journal->file->path;
@@ -149,6 +138,7 @@ static void decide(const struct recovery *recovery, const struct dossier *dossie
     if (dossier->failure) {
         merge_warn(options, "%s; left out", dossier->failure);
         recovery->merge->result.unreadable++;
+        node->has_unread_journal = true;
     } else if (dossier->of[JOURNAL].state == FILE_UNOPENABLE) {
         drop_empty(recovery, dossier);
     } else if (is_of_earlier_run(dossier)) {

@@ -270,7 +270,8 @@ static bool list_missing(const struct review *review, struct merge_result *resul
                 check++;
             cause = classify(review, check, result);
         }
-        if (node->is_damaged_in_old_file && !cause)
+        const bool has_no_rows = node->fate == NODE_LEFT_OUT || node->findings & FOUND_NO_TABLES;
+        if (!cause && (node->is_damaged_in_old_file || (node->has_unread_journal && has_no_rows)))
             cause = MISSING_UNREADABLE;
         if (cause && !missing_nodes_add(&plan->missing, node->step, cause, node->name, error))
             return false;

@@ -1,8 +1,11 @@
 /* The repack command: one file to a new name, or with --in-place, many files over themselves. */
 #include "h5tools/base/human.h"
 #include "h5tools/commands/each_file.h"
+#include "h5tools/commands/merge/inspection.h"
 #include "h5tools/commands/repack/in_place.h"
 #include "h5tools/commands/storage_options.h"
+#include "h5tools/hdf5/file.h"
+#include "h5tools/hdf5/handles.h"
 #include "h5tools/job/conventions.h"
 
 static const char usage[] =
@@ -11,13 +14,21 @@ static const char usage[] =
     "Copy a job file, or any HDF5 file, with its arrays compressed, and verify the copy.\n"
     "The copy takes the mode and time of IN, and for root its owner.\n";
 
+/* The repack itself tells why a file does not open. */
+static bool admit_original(const char *path, struct error *error)
+{
+    SCOPED hid_t file = H5I_INVALID_HID;
+    return !file_open(path, &file, error) || node_step_file_require_closed(file, path, error);
+}
+
 static enum exit_status repack_one(struct repack_request request)
 {
     struct progress progress = progress_start(stderr, "Repacking");
     request.progress = &progress;
     struct error error;
-    struct repack_result result;
-    const bool done = repack_file(&request, &result, &error);
+    struct repack_result result = {0};
+    const bool done =
+        admit_original(request.input, &error) && repack_file(&request, &result, &error);
     progress_clear(&progress);
     if (done && result.backup)
         cli_say("%s: held other samples; the old file is kept as %s", request.output,

@@ -1,9 +1,11 @@
 #include "h5tools/commands/verify/verify.h"
 
 #include "h5tools/commands/merge/annotations.h"
+#include "h5tools/commands/merge/inspection.h"
 #include "h5tools/hdf5/handles.h"
 #include "h5tools/job/conventions.h"
 #include "h5tools/job/layout.h"
+#include "h5tools/job/missing.h"
 #include "h5tools/job/snapshot.h"
 #include "h5tools/job/table.h"
 
@@ -21,6 +23,40 @@ static bool require_root_attribute(void *context, struct attribute *attribute, s
     const struct merged_input *const input = context;
     return annotations_require_from_input(input->job_file, attribute, input->step, input->node,
                                           error);
+}
+
+/* `beside` is Slurm's file of the same step and node, or NULL. */
+static bool require_whole_journal(const char *path, const char *beside, struct error *error)
+{
+    struct inspection journal, file;
+    struct stat status = {0};
+    if (!inspect_journal(path, true, &journal, error))
+        return false;
+    const bool has_file = beside && stat(beside, &status) == 0;
+    if (has_file)
+        file = inspect_input(beside, true);
+    const char *const reason =
+        reason_to_keep_journal(&journal, has_file ? &file : NULL, status.st_size);
+    return !reason || fail(error, "%s: %s", path, reason);
+}
+
+/* People delete what has passed, so an input fails if it has samples to come, or hides some. */
+static bool require_no_more_samples(const struct merged_input *merged, struct compared_group input,
+                                    struct error *error)
+{
+    if (is_journal_name(input.file))
+        return require_whole_journal(input.file, NULL, error);
+    if (!node_step_file_require_closed(input.id, input.file, error))
+        return false;
+    if (inspect_input(input.file, true).state != FILE_NO_TABLES)
+        return true;
+    struct missing_nodes missing = {0};
+    const bool is_final =
+        missing_nodes_read(merged->job_file, &missing, error) &&
+        (!missing_nodes_find(&missing, merged->step, merged->node) ||
+         fail(error, "%s: has no samples, and its step may still be running", input.file));
+    missing_nodes_free(&missing);
+    return is_final;
 }
 
 /* The job file must hold all that the input does. A user may have added attributes to it since. */
@@ -51,7 +87,8 @@ static bool compare_node(struct comparison *comparison, struct compared_group jo
     const bool same =
         compare_groups(comparison, error) &&
         (attributes_visit(input.id, H5_INDEX_NAME, require_root_attribute, &merged, error) ||
-         fail_within(error, "%s: does not hold the root of %s", job.file, input.file));
+         fail_within(error, "%s: does not hold the root of %s", job.file, input.file)) &&
+        require_no_more_samples(&merged, input, error);
     comparison->copy = comparison->original = (struct compared_group){0};
     return same;
 }
@@ -88,8 +125,10 @@ static bool compare_with_folder(struct comparison *comparison, struct compared_g
     comparison->progress = NULL;
     for (size_t i = 0; same && i < found.count; i++) {
         progress_update(progress, i, found.count);
-        if (yields_to_journal(&found, i))
+        if (yields_to_journal(&found, i)) {
+            same = require_whole_journal(found.files[i + 1].path, found.files[i].path, error);
             continue;
+        }
         struct compared_group input = {H5I_INVALID_HID, found.files[i].path, ""};
         same = profile_file_open(input.file, &input.id, error) &&
                compare_node(comparison, job, input, error);
@@ -129,7 +168,7 @@ bool verify_file(const char *path, const char *original, struct comparison *comp
 {
     SCOPED hid_t file = H5I_INVALID_HID;
     SCOPED hid_t other = H5I_INVALID_HID;
-    if (!profile_file_open(path, &file, error))
+    if (!profile_file_open(path, &file, error) || !node_step_file_require_closed(file, path, error))
         return false;
     const struct compared_group copy = {file, path, ""};
     const bool is_job = is_of_kind(file, FILE_KIND_JOB);
@@ -139,7 +178,8 @@ bool verify_file(const char *path, const char *original, struct comparison *comp
     struct stat status;
     if (is_job && original && stat(original, &status) == 0 && S_ISDIR(status.st_mode))
         return compare_with_folder(comparison, copy, original, error);
-    if (original && !profile_file_open(original, &other, error))
+    if (original && !(profile_file_open(original, &other, error) &&
+                      node_step_file_require_closed(other, original, error)))
         return false;
     comparison->copy = copy;
     comparison->original = (struct compared_group){other, original, ""};
