@@ -62,7 +62,7 @@ struct prof_lags {
 /* The positions whose value differs from the next, as bits. Most columns have few. */
 struct prof_changes {
     size_t count;
-    const uint64_t *marks;
+    const uint64_t *marks; /* If this is NULL, the count means nothing either. */
 };
 
 /* For one or more values. The marks, and the list of their positions, stay in the work space. */

@@ -315,7 +315,7 @@ static void encode(struct encoder *encoder, struct prof_sequence sequence)
     const size_t used = encoder->codec->used;
     if (!sequence.changes.marks && sequence.count > 1)
         sequence.changes = prof_find_changes(encoder->codec, sequence.values, sequence.count);
-    if (sequence.changes.count > 0) {
+    if (sequence.count > 1 && sequence.changes.count > 0) {
         encode_varying(encoder, &sequence);
     } else {
         if (sequence.count > 1)

@@ -63,6 +63,16 @@ def test_series_in_any_order_cost_their_steps_and_their_order(key_bytes, key_fir
     assert row_bits(chunk, 32, 4 + 1.2 * key_bytes) < NOISE_BITS + 5 + 0.3
 
 
+@pytest.mark.parametrize("level", [DEFAULT, FAST], ids=["default", "fast"])
+@pytest.mark.parametrize("length", [1, 2, 3])
+def test_a_series_of_a_few_rows_comes_back_among_long_ones(length, level):
+    random = np.random.default_rng(1)
+    labels = random.integers(4, size=ROWS)
+    labels[100 : 100 + length] = 4
+    keys = np.array([f"node7/sensor{i}".encode() for i in range(5)])[labels]
+    assert version(stored(table(key=keys, v=readings(labels, random)), level)) == 2
+
+
 @pytest.mark.parametrize(
     "make",
     [
