@@ -177,4 +177,11 @@ def test_the_page_fits_a_phone_and_an_empty_month(month, page):  # noqa: F811
     assert page.run("return document.documentElement.scrollWidth") <= 390
     show(page, month, "--since", "2030-01-01")
     assert "No job was found." in page.find("main").text
-    assert not re.search("NaN|null|undefined", page.find("main").text)
+    assert not re.search("NaN|null|undefined|needs accounting", page.find("main").text)
+
+
+def test_a_small_figure_is_not_shown_as_none(page):  # noqa: F811
+    accounted("job_1.h5", "a", load=0.001)
+    show(page, ".")
+    figures = page.find(".figures").text
+    assert "<0.01 used" in figures and "Memory requested" in figures

@@ -4,6 +4,7 @@ const UNKNOWN = "–";
 
 function amount(value) {
   if (value === null) return UNKNOWN;
+  if (value > 0 && value < 0.005) return "<0.01";
   return value.toLocaleString("en-US", { maximumFractionDigits: value < 1 ? 2 : value < 100 ? 1 : 0 });
 }
 

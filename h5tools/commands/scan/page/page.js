@@ -35,7 +35,7 @@ function figures() {
       element("dd", "", remark),
     );
   const resource = (name, held, used, efficiency) => {
-    if (held === null) return figure(name, UNKNOWN, "needs accounting");
+    if (held === null) return figure(name, UNKNOWN, total.jobs > 0 ? "needs accounting" : "");
     if (used === null) return figure(name, amount(held), held > 0 ? "use not measured" : "");
     const scope = Math.abs(used / held - efficiency) > 0.005 ? " where both are known" : "";
     return figure(name, amount(held), `${amount(used)} used, efficiency ${share(efficiency)}${scope}`);
@@ -53,7 +53,7 @@ function figures() {
     ),
     resource("GPU-hours held", total.gpu_hours_held, total.gpu_hours_used, total.gpu_efficiency),
     resource(
-      "GiB-hours requested",
+      "Memory requested, GiB-hours",
       total.memory_gib_hours_requested,
       total.memory_gib_hours_used,
       total.memory_efficiency,
@@ -68,8 +68,8 @@ function caveats() {
       `${counted(data.incomplete, "job")} had not ended, or lacked samples, when last read. ` +
         "Only what was measured counts as used.",
     data.withoutAllocation > 0 &&
-      `Slurm's accounting was not at hand for ${counted(data.withoutAllocation, "job")}. Those ` +
-        "may have held more CPUs than their steps show, and what else they asked for is unknown.",
+      `Slurm's accounting was not at hand for ${counted(data.withoutAllocation, "job")}. Such a job ` +
+        "may have held more CPUs than its steps show, and what else it asked for is unknown.",
     data.unmeasured > total.cpu_hours_held * 0.001 &&
       `${amount(data.unmeasured)} CPU-hours were held by jobs whose use is unknown. ` +
         "Efficiency leaves those jobs out.",
