@@ -52,7 +52,8 @@ static double number_of(const struct job_record *record, enum record_field field
     /* clang-format off */
     switch (field) {
     case RECORD_JOB: return record->id;
-    case RECORD_START: return used->start;
+    case RECORD_START:
+        return isnan(used->start) && record->facts.start ? (double)record->facts.start : used->start;
     case RECORD_DURATION: return used->duration;
     case RECORD_NODES: return known_if(used->nodes > 0, (double)used->nodes);
     case RECORD_TASKS: return (double)used->tasks;

@@ -33,7 +33,7 @@ static struct holding of_nodes(const struct job_record *record)
     const struct job_summary *const used = &record->summary;
     const struct allocation *const held = &record->allocation;
     const bool sees_nodes = record->completeness == JOB_COMPLETE &&
-                            !isnan(used->cpu_seconds_used) &&
+                            !isnan(used->cpu_seconds_used) && !isnan(used->duration) &&
                             record->suggestion.restraint != RESTRAINT_UNSEEN_WORK;
     return (struct holding){
         .label = "Nodes",

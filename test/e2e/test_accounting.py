@@ -5,6 +5,7 @@ import os
 import random
 import shutil
 import time
+from datetime import datetime
 from pathlib import Path
 
 import h5py
@@ -229,6 +230,29 @@ def test_many_jobs_take_one_call(command):
     assert call.endswith("--jobs=" + ",".join(map(str, range(1, 41))))
     if "merge" in command:
         assert [job["name"] for job in scan("archive")] == ["solver"] * 40
+
+
+@pytest.mark.parametrize(
+    "options, asks", [("--ended", False), ("--ended --sacct", True), ("", True)]
+)
+def test_an_epilog_does_not_wait_for_the_sites_program(options, asks):
+    write_unmerged(1)
+    sacct(run(1))
+    Path("site.conf").write_text("Sacct=sacct\n")
+    command = f"merge -j 1 -p p --output-dir archive {options}".split()
+    h5prof(*command, H5PROF_CONF="site.conf", **stand_in("cat sacct.txt"))
+    assert Path("calls").exists() == asks
+    assert scan("archive")[0]["name"] == ("solver" if asks else None)
+
+
+def test_a_job_without_samples_has_accountings_start_and_no_known_work():
+    path = write_unmerged(1, with_empty_step=True)
+    sacct(run(1))
+    h5prof("merge", "-j", 1, "-p", path.parent, "--ended", "--sacct-file", "sacct.txt")
+    (record,) = scan("job_1.h5")
+    assert datetime.fromisoformat(record["start"]).timestamp() == EPOCH
+    assert "did work" not in h5prof("summary", "job_1.h5").stdout
+    assert "no samples" in support.one_line(support.sh5util("-j", 1, "-E", status=1))
 
 
 def test_the_site_names_the_program(job):

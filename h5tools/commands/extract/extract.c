@@ -283,7 +283,7 @@ static bool list_series(struct job *job, struct name_list *series, struct error 
     if (!job_list_series(job, series, error))
         return false;
     if (series->count == 0)
-        job_explain_absence(job, "series", error);
+        job_explain_absence(job, "samples", error);
     return series->count > 0;
 }
 

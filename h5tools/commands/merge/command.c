@@ -120,6 +120,10 @@ static bool ask_accounting(struct request *request, const struct node_step_files
                            struct error *error)
 {
     request->options.accounting = &request->sacct.known;
+    /* An epilog holds its node while it waits, and would ask slurmdbd once for every job. */
+    const bool is_epilog = !request->all && request->archive.folder && request->options.has_ended;
+    if (is_epilog && !request->sacct.asks && !request->sacct.file)
+        return true;
     if (!request->all)
         return accounting_load_selection(&request->sacct, &request->jobs, error);
     uint32_t *const ids = allocate(found->count, sizeof *ids, error);
