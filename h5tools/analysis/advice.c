@@ -22,6 +22,8 @@
 #define LOAD_SECONDS 4.0
 /* A job with one thread on each two-thread core gets just under 0.5, and is right to. */
 #define SOUND_EFFICIENCY 0.4
+/* A node with so much memory in use may serve the others, however little it computes. */
+#define SERVING_MEMORY (1024 * MEBIBYTE)
 
 static double round_up(double value, double step)
 {
@@ -35,13 +37,17 @@ static double memory_for(double peak)
     return round_up(bytes, exp2(floor(log2(bytes)) - (bytes < 1024 * MEBIBYTE ? 2 : 3)));
 }
 
-static double time_for(double elapsed)
+static double round_time(double seconds)
 {
-    const double seconds = elapsed + fmax(TIME_MARGIN * elapsed, LEAST_TIME_MARGIN);
     return round_up(seconds, seconds > 36000  ? 3600
                              : seconds > 7200 ? 900
                              : seconds > 1800 ? 300
                                               : 60);
+}
+
+static double time_for(double elapsed)
+{
+    return round_time(elapsed + fmax(TIME_MARGIN * elapsed, LEAST_TIME_MARGIN));
 }
 
 static bool has_few_samples(const struct usage *usage)
@@ -76,9 +82,13 @@ static enum restraint find_restraint(const struct usage *usage, bool is_complete
         (usage->summary.elapsed >= WORTH_RAISING * facts_time_limit(facts) ||
          (memory > 0 && usage->summary.peak_node_memory >= WORTH_RAISING * memory)))
         return RESTRAINT_NEAR_LIMIT;
+    if (usage_was_requeued(usage))
+        return RESTRAINT_REQUEUED;
     if (has_few_samples(usage))
         return RESTRAINT_FEW_SAMPLES;
-    return usage_has_unseen_work(usage) ? RESTRAINT_UNSEEN_WORK : RESTRAINT_NONE;
+    if (usage_has_unseen_work(usage))
+        return RESTRAINT_UNSEEN_WORK;
+    return usage_memory_is_doubtful(usage) ? RESTRAINT_DOUBTFUL_MEMORY : RESTRAINT_NONE;
 }
 
 /* `held` is 0 if unknown. */
@@ -93,7 +103,9 @@ static double suggest_memory(const struct usage *usage, enum restraint restraint
 {
     const double peak = usage->summary.peak_node_memory, held = usage->allocation.node_memory;
     if (restraint == RESTRAINT_OUT_OF_MEMORY)
-        return held > 0 ? fmax(LIMIT_FACTOR * held, memory_for(or_zero(peak))) : 0;
+        return LIMIT_FACTOR * held;
+    if (usage_memory_is_doubtful(usage))
+        return 0;
     /* The page cache fills whatever it is given, so it is no reason to ask for more. */
     if (held > 0 && peak >= WORTH_RAISING * held && usage_memory_is_cache(usage))
         return 0;
@@ -125,6 +137,36 @@ static double slowdown(const struct bins *bins, const double *cpu_seconds, doubl
         extra += fmax(work / cpus - (double)(end - first) * bins->width, 0);
     }
     return extra / (bins->width * (double)bins->count);
+}
+
+/* The same at worst, for one task. A bin of a long run can hide bursts that its samples show. */
+static double slowdown_of_bursts(const struct activity *activity, double cpus)
+{
+    double extra = 0;
+    for (size_t bin = 0; bin < activity->bins.count; bin++)
+        if (activity->peak_load[bin] > cpus)
+            extra += activity->cpu_seconds[bin] * (1 / cpus - 1 / activity->peak_load[bin]);
+    return extra / (activity->bins.width * (double)activity->bins.count);
+}
+
+/*
+ * No sample shows a burst that is shorter than its interval. So the time must allow for a parallel
+ * task that did all its work on all the CPUs that it had, and waited in between.
+ */
+static void allow_for_fewer_cpus(const struct usage *usage, double before, double after,
+                                 struct suggestion *suggestion)
+{
+    const struct activity *const activity = &usage->activity;
+    const double elapsed = usage->summary.elapsed;
+    double work = 0;
+    for (size_t bin = 0; bin < activity->bins.count; bin++)
+        work += activity->cpu_seconds[bin];
+    const double extra =
+        after > 1 ? work / after - work / before : elapsed * slowdown_of_bursts(activity, after);
+    const double needed = (elapsed + extra) / WORTH_RAISING;
+    const double limit = suggestion->time > 0 ? suggestion->time : facts_time_limit(&usage->facts);
+    if (needed > limit)
+        suggestion->time = fmax(round_time(needed), time_for(elapsed));
 }
 
 /* Steps side by side share the allocation in ways that a number of tasks does not describe. */
@@ -159,17 +201,28 @@ static bool tasks_are_launchers(const struct usage *usage)
     return has_steps && (overflows || !batch_is_idle(outline));
 }
 
+/* GPUs may have been asked for by the task or by the job, and may have worked unrecorded. */
+static bool layout_may_cost_gpus(const struct usage *usage, double tasks, bool drops_nodes)
+{
+    const double gpus = fmax((double)usage->facts.gpus, ceil(usage->summary.peak_gpu_utilization));
+    return gpus > 1 && (drops_nodes || tasks < gpus);
+}
+
 static void suggest_layout(const struct usage *usage, struct suggestion *suggestion)
 {
     if (steps_overlap(&usage->outline) || tasks_are_launchers(usage))
         return;
     const struct allocation *const held = &usage->allocation;
     double nodes = 0, tasks = 0, tasks_per_node = 1;
+    bool has_steps = false;
     for (size_t i = 0; i < usage->nodes.count; i++) {
         const struct node_use *const node = &usage->nodes.items[i];
+        if (!node->did_work && node->peak_memory >= SERVING_MEMORY)
+            return;
         nodes += node->did_work;
         tasks += node->did_work ? (double)node->tasks : 0;
         tasks_per_node = fmax(tasks_per_node, node->did_work ? (double)node->tasks : 0);
+        has_steps |= node->tasks > 0;
     }
     const bool drops_nodes = held->knows_nodes && nodes > 0 && nodes < held->nodes;
     tasks = fmax(fmin(tasks, (double)usage->summary.tasks), 1);
@@ -177,7 +230,7 @@ static void suggest_layout(const struct usage *usage, struct suggestion *suggest
         nodes = held->nodes;
         tasks = (double)usage->summary.tasks;
     }
-    if (tasks < nodes)
+    if (tasks < nodes || layout_may_cost_gpus(usage, tasks, drops_nodes))
         return;
 
     /* Each task needs its own busiest moments, and the tasks together need the job's. */
@@ -186,6 +239,7 @@ static void suggest_layout(const struct usage *usage, struct suggestion *suggest
     double cpus = 1;
     while (cpus < each &&
            (slowdown(&activity->bins, activity->cpu_seconds, cpus) > MOST_SLOWDOWN ||
+            slowdown_of_bursts(activity, cpus) > MOST_SLOWDOWN ||
             slowdown(&activity->bins, activity->all_cpu_seconds, tasks * cpus) > MOST_SLOWDOWN))
         cpus += ceil(cpus / 64);
     const bool drops_cpus = cpus <= WORTH_LOWERING * each &&
@@ -197,6 +251,9 @@ static void suggest_layout(const struct usage *usage, struct suggestion *suggest
     suggestion->layout_nodes = nodes;
     suggestion->tasks = tasks;
     suggestion->tasks_per_node = tasks_per_node;
+    suggestion->presumes_one_task = !has_steps;
+    if (cpus < each)
+        allow_for_fewer_cpus(usage, each, cpus, suggestion);
     /* Memory that was asked for by the CPU would shrink with them. */
     suggestion->keeps_memory = suggestion->memory == 0;
     if (suggestion->keeps_memory)

@@ -11,9 +11,11 @@
 /* Why nothing is lowered. */
 enum restraint {
     RESTRAINT_NONE,
-    RESTRAINT_FEW_SAMPLES, /* This one leaves the time open to advice. */
-    RESTRAINT_UNSEEN_WORK, /* So does this: accounting has far more CPU time than the samples. */
+    RESTRAINT_FEW_SAMPLES,     /* This one leaves the time open to advice. */
+    RESTRAINT_DOUBTFUL_MEMORY, /* So does this. */
+    RESTRAINT_UNSEEN_WORK,     /* And this: accounting has far more CPU time than the samples. */
     RESTRAINT_INCOMPLETE,
+    RESTRAINT_REQUEUED,
     RESTRAINT_NEAR_LIMIT, /* And how it ended is unknown. */
     RESTRAINT_FAILED,
     RESTRAINT_TIMEOUT,
@@ -31,6 +33,7 @@ struct suggestion {
     enum restraint restraint;
     bool keeps_memory; /* `memory` is the request, which a new layout must not change. */
     bool doubles_memory, doubles_time; /* The run hit that limit, so its need is unknown. */
+    bool presumes_one_task;            /* The script started no step, but it may have run mpirun. */
     bool presumes_success;             /* How the job ended is unknown. */
 };
 

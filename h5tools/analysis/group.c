@@ -139,6 +139,24 @@ static bool note_incomplete(struct job_group *group, struct error *error)
                       error));
 }
 
+/* The first such note of any job, with the number of jobs that have one. */
+static bool count_note(struct job_group *group, enum note_kind kind, struct error *error)
+{
+    const struct job_record *named = NULL;
+    const char *text = NULL;
+    size_t count = 0;
+    for (const struct job_record *job = group->jobs; job < group->jobs + group->count; job++)
+        for (size_t i = 0; i < job->notes.count; i++)
+            if (job->notes.items[i].kind == kind && count++ == 0) {
+                named = job;
+                text = job->notes.items[i].text;
+            }
+    return !named || notes_add(&group->whole.notes, kind,
+                               format_text(error, "%zu of %zu. In %s: %s", count, group->count,
+                                           job_label(named->id, &named->facts).text, text),
+                               error);
+}
+
 /* Unknown where any job's is. */
 static void keep_larger(int64_t *whole, int64_t own)
 {
@@ -182,6 +200,8 @@ static void add_job(struct job_record *whole, const struct job_record *job)
     sum->cpu_efficiency =
         sum->outran_steps ? (double)NAN : sum->cpu_seconds_used / sum->cpu_seconds_held;
     sum->peak_memory = fmax(sum->peak_memory, own->peak_memory);
+    sum->peak_task_memory = fmax(sum->peak_task_memory, own->peak_task_memory);
+    sum->peak_gpu_utilization = fmax(sum->peak_gpu_utilization, own->peak_gpu_utilization);
     sum->peak_node_memory = fmax(sum->peak_node_memory, own->peak_node_memory);
     sum->peak_gpu_memory = fmax(sum->peak_gpu_memory, own->peak_gpu_memory);
     sum->gpu_record = MAX(sum->gpu_record, own->gpu_record);
@@ -225,6 +245,7 @@ static void suggest_layout(const struct job_group *group, struct suggestion *all
             own->tasks != layout.tasks)
             return;
         layout.cpus_per_task = fmax(layout.cpus_per_task, own->cpus_per_task);
+        layout.presumes_one_task |= own->presumes_one_task;
         layout.tasks_per_node = fmax(layout.tasks_per_node, own->tasks_per_node);
     }
     layout.time = all->time;
@@ -302,7 +323,10 @@ bool group_make(struct job_record *jobs, size_t count, size_t absent, struct job
 {
     qsort(jobs, count, sizeof *jobs, compare_jobs);
     *group = (struct job_group){.jobs = jobs, .count = count, .absent = absent};
-    bool made = make_whole(group, error) && note_incomplete(group, error);
+    bool made = make_whole(group, error) && note_incomplete(group, error) &&
+                count_note(group, NOTE_REQUEUED, error) &&
+                count_note(group, NOTE_DOUBTFUL_MEMORY, error) &&
+                count_note(group, NOTE_ZERO_GPU, error) && count_note(group, NOTE_GPU, error);
     for (enum group_measure measure = 0; made && measure < GROUP_MEASURE_COUNT; measure++)
         made = find_spread(group, measure, error) && note_outliers(group, measure, true, error) &&
                note_outliers(group, measure, false, error);

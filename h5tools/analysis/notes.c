@@ -20,6 +20,8 @@ static const struct {
     [NOTE_MISSING] = {"missing", "Part of the job is missing"},
     [NOTE_REQUEUED] = {"requeued", "The job ran more than once"},
     [NOTE_PAGE_CACHE] = {"page-cache", "Memory includes the page cache"},
+    [NOTE_DOUBTFUL_MEMORY] = {"doubtful-memory", "The peak of memory is in doubt"},
+    [NOTE_ZERO_GPU] = {"zero-gpu", "A GPU may have been idle"},
     [NOTE_OUTLIER] = {"outlier", "Some jobs stand out"},
     [NOTE_UNSAMPLED] = {"unsampled", "A step has no task samples"},
     [NOTE_ESTIMATE] = {"estimate", "CPU time is not fully measured"},
@@ -136,12 +138,16 @@ static bool note_running(const struct usage *usage, struct notes *notes, struct 
                      error);
 }
 
-static bool note_earlier_run(const struct outline *outline, struct notes *notes,
-                             struct error *error)
+static bool note_earlier_run(const struct usage *usage, struct notes *notes, struct error *error)
 {
+    const struct outline *const outline = &usage->outline;
+    if (outline->earlier_steps.count == 0)
+        return !usage_was_requeued(usage) ||
+               notes_add(notes, NOTE_REQUEUED,
+                         copy_text("The job was requeued, and the figures are of one run.", error),
+                         error);
     const bool is_dated = outline->earlier_span.end != 0;
-    return outline->earlier_steps.count == 0 ||
-           notes_add(notes, NOTE_REQUEUED,
+    return notes_add(notes, NOTE_REQUEUED,
                      format_text(error,
                                  "The job was requeued, and the figures are of its latest run. The "
                                  "profile also holds %s of an earlier run%s%s.",
@@ -168,6 +174,35 @@ static bool note_page_cache(const struct outline *outline, const struct threshol
                          "the files read and written. That much of a rise is no leak.",
                          error),
                error);
+}
+
+static bool note_doubtful_memory(const struct usage *usage, struct notes *notes,
+                                 struct error *error)
+{
+    return !usage_memory_is_doubtful(usage) ||
+           notes_add(notes, NOTE_DOUBTFUL_MEMORY,
+                     usage_memory_is_spike(usage)
+                         ? format_text(error,
+                                       "One sample of memory, %s, is over ten times any other of "
+                                       "its task, and may be wrong. The peak includes it.",
+                                       human_size(usage->memory_spike).text)
+                         : copy_text("The samples show far more memory than the job held. Either "
+                                     "its processes share pages, which count once for each, or the "
+                                     "site does not enforce the limit.",
+                                     error),
+                     error);
+}
+
+static bool note_nodes_left_out(const struct usage *usage, struct notes *notes, struct error *error)
+{
+    const struct job_summary *const job = &usage->summary;
+    return usage->gaps.doubtful_nodes.count == 0 || job->is_held_exact ||
+           isnan(job->cpu_seconds_used) ||
+           notes_add(notes, NOTE_ESTIMATE,
+                     copy_text("The CPU time, mean and efficiency leave out each node that lacks "
+                               "samples. Curves show all the samples that there are.",
+                               error),
+                     error);
 }
 
 static bool note_estimate(const struct usage *usage, struct notes *notes, struct error *error)
@@ -215,7 +250,9 @@ static bool note_gpus(const struct usage *usage, struct notes *notes, struct err
         [GPU_RECORDED] = NULL,
     };
     const char *const text = texts[usage->summary.gpu_record];
-    return !text || notes_add(notes, NOTE_GPU, copy_text(text, error), error);
+    const bool reads_zero = usage->summary.gpu_record == GPU_MEMORY_ONLY;
+    return !text ||
+           notes_add(notes, reads_zero ? NOTE_ZERO_GPU : NOTE_GPU, copy_text(text, error), error);
 }
 
 static bool note_energy(enum power_scope scope, struct notes *notes, struct error *error)
@@ -235,9 +272,10 @@ bool notes_write(const struct usage *usage, const struct thresholds *thresholds,
                  struct notes *notes, struct error *error)
 {
     return note_running(usage, notes, error) && note_gaps(usage, NOTE_MISSING, notes, error) &&
-           note_earlier_run(&usage->outline, notes, error) &&
+           note_earlier_run(usage, notes, error) && note_doubtful_memory(usage, notes, error) &&
            note_page_cache(&usage->outline, thresholds, notes, error) &&
            note_gaps(usage, NOTE_UNSAMPLED, notes, error) && note_estimate(usage, notes, error) &&
+           note_nodes_left_out(usage, notes, error) &&
            note_allocation(&usage->summary, notes, error) && note_gpus(usage, notes, error) &&
            note_energy(usage->summary.energy_scope, notes, error) &&
            (usage->garbage == 0 ||

@@ -13,6 +13,8 @@ enum note_kind {
     NOTE_MISSING,
     NOTE_REQUEUED,
     NOTE_PAGE_CACHE,
+    NOTE_DOUBTFUL_MEMORY,
+    NOTE_ZERO_GPU,
     NOTE_OUTLIER, /* Among the jobs of a group. */
     NOTE_FIRST_MINOR,
     NOTE_UNSAMPLED = NOTE_FIRST_MINOR,

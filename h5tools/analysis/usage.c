@@ -11,6 +11,12 @@
 #define LEAST_UNSEEN_SECONDS 5.0
 /* Data that the page cache may hold matters from this share of the peak on. */
 #define LEAST_CACHE_SHARE 0.1
+/* A spike of memory is so many times its task's next sample, of at least so many. */
+#define SPIKE_FACTOR 10
+#define FEWEST_ROWS_FOR_SPIKE 5
+#define LEAST_SPIKE_BYTES (1024.0 * 1024.0 * 1024.0)
+/* A peak over what the job held, beyond which a margin on it would more than double the request. */
+#define MOST_CREDIBLE_OVERUSE 1.5
 
 struct meter {
     struct usage *usage;
@@ -76,6 +82,7 @@ struct task_meter {
     double load;               /* CPUs in use in the last interval that was measured, or NaN. */
     double unmeasured_seconds; /* Before the first such interval. */
     double peak_virtual_memory;
+    double second_memory;                 /* The highest sample but one. */
     double gpu_seconds, seconds_with_gpu; /* Where its GPU fields hold values. */
 };
 
@@ -104,6 +111,8 @@ static void count_task_interval(struct task_meter *meter, const struct interval 
     const double cpu = count_cpu(meter, interval);
     const double io = or_zero(values[QUANTITY_READ]) + or_zero(values[QUANTITY_WRITE]);
     task->io_bytes += io;
+    if (values[QUANTITY_MEMORY] > meter->second_memory)
+        meter->second_memory = fmin(values[QUANTITY_MEMORY], task->peak_memory);
     if (values[QUANTITY_MEMORY] > task->peak_memory)
         task->peak_memory = values[QUANTITY_MEMORY];
     if (!(values[QUANTITY_VIRTUAL_MEMORY] <= meter->peak_virtual_memory))
@@ -118,7 +127,11 @@ static void count_task_interval(struct task_meter *meter, const struct interval 
 
     struct activity *const activity = &meter->activity;
     const struct bin_range range = bins_touched(&activity->bins, interval->span);
+    /* Times are whole seconds, so the interval may have been one longer. */
+    const double load = cpu / (span_seconds(interval->span) + 1);
     for (size_t bin = range.first; bin < range.end; bin++) {
+        if (load > activity->peak_load[bin])
+            activity->peak_load[bin] = load;
         const double part =
             bin_overlap(&activity->bins, bin, interval->span) / span_seconds(interval->span);
         activity->cpu_seconds[bin] += cpu * part;
@@ -151,6 +164,9 @@ static enum read_status measure_task(struct meter *meter, struct interval_reader
     /* The first row's GPU fields are garbage, so its interval is taken to be like the rest. */
     task->gpu_seconds = own.gpu_seconds / own.seconds_with_gpu * span_seconds(task->times.covered);
     meter->peak_task_memory = fmax(meter->peak_task_memory, task->peak_memory);
+    if (task->rows >= FEWEST_ROWS_FOR_SPIKE &&
+        task->peak_memory > fmax(SPIKE_FACTOR * own.second_memory, LEAST_SPIKE_BYTES))
+        usage->memory_spike = fmax(usage->memory_spike, task->peak_memory);
     task->rise = memory_trend_rise(&own.trend);
     task->counts_page_cache = own.peak_virtual_memory == 0 && task->peak_memory > 0;
     struct activity *const most = &usage->activity;
@@ -158,6 +174,7 @@ static enum read_status measure_task(struct meter *meter, struct interval_reader
         most->cpu_seconds[bin] = fmax(most->cpu_seconds[bin], own.activity.cpu_seconds[bin]);
         most->io_bytes[bin] = fmax(most->io_bytes[bin], own.activity.io_bytes[bin]);
         most->gpu_seconds[bin] = fmax(most->gpu_seconds[bin], own.activity.gpu_seconds[bin]);
+        most->peak_load[bin] = fmax(most->peak_load[bin], own.activity.peak_load[bin]);
         most->all_cpu_seconds[bin] += own.activity.cpu_seconds[bin];
     }
     return status;
@@ -324,6 +341,8 @@ static void summarize_gpus(struct usage *usage)
     summary->gpu_utilization = summary->peak_gpu_utilization = summary->peak_gpu_memory = NAN;
     if (summary->gpu_record == GPU_NOT_RECORDED)
         return;
+    /* Accounting shows no GPUs at a site that does not track them. */
+    usage->facts.knows_gpus = usage->facts.gpus > 0;
     summary->peak_gpu_memory = peak_of(usage, QUANTITY_GPU_MEMORY);
     if (summary->gpu_record == GPU_MEMORY_ONLY)
         return;
@@ -424,6 +443,28 @@ const struct timeline *usage_fullest_memory(const struct usage *usage)
 bool usage_is_running(const struct usage *usage)
 {
     return usage->gaps.is_running || (*usage->facts.state && !state_is_final(usage->facts.state));
+}
+
+bool usage_was_requeued(const struct usage *usage)
+{
+    return usage->outline.earlier_steps.count > 0 || usage->facts.earlier_runs > 0;
+}
+
+static bool exceeds_request(const struct usage *usage)
+{
+    const double held = usage->allocation.node_memory;
+    return held > 0 && usage->summary.peak_node_memory > MOST_CREDIBLE_OVERUSE * held;
+}
+
+bool usage_memory_is_spike(const struct usage *usage)
+{
+    return usage->memory_spike > usage->summary.peak_node_memory / 2 &&
+           (usage->allocation.node_memory == 0 || exceeds_request(usage));
+}
+
+bool usage_memory_is_doubtful(const struct usage *usage)
+{
+    return usage_memory_is_spike(usage) || exceeds_request(usage);
 }
 
 bool usage_has_unseen_work(const struct usage *usage)

@@ -47,6 +47,7 @@ struct activity {
     double cpu_seconds[ACTIVITY_BINS];
     double io_bytes[ACTIVITY_BINS];
     double gpu_seconds[ACTIVITY_BINS];
+    double peak_load[ACTIVITY_BINS];       /* CPUs that it surely used between two samples. */
     double all_cpu_seconds[ACTIVITY_BINS]; /* Of all tasks together. */
 };
 
@@ -64,7 +65,8 @@ struct usage {
     double totals[QUANTITY_COUNT];
     /* Whether the summary's bytes are the Filesystem series', for want of any from the tasks. */
     bool bytes_are_the_nodes;
-    uint64_t garbage; /* Values that were left out. */
+    double memory_spike; /* Bytes: the highest sample that dwarfs all others of its task, or 0. */
+    uint64_t garbage;    /* Values that were left out. */
     struct activity activity;
     struct timeline timelines[QUANTITY_COUNT];
     struct timeline fullest_memory; /* Private: see usage_fullest_memory(). */
@@ -93,6 +95,12 @@ void usage_free(struct usage *usage);
 /* The memory of the node with the highest peak. In a very large job, its slots are wider. */
 const struct timeline *usage_fullest_memory(const struct usage *usage);
 bool usage_is_running(const struct usage *usage);
+/* The figures are of the last run, which may have gone on from where an earlier one stopped. */
+bool usage_was_requeued(const struct usage *usage);
+/* Most of the peak of memory is one sample, and no known request shows that it can be true. */
+bool usage_memory_is_spike(const struct usage *usage);
+/* That, or the peak is far more than the job held. Either way it is no measure of the need. */
+bool usage_memory_is_doubtful(const struct usage *usage);
 /* Accounting has far more CPU time than the samples, so they do not show all that ran. */
 bool usage_has_unseen_work(const struct usage *usage);
 /* The site counts the page cache as memory, and the job moved enough data for that to matter. */

@@ -7,6 +7,7 @@
 
 #include <ctype.h>
 #include <dirent.h>
+#include <fnmatch.h>
 #include <pwd.h>
 #include <search.h>
 #include <string.h>
@@ -136,6 +137,18 @@ static bool find_parent(struct owners *owners, const char *path, struct fact *fa
     return true;
 }
 
+/* By its shape, a lone folder of profiles is a tree with one user. Only its name can tell. */
+static bool may_name_a_user(const char *name)
+{
+    static const char *const contents[] = {
+        "*profil*", "prof",        "*archive*", "*slurm*", "*hdf5*",  "h5",   "data", "job",
+        "jobs",     "job[-_0-9]*", "out",       "output",  "results", "runs", "tmp"};
+    for (size_t i = 0; i < COUNT_OF(contents); i++)
+        if (fnmatch(contents[i], name, FNM_CASEFOLD) == 0)
+            return false;
+    return isalpha((unsigned char)*name);
+}
+
 static bool find_folder(struct owners *owners, const char *path, struct fact *fact,
                         struct error *error)
 {
@@ -154,7 +167,7 @@ static bool find_folder(struct owners *owners, const char *path, struct fact *fa
     const struct fact *const parent =
         recall(owners, format_text(error, "p%.*s", (int)(name - real_path) - 1, real_path),
                find_parent, error);
-    if (parent && (parent->verdict == A_USER || isalpha((unsigned char)*name)))
+    if (parent && (parent->verdict == A_USER || may_name_a_user(name)))
         fact->verdict = parent->verdict;
     return parent;
 }

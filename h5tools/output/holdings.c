@@ -28,6 +28,12 @@ static const char *at_least(bool is_lower_bound)
     return is_lower_bound ? "at least " : "";
 }
 
+/* The fewest CPUs or GPUs that can bear a mean load, which is measured a little roughly. */
+static double fewest_for(double mean)
+{
+    return fmax(ceil(mean - fmin(0.05 * mean, 0.5)), 1);
+}
+
 static struct holding of_nodes(const struct job_record *record)
 {
     const struct job_summary *const used = &record->summary;
@@ -64,7 +70,7 @@ static struct holding of_cpus(const struct job_record *record)
     const struct job_summary *const used = &record->summary;
     const struct allocation *const held = &record->allocation;
     const double mean = record_mean_cpus(record);
-    const double cpus = used->outran_steps && !held->knows_cpus ? ceil(mean) : held->cpus;
+    const double cpus = used->outran_steps && !held->knows_cpus ? fewest_for(mean) : held->cpus;
     const struct entry efficiency = cpu_efficiency_entry(record);
     return (struct holding){
         .label = "CPUs",
@@ -106,15 +112,15 @@ static struct holding of_gpus(const struct job_record *record)
     const bool is_recorded = used->gpu_record != GPU_NOT_RECORDED;
     if (record->facts.knows_gpus && held == 0 && !is_recorded)
         return (struct holding){.share = NAN};
+    const double amount = held == 0 && is_recorded ? fewest_for(or_zero(mean)) : held;
     return (struct holding){
         .label = "GPUs",
-        .held =
-            held > 0 ? entry("%.0f", held) : entry("%s", is_recorded ? "at least 1" : "unknown"),
+        .held = amount > 0 ? entry("%s%.0f", at_least(held == 0), amount) : entry("unknown"),
         .used = isnan(mean)
                     ? entry("not recorded")
                     : entry("mean %s%s%s", at_least(used->gpu_record == GPU_PARTLY_RECORDED),
                             human_load(mean).text, share_of(mean, held).text),
-        .amount = fmax(held, is_recorded),
+        .amount = amount,
         .is_lower_bound = held == 0,
         .share = held > 0 ? mean / held : (double)NAN,
         .sketch = isnan(mean) ? NULL : record->sketch.gpus,

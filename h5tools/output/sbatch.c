@@ -22,7 +22,8 @@ static void add_layout(struct sbatch_lines *lines, const struct suggestion *next
         snprintf(spread, sizeof spread, " --ntasks-per-node=%.0f", next->tasks_per_node);
     add_line(lines, next->nodes > 0 ? "the nodes that did work" : "", "--nodes=%.0f",
              next->layout_nodes);
-    add_line(lines, "", "--ntasks=%.0f%s", next->tasks, spread);
+    add_line(lines, next->presumes_one_task ? "under mpirun, keep your tasks and CPUs" : "",
+             "--ntasks=%.0f%s", next->tasks, spread);
     add_line(lines, "enough for the busiest task", "--cpus-per-task=%.0f", next->cpus_per_task);
 }
 
@@ -50,15 +51,21 @@ static void add_time(struct sbatch_lines *lines, const struct suggestion *next)
 static const char *heading_of(const struct suggestion *next, bool has_lines)
 {
     static const char *const headings[][2] = {
-        [RESTRAINT_NONE] = {"Next time: the request fits, so keep it.", "Next time:"},
+        [RESTRAINT_NONE] = {"Next time: the request fits the job's memory and time.", "Next time:"},
         [RESTRAINT_FEW_SAMPLES] = {"No advice: there are too few samples to size the job by.",
                                    "Next time (too few samples to lower memory or CPUs):"},
+        [RESTRAINT_DOUBTFUL_MEMORY] =
+            {"No advice: the peak of memory is in doubt.",
+             "Next time (memory and CPUs stay, since the peak of memory is in doubt):"},
         [RESTRAINT_UNSEEN_WORK] =
             {"No advice: the samples miss much of the job's work.",
              "Next time (the samples miss too much to lower memory or CPUs):"},
         [RESTRAINT_INCOMPLETE] =
             {"No advice to ask for less, since this is not the whole run.",
              "Next time (nothing is lowered, since this is not the whole run):"},
+        [RESTRAINT_REQUEUED] =
+            {"No advice to ask for less, since an earlier run may have done some work.",
+             "Next time (nothing is lowered, since an earlier run may have done some work):"},
         [RESTRAINT_NEAR_LIMIT] =
             {"No advice to ask for less, since a limit may have ended the job.",
              "Next time (nothing is lowered, since a limit may have ended the job):"},

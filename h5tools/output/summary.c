@@ -1,6 +1,7 @@
 #include "h5tools/output/summary.h"
 
 #include "h5tools/base/human.h"
+#include "h5tools/output/clock.h"
 #include "h5tools/output/holdings.h"
 #include "h5tools/output/sbatch.h"
 #include "h5tools/output/screen.h"
@@ -32,11 +33,7 @@ static void write_origin(const struct job_record *record, FILE *stream)
     const struct job_facts *const facts = &record->facts;
     const char *const user = record_user(record);
     const double start = facts->start ? (double)facts->start : record->summary.start;
-    struct human date = human_date(isnan(start) ? INT64_MAX : (int64_t)start);
-    if (date.text[10] == 'T') {
-        date.text[10] = ' ';
-        date.text[16] = '\0';
-    }
+    const struct human date = human_clock(isnan(start) ? INT64_MAX : (int64_t)start);
     screen_paragraph(stream, 2, "Started %s%s%s%s%s%s%s",
                      isnan(start) ? "at an unknown time" : date.text, user ? ", user " : "",
                      user ? user : "", *facts->account ? ", account " : "", facts->account,
@@ -143,6 +140,16 @@ static void write_spread(const struct job_group *group, enum group_measure measu
     fputs("|\n", stream);
 }
 
+static bool held_the_same(const struct job_group *group)
+{
+    for (enum resource resource = RESOURCE_CPUS; resource < RESOURCE_COUNT; resource++)
+        for (size_t i = 1; i < group->count; i++)
+            if (holding_of(&group->jobs[i], resource).amount !=
+                holding_of(group->jobs, resource).amount)
+                return false;
+    return true;
+}
+
 static void write_group(const void *jobs, struct summary_style style, FILE *stream)
 {
     const struct job_group *const group = jobs;
@@ -156,7 +163,8 @@ static void write_group(const void *jobs, struct summary_style style, FILE *stre
     count_states(group, states, sizeof states);
     write_title(subject, &whole->facts, states, stream);
     write_origin(whole, stream);
-    fprintf(stream, "\n" SPREAD_FORMAT " %s\n", "", "Each held", "Least", "Median", "Most",
+    fprintf(stream, "\n" SPREAD_FORMAT " %s\n", "",
+            held_the_same(group) ? "Each held" : "Most held", "Least", "Median", "Most",
             " First to last");
     for (enum group_measure measure = 0; measure < GROUP_MEASURE_COUNT; measure++)
         write_spread(group, measure, style, stream);

@@ -6,6 +6,8 @@
 
 /* How far a node's clock may be from the controller's. Slurm holds a requeued job for 120 s. */
 #define CLOCK_SLACK 30
+/* A record that ended longer before a run is of another job with that id. */
+#define LONGEST_REQUEUE_WAIT (INT64_C(30) * 86400)
 
 int compare_job_ids(const void *left, const void *right)
 {
@@ -43,6 +45,16 @@ static void join_resized(struct accounted_run *run, const struct accounted_run *
     facts->knows_gpus = false;
 }
 
+static bool is_restart_of(const struct accounted_run *run, const struct accounted_run *earlier)
+{
+    const char *const state = earlier->facts.state;
+    return run->id == earlier->id && earlier->facts.start &&
+           run->facts.start - MAX(earlier->facts.start, earlier->facts.end) <
+               LONGEST_REQUEUE_WAIT &&
+           (strcmp(state, "REQUEUED") == 0 || strcmp(state, "PREEMPTED") == 0 ||
+            strcmp(state, "NODE_FAIL") == 0);
+}
+
 void accounting_sort(struct accounting *accounting)
 {
     struct accounted_run *const runs = accounting->runs.items;
@@ -60,6 +72,9 @@ void accounting_sort(struct accounting *accounting)
             *++last = *run;
     }
     accounting->runs.count = (size_t)(last + 1 - runs);
+    for (struct accounted_run *run = runs + 1; run <= last; run++)
+        if (is_restart_of(run, run - 1))
+            run->facts.earlier_runs = run[-1].facts.earlier_runs + 1;
 }
 
 void accounting_free(struct accounting *accounting)

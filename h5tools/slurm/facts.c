@@ -24,6 +24,7 @@ const struct fact known_facts[] = {
     {"Het Job", AT(het_job), 0},
     {"Run Start Time", AT(start), 0},
     {"Run End Time", AT(end), 0},
+    {"Earlier Runs", AT(earlier_runs), 0},
     {"Elapsed Seconds", AT(elapsed), 0},
     {"CPU Microseconds", AT(cpu_microseconds), 0},
     {"Allocated Nodes", AT(nodes), 0},

@@ -27,6 +27,7 @@ struct job_facts {
     int64_t start, end; /* Since 1970. */
     int64_t elapsed;    /* Seconds, less those in which it was suspended. Only once it has ended. */
     int64_t cpu_microseconds; /* Used by all its steps. Likewise. */
+    int64_t earlier_runs; /* That were cut off and requeued. They may have done part of the work. */
 
     /* The allocation. */
     int64_t nodes, cpus;

@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -158,6 +159,74 @@ def test_the_page_cache_is_no_reason_for_more_memory():
     assert (job["flags"], job["suggestion"]["mem_bytes"]) == ([], None)
 
 
+def note_names(job):
+    return [note["name"] for note in job["notes"]]
+
+
+def test_bursts_in_a_long_run_keep_their_cpus():
+    job = serial_job(load=np.where(np.arange(2560) % 10 == 5, 32, 1), cpus=32, rows=2560)
+    advice = summary(job, sacct(run(cpus=32, seconds=76800)))["suggestion"]
+    assert 0.9 + 0.1 * 32 / advice["cpus_per_task"] <= 1.1
+
+
+@pytest.mark.parametrize("limit", ["01:10:00", "1-00:00:00"])
+def test_the_time_allows_for_bursts_between_samples(limit):
+    job = serial_job(load=4, cpus=32)
+    advice = summary(job, sacct(run(cpus=32, Timelimit=limit)))["suggestion"]
+    assert advice["cpus_per_task"] == 4
+    assert advice["time_seconds"] >= 3600 * (7 / 8 + 32 / 8 / 4)
+
+
+def test_a_script_without_steps_is_warned_of_mpirun():
+    assert "under mpirun" in row(screen(serial_job(), sacct(run())), "#SBATCH --ntasks")
+
+
+@pytest.mark.parametrize(("memory", "nodes"), [(500, 1), (6000, None)])
+def test_a_node_that_only_holds_data_stays(memory, nodes):
+    step = {"n1": tasks(task(1)), "n2": tasks(task(0, rss_mib=memory), first=1)}
+    job = write_job({"batch": {"n1": tasks(shell())}, "0": step})
+    assert summary(job, sacct(run(nodes=2, cpus=2, mem="16G")))["suggestion"]["nodes"] == nodes
+
+
+@pytest.mark.parametrize("state", ["REQUEUED", "PREEMPTED", "NODE_FAIL", "COMPLETED"])
+def test_the_last_run_of_a_requeued_job_lowers_nothing(state):
+    support.write_node_step("p", 42, "batch", "n1", tasks(task(1)))
+    text = sacct(run(start=-90000, seconds=80000, State=state), run())
+    h5prof("merge", "-j42", "-pp", "-o", "job_42.h5", text)
+    for job in summary("-j42", "-pp", text), summary("job_42.h5"):
+        assert (job["suggestion"] == NO_CHANGE) == (state != "COMPLETED")
+        assert ("requeued" in note_names(job)) == (state != "COMPLETED")
+
+
+def test_one_absurd_sample_sizes_no_request():
+    job = serial_job(load=4, rss_mib=np.where(np.arange(120) == 50, 500 << 10, 500))
+    for record in summary(job), summary(job, sacct(run())):
+        assert record["suggestion"] == NO_CHANGE | {"time_seconds": 5400}
+        assert (record["flags"], note_names(record)) == ([], ["doubtful-memory"])
+        assert record["peak_node_memory_bytes"] == 500 * GIB
+    assert summary(job, sacct(run(mem="1T")))["suggestion"]["mem_bytes"] == 640 * GIB
+    assert summary(job, sacct(run(State="OUT_OF_MEMORY")))["suggestion"]["mem_bytes"] == 16 * GIB
+
+
+def test_shared_pages_size_no_request():
+    job = summary(serial_job(load=4, rss_mib=30000), sacct(run()))
+    assert (job["suggestion"]["mem_bytes"], note_names(job)) == (None, ["doubtful-memory"])
+
+
+def test_the_start_names_its_zone():
+    assert " UTC+05:30," in row(screen(serial_job(), TZ="IST-5:30"), "Started")
+
+
+def test_a_mean_that_leaves_out_a_node_says_so():
+    job = write_job({"batch": {"n1": tasks(shell())}, "0": {"n1": tasks(task(1)), "n2": {}}})
+    assert "leave out each node that lacks samples" in screen(job)
+
+
+def test_a_folder_named_after_its_contents_is_no_user():
+    path = support.write_node_step("top/profiles", 42, 0, "n1", tasks(task(1)))
+    assert summary("top/profiles")["user"] == summary(path)["user"] == Path(path).owner()
+
+
 # GPUs
 
 
@@ -208,6 +277,24 @@ def test_what_each_kind_of_gpu_value_proves(use, memory, gres, mean, is_idle):
     assert ("not recorded" in screen(job, with_gpus(gres))) == (mean is None and gres != "")
 
 
+def test_busy_gpus_show_how_many_were_held():
+    job = write_simple_job(on_gpu(260))
+    assert row(screen(job), "GPUs").startswith("GPUs at least 3 mean 2.6")
+    assert summary(job, with_gpus(""))["gpus_held"] is None
+
+
+def test_a_gpu_at_zero_never_passes_in_silence():
+    jobs = [write_simple_job(on_gpu(0, load=1), path=f"job_{job}.h5") for job in (42, 43)]
+    for arguments in ["scan", "."], ["summary", *jobs], ["report", jobs[0], "-o-"]:
+        assert "GPU use read 0" in h5prof(*arguments).stdout
+
+
+def test_no_layout_takes_gpus_away():
+    job = write_job({"batch": {"n1": tasks(on_gpu(390, load=4))}}, cpus={"batch": 32})
+    for record in summary(job), summary(job, sacct(run(cpus=32, gres="gres/gpu=4,"))):
+        assert record["suggestion"]["cpus_per_task"] is None
+
+
 def test_garbage_in_one_task_leaves_a_lower_bound():
     job = write_simple_job(on_gpu(3, load=1), on_gpu(0, 17592186044415, load=1))
     assert summary(job)["flags"] == []
@@ -251,3 +338,8 @@ def test_one_element_holds_back_the_advice_for_all():
         NO_CHANGE,
         False,
     )
+
+
+def test_jobs_of_unlike_requests_did_not_each_hold_the_largest():
+    assert "Each held" in screen("-j50", sacct(*array()))
+    assert "Most held" in screen("-j50", sacct(*array(mem="16G")))

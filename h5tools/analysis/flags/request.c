@@ -87,7 +87,8 @@ bool judge_memory_limit(const struct usage *usage, const struct thresholds *thre
     const double threshold = thresholds->of[FLAG_MEMORY_LIMIT];
     const bool ran_out = facts_show_out_of_memory(&usage->facts);
     if (isnan(threshold) ||
-        (!ran_out && (!tightest || share < threshold || usage_memory_is_cache(usage))))
+        (!ran_out && (!tightest || share < threshold || usage_memory_is_cache(usage) ||
+                      usage_memory_is_spike(usage))))
         return true;
     const char *const end = ran_out ? "The job ran out of memory." : "";
     struct finding finding = {

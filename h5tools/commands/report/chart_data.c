@@ -1,8 +1,8 @@
 /* A job's steps, gaps, request and sums over time, as the JSON that page/data.js reads. */
 #include "h5tools/commands/report/chart_data.h"
 
-#include "h5tools/commands/report/clock.h"
 #include "h5tools/commands/report/packed.h"
+#include "h5tools/output/clock.h"
 #include "h5tools/output/holdings.h"
 
 #include <string.h>

@@ -1,7 +1,7 @@
 /* The figures at the top of a page. All come from the job's record, and are only worded here. */
 #include "h5tools/analysis/flags/wording.h"
-#include "h5tools/commands/report/clock.h"
 #include "h5tools/commands/report/text.h"
+#include "h5tools/output/clock.h"
 #include "h5tools/output/holdings.h"
 
 #include <stdarg.h>

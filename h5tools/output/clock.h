@@ -1,6 +1,6 @@
-/* Clock times for a page. Its reader may be anywhere, so each names the zone that it is in. */
-#ifndef H5TOOLS_COMMANDS_REPORT_CLOCK_H
-#define H5TOOLS_COMMANDS_REPORT_CLOCK_H
+/* Clock times for a page or a mail. Its reader may be anywhere, so each names its zone. */
+#ifndef H5TOOLS_OUTPUT_CLOCK_H
+#define H5TOOLS_OUTPUT_CLOCK_H
 
 #include "h5tools/base/human.h"
 

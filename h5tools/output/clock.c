@@ -1,5 +1,5 @@
 /* human_date(), respelled for people who do not read ISO 8601. */
-#include "h5tools/commands/report/clock.h"
+#include "h5tools/output/clock.h"
 
 #include <stdio.h>
 #include <string.h>
