@@ -465,3 +465,29 @@ def test_an_interrupted_merge_leaves_nothing_behind(half_merged, name):
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
     assert listing() == ["in", "job_5.h5"]
     assert_a_second_run_finishes(half_merged)
+
+
+@pytest.mark.parametrize("writer, locking", [("h5prof", True), ("h5prof", False), ("slurm", True)])
+def test_a_job_file_that_is_being_annotated_is_left_alone(writer, locking):
+    if writer == "h5prof":
+        write_job("in", 5, steps=["7"])
+        h5prof(*MERGE)
+    else:
+        support.write_job_file("job_5.h5", {"7": {"old": {"Tasks/0": noisy_tasks(30, 1)}}})
+    inputs = write_job("in", 5)
+    with h5py.File("job_5.h5", "r+", locking=locking) as file:
+        assert "open for writing" in one_line(h5prof(*MERGE, status=1))
+        file.attrs["note"] = 1
+    assert listing() == ["in", "job_5.h5"] and all(path.exists() for path in inputs)
+    h5prof(*MERGE)
+    with h5py.File("job_5.h5") as file:
+        assert file.attrs["note"] == 1 and list(file["Steps"]) == ["0", "7"]
+
+
+def test_a_truncated_job_file_is_damage():
+    write_job("in", 5, steps=["7"])
+    h5prof(*MERGE)
+    os.truncate("job_5.h5", 5000)
+    expected = input_nodes(write_job("in", 5))
+    assert "job_5.bak1.h5" in one_line(h5prof(*MERGE, status=3))
+    assert job_nodes("job_5.h5") == expected and os.path.getsize("job_5.bak1.h5") == 5000

@@ -48,6 +48,12 @@ static bool holds_data_from(int descriptor, uint64_t start, uint64_t size)
     return false;
 }
 
+/* The newer format has a mark for a file that is open for writing. */
+static bool is_marked_as_open(const uint8_t *head)
+{
+    return head[8] >= 3 && head[11] != 0;
+}
+
 /* The state that the file has if HDF5 then fails on it. */
 static enum file_state read_superblock_state(int descriptor)
 {
@@ -68,8 +74,7 @@ static enum file_state read_superblock_state(int descriptor)
         return stated <= NEW_FILE_BYTES ? FILE_UNCLOSED : FILE_UNOPENABLE;
     if (size > stated && holds_data_from(descriptor, stated, size))
         return FILE_UNCLOSED;
-    /* The newer format has a mark for a file that is open for writing. */
-    return version >= 3 && head[11] != 0 ? FILE_UNCLOSED : FILE_DAMAGED;
+    return is_marked_as_open(head) ? FILE_UNCLOSED : FILE_DAMAGED;
 }
 
 bool file_is_locked(int descriptor)
@@ -78,6 +83,19 @@ bool file_is_locked(int descriptor)
         return errno == EWOULDBLOCK;
     flock(descriptor, LOCK_UN);
     return false;
+}
+
+struct output_state inspect_output(const char *path)
+{
+    const int descriptor = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    if (descriptor < 0)
+        return (struct output_state){0};
+    uint8_t head[12] = {0};
+    const bool is_hdf5 = pread(descriptor, head, sizeof head, 0) > 0 &&
+                         memcmp(head, SIGNATURE, strlen(SIGNATURE)) == 0;
+    const bool has_writer = file_is_locked(descriptor) || (is_hdf5 && is_marked_as_open(head));
+    close(descriptor);
+    return (struct output_state){is_hdf5, has_writer};
 }
 
 bool file_is_unclosed(hid_t file)

@@ -43,6 +43,13 @@ bool is_run_of_journal(const struct inspection *other, const struct inspection *
 const char *reason_to_keep_journal(const struct inspection *journal, const struct inspection *file,
                                    off_t file_bytes);
 
+/* What the lock and the first bytes of a merge's old output show. */
+struct output_state {
+    bool is_hdf5;
+    bool has_writer; /* Or had one that died, which only h5clear can tell HDF5. */
+};
+struct output_state inspect_output(const char *path);
+
 /* Whether a writer holds the lock that HDF5 takes. Another machine's is often invisible. */
 bool file_is_locked(int descriptor);
 /* Whether the file that HDF5 has opened goes on past the end which HDF5 knows of. */

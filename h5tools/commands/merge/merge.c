@@ -3,6 +3,7 @@
 #include "h5tools/commands/merge/budget.h"
 #include "h5tools/commands/merge/dry_run.h"
 #include "h5tools/commands/merge/facts.h"
+#include "h5tools/commands/merge/inspection.h"
 #include "h5tools/commands/merge/recovery.h"
 #include "h5tools/commands/merge/removal.h"
 #include "h5tools/commands/merge/unfinished.h"
@@ -277,8 +278,26 @@ static bool changes_anything(const struct merge *merge)
     return false;
 }
 
+/* A program that has the old file open would go on writing to one that has lost its name. */
+static bool admit_old_file(struct merge *merge, struct error *error)
+{
+    struct destination *const destination = &merge->destination;
+    if (!destination->has_old)
+        return true;
+    const struct output_state old = inspect_output(destination->target);
+    destination->is_busy = old.has_writer;
+    merge->result.unreadable +=
+        old.is_hdf5 && !old.has_writer && merge->plan.old_file_is_unopenable;
+    return !old.has_writer || fail(error,
+                                   "cannot write %s: another program has it open for writing (if "
+                                   "that one has died, run h5clear -s on it)",
+                                   destination->name);
+}
+
 static bool prepare_job_file(struct merge *merge, struct error *error)
 {
+    if (!admit_old_file(merge, error))
+        return false;
     struct budget *const budget = merge->options->budget;
     const uint64_t limit = merge->plan.decoding_limit;
     const uid_t user = merge->plan.permissions.user;

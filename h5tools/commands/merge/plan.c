@@ -114,7 +114,9 @@ static void read_old_file(struct plan *plan, uint32_t job, const struct destinat
 {
     struct error reason;
     SCOPED hid_t file = H5I_INVALID_HID;
-    if (!file_open_guarded(destination->target, !destination->on_behalf, &file, &reason))
+    plan->old_file_is_unopenable =
+        !file_open_guarded(destination->target, !destination->on_behalf, &file, &reason);
+    if (plan->old_file_is_unopenable)
         plan->backup_reason = reason;
     else if (!read_open_old_file(plan, job, file, destination->name, &reason))
         require_backup(plan, destination->name, &reason);

@@ -58,6 +58,7 @@ struct plan {
     size_t left_out; /* Inputs that were refused, each with a warning. */
     size_t gone;     /* Inputs that another merge has taken since they were listed. */
     bool extends;    /* The old file is this job's. */
+    bool old_file_is_unopenable;
     /* The old file holds every input's node, and was written after all of them. */
     bool is_up_to_date;
     /* Why the old file must be kept as a backup; empty if the new one will hold all of it. */
