@@ -7,7 +7,6 @@ archive and `mail`), plays cron, and lowers the thresholds to suit jobs of a few
 
 import contextlib
 import csv
-import json
 import re
 import shutil
 import subprocess
@@ -168,24 +167,19 @@ def bare_site():
 
 def run_a_days_jobs(site):
     """Each job that is sampled runs until its journal has shown samples to its user."""
+
+    def has_samples(user, nodes):
+        command = f"h5prof extract -j {site.jobs[user][0]} --step 0 -s Tasks"
+        rows = csv.DictReader(site.login(user, command, status=None).stdout.splitlines())
+        return len({row["Node"] for row in rows if int(row["ElapsedTime"]) >= 4}) == nodes
+
     wait = 'timeout 200 sh -c "until [ -e done ]; do sleep 0.5; done"'
     sampled = "--acctg-freq=task=1 --time=60"
     site.submit("ann", f"{sampled} -N2 -c4 -J wide -A physics", f"srun {wait}")
     site.submit("bob", f"{sampled} -c8 -J narrow", f"srun {wait}")
     site.submit("cy", f"{sampled} -N2 -c2 -J small", f"srun {wait}")
     site.submit("cy", "-J tiny", "true")
-    for user, (job, *_) in site.jobs.items():
-
-        def has_samples(user=user, job=job):
-            command = f"h5prof summary -j {job} --format json"
-            result = site.login(user, command, status=None)
-            if result.returncode:
-                return False
-            record = json.loads(result.stdout)
-            assert not record["complete"]
-            return (record["duration_seconds"] or 0) >= 4
-
-        wait_until(has_samples)
+    wait_until(lambda: all(map(has_samples, USERS, [2, 1, 2])))
     site.run("touch ../ann/done ../bob/done ../cy/done")
     wait_until(lambda: not site.run("squeue -h"))
     wait_until(lambda: site.run("sacct -anXP -o State").split() == ["COMPLETED"] * 4)
