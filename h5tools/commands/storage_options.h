@@ -31,7 +31,8 @@ static inline bool storage_options_choose(const struct storage_options *typed,
 {
     const char *const variable = getenv("H5PROF_CODEC");
     const bool is_sites = !typed->codec && !(variable && *variable) && *site->codec;
-    return storage_choose(is_sites ? site->codec : typed->codec, typed->tolerance, storage, error) &&
+    return storage_choose(is_sites ? site->codec : typed->codec, typed->tolerance, storage,
+                          error) &&
            storage_choose_level(typed->level, storage, error);
 }
 
