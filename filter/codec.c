@@ -112,8 +112,8 @@ static enum prof_status try_tables(struct contest *contest, const struct prof_la
         prof_find_text(layout, rows, contest->room / element_size, element_size, fields);
     layout = with_text.field_count ? &with_text : layout;
     enum prof_status status = PROF_OK;
-    for (unsigned kinds = prof_kinds_to_try(layout, rows); kinds && status == PROF_OK;
-         kinds &= kinds - 1) {
+    for (unsigned kinds = prof_kinds_to_try(layout, rows, contest->room);
+         kinds && status == PROF_OK; kinds &= kinds - 1) {
         struct prof_arrangement arrangement;
         prof_arrange(layout, (enum prof_arrangement_kind)__builtin_ctz(kinds), &arrangement);
         arrangement.table.shuffle_size = layout->shuffled ? (uint32_t)element_size : 0;

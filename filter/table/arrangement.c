@@ -135,7 +135,16 @@ static bool are_alike(const struct prof_field *field, const uint8_t *raw, size_t
     return most - least < ROUGHNESS_NOISE_BITS + most / 2;
 }
 
-unsigned prof_kinds_to_try(const struct prof_layout *layout, const uint8_t *raw)
+/* HDF5 pads a dataset's last chunk with its fill value, and those rows repay nothing. */
+static bool has_long_lanes(const uint8_t *raw, size_t rows, size_t row_size)
+{
+    if (rows <= LONG_LANE)
+        return rows == LONG_LANE;
+    const uint8_t *const rest = raw + (LONG_LANE - 1) * row_size;
+    return memcmp(rest, rest + row_size, (rows - LONG_LANE) * row_size) != 0;
+}
+
+unsigned prof_kinds_to_try(const struct prof_layout *layout, const uint8_t *raw, size_t raw_size)
 {
     const unsigned apart = 1U << PROF_LANES_APART, pooled = 1U << PROF_LANES_POOLED;
     struct prof_arrangement arrangement;
@@ -147,9 +156,10 @@ unsigned prof_kinds_to_try(const struct prof_layout *layout, const uint8_t *raw)
     if (is_array &&
         (rows < MIN_ROWS_FOR_ARRAY_APART || are_alike(layout->fields, raw, rows, lanes)))
         return pooled;
-    if (rows >= LONG_LANE && !is_array)
+    const bool is_long = has_long_lanes(raw, rows, raw_size / rows);
+    if (is_long && !is_array)
         return apart;
-    return layout->level != PROF_LEVEL_FAST ? pooled | apart : rows >= LONG_LANE ? apart : pooled;
+    return layout->level != PROF_LEVEL_FAST ? pooled | apart : is_long ? apart : pooled;
 }
 
 void prof_arrange_columns(struct prof_arrangement *arrangement, struct prof_column *columns)

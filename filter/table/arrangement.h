@@ -32,7 +32,7 @@ struct prof_arrangement {
 size_t prof_check_layout(const struct prof_layout *layout, size_t raw_size);
 
 /* The kinds that may do best on these bytes, as a set of bits. Each of them is possible. */
-unsigned prof_kinds_to_try(const struct prof_layout *layout, const uint8_t *raw);
+unsigned prof_kinds_to_try(const struct prof_layout *layout, const uint8_t *raw, size_t raw_size);
 
 /* Fails if that kind is not possible. Pooling always is. */
 bool prof_arrange(const struct prof_layout *layout, enum prof_arrangement_kind kind,

@@ -79,7 +79,7 @@ def test_every_command_says_that_a_job_is_running():
 def test_a_node_that_died_in_a_job_that_has_ended(recorder):
     copy_golden(1, recorder)
     job = record()
-    assert job["complete"] is False and list(job["notes"]) == ["missing", "gpu"]
+    assert job["complete"] is False and list(job["notes"]) == ["missing", "estimate", "gpu"]
     assert "node2: the profile was cut short" in job["notes"]["missing"]
     assert "samples end 11s into the job" in job["notes"]["missing"]
 

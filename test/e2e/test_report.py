@@ -73,7 +73,8 @@ def test_peak_memory_is_that_of_one_moment():
     ([2], 0, ["Some tasks did nothing", "Memory kept growing", "The CPUs were mostly unused"]),
     ([17], 0, ["Nothing stands out"]),
     ([10], 0, ["Too short or small to judge"]),
-    ([11], 3, ["Part of the job is missing", "Too short or small to judge"]),
+    ([11], 3, ["Part of the job is missing", "CPU time is not fully measured",
+                   "Too short or small to judge"]),
     ([13], 0, ["No task was sampled"]),
     ([18, "--step", "batch"], 0, ["This is part of a job"])])
 def test_silence_does_not_pass_for_health(recorded, arguments, status, findings):
