@@ -1,18 +1,21 @@
-"""Files that the first release wrote open whole, in h5py and in the tools."""
+"""Files that a release wrote open whole, in h5py and in the tools."""
 
 import shutil
 
 import h5py
 import pytest
 
+from recorder_support import copy_golden
 from support import SOURCE, copy_recorded, h5prof, read_tables
 
 FILES = SOURCE / "test" / "golden" / "files"
 
 
-@pytest.mark.parametrize("mode", ["lossless", "shuffled", "grid", "zfp"])
-def test_each_mode_gives_its_values(mode):
-    with h5py.File(FILES / "modes.h5", "r") as file:
+@pytest.mark.parametrize("name, mode", [
+    *(("modes.h5", mode) for mode in ("lossless", "shuffled", "grid", "zfp")),
+    *(("modes_1.1.0.h5", mode) for mode in ("log", "fast", "gaps"))])
+def test_each_mode_gives_its_values(name, mode):
+    with h5py.File(FILES / name, "r") as file:
         assert "48371" in file["stored"][mode]._filters
         assert file["stored"][mode][...].tobytes() == file["expected"][mode][...].tobytes()
 
@@ -23,6 +26,16 @@ def test_a_job_file_holds_what_slurm_recorded(series):
     recorded = h5prof("extract", "-j", 12, "-p", "profiles", "-s", series, "--exact").stdout
     assert recorded.count("\n") > 100
     assert h5prof("extract", FILES / "job_12.h5", "-s", series, "--exact").stdout == recorded
+
+
+def test_a_job_that_was_cut_short_keeps_its_samples_and_its_facts():
+    copy_golden(1, "gone")
+    journals, merged = ["-j", 1, "-p", "profiles"], FILES / "job_cut_short.h5"
+    recorded = h5prof("extract", *journals, "-s", "Tasks", "--exact").stdout
+    assert recorded.count("node2") > 10
+    assert h5prof("extract", merged, "-s", "Tasks", "--exact").stdout == recorded
+    summary = h5prof("summary", merged).stdout
+    assert "node2: the profile was cut short" in summary and "account physics" in summary
 
 
 def test_a_job_file_can_be_extended():
