@@ -442,7 +442,10 @@ static bool is_outdone(struct job *job, const struct journal_node *journal,
     if (own.local_start != rivals.local_start)
         return own.local_start < rivals.local_start;
     const int64_t rows = node_count_rows(file, group, 0);
-    return rows >= (int64_t)journal->rows && (rows > 0 || rivals.is_cut_short);
+    /* The recorder writes a journal's end when it has seen Slurm's file fail. */
+    const bool wins_tie =
+        journal->node.state != NODE_RUNNING && !own.is_cut_short && rival->file != job->main_file;
+    return rows >= (int64_t)journal->rows + wins_tie && (rows > 0 || rivals.is_cut_short);
 }
 
 static int compare_journals(const void *left, const void *right)

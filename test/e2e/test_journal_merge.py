@@ -34,6 +34,13 @@ def slurms_file(rows=0, step=0):
     return write_node_step(FOLDER, 7, step, "n1", tasks(rows) if rows else {})
 
 
+def spoil_chunk(path):
+    with h5py.File(path) as file:
+        offset = file["n1/Tasks/0"].id.get_chunk_info(2).byte_offset
+    with path.open("r+b") as file:
+        os.pwrite(file.fileno(), bytes(100), offset)
+
+
 def merge(*options, job=7, status=0):
     return h5prof("merge", "-j", job, "-p", "profiles", *options, status=status)
 
@@ -186,15 +193,41 @@ def test_the_fuller_of_a_journal_and_its_file_is_merged():
         os.remove("job_7.h5")
 
 
-def test_a_file_that_a_power_cut_spoilt_yields_to_its_journal():
-    journal(50)
-    path = slurms_file(52)
-    with h5py.File(path) as file:
-        offset = file["n1/Tasks/0"].id.get_chunk_info(2).byte_offset
-    with path.open("r+b") as file:
-        os.pwrite(file.fileno(), bytes(100), offset)
+def test_a_journal_that_records_its_end_outweighs_a_file_of_as_many_rows():
+    """The recorder leaves it because Slurm's file failed. A stale chunk ends in zeros."""
+    rows = tasks(50)["Tasks/0"]
+    path = journal(50, ended=True)
+    with h5py.File(slurms_file(50), "r+") as file:
+        file["n1/Tasks/0"][47:] = np.zeros(3, rows.dtype)
+    extracted = h5prof("extract", "-j", 7, "-p", "profiles", "-s", "Tasks").stdout
+    assert extracted == h5prof("extract", path, "-s", "Tasks").stdout
     merge("--remove")
-    assert not left() and merged() == (50, {"Cut Short"})
+    assert not left() and read_tables("job_7.h5")[f"{NODE}/Tasks/0"].tobytes() == rows.tobytes()
+
+
+def test_a_file_that_does_not_read_yields_to_a_journal_that_records_its_end():
+    journal(52, ended=True)
+    spoil_chunk(slurms_file(52))
+    merge("--remove")
+    assert not left() and merged() == (52, set())
+
+
+def test_a_file_with_every_row_that_the_journal_lost_replaces_it():
+    journal(50, lost=9, ended=True), slurms_file(59)
+    merge("--remove")
+    assert not left() and merged() == (59, set())
+
+
+@pytest.mark.parametrize("lost, reason", [(9, "rows that Slurm's file lacks"), (0, "damaged")])
+def test_a_journal_that_may_hold_more_than_a_fuller_file_is_kept(lost, reason):
+    path = journal(50, lost=lost, ended=True)
+    if not lost:
+        path.write_bytes(path.read_bytes()[:-3000] + b"\xff" * 3000)
+    slurms_file(52 if lost else 30)
+    for _ in range(2):
+        assert reason in support.one_line(merge("--remove", status=3))
+        assert len(left()) == 2 and merged()[0] == (52 if lost else 30)
+    h5prof("verify", "job_7.h5", "--against", "profiles", status=1)
 
 
 def test_a_step_that_was_wrongly_called_ended_is_mended_later():
@@ -232,10 +265,41 @@ def write_later():
     os.truncate(slurms_file(), 96)
 
 
-@pytest.mark.parametrize(
-    "prepare, reason",
-    [(spoil_end, "damaged"), (lose_rows, "rows that it lacks"), (write_later, "a later run")],
-)
+def spoil_fuller_file():
+    journal(50)
+    spoil_chunk(slurms_file(500))
+
+
+def cut_fuller_file():
+    journal(50)
+    os.truncate(slurms_file(500), 30000)
+
+
+def stall_journal():
+    os.utime(journal(50), (time.time() - 600,) * 2)
+    with slurms_file().open("ab") as file:
+        file.write(b"rows" * 4000)
+
+
+DOUBTS = {
+    spoil_end: "damaged",
+    lose_rows: "rows that it lacks",
+    write_later: "a later run",
+    spoil_fuller_file: "rows that it lacks",
+    cut_fuller_file: "rows that it lacks",
+    stall_journal: "rows that it lacks",
+}
+
+
+def test_the_unclosed_file_of_a_long_step_goes_with_its_journal():
+    journal(50)
+    with slurms_file().open("ab") as file:
+        file.write(b"rows" * 4000)
+    merge("--remove")
+    assert not left() and merged() == (50, {"Cut Short"})
+
+
+@pytest.mark.parametrize("prepare, reason", DOUBTS.items())
 def test_files_that_may_hold_more_are_kept(prepare, reason):
     prepare()
     for _ in range(2):
@@ -337,7 +401,7 @@ def test_verify_does_not_vouch_for_a_step_that_may_be_running():
         h5prof(*command)
 
 
-@pytest.mark.parametrize("prepare", [spoil_end, lose_rows, write_later])
+@pytest.mark.parametrize("prepare", DOUBTS)
 def test_verify_does_not_vouch_for_files_that_a_merge_would_keep(prepare):
     prepare()
     merge(status=3)

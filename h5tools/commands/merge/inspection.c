@@ -33,6 +33,7 @@
 #define ROUNDING_SECONDS 2.0
 /* Slurm has four. */
 #define MOST_SERIES_TIMED 8U
+#define DAMAGED_END "its end is damaged, and may hide more rows"
 
 /* Some copying programs fill a file's last block with zeros. */
 static bool holds_data_from(int descriptor, uint64_t start, uint64_t size)
@@ -150,7 +151,7 @@ static void inspect_node(hid_t node, struct inspection *inspection)
         inspection->trace.started =
             attributes.local_start != -1 ? (double)attributes.local_start : UNKNOWN_TIME;
         inspection->is_cut_short = attributes.is_cut_short;
-        inspection->has_lost_rows = attributes.lost_rows > 0;
+        inspection->lost_rows = attributes.lost_rows;
     }
     struct walk *const walk = walk_create(&ignored);
     if (!walk)
@@ -246,16 +247,43 @@ bool is_run_of_journal(const struct inspection *other, const struct inspection *
                : other->trace.started == journal->trace.started;
 }
 
+/*
+ * A journal without an end stops early on a full disk, or after a long interval. Slurm's file may
+ * have gone on if Slurm got as far as closing it, or wrote to it well after the journal.
+ */
+static bool may_hold_more(const struct inspection *file, off_t file_bytes,
+                          const struct inspection *journal)
+{
+    if (journal->lost_rows > 0)
+        return file_bytes > HEADER_BYTES;
+    if (journal->trace.is_closed)
+        return false;
+    return file->rows > 0 || (file_bytes > HEADER_BYTES && file->state != FILE_NO_TABLES &&
+                              (file->state != FILE_UNCLOSED ||
+                               file->trace.written >= journal->trace.written + SAME_RUN_SECONDS));
+}
+
 const char *reason_to_keep_journal(const struct inspection *journal, const struct inspection *file,
                                    off_t file_bytes)
 {
     if (journal->has_damaged_end)
-        return "its end is damaged, and may hide more rows";
+        return DAMAGED_END;
     if (!file)
         return NULL;
     if (!is_run_of_journal(file, journal))
         return "Slurm's file beside it may be of a later run";
-    const bool may_hold_more = journal->has_lost_rows ? file_bytes > HEADER_BYTES
-                                                      : file->rows > 0 && !journal->trace.is_closed;
-    return may_hold_more ? "Slurm's file beside it may hold rows that it lacks" : NULL;
+    return may_hold_more(file, file_bytes, journal)
+               ? "Slurm's file beside it may hold rows that it lacks"
+               : NULL;
+}
+
+/* A full disk costs both of them rows, and not the same ones. */
+const char *reason_to_keep_lesser_journal(const struct inspection *journal,
+                                          const struct inspection *file)
+{
+    if (journal->has_damaged_end)
+        return DAMAGED_END;
+    return file->rows - journal->rows < journal->lost_rows
+               ? "it may hold rows that Slurm's file lacks"
+               : NULL;
 }

@@ -22,9 +22,10 @@ struct inspection {
     enum file_state state;
     bool is_locked; /* Its writer is certainly alive. */
     struct step_trace trace;
-    bool is_cut_short, has_lost_rows; /* Of a journal, or of what a merge made of one. */
-    bool has_damaged_end;             /* Of a journal. */
-    int64_t rows; /* Of a journal, or after TASK_WEIGH. -1 if they do not all read. */
+    bool is_cut_short;    /* Of a journal, or of what a merge made of one. */
+    int64_t lost_rows;    /* Likewise. */
+    bool has_damaged_end; /* Of a journal. */
+    int64_t rows;         /* Of a journal, or after TASK_WEIGH. -1 if they do not all read. */
 };
 
 /* One that has gone, or stops before it describes its node, is FILE_UNOPENABLE and no failure. */
@@ -42,6 +43,9 @@ bool is_run_of_journal(const struct inspection *other, const struct inspection *
  */
 const char *reason_to_keep_journal(const struct inspection *journal, const struct inspection *file,
                                    off_t file_bytes);
+/* The converse: why Slurm's `file`, though the fuller, cannot stand for the journal. */
+const char *reason_to_keep_lesser_journal(const struct inspection *journal,
+                                          const struct inspection *file);
 
 /* What the lock and the first bytes of a merge's old output show. */
 struct output_state {

@@ -91,6 +91,15 @@ static bool holds_its_rows(const struct dossier *dossier, enum holder holder)
            other->rows >= dossier->of[JOURNAL].rows;
 }
 
+/* The recorder writes a journal's end when it has seen Slurm's file fail, so that one wins a tie.
+ */
+static bool prefers_slurms_file(const struct dossier *dossier)
+{
+    const struct inspection *const journal = &dossier->of[JOURNAL];
+    return holds_its_rows(dossier, SLURMS_FILE) &&
+           !(journal->trace.is_closed && journal->rows == dossier->of[SLURMS_FILE].rows);
+}
+
 static bool is_over(const struct recovery *recovery, const struct dossier *dossier)
 {
     const struct inspection *const journal = &dossier->of[JOURNAL];
@@ -114,6 +123,21 @@ static void take_as_input(const struct recovery *recovery, const struct dossier 
     node->must_stay = reason != NULL;
     if (reason) {
         merge_warn(recovery->merge->options, "%s: %s; merged, but kept", node->input, reason);
+        recovery->merge->result.unreadable++;
+    }
+}
+
+static void take_as_companion(const struct recovery *recovery, const struct dossier *dossier)
+{
+    struct plan_node *const node = dossier->node;
+    const char *const reason =
+        reason_to_keep_lesser_journal(&dossier->of[JOURNAL], &dossier->of[SLURMS_FILE]);
+    node->companion = dossier->journal->file->path;
+    node->companion_stamp = dossier->journal->stamp;
+    node->must_stay = reason != NULL;
+    if (reason) {
+        merge_warn(recovery->merge->options, "%s: %s; Slurm's file is merged, and both are kept",
+                   node->companion, reason);
         recovery->merge->result.unreadable++;
     }
 }
@@ -144,9 +168,8 @@ static void decide(const struct recovery *recovery, const struct dossier *dossie
     } else if (is_of_earlier_run(dossier)) {
         journal->is_of_earlier_run = true;
         journal->started = dossier->of[JOURNAL].trace.started;
-    } else if (holds_its_rows(dossier, SLURMS_FILE)) {
-        node->companion = journal->file->path;
-        node->companion_stamp = journal->stamp;
+    } else if (prefers_slurms_file(dossier)) {
+        take_as_companion(recovery, dossier);
     } else if (holds_its_rows(dossier, OLD_FILE) &&
                !(dossier->of[JOURNAL].trace.is_closed &&
                  dossier->of[JOURNAL].rows == dossier->of[OLD_FILE].rows)) {
