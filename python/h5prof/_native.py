@@ -26,7 +26,7 @@ class Error(Exception):
 
 
 class LeftOutWarning(UserWarning):
-    """A file or folder could not be read, so the result lacks what it holds."""
+    """The result lacks a part: a file could not be read, a node was lost, or a job is running."""
 
     __module__ = "h5prof"
 

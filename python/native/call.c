@@ -5,6 +5,8 @@
 
 #include <pthread.h>
 #include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct sigaction host_action;
@@ -64,11 +66,20 @@ char *call_end(struct call *call, bool succeeded)
     return text;
 }
 
+void call_warn(struct call *call, const char *format, ...)
+{
+    struct error text, line;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text.message, sizeof text.message, format, arguments);
+    va_end(arguments);
+    error_set(&line, "%s", text.message);
+    json_push(&call->warnings, json_from_text(line.message));
+}
+
 void call_warn_left_out(void *call, const struct error *cause)
 {
-    struct error line;
-    error_set(&line, "%s; left out", cause->message);
-    json_push(&((struct call *)call)->warnings, json_from_text(line.message));
+    call_warn(call, "%s; left out", cause->message);
 }
 
 size_t call_warn_unread(struct call *call, const struct job *job)
@@ -77,11 +88,8 @@ size_t call_warn_unread(struct call *call, const struct job *job)
     for (size_t i = 0; i < job_unread_count(job); i++) {
         const char *const complaint = job_unread(job, i)->complaint;
         count += complaint != NULL;
-        if (complaint && call) {
-            struct error cause;
-            error_set(&cause, "%s", complaint);
-            call_warn_left_out(call, &cause);
-        }
+        if (complaint && call)
+            call_warn(call, "%s; left out", complaint);
     }
     return count;
 }

@@ -22,6 +22,7 @@ bool call_leave(bool succeeded, struct error *error);
 void call_begin(struct call *call);
 char *call_end(struct call *call, bool succeeded);
 
+void call_warn(struct call *call, const char *format, ...) PRINTF_LIKE(2);
 /* An unreadable_callback, whose context is a call. */
 void call_warn_left_out(void *call, const struct error *cause);
 /* Warns of each of the job's files that was left out, and counts them. `call` may be NULL. */

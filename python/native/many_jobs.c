@@ -10,6 +10,7 @@
 #include "h5tools/output/arrow.h"
 #include "python/native/binding.h"
 #include "python/native/call.h"
+#include "python/native/lacks.h"
 #include "python/native/rows.h"
 
 #include <errno.h>
@@ -66,6 +67,8 @@ static bool survey_job(struct survey *survey, const struct catalog_job *found)
     const size_t unread = call_warn_unread(&survey->call, job);
     const bool is_readable =
         opened && plan_widen(&survey->plan, job, &survey->series, &rows, &cause);
+    if (is_readable)
+        warn_of_lacks(&survey->call, job);
     job_close(job);
     if (!is_readable && (opened || unread == 0))
         call_warn_left_out(&survey->call, &cause);

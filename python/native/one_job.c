@@ -5,6 +5,7 @@
 #include "h5tools/output/item_rows.h"
 #include "python/native/binding.h"
 #include "python/native/call.h"
+#include "python/native/lacks.h"
 #include "python/native/rows.h"
 
 /* Close the job even after a failure. */
@@ -48,6 +49,8 @@ char *h5prof_py_describe(const struct request *request)
     for (size_t i = 0; done && i < job_node_count(job); i++)
         done = name_list_append(&steps, job_node(job, i)->step, &call.error) &&
                name_list_append(&nodes, job_node(job, i)->name, &call.error);
+    if (done)
+        warn_of_lacks(&call, job);
     json_put(&call.reply, "id", done && job_id(job) ? json_integer(job_id(job)) : json_null());
     put_names(&call, "steps", &steps);
     put_names(&call, "nodes", &nodes);

@@ -57,8 +57,10 @@ def test_a_job_counts_once_beside_its_node_step_files():
 def test_a_running_job_is_read_from_its_journal():
     rows = support.make_table(support.TASKS, 30, RSS=np.arange(30))
     write_journal("profiles/root", 7, 0, "n1", {"Tasks/0": rows})
-    assert h5prof.open(7, folder="profiles").read().RSS.tolist() == list(range(30))
-    assert whole(h5prof.samples("profiles")).RSS.tolist() == list(range(30))
+    with pytest.warns(h5prof.LeftOutWarning, match="job 7: The job is still running"):
+        assert h5prof.open(7, folder="profiles").read().RSS.tolist() == list(range(30))
+    with pytest.warns(h5prof.LeftOutWarning, match="job 7: The job is still running"):
+        assert whole(h5prof.samples("profiles")).RSS.tolist() == list(range(30))
 
 
 def test_unreadable_files_are_named_once_and_left_out(recorded):

@@ -7,6 +7,7 @@ import os
 import pickle
 import re
 import shutil
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -17,7 +18,9 @@ import pytest
 import support
 import test_damage
 import test_limits
+import test_missing
 from python_support import assert_ctrl_c_stops, h5prof, merged, python, write_long_job
+from recorder_support import write_journal
 from support import ENERGY, EPOCH, TASKS, make_table, write_job_file
 
 pd = pytest.importorskip("pandas")
@@ -92,6 +95,58 @@ def test_an_unreadable_node_is_named(recorded):
     with pytest.warns(h5prof.LeftOutWarning) as caught:
         assert len(job.read()) > 0
     assert [warning.filename for warning in caught] == [__file__]
+
+
+def warnings_of(call, *arguments, **options):
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        call(*arguments, **options)
+    return [str(line.message) for line in caught if line.category is h5prof.LeftOutWarning]
+
+
+def journal_for(path, **details):
+    path.unlink()
+    tables = {f"Tasks/{task}": make_table(TASKS, 30) for task in (2, 3)}
+    write_journal(path.parent, 42, 0, "n2", tables, index=1, **details)
+
+
+def lose_step(path):
+    """Step 0 becomes step 1, which begins late."""
+    for old in path.parent.glob("42_0_*"):
+        old.unlink()
+    rows = make_table(TASKS, 30, EpochTime=EPOCH + 3000 + np.arange(30))
+    write_journal(path.parent, 42, 1, "n1", {"Tasks/0": rows}, start=EPOCH + 3000, ended=True)
+
+
+@pytest.mark.parametrize(
+    "lose, cause",
+    [
+        (test_missing.kill_node, "Step 0 on n2: the file has no samples; the node died"),
+        (os.remove, "Step 0 on n2: the file is missing"),
+        (test_missing.garble, "unreadable"),
+        (journal_for, "Step 0 on n2: the profile was cut short"),
+        (lambda path: journal_for(path, lost=5, ended=True), "Step 0 on n2: some samples were"),
+        (lose_step, "Step 0: all its files are missing"),
+    ],
+)
+def test_a_job_with_a_part_missing_does_not_look_whole(lose, cause):
+    test_missing.write_busy_job()
+    assert warnings_of(h5prof.open, 42, folder="profiles") == []
+    lose(test_missing.FOLDER / "42_0_n2.h5")
+    lines = warnings_of(h5prof.open, 42, folder="profiles")
+    lines += warnings_of(h5prof.samples, "profiles")
+    support.h5prof("merge", "-j", 42, "-p", "profiles", "--ended", status=None)
+    lines += warnings_of(h5prof.open, "job_42.h5") + warnings_of(h5prof.samples, "job_42.h5")
+    assert len(lines) == 4 and all(cause in line and "42" in line for line in lines), lines
+
+
+def test_recorded_jobs_warn_only_if_incomplete(recorded):
+    for number in support.RECORDED_JOBS:
+        record = support.h5prof(
+            "summary", "-j", number, "-p", recorded, "--format=json", status=None
+        )
+        is_complete = json.loads(record.stdout)["complete"]
+        assert (warnings_of(h5prof.open, number, folder=recorded) == []) == is_complete, number
 
 
 def test_fields_that_some_tables_lack_are_null():
@@ -243,6 +298,7 @@ def test_wrong_requests(call, cause):
         call(job)
 
 
+@pytest.mark.filterwarnings("ignore:.*unknown whether the job is whole")
 @pytest.mark.parametrize("fault", test_limits.FAULTS)
 def test_a_file_past_a_limit_is_refused(fault, capfd):
     change, cause = test_limits.FAULTS[fault]
