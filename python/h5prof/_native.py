@@ -17,6 +17,8 @@ _Batch = TypeVar("_Batch")
 Path = Union[str, "os.PathLike[str]"]
 # One name or number, or several. A text is as the command line takes it, such as "n[01-04],gpu7".
 Names = Union[str, int, Iterable[Union[str, int]]]
+# The calls that take these do not test them for NULL.
+_NEVER_NULL = ("series", "item", "by")
 
 
 class Error(Exception):
@@ -42,7 +44,10 @@ class Request(ctypes.Structure):
     ]
 
 
-def _encode(text: str) -> bytes:
+def _encode(name: str, text: object) -> bytes:
+    # ctypes would take a number for an address.
+    if not isinstance(text, str):
+        raise TypeError(f"{name} must be a str, not {type(text).__name__}")
     if "\0" in text:
         raise ValueError(f"{text!r} holds a null character")
     return os.fsencode(text)
@@ -51,10 +56,15 @@ def _encode(text: str) -> bytes:
 def request(**members: str | list[str] | bool | None) -> Request:
     result = Request()
     for name, value in members.items():
-        if isinstance(value, list):
-            setattr(result, name, (ctypes.c_char_p * (len(value) + 1))(*map(_encode, value)))
-        elif value is not None:
-            setattr(result, name, _encode(value) if isinstance(value, str) else value)
+        if value is None and name not in _NEVER_NULL:
+            continue
+        if name == "cleans":
+            result.cleans = bool(value)
+        elif name in ("paths", "fields") and isinstance(value, list):
+            texts = [_encode(name, text) for text in value]
+            setattr(result, name, (ctypes.c_char_p * (len(texts) + 1))(*texts))
+        else:
+            setattr(result, name, _encode(name, value))
     return result
 
 

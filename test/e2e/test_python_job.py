@@ -298,6 +298,25 @@ def test_wrong_requests(call, cause):
         call(job)
 
 
+@pytest.mark.parametrize(
+    "call, cause",
+    [
+        (lambda job: job.read(None), "series must be a str, not NoneType"),
+        (lambda job: job.arrays(3), "series must be a str, not int"),
+        (lambda job: job.read(["Tasks"]), "series must be a str, not list"),
+        (lambda job: job.item("Tasks", None), "item must"),
+        (lambda job: job.item("Tasks", "RSS", by=None), "by must"),
+        (lambda job: h5prof.open(12, folder=".", user=1000), "user must"),
+        (lambda job: h5prof.samples(".", None), "series must"),
+        (lambda job: h5prof.samples(".", user=0), "user must"),
+    ],
+)
+def test_wrong_types(call, cause):
+    job = h5prof.open(merged(12))
+    with pytest.raises(TypeError, match=cause):
+        call(job)
+
+
 @pytest.mark.filterwarnings("ignore:.*unknown whether the job is whole")
 @pytest.mark.parametrize("fault", test_limits.FAULTS)
 def test_a_file_past_a_limit_is_refused(fault, capfd):
