@@ -3,7 +3,7 @@
  * so a survey goes through the jobs first. It gives each job a ticket, with which a stream can open
  * the job again in any process. A ticket is a run of texts, each with its null:
  *
- *     how many of its files were unreadable, user, job file or "", unmerged files..., ""
+ *     how many of its files were unreadable, rows, user, job file or "", unmerged files..., ""
  */
 #include "h5tools/base/interrupt.h"
 #include "h5tools/job/catalog.h"
@@ -14,6 +14,7 @@
 #include "python/native/rows.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <string.h>
 
 /* A batch ends once it has about so many cells of 8 bytes. */
@@ -40,14 +41,19 @@ static bool add_text(struct survey *survey, const char *text)
     return true;
 }
 
+static bool add_number(struct survey *survey, uint64_t number)
+{
+    char text[24];
+    snprintf(text, sizeof text, "%" PRIu64, number);
+    return add_text(survey, text);
+}
+
 static bool add_ticket(struct survey *survey, const struct catalog_job *found, size_t unread,
                        uint64_t rows)
 {
     const size_t start = survey->tickets.count;
     const char *const user = found->user ? found->user : "";
-    char number[24];
-    snprintf(number, sizeof number, "%zu", unread);
-    bool added = add_text(survey, number) && add_text(survey, user) &&
+    bool added = add_number(survey, unread) && add_number(survey, rows) && add_text(survey, user) &&
                  add_text(survey, found->job_file ? found->job_file : "");
     for (size_t i = 0; added && i < found->unmerged.count; i++)
         added = add_text(survey, found->unmerged.files[i].path);
@@ -128,6 +134,7 @@ struct stream {
     char *tickets;
     const char *next_ticket, *end;
     struct job *job; /* NULL between two jobs. */
+    uint64_t surveyed_rows;
     struct arrow_rows *arrow;
     struct sink *sink;
     struct rows *rows;
@@ -146,6 +153,7 @@ static bool open_next_job(struct stream *stream)
 {
     struct error *const error = &stream->error;
     const size_t known_unread = strtoul(take_text(stream), NULL, 10);
+    stream->surveyed_rows = strtoull(take_text(stream), NULL, 10);
     const char *const user = take_text(stream), *const job_file = take_text(stream);
     struct node_step_files unmerged = {0};
     bool opened = true;
@@ -181,6 +189,9 @@ static bool fill_batch(struct stream *stream, struct ArrowArray *batch)
         const enum read_status status = rows_add_some(stream->rows, &stream->error);
         if (status == READ_FAILED)
             return false;
+        if (status == READ_END && rows_count_stored(stream->rows) < stream->surveyed_rows)
+            return fail(&stream->error, "%s: some of its rows have gone; call samples() again",
+                        job_name(stream->job));
         if (status == READ_END)
             close_job(stream);
     }

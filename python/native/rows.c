@@ -20,7 +20,7 @@ struct rows {
     int64_t job, task;
 
     struct table *table;
-    uint64_t row, end_row;
+    uint64_t row, end_row, stored_rows;
     uint64_t fields_version;
     int table_fields[MAX_FIELDS]; /* For each of the plan's, or -1. */
 
@@ -87,11 +87,16 @@ bool rows_begin_job(struct rows *rows, struct job *job, const char *user, struct
     rows->job = job_id(job);
     rows->vectors[0] = (struct sink_vector){SINK_SIGNED, .values = rows->job ? &rows->job : NULL};
     rows->vectors[1] = (struct sink_vector){SINK_TEXT, .values = user};
-    rows->row = rows->end_row = rows->fields_version = 0;
+    rows->row = rows->end_row = rows->stored_rows = rows->fields_version = 0;
     rows->table = table_create(job, error);
     if (rows->table)
         table_select(rows->table, NULL, &rows->options.series);
     return rows->table;
+}
+
+uint64_t rows_count_stored(const struct rows *rows)
+{
+    return rows->stored_rows;
 }
 
 void rows_end_job(struct rows *rows)
@@ -207,6 +212,7 @@ static bool start_table(struct rows *rows, struct error *error)
 {
     rows->row = 0;
     rows->end_row = rows->table->rows;
+    rows->stored_rows += rows->table->rows;
     if (!set_labels(rows, error) || !match_fields(rows, error))
         return table_fail(rows->table, error);
     return !rows->options.cleans || start_cleaning(rows, error);

@@ -28,6 +28,8 @@ void rows_destroy(struct rows *rows);
 bool rows_begin_job(struct rows *rows, struct job *job, const char *user, struct error *error);
 /* Adds up to about a thousand of the job's rows. */
 enum read_status rows_add_some(struct rows *rows, struct error *error);
+/* Of the job's tables so far, as plan_widen() counts them. */
+uint64_t rows_count_stored(const struct rows *rows);
 void rows_end_job(struct rows *rows);
 
 #endif

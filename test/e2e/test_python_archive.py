@@ -89,6 +89,22 @@ def test_what_fails_after_the_survey_is_an_error():
         whole(h5prof.samples("archive/ann"))
 
 
+@pytest.mark.parametrize("clean", [False, True])
+def test_a_job_may_grow_after_the_survey_but_not_shrink(clean):
+    def write(node, rows):
+        tables = {f"Tasks/{node}": support.make_table(support.TASKS, rows)}
+        return write_journal("profiles/root", 7, 0, f"n{node}", tables, index=node)
+
+    write(0, 30), write(1, 30)
+    with pytest.warns(h5prof.LeftOutWarning, match="running"):
+        samples = h5prof.samples("profiles", clean=clean)
+    journal = write(1, 40)
+    assert len(whole(samples)) == 70
+    journal.unlink()
+    with pytest.raises(h5prof.Error, match="job 7: some of its rows have gone"):
+        whole(samples)
+
+
 @pytest.mark.parametrize(
     "arguments, options, cause",
     [
