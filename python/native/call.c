@@ -20,9 +20,25 @@ static void on_interrupt(int number, siginfo_t *details, void *context)
         host_action.sa_handler(number);
 }
 
-void call_enter(void)
+static void take_lock(void)
 {
     pthread_mutex_lock(&lock);
+}
+
+static void drop_lock(void)
+{
+    pthread_mutex_unlock(&lock);
+}
+
+/* A child forked during another thread's call would wait for the lock for ever. */
+__attribute__((constructor)) static void fork_between_calls(void)
+{
+    pthread_atfork(take_lock, drop_lock, drop_lock);
+}
+
+void call_enter(void)
+{
+    take_lock();
     /* Each thread has its own setting. */
     H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
     file_keep_apart();
@@ -46,7 +62,7 @@ bool call_leave(bool succeeded, struct error *error)
     if (action.sa_sigaction == on_interrupt)
         sigaction(SIGINT, &host_action, NULL);
     succeeded = interrupt_check(error) && succeeded;
-    pthread_mutex_unlock(&lock);
+    drop_lock();
     return succeeded;
 }
 

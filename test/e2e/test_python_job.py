@@ -357,6 +357,24 @@ def test_threads_share_the_reader():
         assert set(pool.map(lambda _: job.read().RSS.sum(), range(12))) == {job.read().RSS.sum()}
 
 
+def test_a_child_forked_while_a_thread_reads_can_read():
+    write_long_job("job_5.h5", 2_000_000)
+    merged(12)
+    python("""
+        import h5prof, numpy, os, signal, threading, time
+        long, short = h5prof.open("job_5.h5"), h5prof.open("job_12.h5")
+        expected, start = short.arrays()["RSS"].sum(), time.process_time()
+        thread = threading.Thread(target=lambda: long.arrays(fields="RSS", clean=True))
+        thread.start()
+        while thread.is_alive() and time.process_time() < start + 0.02:
+            time.sleep(0.002)
+        if os.fork() == 0:
+            signal.alarm(30)
+            os._exit(int(short.arrays()["RSS"].sum() != expected))
+        assert os.wait()[1] == 0
+    """)
+
+
 @support.unsanitized
 def test_frames_are_freed_and_a_column_outlives_its_frame():
     shutil.copy(merged(1), "j.h5")
