@@ -35,7 +35,7 @@ def _absolute(paths: Paths) -> list[str] | None:
     several = [paths] if isinstance(paths, (str, os.PathLike)) else list(paths)
     if not several:
         raise ValueError("the list of paths is empty")
-    return [os.path.abspath(path) for path in several]
+    return [_native.absolute(path) for path in several]
 
 
 @dataclass(frozen=True)
@@ -124,7 +124,7 @@ class Samples:
 
         # Users take turns in the order of jobs, which would leave each with many small files.
         by_user = replace(self, _tickets=sorted(self._tickets, key=lambda ticket: ticket.user))
-        _parquet.write(by_user, os.path.abspath(folder), _native.listed(partition_by))
+        _parquet.write(by_user, _native.absolute(folder), _native.listed(partition_by))
 
     def to_dask(self, *, partition_rows: int | None = None) -> dd.DataFrame:
         """A Dask DataFrame, each of whose partitions is read by a worker, from whole jobs.

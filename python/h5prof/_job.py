@@ -28,9 +28,9 @@ class Job:
         # Absolute, since a notebook may change its folder.
         if not isinstance(source, (str, os.PathLike)):
             self._source = {"jobs": str(source), "user": user}
-            self._source["folder"] = None if folder is None else os.path.abspath(folder)
+            self._source["folder"] = None if folder is None else _native.absolute(folder)
         elif folder is None and user is None:
-            self._source = {"path": os.path.abspath(source)}
+            self._source = {"path": _native.absolute(source)}
         else:
             raise ValueError("folder and user say where to find an id, so they take no path")
         contents = _native.call("describe", _native.request(**self._source))

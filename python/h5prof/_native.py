@@ -6,6 +6,7 @@ import ctypes
 import functools
 import json
 import os
+import pathlib
 import sys
 import warnings
 from collections.abc import Iterable, Iterator
@@ -66,6 +67,11 @@ def request(**members: str | list[str] | bool | None) -> Request:
         else:
             setattr(result, name, _encode(name, value))
     return result
+
+
+def absolute(path: Path) -> str:
+    """os.path.abspath would shorten "link/..", and so name another file."""
+    return str(pathlib.Path(path).absolute())
 
 
 def listed(names: Names) -> list[str]:

@@ -246,6 +246,15 @@ def test_odd_names_stay_text():
     assert list(job.item("Energy", "Power"))[-2:] == ["=nœud", "Max"]
 
 
+def test_a_path_through_a_link_names_the_file_that_the_system_opens():
+    Path("far/below").mkdir(parents=True)
+    Path("link").symlink_to("far/below")
+    merged(2).rename("j.h5")
+    merged(12).rename("far/j.h5")
+    assert h5prof.open("link/../j.h5").id == h5prof.jobs("link/../j.h5").job[0] == 12
+    assert set(next(h5prof.samples("link/..").frames()).Job) == {12}
+
+
 def test_tables_without_rows():
     job = h5prof.open(write_job_file("j.h5", {"0": {"n": {"Tasks/0": make_table(TASKS, 0)}}}))
     assert job.read().shape == job.read(clean=True).shape == (0, 14)
