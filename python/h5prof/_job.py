@@ -107,7 +107,12 @@ class Job:
 
         chosen = None if fields is None else _native.listed(fields)
         columns, _ = self._fetch("read", steps, nodes, series=series, fields=chosen, cleans=clean)
-        return {column.name: _arrow.to_numpy(column) for column in columns}
+        arrays = {}
+        for column in columns:
+            if column.name in arrays:
+                raise _native.Error(f"two columns are named {column.name!r}; use read, or fields")
+            arrays[column.name] = _arrow.to_numpy(column)
+        return arrays
 
     def item(
         self,

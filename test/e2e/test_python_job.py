@@ -255,6 +255,15 @@ def test_a_path_through_a_link_names_the_file_that_the_system_opens():
     assert set(next(h5prof.samples("link/..").frames()).Job) == {12}
 
 
+def test_a_field_does_not_replace_the_label_of_its_name():
+    rows = make_table(np.dtype([*TASKS.descr, ("Node", "<u8")]), 1, Node=4)
+    job = h5prof.open(write_job_file("j.h5", {"0": {"n": {"Tasks/0": rows}}}))
+    assert job.read()["Node"].values.tolist() == [["n", 4]]
+    assert job.arrays(fields="RSS")["Node"].tolist() == ["n"]
+    with pytest.raises(h5prof.Error, match="two columns are named 'Node'"):
+        job.arrays()
+
+
 def test_tables_without_rows():
     job = h5prof.open(write_job_file("j.h5", {"0": {"n": {"Tasks/0": make_table(TASKS, 0)}}}))
     assert job.read().shape == job.read(clean=True).shape == (0, 14)
