@@ -162,12 +162,22 @@ bool slurm_file_add_attribute(const struct slurm_file *file,
     return is_written && is_closed;
 }
 
+/*
+ * A network file system may report a failed write only to the next close(), and not again to
+ * fsync(). That close() would be Slurm's, so we close a copy first and do its waiting.
+ */
+static bool survives_closing(int descriptor)
+{
+    const int copy = fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
+    return copy < 0 || close(copy) == 0;
+}
+
 bool slurm_file_flush(const struct slurm_file *file)
 {
     const struct error_printer printer = silence_errors();
     const bool is_flushed = hdf5.H5Fflush(file->file, THIS_FILE_ONLY) >= 0;
     restore_errors(printer);
-    return is_flushed;
+    return is_flushed && survives_closing(file->descriptor);
 }
 
 void slurm_file_abandon(const struct slurm_file *file)

@@ -21,6 +21,7 @@ GOLDEN = support.SOURCE / "test" / "golden" / "journals"
 RECORDER = support.BUILD / "slurm" / "acct_gather_profile_h5prof.so"
 OUTDATED_RECORDER = support.BUILD / "test" / "outdated" / RECORDER.name
 DUMP_JOURNAL = support.BUILD / "test" / "dump_journal"
+LATE_QUOTA = support.BUILD / "test" / "liblate_quota.so"
 LOAD = support.BUILD / "bench" / "librecorder_load.so"
 SLURM_PLUGIN = next(Path("/usr/lib").glob("*/slurm*/acct_gather_profile_hdf5.so"), None)
 

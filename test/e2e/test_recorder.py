@@ -452,3 +452,14 @@ def test_an_unknown_release_and_a_sites_own_interval():
         finished = dump_node_step(*slurm.files(hourly))
         assert finished["attributes"].keys() == SLURMS_ATTRIBUTES and epoch_times(finished)
         assert not journals(slurm)
+
+
+def test_the_journal_stays_if_only_closing_slurms_file_reports_a_failure():
+    with recording_cluster(RECORDER, [], LD_PRELOAD=recorder_support.LATE_QUOTA) as slurm:
+        job = slurm.submit("sleep 2", "--profile=task")
+        assert end_of(slurm, job) == "COMPLETED"
+        assert complaints(slurm, job) == [
+            "the journal stays, since Slurm could not write its own file"
+        ]
+        journal = dump(*journals(slurm, job))
+        assert journal["end_time"] >= epoch_times(journal)[-1]
