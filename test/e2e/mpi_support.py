@@ -7,6 +7,7 @@ SETTINGS = {
     "OMPI_MCA_plm_rsh_agent": "false",  # Or it insists that ssh is installed.
     "OMPI_MCA_mpi_yield_when_idle": 1,
     "OMPI_ALLOW_RUN_AS_ROOT": 1, "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": 1,
+    "LSAN_OPTIONS": "detect_leaks=0",  # It keeps memory until the process ends.
 }
 
 

@@ -12,8 +12,7 @@ from mpi_support import mpi_environment, mpirun
 from support import h5prof
 
 PROGRAM = support.BUILD / "bin" / "h5prof-mpi"
-# Open MPI keeps memory until the process ends.
-MERGE = ["env", "ASAN_OPTIONS=detect_leaks=0", PROGRAM, "merge"]
+MERGE = [PROGRAM, "merge"]
 ALL = ["--all", "-p", "tree", "--output-dir", "out", "--min-age", "0s", "--remove"]
 
 pytestmark = pytest.mark.skipif(not PROGRAM.exists() or not shutil.which("mpirun"),
@@ -107,12 +106,11 @@ def test_a_crash_takes_no_rank_with_it():
 
 
 def test_repack_and_verify():
-    program = MERGE[:-1]
     paths = write_job("old", 5, steps=["0", "1"])
     expected = input_nodes(paths)
-    mpirun(3, *program, "repack", paths[0], "copy.h5")
-    assert mpirun(3, *program, "repack", "--in-place", "old").stdout.startswith("Repacked 4 of 4")
+    mpirun(3, PROGRAM, "repack", paths[0], "copy.h5")
+    assert mpirun(3, PROGRAM, "repack", "--in-place", "old").stdout.startswith("Repacked 4 of 4")
     assert paths[0].read_bytes() == Path("copy.h5").read_bytes() and input_nodes(paths) == expected
     paths[1].write_text("damaged")
-    result = mpirun(3, *program, "verify", "old", status=1)
+    result = mpirun(3, PROGRAM, "verify", "old", status=1)
     assert len(own_lines(result)) == 1 and "3 sound, 1 faulty" in result.stdout
