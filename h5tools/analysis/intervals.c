@@ -76,7 +76,7 @@ enum read_status intervals_next(struct interval_reader *reader, struct error *er
     const int64_t start = interval->span.end;
     const bool is_first = start == interval->span.start;
     double gathered[QUANTITY_COUNT];
-    for (enum quantity q = interval->first; q < interval->end; q++)
+    for (enum quantity q = 0; q < QUANTITY_COUNT; q++)
         gathered[q] = NAN;
     struct sample sample;
     do {

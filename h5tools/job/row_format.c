@@ -113,5 +113,5 @@ void row_format_free(struct row_format *format)
     handle_close(&format->cell_row_type);
     array_free(&format->converted);
     array_free(&format->background);
-    *format = (struct row_format){0};
+    memset(format, 0, sizeof *format);
 }

@@ -73,6 +73,7 @@ struct json_t;
 void sink_json(struct sink *sink, struct json_t *value);
 
 /* One column of a batch. */
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): initializers rely on the order. */
 struct sink_vector {
     enum sink_type type; /* It may differ from the column's, as one table's may from the next. */
     /* The first row's value: a uint64_t, int64_t or double, or a text's first character. */

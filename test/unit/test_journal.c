@@ -38,7 +38,8 @@ static void begin(void)
 
 static void store(void)
 {
-    CU_ASSERT_EQUAL(write(sample.file, sample.bytes, sample.encoder.size), sample.encoder.size);
+    CU_ASSERT_EQUAL(write(sample.file, sample.bytes, sample.encoder.size),
+                    (ssize_t)sample.encoder.size);
     sample.encoder.size = 0;
 }
 
