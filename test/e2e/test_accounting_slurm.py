@@ -91,10 +91,15 @@ def requeue(slurm, job):
 
 def reuse_id(slurm, job):
     """Ids come round once Slurm has forgotten a job, and has used up the others."""
+    # An array's element takes its id as it starts, and must not get a used one.
+    slurm_support.wait_until(lambda: not slurm.run("squeue", "-h", "-tPENDING").stdout)
+    # Slurm skips an id until its script has gone, which is later than its record.
+    slurm_support.wait_until(lambda: not list(slurm.folder.glob(f"state/hash.*/job.{job}")))
     slurm_support.wait_until(
         lambda: slurm.run("scontrol", "show", "job", job, status=None).returncode
     )
     while (taken := slurm.submit("sleep 2", "--hold", "--profile=task", "-Jnew", "-c3")) != job:
+        assert taken > LAST_ID // 2, "Slurm passed over the id"
         slurm.run("scancel", taken)
     slurm.run("scontrol", "release", job)
 
