@@ -274,6 +274,32 @@ static void add_typed_gpus(const char *type, int64_t count, int64_t *typed, stru
     *typed += count;
 }
 
+static bool read_count_up_to(const char *amount, const char *end, int64_t *count)
+{
+    return take_amount(&amount, 1, MOST_COUNT, count) && amount == end;
+}
+
+/* A resource that no figure needs is passed over. */
+static bool read_resource(const char *name, const char *amount, const char *end, int64_t *typed,
+                          struct job_facts *facts)
+{
+    if (strcmp(name, "cpu") == 0)
+        return read_count_up_to(amount, end, &facts->cpus);
+    if (strcmp(name, "node") == 0)
+        return read_count_up_to(amount, end, &facts->nodes);
+    if (strcmp(name, "gres/gpu") == 0)
+        return read_count_up_to(amount, end, &facts->gpus);
+    if (strcmp(name, "mem") == 0)
+        return take_memory(&amount, &facts->memory) && amount == end;
+    if (strncmp(name, "gres/gpu:", strlen("gres/gpu:")) != 0)
+        return true;
+    int64_t gpus = 0;
+    if (!read_count_up_to(amount, end, &gpus))
+        return false;
+    add_typed_gpus(strchr(name, ':') + 1, gpus, typed, facts);
+    return true;
+}
+
 /* "billing=8,cpu=8,gres/gpu:a100=2,gres/gpu=2,mem=800M,node=2" */
 static bool read_resources(const char *value, struct job_facts *facts)
 {
@@ -284,21 +310,10 @@ static bool read_resources(const char *value, struct job_facts *facts)
         if (item[length] != '=')
             return false;
         snprintf(name, sizeof name, "%.*s", (int)length, item);
-        const char *amount = item + length + 1;
+        const char *const amount = item + length + 1;
         item = strchrnul(amount, ',');
-        const bool is_typed = strncmp(name, "gres/gpu:", strlen("gres/gpu:")) == 0;
-        int64_t gpus = 0;
-        int64_t *const count = strcmp(name, "cpu") == 0        ? &facts->cpus
-                               : strcmp(name, "node") == 0     ? &facts->nodes
-                               : strcmp(name, "gres/gpu") == 0 ? &facts->gpus
-                               : is_typed                      ? &gpus
-                                                               : NULL;
-        if (count ? !take_amount(&amount, 1, MOST_COUNT, count) || amount != item
-                  : strcmp(name, "mem") == 0 &&
-                        (!take_memory(&amount, &facts->memory) || amount != item))
+        if (!read_resource(name, amount, item, &typed, facts))
             return false;
-        if (is_typed)
-            add_typed_gpus(strchr(name, ':') + 1, gpus, &typed, facts);
     }
     facts->gpus = facts->gpus ? facts->gpus : typed;
     facts->knows_gpus = *value;
