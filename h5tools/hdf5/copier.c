@@ -9,6 +9,9 @@
 
 #include <string.h>
 
+/* Room for the index of a group with many thousand links. */
+#define METADATA_CACHE_BYTES (1U << 20)
+
 /* Where a new object is to be linked. */
 struct new_link {
     hid_t group;
@@ -539,7 +542,7 @@ bool copier_copy(struct copier *copier, const char *path, hid_t creation, struct
     SCOPED hid_t root = H5Gopen2(copier->input, "/", H5P_DEFAULT);
     if (!describe_group(root, creation, &size, error))
         return false;
-    copier->output = file_create(path, creation, &size);
+    copier->output = file_create(path, creation, &size, METADATA_CACHE_BYTES);
     if (copier->output < 0)
         return fail_hdf5(error, "cannot create it");
     const bool copied = copy_objects(copier, error);

@@ -5,31 +5,31 @@
 /* An index of links costs over a kilobyte; without one, each look-up reads through them all. */
 #define MOST_UNINDEXED_LINKS 128U
 #define MOST_HEADER_BYTES 16384U
-/* The cache counts bytes on disk, and an entry takes some twenty times that in memory. */
-#define METADATA_CACHE_BYTES (1U << 20)
 
-static herr_t bound_metadata_cache(hid_t access)
+static herr_t bound_metadata_cache(hid_t access, size_t bytes)
 {
     H5AC_cache_config_t cache = {.version = H5AC__CURR_CACHE_CONFIG_VERSION};
     if (H5Pget_mdc_config(access, &cache) < 0)
         return -1;
     cache.set_initial_size = true;
-    cache.initial_size = cache.min_size = cache.max_size = METADATA_CACHE_BYTES;
+    cache.initial_size = cache.min_size = cache.max_size = bytes;
     return H5Pset_mdc_config(access, &cache);
 }
 
-hid_t file_create(const char *path, hid_t creation, const struct group_size *root)
+hid_t file_create(const char *path, hid_t creation, const struct group_size *root,
+                  size_t cache_bytes)
 {
     const hid_t access = H5Pcreate(H5P_FILE_ACCESS);
     /*
      * The 1.10 format, unless an input brings a type that needs a later one. Blocks set aside for
      * metadata or small chunks leave unused ends in the file.
      */
-    const bool is_set =
-        minimize_group_header(creation, root) >= 0 &&
-        H5Pset_libver_bounds(access, H5F_LIBVER_V110, H5F_LIBVER_LATEST) >= 0 &&
-        H5Pset_meta_block_size(access, 0) >= 0 && H5Pset_small_data_block_size(access, 0) >= 0 &&
-        H5Pset_file_locking(access, false, true) >= 0 && bound_metadata_cache(access) >= 0;
+    const bool is_set = minimize_group_header(creation, root) >= 0 &&
+                        H5Pset_libver_bounds(access, H5F_LIBVER_V110, H5F_LIBVER_LATEST) >= 0 &&
+                        H5Pset_meta_block_size(access, 0) >= 0 &&
+                        H5Pset_small_data_block_size(access, 0) >= 0 &&
+                        H5Pset_file_locking(access, false, true) >= 0 &&
+                        bound_metadata_cache(access, cache_bytes) >= 0;
     const hid_t file = is_set ? H5Fcreate(path, H5F_ACC_TRUNC, creation, access) : H5I_INVALID_HID;
     const hid_t causes = H5Eget_current_stack();
     H5Pclose(access);

@@ -16,8 +16,12 @@ struct group_size {
     size_t attribute_bytes; /* The sum of attribute_header_bytes(). */
 };
 
-/* `creation` is a file creation list, which this adjusts for the root group. */
-hid_t file_create(const char *path, hid_t creation, const struct group_size *root);
+/*
+ * `creation` is a file creation list, which this adjusts for the root group. The metadata cache
+ * counts bytes on disk, and an entry takes some twenty times that in memory.
+ */
+hid_t file_create(const char *path, hid_t creation, const struct group_size *root,
+                  size_t cache_bytes);
 /* Closes it once, even if that fails. Accepts a zeroed or failed identifier. */
 herr_t file_close(hid_t *file);
 /* Whether the datasets created next index their chunks by the B-tree of the 1.8 format. */

@@ -14,7 +14,7 @@
 
 #define WHOLE_FILE_BYTES (4U << 20)
 /* Reading through a gap of this size costs less than another system call. */
-#define LARGEST_GAP 4096U
+#define LARGEST_GAP 8192U
 #define LARGEST_CHUNK (16U << 10)
 #define LARGEST_HEADER_BLOCK (64U << 10)
 #define MOST_HEADER_BLOCKS 8U

@@ -11,6 +11,8 @@
 
 /* What a count adds to its group's header, besides its name. */
 #define COUNT_BYTES 50U
+/* A finished node is not visited again, so a larger cache would only outgrow the processor's. */
+#define METADATA_CACHE_BYTES (64U << 10)
 
 /* The error must be taken before anything is closed, which clears HDF5's stack. */
 static bool failed(struct error *error)
@@ -62,7 +64,7 @@ bool writer_create(struct writer *writer, const char *path, struct plan *plan,
     writer->table_creation = H5Pcreate(H5P_DATASET_CREATE);
     if (minimize_dataset_header(writer->table_creation) < 0 ||
         encoder_set_filters(writer->table_creation, codec) < 0 ||
-        (writer->file = file_create(path, creation, &root)) < 0)
+        (writer->file = file_create(path, creation, &root, METADATA_CACHE_BYTES)) < 0)
         return failed(error);
     return create_group(writer->file, STEPS_GROUP, measure(plan, NULL), &writer->steps, error);
 }
