@@ -1,10 +1,13 @@
-/* Offsets and names follow the HDF5 File Format Specification: superblock 0 and object header 1. */
+/* Offsets and names follow the HDF5 File Format Specification. Slurm writes object header 1. */
 #include "h5tools/hdf5/plain_tables.h"
 
 #include "h5tools/base/memory.h"
 #include "h5tools/hdf5/handles.h"
+#include "h5tools/hdf5/header_format.h"
+#include "h5tools/hdf5/shape.h"
+#include "h5tools/hdf5/single_chunk.h"
+#include "plugins/hdf5/direct_chunks.h"
 
-#include <endian.h>
 #include <inttypes.h>
 #include <libdeflate.h>
 #include <string.h>
@@ -19,26 +22,16 @@
 #define LARGEST_HEADER_BLOCK (64U << 10)
 #define MOST_HEADER_BLOCKS 8U
 #define MOST_KINDS 16U
+/* Holds a header of a job file, and mostly the chunk behind it too. */
+#define SINGLE_CHUNK_WINDOW 2048U
 
 enum {
     SUPERBLOCK_BYTES = 48,
     HEADER_PREFIX_BYTES = 16,
     MESSAGE_PREFIX_BYTES = 8,
-    MESSAGE_IS_SHARED = 2,
     NODE_PREFIX_BYTES = 24,
     NODE_ENTRY_BYTES = 32, /* Stored size, filter mask, row, a zero, and the child's address. */
     MOST_NODE_ENTRIES = 64,
-};
-
-enum message_type {
-    MESSAGE_NIL = 0,
-    MESSAGE_DATASPACE = 1,
-    MESSAGE_DATATYPE = 3,
-    MESSAGE_FILL = 5,
-    MESSAGE_LAYOUT = 8,
-    MESSAGE_FILTERS = 11,
-    MESSAGE_CONTINUATION = 16,
-    MESSAGE_TIME = 18,
 };
 
 struct extent {
@@ -51,6 +44,7 @@ struct header {
     uint64_t rows, tree, chunk_rows, row_size;
     struct extent blocks[MOST_HEADER_BLOCKS];
     size_t block_count;
+    struct extent single_chunk; /* In our format, in place of the tree and the blocks. */
 };
 
 struct node_entry {
@@ -62,10 +56,11 @@ struct node_entry {
 struct plain_tables {
     int descriptor;
     uint64_t file_size; /* As the superblock has it; 0 if the file is not for us. */
+    bool has_our_format;
     ARRAY(uint8_t) window;
     uint64_t window_address;
     struct {
-        uint64_t kind;
+        uint64_t kind, row_size;
         hid_t type;
         enum table_codec codec;
     } known[MOST_KINDS];
@@ -75,15 +70,9 @@ struct plain_tables {
     struct node_entry entries[MOST_NODE_ENTRIES];
     size_t entry_count;
     struct libdeflate_decompressor *inflater;
-    uint8_t chunk[LARGEST_CHUNK];
+    struct prof_codec *codec;
+    ARRAY(uint8_t) chunk; /* One of which only a part is wanted. */
 };
-
-static uint64_t number_at(const uint8_t *bytes, size_t size)
-{
-    uint64_t number = 0;
-    memcpy(&number, bytes, size);
-    return le64toh(number);
-}
 
 static bool is_in_window(const struct plain_tables *tables, struct extent part)
 {
@@ -114,7 +103,13 @@ bool plain_tables_use_file(struct plain_tables *tables, int descriptor)
     tables->window.count = 0;
     tables->file_size = SUPERBLOCK_BYTES;
     const uint8_t *const block = view(tables, (struct extent){0, SUPERBLOCK_BYTES});
-    /* Version 0, addresses and lengths of 8 bytes, and no user block. */
+    /* Addresses and lengths of 8 bytes, and no user block. Ours is version 3, and closed. */
+    tables->has_our_format = block && memcmp(block, "\211HDF\r\n\32\n\3\10\10\0", 12) == 0 &&
+                             number_at(block + 12, 8) == 0;
+    if (tables->has_our_format) {
+        tables->file_size = MIN(number_at(block + 28, 8), INT64_MAX);
+        return true;
+    }
     const bool is_plain = block && memcmp(block, "\211HDF\r\n\32\n\0\0\0\0\0\10\10", 15) == 0 &&
                           number_at(block + 24, 8) == 0;
     tables->file_size = is_plain ? MIN(number_at(block + 40, 8), INT64_MAX) : 0;
@@ -187,8 +182,6 @@ static bool read_header_block(struct plain_tables *tables, struct extent block)
 
 static bool read_header(struct plain_tables *tables, uint64_t address)
 {
-    const unsigned needed = 1U << MESSAGE_DATASPACE | 1U << MESSAGE_DATATYPE |
-                            1U << MESSAGE_LAYOUT | 1U << MESSAGE_FILTERS;
     struct header *const header = &tables->header;
     const uint8_t *const prefix =
         tables->file_size ? view(tables, (struct extent){address, HEADER_PREFIX_BYTES}) : NULL;
@@ -200,16 +193,33 @@ static bool read_header(struct plain_tables *tables, uint64_t address)
         if (!read_header_block(tables, header->blocks[i]))
             return false;
     const uint64_t chunk_size = header->chunk_rows * header->row_size;
-    return (header->messages & needed) == needed && chunk_size > 0 && chunk_size <= LARGEST_CHUNK &&
-           header->rows <= MIN(tables->file_size, UINT32_MAX);
+    return (header->messages & NEEDED_MESSAGES) == NEEDED_MESSAGES && chunk_size > 0 &&
+           chunk_size <= LARGEST_CHUNK && header->rows <= MIN(tables->file_size, UINT32_MAX);
+}
+
+static bool read_our_header(struct plain_tables *tables, uint64_t address)
+{
+    const size_t size = MIN(tables->file_size - address, SINGLE_CHUNK_WINDOW);
+    const uint8_t *const bytes = view(tables, (struct extent){address, size});
+    struct single_chunk table;
+    if (!bytes || !single_chunk_parse(bytes, size, &table))
+        return false;
+    tables->header = (struct header){.kind = table.kind,
+                                     .rows = table.rows,
+                                     .chunk_rows = table.rows,
+                                     .row_size = table.row_size,
+                                     .single_chunk = {table.address, table.stored_size}};
+    const uint64_t chunk_size = table.rows * table.row_size;
+    return chunk_size <= CHUNK_BYTES_TARGET && table.stored_size <= chunk_size + PROF_MAX_OVERHEAD;
 }
 
 bool plain_tables_start(struct plain_tables *tables, uint64_t address, struct plain_table *table)
 {
     tables->entry_count = 0;
-    tables->can_learn = read_header(tables, address);
+    tables->can_learn = (tables->has_our_format ? read_our_header : read_header)(tables, address);
     for (size_t i = 0; tables->can_learn && i < tables->known_count; i++)
-        if (tables->known[i].kind == tables->header.kind) {
+        if (tables->known[i].kind == tables->header.kind &&
+            tables->known[i].row_size == tables->header.row_size) {
             *table = (struct plain_table){tables->known[i].type, tables->header.rows,
                                           tables->header.chunk_rows, tables->known[i].codec};
             tables->can_learn = false;
@@ -225,6 +235,7 @@ void plain_tables_learn(struct plain_tables *tables, hid_t type, enum table_code
         return;
     tables->can_learn = false;
     tables->known[tables->known_count].kind = tables->header.kind;
+    tables->known[tables->known_count].row_size = tables->header.row_size;
     tables->known[tables->known_count].codec = codec;
     tables->known[tables->known_count].type = H5Tcopy(type);
     tables->known_count += tables->known[tables->known_count].type >= 0;
@@ -291,10 +302,25 @@ static const uint8_t *view_chunk(struct plain_tables *tables, const struct node_
     return view(tables, entry->child);
 }
 
+static bool decode_single_chunk(struct plain_tables *tables, uint8_t *rows, size_t size,
+                                struct error *error)
+{
+    const uint8_t *const stored = view(tables, tables->header.single_chunk);
+    if (!stored)
+        return fail(error, "the chunk at row 0 is missing");
+    if (!tables->codec && !(tables->codec = prof_direct_codec_create()))
+        return fail(error, "out of memory");
+    const enum prof_status status =
+        prof_decode(tables->codec, stored, tables->header.single_chunk.size, rows, size);
+    return status == PROF_OK || fail(error, "row 0: %s", prof_status_text(status));
+}
+
 static bool read_chunk(struct plain_tables *tables, uint64_t row, uint8_t *rows,
                        struct error *error)
 {
     const size_t size = tables->header.chunk_rows * tables->header.row_size;
+    if (tables->has_our_format)
+        return decode_single_chunk(tables, rows, size, error);
     const struct node_entry *const entry = find_chunk(tables, row);
     const uint8_t *const stored = entry ? view_chunk(tables, entry) : NULL;
     if (!stored)
@@ -317,10 +343,12 @@ bool plain_tables_read(struct plain_tables *tables, uint64_t first, size_t count
         uint8_t *const target = (uint8_t *)rows + done * row_size;
         taken = MIN(chunk_rows - skipped, count - done);
         const bool is_whole = taken == chunk_rows;
-        if (!read_chunk(tables, first + done - skipped, is_whole ? target : tables->chunk, error))
+        if ((!is_whole && !array_reserve(&tables->chunk, chunk_rows * row_size, error)) ||
+            !read_chunk(tables, first + done - skipped, is_whole ? target : tables->chunk.items,
+                        error))
             return false;
         if (!is_whole)
-            memcpy(target, tables->chunk + skipped * row_size, taken * row_size);
+            memcpy(target, tables->chunk.items + skipped * row_size, taken * row_size);
     }
     return true;
 }
@@ -341,6 +369,9 @@ void plain_tables_destroy(struct plain_tables *tables)
     for (size_t i = 0; i < tables->known_count; i++)
         handle_close(&tables->known[i].type);
     libdeflate_free_decompressor(tables->inflater);
+    if (tables->codec)
+        prof_codec_destroy(tables->codec);
+    array_free(&tables->chunk);
     array_free(&tables->window);
     free(tables);
 }

@@ -1,7 +1,7 @@
 /*
  * A short cut to the rows of tables just as Slurm writes them: HDF5's original file format, small
  * deflate chunks, no attributes. libhdf5 spends more on opening such a table and finding its chunks
- * than we spend on encoding it.
+ * than we spend on encoding it. The short tables of our own job files (single_chunk.h) take it too.
  *
  * It takes only a table whose header, but for its length and address, is that of one which libhdf5
  * has opened before. All others are left to libhdf5.
@@ -23,7 +23,7 @@ struct plain_table {
 struct plain_tables *plain_tables_create(void);
 void plain_tables_destroy(struct plain_tables *tables);
 
-/* Turns to a file that libhdf5 has open. False if it is in a later format. */
+/* Turns to a file that libhdf5 has open. False if its format is neither Slurm's nor ours. */
 bool plain_tables_use_file(struct plain_tables *tables, int descriptor);
 /* False if the object whose header is at `address` must go through libhdf5. */
 bool plain_tables_start(struct plain_tables *tables, uint64_t address, struct plain_table *table);

@@ -1,0 +1,23 @@
+/*
+ * Reads the object header of a table as our merge writes a short one: one lossless chunk of ours,
+ * no attributes, no fill value. Most tables of a job file are such, and libhdf5 takes far
+ * longer to open one than we take to decode it. Any other header is declined, and so is a damaged
+ * one.
+ */
+#ifndef H5TOOLS_HDF5_SINGLE_CHUNK_H
+#define H5TOOLS_HDF5_SINGLE_CHUNK_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct single_chunk {
+    uint64_t kind; /* A hash of the rows' type. */
+    uint64_t rows, row_size;
+    uint64_t address, stored_size;
+};
+
+/* `bytes` start with the header, and may go on past its end. */
+bool single_chunk_parse(const uint8_t *bytes, size_t size, struct single_chunk *table);
+
+#endif
