@@ -103,9 +103,13 @@ bool plain_tables_use_file(struct plain_tables *tables, int descriptor)
     tables->window.count = 0;
     tables->file_size = SUPERBLOCK_BYTES;
     const uint8_t *const block = view(tables, (struct extent){0, SUPERBLOCK_BYTES});
-    /* Addresses and lengths of 8 bytes, and no user block. Ours is version 3, and closed. */
+    /*
+     * Addresses and lengths of 8 bytes, and no user block. Ours is version 3, closed, and has no
+     * extension: that can name a cache image, whose headers are newer than those in their places.
+     */
     tables->has_our_format = block && memcmp(block, "\211HDF\r\n\32\n\3\10\10\0", 12) == 0 &&
-                             number_at(block + 12, 8) == 0;
+                             number_at(block + 12, 8) == 0 &&
+                             number_at(block + 20, 8) == UINT64_MAX;
     if (tables->has_our_format) {
         tables->file_size = MIN(number_at(block + 28, 8), INT64_MAX);
         return true;

@@ -29,6 +29,7 @@ enum oddity {
 
 struct sample {
     struct plain_tables *tables;
+    char path[64];
     int descriptor;
     hobj_ref_t address; /* Of the second table. The first has been learnt. */
     double values[ROWS];
@@ -71,13 +72,12 @@ static void open_sample(struct sample *sample, const char *field, enum oddity od
     uint64_t seed = 1;
     for (size_t i = 0; i < ROWS; i++)
         sample->values[i] = (double)(next_random(&seed) % 1000);
-    char path[] = P_tmpdir "/h5prof-test-XXXXXX";
-    sample->descriptor = mkstemp(path);
+    snprintf(sample->path, sizeof sample->path, P_tmpdir "/h5prof-test-XXXXXX");
+    sample->descriptor = mkstemp(sample->path);
     CU_ASSERT_FATAL(sample->descriptor >= 0);
     CU_ASSERT(h5prof_register() >= 0);
     SCOPED hid_t creation = H5Pcreate(H5P_FILE_CREATE);
-    hid_t file = file_create(path, creation, &(struct group_size){.links = 2}, 1U << 16);
-    unlink(path);
+    hid_t file = file_create(sample->path, creation, &(struct group_size){.links = 2}, 1U << 16);
     SCOPED hid_t type = type_with(field);
     SCOPED hid_t second_type = type_with(oddity == OF_ANOTHER_TYPE ? "Other" : field);
     const hobj_ref_t first = write_table(file, "0", type, sample->values, USUAL);
@@ -95,6 +95,7 @@ static void close_sample(struct sample *sample)
 {
     plain_tables_destroy(sample->tables);
     close(sample->descriptor);
+    unlink(sample->path);
 }
 
 static bool reads_back(const struct sample *sample, size_t first, size_t count)
@@ -162,9 +163,34 @@ static void no_damaged_bit_changes_a_row_or_their_number(void)
     close_sample(&sample);
 }
 
+/* libhdf5 then saves a changed header in the image, and leaves the old one intact in its place. */
+static void a_file_with_a_cache_image_is_left_to_libhdf5(void)
+{
+    struct sample sample;
+    struct plain_table table;
+    open_sample(&sample, "Power", USUAL);
+    H5AC_cache_image_config_t image = {.version = H5AC__CURR_CACHE_IMAGE_CONFIG_VERSION,
+                                       .generate_image = true,
+                                       .entry_ageout = H5AC__CACHE_IMAGE__ENTRY_AGEOUT__NONE};
+    SCOPED hid_t access = H5Pcreate(H5P_FILE_ACCESS);
+    CU_ASSERT(H5Pset_libver_bounds(access, H5F_LIBVER_LATEST, H5F_LIBVER_LATEST) >= 0 &&
+              H5Pset_mdc_image_config(access, &image) >= 0);
+    hid_t file = H5Fopen(sample.path, H5F_ACC_RDWR, access);
+    hid_t dataset = H5Dopen2(file, "1", H5P_DEFAULT);
+    SCOPED hid_t type = type_with("Power");
+    sample.values[0] = 1.0 / 3;
+    CU_ASSERT(H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, sample.values) >= 0);
+    handle_close(&dataset);
+    CU_ASSERT(file_close(&file) >= 0);
+    CU_ASSERT(!plain_tables_use_file(sample.tables, sample.descriptor));
+    CU_ASSERT(!plain_tables_start(sample.tables, sample.address, &table));
+    close_sample(&sample);
+}
+
 CU_TestInfo suite_tests[] = {
     TEST(headers_of_any_length_give_the_rows_written),
     TEST(any_other_table_is_left_to_libhdf5),
     TEST(no_damaged_bit_changes_a_row_or_their_number),
+    TEST(a_file_with_a_cache_image_is_left_to_libhdf5),
     CU_TEST_INFO_NULL,
 };
