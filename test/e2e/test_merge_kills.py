@@ -67,10 +67,11 @@ def kill_one(processes, chooser, number=signal.SIGKILL):
 def test_kill_at_a_seeded_moment(scene, seed):
     chooser = random.Random(seed)
     killed = 1 if seed % 2 else -signal.SIGKILL
+    # The leak check starts a process of its own, and waits for ever if that one is killed.
+    env = support.environment(ASAN_OPTIONS="detect_leaks=0")
     # A moment may fall after the end, or between workers. That tests nothing, so try another.
     for _ in range(30):
-        merge = subprocess.Popen([H5PROF, *MERGE], env=support.environment(),
-                                 stderr=subprocess.PIPE)
+        merge = subprocess.Popen([H5PROF, *MERGE], env=env, stderr=subprocess.PIPE)
         time.sleep(chooser.random() * scene.seconds)
         kill_one(descendants(merge.pid) if seed % 2 else [merge.pid], chooser)
         # Workers share the pipe, so this also waits for them to die.
