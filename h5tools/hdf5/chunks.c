@@ -149,25 +149,28 @@ static void unshuffle(const uint8_t *planes, size_t size, size_t row_size, uint8
             *rows++ = planes[byte * count + row];
 }
 
-/* Undoes the last filter. Returns what is wrong, or NULL. */
-static const char *expand(struct chunk_reader *reader, enum chunk_decoder decoder, bool skipped,
-                          size_t stored_size, uint8_t *output, size_t size)
+bool chunk_decode(struct chunk_reader *reader, enum chunk_decoder decoder, uint64_t row,
+                  const uint8_t *stored, size_t stored_size, uint8_t *output, size_t size,
+                  struct error *error)
 {
-    if (skipped) {
-        if (stored_size != size)
-            return "chunk is damaged (wrong size)";
-        memcpy(output, reader->stored, size);
-        return NULL;
-    }
     if (decoder == DECODER_PROF) {
         const enum prof_status status =
-            prof_decode(reader->codec, reader->stored, stored_size, output, size);
-        return status == PROF_OK ? NULL : prof_status_text(status);
+            prof_decode(reader->codec, stored, stored_size, output, size);
+        return status == PROF_OK ||
+               fail(error, "row %" PRIu64 ": %s", row, prof_status_text(status));
     }
-    return libdeflate_zlib_decompress(reader->inflater, reader->stored, stored_size, output, size,
-                                      NULL) == LIBDEFLATE_SUCCESS
-               ? NULL
-               : "chunk is damaged (it does not inflate)";
+    return libdeflate_zlib_decompress(reader->inflater, stored, stored_size, output, size, NULL) ==
+               LIBDEFLATE_SUCCESS ||
+           fail(error, "row %" PRIu64 ": chunk is damaged (it does not inflate)", row);
+}
+
+static bool copy_unfiltered(uint64_t row, const uint8_t *stored, size_t stored_size,
+                            uint8_t *output, size_t size, struct error *error)
+{
+    if (stored_size != size)
+        return fail(error, "row %" PRIu64 ": chunk is damaged (wrong size)", row);
+    memcpy(output, stored, size);
+    return true;
 }
 
 bool chunk_read(struct chunk_reader *reader, hid_t dataset, const struct chunk_pipeline *pipeline,
@@ -189,10 +192,12 @@ bool chunk_read(struct chunk_reader *reader, hid_t dataset, const struct chunk_p
     const bool shuffled = two_filters && !(skipped & 1U);
     if (shuffled && !buffer_reserve(&reader->shuffled, &reader->shuffled_capacity, size, error))
         return false;
-    const char *const fault = expand(reader, pipeline->decoder, skipped & (two_filters ? 2U : 1U),
-                                     stored_size, shuffled ? reader->shuffled : rows, size);
-    if (fault)
-        return fail(error, "row %" PRIu64 ": %s", row, fault);
+    uint8_t *const output = shuffled ? reader->shuffled : rows;
+    if (!(skipped & (two_filters ? 2U : 1U)
+              ? copy_unfiltered(row, reader->stored, stored_size, output, size, error)
+              : chunk_decode(reader, pipeline->decoder, row, reader->stored, stored_size, output,
+                             size, error)))
+        return false;
     if (shuffled)
         unshuffle(reader->shuffled, size, pipeline->row_size, rows);
     return true;

@@ -1,6 +1,6 @@
 /*
  * Takes a table's chunks raw and decodes them outside HDF5's pipeline, which is slower and, before
- * HDF5 2, does not check the size that a chunk decodes to. For rows.c.
+ * HDF5 2, does not check the size that a chunk decodes to. For rows.c and plain_tables.c.
  */
 #ifndef H5TOOLS_HDF5_CHUNKS_H
 #define H5TOOLS_HDF5_CHUNKS_H
@@ -37,6 +37,11 @@ void chunk_reader_destroy(struct chunk_reader *reader);
 /* Decodes the chunk that starts at `row`, which must give exactly `size` bytes. */
 bool chunk_read(struct chunk_reader *reader, hid_t dataset, const struct chunk_pipeline *pipeline,
                 uint64_t row, uint8_t *rows, size_t size, struct error *error);
+
+/* Undoes the last filter of a chunk that is already in memory. `row` is only for the error. */
+bool chunk_decode(struct chunk_reader *reader, enum chunk_decoder decoder, uint64_t row,
+                  const uint8_t *stored, size_t stored_size, uint8_t *output, size_t size,
+                  struct error *error);
 
 /* Makes room for `size` bytes, without keeping what the buffer held. */
 bool buffer_reserve(uint8_t **buffer, size_t *capacity, size_t size, struct error *error);

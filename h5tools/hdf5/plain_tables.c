@@ -1,15 +1,15 @@
 /* Offsets and names follow the HDF5 File Format Specification. Slurm writes object header 1. */
 #include "h5tools/hdf5/plain_tables.h"
 
+#include "filter/codec.h"
 #include "h5tools/base/memory.h"
+#include "h5tools/hdf5/chunks.h"
 #include "h5tools/hdf5/handles.h"
 #include "h5tools/hdf5/header_format.h"
 #include "h5tools/hdf5/shape.h"
 #include "h5tools/hdf5/single_chunk.h"
-#include "plugins/hdf5/direct_chunks.h"
 
 #include <inttypes.h>
-#include <libdeflate.h>
 #include <string.h>
 #include <sys/param.h>
 #include <unistd.h>
@@ -69,8 +69,7 @@ struct plain_tables {
     bool can_learn;
     struct node_entry entries[MOST_NODE_ENTRIES];
     size_t entry_count;
-    struct libdeflate_decompressor *inflater;
-    struct prof_codec *codec;
+    struct chunk_reader *chunks;
     ARRAY(uint8_t) chunk; /* One of which only a part is wanted. */
 };
 
@@ -306,35 +305,24 @@ static const uint8_t *view_chunk(struct plain_tables *tables, const struct node_
     return view(tables, entry->child);
 }
 
-static bool decode_single_chunk(struct plain_tables *tables, uint8_t *rows, size_t size,
-                                struct error *error)
-{
-    const uint8_t *const stored = view(tables, tables->header.single_chunk);
-    if (!stored)
-        return fail(error, "the chunk at row 0 is missing");
-    if (!tables->codec && !(tables->codec = prof_direct_codec_create()))
-        return fail(error, "out of memory");
-    const enum prof_status status =
-        prof_decode(tables->codec, stored, tables->header.single_chunk.size, rows, size);
-    return status == PROF_OK || fail(error, "row 0: %s", prof_status_text(status));
-}
-
 static bool read_chunk(struct plain_tables *tables, uint64_t row, uint8_t *rows,
                        struct error *error)
 {
     const size_t size = tables->header.chunk_rows * tables->header.row_size;
-    if (tables->has_our_format)
-        return decode_single_chunk(tables, rows, size, error);
-    const struct node_entry *const entry = find_chunk(tables, row);
-    const uint8_t *const stored = entry ? view_chunk(tables, entry) : NULL;
+    const bool is_ours = tables->has_our_format;
+    const struct node_entry single = {.child = tables->header.single_chunk};
+    const struct node_entry *const entry = is_ours ? &single : find_chunk(tables, row);
+    const uint8_t *const stored = is_ours ? view(tables, single.child)
+                                  : entry ? view_chunk(tables, entry)
+                                          : NULL;
     if (!stored)
         return fail(error, "the chunk at row %" PRIu64 " is missing", row);
-    if (entry->is_raw ? entry->child.size != size
-                      : libdeflate_zlib_decompress(tables->inflater, stored, entry->child.size,
-                                                   rows, size, NULL) != LIBDEFLATE_SUCCESS)
+    if (!entry->is_raw)
+        return chunk_decode(tables->chunks, is_ours ? DECODER_PROF : DECODER_DEFLATE, row, stored,
+                            entry->child.size, rows, size, error);
+    if (entry->child.size != size)
         return fail(error, "row %" PRIu64 ": chunk is damaged (it does not inflate)", row);
-    if (entry->is_raw)
-        memcpy(rows, stored, size);
+    memcpy(rows, stored, size);
     return true;
 }
 
@@ -360,7 +348,7 @@ bool plain_tables_read(struct plain_tables *tables, uint64_t first, size_t count
 struct plain_tables *plain_tables_create(void)
 {
     struct plain_tables *const tables = calloc(1, sizeof *tables);
-    if (tables && (tables->inflater = libdeflate_alloc_decompressor()))
+    if (tables && (tables->chunks = chunk_reader_create()))
         return tables;
     free(tables);
     return NULL;
@@ -372,9 +360,7 @@ void plain_tables_destroy(struct plain_tables *tables)
         return;
     for (size_t i = 0; i < tables->known_count; i++)
         handle_close(&tables->known[i].type);
-    libdeflate_free_decompressor(tables->inflater);
-    if (tables->codec)
-        prof_codec_destroy(tables->codec);
+    chunk_reader_destroy(tables->chunks);
     array_free(&tables->chunk);
     array_free(&tables->window);
     free(tables);

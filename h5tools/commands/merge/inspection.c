@@ -9,11 +9,11 @@
 #include "h5tools/commands/merge/files.h"
 #include "h5tools/hdf5/attribute.h"
 #include "h5tools/hdf5/handles.h"
+#include "h5tools/hdf5/header_format.h"
 #include "h5tools/job/layout.h"
 #include "h5tools/job/snapshot.h"
 #include "h5tools/job/walk.h"
 
-#include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <math.h>
@@ -65,11 +65,9 @@ static enum file_state read_superblock_state(int descriptor)
     if (memcmp(head, SIGNATURE, strlen(SIGNATURE)) != 0)
         return FILE_DAMAGED;
     const uint8_t version = head[8];
-    uint64_t stated;
-    if (head[version < 2 ? 13 : 9] != sizeof stated)
+    if (head[version < 2 ? 13 : 9] != sizeof(uint64_t))
         return FILE_DAMAGED;
-    memcpy(&stated, head + (version == 0 ? 40 : version == 1 ? 44 : 28), sizeof stated);
-    stated = le64toh(stated);
+    const uint64_t stated = number_at(head + (version == 0 ? 40 : version == 1 ? 44 : 28), 8);
     const uint64_t size = (uint64_t)status.st_size;
     if (size < stated)
         return stated <= NEW_FILE_BYTES ? FILE_UNCLOSED : FILE_UNOPENABLE;
