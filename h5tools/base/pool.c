@@ -359,13 +359,20 @@ static bool assign(struct run *run, size_t worker, struct assignment assignment)
     return true;
 }
 
-static bool assign_next(struct run *run, size_t worker)
+static bool may_begin_task(const struct run *run)
 {
-    while (run->assigned < run->tasks->count) {
-        const struct assignment next = {run->assigned++, false};
-        if (describe(run, next))
-            return assign(run, worker, next);
-    }
+    const size_t most = run->tasks->most_pending;
+    return run->assigned < run->tasks->count && (most == 0 || run->assigned - run->due < most);
+}
+
+static bool assign_idle_workers(struct run *run)
+{
+    for (size_t worker = 0; worker < run->pool->transport->size; worker++)
+        while (run->assignments[worker].index == IDLE && may_begin_task(run)) {
+            const struct assignment next = {run->assigned++, false};
+            if (describe(run, next) && !assign(run, worker, next))
+                return false;
+        }
     return true;
 }
 
@@ -380,7 +387,7 @@ static bool replace_worker(struct run *run, size_t worker, struct packet *reply)
     return start_worker(run->pool, worker, run->error);
 }
 
-/* Receives one message, queues it under its task, and keeps the worker busy. */
+/* Receives one message, and queues it under its task. */
 static bool receive_result(struct run *run, size_t worker)
 {
     if (worker == NO_WORKER)
@@ -412,7 +419,7 @@ static bool receive_result(struct run *run, size_t worker)
     if (held->outcome != POOL_DONE && !assignment.is_fallback && describe(run, fallback))
         return assign(run, worker, fallback);
     held->ends_task = true;
-    return assign_next(run, worker);
+    return true;
 }
 
 static bool deliver(const struct run *run, struct packet *reply, enum pool_outcome outcome,
@@ -484,12 +491,10 @@ static bool run_on_workers(struct run *run)
     for (size_t i = 0; i < count; i++)
         STAILQ_INIT(&run->queues[i]);
     bool going = workers > 0 || fail(run->error, "no worker has been started");
-    for (size_t worker = 0; worker < workers; worker++) {
+    for (size_t worker = 0; worker < workers; worker++)
         run->assignments[worker].index = IDLE;
-        going = going && assign_next(run, worker);
-    }
     while (going && run->due < run->tasks->count)
-        going = take_step(run);
+        going = assign_idle_workers(run) && take_step(run);
     for (size_t worker = 0; worker < workers; worker++)
         wait_until_idle(run, worker);
     for (size_t i = 0; i < count; i++)

@@ -69,6 +69,11 @@ struct pool_tasks {
      * has called pool_grow() beforehand, and a worker that is killed from outside fails the run.
      */
     bool forbids_fork;
+    /*
+     * Optional: the most tasks that may be begun and not yet taken. Without it, the other workers
+     * run ahead of a slow one until 64 MiB of their results wait.
+     */
+    size_t most_pending;
 };
 
 /* `workers` is the most to start, or 0 for one on each usable core, up to 16. NULL on failure. */

@@ -264,7 +264,11 @@ def test_memory_does_not_grow_with_rows_or_tables():
                                      chunks=(min(rows, 8192),), compression=48371)
             for node in range(1, nodes):
                 file.copy(model, f"Steps/0/Nodes/n{node}")
-        return peak_megabytes(H5PROF, "extract", "j.h5", "-s", "Tasks")
+        two_cores = sorted(os.sched_getaffinity(0))[:2]
+        return peak_megabytes(H5PROF, "extract", "j.h5", "-s", "Tasks",
+                              preexec_fn=lambda: os.sched_setaffinity(0, two_cores))
 
-    assert peak(200_000, 1) < peak(20_000, 1) + 5
+    # Two workers share six buffers, and timing decides how many of them get their 0.6 MB of text.
+    # One long table alone takes 16 MB.
+    assert peak(200_000, 1) < peak(20_000, 1) + 8
     assert peak(10, 800) < peak(10, 100) + 5

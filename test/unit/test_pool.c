@@ -11,6 +11,7 @@
 struct log {
     uint64_t taken[6 * TASKS];
     size_t count, fail_at;
+    size_t most_pending, last_described;
     int fatal_signal; /* How a multiple of 7 fails, or 0 for an error. */
 };
 
@@ -42,6 +43,12 @@ static bool describe(void *context, size_t index, struct packet *task)
     return index % 10 != 9;
 }
 
+static bool describe_and_note(void *context, size_t index, struct packet *task)
+{
+    ((struct log *)context)->last_described = index;
+    return describe(context, index, task);
+}
+
 static bool describe_fallback(void *context, size_t index, struct packet *task)
 {
     describe(context, 21 * index + 1, task);
@@ -57,6 +64,7 @@ static bool take(void *context, const struct pool_result *result, struct error *
     CU_ASSERT_EQUAL(result->packet->taken, result->packet->bytes.count);
     if (result->outcome == POOL_FAILED)
         CU_ASSERT_STRING_EQUAL(result->failure, "a multiple of 7");
+    CU_ASSERT(!log->most_pending || log->last_described < result->index + log->most_pending);
     log->taken[log->count++] = result->index * 4 + result->outcome;
     return log->count != log->fail_at || fail(error, "disk full");
 }
@@ -64,11 +72,14 @@ static bool take(void *context, const struct pool_result *result, struct error *
 static bool run(struct pool *pool, struct log *log, bool forbids_fork)
 {
     struct error error;
-    return pool_grow(pool, TASKS, &error) &&
-           pool_run(
-               pool,
-               &(struct pool_tasks){TASKS, describe, take, log, describe_fallback, forbids_fork},
-               &error);
+    struct pool_tasks tasks = {TASKS,
+                               describe_and_note,
+                               take,
+                               log,
+                               describe_fallback,
+                               .forbids_fork = forbids_fork,
+                               .most_pending = log->most_pending};
+    return pool_grow(pool, TASKS, &error) && pool_run(pool, &tasks, &error);
 }
 
 static void expect(const uint64_t **next, size_t index, size_t parts, enum pool_outcome last)
@@ -77,18 +88,17 @@ static void expect(const uint64_t **next, size_t index, size_t parts, enum pool_
         CU_ASSERT_EQUAL(*(*next)++, index * 4 + (part < parts ? POOL_PART : last));
 }
 
-static void expect_whole_run(struct pool *pool, int fatal_signal, bool forbids_fork)
+static void expect_whole_run(struct pool *pool, struct log log, bool forbids_fork)
 {
-    struct log log = {.fatal_signal = fatal_signal};
     CU_ASSERT(run(pool, &log, forbids_fork));
     const uint64_t *next = log.taken;
     for (size_t index = 0; index < TASKS; index++) {
         if (index % 10 == 9)
             continue;
         expect(&next, index, index % 3,
-               index % 7      ? POOL_DONE
-               : fatal_signal ? POOL_CRASHED
-                              : POOL_FAILED);
+               index % 7          ? POOL_DONE
+               : log.fatal_signal ? POOL_CRASHED
+                                  : POOL_FAILED);
         if (index % 14 == 7)
             expect(&next, index, 1, POOL_DONE);
     }
@@ -110,7 +120,7 @@ static void results_come_in_order_even_after_a_run_that_failed(void)
             struct log log = {.fail_at = fail_at};
             CU_ASSERT(!run(pool, &log, true) && log.count == fail_at);
         }
-        expect_whole_run(pool, 0, true);
+        expect_whole_run(pool, (struct log){0}, true);
         pool_destroy(pool);
     }
 }
@@ -118,7 +128,7 @@ static void results_come_in_order_even_after_a_run_that_failed(void)
 static void a_crash_costs_only_its_task(void)
 {
     struct pool *const pool = create(3);
-    expect_whole_run(pool, SIGABRT, true);
+    expect_whole_run(pool, (struct log){.fatal_signal = SIGABRT}, true);
     pool_destroy(pool);
 }
 
@@ -126,7 +136,15 @@ static void a_killed_worker_is_replaced_if_the_pool_may_fork(void)
 {
     struct pool *const pool = create(3);
     CU_ASSERT(!run(pool, &(struct log){.fatal_signal = SIGKILL}, true));
-    expect_whole_run(pool, SIGKILL, false);
+    expect_whole_run(pool, (struct log){.fatal_signal = SIGKILL}, false);
+    pool_destroy(pool);
+}
+
+static void workers_get_no_further_ahead_than_asked(void)
+{
+    struct pool *const pool = create(3);
+    for (size_t most = 1; most <= 4; most++)
+        expect_whole_run(pool, (struct log){.most_pending = most}, true);
     pool_destroy(pool);
 }
 
@@ -134,5 +152,6 @@ CU_TestInfo suite_tests[] = {
     TEST(results_come_in_order_even_after_a_run_that_failed),
     TEST(a_crash_costs_only_its_task),
     TEST(a_killed_worker_is_replaced_if_the_pool_may_fork),
+    TEST(workers_get_no_further_ahead_than_asked),
     CU_TEST_INFO_NULL,
 };

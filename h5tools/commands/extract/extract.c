@@ -17,7 +17,8 @@
 #define ALL_TABLES SIZE_MAX
 /*
  * Sending text to the writer would cost as much as making it. So a piece is lent a buffer in shared
- * memory if one is free, and only what does not fit there goes into the reply.
+ * memory, and only what does not fit there goes into the reply. Workers wait for a free buffer, or
+ * their text would pile up behind a slow one.
  */
 #define BUFFER_BYTES (2U << 20)
 #define BUFFERS_PER_WORKER 3U
@@ -218,7 +219,8 @@ static bool write_pieces(struct extraction *work, struct error *error)
     bool written = true;
     for (size_t i = 0; written && buffers != MAP_FAILED && i < count; i++)
         written = array_push(&work->free_buffers, buffers + i * BUFFER_BYTES, error);
-    struct pool_tasks tasks = {work->pieces.count, describe_piece, write_piece, .context = work};
+    struct pool_tasks tasks = {work->pieces.count, describe_piece, write_piece, .context = work,
+                               .most_pending = count};
     written = written && pool_run(pool, &tasks, error);
     pool_destroy(pool);
     if (buffers != MAP_FAILED)
