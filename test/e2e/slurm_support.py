@@ -59,6 +59,15 @@ class Cluster:
     def wait_for_end(self, *jobs):
         wait_until(lambda: not self.jobs() & set(jobs))
 
+    def requeue(self, job):
+        """Ends the job's run, and holds it until restart()."""
+        self.run("scontrol", "requeue", job)
+        wait_until(lambda: self.run("squeue", "-h", "-j", job, "-o", "%t").stdout == "PD\n")
+
+    def restart(self, job):
+        time.sleep(2)  # A node refuses the job within the second in which it ended it.
+        self.run("scontrol", "update", f"JobId={job}", "StartTime=now")
+
     def files(self, job):
         return sorted(self.profiles.glob(f"*/{job}_*.h5"))
 

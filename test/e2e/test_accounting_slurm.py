@@ -82,13 +82,6 @@ def follow_advice(slurm, name, job):
     return submit_script(slurm, name, kept + [line for line in printed if line[:7] == "#SBATCH"])
 
 
-def requeue(slurm, job):
-    slurm_support.wait_until(lambda: (slurm.folder / "began").exists())
-    slurm.run("scontrol", "requeue", job)
-    slurm_support.wait_until(lambda: "PENDING" in slurm.run("squeue", "-j", job, "-o%T").stdout)
-    slurm.run("scontrol", "update", f"JobId={job}", "StartTime=now")
-
-
 def reuse_id(slurm, job):
     """Ids come round once Slurm has forgotten a job, and has used up the others."""
     # An array's element takes its id as it starts, and must not get a used one.
@@ -118,7 +111,9 @@ def ran(tmp_path_factory):
         jobs["instant"] = slurm.submit("for step in 1 2 3 4; do srun --profile=task true; done")
         again = '[ "$SLURM_RESTART_COUNT" ] && exec sleep 3; sleep 2; touch began; sleep 100'
         jobs["requeued"] = slurm.submit(again, "--profile=task", "--requeue")
-        requeue(slurm, jobs["requeued"])
+        slurm_support.wait_until((slurm.folder / "began").exists)
+        slurm.requeue(jobs["requeued"])
+        slurm.restart(jobs["requeued"])
         wait_for_records(slurm, *jobs.values())
         (folder / "earlier").mkdir()
         for path in slurm.files(jobs["old"]):

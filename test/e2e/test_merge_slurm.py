@@ -108,10 +108,8 @@ def test_a_requeued_job_is_judged_by_its_latest_run(slurm):
     script = f'if test -z "$SLURM_RESTART_COUNT"; then {first}; else {hold.format(60, 6)}; fi'
     job = slurm.submit(script, "--profile=task", "--requeue", "-n1", "--nodelist=node1")
     slurm_support.wait_until((slurm.folder / "requeue").exists)
-    slurm.run("scontrol", "requeue", job)
-    slurm_support.wait_until(lambda: "PD" in slurm.run("squeue", "-ho%t", "-j", job).stdout)
-    time.sleep(2)  # Slurm refuses to start a job in the second that ended its last run.
-    slurm.run("scontrol", "update", f"JobId={job}", "StartTime=now")
+    slurm.requeue(job)
+    slurm.restart(job)
     slurm.wait_for_end(job)
 
     expected = input_nodes(slurm.files(job))
@@ -138,13 +136,19 @@ def test_a_node_whose_daemon_is_killed_is_named(slurm):
     assert text.startswith("Step 0 on node2: ") and "died" in text and not record["complete"]
 
 
-def test_the_manuals_epilog(tmp_path):
+def manuals_script(key, folder):
+    """Installs the script that the manual gives for a key of slurm.conf."""
     manual = (support.SOURCE / "docs/merge.md").read_text()
-    script = re.search(r"```sh\n(#!/bin/sh\n.*?)```", manual, re.DOTALL)[1]
+    script = re.search(rf"as `{key}` in.*?```sh\n(.*?)```", manual, re.DOTALL)[1]
     script = script.replace("/usr/local/bin/h5prof", str(support.H5PROF))
-    epilog = tmp_path / "epilog"
-    epilog.write_text(script.replace("/archive/profiles", str(tmp_path / "archive")))
-    epilog.chmod(0o755)
+    path = folder / key
+    path.write_text(script.replace("/archive/profiles", str(folder / "archive")))
+    path.chmod(0o755)
+    return path
+
+
+def test_the_manuals_epilog(tmp_path):
+    epilog = manuals_script("Epilog", tmp_path)
     with slurm_support.cluster(tmp_path / "slurm", changes={"Epilog": epilog}) as cluster:
         small = cluster.submit("srun true; srun sleep 3", "--profile=task")
         large = cluster.submit("srun sleep 2", "--profile=task", *TWO_NODES)
@@ -153,3 +157,39 @@ def test_the_manuals_epilog(tmp_path):
     output = tmp_path / f"archive/root/job_{small}.h5"
     assert [step for step, _ in job_nodes(output)] == ["0", "1", "batch"]
     assert missing_nodes(output) is None and listing(output.parent) == [output.name]
+
+
+@pytest.mark.parametrize("flags", [{}, {"PrologFlags": "Alloc"}], ids=["default", "alloc"])
+def test_the_manuals_prolog_keeps_both_runs_of_a_requeued_job(tmp_path, flags):
+    changes = {"Prolog": manuals_script("Prolog", tmp_path), **flags}
+    archive = tmp_path / "archive"
+    script = 'srun sleep 3; [ "$SLURM_RESTART_COUNT" ] || { touch requeue; sleep 99; }'
+    with slurm_support.cluster(tmp_path / "slurm", changes=changes) as cluster:
+        job = cluster.submit(script, "--profile=task", "--requeue", *TWO_NODES)
+        slurm_support.wait_until((cluster.folder / "requeue").exists)
+        cluster.requeue(job)
+        first_run = input_nodes(cluster.files(job))
+        assert not archive.exists()
+        cluster.restart(job)
+        cluster.wait_for_end(job)
+        second_run = input_nodes(cluster.files(job))
+    assert all(first_run[key] != second_run[key] for key in NODE_STEPS)
+
+    Path("h5prof.conf").write_text(f"ArchiveDir={archive}\n")
+    extract = ["extract", "-j", job, "-p", cluster.profiles, "-s", "Tasks"]
+    before_the_night = h5prof(*extract, env=support.environment(H5PROF_CONF="h5prof.conf")).stdout
+    h5prof(
+        "merge",
+        "--all",
+        "-p",
+        cluster.profiles,
+        "--output-dir",
+        archive,
+        "--min-age",
+        0,
+        "--remove",
+    )
+    latest, earlier = (archive / f"root/job_{job}{mark}.h5" for mark in ("", ".bak1"))
+    assert job_nodes(latest) == second_run and job_nodes(earlier) == first_run
+    assert before_the_night == h5prof("extract", latest, "-s", "Tasks").stdout
+    assert len(listing(latest.parent)) == 2 and cluster.files(job) == []

@@ -186,7 +186,8 @@ def crash_two_jobs(slurm):
     wait_until(lambda: all(len(epoch_times(dump(path))) >= 6 for path in doomed))
     times = [kill_slurmstepd(path) for path in doomed]
     (slurm.folder / "killed").touch()
-    requeue(slurm, requeued)
+    slurm.requeue(requeued)
+    slurm.restart(requeued)
     slurm.wait_for_end(job, requeued)
     kept = [Path(shutil.copy(path, slurm.folder)) for path in doomed]
     return list(zip([job, requeued], kept, times, strict=True))
@@ -258,13 +259,6 @@ def test_a_journal_cut_at_any_byte_reads_as_a_prefix(crashes):
                 support.h5prof("extract", cut, "-s", "Tasks").stdout.split() == lines[: count + 1]
             )
     assert count == len(rows) >= 6
-
-
-def requeue(slurm, job):
-    slurm.run("scontrol", "requeue", job)
-    wait_until(lambda: slurm.run("squeue", "-h", "-j", job, "-o", "%t").stdout == "PD\n")
-    time.sleep(2)  # A node refuses the job within the second in which it ended it.
-    slurm.run("scontrol", "update", f"JobId={job}", "StartTime=now")
 
 
 def summary_of(path):
@@ -407,7 +401,8 @@ def test_a_hundred_short_jobs_leave_no_journal_and_no_error(slurm):
     for _ in range(19):
         slurm.submit("srun sleep 1", "--profile=all", "-N2")
     unprofiled = slurm.submit("srun true")
-    requeue(slurm, requeued)
+    slurm.requeue(requeued)
+    slurm.restart(requeued)
     wait_until(lambda: not slurm.jobs())
 
     assert journals(slurm) == old_journals and not slurm.files(unprofiled)
