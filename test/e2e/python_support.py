@@ -28,6 +28,14 @@ def python(*parts, **options):
     return support.run(sys.executable, "-Bc", code, env=python_environment(), **options).stdout
 
 
+# Code for python(). A new process's ru_maxrss starts at its parent's, which would hide growth.
+PEAK_KIB = """
+    def peak_kib():
+        with open("/proc/self/status") as status:
+            return next(int(line.split()[1]) for line in status if line.startswith("VmHWM:"))
+"""
+
+
 def merged(job):
     """A recorded job's file, in the current folder."""
     support.h5prof("merge", "-j", job, "-p", support.copy_recorded("unmerged", job), "--remove")

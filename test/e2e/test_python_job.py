@@ -19,7 +19,7 @@ import support
 import test_damage
 import test_limits
 import test_missing
-from python_support import assert_ctrl_c_stops, h5prof, merged, python, write_long_job
+from python_support import PEAK_KIB, assert_ctrl_c_stops, h5prof, merged, python, write_long_job
 from recorder_support import write_journal
 from support import ENERGY, EPOCH, TASKS, make_table, write_job_file
 
@@ -396,13 +396,14 @@ def test_a_child_forked_while_a_thread_reads_can_read():
 @support.unsanitized
 def test_frames_are_freed_and_a_column_outlives_its_frame():
     shutil.copy(merged(1), "j.h5")
-    python("""
-        import h5prof, resource
+    code = """
+        import h5prof
         job = h5prof.open("j.h5")
         column, expected = job.read().RSS.to_numpy(), job.read().RSS.sum()
-        before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        before = peak_kib()
         for _ in range(20):
             job.read()
-        assert resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before < 30_000
+        assert peak_kib() - before < 30_000
         assert column.sum() == expected
-    """)
+    """
+    python(PEAK_KIB, code)

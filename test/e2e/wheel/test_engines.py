@@ -14,7 +14,14 @@ import pytest
 from distributed import Client, LocalCluster
 
 import support
-from python_support import assert_ctrl_c_stops, h5prof, python, write_archive, write_long_job
+from python_support import (
+    PEAK_KIB,
+    assert_ctrl_c_stops,
+    h5prof,
+    python,
+    write_archive,
+    write_long_job,
+)
 
 BY_JOB = """SELECT Job, count(*), sum(RSS), count(GPUMemMB), count(DISTINCT Step) FROM {}
             GROUP BY Job ORDER BY Job"""
@@ -83,12 +90,12 @@ def test_polars(expected):
 )
 def test_memory_is_bounded(query):
     write_long_job("job_5.h5", rows=10_000_000)
-    total, grown_kib = python(f"""
+    code = f"""
         import duckdb, h5prof, polars as pl, pyarrow as pa, pyarrow.compute, pyarrow.dataset
-        from resource import RUSAGE_SELF, getrusage
-        before, rows = getrusage(RUSAGE_SELF).ru_maxrss, h5prof.samples(".")
-        print({query}, getrusage(RUSAGE_SELF).ru_maxrss - before)
-    """).split()[-2:]
+        before, rows = peak_kib(), h5prof.samples(".")
+        print({query}, peak_kib() - before)
+    """
+    total, grown_kib = python(PEAK_KIB, code).split()[-2:]
     # The rows take 1,100 MB.
     assert int(total) == 50_000_000 and int(grown_kib) < 500_000
 
@@ -127,6 +134,16 @@ def test_parquet(expected):
     assert duckdb.sql(BY_JOB.format("'flat/*.parquet'")).fetchall() == expected
     with pytest.raises(ValueError, match="no column 'Day'"):
         samples.to_parquet("days", partition_by="Day")
+
+
+def test_parquet_of_no_rows_has_its_columns():
+    support.write_job_file(
+        "job_1.h5", {"0": {"n": {"Energy": support.make_table(support.ENERGY, 0)}}}
+    )
+    samples = h5prof.samples("job_1.h5", "Energy")
+    samples.to_parquet("out")
+    assert pq.read_table("out").schema.names == pa.table(samples).schema.names
+    assert duckdb.sql("SELECT count(Power) FROM 'out/**/*.parquet'").fetchall() == [(0,)]
 
 
 def test_parquet_keeps_each_users_rows_together():
