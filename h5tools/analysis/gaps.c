@@ -182,7 +182,9 @@ static bool find_empty_shares(const struct search *search, const struct step *st
             witness.first_sample = outline->tasks.items[i].times.first;
 
     for (const struct share *share = shares; share < end; share++) {
-        const bool is_unreadable = share->node->state == NODE_UNREADABLE;
+        /* With tables it is overtaken, and counts among the unread nodes. */
+        const bool is_unreadable =
+            share->node->state == NODE_UNREADABLE && (!share->has_tables || lacks_end(share));
         /* A job that profiles no task at all lacks nothing. */
         if (!is_unreadable && (share->task_count > 0 || lacks_end(share) ||
                                (share->has_tables && !outline->has_source[SOURCE_TASK])))
@@ -389,6 +391,35 @@ static int compare_gaps(const void *left, const void *right)
     return order ? order : (int)a->cause - (int)b->cause;
 }
 
+static bool is_unread(const struct job *job, const struct node_step *node)
+{
+    for (size_t i = 0; i < job_unread_count(job); i++)
+        if (strcmp(job_unread(job, i)->step, node->step) == 0 &&
+            strcmp(job_unread(job, i)->name, node->name) == 0)
+            return true;
+    return false;
+}
+
+static bool add_unread_nodes(const struct job *job, const struct outline *outline,
+                             struct gaps *gaps, struct error *error)
+{
+    for (size_t i = 0; i < job_unread_count(job); i++) {
+        const struct unread_node *const node = job_unread(job, i);
+        if (!outline_is_before_run(outline, node->written) &&
+            !add_node_gap(gaps, node->step, node->name,
+                          node->state == NODE_UNFINISHED ? GAP_UNFINISHED : GAP_UNREADABLE, 0,
+                          error))
+            return false;
+    }
+    for (size_t i = 0; i < outline->overtaken.count; i++) {
+        const struct node_step *const node = outline->overtaken.items[i];
+        if (!is_unread(job, node) &&
+            !add_node_gap(gaps, node->step, node->name, GAP_UNREADABLE, 0, error))
+            return false;
+    }
+    return true;
+}
+
 bool gaps_find(const struct job *job, const struct outline *outline, bool has_ended,
                struct gaps *gaps, struct error *error)
 {
@@ -401,15 +432,9 @@ bool gaps_find(const struct job *job, const struct outline *outline, bool has_en
         search.sampling_interval =
             fmax(search.sampling_interval, (double)(times->first - times->covered.start));
     }
-    bool found = search_steps(&search, error) && judge_journals(&search, error);
+    const bool found = search_steps(&search, error) && judge_journals(&search, error) &&
+                       add_unread_nodes(job, outline, gaps, error);
     array_free(&search.numbered);
-    for (size_t i = 0; found && i < job_unread_count(job); i++) {
-        const struct unread_node *const node = job_unread(job, i);
-        if (!outline_is_before_run(outline, node->written))
-            found = add_node_gap(gaps, node->step, node->name,
-                                 node->state == NODE_UNFINISHED ? GAP_UNFINISHED : GAP_UNREADABLE,
-                                 0, error);
-    }
     if (gaps->all.count > 0)
         qsort(gaps->all.items, gaps->all.count, sizeof *gaps->all.items, compare_gaps);
     name_list_sort(&gaps->doubtful_nodes);

@@ -9,6 +9,10 @@
 #define MOST_CPUS_PER_TASK 65533
 /* Times are whole seconds on different nodes, so a run's first step can seem to be this early. */
 #define CLOCK_SLACK 3
+/* No step of a run begins this long after its batch task's last sample, taken as the task ends. */
+#define AFTER_TASK_SECONDS 10
+/* A node's series get no such sample. This is less than Slurm lets a requeued job wait. */
+#define AFTER_SERIES_SECONDS 100
 
 static bool note_table(struct outline *outline, struct share *share, struct table *table,
                        uint32_t cpus_per_task, struct error *error)
@@ -46,6 +50,14 @@ static size_t tasks_launched(const struct share *share)
     return stated > (int64_t)share->task_count ? (size_t)stated : share->task_count;
 }
 
+/* What the recorder saved of a step that died is of the same run as Slurm's unclosed file. */
+static bool is_overtaken(const struct share *share)
+{
+    const enum node_state state = share->node->state;
+    return share->has_tables && !share->attributes.is_cut_short &&
+           (state == NODE_UNFINISHED || state == NODE_UNREADABLE);
+}
+
 static bool read_share(struct table *table, const struct node_step *node, struct outline *outline,
                        struct error *error)
 {
@@ -62,7 +74,8 @@ static bool read_share(struct table *table, const struct node_step *node, struct
         if (!note_table(outline, &share, table, cpus, error))
             return false;
     share.cpus = (double)tasks_launched(&share) * cpus;
-    return status == READ_END && array_push(&outline->shares, share, error);
+    return status == READ_END && array_push(&outline->shares, share, error) &&
+           (!is_overtaken(&share) || array_push(&outline->overtaken, node, error));
 }
 
 /* A share without samples tells its start only by the wall clock. The others show the time zone. */
@@ -122,10 +135,39 @@ static bool add_to_step(struct outline *outline, struct share *share, struct err
     return true;
 }
 
+static bool has_rival(const struct job *job, const struct share *batch)
+{
+    for (size_t i = 0; i < job_unread_count(job); i++) {
+        const struct unread_node *const node = job_unread(job, i);
+        if (step_is_batch(node->step) && (node->written == 0 || node->written >= batch->span.end))
+            return true;
+    }
+    return is_overtaken(batch);
+}
+
+/*
+ * A later run's batch step may not read yet. That alone proves nothing, but a step that began after
+ * this batch step does. Gives a time between the two runs, or 0.
+ */
+static int64_t find_break_after(const struct job *job, const struct outline *outline,
+                                const struct share *batch)
+{
+    if (batch->span.end == 0 || batch->node->state == NODE_RUNNING ||
+        batch->attributes.is_cut_short || batch->attributes.lost_rows > 0 || !has_rival(job, batch))
+        return 0;
+    const int64_t end =
+        batch->span.end + (batch->task_count > 0 ? AFTER_TASK_SECONDS : AFTER_SERIES_SECONDS);
+    for (size_t i = 0; i < outline->shares.count; i++)
+        if (outline->shares.items[i].began > end)
+            return end;
+    return 0;
+}
+
 /* Closes up the shares and tasks of the latest run, and gathers them into steps. */
-static bool keep_latest_run(struct outline *outline, struct error *error)
+static bool keep_latest_run(const struct job *job, struct outline *outline, struct error *error)
 {
     const struct share *const batch = find_latest_batch(outline);
+    const int64_t run_break = batch ? find_break_after(job, outline, batch) : 0;
     const int64_t start = batch ? batch->began : 0;
     size_t shares = 0, tasks = 0;
     for (size_t i = 0; i < outline->shares.count; i++) {
@@ -134,7 +176,7 @@ static bool keep_latest_run(struct outline *outline, struct error *error)
         const bool is_earlier = step_is_batch(share.node->step)
                                     ? share.began < start
                                     : share.began < start - CLOCK_SLACK && share.span.end < start;
-        if (share.began != 0 && is_earlier) {
+        if (share.began != 0 && (is_earlier || share.began <= run_break)) {
             outline->earlier_span = span_union(outline->earlier_span, share.span);
             if (!name_list_insert(&outline->earlier_steps, share.node->step, error))
                 return false;
@@ -191,7 +233,7 @@ bool outline_read(struct job *job, struct outline *outline, struct progress *pro
     if (!read)
         return false;
     date_empty_shares(outline);
-    if (!keep_latest_run(outline, error))
+    if (!keep_latest_run(job, outline, error))
         return false;
 
     const size_t count = outline->shares.count;
@@ -210,6 +252,7 @@ void outline_free(struct outline *outline)
     array_free(&outline->steps);
     array_free(&outline->shares);
     array_free(&outline->tasks);
+    array_free(&outline->overtaken);
     free(outline->by_node);
     name_list_free(&outline->earlier_steps);
 }

@@ -71,6 +71,8 @@ struct outline {
     /* What is left of earlier runs. */
     struct name_list earlier_steps;
     struct span earlier_span;
+    /* Node-steps that the job file has, but whose newer file does not read. */
+    ARRAY(const struct node_step *) overtaken;
 };
 
 /* Free the outline whether or not this succeeds. It takes the first tenth of `progress`. */

@@ -1,6 +1,7 @@
 #include "h5tools/job/job.h"
 
 #include "h5tools/hdf5/handles.h"
+#include "h5tools/hdf5/superblock.h"
 #include "h5tools/job/catalog.h"
 #include "h5tools/job/files.h"
 #include "h5tools/job/layout.h"
@@ -11,9 +12,11 @@
 #include "h5tools/slurm/node_list.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 /* Only its name tells which step a node-step file belongs to. */
 #define STEP_OF_RENAMED_FILE "unknown"
@@ -339,6 +342,24 @@ static bool supersedes(struct job *job, const struct node_attributes *unmerged,
            state_of_unmerged(job->open_file, merged->group) == NODE_UNFINISHED;
 }
 
+/* The recorder's samples may be of the same run as Slurm's unclosed file. A journal tells which. */
+static bool is_overtaken_by(const struct opening *opening, const struct node_step *merged,
+                            const char *path)
+{
+    for (size_t i = 0; i < opening->journals.count; i++)
+        if (compare_nodes(&opening->journals.items[i].node, merged) == 0)
+            return false;
+    const int descriptor = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    if (descriptor < 0)
+        return false;
+    const bool is_unclosed = superblock_read(descriptor).is_unclosed;
+    close(descriptor);
+    struct error ignored;
+    struct node_attributes attributes;
+    return is_unclosed && job_node_attributes(opening->job, merged, &attributes, &ignored) &&
+           !attributes.is_cut_short;
+}
+
 static bool is_later(struct timespec a, struct timespec b)
 {
     return a.tv_sec != b.tv_sec ? a.tv_sec > b.tv_sec : a.tv_nsec > b.tv_nsec;
@@ -372,13 +393,18 @@ static bool add_unmerged_file(struct opening *opening, const struct node_step_fi
     struct error cause;
     const bool opened =
         open_unmerged(job, &node, &cause) && job_node_attributes(job, &node, &attributes, &cause);
-    if (merged && (opened ? !supersedes(job, &attributes, merged) : merged->state == NODE_COMPLETE))
+    if (merged &&
+        (opened ? !supersedes(job, &attributes, merged)
+                : merged->state == NODE_COMPLETE && !is_overtaken_by(opening, merged, node.file)))
         return true;
-    if (!opened || !read_through(opening->table, &node, &cause))
+    if (!opened || !read_through(opening->table, &node, &cause)) {
+        if (merged && merged->state == NODE_COMPLETE)
+            merged->state = NODE_UNFINISHED;
         return add_unread(job,
                           (struct unread_node){node.step, node.name, NODE_UNREADABLE, cause.message,
                                                node.written},
                           error);
+    }
     if (!merged)
         return array_push(&job->nodes, node, error);
     *merged = node;

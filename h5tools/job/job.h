@@ -40,6 +40,8 @@ struct job_request {
     const struct job_selection *jobs; /* Keeps the steps that it selects of `id`. */
 };
 
+/* An unfinished or unreadable node-step may still have tables, from before its file was begun anew.
+ */
 enum node_state {
     NODE_COMPLETE,
     /* No table has been written: its step is running, or died, or ended before its first sample. */

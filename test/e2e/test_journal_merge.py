@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 import support
+from analysis_support import scan_one
 from recorder_support import attributes_of, copy_golden, dump, dump_node, reference, write_journal
 from support import EPOCH, TASKS, h5prof, make_table, read_tables, write_node_step
 
@@ -360,6 +361,18 @@ def test_an_earlier_run_is_kept_while_the_next_one_runs():
     merge("--remove")
     assert left() == running
     assert read_tables("job_7.bak1.h5")[f"{NODE}/Tasks/0"]["EpochTime"][-1] == EPOCH - 1980
+
+
+def test_the_unclosed_files_of_steps_that_died_are_no_later_run():
+    folder = copy_golden(2)
+    h5prof("merge", "-j", 2, "-p", "profiles", "--ended")
+    expected = scan_one("job_2.h5")["duration_seconds"]
+    for path in folder.glob("journal.*"):
+        path.unlink()
+    h5prof("merge", "-j", 2, "-p", "profiles", status=3)
+    job = scan_one("job_2.h5")
+    assert job["duration_seconds"] == expected > 0
+    assert "requeued" not in [note["name"] for note in job["notes"]]
 
 
 def test_an_earlier_run_is_told_by_its_samples_when_the_clocks_are_set_back():

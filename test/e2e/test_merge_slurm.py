@@ -161,7 +161,9 @@ def test_the_manuals_epilog(tmp_path):
 
 @pytest.mark.parametrize("flags", [{}, {"PrologFlags": "Alloc"}], ids=["default", "alloc"])
 def test_the_manuals_prolog_keeps_both_runs_of_a_requeued_job(tmp_path, flags):
-    changes = {"Prolog": manuals_script("Prolog", tmp_path), **flags}
+    # A restart before the job's credential has expired may skip the prolog.
+    expiry = f"socket={tmp_path}/slurm/munge/socket,cred_expire=15"
+    changes = {"Prolog": manuals_script("Prolog", tmp_path), "AuthInfo": expiry, **flags}
     archive = tmp_path / "archive"
     script = 'srun sleep 3; [ "$SLURM_RESTART_COUNT" ] || { touch requeue; sleep 99; }'
     with slurm_support.cluster(tmp_path / "slurm", changes=changes) as cluster:
@@ -170,7 +172,6 @@ def test_the_manuals_prolog_keeps_both_runs_of_a_requeued_job(tmp_path, flags):
         cluster.requeue(job)
         first_run = input_nodes(cluster.files(job))
         assert not archive.exists()
-        cluster.restart(job)
         cluster.wait_for_end(job)
         second_run = input_nodes(cluster.files(job))
     assert all(first_run[key] != second_run[key] for key in NODE_STEPS)

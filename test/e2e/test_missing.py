@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import time
 from pathlib import Path
 
 import h5py
@@ -14,6 +15,7 @@ from analysis_support import MIB, flags_of, scan, scan_one, shell, task, tasks
 from support import h5prof, write_node_step
 
 FOLDER = Path("profiles/root")
+MERGE_IN_PLACE = ["merge", "-j", 8, "-p", "profiles", "-o", FOLDER / "job_8.h5"]
 
 
 def notes(job, name):
@@ -107,16 +109,18 @@ def test_a_chosen_part_is_not_called_incomplete():
     assert "the file is missing" not in page
 
 
-def write_run(steps, start, seconds, rss_mib):
-    def table(first, rows, **options):
-        rows = task(rows=rows, interval=1, **options)
-        rows["EpochTime"] += first
-        return tasks(rows)
+def write_step(step, first, rows, **options):
+    rows = task(rows=rows, interval=1, **options)
+    rows["EpochTime"] += first
+    with h5py.File(write_node_step(FOLDER, 8, step, "n1", tasks(rows)), "r+") as file:
+        began = time.asctime(time.gmtime(support.EPOCH + first))
+        file["n1"].attrs["Start Time"] = np.bytes_([began])
 
-    write_node_step(FOLDER, 8, "batch", "n1", table(start, steps * seconds, load=0, rss_mib=4))
+
+def write_run(steps, start, seconds, rss_mib):
+    write_step("batch", start, steps * seconds, load=0, rss_mib=4)
     for step in range(steps):
-        rows = table(start + step * seconds, seconds, load=1, rss_mib=rss_mib)
-        write_node_step(FOLDER, 8, step, "n1", rows)
+        write_step(step, start + step * seconds, seconds, load=1, rss_mib=rss_mib)
 
 
 @pytest.mark.parametrize("merge_between", [False, True])
@@ -133,6 +137,77 @@ def test_a_requeued_job_is_judged_by_its_latest_run(merge_between):
     assert (job["duration_seconds"], job["peak_memory_bytes"]) == (40, 64 * MIB)
     assert "step 1 of an earlier run" in notes(job, "requeued")[0] and job["complete"]
     assert set(support.read_tables("job_8.h5")["Steps/1/Nodes/n1/Tasks/0"]["RSS"]) == {300 * 1024}
+
+
+def leave_unclosed(step, node):
+    """Slurm's file while a step runs that profiles a node's series."""
+    shutil.copyfile(support.RECORDED_FOLDERS[1] / "11_0_node1.h5", FOLDER / f"8_{step}_{node}.h5")
+
+
+def merge_first_run(steps, *options):
+    write_run(steps, 0, 10, 300)
+    h5prof(*MERGE_IN_PLACE, *options)
+    os.utime(FOLDER / "job_8.h5", (time.time() - 60,) * 2)
+
+
+def before_and_after_a_merge():
+    yield scan_one("profiles", status=None)
+    h5prof(*MERGE_IN_PLACE, "--remove", status=None)
+    yield scan_one("profiles", status=None)
+    yield scan_one(FOLDER / "job_8.h5", status=None)
+
+
+@pytest.mark.parametrize("node", ["n1", "n2"])
+def test_a_second_run_whose_batch_step_is_open_is_not_blended_with_the_first(node):
+    merge_first_run(2, "--remove")
+    write_run(1, 140, 40, 60)
+    (FOLDER / "8_batch_n1.h5").unlink()
+    leave_unclosed("batch", node)
+    for job in before_and_after_a_merge():
+        assert (job["duration_seconds"], job["peak_memory_bytes"]) == (40, 60 * MIB)
+        assert not job["complete"] and f"batch on {node}" in notes(job, "missing")[0]
+        assert "steps 1, batch of an earlier run" in notes(job, "requeued")[0]
+
+
+def test_an_unclosed_file_alone_makes_the_job_incomplete_but_proves_no_requeue():
+    merge_first_run(2, "--remove")
+    leave_unclosed("batch", "n1")
+    for job in before_and_after_a_merge():
+        assert (job["duration_seconds"], job["peak_memory_bytes"]) == (20, 304 * MIB)
+        (note,) = notes(job, "missing")
+        assert note.startswith("Step batch on n1: the file is unreadable")
+        assert not job["complete"] and not notes(job, "requeued")
+
+
+def test_an_earlier_runs_dead_batch_step_does_not_split_the_latest_run():
+    write_run(2, 300, 10, 300)
+    write_step(2, 340, 10, load=1, rss_mib=5)  # By a clock that is ahead.
+    leave_unclosed("batch", "n0")
+    os.utime(FOLDER / "8_batch_n0.h5", (support.EPOCH,) * 2)
+    job = scan_one("profiles", status=None)
+    assert job["peak_memory_bytes"] == 304 * MIB and job["complete"]
+
+
+def test_a_step_that_died_in_the_second_run_is_missing_though_the_first_run_has_it():
+    merge_first_run(1, "--remove")
+    write_run(2, 140, 40, 60)
+    leave_unclosed(0, "n1")
+    for job in before_and_after_a_merge():
+        assert (job["duration_seconds"], job["peak_memory_bytes"]) == (80, 64 * MIB)
+        assert not job["complete"] and "Step 0 on n1" in notes(job, "missing")[0]
+
+
+def append_bytes(path):
+    path.write_bytes(path.read_bytes() + b"junk")
+
+
+@pytest.mark.parametrize("damage", [garble, append_bytes])
+def test_a_damaged_leftover_does_not_pass_for_a_second_run(damage):
+    merge_first_run(1)
+    expected = scan_one("profiles")
+    damage(FOLDER / "8_batch_n1.h5")
+    for job in before_and_after_a_merge():
+        assert job["complete"] and job["peak_memory_bytes"] == expected["peak_memory_bytes"]
 
 
 @pytest.mark.parametrize("where", [".", "profiles/root"])

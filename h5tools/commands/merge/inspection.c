@@ -1,15 +1,10 @@
-/*
- * HDF5 states a file's length in its superblock, which it rewrites only when the file is flushed,
- * and Slurm flushes only when a step ends. Chunks that overflow the cache before then are written
- * past that length. So the superblock tells an unclosed file from a finished one that was damaged,
- * even where HDF5 refuses to open either.
- */
+/* Slurm flushes a file only when its step ends, so an unclosed one is of a running or dead step. */
 #include "h5tools/commands/merge/inspection.h"
 
 #include "h5tools/commands/merge/files.h"
 #include "h5tools/hdf5/attribute.h"
 #include "h5tools/hdf5/handles.h"
-#include "h5tools/hdf5/header_format.h"
+#include "h5tools/hdf5/superblock.h"
 #include "h5tools/job/layout.h"
 #include "h5tools/job/snapshot.h"
 #include "h5tools/job/walk.h"
@@ -22,9 +17,6 @@
 #include <time.h>
 #include <unistd.h>
 
-#define SIGNATURE "\211HDF\r\n\032\n"
-/* The length that a new file states: one block, set aside for its first headers. */
-#define NEW_FILE_BYTES 2048U
 /* An unclosed file no larger than this has only headers. */
 #define HEADER_BYTES 4096
 /* Slurm's default, for a table of one row, which does not show its own. */
@@ -35,45 +27,11 @@
 #define MOST_SERIES_TIMED 8U
 #define DAMAGED_END "its end is damaged, and may hide more rows"
 
-/* Some copying programs fill a file's last block with zeros. */
-static bool holds_data_from(int descriptor, uint64_t start, uint64_t size)
-{
-    static const uint8_t zeros[4096];
-    uint8_t block[sizeof zeros];
-    if (size - start > (1U << 20))
-        return true;
-    for (ssize_t got; start < size; start += (uint64_t)got)
-        if ((got = pread(descriptor, block, sizeof block, (off_t)start)) <= 0 ||
-            memcmp(block, zeros, (size_t)got) != 0)
-            return true;
-    return false;
-}
-
-/* The newer format has a mark for a file that is open for writing. */
-static bool is_marked_as_open(const uint8_t *head)
-{
-    return head[8] >= 3 && head[11] != 0;
-}
-
 /* The state that the file has if HDF5 then fails on it. */
 static enum file_state read_superblock_state(int descriptor)
 {
-    uint8_t head[52] = {0};
-    struct stat status;
-    if (fstat(descriptor, &status) != 0 || pread(descriptor, head, sizeof head, 0) <= 0)
-        return FILE_UNOPENABLE;
-    if (memcmp(head, SIGNATURE, strlen(SIGNATURE)) != 0)
-        return FILE_DAMAGED;
-    const uint8_t version = head[8];
-    if (head[version < 2 ? 13 : 9] != sizeof(uint64_t))
-        return FILE_DAMAGED;
-    const uint64_t stated = number_at(head + (version == 0 ? 40 : version == 1 ? 44 : 28), 8);
-    const uint64_t size = (uint64_t)status.st_size;
-    if (size < stated)
-        return stated <= NEW_FILE_BYTES ? FILE_UNCLOSED : FILE_UNOPENABLE;
-    if (size > stated && holds_data_from(descriptor, stated, size))
-        return FILE_UNCLOSED;
-    return is_marked_as_open(head) ? FILE_UNCLOSED : FILE_DAMAGED;
+    const struct superblock found = superblock_read(descriptor);
+    return found.is_unclosed ? FILE_UNCLOSED : found.is_truncated ? FILE_UNOPENABLE : FILE_DAMAGED;
 }
 
 bool file_is_locked(int descriptor)
@@ -89,12 +47,10 @@ struct output_state inspect_output(const char *path)
     const int descriptor = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
     if (descriptor < 0)
         return (struct output_state){0};
-    uint8_t head[12] = {0};
-    const bool is_hdf5 = pread(descriptor, head, sizeof head, 0) > 0 &&
-                         memcmp(head, SIGNATURE, strlen(SIGNATURE)) == 0;
-    const bool has_writer = file_is_locked(descriptor) || (is_hdf5 && is_marked_as_open(head));
+    const struct superblock found = superblock_read(descriptor);
+    const bool has_writer = file_is_locked(descriptor) || found.is_marked_as_open;
     close(descriptor);
-    return (struct output_state){is_hdf5, has_writer};
+    return (struct output_state){found.is_hdf5, has_writer};
 }
 
 bool file_is_unclosed(hid_t file)

@@ -231,7 +231,7 @@ static const char *classify_failed_input(const struct review *review,
     }
     /* The job file has this node's samples, so a damaged input does not make it missing. */
     if (check->node->fate == NODE_FROM_OLD_FILE && check->of_old.state == FILE_WITH_TABLES &&
-        !looks_running(input) && !line)
+        (!looks_running(input) || input->trace.started == check->of_old.trace.started) && !line)
         return NULL;
     return may_run ? MISSING_UNFINISHED : MISSING_UNREADABLE;
 }
