@@ -19,10 +19,10 @@ if TYPE_CHECKING:
     import dask.dataframe as dd
     import pandas as pd
 
+    from ._arrow import Stream
+
 Paths = Union[Path, Iterable[Path], None]
 
-# A capsule points to its name, and does not copy it.
-_CAPSULE_NAME = b"arrow_array_stream"
 # About 100 MB of task samples.
 _PARTITION_ROWS = 1_000_000
 # Each takes nulls, so that a column's type does not depend on the jobs.
@@ -68,9 +68,11 @@ class Samples:
         rows = sum(ticket.rows for ticket in self._tickets)
         return f"<h5prof.Samples: {rows:,} rows of {self._series} in {len(self._tickets):,} jobs>"
 
-    def _open_stream(self, *, codes_text: bool) -> ctypes.c_void_p:
+    def _open_stream(self, *, codes_text: bool) -> Stream:
+        from . import _arrow
+
         tickets = b"".join(ticket.text for ticket in self._tickets)
-        stream = ctypes.c_void_p()
+        stream = _arrow.Stream.empty()
         _native.call(
             "stream",
             _native.request(series=self._series, cleans=self._clean),
@@ -84,24 +86,16 @@ class Samples:
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         """Arrow's PyCapsule interface. It allows us to pass over the schema that is asked for."""
-        new_capsule = ctypes.PYFUNCTYPE(
-            ctypes.py_object, ctypes.c_void_p, ctypes.c_char_p, ctypes.c_void_p
-        )(("PyCapsule_New", ctypes.pythonapi))
-        destructor = _native.library().h5prof_py_close_capsule
-        return new_capsule(self._open_stream(codes_text=False), _CAPSULE_NAME, destructor)
+        return self._open_stream(codes_text=False).capsule
 
     def frames(self) -> Iterator[pd.DataFrame]:
         """The rows as DataFrames of a few megabytes each, in order of job."""
         from . import _arrow
 
-        stream = self._open_stream(codes_text=True)
-        try:
-            for columns in _arrow.batches(_arrow.Stream.from_address(stream.value or 0)):
-                frame = _arrow.to_frame(columns)
-                frame.attrs["units"] = self.units
-                yield frame
-        finally:
-            _native.library().h5prof_py_close_stream(stream)
+        for columns in _arrow.batches(self._open_stream(codes_text=True)):
+            frame = _arrow.to_frame(columns)
+            frame.attrs["units"] = self.units
+            yield frame
 
     def _partitions(self, rows: int) -> list[Samples]:
         """Whole jobs, of about so many rows together."""

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import ctypes
-from collections.abc import Iterator
+import functools
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
@@ -15,25 +16,36 @@ if TYPE_CHECKING:
     import pandas as pd
     from numpy.typing import NDArray
 
+_Kind = TypeVar("_Kind", bound="_Structure")
 _DTYPES = {b"L": "u8", b"l": "i8", b"g": "f8", b"i": "i4", b"tss:UTC": "M8[s]"}
 _Release = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
 _Getter = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p)
 
 
-class _Owner(ctypes.Structure):
-    """One of Arrow's structures, which is released when Python drops it."""
-
-    def __del__(self) -> None:
-        # Those that a pointer leads to are their parent's.
-        if self._b_needsfree_ and self.release:
-            self.release(ctypes.byref(self))
+@functools.cache
+def _capsule_maker(kind: str) -> Callable[[object], object]:
+    prototype = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p)
+    return prototype((f"h5prof_py_new_{kind}", _native.library()))
 
 
-class Schema(_Owner):
+class _Structure(ctypes.Structure):
+    """One of Arrow's structures."""
+
+    @classmethod
+    def empty(cls: type[_Kind]) -> _Kind:
+        """It lives in its `capsule`, which releases it when Python drops them both."""
+        address = ctypes.c_void_p()
+        capsule = _capsule_maker(cls.__name__.lower())(ctypes.byref(address))
+        structure = cls.from_address(address.value or 0)
+        structure.capsule = capsule
+        return structure
+
+
+class Schema(_Structure):
     pass
 
 
-class Array(_Owner):
+class Array(_Structure):
     pass
 
 
@@ -55,7 +67,7 @@ Array._fields_ = [
 ]
 
 
-class Stream(ctypes.Structure):
+class Stream(_Structure):
     _fields_ = [
         ("get_schema", _Getter),
         ("get_next", _Getter),
@@ -92,8 +104,8 @@ class Column:
 
 def _take_column(schema: Schema, child: Array) -> Column:
     # Moved out of its batch, so that a column that is dropped is freed.
-    array = Array.from_buffer_copy(child)
-    child.release = _Release()
+    array = Array.empty()
+    _native.library().h5prof_py_move_array(ctypes.byref(child), ctypes.byref(array))
     column = Column(
         schema.name.decode(), _view(array, 1, _DTYPES[schema.format], array.length), None, None
     )
@@ -118,14 +130,14 @@ def take_columns(schema: Schema, batch: Array) -> list[Column]:
 
 
 def batches(stream: Stream) -> Iterator[list[Column]]:
-    def fetch(getter: Any, result: _Owner) -> None:  # noqa: ANN401 (a C function)
+    def fetch(getter: Any, result: _Structure) -> None:  # noqa: ANN401 (a C function)
         if getter(ctypes.byref(stream), ctypes.byref(result)) != 0:
             raise _native.Error(stream.get_last_error(ctypes.byref(stream)).decode())
 
-    schema = Schema()
+    schema = Schema.empty()
     fetch(stream.get_schema, schema)
     while True:
-        batch = Array()
+        batch = Array.empty()
         fetch(stream.get_next, batch)
         if not batch.release:
             return

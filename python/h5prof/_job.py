@@ -51,7 +51,7 @@ class Job:
         wanted = _native.request(
             **self._source, steps=_native.joined(steps), nodes=_native.joined(nodes), **members
         )
-        schema, batch = _arrow.Schema(), _arrow.Array()
+        schema, batch = _arrow.Schema.empty(), _arrow.Array.empty()
         reply = _native.call(function, wanted, ctypes.byref(schema), ctypes.byref(batch))
         return _arrow.take_columns(schema, batch), reply
 

@@ -34,6 +34,13 @@ H5PROF_API const char *h5prof_py_unit(const char *series, const char *field, dou
 H5PROF_API const char *h5prof_py_record_field(int index, const char **type);
 H5PROF_API void h5prof_py_free(void *memory);
 
+/* Each returns a PyCapsule that owns an empty structure of Arrow's. They need the GIL. */
+H5PROF_API void *h5prof_py_new_schema(void **address);
+H5PROF_API void *h5prof_py_new_array(void **address);
+H5PROF_API void *h5prof_py_new_stream(void **address);
+/* In one call, so that Ctrl-C cannot leave the array with two owners or none. */
+H5PROF_API void h5prof_py_move_array(struct ArrowArray *from, struct ArrowArray *to);
+
 /* Replies with the job's "id", "steps", "nodes" and "series". */
 H5PROF_API char *h5prof_py_describe(const struct request *request);
 /* One job's samples. Replies with the "plan" of their columns. */
@@ -55,10 +62,6 @@ H5PROF_API char *h5prof_py_survey(const struct request *request, char **tickets)
  */
 H5PROF_API char *h5prof_py_stream(const struct request *request, const char *plan,
                                   const char *tickets, size_t size, bool codes_text,
-                                  struct ArrowArrayStream **stream);
-/* Releases that stream, unless a consumer has taken it over, and frees it. */
-H5PROF_API void h5prof_py_close_stream(struct ArrowArrayStream *stream);
-/* The same, as the destructor of the PyCapsule that holds it. */
-H5PROF_API void h5prof_py_close_capsule(void *capsule);
+                                  struct ArrowArrayStream *stream);
 
 #endif

@@ -252,7 +252,7 @@ static void release_stream(struct ArrowArrayStream *handle)
 }
 
 char *h5prof_py_stream(const struct request *request, const char *plan, const char *tickets,
-                       size_t size, bool codes_text, struct ArrowArrayStream **handle)
+                       size_t size, bool codes_text, struct ArrowArrayStream *handle)
 {
     struct call call;
     struct error *const error = &call.error;
@@ -267,29 +267,13 @@ char *h5prof_py_stream(const struct request *request, const char *plan, const ch
     if (stream->sink && plan_from_json(&stream->plan, plan, error))
         stream->rows = rows_create(&options, stream->sink, error);
     stream->tickets = stream->rows ? allocate(size, 1, error) : NULL;
-    *handle = stream->tickets ? allocate(1, sizeof **handle, error) : NULL;
-    if (*handle) {
-        stream->next_ticket = memcpy(stream->tickets, tickets, size);
-        stream->end = stream->tickets + size;
-        **handle =
-            (struct ArrowArrayStream){get_schema, get_next, get_last_error, release_stream, stream};
-    } else {
+    if (!stream->tickets) {
         destroy_stream(stream);
+        return call_end(&call, false);
     }
-    return call_end(&call, *handle);
-}
-
-void h5prof_py_close_stream(struct ArrowArrayStream *stream)
-{
-    if (stream && stream->release)
-        stream->release(stream);
-    free(stream);
-}
-
-/* The interpreter provides it, in its stable ABI. So the binding needs no Python to be built. */
-extern void *PyCapsule_GetPointer(void *capsule, const char *name);
-
-void h5prof_py_close_capsule(void *capsule)
-{
-    h5prof_py_close_stream(PyCapsule_GetPointer(capsule, "arrow_array_stream"));
+    stream->next_ticket = memcpy(stream->tickets, tickets, size);
+    stream->end = stream->tickets + size;
+    *handle =
+        (struct ArrowArrayStream){get_schema, get_next, get_last_error, release_stream, stream};
+    return call_end(&call, true);
 }

@@ -74,7 +74,13 @@ def assert_ctrl_c_stops(setup, call):
                 time.sleep(0.005)
             os.kill(os.getpid(), signal.SIGINT)
 
-        signal.signal(signal.SIGINT, signal.default_int_handler)
+        def on_interrupt(_, frame):
+            # pandas discards an exception in some of its own functions.
+            if not frame.f_globals.get("__name__", "").startswith("pandas"):
+                raise KeyboardInterrupt
+            threading.Timer(0.001, os.kill, (os.getpid(), signal.SIGINT)).start()
+
+        signal.signal(signal.SIGINT, on_interrupt)
         before, start = reads(), time.process_time()
         threading.Thread(target=interrupt).start()
         try:
@@ -87,6 +93,35 @@ def assert_ctrl_c_stops(setup, call):
             # The whole job takes a read for each of its 5,000 chunks.
             assert reads() - before < 2500, reads() - before
         assert h5prof.open("job_5.h5").series == ["Tasks"]
+        """,
+    )
+
+
+def assert_ctrl_c_is_safe_at_every_line(setup, call):
+    """Interrupts `call` at each of the package's lines in turn, the freeing of its result too."""
+    python(
+        f"import h5prof, itertools, sys\n{setup}",
+        f"""
+        def trace(frame, event, _):
+            global lines_left
+            if frame.f_globals.get("__package__") != "h5prof":
+                return None
+            lines_left -= event == "line"
+            if lines_left < 0:
+                raise KeyboardInterrupt
+            return trace
+
+        {call}
+        for line in itertools.count():
+            lines_left = line
+            sys.settrace(trace)
+            try:
+                {call}
+            except KeyboardInterrupt:
+                continue
+            sys.settrace(None)
+            assert lines_left == 0 and line > 50, f"Ctrl-C was lost after {{line}} lines"
+            break
         """,
     )
 

@@ -11,7 +11,14 @@ import numpy as np
 import pytest
 
 import support
-from python_support import assert_ctrl_c_stops, h5prof, write_archive, write_long_job
+from python_support import (
+    assert_ctrl_c_is_safe_at_every_line,
+    assert_ctrl_c_stops,
+    h5prof,
+    python,
+    write_archive,
+    write_long_job,
+)
 from recorder_support import write_journal
 
 pd = pytest.importorskip("pandas")
@@ -154,3 +161,52 @@ def test_ctrl_c():
     assert_ctrl_c_stops(
         "rows = h5prof.samples('.'); import pandas", "all(len(f) for f in rows.frames())"
     )
+
+
+@pytest.mark.parametrize(
+    "call", ["list(rows.frames())", "next(rows.frames())", "rows.__arrow_c_stream__()"]
+)
+def test_ctrl_c_at_any_moment(call):
+    support.write_job_file(
+        "job_1.h5", {"0": {"n": {"Tasks/0": support.make_table(support.TASKS, 3)}}}
+    )
+    assert_ctrl_c_is_safe_at_every_line("rows = h5prof.samples('.', fields='RSS')", call)
+
+
+def test_an_abandoned_stream_closes_its_file():
+    write_long_job("job_5.h5", rows=1_000_000)
+    python("""
+        import gc, glob, h5prof, os
+
+        def is_open():
+            return os.path.realpath("job_5.h5") in map(os.path.realpath, glob.glob("/dev/fd/*"))
+
+        gc.disable()
+        frames = h5prof.samples(".").frames()
+        first = next(frames)
+        assert is_open()
+        del frames
+        assert not is_open() and (first.RSS == 5).all()
+    """)
+
+
+def test_a_stream_can_be_dropped_while_h5py_calls_back():
+    """That thread holds libhdf5's lock and needs the GIL."""
+    write_long_job("job_5.h5", rows=1_000_000)
+    python("""
+        import h5prof, h5py, signal, threading, time
+
+        def linger(_):
+            inside.set()
+            time.sleep(0.1)
+
+        frames, inside = h5prof.samples(".").frames(), threading.Event()
+        next(frames)
+        with h5py.File("job_5.h5") as file:
+            thread = threading.Thread(target=file.visit, args=[linger])
+            signal.alarm(30)
+            thread.start()
+            assert inside.wait()
+            del frames
+            thread.join()
+    """)

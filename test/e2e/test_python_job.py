@@ -19,7 +19,15 @@ import support
 import test_damage
 import test_limits
 import test_missing
-from python_support import PEAK_KIB, assert_ctrl_c_stops, h5prof, merged, python, write_long_job
+from python_support import (
+    PEAK_KIB,
+    assert_ctrl_c_is_safe_at_every_line,
+    assert_ctrl_c_stops,
+    h5prof,
+    merged,
+    python,
+    write_long_job,
+)
 from recorder_support import write_journal
 from support import ENERGY, EPOCH, TASKS, make_table, write_job_file
 
@@ -367,6 +375,12 @@ def test_damage_gives_the_right_values_or_an_error(intact, capfd):
 def test_ctrl_c(call):
     write_long_job("job_5.h5")
     assert_ctrl_c_stops("job = h5prof.open('job_5.h5'); import pandas", f"job.{call}")
+
+
+@pytest.mark.parametrize("call", ["read(fields='RSS')", "arrays(fields='RSS')"])
+def test_ctrl_c_at_any_moment(call):
+    write_job_file("j.h5", {"0": {"n": {"Tasks/0": make_table(TASKS, 3)}}})
+    assert_ctrl_c_is_safe_at_every_line("job = h5prof.open('j.h5')", f"job.{call}")
 
 
 def test_threads_share_the_reader():
