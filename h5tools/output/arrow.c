@@ -240,7 +240,7 @@ void arrow_append(struct arrow_rows *rows, size_t index, const struct sink_vecto
 
 /* Schemas. A consumer may move a child out, so each owns its memory. */
 
-static void free_schema(struct ArrowSchema *part)
+void arrow_free_schema(struct ArrowSchema *part)
 {
     if (part && part->release)
         part->release(part);
@@ -250,8 +250,8 @@ static void free_schema(struct ArrowSchema *part)
 static void release_schema(struct ArrowSchema *schema)
 {
     for (int64_t i = 0; schema->children && i < schema->n_children; i++)
-        free_schema(schema->children[i]);
-    free_schema(schema->dictionary);
+        arrow_free_schema(schema->children[i]);
+    arrow_free_schema(schema->dictionary);
     free(schema->children);
     free(schema->private_data);
     schema->release = NULL;
@@ -305,7 +305,7 @@ enum {
     MOST_BUFFERS = 3
 };
 
-static void free_array(struct ArrowArray *part)
+void arrow_free_array(struct ArrowArray *part)
 {
     if (part && part->release)
         part->release(part);
@@ -315,8 +315,8 @@ static void free_array(struct ArrowArray *part)
 static void release_array(struct ArrowArray *array)
 {
     for (int64_t i = 0; array->children && i < array->n_children; i++)
-        free_array(array->children[i]);
-    free_array(array->dictionary);
+        arrow_free_array(array->children[i]);
+    arrow_free_array(array->dictionary);
     void **const buffers = array->private_data;
     for (int64_t i = 0; i < array->n_buffers; i++)
         free(buffers[i]);

@@ -40,4 +40,8 @@ bool arrow_get_schema(const struct arrow_rows *rows, struct ArrowSchema *schema,
 /* Hands over the rows so far, which must be whole, without a copy. */
 bool arrow_take_batch(struct arrow_rows *rows, struct ArrowArray *batch, struct error *error);
 
+/* Each releases an allocated structure, unless it was moved out, and frees it. They accept NULL. */
+void arrow_free_schema(struct ArrowSchema *part);
+void arrow_free_array(struct ArrowArray *part);
+
 #endif

@@ -2,6 +2,7 @@
  * Capsules own the Arrow structures that Python holds, and release them unless a consumer has moved
  * them out. A __del__ could do that too, but Python discards a Ctrl-C that lands in one.
  */
+#include "h5tools/output/arrow.h"
 #include "python/native/binding.h"
 
 #include <stdlib.h>
@@ -20,18 +21,12 @@ extern void PyEval_RestoreThread(void *thread);
 
 static void destroy_schema(void *capsule)
 {
-    struct ArrowSchema *const schema = PyCapsule_GetPointer(capsule, SCHEMA_NAME);
-    if (schema->release)
-        schema->release(schema);
-    free(schema);
+    arrow_free_schema(PyCapsule_GetPointer(capsule, SCHEMA_NAME));
 }
 
 static void destroy_array(void *capsule)
 {
-    struct ArrowArray *const array = PyCapsule_GetPointer(capsule, ARRAY_NAME);
-    if (array->release)
-        array->release(array);
-    free(array);
+    arrow_free_array(PyCapsule_GetPointer(capsule, ARRAY_NAME));
 }
 
 static void destroy_stream(void *capsule)
