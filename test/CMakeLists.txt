@@ -1,10 +1,9 @@
 pkg_check_modules(CUNIT REQUIRED IMPORTED_TARGET cunit)
 set(H5PROF_PYTHON /usr/bin/python3 CACHE FILEPATH "A Python with pytest, numpy and h5py")
 
-# Each unit/test_NAME.c is a CUnit suite; the other files there serve them all.
-file(GLOB unit_suites CONFIGURE_DEPENDS unit/test_*.c)
+# Each unit/MODULE/test_NAME.c is a CUnit suite; the files in unit/ itself serve them all.
+file(GLOB unit_suites CONFIGURE_DEPENDS unit/*/test_*.c)
 file(GLOB unit_support CONFIGURE_DEPENDS unit/*.c)
-list(FILTER unit_support EXCLUDE REGEX "/test_[^/]*$")
 add_library(unit_support STATIC ${unit_support})
 target_link_libraries(unit_support PUBLIC h5tools PkgConfig::CUNIT)
 foreach(source ${unit_suites})
@@ -14,7 +13,8 @@ foreach(source ${unit_suites})
   add_test(NAME unit/${name} COMMAND ${name} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
 endforeach()
 
-file(GLOB e2e_tests CONFIGURE_DEPENDS e2e/test_*.py)
+file(GLOB_RECURSE e2e_tests CONFIGURE_DEPENDS e2e/test_*.py)
+list(FILTER e2e_tests EXCLUDE REGEX "/e2e/wheel/") # Those need the wheel: see scripts/conda-forge.
 foreach(source ${e2e_tests})
   get_filename_component(name ${source} NAME_WE)
   add_test(NAME e2e/${name} COMMAND ${H5PROF_PYTHON} -B -m pytest -q -p no:cacheprovider ${source})

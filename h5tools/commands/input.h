@@ -18,7 +18,7 @@
     ACCOUNTING_OPTIONS(&(input)->sacct)
 /* clang-format on */
 
-/* Start from {0}. */
+/* Start from {.sacct.say = cli_say}. */
 struct input_options {
     const char *job_list;
     struct job_request request;

@@ -16,6 +16,11 @@ LAYERS = [
     "h5tools/job",
     "h5tools/analysis",
     "h5tools/output",
+    "h5tools/merge",
+    "h5tools/archive",
+    "h5tools/site",
+    "h5tools/report",
+    "h5tools/runs",
     "h5tools/commands",
     "python",
 ]

@@ -1,5 +1,5 @@
 /* A run's job.cfg, its WALL_CLOCK, and the keys of --group-by. */
-#include "h5tools/commands/runs/config.h"
+#include "h5tools/runs/config.h"
 #include "test/fuzz/fuzz_lines.h"
 
 #include <ctype.h>

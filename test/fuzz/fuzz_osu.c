@@ -1,5 +1,5 @@
 /* The output of the OSU benchmarks. */
-#include "h5tools/commands/runs/results.h"
+#include "h5tools/runs/results.h"
 #include "test/fuzz/fuzz_lines.h"
 
 #include <math.h>

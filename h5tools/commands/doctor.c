@@ -1,0 +1,54 @@
+#include "h5tools/commands/doctor/doctor.h"
+#include "h5tools/base/output.h"
+#include "h5tools/commands/doctor/recorder.h"
+#include "h5tools/commands/options.h"
+
+static const char usage[] =
+    "Usage: h5prof doctor [--recorder]\n"
+    "\n"
+    "List the folders that HDF5 searches for plugins, say whether the h5prof plugin is\n"
+    "there and loads, and have the h5dump and h5py on PATH read a compressed file. If\n"
+    "anything fails, print the line that fixes it and exit with status 1. Also show\n"
+    "and check the site's file, /etc/h5prof.conf or $H5PROF_CONF.\n"
+    "\n"
+    "If slurm.conf switches the recorder on, check its set-up too. Do so before you\n"
+    "restart Slurm's daemons; SLURM_CONF can name a draft.\n";
+
+static bool examine(FILE *stream, bool only_recorder, bool *all_is_well, struct error *error)
+{
+    const bool has_recorder = only_recorder || recorder_is_configured();
+    *all_is_well = !has_recorder || recorder_examine(stream);
+    if (only_recorder)
+        return true;
+    if (has_recorder)
+        fputc('\n', stream);
+    return doctor_examine(stream, all_is_well, error);
+}
+
+static enum exit_status run(int argc, char **argv)
+{
+    bool only_recorder = false;
+    const struct cli_option options[] = {
+        {0, "recorder", NULL, "check only the recorder, even if it is not switched on",
+         AS_FLAG(&only_recorder)},
+        {0},
+    };
+    enum exit_status status;
+    if (!cli_parse(argc, argv, usage, options, &status))
+        return status;
+    if (optind < argc)
+        return cli_wrong_usage("unexpected argument '%s'; try 'h5prof doctor --help'",
+                               argv[optind]);
+
+    struct error error;
+    struct output output;
+    bool all_is_well = false;
+    if (!output_open_text(&output, NULL, &error) ||
+        !output_finish(&output, examine(output.stream, only_recorder, &all_is_well, &error),
+                       &error))
+        return cli_failed(&error);
+    return all_is_well ? EXIT_DONE : EXIT_FAILED;
+}
+
+const struct command command_doctor = {"doctor",
+                                       "say why a program does or does not find the plugin", run};

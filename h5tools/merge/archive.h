@@ -1,0 +1,26 @@
+/*
+ * Merging jobs into an archive, as DIR/USER/job_JOB.h5 and on behalf of their users: the nightly
+ * --all, and -j with --output-dir from an epilog.
+ */
+#ifndef H5TOOLS_MERGE_ARCHIVE_H
+#define H5TOOLS_MERGE_ARCHIVE_H
+
+#include "h5tools/merge/merge.h"
+
+struct archive {
+    const char *folder; /* It is created if it is missing. Its parent must exist. */
+    uint64_t min_age;   /* In seconds. A job with a younger file is left for a later run. */
+    const struct job_selection *selection; /* NULL if every job and step was searched for. */
+    const struct merge_options *options;
+    /* Told how each job went, with the listener's context. `failure` is NULL if it succeeded. */
+    void (*job_done)(void *context, const struct merge_result *result, const char *failure);
+};
+
+/* The work of a merge's pool. Its context is the `struct merge_options`. */
+pool_work archive_work;
+
+/* Goes on past a job that fails. */
+bool archive_merge(const struct archive *archive, const struct node_step_files *found,
+                   struct error *error);
+
+#endif

@@ -1,0 +1,19 @@
+/*
+ * Opening and recognising files that other programs, or other users, may change at any moment. A
+ * merge on behalf of others follows no symbolic link, so each function here can refuse one.
+ */
+#ifndef H5TOOLS_MERGE_FILES_H
+#define H5TOOLS_MERGE_FILES_H
+
+#include "h5tools/base/destination.h"
+
+#include <hdf5.h>
+
+/* Sets errno on failure. */
+bool file_look(const char *path, bool follows_links, struct stat *status);
+bool file_is_unchanged(const char *path, bool follows_links, const struct file_stamp *stamp);
+
+/* profile_file_open(), which can refuse a symbolic link, however late it was put there. */
+bool file_open_guarded(const char *path, bool follows_links, hid_t *file, struct error *error);
+
+#endif

@@ -1,0 +1,13 @@
+/*
+ * What a job holds, for people to read: a table each of its steps, its series and their items. The
+ * figures come from the ends of each table and from its storage, without reading the rows between.
+ */
+#ifndef H5TOOLS_OUTPUT_INFO_H
+#define H5TOOLS_OUTPUT_INFO_H
+
+#include "h5tools/job/table.h"
+
+/* Writes nothing unless all of the job could be counted. */
+bool info_write(struct job *job, const struct output *output, struct error *error);
+
+#endif

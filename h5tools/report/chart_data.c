@@ -1,0 +1,281 @@
+/* A job's steps, gaps, request and sums over time, as the JSON that page/data.js reads. */
+#include "h5tools/report/chart_data.h"
+
+#include "h5tools/output/clock.h"
+#include "h5tools/output/holdings.h"
+#include "h5tools/report/packed.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+/* More could not be told apart, and would not fit the page. */
+#define MOST_STEPS_DRAWN 3000U
+#define MOST_GAPS_DRAWN 300U
+/* Sums that are equal can differ by this share, after rounding. */
+#define ROUNDING_ERROR 1e-9
+
+static const char *const series_names[QUANTITY_COUNT] = {
+    [QUANTITY_CPU] = "cpu",
+    [QUANTITY_MEMORY] = "memory",
+    [QUANTITY_READ] = "read",
+    [QUANTITY_WRITE] = "write",
+    [QUANTITY_GPU] = "gpu",
+    [QUANTITY_GPU_MEMORY] = "gpuMemory",
+    [QUANTITY_POWER] = "power",
+    [QUANTITY_NETWORK_IN] = "networkIn",
+    [QUANTITY_NETWORK_OUT] = "networkOut",
+    [QUANTITY_FILESYSTEM_READ] = "filesystemRead",
+    [QUANTITY_FILESYSTEM_WRITE] = "filesystemWrite",
+};
+
+/* A timeline, with so many of its slots to a point. */
+struct line {
+    const struct timeline *timeline;
+    size_t slots;
+};
+
+static struct timeline_point point_at(const struct line *line, size_t index)
+{
+    return timeline_condense(line->timeline, index * line->slots, line->slots);
+}
+
+static double low_at(const void *line, size_t index)
+{
+    return point_at(line, index).low;
+}
+
+static double mean_at(const void *line, size_t index)
+{
+    return point_at(line, index).mean;
+}
+
+static double high_at(const void *line, size_t index)
+{
+    return point_at(line, index).high;
+}
+
+/* The first moment of the highest value. null if that is 0. `recorded` stands in for it, unless
+ * NaN. */
+static json_t *json_from_peak(const struct timeline *timeline, double recorded)
+{
+    const double peak = timeline_condense(timeline, 0, timeline->bins.count).high;
+    if (!(peak > 0))
+        return json_null();
+    size_t slot = 0;
+    while (!(timeline_condense(timeline, slot, 1).high >= peak * (1 - ROUNDING_ERROR)))
+        slot++;
+    return json_pack("{s:o, s:o}", "time", json_from_number((double)slot * timeline->bins.width),
+                     "value", json_from_number(isnan(recorded) ? peak : recorded));
+}
+
+/* Where a point is one slot, its low and high are its mean, and are left out. */
+static json_t *json_from_timeline(const struct timeline *timeline, double peak, size_t most_points)
+{
+    const struct line line = {timeline, howmany(timeline->bins.count, most_points)};
+    const struct bins columns = {.width = timeline->bins.width * (double)line.slots,
+                                 .count = howmany(timeline->bins.count, line.slots)};
+    json_t *data = json_pack("{s:o, s:o, s:o}", "columns", json_from_columns(&columns), "peak",
+                             json_from_peak(timeline, peak), "mean",
+                             json_from_values(mean_at, &line, columns.count, PRECISION_FINE));
+    if (line.slots > 1) {
+        json_put(&data, "low", json_from_values(low_at, &line, columns.count, PRECISION_FINE));
+        json_put(&data, "high", json_from_values(high_at, &line, columns.count, PRECISION_FINE));
+    }
+    return data;
+}
+
+static bool is_recorded(const struct usage *usage, enum quantity quantity)
+{
+    const struct job_summary *const summary = &usage->summary;
+    return !isnan(quantity == QUANTITY_POWER        ? summary->energy
+                  : quantity == QUANTITY_GPU        ? summary->gpu_utilization
+                  : quantity == QUANTITY_GPU_MEMORY ? summary->peak_gpu_memory
+                                                    : usage->totals[quantity]);
+}
+
+/* The record's peaks of memory also know of rows that a second's last one hides from the sums. */
+static json_t *json_from_series(const struct report *report)
+{
+    const struct usage *const usage = &report->usage;
+    const struct job_summary *const summary = &report->record.summary;
+    json_t *series = json_object();
+    for (enum quantity q = 0; q < QUANTITY_COUNT; q++)
+        if (series_names[q] && is_recorded(usage, q))
+            json_put(&series, series_names[q],
+                     json_from_timeline(&usage->timelines[q],
+                                        q == QUANTITY_MEMORY ? summary->peak_memory : (double)NAN,
+                                        report->most_points));
+    if (!isnan(summary->peak_node_memory))
+        json_put(&series, "nodeMemory",
+                 json_from_timeline(usage_fullest_memory(usage), summary->peak_node_memory,
+                                    report->most_points));
+    return series;
+}
+
+static json_t *json_from_fullest_node(const struct usage *usage)
+{
+    for (size_t i = 0; i < usage->nodes.count; i++)
+        if (usage->nodes.items[i].peak_memory == usage->summary.peak_node_memory)
+            return json_from_text(usage->nodes.items[i].name);
+    return json_null();
+}
+
+static json_int_t since_start(const struct report *report, int64_t time)
+{
+    return time - report->usage.outline.span.start;
+}
+
+/* The least length, from doubling, at which few enough steps are left. */
+static double shortest_step_drawn(const struct outline *outline, size_t most)
+{
+    for (int doublings = 0;; doublings++) {
+        const double seconds = ldexp(1, doublings);
+        size_t count = 0;
+        for (size_t i = 0; i < outline->steps.count; i++)
+            count += span_seconds(outline->steps.items[i].span) >= seconds;
+        if (count <= most)
+            return seconds;
+    }
+}
+
+/* [name, start, end, lane] */
+static json_t *json_from_steps(const struct report *report, double shortest)
+{
+    const struct outline *const outline = &report->usage.outline;
+    json_t *steps = json_array();
+    for (size_t i = 0; i < outline->steps.count; i++) {
+        const struct step *const step = &outline->steps.items[i];
+        if (span_seconds(step->span) >= shortest)
+            json_push(&steps, json_pack("[o, I, I, I]", json_from_text(step->name),
+                                        since_start(report, step->span.start),
+                                        since_start(report, step->span.end),
+                                        (json_int_t)report_lane(report, step)));
+    }
+    return steps;
+}
+
+/* Which of the samples are missing. */
+static const char *extent_of(const struct gap *gap)
+{
+    if (gap->cause == GAP_LOST_ROWS)
+        return "some";
+    if (gap->until == 0)
+        return "all";
+    return gap->cause == GAP_RUNNING ? "latest" : "rest";
+}
+
+/* A gap lasts to the end of its step, or of the job if no node's samples of the step go on. */
+static json_t *json_from_gap(const struct report *report, const struct step *step,
+                             const struct gap *gap)
+{
+    const int64_t from = gap->until && gap->cause != GAP_LOST_ROWS ? gap->until : step->span.start;
+    const int64_t to = from < step->span.end ? step->span.end : report->usage.outline.span.end;
+    return json_pack("{s:o, s:o, s:I, s:s, s:I, s:I}", "step", json_from_text(gap->step), "node",
+                     gap->node ? json_from_text(gap->node) : json_null(), "lane",
+                     (json_int_t)report_lane(report, step), "extent", extent_of(gap), "from",
+                     since_start(report, from), "to", since_start(report, to));
+}
+
+/* Nothing is lost of a running node, but the sums fall where it is behind the others. */
+static bool lowers_sums(const struct gap *gap, const struct outline *outline)
+{
+    return gap_is_loss(gap) ||
+           (gap->cause == GAP_RUNNING && gap->until && gap->until < outline->span.end);
+}
+
+/* Those that can be placed in time. The page's text names all. */
+static json_t *json_from_gaps(const struct report *report, size_t most)
+{
+    const struct gaps *const gaps = &report->usage.gaps;
+    json_t *placed = json_array();
+    for (size_t i = 0; i < gaps->all.count && json_array_size(placed) < most; i++) {
+        const struct gap *const gap = &gaps->all.items[i];
+        const struct step *const step =
+            lowers_sums(gap, &report->usage.outline) ? report_find_step(report, gap->step) : NULL;
+        if (step && step->span.end != 0)
+            json_push(&placed, json_from_gap(report, step, gap));
+    }
+    return placed;
+}
+
+static double time_of_stall(const struct findings *findings)
+{
+    for (size_t i = 0; i < findings->count; i++)
+        for (const struct named_number *number = findings->items[i].numbers;
+             number < findings->items[i].numbers + MOST_NUMBERS; number++)
+            if (strcmp(number->name, "stopped_after_seconds") == 0)
+                return number->value;
+    return NAN;
+}
+
+/* The tasks that they name are marked in the map's rows. */
+static json_t *json_from_flags(const struct findings *findings)
+{
+    json_t *flags = json_array();
+    for (size_t i = 0; i < findings->count; i++)
+        json_push(&flags, json_pack("{s:s}", "name", flag_name(findings->items[i].flag)));
+    return flags;
+}
+
+static json_t *json_from_holding(const struct job_record *record, enum resource resource)
+{
+    const struct holding holding = holding_of(record, resource);
+    return json_pack("{s:o, s:b}", "value", json_from_number(holding.amount), "isLowerBound",
+                     holding.is_lower_bound);
+}
+
+/* By the name of the series that each is drawn with. */
+static json_t *json_from_held(const struct report *report)
+{
+    const struct job_record *const record = &report->record;
+    const int64_t memory = job_is_excerpt(report->job) ? 0 : record->facts.memory;
+    return json_pack("{s:o, s:o, s:{s:I}, s:{s:I}}", "cpu",
+                     json_from_holding(record, RESOURCE_CPUS), "nodeMemory",
+                     json_from_holding(record, RESOURCE_MEMORY), "memory", "value",
+                     (json_int_t)memory, "gpu", "value", (json_int_t)record->facts.gpus);
+}
+
+/* The limit runs from the job's own start, which an excerpt does not show. */
+static double time_of_limit(const struct report *report)
+{
+    const struct job_facts *const facts = &report->record.facts;
+    if (facts->start)
+        return (double)since_start(report, facts->start) + facts_time_limit(facts);
+    return job_is_excerpt(report->job) ? (double)NAN : facts_time_limit(facts);
+}
+
+static json_t *json_from_report(const struct report *report, size_t jobs)
+{
+    const struct job_summary *const summary = &report->record.summary;
+    const struct zone zone = zone_at(report->usage.outline.span.start);
+    const double shortest_step =
+        shortest_step_drawn(&report->usage.outline, MOST_STEPS_DRAWN / jobs);
+    json_t *data = json_object();
+    json_put(&data, "title", json_from_text(report->title));
+    json_put(&data, "start", json_from_number(summary->start));
+    json_put(&data, "zone", json_pack("{s:s, s:i}", "name", zone.name, "offset", zone.offset));
+    json_put(&data, "duration", json_from_number(summary->duration));
+    json_put(&data, "held", json_from_held(report));
+    json_put(&data, "limitAt", json_from_number(time_of_limit(report)));
+    json_put(&data, "nodes", json_from_number((double)summary->nodes));
+    json_put(&data, "fullestNode", json_from_fullest_node(&report->usage));
+    json_put(&data, "hasGpuPower", json_boolean(summary->energy_scope == POWER_GPU));
+    json_put(&data, "steps", json_from_steps(report, shortest_step));
+    json_put(&data, "lacksShortSteps", json_boolean(shortest_step > 1));
+    json_put(&data, "gaps", json_from_gaps(report, MOST_GAPS_DRAWN / jobs));
+    json_put(&data, "findings", json_from_flags(&report->record.findings));
+    json_put(&data, "stalledAt", json_from_number(time_of_stall(&report->record.findings)));
+    json_put(&data, "series", json_from_series(report));
+    json_put(&data, "maps",
+             json_pack("{s:o, s:o}", "task", json_from_heat_map(report, &report->tasks), "node",
+                       json_from_heat_map(report, &report->nodes)));
+    return data;
+}
+
+json_t *json_from_reports(const struct reports *reports)
+{
+    json_t *jobs = json_array();
+    for (size_t i = 0; i < reports->count; i++)
+        json_push(&jobs, json_from_report(&reports->items[i], reports->count));
+    return jobs;
+}

@@ -1,0 +1,587 @@
+#include "h5tools/site/scan.h"
+
+#include "h5tools/site/logs.h"
+#include "h5tools/site/row.h"
+#include "h5tools/site/store.h"
+
+#include <limits.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <xxhash.h>
+
+/* So many ids are looked up under one lock, and then read by the workers. */
+#define ROUND 8192U
+/* The most work that a killed scan loses. */
+#define SECONDS_BETWEEN_COMMITS 3
+
+/* One job id, or one file without. */
+struct item {
+    struct scan_task task;
+    struct stamps stamps;
+    bool is_known;            /* The database holds what these very files gave. */
+    int64_t known_accounting; /* Its stamp at that time. */
+    bool is_final;
+    bool has_reply;
+    struct scan_reply reply;
+};
+
+struct scanner {
+    const struct scan_request *request;
+    struct database *database;
+    struct pool *pool;
+    struct catalog *catalog;
+    struct stat own_file; /* The database's. */
+    struct thresholds_text thresholds;
+    int64_t settings_key; /* 0 until there is something to store. */
+
+    ARRAY(uint32_t) logged; /* The ids in the Darshan logs that were found, in order. */
+    size_t next_entry, next_logged;
+
+    ARRAY(struct item) round;
+    ARRAY(size_t) due;    /* Indexes into the round. */
+    size_t taken, stored; /* Of those. */
+    time_t last_commit;
+    struct packet scratch;
+};
+
+struct thresholds_text thresholds_text(const struct thresholds *thresholds)
+{
+    struct thresholds_text all = {""};
+    char *end = all.text;
+    for (int i = 0; i < THRESHOLD_COUNT; i++) {
+        end += sprintf(end, "%s%.20s=", i > 0 ? "," : "", threshold_name(i));
+        end += isnan(thresholds->of[i]) ? sprintf(end, "off")
+                                        : sprintf(end, "%.15g", thresholds->of[i]);
+    }
+    return all;
+}
+
+static void leave_out(void *context, const struct error *cause)
+{
+    const struct scan_request *const request = ((struct scanner *)context)->request;
+    request->on_unreadable(request->context, cause);
+}
+
+static void complain(struct scanner *scanner, const char *lines)
+{
+    while (lines && *lines) {
+        const size_t length = strcspn(lines, "\n");
+        struct error cause;
+        error_set(&cause, "%.*s", (int)length, lines);
+        leave_out(scanner, &cause);
+        lines += length + (lines[length] != '\0');
+    }
+}
+
+/* Stamps */
+
+/*
+ * The time of the inode's change catches a copy that has kept its size and date. The device is left
+ * out, since a network file system's differs from one machine to the next.
+ */
+static void put_status(struct packet *packet, const struct stat *status)
+{
+    const int64_t numbers[] = {(int64_t)status->st_ino, status->st_size,
+                               status->st_mtim.tv_sec,  status->st_mtim.tv_nsec,
+                               status->st_ctim.tv_sec,  status->st_ctim.tv_nsec};
+    packet_put_bytes(packet, numbers, sizeof numbers);
+}
+
+/* Empties the packet. The stamp is never 0. */
+static int64_t take_stamp(struct scanner *scanner)
+{
+    struct packet *const packet = &scanner->scratch;
+    database_succeeds(scanner->database, packet->failed ? SQLITE_NOMEM : SQLITE_OK);
+    const uint64_t hash = XXH3_64bits(packet->bytes.items, packet->bytes.count);
+    packet->bytes.count = 0;
+    return (int64_t)(hash >> 1 | 1);
+}
+
+static int64_t stamp_files(struct scanner *scanner, const struct scan_task *task)
+{
+    struct packet *const packet = &scanner->scratch;
+    packet_put_text(packet, H5PROF_VERSION);
+    packet_put_text(packet, scanner->thresholds.text);
+    for (size_t i = 0; i < task->entry.files.count; i++) {
+        const struct catalog_file *const file = &task->entry.files.items[i];
+        struct stat status = {0};
+        stat(file->path, &status);
+        put_status(packet, &status);
+        packet_put_text(packet, file->real_folder);
+        packet_put_text(packet, basename(file->path));
+        packet_put_text(packet, file->user);
+        packet_put_number(packet, file->is_named && file->role == FILE_ROLE_NODE_STEP);
+    }
+    for (size_t i = 0; i < task->logs.count; i++) {
+        const struct darshan_log *const log = &task->logs.items[i].log;
+        const double numbers[] = {
+            log->start,         log->end,        log->processes, log->io.bytes,
+            log->io.read_bytes, log->io.seconds, log->io.files,  log->io.is_incomplete};
+        packet_put_bytes(packet, numbers, sizeof numbers);
+        packet_put_text(packet, task->logs.items[i].path);
+    }
+    return take_stamp(scanner);
+}
+
+static int64_t stamp_accounting(struct scanner *scanner, const struct accounting *accounting)
+{
+    for (size_t i = 0; i < accounting->runs.count; i++) {
+        const struct job_facts *const facts = &accounting->runs.items[i].facts;
+        for (const struct fact *fact = known_facts; fact->attribute; fact++)
+            if (fact->text_size)
+                packet_put_text(&scanner->scratch, fact_text(facts, fact));
+            else
+                packet_put_number(&scanner->scratch, (uint64_t)fact_number(facts, fact));
+    }
+    return accounting->runs.count > 0 ? take_stamp(scanner) : 0;
+}
+
+/* Files with unfamiliar names */
+
+/* Closing another descriptor of the database's file would release this process's locks on it. */
+static bool is_own_file(const struct scanner *scanner, const char *path, const struct stat *status)
+{
+    const char *const name = basename(scanner->database->name);
+    const size_t length = strlen(name);
+    return scanner->database->is_kept && ((status->st_dev == scanner->own_file.st_dev &&
+                                           status->st_ino == scanner->own_file.st_ino) ||
+                                          (strncmp(basename(path), name, length) == 0 &&
+                                           strcmp(basename(path) + length, "-journal") == 0));
+}
+
+struct unfamiliar {
+    char path[PATH_MAX]; /* Absolute, unless it is a pipe's. */
+    int64_t stamp;       /* 0 if it is not to be remembered. */
+    bool is_known;
+    double job; /* Of a known profile, and otherwise NaN. */
+};
+
+static struct unfamiliar look_up(struct scanner *scanner, const char *path)
+{
+    struct unfamiliar file = {.job = NAN};
+    struct stat status = {0};
+    const bool is_regular = strcmp(path, "-") != 0 && stat(path, &status) == 0 &&
+                            S_ISREG(status.st_mode) && realpath(path, file.path);
+    if (!is_regular)
+        snprintf(file.path, sizeof file.path, "%s", path);
+    file.is_known = is_own_file(scanner, path, &status);
+    if (!is_regular || file.is_known || !scanner->database->is_kept)
+        return file;
+    put_status(&scanner->scratch, &status);
+    packet_put_text(&scanner->scratch, H5PROF_VERSION);
+    file.stamp = take_stamp(scanner);
+    sqlite3_stmt *const row =
+        database_query(scanner->database, "SELECT job FROM read_files WHERE path = ? AND stamp = ?",
+                       "ti", file.path, file.stamp);
+    while (database_next(scanner->database, row)) {
+        file.is_known = true;
+        file.job = row_real(row, 0);
+    }
+    return file;
+}
+
+static bool recall(void *scanner, const char *path, enum file_role *role, uint32_t *job)
+{
+    const struct unfamiliar file = look_up(scanner, path);
+    if (file.job >= 0 && file.job <= UINT32_MAX) {
+        *role = FILE_ROLE_RENAMED;
+        *job = (uint32_t)file.job;
+    }
+    return file.is_known;
+}
+
+static void remember(struct database *database, const struct unfamiliar *file)
+{
+    if (file->stamp)
+        database_do(database, "INSERT OR REPLACE INTO read_files VALUES (?, ?, ?)", "tir",
+                    file->path, file->stamp, file->job);
+}
+
+/* What was learnt of a file, until it can be written with others under one lock. */
+struct learnt {
+    struct unfamiliar file;
+    stored_logs logs;
+};
+
+typedef ARRAY(struct learnt) learnings;
+
+static bool write_learnt(struct scanner *scanner, learnings *all, bool may_write,
+                         struct error *error)
+{
+    if (all->count == 0)
+        return may_write;
+    if (may_write)
+        database_begin_writing(scanner->database);
+    for (size_t i = 0; i < all->count; i++) {
+        if (may_write) {
+            logs_store(scanner->database, all->items[i].file.path, &all->items[i].logs);
+            remember(scanner->database, &all->items[i].file);
+        }
+        stored_logs_free(&all->items[i].logs);
+    }
+    all->count = 0;
+    return may_write && database_commit(scanner->database, error);
+}
+
+static bool learn_other(struct scanner *scanner, const struct catalog_file *file, learnings *all,
+                        struct error *error)
+{
+    struct learnt learnt = {.file = look_up(scanner, file->path)};
+    database_do(scanner->database, "INSERT OR IGNORE INTO seen_logs VALUES (?, ?)", "tt",
+                learnt.file.path, file->path);
+    if (learnt.file.is_known)
+        return true;
+    struct error cause;
+    const bool is_read = logs_read_file(file, &learnt.logs, &cause);
+    if (is_read && array_push(all, learnt, error))
+        return true;
+    stored_logs_free(&learnt.logs);
+    if (!is_read)
+        leave_out(scanner, &cause);
+    return !is_read;
+}
+
+/* Entries without an id come first in the catalog, and each file that is no profile is one. */
+static bool read_other_files(struct scanner *scanner, struct error *error)
+{
+    learnings all = {0};
+    const size_t count = catalog_entry_count(scanner->catalog);
+    bool read = true, has_id = false;
+    for (size_t i = 0; read && !has_id && i < count; i++) {
+        struct catalog_entry entry;
+        read = catalog_entry(scanner->catalog, i, &entry, error) &&
+               (entry.files.items->role != FILE_ROLE_OTHER ||
+                learn_other(scanner, entry.files.items, &all, error)) &&
+               (all.count < 1024 || write_learnt(scanner, &all, true, error));
+        has_id = entry.id != 0;
+        catalog_entry_free(&entry);
+        progress_update(scanner->request->progress, i + 1, count);
+    }
+    read = write_learnt(scanner, &all, read, error);
+    array_free(&all);
+    const struct job_selection *const jobs = scanner->request->filter.jobs;
+    sqlite3_stmt *const row = database_query(scanner->database,
+                                             "SELECT DISTINCT job FROM darshan_logs WHERE path IN "
+                                             "(SELECT path FROM seen_logs) ORDER BY job",
+                                             "");
+    while (read && database_next(scanner->database, row)) {
+        const uint32_t id = (uint32_t)sqlite3_column_int64(row, 0);
+        read = (jobs && !job_selection_contains(jobs, id, NULL)) ||
+               array_push(&scanner->logged, id, error);
+    }
+    return read;
+}
+
+/* Choosing what to read */
+
+/* Takes the next id of the catalog's and the logs'. Logs without an id are of no profile. */
+static bool next_task(struct scanner *scanner, struct scan_task *task, struct error *error)
+{
+    const uint32_t *const logged = scanner->next_logged < scanner->logged.count
+                                       ? &scanner->logged.items[scanner->next_logged]
+                                       : NULL;
+    bool has_files = scanner->next_entry < catalog_entry_count(scanner->catalog);
+    if (has_files && !catalog_entry(scanner->catalog, scanner->next_entry, &task->entry, error))
+        return false;
+    if (logged && (!has_files || *logged == 0 || *logged < task->entry.id)) {
+        catalog_entry_free(&task->entry);
+        task->entry.id = *logged;
+        has_files = false;
+    }
+    const bool takes_logs = !has_files || task->entry.id != 0;
+    scanner->next_entry += has_files;
+    scanner->next_logged += logged && takes_logs && *logged == task->entry.id;
+    return !takes_logs || logs_load(scanner->database, task->entry.id, &task->logs, error);
+}
+
+/* A file's owner may not be the job's user, whom only its own attributes or accounting tell. */
+static bool may_be_wanted(const struct scan_filter *filter, const struct catalog_entry *entry)
+{
+    if (entry->files.count == 0)
+        return true;
+    if (entry->files.items->role == FILE_ROLE_OTHER)
+        return false;
+    for (const struct catalog_file *file = entry->files.items;
+         file < entry->files.items + entry->files.count; file++)
+        if (!filter->user ||
+            (file->user && (!file->is_user_by_folder || strcmp(file->user, filter->user) == 0)))
+            return true;
+    return false;
+}
+
+enum reading_column {
+    READING_KEY,
+    READING_PLACE,
+    READING_ACCOUNTING,
+    READING_IS_FINAL,
+    READING_COMPLAINTS,
+    READING_HAS_JOB,
+};
+
+static sqlite3_stmt *earlier_reading(struct database *database, const struct item *item)
+{
+    return database_query(
+        database,
+        "SELECT job_key, place, accounting_stamp, is_final, complaints,"
+        " job_key = 0 OR EXISTS (SELECT 1 FROM jobs WHERE jobs.job_key = read_jobs.job_key)"
+        " FROM read_jobs WHERE job = ? AND stamp = ?",
+        "ii", (int64_t)item->task.entry.id, item->stamps.files);
+}
+
+/* It takes what is known for now. A reply puts that right, if the item is read after all. */
+static bool recall_item(struct scanner *scanner, struct item *item, struct error *error)
+{
+    item->stamps.files = stamp_files(scanner, &item->task);
+    bool is_whole = true;
+    item->is_final = true;
+    sqlite3_stmt *const row = earlier_reading(scanner->database, item);
+    while (database_next(scanner->database, row)) {
+        const int64_t key = sqlite3_column_int64(row, READING_KEY);
+        const size_t place = isnan(row_real(row, READING_PLACE))
+                                 ? NO_PLACE
+                                 : (size_t)sqlite3_column_int64(row, READING_PLACE);
+        const char *const complaints = row_text(row, READING_COMPLAINTS);
+        if ((key && !store_seen(scanner->database, key, &item->task.entry, place, error)) ||
+            (complaints && !item->is_known &&
+             !(item->reply.complaints = copy_text(complaints, error))))
+            return false;
+        item->is_known = true;
+        item->known_accounting = sqlite3_column_int64(row, READING_ACCOUNTING);
+        item->is_final &= sqlite3_column_int(row, READING_IS_FINAL) != 0;
+        is_whole &= sqlite3_column_int(row, READING_HAS_JOB) != 0;
+    }
+    item->is_known &= is_whole;
+    return true;
+}
+
+static bool has_more(const struct scanner *scanner)
+{
+    return scanner->next_entry < catalog_entry_count(scanner->catalog) ||
+           scanner->next_logged < scanner->logged.count;
+}
+
+static bool fill_round(struct scanner *scanner, struct error *error)
+{
+    database_begin_reading(scanner->database);
+    while (scanner->round.count < ROUND && has_more(scanner)) {
+        if (!array_push(&scanner->round, (struct item){0}, error))
+            return false;
+        struct item *const item = &scanner->round.items[scanner->round.count - 1];
+        if (!next_task(scanner, &item->task, error))
+            return false;
+        if (!may_be_wanted(&scanner->request->filter, &item->task.entry)) {
+            scan_task_free(&item->task);
+            scanner->round.count--;
+        } else if (scanner->database->is_kept && !recall_item(scanner, item, error)) {
+            return false;
+        }
+    }
+    return database_commit(scanner->database, error);
+}
+
+/* Saved text may have been read in another zone, which moves its times by quarters of an hour. */
+static bool is_same_run(const struct job_facts *a, const struct job_facts *b)
+{
+    const int64_t apart = llabs(a->start - b->start);
+    return !a->start || !b->start ||
+           (apart % 900 == 0 && apart <= 26 * 3600 &&
+            (apart == 0 || a->end - a->start == b->end - b->start));
+}
+
+/* What earlier scans were told still holds, though Slurm may have purged it by now. */
+static bool add_stored_accounting(struct database *database, struct scan_task *task,
+                                  struct error *error)
+{
+    struct accounting stored = {0};
+    bool added = row_read_accounting(database, task->entry.id, &stored, error);
+    const size_t fresh = task->accounting.runs.count;
+    for (size_t i = 0; added && i < stored.runs.count; i++) {
+        size_t same = 0;
+        while (same < fresh &&
+               !is_same_run(&task->accounting.runs.items[same].facts, &stored.runs.items[i].facts))
+            same++;
+        if (same < fresh)
+            facts_fill(&task->accounting.runs.items[same].facts, &stored.runs.items[i].facts);
+        else
+            added = array_push(&task->accounting.runs, stored.runs.items[i], error);
+    }
+    accounting_free(&stored);
+    accounting_sort(&task->accounting);
+    return added;
+}
+
+static bool choose_due(struct scanner *scanner, const struct accounting *accounting,
+                       struct error *error)
+{
+    database_begin_reading(scanner->database);
+    for (size_t i = 0; i < scanner->round.count; i++) {
+        struct item *const item = &scanner->round.items[i];
+        size_t count;
+        const struct accounted_run *const runs =
+            accounting_runs(accounting, item->task.entry.id, &count);
+        for (size_t run = 0; run < count; run++)
+            if (!array_push(&item->task.accounting.runs, runs[run], error))
+                return false;
+        item->stamps.accounting = stamp_accounting(scanner, &item->task.accounting);
+        if (item->is_known && (count == 0 || item->stamps.accounting == item->known_accounting)) {
+            complain(scanner, item->reply.complaints);
+            continue;
+        }
+        scan_reply_free(&item->reply);
+        if ((scanner->database->is_kept && item->task.entry.id &&
+             !add_stored_accounting(scanner->database, &item->task, error)) ||
+            !array_push(&scanner->due, i, error))
+            return false;
+    }
+    return database_commit(scanner->database, error);
+}
+
+/* Reading and storing */
+
+static void find_settings(struct scanner *scanner)
+{
+    struct database *const database = scanner->database;
+    database_do(database, "INSERT OR IGNORE INTO settings (thresholds, version) VALUES (?, ?)",
+                "tt", scanner->thresholds.text, H5PROF_VERSION);
+    sqlite3_stmt *const row = database_query(
+        database, "SELECT settings_key FROM settings WHERE thresholds = ? AND version = ?", "tt",
+        scanner->thresholds.text, H5PROF_VERSION);
+    if (database_next(database, row))
+        scanner->settings_key = sqlite3_column_int64(row, 0);
+}
+
+static void remember_renamed(struct scanner *scanner, const struct catalog_entry *entry)
+{
+    for (size_t i = 0; i < entry->files.count; i++) {
+        const struct catalog_file *const listed = &entry->files.items[i];
+        if (listed->role != FILE_ROLE_RENAMED)
+            continue;
+        struct unfamiliar file = look_up(scanner, listed->path);
+        file.job = entry->id;
+        remember(scanner->database, &file);
+    }
+}
+
+static bool store_taken(struct scanner *scanner, struct error *error)
+{
+    if (scanner->stored == scanner->taken)
+        return true;
+    database_begin_writing(scanner->database);
+    if (!scanner->settings_key)
+        find_settings(scanner);
+    for (; scanner->stored < scanner->taken; scanner->stored++) {
+        struct item *const item = &scanner->round.items[scanner->due.items[scanner->stored]];
+        if (item->has_reply && !store_reply(scanner->database, &item->task.entry, item->stamps,
+                                            &item->reply, scanner->settings_key, error))
+            return false;
+        if (scanner->database->is_kept && item->reply.jobs.count > 0)
+            remember_renamed(scanner, &item->task.entry);
+        scan_reply_free(&item->reply);
+    }
+    scanner->last_commit = time(NULL);
+    return database_commit(scanner->database, error);
+}
+
+static bool describe(void *context, size_t index, struct packet *task)
+{
+    const struct scanner *const scanner = context;
+    scan_task_put(task, &scanner->round.items[scanner->due.items[index]].task);
+    return true;
+}
+
+static bool take(void *context, const struct pool_result *result, struct error *error)
+{
+    struct scanner *const scanner = context;
+    const size_t index = scanner->due.items[result->index];
+    struct item *const item = &scanner->round.items[index];
+    const struct catalog_entry *const entry = &item->task.entry;
+    item->has_reply = result->outcome == POOL_DONE;
+    if (item->has_reply && !scan_reply_take(result->packet, &item->reply, error))
+        return false;
+    complain(scanner, item->reply.complaints);
+    if (!item->has_reply) {
+        struct error cause;
+        error_set(&cause, "%s%s: %s%s",
+                  entry->files.count > 0 ? entry->files.items->path : item->task.logs.items->path,
+                  entry->files.count > 1 ? " and the job's other files" : "",
+                  result->outcome == POOL_CRASHED ? "damaged, since its reader crashed: " : "",
+                  result->failure);
+        leave_out(scanner, &cause);
+    }
+    scanner->taken = result->index + 1;
+    const size_t left = scanner->round.count - index - 1;
+    progress_update(scanner->request->progress,
+                    scanner->next_entry > left ? scanner->next_entry - left : 0,
+                    catalog_entry_count(scanner->catalog));
+    return time(NULL) - scanner->last_commit < SECONDS_BETWEEN_COMMITS ||
+           store_taken(scanner, error);
+}
+
+static void clear_round(struct scanner *scanner)
+{
+    for (size_t i = 0; i < scanner->round.count; i++) {
+        scan_task_free(&scanner->round.items[i].task);
+        scan_reply_free(&scanner->round.items[i].reply);
+    }
+    scanner->round.count = scanner->due.count = scanner->taken = scanner->stored = 0;
+}
+
+/* Accounting has nothing to add to a job whose end the database knows. */
+static bool ask_accounting(struct scanner *scanner, struct error *error)
+{
+    uint32_t *const ids = allocate(scanner->round.count, sizeof *ids, error);
+    for (size_t i = 0; ids && i < scanner->round.count; i++) {
+        const struct item *const item = &scanner->round.items[i];
+        ids[i] = item->is_known && item->is_final ? 0 : item->task.entry.id;
+    }
+    const bool asked =
+        ids && accounting_load(scanner->request->sacct, ids, scanner->round.count, error);
+    free(ids);
+    return asked;
+}
+
+static bool run_round(struct scanner *scanner, struct error *error)
+{
+    bool done = fill_round(scanner, error) && ask_accounting(scanner, error) &&
+                choose_due(scanner, &scanner->request->sacct->known, error);
+    struct pool_tasks tasks = {
+        .count = scanner->due.count, .describe = describe, .take = take, .context = scanner};
+    scanner->last_commit = time(NULL);
+    done = done && (tasks.count == 0 || pool_run(scanner->pool, &tasks, error)) &&
+           store_taken(scanner, error);
+    clear_round(scanner);
+    progress_update(scanner->request->progress, scanner->next_entry,
+                    catalog_entry_count(scanner->catalog));
+    return done;
+}
+
+bool scan_run(struct scan_request *request, struct pool *pool, struct database *database,
+              struct error *error)
+{
+    struct scanner scanner = {.request = request,
+                              .database = database,
+                              .pool = pool,
+                              .thresholds = thresholds_text(&request->reader.thresholds)};
+    if (database->is_kept)
+        stat(database->name, &scanner.own_file);
+    const struct catalog_request wanted = {.paths = request->paths,
+                                           .jobs = request->filter.jobs,
+                                           .user = request->filter.user,
+                                           .on_unreadable = leave_out,
+                                           .recall = database->is_kept ? recall : NULL,
+                                           .context = &scanner};
+    scanner.catalog = catalog_open(&wanted, error);
+    bool done = scanner.catalog && read_other_files(&scanner, error);
+    /* Workers are forked later, so the one with the only job can draw the bar itself. */
+    if (done && catalog_entry_count(scanner.catalog) == 1)
+        request->reader.progress = request->progress;
+    while (done && has_more(&scanner))
+        done = run_round(&scanner, error);
+    catalog_close(scanner.catalog);
+    array_free(&scanner.logged);
+    array_free(&scanner.round);
+    array_free(&scanner.due);
+    packet_free(&scanner.scratch);
+    return done && database_check(database, error);
+}

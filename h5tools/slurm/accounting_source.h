@@ -1,0 +1,31 @@
+/* Where a command learns what accounting knows: from sacct, or from its saved text. */
+#ifndef H5TOOLS_SLURM_ACCOUNTING_SOURCE_H
+#define H5TOOLS_SLURM_ACCOUNTING_SOURCE_H
+
+#include "h5tools/slurm/accounting.h"
+#include "h5tools/slurm/names.h"
+
+struct accounting_source {
+    void (*say)(const char *format, ...) PRINTF_LIKE(1); /* Gets each warning. */
+    bool asks;
+    const char *file;
+    struct accounting known;
+    bool has_failed; /* And that has been said. */
+    bool in_rounds;  /* Later calls will name other jobs, so all of a file is kept. */
+    bool is_settled; /* Private: there is no more to learn. */
+};
+
+/*
+ * Learns of these jobs from the source that the options name, or else from the site's Sacct. It
+ * sorts `ids`. A later call asks again only for other jobs, in place of the earlier. A failure of
+ * the program gets a warning, and leaves `known` empty; only a bad file is an error.
+ */
+bool accounting_load(struct accounting_source *source, uint32_t *ids, size_t count,
+                     struct error *error);
+bool accounting_load_selection(struct accounting_source *source, const struct job_selection *jobs,
+                               struct error *error);
+
+/* Has the next load ask the program again. What a file said stays. */
+void accounting_forget(struct accounting_source *source);
+
+#endif
