@@ -1,4 +1,4 @@
-"""Runs sections of the benchmark, prints their tables, and puts them in docs/benchmarks.md."""
+"""Runs sections of the benchmark, prints their tables, and puts them in docs/reference/benchmarks.md."""
 
 import argparse
 import os

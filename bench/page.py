@@ -5,7 +5,7 @@ from statistics import median
 
 from recorded import SOURCE
 
-PAGE = SOURCE / "docs/benchmarks.md"
+PAGE = SOURCE / "docs/reference/benchmarks.md"
 PLOT = PAGE.with_suffix(".svg")
 
 

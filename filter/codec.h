@@ -1,5 +1,6 @@
 /*
- * The h5prof codec: a chunk of rows in, bytes out, and back. docs/format.md defines the bytes.
+ * The h5prof codec: a chunk of rows in, bytes out, and back. docs/formats/chunks.md defines the
+ * bytes.
  *
  * Nothing here knows HDF5, does I/O or keeps global state. A `struct prof_codec` serves one thread
  * at a time; any number of them can run at once.

@@ -1,7 +1,7 @@
 /*
  * What to ask for next time. Too little kills a job and too much only makes it wait, so the advice
  * leans one way: it has a margin, and it is never for less unless the whole of a run that succeeded
- * has been seen. docs/summary.md states the rules for users.
+ * has been seen. docs/reference/summary.md states the rules for users.
  */
 #ifndef H5TOOLS_ANALYSIS_ADVICE_H
 #define H5TOOLS_ANALYSIS_ADVICE_H

@@ -1,6 +1,6 @@
 /*
  * The one table of a record's fields. CSV, JSON, the database and Python all go through it, so they
- * have the same names, order and values. docs/scan.md defines each field.
+ * have the same names, order and values. docs/reference/scan.md defines each field.
  *
  *     for (enum record_field field = 0; field < RECORD_FIELD_COUNT; field++) {
  *         const struct record_value value = record_get(record, field);

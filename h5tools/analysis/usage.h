@@ -7,7 +7,8 @@
 #include "h5tools/analysis/gpu.h"
 #include "h5tools/analysis/timeline.h"
 
-/* A job in a few numbers, which docs/report.md defines. A double is NaN where it is unknown. */
+/* A job in a few numbers, which docs/reference/report.md defines. A double is NaN where it is
+ * unknown. */
 struct job_summary {
     double start;    /* Seconds since 1970. */
     double duration; /* Seconds. */

@@ -1,7 +1,7 @@
 /*
  * The largest profiles that the tools read. A file of a few kilobytes can claim any number of rows
  * or members, so each claim is held against these before memory or time is spent on it.
- * docs/limits.md states them for users.
+ * docs/reference/limits.md states them for users.
  */
 #ifndef H5TOOLS_BASE_LIMITS_H
 #define H5TOOLS_BASE_LIMITS_H

@@ -1,4 +1,5 @@
-/* Slurm's sh5util command line. docs/sh5util.md lists where it departs from the original. */
+/* Slurm's sh5util command line. docs/reference/sh5util.md lists where it departs from the original.
+ */
 #include "h5tools/commands/sh5util.h"
 #include "h5tools/base/limits.h"
 #include "h5tools/base/memory.h"

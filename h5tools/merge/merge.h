@@ -1,7 +1,7 @@
 /*
  * Merging one job's node-step files into its job file. Workers encode the nodes, one writer stores
  * them in a temporary file, and the workers read that back. Only then is it synced and renamed, and
- * only after that are inputs removed. docs/merge.md states the guarantees.
+ * only after that are inputs removed. docs/reference/merge.md states the guarantees.
  */
 #ifndef H5TOOLS_MERGE_MERGE_H
 #define H5TOOLS_MERGE_MERGE_H

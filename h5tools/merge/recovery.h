@@ -2,7 +2,7 @@
  * What a merge makes of the recorder's journals. While a step may be running, its journal is left
  * alone. Once it is known to be over, the fuller of the journal and Slurm's file is the node's
  * input, and the other goes when that does. The journal of an earlier run goes into a backup of the
- * job file, where a requeue's other data goes. docs/recorder.md states the rules.
+ * job file, where a requeue's other data goes. docs/reference/recorder.md states the rules.
  */
 #ifndef H5TOOLS_MERGE_RECOVERY_H
 #define H5TOOLS_MERGE_RECOVERY_H

@@ -1,4 +1,4 @@
-/* The aligned view of an item as rows, in the columns that docs/item.md lists. */
+/* The aligned view of an item as rows, in the columns that docs/reference/item.md lists. */
 #ifndef H5TOOLS_OUTPUT_ITEM_ROWS_H
 #define H5TOOLS_OUTPUT_ITEM_ROWS_H
 

@@ -17,7 +17,7 @@ void json_push(json_t **array, json_t *value);
 json_t *json_from_text(const char *text);
 /* null for NaN, and an integer for a whole number. */
 json_t *json_from_number(double value);
-/* The `flags` array that docs/scan.md describes. */
+/* The `flags` array that docs/reference/scan.md describes. */
 json_t *json_from_findings(const struct findings *findings);
 
 #endif

@@ -1,7 +1,7 @@
 /*
- * The database of job records, whose schema docs/database.md states. Every scan fills one and
- * prints from it: the user's, or else a temporary one. So the answers are the same with --database
- * as without, and memory does not grow with the records.
+ * The database of job records, whose schema docs/formats/database.md states. Every scan fills one
+ * and prints from it: the user's, or else a temporary one. So the answers are the same with
+ * --database as without, and memory does not grow with the records.
  *
  * The first failure is kept, and later calls do nothing, so a run of statements needs one check:
  *

@@ -1,7 +1,8 @@
 /*
  * The field table: what each of Slurm's fields means, which of its values are possible, and the
  * ways in which Slurm is known to record something else. job/samples.h applies it to rows, so every
- * command that computes with a field sees the same numbers. docs/fields.md says this for users.
+ * command that computes with a field sees the same numbers. docs/reference/fields.md says this for
+ * users.
  */
 #ifndef H5TOOLS_SLURM_FIELDS_H
 #define H5TOOLS_SLURM_FIELDS_H

@@ -1,6 +1,6 @@
 /*
  * Getting Slurm's accounting out of sacct: by running it, or from text that it printed earlier.
- * docs/accounting.md lists the columns that are read.
+ * docs/reference/accounting.md lists the columns that are read.
  */
 #ifndef H5TOOLS_SLURM_SACCT_H
 #define H5TOOLS_SLURM_SACCT_H

@@ -4,7 +4,7 @@
  * two. Hints for a lossy mode also carry the numbers of the fill value, as markers.
  *
  * They are written from the element's start until the room runs out. What they leave out is taken
- * for integers, which costs size and never a value. docs/format.md defines the bytes.
+ * for integers, which costs size and never a value. docs/formats/chunks.md defines the bytes.
  */
 #ifndef PLUGINS_HDF5_HINTS_H
 #define PLUGINS_HDF5_HINTS_H

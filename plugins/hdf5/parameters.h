@@ -1,7 +1,7 @@
 /*
  * The filter's cd_values, the list of numbers that HDF5 stores with each dataset. The first three
  * are the user's request. set_local adds the chunk's size and shape, and then hints about the
- * element. docs/format.md defines them all.
+ * element. docs/formats/chunks.md defines them all.
  */
 #ifndef PLUGINS_HDF5_PARAMETERS_H
 #define PLUGINS_HDF5_PARAMETERS_H

@@ -1,6 +1,6 @@
 /*
- * Reads the journal that the recorder keeps for one step on one node. docs/recorder.md specifies
- * the format.
+ * Reads the journal that the recorder keeps for one step on one node. docs/reference/recorder.md
+ * specifies the format.
  *
  * Opening a journal checks all of it once, and fixes what it holds: rows that a running step adds
  * later need another opening. Memory does not grow with the number of rows. Everything that these

@@ -1,7 +1,7 @@
 /*
  * One item of every node or task, side by side and aligned by time. Nodes sample at moments of
  * their own, so their values are put on one grid of times before they are compared or added up.
- * docs/item.md has the rules.
+ * docs/reference/item.md has the rules.
  */
 #ifndef H5TOOLS_ANALYSIS_ITEM_VIEW_H
 #define H5TOOLS_ANALYSIS_ITEM_VIEW_H

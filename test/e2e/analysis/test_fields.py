@@ -1,4 +1,4 @@
-"""What Slurm's fields mean (docs/fields.md). Each case is an hour in 121 rows, 30 s apart."""
+"""The fields of docs/reference/fields.md. Each case is an hour in 121 rows, 30 s apart."""
 
 import csv
 

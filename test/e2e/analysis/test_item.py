@@ -182,7 +182,7 @@ def test_a_clock_that_jumped_is_refused_at_once(first, cause):
 
 
 def test_the_example_of_the_manual():
-    manual = (support.SOURCE / "docs" / "item.md").read_text()
+    manual = (support.SOURCE / "docs/reference/item.md").read_text()
     command, peak, _, *rows = manual.split("```console\n")[1].split("```")[0].splitlines()
     Path("examples").symlink_to(support.SOURCE / "examples")
     result = h5prof(*command.split()[2:], env=support.environment(TZ="UTC"))

@@ -1,4 +1,4 @@
-"""A job that lacks a part, or ran twice, is never judged as if it were whole (docs/missing.md)."""
+"""A job that lacks a part, or ran twice, is never judged as if it were whole."""
 
 import os
 import shutil

@@ -7,7 +7,7 @@ import pytest
 import support
 
 COMMANDS = sorted(path.stem for path in (support.SOURCE / "h5tools/commands").glob("*.c")
-                  if f"struct command {path.stem}_command =" in path.read_text())
+                  if f"struct command command_{path.stem} =" in path.read_text())
 OPTION_ENTRY = r'''\{(?:0|'\w'), "([a-z0-9-]+)",'''
 ALL_OPTIONS = {f"--{name}" for path in (support.SOURCE / "h5tools").rglob("*.[ch]")
                for name in re.findall(OPTION_ENTRY, path.read_text())}

@@ -1,4 +1,4 @@
-"""Files that claim too much, or lead elsewhere, are refused cheaply (docs/limits.md)."""
+"""Files that claim too much, or lead elsewhere, are refused cheaply (docs/reference/limits.md)."""
 
 import os
 import resource

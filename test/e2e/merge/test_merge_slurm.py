@@ -138,7 +138,7 @@ def test_a_node_whose_daemon_is_killed_is_named(slurm):
 
 def manuals_script(key, folder):
     """Installs the script that the manual gives for a key of slurm.conf."""
-    manual = (support.SOURCE / "docs/merge.md").read_text()
+    manual = (support.SOURCE / "docs/reference/merge.md").read_text()
     script = re.search(rf"as `{key}` in.*?```sh\n(.*?)```", manual, re.DOTALL)[1]
     script = script.replace("/usr/local/bin/h5prof", str(support.H5PROF))
     path = folder / key

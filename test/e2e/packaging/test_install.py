@@ -33,7 +33,7 @@ def test_the_main_job(prefix):
 def test_slurms_names_are_left_alone(prefix):
     assert {path.name for path in (prefix / "bin").iterdir()} == {"h5prof", *["h5prof-mpi"] * HAS_MPI}
     assert list(prefix.rglob("sh5util*")) == [
-        path for path in prefix.rglob("sh5util*") if path.parent.name in ("h5prof", "docs")]
+        path for path in prefix.rglob("sh5util*") if path.parent.name in ("h5prof", "reference")]
 
 
 def test_nothing_points_into_the_build_or_the_sources(prefix):

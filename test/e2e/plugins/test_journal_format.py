@@ -1,4 +1,4 @@
-"""The golden journals, and the rules of docs/recorder.md, by the C reader and the second one."""
+"""The golden journals, and the rules of their format, by the C reader and the second one."""
 
 import json
 import struct

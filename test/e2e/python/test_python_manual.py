@@ -1,4 +1,4 @@
-"""The code of docs/python.md runs as it stands. Only the wheel's Python has DuckDB and Dask."""
+"""The code of the Python manual runs as it stands. Only the wheel has DuckDB and Dask."""
 
 import csv
 import re
@@ -14,7 +14,7 @@ for module in ("pandas", "matplotlib", "netCDF4"):
 
 
 def test_the_examples():
-    page = (support.SOURCE / "docs/python.md").read_text()
+    page = (support.SOURCE / "docs/reference/python.md").read_text()
     one_job, many_jobs, the_filter = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
     support.copy_recorded("examples/profiles", 2)
     drawn = "print('peaks', [round(line.get_ydata().max()) for line in plt.gca().lines])"

@@ -1,4 +1,4 @@
-"""Follows docs/administrator.md word for word on a real Slurm, and then looks as its users would.
+"""Follows the administrator's guide word for word on a real Slurm, then looks as its users would.
 
 The site is a mount namespace in which /etc, /srv and /usr/local are overlays in memory, so the
 machine keeps nothing of it. The test adds only what a site has already (users, a cluster, an old
@@ -28,7 +28,7 @@ pytestmark = [
     pytest.mark.skipif(not shutil.which("sqlite3"), reason="sqlite3 is absent"),
 ]
 
-PAGE = (support.SOURCE / "docs" / "administrator.md").read_text()
+PAGE = (support.SOURCE / "docs/guide/administrator.md").read_text()
 USERS = {"ann": 61001, "bob": 61002, "cy": 61003}
 OLD_JOB = 2
 ARCHIVE = "/srv/slurm/archive"

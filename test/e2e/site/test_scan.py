@@ -204,7 +204,7 @@ def test_wrong_usage_gets_one_line(arguments, status, cause):
 
 def test_the_manual_gives_every_default():
     defaults = re.findall(r"^  ([a-z-]+)=(\S+)", h5prof("scan", "--help").stdout, re.MULTILINE)
-    manual = (support.SOURCE / "docs/scan.md").read_text()
+    manual = (support.SOURCE / "docs/reference/scan.md").read_text()
     assert len(defaults) == 20
     for name, value in defaults:
         assert f"| `{name}` | {value} |" in manual

@@ -352,7 +352,9 @@ def test_the_schema_is_that_of_its_version_and_of_the_manual():
     shutil.copyfile(GOLDEN / f"version_{version}.db", "golden.db")
     schema = "SELECT name, sql FROM sqlite_master ORDER BY name"
     assert query(schema) == query(schema, "golden.db")
-    manual = (SOURCE / "docs/database.md").read_text() + (SOURCE / "docs/scan.md").read_text()
+    manual = (SOURCE / "docs/formats/database.md").read_text() + (
+        SOURCE / "docs/reference/scan.md"
+    ).read_text()
     for table in "jobs", "flags", "notes", "accounting", "settings", "darshan_logs":
         for (column,) in query(f"SELECT name FROM pragma_table_info('{table}')"):
             assert f"`{column}`" in manual
@@ -362,7 +364,7 @@ def test_the_manuals_questions_are_answered():
     for job, days in enumerate([0, 1, 2, 30], 1):
         accounted(f"archive/ann/job_{job}.h5", "physics", cpus=4, days=days + 110)
     scan("archive", *KEPT)
-    manual = (SOURCE / "docs/database.md").read_text()
+    manual = (SOURCE / "docs/formats/database.md").read_text()
     answers = [query(sql) for sql in re.findall(r"```sql\n(.*?)```", manual, re.DOTALL)]
     assert answers[0] == [("2024-03", "physics", 3, 12, 0.03), ("2024-04", "physics", 1, 4, 0.03)]
     assert answers[1] == [("ann" if os.geteuid() == 0 else Path().owner(), "low-cpu", 3, 12)]

@@ -1,4 +1,4 @@
-"""A slow decoder of h5prof chunks that follows docs/format.md, one module to a section."""
+"""A slow decoder of h5prof chunks that follows docs/formats/chunks.md, one module to a section."""
 
 from .chunk import decode
 from .errors import ChunkError, Malformed, NeedsZfp, Newer, WrongChecksum, WrongSize

@@ -1,4 +1,4 @@
-"""Random valid chunks, made from docs/format.md, that go where no encoder would."""
+"""Random valid chunks, made from docs/formats/chunks.md, that go where no encoder would."""
 
 from .mutation import mutate
 from .tables import random_chunk
