@@ -7,7 +7,7 @@
 static void *checked(void *memory, struct error *error)
 {
     if (!memory)
-        error_set(error, "out of memory");
+        error_set_as(ERROR_PASSING, error, "out of memory");
     return memory;
 }
 

@@ -352,7 +352,7 @@ static bool describe(struct run *run, struct assignment assignment)
 static bool assign(struct run *run, size_t worker, struct assignment assignment)
 {
     if (run->task.failed)
-        return fail(run->error, "out of memory");
+        return fail_memory(run->error);
     run->assignments[worker] = assignment;
     /* If the worker is lost, that shows when it is next heard. */
     (void)run->pool->transport->send(run->pool->transport, worker, &run->task);
@@ -511,10 +511,10 @@ static bool attempt_inline(struct run *run, struct pool_reply *reply, bool is_fa
         return true;
     clear(&reply->packet);
     const bool done = run->task.failed
-                          ? fail(&error, "out of memory")
+                          ? fail_memory(&error)
                           : run->pool->work(run->pool->context, &run->task, reply, &error);
     put_outcome(&reply->packet, done ? POOL_DONE : POOL_FAILED, done ? NULL : error.message);
-    if (run->has_failed || (reply->packet.failed && !fail(run->error, "out of memory")))
+    if (run->has_failed || (reply->packet.failed && !fail_memory(run->error)))
         return false;
     const enum pool_outcome outcome = remove_outcome(&reply->packet);
     return deliver(run, &reply->packet, outcome, is_fallback) &&
@@ -538,7 +538,7 @@ bool pool_send_part(struct pool_reply *reply, struct error *error)
     if (!run && !reply->packet.failed)
         packet_put_number(&reply->packet, POOL_PART);
     if (reply->packet.failed)
-        return fail(error, "out of memory");
+        return fail_memory(error);
     if (run)
         run->has_failed =
             run->has_failed || !deliver(run, &reply->packet, POOL_PART, run->is_fallback);

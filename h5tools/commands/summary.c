@@ -52,7 +52,7 @@ static struct summary_style style_for(const struct output *output)
 static bool write_json(json_t *object, FILE *stream, struct error *error)
 {
     if (!object)
-        return fail(error, "out of memory");
+        return fail_memory(error);
     json_dumpf(object, stream, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
     fputc('\n', stream);
     json_decref(object);

@@ -18,7 +18,8 @@ static bool load(hid_t object, struct attribute *attribute, struct error *error)
         !element_describe(attribute->type, &attribute->element, error))
         return false;
     if (attribute->shape.count > MAX_ATTRIBUTE_BYTES / attribute->element.size)
-        return fail(error, "it claims more than %u MiB", MAX_ATTRIBUTE_BYTES >> 20);
+        return fail_as(ERROR_PAST_LIMIT, error, "it claims more than %u MiB",
+                       MAX_ATTRIBUTE_BYTES >> 20);
     attribute->values = allocate(attribute->shape.count, attribute->element.size, error);
     if (!attribute->values)
         return false;

@@ -25,7 +25,7 @@ bool buffer_reserve(uint8_t **buffer, size_t *capacity, size_t size, struct erro
     free(*buffer);
     *buffer = malloc(size);
     *capacity = *buffer ? size : 0;
-    return *buffer || fail(error, "out of memory");
+    return *buffer || fail_memory(error);
 }
 
 struct chunk_reader *chunk_reader_create(void)

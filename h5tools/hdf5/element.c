@@ -71,7 +71,7 @@ static bool add_leaf(struct element *element, hid_t type, H5T_class_t class, str
                      struct error *error)
 {
     if (element->leaves.count == MAX_LEAVES)
-        return fail(error, "its type has more than %u fields", MAX_LEAVES);
+        return fail_as(ERROR_PAST_LIMIT, error, "its type has more than %u fields", MAX_LEAVES);
     const struct leaf blank = {
         .offset = place.offset, .size = H5Tget_size(type), .count = place.count};
     /* HDF5 1.10 takes a damaged file's word for where a member lies. */

@@ -91,9 +91,9 @@ bool encoder_start(struct encoder *encoder, struct source *source, const struct 
                               adopt_stored_chunks(encoder);
     if (encoder->codec == STORAGE_GZIP)
         return encoder->deflate || (encoder->deflate = libdeflate_alloc_compressor(GZIP_LEVEL)) ||
-               fail(error, "out of memory");
+               fail_memory(error);
     if (!encoder->prof && !(encoder->prof = prof_direct_codec_create()))
-        return fail(error, "out of memory");
+        return fail_memory(error);
     return (!encoder->is_lossy ||
             markers_load(source->dataset, &source->described.element, error)) &&
            prepare_layout(encoder, error);

@@ -100,7 +100,7 @@ bool file_open_descriptor(int descriptor, const char *path, hid_t *file, struct 
     if (file_open(alias, file, error))
         return true;
     return strncmp(error->message, alias, length) == 0 &&
-           fail(error, "%s%s", path, error->message + length);
+           fail_as(error->kind, error, "%s%s", path, error->message + length);
 }
 
 int file_descriptor(hid_t file)

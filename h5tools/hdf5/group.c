@@ -22,7 +22,8 @@ static bool check_link(const char *name, const H5L_info_t *link, struct error *e
     if (!*name || strchr(name, '/') || strcmp(name, ".") == 0)
         return fail(error, "'%s' is not a valid name", name);
     return strlen(name) <= MAX_NAME_BYTES ||
-           fail(error, "holds a name longer than the limit of %u bytes", MAX_NAME_BYTES);
+           fail_as(ERROR_PAST_LIMIT, error, "holds a name longer than the limit of %u bytes",
+                   MAX_NAME_BYTES);
 }
 
 static herr_t take_link(hid_t group, const char *name, const H5L_info_t *link, void *context)
@@ -70,7 +71,7 @@ bool group_list_at_most(hid_t group, unsigned limit, struct name_list *members, 
     if (H5Gget_info(group, &info) < 0)
         return fail_hdf5(error, "cannot list its members");
     if (info.nlinks > limit)
-        return fail(error, "holds more than the limit of %u members", limit);
+        return fail_as(ERROR_PAST_LIMIT, error, "holds more than the limit of %u members", limit);
     struct member_listing listing = {members, info.nlinks, error};
     const bool is_large =
         info.storage_type == H5G_STORAGE_TYPE_DENSE && info.nlinks > LARGE_GROUP_MEMBERS;

@@ -120,8 +120,8 @@ bool objects_meet(struct objects *objects, const struct object *parent, hid_t gr
     objects->met.items[objects->met.count++] = *object;
     met.path = parent ? format_text(error, "%s/%s", parent->path, name) : copy_text("", error);
     **object = met;
-    return met.path && (tsearch(*object, &objects->by_address, compare_addresses) ||
-                        fail(error, "out of memory"));
+    return met.path &&
+           (tsearch(*object, &objects->by_address, compare_addresses) || fail_memory(error));
 }
 
 static bool meet_members(struct objects *objects, hid_t file, const struct object *parent,

@@ -71,10 +71,12 @@ static bool check_type(hid_t type, struct error *error)
 {
     const size_t size = H5Tget_size(type);
     if (size == 0 || size > MAX_ROW_BYTES)
-        return fail(error, "claims rows of %zu bytes; the limit is %u", size, MAX_ROW_BYTES);
+        return fail_as(ERROR_PAST_LIMIT, error, "claims rows of %zu bytes; the limit is %u", size,
+                       MAX_ROW_BYTES);
     const int fields = H5Tget_class(type) == H5T_COMPOUND ? H5Tget_nmembers(type) : 1;
     if (fields > (int)MAX_FIELDS)
-        return fail(error, "claims %d fields; the limit is %u", fields, MAX_FIELDS);
+        return fail_as(ERROR_PAST_LIMIT, error, "claims %d fields; the limit is %u", fields,
+                       MAX_FIELDS);
     if (H5Tdetect_class(type, H5T_VLEN) != 0 || H5Tdetect_class(type, H5T_REFERENCE) != 0 ||
         H5Tis_variable_str(type) > 0)
         return fail(error, "holds references or values of variable length");

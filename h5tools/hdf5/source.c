@@ -50,7 +50,7 @@ bool source_borrow_table(struct source *source, hid_t dataset, struct row_reader
 static bool start_table(struct source *source, hid_t dataset, struct error *error)
 {
     if (!source->own_rows && !(source->own_rows = row_reader_create()))
-        return fail(error, "out of memory");
+        return fail_memory(error);
     struct row_shape shape;
     return row_reader_start(source->own_rows, dataset, &shape, error) &&
            source_borrow_table(source, dataset, source->own_rows, &shape, error);
@@ -64,7 +64,8 @@ bool source_start(struct source *source, hid_t dataset, bool has_tables, struct 
     if (creation < 0)
         return fail_hdf5(error, "cannot read its type");
     if (H5Tget_size(source->type) > MAX_CHUNK_BYTES)
-        return fail(error, "its elements are larger than %u MiB", MAX_CHUNK_BYTES >> 20);
+        return fail_as(ERROR_PAST_LIMIT, error, "its elements are larger than %u MiB",
+                       MAX_CHUNK_BYTES >> 20);
     if (!element_cache_load(&source->described, source->type, error))
         return false;
     /* Even asking a virtual dataset for its size would open the files that it names. */

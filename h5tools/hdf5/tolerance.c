@@ -33,7 +33,7 @@ static bool split_entry(struct tolerance *entry, struct error *error)
 static bool add_entry(struct tolerances *list, const char *text, size_t length, struct error *error)
 {
     if (list->entries.count == MAX_TOLERANCES)
-        return fail(error, "more than %u fields", MAX_TOLERANCES);
+        return fail_as(ERROR_PAST_LIMIT, error, "more than %u fields", MAX_TOLERANCES);
     if (!array_push(&list->entries, (struct tolerance){0}, error))
         return false;
     struct tolerance *const entry = &list->entries.items[list->entries.count - 1];

@@ -64,7 +64,7 @@ static const struct fact *recall(struct owners *owners, char *key, fact_finder *
     }
     fact->key = key;
     if (find(owners, key + 1, fact, error) &&
-        (tsearch(fact, &owners->known, compare_facts) || fail(error, "out of memory")))
+        (tsearch(fact, &owners->known, compare_facts) || fail_memory(error)))
         return fact;
     free_fact(fact);
     return NULL;

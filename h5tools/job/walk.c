@@ -44,7 +44,7 @@ struct walk *walk_create(struct error *error)
                   (walk->node_kind.rows = row_reader_create()) &&
                   (walk->task_kind.rows = row_reader_create())))
         return walk;
-    error_set(error, "out of memory");
+    error_set_as(ERROR_PASSING, error, "out of memory");
     walk_destroy(walk);
     return NULL;
 }

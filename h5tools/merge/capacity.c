@@ -11,16 +11,19 @@ bool capacity_check_nodes(const struct plan *plan, struct error *error)
 {
     const struct plan_node *const nodes = plan->nodes.items;
     if (plan->nodes.count > MAX_NODE_STEPS)
-        return fail(error, "its steps would hold more than the limit of %u nodes", MAX_NODE_STEPS);
+        return fail_as(ERROR_PAST_LIMIT, error,
+                       "its steps would hold more than the limit of %u nodes", MAX_NODE_STEPS);
     for (size_t i = 0, steps = 0, in_step = 0; i < plan->nodes.count; i++) {
         const bool is_new_step = i == 0 || strcmp(nodes[i - 1].step, nodes[i].step) != 0;
         steps += is_new_step;
         in_step = is_new_step ? 1 : in_step + 1;
         if (steps > MAX_GROUP_MEMBERS)
-            return fail(error, "it would hold more than the limit of %u steps", MAX_GROUP_MEMBERS);
+            return fail_as(ERROR_PAST_LIMIT, error, "it would hold more than the limit of %u steps",
+                           MAX_GROUP_MEMBERS);
         if (in_step > MAX_GROUP_MEMBERS)
-            return fail(error, "step %s would hold more than the limit of %u nodes", nodes[i].step,
-                        MAX_GROUP_MEMBERS);
+            return fail_as(ERROR_PAST_LIMIT, error,
+                           "step %s would hold more than the limit of %u nodes", nodes[i].step,
+                           MAX_GROUP_MEMBERS);
     }
     return true;
 }
@@ -59,10 +62,12 @@ bool capacity_check_fields(const struct name_list *fields, struct error *error)
         series += is_new_series;
         in_series = is_new_series ? 1 : in_series + 1;
         if (series > MAX_SERIES)
-            return fail(error, "the job would hold more than the limit of %u series", MAX_SERIES);
+            return fail_as(ERROR_PAST_LIMIT, error,
+                           "the job would hold more than the limit of %u series", MAX_SERIES);
         if (in_series > MAX_FIELDS)
-            return fail(error, "the series %.*s would hold more than the limit of %u fields",
-                        (int)length, entry, MAX_FIELDS);
+            return fail_as(ERROR_PAST_LIMIT, error,
+                           "the series %.*s would hold more than the limit of %u fields",
+                           (int)length, entry, MAX_FIELDS);
     }
     return true;
 }

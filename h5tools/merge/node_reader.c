@@ -260,7 +260,7 @@ bool node_reader_read(struct node_reader *reader, const struct task *task, hid_t
 {
     if ((!reader->hash && !(reader->hash = XXH3_createState())) ||
         (!reader->walk && !(reader->walk = walk_create(error))))
-        return fail(error, "out of memory");
+        return fail_memory(error);
     XXH3_64bits_reset(reader->hash);
     reader->reply = reply;
     reader->kind = task->kind;

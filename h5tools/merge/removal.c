@@ -70,7 +70,7 @@ bool removal_start(const struct merge *merge, struct error *error)
         put_file(&list, node->input, node->stamp);
         put_file(&list, node->companion, node->companion_stamp);
     }
-    bool done = !list.failed || fail(error, "out of memory");
+    bool done = !list.failed || fail_memory(error);
     if (done && postponed)
         packet_put_bytes(postponed, list.bytes.items, list.bytes.count);
     else if (done)

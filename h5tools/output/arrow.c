@@ -46,7 +46,7 @@ struct arrow_rows {
 
 static bool require(const void *memory, struct error *error)
 {
-    return memory || fail(error, "out of memory");
+    return memory || fail_memory(error);
 }
 
 /* Unlike an ARRAY's, the new room is not touched until it is used. */

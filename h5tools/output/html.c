@@ -70,5 +70,5 @@ bool html_data(json_t *data, int digits, FILE *stream, struct error *error)
     const bool written = data && json_dump_callback(data, write_without_tags, stream, flags) == 0;
     fputs("</script>\n", stream);
     json_decref(data);
-    return written || fail(error, "out of memory");
+    return written || fail_memory(error);
 }

@@ -59,7 +59,8 @@ static struct item_entry *find_item(struct series_entry *series, const struct fi
             return item;
     }
     if (count == MAX_FIELDS) {
-        error_set(error, "the series holds more than the limit of %u fields", MAX_FIELDS);
+        error_set_as(ERROR_PAST_LIMIT, error, "the series holds more than the limit of %u fields",
+                     MAX_FIELDS);
         return NULL;
     }
     if (!array_reserve(&series->items, count + 1, error) ||
@@ -186,7 +187,7 @@ static bool add_node_list(struct sink *sink, const struct job *job, const struct
     for (size_t i = 0; names && i < step->node_count; i++)
         names[i] = job_node(job, step->first_node + i)->name;
     char *const ranges = names ? node_ranges(names, step->node_count) : NULL;
-    const bool listed = ranges || fail(error, "out of memory");
+    const bool listed = ranges || fail_memory(error);
     sink_text(sink, ranges);
     free(ranges);
     free(names);

@@ -538,7 +538,7 @@ void sink_flush(struct sink *sink)
 
 bool sink_check(const struct sink *sink, struct error *error)
 {
-    return !sink->is_out_of_memory || fail(error, "out of memory");
+    return !sink->is_out_of_memory || fail_memory(error);
 }
 
 void sink_redirect(struct sink *sink, sink_writer *write, void *context)

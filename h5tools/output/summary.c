@@ -192,7 +192,7 @@ static bool write_screen(table_writer *write_table, const void *subject,
         }
         if (!draft || fclose(draft) != 0) {
             free(text);
-            return fail(error, "out of memory");
+            return fail_memory(error);
         }
         for (const char *c = text; *c; c++)
             lines += *c == '\n';

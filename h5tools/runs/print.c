@@ -120,7 +120,7 @@ static bool add_outliers(struct sink *sink, const struct group *group, bool as_e
     if (written)
         sink_text(sink, length ? text : NULL);
     free(text);
-    return written || fail(error, "out of memory");
+    return written || fail_memory(error);
 }
 
 static bool add_groups(struct sink *sink, const struct run_set *set, const struct config_keys *keys,

@@ -171,8 +171,7 @@ static struct tally *find_tally(struct tallies *tallies, const char *name, uint3
         tally->name = wanted.name;
     else if ((name && !(tally->name = copy_text(name, error))) || !start_sums(tally, error))
         return NULL;
-    return tsearch(tally, &tallies->index, compare_names) || fail(error, "out of memory") ? tally
-                                                                                          : NULL;
+    return tsearch(tally, &tallies->index, compare_names) || fail_memory(error) ? tally : NULL;
 }
 
 static bool start_hours(struct database *database, struct totals *totals, struct error *error)

@@ -142,8 +142,9 @@ static char *path_beside(const char *path, const char *name, struct error *error
 static bool include(struct reading *reading, const char *from, char *text, struct error *error)
 {
     if (reading->depth > MAX_INCLUDE_DEPTH || ++reading->includes > MAX_INCLUDES)
-        return fail(error, "past the limit of %u included files, %u within one another",
-                    MAX_INCLUDES, MAX_INCLUDE_DEPTH);
+        return fail_as(ERROR_PAST_LIMIT, error,
+                       "past the limit of %u included files, %u within one another", MAX_INCLUDES,
+                       MAX_INCLUDE_DEPTH);
     const char *const typed = take_value(&text);
     if (!*typed || strlen(typed) >= PATH_MAX || text[strspn(text, BLANKS)])
         return fail(error, "Include takes one file name");

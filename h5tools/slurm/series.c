@@ -56,7 +56,8 @@ bool series_choice_matches(const struct series_choice *choice, const char *serie
 bool series_list_add(struct name_list *series, const char *name, struct error *error)
 {
     if (series->count >= MAX_SERIES && !name_list_contains(series, name))
-        return fail(error, "the job holds more than the limit of %u series", MAX_SERIES);
+        return fail_as(ERROR_PAST_LIMIT, error, "the job holds more than the limit of %u series",
+                       MAX_SERIES);
     return name_list_insert(series, name, error);
 }
 

@@ -24,7 +24,8 @@ static bool add_field(struct plan *plan, const char *name, enum cell_type type, 
         return true;
     }
     if (plan->fields.count == MAX_FIELDS)
-        return fail(error, "the tables have more than %u fields between them", MAX_FIELDS);
+        return fail_as(ERROR_PAST_LIMIT, error, "the tables have more than %u fields between them",
+                       MAX_FIELDS);
     const struct field field = {copy_text(name, error), type};
     if (field.name && array_push(&plan->fields, field, error))
         return true;
@@ -101,7 +102,7 @@ bool plan_from_json(struct plan *plan, const char *text, struct error *error)
 {
     json_t *const root = json_loads(text, 0, NULL);
     const json_t *const fields = json_object_get(root, "fields");
-    bool done = root || fail(error, "out of memory");
+    bool done = root || fail_memory(error);
     plan->has_tasks = json_is_true(json_object_get(root, "has_tasks"));
     for (size_t i = 0; done && i < json_array_size(fields); i++) {
         const json_t *const field = json_array_get(fields, i);

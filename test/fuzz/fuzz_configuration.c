@@ -12,7 +12,7 @@ static bool check_setting(void *context, const char *key, const char *value, str
 
 static void check_settings(struct line_reader *lines)
 {
-    struct error error = {""};
+    struct error error = {0};
     require(configuration_read_stream(lines->stream, "/nonexistent/x.conf", check_setting, NULL,
                                       &error) ||
             error.message[0]);

@@ -22,7 +22,7 @@ static bool judge_log(void *context, const struct darshan_log *log, struct error
 
 static void check_logs(struct line_reader *lines)
 {
-    struct error error = {""};
+    struct error error = {0};
     struct darshan_job job = {0};
     require(darshan_read(lines->stream, lines->name, judge_log, &job, &error) || error.message[0]);
 }

@@ -24,7 +24,7 @@ static void check_run(const struct accounting *accounting, const struct accounte
 
 static void check_text(struct line_reader *lines)
 {
-    struct error error = {""};
+    struct error error = {0};
     struct accounting accounting = {0};
     require(sacct_read(lines, "|", (struct wanted_jobs){0}, &accounting, &error) ||
             error.message[0]);

@@ -45,7 +45,7 @@ bool item_tables_start(struct item_tables *found, struct job *job, const char *s
 
 enum read_status item_tables_next(struct item_tables *found, struct error *error)
 {
-    struct error miss = {""}; /* Lists the items of a table that lacks the wanted one. */
+    struct error miss = {0}; /* Lists the items of a table that lacks the wanted one. */
     enum read_status status;
     for (size_t field; (status = table_next(found->cursor, error)) == READ_OK;)
         if (table_require_field(found->cursor, found->item, &field, &miss))

@@ -122,8 +122,10 @@ static void load_as_slurm_does(const char *library, const char *slurm_plugin, co
     } else {
         const uint32_t *const spank_version = dlsym(loaded, "h5prof_spank_version");
         const bool *const knows_slurm = dlsym(loaded, "h5prof_knows_slurm");
-        *trial = (struct trial){
-            *version, spank_version ? *spank_version : 0, knows_slurm && *knows_slurm, {""}};
+        *trial = (struct trial){*version,
+                                spank_version ? *spank_version : 0,
+                                knows_slurm && *knows_slurm,
+                                {.message = ""}};
     }
 }
 

@@ -237,7 +237,7 @@ int main(int argc, char **argv)
     real_stderr = stderr;
     FILE *const held = open_memstream(&held_messages, &held_length);
     if (!held)
-        return (int)cli_failed(&(struct error){"out of memory"});
+        return (int)cli_failed(&(struct error){.message = "out of memory"});
     stderr = held;
     pthread_atfork(NULL, NULL, restore_stderr);
     pool_set_launcher(launch);
