@@ -5,6 +5,7 @@
 #include "h5tools/archive/in_place.h"
 
 #include "h5tools/base/permissions.h"
+#include "h5tools/base/writers.h"
 #include "h5tools/hdf5/compare.h"
 #include "h5tools/hdf5/file.h"
 #include "h5tools/hdf5/handles.h"
@@ -145,7 +146,7 @@ static bool has_changed(const struct replacement *file, struct error *error)
     struct stat now;
     if (lstat(file->name, &now) == 0 && file_stamp_matches(&stamp, &now) &&
         now.st_ctim.tv_sec == file->status.st_ctim.tv_sec &&
-        now.st_ctim.tv_nsec == file->status.st_ctim.tv_nsec && !file_is_locked(file->original))
+        now.st_ctim.tv_nsec == file->status.st_ctim.tv_nsec && !file_has_writer(file->original))
         return false;
     error_set(error, "%s: changed while it was repacked", file->path);
     return true;
@@ -189,7 +190,7 @@ static enum in_place_outcome replace(struct replacement *file, struct error *err
 static bool may_be_open_for_writing(const struct replacement *file)
 {
     const struct inspection found = inspect_input(file->name, false);
-    return found.is_locked || found.state == FILE_UNCLOSED || found.state == FILE_NO_TABLES;
+    return found.has_writer || found.state == FILE_UNCLOSED || found.state == FILE_NO_TABLES;
 }
 
 static enum in_place_outcome repack_here(struct replacement *file, struct error *error)

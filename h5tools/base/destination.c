@@ -1,6 +1,7 @@
 #include "h5tools/base/destination.h"
 
 #include "h5tools/base/memory.h"
+#include "h5tools/base/writers.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -210,6 +211,11 @@ static bool require_no_other_writer(const struct destination *destination, struc
     const bool has_target = lstat(destination->target, &now) == 0;
     if ((!has_target && errno != ENOENT) || fstat(fileno(destination->file.stream), &written) != 0)
         return cannot_write(destination, error);
+    /* The other program would go on writing to a file that has lost its name. */
+    if (destination->has_old && path_has_writer(destination->target, false))
+        return fail_as(ERROR_BUSY, error,
+                       "cannot write %s: another program has it open for writing",
+                       destination->name);
     const bool is_as_read = !has_target || file_stamp_matches(&old, &now);
     return (is_as_read && lstat(destination->file.temporary, &named) == 0 &&
             named.st_ino == written.st_ino) ||

@@ -63,7 +63,8 @@ bool destination_back_up(struct destination *destination, char **backup, struct 
 /*
  * Putting the file in place takes these three steps, under the lock. To replace many files quickly,
  * take each step for all of them before the next: the disk then has little left to do after the
- * first sync of each round. Renaming fails if the old file has changed since the lock was taken.
+ * first sync of each round. Renaming fails if the old file has changed since the lock was taken,
+ * or is open for writing.
  */
 bool destination_sync(struct destination *destination, struct error *error);
 bool destination_rename(struct destination *destination, struct error *error);

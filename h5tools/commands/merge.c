@@ -144,6 +144,8 @@ static bool merge_jobs(struct request *request, struct error *error)
     if (done && options->storage.tolerance && options->remove_inputs && found.count > 0)
         cli_say("--remove with --tolerance: the exact values %s discarded (%s)",
                 options->dry_run ? "would be" : "are being", options->storage.tolerance);
+    if (done && options->storage.method == STORAGE_ZFP && found.count > 0)
+        cli_say("--method zfp: tables with integers in them, as Slurm's are, get the grid");
     request->progress = progress_start(stderr, "Merging");
     done = done && (!request->archive.folder || archive_merge(&request->archive, &found, error));
     progress_clear(&request->progress);

@@ -10,7 +10,7 @@
 
 /* Start from {0}, and pass these on to storage_options_choose(). */
 struct storage_options {
-    const char *codec, *level, *tolerance;
+    const char *codec, *level, *tolerance, *method;
 };
 
 /* clang-format off */
@@ -21,7 +21,10 @@ struct storage_options {
     {0, "level", "fast|default", "fast searches less, and makes a larger file",                   \
      AS_TEXT(&(storage)->level)},                                                                 \
     {0, "tolerance", "FIELD=BOUND,...", "let these floats change by up to BOUND, to save space",  \
-     AS_LIST(&(storage)->tolerance)}
+     AS_LIST(&(storage)->tolerance)},                                                             \
+    {0, "method", "grid|zfp",                                                                     \
+     "how --tolerance codes arrays of floats (default: the smaller); tables get the grid",        \
+     AS_TEXT(&(storage)->method)}
 /* clang-format on */
 
 /* The option comes first, then $H5PROF_CODEC, then the site's Codec. */
@@ -33,7 +36,8 @@ static inline bool storage_options_choose(const struct storage_options *typed,
     const bool is_sites = !typed->codec && !(variable && *variable) && *site->codec;
     return storage_choose(is_sites ? site->codec : typed->codec, typed->tolerance, storage,
                           error) &&
-           storage_choose_level(typed->level, storage, error);
+           storage_choose_level(typed->level, storage, error) &&
+           storage_choose_method(typed->method, storage, error);
 }
 
 #endif

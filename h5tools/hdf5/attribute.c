@@ -2,9 +2,46 @@
 
 #include "h5tools/hdf5/handles.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #define MAX_ATTRIBUTE_BYTES (256U << 20)
+
+static bool is_comment(const char *name)
+{
+    return strcmp(name, COMMENT_AS_ATTRIBUTE) == 0;
+}
+
+struct attribute_label attribute_label(const char *name)
+{
+    struct attribute_label label = {"the comment"};
+    if (!is_comment(name))
+        snprintf(label.text, sizeof label.text, "the attribute '%s'", name);
+    return label;
+}
+
+htri_t attribute_exists(hid_t object, const char *name)
+{
+    if (!is_comment(name))
+        return H5Aexists(object, name);
+    const ssize_t length = H5Oget_comment(object, NULL, 0);
+    return length < 0 ? -1 : length > 0;
+}
+
+static bool load_comment(hid_t object, struct attribute *attribute, struct error *error)
+{
+    const ssize_t length = H5Oget_comment(object, NULL, 0);
+    if (length <= 0)
+        return length == 0 ? fail(error, "has no comment")
+                           : fail_hdf5(error, "cannot read its comment");
+    char *const text = allocate((size_t)length + 1, 1, error);
+    const bool loaded = text &&
+                        (H5Oget_comment(object, text, (size_t)length + 1) >= 0 ||
+                         fail_hdf5(error, "cannot read its comment")) &&
+                        attribute_from_text(COMMENT_AS_ATTRIBUTE, text, attribute, error);
+    free(text);
+    return loaded;
+}
 
 static bool load(hid_t object, struct attribute *attribute, struct error *error)
 {
@@ -31,6 +68,8 @@ bool attribute_load(hid_t object, const char *name, struct attribute *attribute,
                     struct error *error)
 {
     *attribute = (struct attribute){.name = name};
+    if (is_comment(name))
+        return load_comment(object, attribute, error);
     return load(object, attribute, error) || fail_within(error, "attribute '%s'", name);
 }
 
@@ -67,6 +106,9 @@ void attribute_free(struct attribute *attribute)
 bool attribute_store(hid_t object, const struct attribute *attribute, hid_t type,
                      struct error *error)
 {
+    if (is_comment(attribute->name))
+        return H5Oset_comment(object, attribute->values) >= 0 ||
+               fail_hdf5(error, "cannot write its comment");
     SCOPED hid_t space = shape_create_space(&attribute->shape);
     SCOPED hid_t creation = H5P_DEFAULT;
     if (attribute->name_encoding != H5T_CSET_ASCII) {
@@ -123,7 +165,9 @@ bool attributes_visit(hid_t object, H5_index_t index, attribute_visitor *visit, 
                       struct error *error)
 {
     struct visit state = {visit, context, error};
-    const herr_t result = H5Aiterate2(object, index, H5_ITER_INC, NULL, visit_one, &state);
+    herr_t result = H5Aiterate2(object, index, H5_ITER_INC, NULL, visit_one, &state);
+    if (result == 0 && attribute_exists(object, COMMENT_AS_ATTRIBUTE) != 0)
+        result = visit_one(object, COMMENT_AS_ATTRIBUTE, NULL, &state);
     return result < 0 ? fail_hdf5(error, "cannot list its attributes") : result == 0;
 }
 

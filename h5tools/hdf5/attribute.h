@@ -12,6 +12,20 @@
 /* Text on a dataset whose floats were stored within bounds. */
 #define TOLERANCE_ATTRIBUTE "Tolerance"
 
+/*
+ * An object's comment (H5Oset_comment) passes for a text attribute of this name, which HDF5 allows
+ * no real attribute to have. So whatever copies or compares attributes does the same for comments.
+ */
+#define COMMENT_AS_ATTRIBUTE ""
+
+/* For messages: "the attribute 'NAME'", or "the comment". */
+struct attribute_label {
+    char text[512];
+};
+struct attribute_label attribute_label(const char *name);
+
+/* As H5Aexists. */
+htri_t attribute_exists(hid_t object, const char *name);
 /* -1 if the object has no such attribute. */
 bool attribute_read_integer(hid_t object, const char *name, int64_t *value, struct error *error);
 /* NULL if the object has no such attribute. The caller frees the text. */
@@ -45,7 +59,7 @@ size_t attribute_header_bytes(const struct attribute *attribute);
 
 typedef bool attribute_visitor(void *context, struct attribute *attribute, struct error *error);
 
-/* Loads each in turn, in the order of `index`. */
+/* Loads each in turn, in the order of `index`, and then the comment. */
 bool attributes_visit(hid_t object, H5_index_t index, attribute_visitor *visit, void *context,
                       struct error *error);
 

@@ -269,12 +269,12 @@ static bool match_attribute(void *context, struct attribute *copy, struct error 
     if (!pair->state->has_original)
         return true;
     const char *const file = pair->state->comparison->original.file;
-    const bool is_in_both = H5Aexists(pair->original, copy->name) != 0;
+    const bool is_in_both = attribute_exists(pair->original, copy->name) != 0;
     if (is_excused(pair, copy->name, is_in_both))
         return true;
     if (!is_in_both)
         return pair->state->comparison->allows_added_attributes ||
-               fail(error, "has the attribute '%s', which %s lacks", copy->name, file);
+               fail(error, "has %s, which %s lacks", attribute_label(copy->name).text, file);
     struct attribute original;
     struct value_comparison values = {
         .element = &copy->element, .same_target = same_target, .context = pair};
@@ -283,7 +283,7 @@ static bool match_attribute(void *context, struct attribute *copy, struct error 
                       ((copy->element.fingerprint == original.element.fingerprint &&
                         shape_equal(&copy->shape, &original.shape) &&
                         values_match(&values, copy->values, original.values, copy->shape.count)) ||
-                       fail(error, "the attribute '%s' differs from %s", copy->name, file));
+                       fail(error, "%s differs from %s", attribute_label(copy->name).text, file));
     attribute_free(&original);
     return same;
 }
@@ -291,8 +291,9 @@ static bool match_attribute(void *context, struct attribute *copy, struct error 
 static bool require_attribute(void *context, struct attribute *original, struct error *error)
 {
     const struct compared_pair *const pair = context;
-    return H5Aexists(pair->copy, original->name) > 0 || is_excused(pair, original->name, false) ||
-           fail(error, "lacks the attribute '%s', which %s has", original->name,
+    return attribute_exists(pair->copy, original->name) > 0 ||
+           is_excused(pair, original->name, false) ||
+           fail(error, "lacks %s, which %s has", attribute_label(original->name).text,
                 pair->state->comparison->original.file);
 }
 

@@ -95,25 +95,11 @@ static bool copy_attribute(void *context, struct attribute *attribute, struct er
     if (job->skips_bounds && strcmp(attribute->name, TOLERANCE_ATTRIBUTE) == 0)
         return true;
     if (job->object->is_pending &&
-        (!copier->has_all_objects || H5Aexists(job->copy, attribute->name) > 0))
+        (!copier->has_all_objects || attribute_exists(job->copy, attribute->name) > 0))
         return true;
     return translate_references(copier, &attribute->element, attribute->values,
                                 attribute->shape.count, error) &&
            attribute_store(job->copy, attribute, output_type(copier, attribute->type), error);
-}
-
-static bool copy_comment(hid_t original, hid_t copy, struct error *error)
-{
-    const ssize_t length = H5Oget_comment(original, NULL, 0);
-    if (length == 0)
-        return true;
-    char *const comment = allocate(length > 0 ? (size_t)length + 1 : 1, 1, error);
-    const bool copied =
-        comment && ((length > 0 && H5Oget_comment(original, comment, (size_t)length + 1) >= 0 &&
-                     H5Oset_comment(copy, comment) >= 0) ||
-                    fail_hdf5(error, "cannot copy its comment"));
-    free(comment);
-    return copied;
 }
 
 static bool store_bounds(hid_t copy, const char *bounds, struct error *error)
@@ -138,7 +124,7 @@ static bool copy_attributes(struct copier *copier, struct object *object, hid_t 
     struct attribute_copy job = {copier, object, copy, bounds != NULL};
     return attributes_visit(original, order ? H5_INDEX_CRT_ORDER : H5_INDEX_NAME, copy_attribute,
                             &job, error) &&
-           (!bounds || store_bounds(copy, bounds, error)) && copy_comment(original, copy, error);
+           (!bounds || store_bounds(copy, bounds, error));
 }
 
 /* Loss would put a column at odds with its index, and queries would then miss rows. */

@@ -147,6 +147,9 @@ static bool encode_prof(struct encoder *encoder, const hsize_t *offset, struct e
         return true;
     encoder->layout.layout.level =
         encoder->codec == STORAGE_PROF_FAST ? PROF_LEVEL_FAST : PROF_LEVEL_DEFAULT;
+    encoder->layout.layout.lossy_codecs = encoder->method == STORAGE_GRID  ? PROF_LOSSY_GRID
+                                          : encoder->method == STORAGE_ZFP ? PROF_LOSSY_ZFP
+                                                                           : PROF_LOSSY_BOTH;
     const enum prof_status status =
         prof_encode(encoder->prof, &encoder->layout.layout, chunk->values, raw_size,
                     encoder->encoded.items, &chunk->size);

@@ -7,9 +7,10 @@
 #include "h5tools/hdf5/storage.h"
 #include "plugins/hdf5/direct_chunks.h"
 
-/* Start from {.codec = ...}, and keep it from one dataset to the next. */
+/* Start from {.codec = ..., .method = ...}, and keep it from one dataset to the next. */
 struct encoder {
     enum storage_codec codec;
+    enum storage_method method;
     struct shape chunk; /* Of the dataset last started. */
     /* Private. */
     struct source *source;

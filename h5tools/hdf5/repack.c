@@ -104,8 +104,9 @@ static bool replace_output(struct copier *copier, const struct repack_request *r
 bool repack_open(struct copier *copier, const struct repack_request *request, int descriptor,
                  struct error *error)
 {
-    *copier =
-        (struct copier){.encoder.codec = request->storage.codec, .progress = request->progress};
+    *copier = (struct copier){
+        .encoder = {.codec = request->storage.codec, .method = request->storage.method},
+        .progress = request->progress};
     if (!tolerances_parse(request->storage.tolerance, &copier->asked, error) ||
         !(descriptor < 0 ? file_open(request->input, &copier->input, error)
                          : file_open_descriptor(descriptor, request->input, &copier->input, error)))

@@ -45,3 +45,16 @@ bool storage_choose_level(const char *level, struct storage *storage, struct err
     storage->codec = STORAGE_PROF_FAST;
     return true;
 }
+
+bool storage_choose_method(const char *method, struct storage *storage, struct error *error)
+{
+    if (!method)
+        storage->method = STORAGE_SMALLER_METHOD;
+    else if (strcmp(method, "grid") == 0)
+        storage->method = STORAGE_GRID;
+    else if (strcmp(method, "zfp") == 0)
+        storage->method = STORAGE_ZFP;
+    else
+        return fail(error, "--method: '%s' is neither grid nor zfp", method);
+    return !method || storage->tolerance || fail(error, "--method needs --tolerance");
+}

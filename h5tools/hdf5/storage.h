@@ -13,9 +13,17 @@ enum storage_codec {
     STORAGE_GZIP,      /* Shuffle and deflate, which need no plugin. */
 };
 
+/* How the floats that have a bound are coded. */
+enum storage_method {
+    STORAGE_SMALLER_METHOD, /* Whichever gives the smaller chunk. */
+    STORAGE_GRID,
+    STORAGE_ZFP, /* It codes arrays of floats only, so tables get the grid. */
+};
+
 struct storage {
     enum storage_codec codec;
     const char *tolerance; /* "FIELD=BOUND,...", or NULL to keep every value exact. */
+    enum storage_method method;
 };
 
 /*
@@ -27,5 +35,7 @@ bool storage_choose(const char *codec, const char *tolerance, struct storage *st
 
 /* Then checks the argument of --level, which may be NULL. */
 bool storage_choose_level(const char *level, struct storage *storage, struct error *error);
+/* And that of --method, which may be NULL too. */
+bool storage_choose_method(const char *method, struct storage *storage, struct error *error);
 
 #endif

@@ -1,13 +1,13 @@
 #include "h5tools/job/layout.h"
 
 #include "h5tools/base/memory.h"
+#include "h5tools/base/writers.h"
 #include "h5tools/job/job.h"
 #include "h5tools/job/snapshot.h"
 
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/file.h>
 #include <time.h>
 
 /* Room for the longest path: /Steps/<step>/Nodes/<node>. */
@@ -101,23 +101,12 @@ bool file_identify(hid_t file, enum file_kind *kind, struct error *error)
     return identify(file, &root, kind, error);
 }
 
-/* HDF5 holds an exclusive lock on a file that it has open for writing. */
-static bool is_being_written(hid_t file)
-{
-    const int descriptor = file_descriptor(file);
-    if (descriptor < 0)
-        return false;
-    if (flock(descriptor, LOCK_SH | LOCK_NB) != 0)
-        return errno == EWOULDBLOCK;
-    flock(descriptor, LOCK_UN);
-    return false;
-}
-
 bool node_step_file_node(hid_t file, char **node, struct error *error)
 {
     *node = NULL;
-    if (is_being_written(file))
-        return fail(error, "is still being written");
+    const int descriptor = file_descriptor(file);
+    if (descriptor >= 0 && file_has_writer(descriptor))
+        return fail_as(ERROR_BUSY, error, "is still being written");
     struct root_survey root;
     enum file_kind kind = FILE_KIND_OTHER;
     if (!identify(file, &root, &kind, error))

@@ -49,7 +49,7 @@ bool annotations_add(struct annotations *annotations, const char *group,
             annotations->all.items[annotations->all.count++] = added;
             return true;
         }
-        error_set(error, "cannot keep the attribute '%s'", attribute->name);
+        error_set(error, "cannot keep %s", attribute_label(attribute->name).text);
     }
     annotation_free(added);
     return false;
@@ -59,6 +59,8 @@ bool annotations_add(struct annotations *annotations, const char *group,
 static char *name_after_clash(const char *name, const char *step, const char *node,
                               unsigned clashes, struct error *error)
 {
+    if (strcmp(name, COMMENT_AS_ATTRIBUTE) == 0)
+        name = "Comment";
     return clashes == 0 ? format_text(error, "%s (step %s, %s)", name, step, node)
                         : format_text(error, "%s (step %s, %s, %u)", name, step, node, clashes + 1);
 }
@@ -78,7 +80,7 @@ bool annotations_require_from_input(hid_t job_file, const struct attribute *attr
         name = is_taken ? name_after_clash(attribute->name, step, node, clashes, error) : NULL;
     }
     free(name);
-    return is_there || fail(error, "lacks the attribute '%s'", attribute->name);
+    return is_there || fail(error, "lacks %s", attribute_label(attribute->name).text);
 }
 
 static size_t find(const struct annotations *annotations, const char *group, const char *name)
@@ -161,7 +163,7 @@ static bool check(const struct annotation *annotation, hid_t group, struct error
     struct attribute attribute;
     const bool is_same = attribute_load(group, annotation->name, &attribute, error) &&
                          (attribute_hash(&attribute, 0) == annotation->hash ||
-                          fail(error, "attribute '%s': its values differ", annotation->name));
+                          fail(error, "%s differs", attribute_label(annotation->name).text));
     attribute_free(&attribute);
     return is_same;
 }

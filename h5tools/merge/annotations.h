@@ -33,7 +33,8 @@ bool annotations_hold(const struct annotations *annotations, const char *group, 
 void annotations_remove(struct annotations *annotations, const char *group, const char *name);
 /*
  * Adds an input's attribute to the root, unless it is there already. If its name is taken by
- * another value, it becomes "NAME (step STEP, NODE)".
+ * another value, it becomes "NAME (step STEP, NODE)". So does a second comment, by the name
+ * "Comment".
  */
 bool annotations_add_from_input(struct annotations *annotations, const struct attribute *attribute,
                                 const char *step, const char *node, struct error *error);

@@ -1,6 +1,7 @@
 /* Slurm flushes a file only when its step ends, so an unclosed one is of a running or dead step. */
 #include "h5tools/merge/inspection.h"
 
+#include "h5tools/base/writers.h"
 #include "h5tools/hdf5/attribute.h"
 #include "h5tools/hdf5/handles.h"
 #include "h5tools/hdf5/superblock.h"
@@ -9,11 +10,9 @@
 #include "h5tools/job/walk.h"
 #include "h5tools/merge/files.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <math.h>
 #include <string.h>
-#include <sys/file.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -34,21 +33,13 @@ static enum file_state read_superblock_state(int descriptor)
     return found.is_unclosed ? FILE_UNCLOSED : found.is_truncated ? FILE_UNOPENABLE : FILE_DAMAGED;
 }
 
-bool file_is_locked(int descriptor)
-{
-    if (flock(descriptor, LOCK_SH | LOCK_NB) != 0)
-        return errno == EWOULDBLOCK;
-    flock(descriptor, LOCK_UN);
-    return false;
-}
-
 struct output_state inspect_output(const char *path)
 {
     const int descriptor = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
     if (descriptor < 0)
         return (struct output_state){0};
     const struct superblock found = superblock_read(descriptor);
-    const bool has_writer = file_is_locked(descriptor) || found.is_marked_as_open;
+    const bool has_writer = file_has_writer(descriptor) || found.is_marked_as_open;
     close(descriptor);
     return (struct output_state){found.is_hdf5, has_writer};
 }
@@ -122,7 +113,8 @@ static void inspect_node(hid_t node, struct inspection *inspection)
     if (inspection->state == FILE_UNCLOSED || status != READ_END)
         return;
     inspection->state = tables > 0 ? FILE_WITH_TABLES : FILE_NO_TABLES;
-    inspection->trace.is_closed = tables > 0 && !inspection->is_locked && !inspection->is_cut_short;
+    inspection->trace.is_closed =
+        tables > 0 && !inspection->has_writer && !inspection->is_cut_short;
 }
 
 static void inspect_only_node(hid_t file, struct inspection *inspection)
@@ -168,7 +160,7 @@ struct inspection inspect_input(const char *path, bool follows_links)
     if (descriptor < 0)
         return inspection;
     inspection.state = read_superblock_state(descriptor);
-    inspection.is_locked = file_is_locked(descriptor);
+    inspection.has_writer = file_has_writer(descriptor);
     close(descriptor);
 
     struct error ignored;

@@ -20,7 +20,7 @@ enum file_state {
 
 struct inspection {
     enum file_state state;
-    bool is_locked; /* Its writer is certainly alive. */
+    bool has_writer; /* As file_has_writer() tells, so false proves nothing. */
     struct step_trace trace;
     bool is_cut_short;    /* Of a journal, or of what a merge made of one. */
     int64_t lost_rows;    /* Likewise. */
@@ -47,15 +47,13 @@ const char *reason_to_keep_journal(const struct inspection *journal, const struc
 const char *reason_to_keep_lesser_journal(const struct inspection *journal,
                                           const struct inspection *file);
 
-/* What the lock and the first bytes of a merge's old output show. */
+/* What file_has_writer() and the first bytes of a merge's old output show. */
 struct output_state {
     bool is_hdf5;
     bool has_writer; /* Or had one that died, which only h5clear can tell HDF5. */
 };
 struct output_state inspect_output(const char *path);
 
-/* Whether a writer holds the lock that HDF5 takes. Another machine's is often invisible. */
-bool file_is_locked(int descriptor);
 /* Whether the file that HDF5 has opened goes on past the end which HDF5 knows of. */
 bool file_is_unclosed(hid_t file);
 /* Fails for a node-step file of that kind, since HDF5 shows only a part of what it holds. */

@@ -63,7 +63,7 @@ static bool add_older_attribute(void *context, struct attribute *attribute, stru
     if (strcmp(attribute->name, TOLERANCE_ATTRIBUTE) == 0 ||
         strcmp(attribute->name, CUT_SHORT_ATTRIBUTE) == 0 ||
         strcmp(attribute->name, LOST_ROWS_ATTRIBUTE) == 0 ||
-        (batch->object >= 0 && H5Aexists(batch->object, attribute->name) != 0))
+        (batch->object >= 0 && attribute_exists(batch->object, attribute->name) != 0))
         return true;
     return attribute_can_travel(attribute) && add_attribute(batch, attribute, error);
 }
@@ -266,6 +266,7 @@ bool node_reader_read(struct node_reader *reader, const struct task *task, hid_t
     reader->kind = task->kind;
     reader->is_input = task->input != NULL;
     reader->encoder.codec = task->storage.codec;
+    reader->encoder.method = task->storage.method;
     reader->sent_type = 0;
     reader->findings = FOUND_NO_TABLES;
     reader->older = older;

@@ -107,7 +107,7 @@ static bool is_over(const struct recovery *recovery, const struct dossier *dossi
     /* What an earlier merge found stands, unless the journal has grown since. */
     const bool was_over =
         old->is_cut_short && is_same_run(dossier, OLD_FILE) && old->rows >= journal->rows;
-    return !dossier->of[SLURMS_FILE].is_locked &&
+    return !dossier->of[SLURMS_FILE].has_writer &&
            (was_over || step_is_over(&recovery->evidence, &journal->trace));
 }
 

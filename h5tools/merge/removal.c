@@ -2,6 +2,7 @@
  * the job file's. */
 #include "h5tools/merge/removal.h"
 
+#include "h5tools/base/writers.h"
 #include "h5tools/merge/budget.h"
 
 #include <errno.h>
@@ -46,7 +47,10 @@ static bool remove_inputs(struct packet *list, const struct destination *destina
         if (companion && !file_is_unchanged(companion, !options->on_behalf, &companion_stamp))
             companion = NULL;
         struct stat status;
-        if (file_is_unchanged(input, !options->on_behalf, &stamp))
+        if (path_has_writer(input, !options->on_behalf) ||
+            (companion && path_has_writer(companion, !options->on_behalf)))
+            merge_warn(options, "%s: is open for writing, so it is kept", input);
+        else if (file_is_unchanged(input, !options->on_behalf, &stamp))
             removed &= remove_pair(input, companion, destination->name, removed ? error : &later);
         else if (lstat(input, &status) == 0)
             merge_warn(options, "%s: changed during the merge, so it is kept", input);

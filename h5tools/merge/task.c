@@ -16,6 +16,7 @@ bool task_put(struct packet *packet, const struct task *task)
     packet_put_number(packet, task->follows_links);
     packet_put_number(packet, task->storage.codec);
     packet_put_text(packet, task->storage.tolerance);
+    packet_put_number(packet, task->storage.method);
     packet_put_number(packet, task->most_bytes);
     return true;
 }
@@ -31,6 +32,7 @@ bool task_take(struct packet *packet, struct task *task)
     task->follows_links = packet_take_number(packet);
     task->storage.codec = (enum storage_codec)packet_take_number(packet);
     task->storage.tolerance = packet_take_text(packet);
+    task->storage.method = (enum storage_method)packet_take_number(packet);
     task->most_bytes = packet_take_number(packet);
     return !packet->failed;
 }

@@ -173,7 +173,7 @@ static bool is_over(const struct review *review, const struct node_check *check)
     if (!check->input)
         return is_chosen(&merge->job, check->step) &&
                step_is_over(&review->evidence, &check->of_old.trace);
-    return !check->of_input.is_locked &&
+    return !check->of_input.has_writer &&
            file_is_unchanged(check->input, !merge->options->on_behalf, &check->node->stamp) &&
            step_is_over(&review->evidence, &check->of_input.trace);
 }
@@ -215,7 +215,7 @@ static const char *classify_failed_input(const struct review *review,
     const struct merge *const merge = review->merge;
     const struct inspection *const input = &check->of_input;
     const bool is_changing =
-        input->is_locked ||
+        input->has_writer ||
         !file_is_unchanged(check->input, !merge->options->on_behalf, &check->node->stamp);
     const bool is_damaged =
         !is_changing && (input->state == FILE_DAMAGED || input->state == FILE_WITH_TABLES ||

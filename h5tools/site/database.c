@@ -67,6 +67,11 @@ bool database_succeeds(struct database *database, int code)
 {
     if (code != SQLITE_OK && code != SQLITE_ROW && code != SQLITE_DONE && !database->failed) {
         database->failed = true;
+        if (sqlite3_extended_errcode(database->handle) == SQLITE_READONLY_ROLLBACK)
+            return fail_as(ERROR_PASSING, &database->failure,
+                           "%s: a scan was killed while it wrote to it; a user who may write it "
+                           "must run h5prof scan --database on it once, which undoes that write",
+                           database->name);
         const int cause = code == SQLITE_IOERR || code == SQLITE_CANTOPEN
                               ? sqlite3_system_errno(database->handle)
                               : 0;
@@ -79,7 +84,8 @@ bool database_succeeds(struct database *database, int code)
 
 bool database_check(const struct database *database, struct error *error)
 {
-    return !database->failed || fail(error, "%s", database->failure.message);
+    return !database->failed ||
+           fail_as(database->failure.kind, error, "%s", database->failure.message);
 }
 
 /* NULL is out of memory. */

@@ -31,7 +31,8 @@ struct prof_direct_loss {
 
 /*
  * Allows `loss` to each float within `size` bytes from `offset` in an element, which should be one
- * member or the whole element. The encoder keeps the smallest of lossless, grid and zfp.
+ * member or the whole element. The encoder keeps the smallest of lossless and the layout's
+ * `lossy_codecs`, at first grid and zfp.
  */
 void prof_direct_layout_allow_loss(struct prof_direct_layout *direct, size_t offset, size_t size,
                                    struct prof_direct_loss loss);

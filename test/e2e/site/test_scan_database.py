@@ -8,6 +8,8 @@ import shutil
 import sqlite3
 import stat
 import subprocess
+import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -15,6 +17,7 @@ import pytest
 
 import support
 from analysis_support import darshan_module, darshan_text, flags_of, scan, scan_one
+from merge_support import needs_root
 from mpi_support import mpirun
 from scan_support import accounted, archived, files_opened, query, samples
 from support import H5PROF, SOURCE, environment, h5prof, one_line, write_node_step
@@ -369,3 +372,37 @@ def test_the_manuals_questions_are_answered():
     assert answers[0] == [("2024-03", "physics", 3, 12, 0.03), ("2024-04", "physics", 1, 4, 0.03)]
     assert answers[1] == [("ann" if os.geteuid() == 0 else Path().owner(), "low-cpu", 3, 12)]
     assert [row[2:] for row in answers[2]] == [(4, 4.0, 0.5)]
+
+
+KILLED_WHILE_COMMITTING = """
+import os, sqlite3
+database = sqlite3.connect("jobs.db")
+database.execute("PRAGMA cache_size = 1")  # So that the changes reach the file at once.
+database.execute("UPDATE jobs SET path = hex(zeroblob(100000))")
+os._exit(0)
+"""
+
+
+@needs_root
+def test_a_reader_is_told_who_must_undo_a_killed_scan(monkeypatch):
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o755)
+        monkeypatch.chdir(folder)
+        many_jobs(3)
+        h5prof("scan", "archive", *KEPT)
+        wanted = h5prof("scan", *KEPT).stdout
+        os.chmod("jobs.db", 0o644)
+        support.run(sys.executable, "-c", KILLED_WHILE_COMMITTING)
+        read = [
+            "setpriv",
+            "--reuid=65534",
+            "--regid=65534",
+            "--clear-groups",
+            shutil.copy(H5PROF, folder),
+            "scan",
+            *KEPT,
+        ]
+        line = one_line(support.run(*read, status=1))
+        assert "a user who may write it must run h5prof scan --database" in line
+        h5prof("scan", *KEPT)
+        assert support.run(*read).stdout == wanted
