@@ -7,6 +7,12 @@
 #include <string.h>
 #include <unistd.h>
 
+/*
+ * A power cut leaves zeros in place of the last few writes. A sparse file can have terabytes of
+ * them, and not every file system tells where its holes are, so a longer tail is not read at all.
+ */
+#define MOST_TORN_BYTES (16U << 20)
+
 static bool window_holds(const struct frames *frames, uint64_t offset, size_t size)
 {
     return offset >= frames->window_offset &&
@@ -87,6 +93,8 @@ enum frame_status frames_read(struct frames *frames, uint64_t offset, struct fra
 
 enum frame_status frames_check_zeros(struct frames *frames, uint64_t offset)
 {
+    if (frames->file_size > offset + MOST_TORN_BYTES)
+        return FRAME_WRONG;
     do {
         if (!move_window(frames, offset, FRAME_WINDOW_SIZE))
             return FRAME_UNREADABLE;

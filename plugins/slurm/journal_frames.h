@@ -34,7 +34,7 @@ enum journal_status frames_check_preamble(struct frames *frames);
 /* For a pass from the file's start to its end. */
 enum frame_status frames_read(struct frames *frames, uint64_t offset, struct frame *frame);
 
-/* FRAME_OK if the file has only zeros from `offset` on, and FRAME_WRONG if not. */
+/* FRAME_OK if the file has at most 16 MiB from `offset` on, all zeros, and FRAME_WRONG if not. */
 enum frame_status frames_check_zeros(struct frames *frames, uint64_t offset);
 
 #endif

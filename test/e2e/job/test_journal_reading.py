@@ -178,6 +178,22 @@ def test_faulty_journals_are_named():
     assert "the journal is empty" in support.one_line(h5prof("info", journal, status=1))
 
 
+def test_sparse_journals_hold_up_no_command():
+    sound = write_journal(FOLDER, 7, 0, "n1", {"Tasks/0": tasks(50)}, ended=True)
+    hollow = FOLDER / "journal.8_0_n1.1700000000"
+    hollow.touch()
+    for path in sound, hollow:
+        os.truncate(path, 15 << 40)
+    merge = ["merge", "--all", "-p", "profiles", "--output-dir", "out", "--min-age=0s", "--remove"]
+    for command in ["scan", "profiles"], merge:
+        said = h5prof(*command, status=None).stderr
+        assert f"{hollow}: not a journal" in said and f"{sound}: " in said
+    assert len(h5prof("extract", "out/root/job_7.h5", "-s", "Tasks").stdout.split()) == 1 + 50
+    for path in sound, hollow:
+        assert path.stat().st_size == 15 << 40
+        path.unlink()
+
+
 def summary():
     return json.loads(h5prof("summary", *BY_ID, "--format=json").stdout)
 

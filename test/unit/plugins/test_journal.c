@@ -147,6 +147,26 @@ static void zeros_from_any_byte_on_are_a_torn_tail(void)
     close(sample.file);
 }
 
+static void a_huge_hole_is_damage_and_costs_no_row(void)
+{
+    write_small();
+    struct journal *journal;
+    const off_t rows_end = (off_t)row_ends[SMALL_ROWS - 1], huge = (off_t)15 << 40;
+    const off_t holes[] = {16 << 20, 17 << 20, huge};
+    for (size_t i = 0; i < sizeof holes / sizeof *holes; i++) {
+        CU_ASSERT(ftruncate(sample.file, rows_end) == 0 &&
+                  ftruncate(sample.file, rows_end + holes[i]) == 0);
+        CU_ASSERT_EQUAL_FATAL(journal_open(sample.path, &journal), JOURNAL_OK);
+        CU_ASSERT_EQUAL(count_right_rows(journal), SMALL_ROWS);
+        CU_ASSERT_EQUAL(journal_contents(journal)->tail,
+                        i == 0 ? JOURNAL_TAIL_TORN : JOURNAL_TAIL_DAMAGED);
+        journal_close(journal);
+    }
+    CU_ASSERT(ftruncate(sample.file, 0) == 0 && ftruncate(sample.file, huge) == 0);
+    CU_ASSERT_EQUAL(journal_open(sample.path, &journal), JOURNAL_ERROR_NOT_A_JOURNAL);
+    close(sample.file);
+}
+
 static void flip(size_t offset, unsigned bit)
 {
     sample.bytes[offset] ^= (uint8_t)(1U << bit);
@@ -226,6 +246,7 @@ static void names_lead_back_to_slurms_file(void)
 CU_TestInfo suite_tests[] = {
     TEST(a_journal_cut_at_any_byte_reads_as_a_prefix),
     TEST(zeros_from_any_byte_on_are_a_torn_tail),
+    TEST(a_huge_hole_is_damage_and_costs_no_row),
     TEST(a_flipped_bit_is_damage_and_gives_no_wrong_row),
     TEST(a_long_journal_of_dense_and_sparse_tables_is_right),
     TEST(a_journal_is_read_as_of_its_opening),
