@@ -9,7 +9,7 @@
 #include "h5tools/hdf5/compare.h"
 #include "h5tools/hdf5/file.h"
 #include "h5tools/hdf5/handles.h"
-#include "h5tools/merge/inspection.h"
+#include "h5tools/job/inspection.h"
 
 #include <errno.h>
 #include <fcntl.h>

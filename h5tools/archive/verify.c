@@ -2,12 +2,12 @@
 
 #include "h5tools/hdf5/handles.h"
 #include "h5tools/job/conventions.h"
+#include "h5tools/job/inspection.h"
 #include "h5tools/job/layout.h"
 #include "h5tools/job/missing.h"
 #include "h5tools/job/snapshot.h"
 #include "h5tools/job/table.h"
 #include "h5tools/merge/annotations.h"
-#include "h5tools/merge/inspection.h"
 
 #include <inttypes.h>
 #include <string.h>

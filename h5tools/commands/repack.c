@@ -6,7 +6,7 @@
 #include "h5tools/hdf5/file.h"
 #include "h5tools/hdf5/handles.h"
 #include "h5tools/job/conventions.h"
-#include "h5tools/merge/inspection.h"
+#include "h5tools/job/inspection.h"
 
 static const char usage[] =
     "Usage: h5prof repack IN OUT [OPTION...]\n"

@@ -1,15 +1,19 @@
-/* How a table's cursor reaches the files of its job. Private to job/. */
+/*
+ * Opening and recognising files that other programs, or other users, may change at any moment. A
+ * merge on behalf of others follows no symbolic link, so each function here can refuse one.
+ */
 #ifndef H5TOOLS_JOB_FILES_H
 #define H5TOOLS_JOB_FILES_H
 
-#include "h5tools/job/job.h"
+#include "h5tools/base/destination.h"
 
 #include <hdf5.h>
 
-/* The file stays the job's until its next call. The caller closes the group. */
-bool job_open_node(struct job *job, const struct node_step *node, hid_t *file, hid_t *group,
-                   struct error *error);
-/* Puts the node's file and group before the error, and returns false. */
-bool node_step_fail(const struct node_step *node, struct error *error);
+/* Sets errno on failure. */
+bool file_look(const char *path, bool follows_links, struct stat *status);
+bool file_is_unchanged(const char *path, bool follows_links, const struct file_stamp *stamp);
+
+/* profile_file_open(), which can refuse a symbolic link, however late it was put there. */
+bool file_open_guarded(const char *path, bool follows_links, hid_t *file, struct error *error);
 
 #endif

@@ -1,8 +1,8 @@
 #include "h5tools/job/recorded_facts.h"
 
 #include "h5tools/hdf5/handles.h"
-#include "h5tools/job/files.h"
 #include "h5tools/job/layout.h"
+#include "h5tools/job/node_groups.h"
 #include "h5tools/slurm/node_list.h"
 
 #include <ctype.h>

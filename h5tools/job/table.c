@@ -3,7 +3,7 @@
 #include "h5tools/base/interrupt.h"
 #include "h5tools/hdf5/handles.h"
 #include "h5tools/hdf5/loss.h"
-#include "h5tools/job/files.h"
+#include "h5tools/job/node_groups.h"
 #include "h5tools/job/snapshot.h"
 #include "h5tools/job/walk.h"
 

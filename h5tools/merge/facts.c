@@ -1,6 +1,6 @@
 #include "h5tools/merge/facts.h"
 
-#include "h5tools/merge/inspection.h"
+#include "h5tools/job/inspection.h"
 
 #include <string.h>
 

@@ -1,10 +1,10 @@
 #include "h5tools/merge/merge.h"
 
 #include "h5tools/hdf5/handles.h"
+#include "h5tools/job/inspection.h"
 #include "h5tools/merge/budget.h"
 #include "h5tools/merge/dry_run.h"
 #include "h5tools/merge/facts.h"
-#include "h5tools/merge/inspection.h"
 #include "h5tools/merge/recovery.h"
 #include "h5tools/merge/removal.h"
 #include "h5tools/merge/unfinished.h"

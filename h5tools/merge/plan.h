@@ -9,9 +9,9 @@
 #include "h5tools/base/destination.h"
 #include "h5tools/base/memory.h"
 #include "h5tools/base/permissions.h"
+#include "h5tools/job/files.h"
 #include "h5tools/job/missing.h"
 #include "h5tools/merge/annotations.h"
-#include "h5tools/merge/files.h"
 #include "h5tools/slurm/facts.h"
 
 struct merge_job;

@@ -1,9 +1,9 @@
 #include "h5tools/merge/recovery.h"
 
 #include "h5tools/hdf5/handles.h"
+#include "h5tools/job/inspection.h"
 #include "h5tools/job/job.h"
 #include "h5tools/job/layout.h"
-#include "h5tools/merge/inspection.h"
 #include "h5tools/merge/unfinished.h"
 
 #include <string.h>

@@ -5,7 +5,7 @@
  */
 #include "h5tools/merge/unfinished.h"
 
-#include "h5tools/merge/inspection.h"
+#include "h5tools/job/inspection.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -6,11 +6,11 @@
 #include "h5tools/hdf5/compare.h"
 #include "h5tools/hdf5/handles.h"
 #include "h5tools/job/conventions.h"
+#include "h5tools/job/files.h"
+#include "h5tools/job/inspection.h"
 #include "h5tools/job/layout.h"
 #include "h5tools/job/snapshot.h"
 #include "h5tools/job/walk.h"
-#include "h5tools/merge/files.h"
-#include "h5tools/merge/inspection.h"
 #include "h5tools/merge/node_reader.h"
 
 struct worker {

@@ -1,14 +1,14 @@
 /* Slurm flushes a file only when its step ends, so an unclosed one is of a running or dead step. */
-#include "h5tools/merge/inspection.h"
+#include "h5tools/job/inspection.h"
 
 #include "h5tools/base/writers.h"
 #include "h5tools/hdf5/attribute.h"
 #include "h5tools/hdf5/handles.h"
 #include "h5tools/hdf5/superblock.h"
+#include "h5tools/job/files.h"
 #include "h5tools/job/layout.h"
 #include "h5tools/job/snapshot.h"
 #include "h5tools/job/walk.h"
-#include "h5tools/merge/files.h"
 
 #include <fcntl.h>
 #include <math.h>

@@ -1,4 +1,4 @@
-#include "h5tools/merge/files.h"
+#include "h5tools/job/files.h"
 
 #include "h5tools/hdf5/file.h"
 #include "h5tools/job/layout.h"

@@ -2,8 +2,8 @@
  * A worker's quick look at a node-step: how far Slurm has got with its file, and when the step ran.
  * It reads the first bytes of the file, and two rows of a table.
  */
-#ifndef H5TOOLS_MERGE_INSPECTION_H
-#define H5TOOLS_MERGE_INSPECTION_H
+#ifndef H5TOOLS_JOB_INSPECTION_H
+#define H5TOOLS_JOB_INSPECTION_H
 
 #include "h5tools/base/error.h"
 #include "h5tools/slurm/ending.h"
