@@ -1,7 +1,8 @@
 /*
  * sacct escapes nothing, so a job named "a|b" has a column too many, and a name with a line break
  * takes two lines. The header says which columns hold a user's text. A short line is joined with
- * the next, and spare delimiters go to those columns in the one way that leaves the others valid.
+ * the next. If one column holds such text, it takes the spare delimiters. If several do, those
+ * columns and all between them are unknown in that line.
  *
  * A job's line is followed by its steps', which tell how they ended and how its memory was divided.
  */
@@ -16,8 +17,6 @@
 /* A prompt or a warning may have been saved above the header. */
 #define MOST_LINES_BEFORE_HEADER 20U
 #define MOST_RECORD_BYTES (1U << 20)
-/* Values that are tried in dividing one line. */
-#define MOST_TRIALS 4096
 #define MEBIBYTE (INT64_C(1) << 20)
 
 struct reading {
@@ -73,61 +72,29 @@ static bool read_value(struct reading *reading, size_t column, size_t first, siz
     return kind->read(kind->is_free_text ? value : trim_space(plain_spaces(value)), row);
 }
 
-struct division {
-    size_t trying[MOST_COLUMNS + 1], found[MOST_COLUMNS + 1]; /* Each column's first field. */
-    bool is_unsure[MOST_COLUMNS];                             /* Two ways differ on it. */
-    size_t ways;
-    int trials;
-};
-
-/* Tries each way to go on from `column`, which starts `spare` fields short of its latest place. */
-static void divide(struct reading *reading, struct division *division, size_t column, size_t spare)
-{
-    size_t *const trying = division->trying;
-    if (column == reading->column_count) {
-        if (division->ways++ == 0)
-            memcpy(division->found, trying, sizeof division->found);
-        for (size_t i = 0; i < column; i++)
-            division->is_unsure[i] |=
-                trying[i] != division->found[i] || trying[i + 1] != division->found[i + 1];
-        return;
-    }
-    const bool is_free = reading->columns[column]->is_free_text;
-    for (size_t taken = column == reading->last_free ? spare : 0;
-         taken <= (is_free ? spare : 0) && division->trials++ < MOST_TRIALS; taken++) {
-        trying[column + 1] = trying[column] + 1 + taken;
-        if (is_free ||
-            read_value(reading, column, trying[column], trying[column + 1], &(struct sacct_row){0}))
-            divide(reading, division, column + 1, spare - taken);
-    }
-}
-
 #define fail_at(reading, error, format, ...)                                               \
     fail(error, "%s: line %zu: " format, (reading)->lines->name, (reading)->lines->number, \
          __VA_ARGS__)
 
+/* Whether the line has spare delimiters that could belong to more than one column. */
+static bool is_ambiguous(const struct reading *reading)
+{
+    return reading->starts.count - 1 > reading->column_count &&
+           reading->first_free < reading->last_free;
+}
+
 static bool read_row(struct reading *reading, struct sacct_row *row, struct error *error)
 {
     const size_t fields = reading->starts.count - 1, count = reading->column_count;
-    struct division division = {0};
-    if (fields > count && reading->last_free < count)
-        divide(reading, &division, 0, fields - count);
-    if (fields != count && division.ways == 0 && division.trials < MOST_TRIALS)
+    if (fields < count || (fields > count && reading->last_free == count))
         return fail_at(reading, error, "has %zu columns, and the header has %zu", fields, count);
+    const size_t spare = fields - count;
     *row = (struct sacct_row){0};
     for (size_t i = 0; i < count; i++) {
-        size_t first = i, end = i + 1;
-        if (division.trials >= MOST_TRIALS) {
-            if (i >= reading->first_free && i <= reading->last_free)
-                continue;
-            first += i > reading->last_free ? fields - count : 0;
-            end = first + 1;
-        } else if (division.is_unsure[i]) {
+        if (is_ambiguous(reading) && i >= reading->first_free && i <= reading->last_free)
             continue;
-        } else if (division.ways > 0) {
-            first = division.found[i];
-            end = division.found[i + 1];
-        }
+        const size_t first = i + (i > reading->last_free ? spare : 0);
+        const size_t end = i + 1 + (i >= reading->last_free ? spare : 0);
         if (!read_value(reading, i, first, end, row))
             return fail_at(reading, error, "'%.60s' is no value of %s",
                            value_of(reading, first, end), reading->columns[i]->name);
@@ -243,6 +210,10 @@ static bool add_record(struct reading *reading, struct error *error)
     reading->record.count = 0;
     if (!read)
         return false;
+    /* A line that lost its id, or a step that lost its state, may be of a step that still runs. */
+    const bool has_id = row.run.id || row.run.facts.array_job;
+    if (is_ambiguous(reading) && (!has_id || (*row.step && !*row.run.facts.state)))
+        reading->job.run.steps_end = STEPS_MAY_RUN;
     if (*row.step) {
         if (reading->has_job && is_step_of(&row.run, &reading->job.run))
             add_step(reading, &row);

@@ -99,7 +99,7 @@ def test_scan_merge_and_report_take_several_names():
 
 @pytest.mark.parametrize("name", ["a|b", "|", "a||b|", "x|COMPLETED|y", "JobID", "größe"])
 def test_a_name_stays_whole(job, name):
-    record = summary(job, sacct(run(JobName=name, WorkDir="/a|b")))
+    record = summary(job, sacct(run(JobName=name)))
     assert pick(record, "cpus_held", "name", "state") == (4, name, "COMPLETED")
 
 
@@ -107,9 +107,13 @@ def test_a_name_may_take_two_lines(job):
     assert summary(job, sacct(run(JobName="a\n\nb")))["name"] == "a  b"
 
 
-def test_what_could_be_divided_in_two_ways_is_unknown(job):
-    row = {"JobIDRaw": 42, "JobName": "a|b", "Account": "c", "WorkDir": "/", "NCPUS": 9}
-    assert pick(summary(job, sacct(row)), "name", "account", "cpus_held") == (None, None, 9)
+@pytest.mark.parametrize(
+    ("name", "folder", "known"),
+    [("a", "/", ("a", 2)), ("a|b", "/", (None, None)), ("a", "/3|b", (None, None))],
+)
+def test_a_spare_delimiter_leaves_unknown_what_lies_between_free_texts(job, name, folder, known):
+    row = {"JobIDRaw": 42, "JobName": name, "NNodes": 2, "WorkDir": folder, "NCPUS": 9}
+    assert pick(summary(job, sacct(row)), "name", "nodes_held", "cpus_held") == (*known, 9)
 
 
 @pytest.mark.parametrize(
