@@ -1,6 +1,7 @@
 #include "h5tools/analysis/group.h"
 
 #include "h5tools/analysis/flags/judges.h"
+#include "h5tools/base/median.h"
 
 #include <string.h>
 #include <sys/param.h>

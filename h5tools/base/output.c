@@ -60,7 +60,7 @@ bool output_spares_input(const char *path, const char *input, struct error *erro
                                                        : fstat(STDOUT_FILENO, &written) == 0;
     if (exists && S_ISREG(written.st_mode) && stat(input, &read) == 0 &&
         written.st_dev == read.st_dev && written.st_ino == read.st_ino)
-        return fail(error, "%s: the output would overwrite this input", input);
+        return fail(error, "%s: is an input, so it cannot be the output", input);
     return true;
 }
 

@@ -715,12 +715,9 @@ struct job_size job_size(const struct job *job)
 
 bool job_spares_inputs(const struct job *job, const char *path, struct error *error)
 {
-    struct stat wanted, read;
-    const bool exists = path && stat(path, &wanted) == 0;
-    for (size_t i = 0; exists && i < job->files.count; i++)
-        if (stat(job->files.items[i], &read) == 0 && read.st_dev == wanted.st_dev &&
-            read.st_ino == wanted.st_ino)
-            return fail(error, "%s: is an input, so it cannot be the output", path);
+    for (size_t i = 0; i < job->files.count; i++)
+        if (!output_spares_input(path, job->files.items[i], error))
+            return false;
     return true;
 }
 

@@ -133,12 +133,3 @@ bool record_add_values(struct sink *sink, enum sink_format format,
     }
     return true;
 }
-
-bool record_add_row(struct sink *sink, enum sink_format format, const struct job_record *record,
-                    struct error *error)
-{
-    struct record_value values[RECORD_FIELD_COUNT];
-    for (enum record_field field = 0; field < RECORD_FIELD_COUNT; field++)
-        values[field] = record_get(record, field);
-    return record_add_values(sink, format, values, record, error);
-}

@@ -12,9 +12,7 @@ json_t *json_from_record(const struct job_record *record);
 
 /* `format` is the sink's own: SINK_CSV, or either JSON. */
 void record_add_columns(struct sink *sink, enum sink_format format);
-bool record_add_row(struct sink *sink, enum sink_format format, const struct job_record *record,
-                    struct error *error);
-/* For plain values that were stored. `record` need hold only the nested fields. */
+/* A row, from plain values that were stored. `record` need hold only the nested fields. */
 bool record_add_values(struct sink *sink, enum sink_format format,
                        const struct record_value values[RECORD_FIELD_COUNT],
                        const struct job_record *record, struct error *error);

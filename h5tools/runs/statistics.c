@@ -1,7 +1,8 @@
 #include "h5tools/runs/statistics.h"
 
+#include "h5tools/base/median.h"
+
 #include <math.h>
-#include <stdlib.h>
 
 /* Of two values, neither is the odd one. */
 enum {
@@ -12,18 +13,6 @@ static const double normal_scale = 1.4826;
 static const double outlier_deviations = 3.5;
 /* A few runs can agree almost exactly, and then any difference is many deviations. */
 static const double outlier_share_of_median = 0.25;
-
-static int compare_doubles(const void *left, const void *right)
-{
-    const double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
-static double sort_for_median(double *values, size_t count)
-{
-    qsort(values, count, sizeof *values, compare_doubles);
-    return values[(count - 1) / 2] / 2 + values[count / 2] / 2;
-}
 
 struct sample_statistics sample_describe(double *values, size_t count)
 {

@@ -1,5 +1,6 @@
 /* idle-tasks and imbalance: each step's tasks, compared with each other. */
 #include "h5tools/analysis/flags/judges.h"
+#include "h5tools/base/median.h"
 
 #include <math.h>
 

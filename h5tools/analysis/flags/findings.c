@@ -33,18 +33,6 @@ void findings_free(struct findings *findings)
     array_free(findings);
 }
 
-static int compare_numbers(const void *left, const void *right)
-{
-    const double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
-double sort_for_median(double *values, size_t count)
-{
-    qsort(values, count, sizeof *values, compare_numbers);
-    return count ? (values[(count - 1) / 2] + values[count / 2]) / 2 : (double)NAN;
-}
-
 static int compare_ids(const void *left, const void *right)
 {
     const uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;

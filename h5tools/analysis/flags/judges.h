@@ -20,9 +20,6 @@ judge judge_unused_nodes, judge_idle_gpu, judge_unused_memory, judge_memory_limi
 bool findings_add(struct findings *findings, struct finding *finding, struct error *error);
 void finding_free(struct finding *finding);
 
-/* NaN if there are none. */
-double sort_for_median(double *values, size_t count);
-
 /* "Task 5", "Tasks 3, 4 and 5" or "Tasks 1-127 and 129-255", cut short if it runs on. */
 struct task_list {
     char text[200];

@@ -200,7 +200,7 @@ def test_memory_does_not_follow_the_arrays_size():
 
 @pytest.mark.parametrize("arguments, status, cause", [
     ("missing.h5 out.h5", 1, "No such file"), ("text out.h5", 1, "not an HDF5 file"),
-    ("in.h5 in.h5", 1, "overwrite"), ("in.h5 .", 1, "not a regular file"),
+    ("in.h5 in.h5", 1, "is an input"), ("in.h5 .", 1, "not a regular file"),
     ("damaged.h5 out.h5", 1, "n1/Tasks/0"), ("in.h5", 2, "two files")])
 def test_a_mistake_gets_one_line_and_no_file(arguments, status, cause):
     shutil.copyfile(shutil.move(write_job(".", 5, nodes=["n1"])[0], "in.h5"), "damaged.h5")

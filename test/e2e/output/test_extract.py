@@ -14,7 +14,7 @@ import pytest
 
 from support import (ENERGY, KILLED_JOB, NETWORK, PUBLIC, RECORDED_JOBS, TASKS, H5PROF,
                      copy_recorded, h5prof, make_table, needs_public_data, needs_slurm, one_line,
-                     peak_megabytes, read_tables, slurm_sh5util, unsanitized, write_job_file,
+                     peak_megabytes, read_tables, run, slurm_sh5util, unsanitized, write_job_file,
                      write_node_step)
 
 TIMES = [("ElapsedTime", "<u8"), ("EpochTime", "<u8")]
@@ -242,6 +242,8 @@ def test_an_output_that_cannot_be_written_is_named():
                     preexec_fn=limit_file_size)
     assert one_line(result) == "h5prof: cannot write o.csv: File too large"
     result = h5prof("extract", path, "-s", "Tasks", "-o", "./j.h5", status=1)
+    assert "is an input" in one_line(result)
+    result = run("sh", "-c", '"$0" extract j.h5 -s Tasks >>j.h5', H5PROF, status=1)
     assert "is an input" in one_line(result)
     assert os.listdir() == ["j.h5"] and read_tables(path)
 
