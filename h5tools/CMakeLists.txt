@@ -3,7 +3,8 @@ file(GLOB_RECURSE tool_sources CONFIGURE_DEPENDS *.c)
 list(FILTER tool_sources EXCLUDE REGEX "/commands/(main\\.c|mpi/[^/]*)$")
 add_library(h5tools STATIC ${tool_sources})
 target_link_libraries(h5tools PUBLIC h5prof_static prof_journal PkgConfig::XXHASH
-                                     PkgConfig::LIBDEFLATE PkgConfig::JANSSON PkgConfig::SQLITE m)
+                                     PkgConfig::LIBDEFLATE PkgConfig::JANSSON PkgConfig::SQLITE
+                                     PkgConfig::UTF8PROC m)
 target_compile_definitions(h5tools PUBLIC H5PROF_VERSION="${PROJECT_VERSION}")
 
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

@@ -1,11 +1,12 @@
 #include "h5tools/base/terminal.h"
 
 #include "h5tools/base/memory.h"
+#include "h5tools/base/utf8.h"
 
 #include <stdint.h>
 #include <string.h>
 
-static bool is_control(uint32_t code)
+static bool is_control(int32_t code)
 {
     return code < 0x20 || (code >= 0x7f && code <= 0x9f) ||      /* C0, DEL and C1 */
            code == 0x061c || code == 0x200e || code == 0x200f || /* Direction marks */
@@ -13,34 +14,15 @@ static bool is_control(uint32_t code)
            (code >= 0x2066 && code <= 0x2069);                   /* Isolates */
 }
 
-/* Returns the first character's length. A byte that starts no valid UTF-8 is read as Latin-1. */
-static size_t decode(const unsigned char *text, uint32_t *code)
-{
-    static const uint32_t least_of_length[] = {0, 0, 0x80, 0x800, 0x10000};
-    *code = text[0];
-    if (text[0] < 0xc0 || text[0] > 0xf4)
-        return 1;
-    const size_t length = text[0] < 0xe0 ? 2 : text[0] < 0xf0 ? 3 : 4;
-    uint32_t wide = text[0] & (0x7fU >> length);
-    for (size_t i = 1; i < length; i++) {
-        if ((text[i] & 0xc0) != 0x80)
-            return 1;
-        wide = wide << 6 | (text[i] & 0x3fU);
-    }
-    if (wide < least_of_length[length] || wide > 0x10ffff || (wide >= 0xd800 && wide <= 0xdfff))
-        return 1;
-    *code = wide;
-    return length;
-}
-
 /* Puts what stands for the first character of `*text` in `shown`, and moves past it. */
 static size_t show_next(const char **text, char *shown)
 {
     const char *const character = *text;
-    uint32_t code;
-    const size_t length = decode((const unsigned char *)character, &code);
+    int32_t code;
+    const size_t length = utf8_decode(character, &code);
     *text += length;
-    if (is_control(code)) {
+    /* A terminal that is not set to UTF-8 reads a stray byte as Latin-1. */
+    if (is_control(code == UTF8_STRAY_BYTE ? (unsigned char)*character : code)) {
         *shown = '?';
         return 1;
     }

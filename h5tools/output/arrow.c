@@ -5,6 +5,7 @@
 #include "h5tools/output/arrow.h"
 
 #include "h5tools/base/memory.h"
+#include "h5tools/base/utf8.h"
 #include "h5tools/output/json.h"
 
 #include <math.h>
@@ -397,11 +398,10 @@ struct arrow_rows *arrow_create(enum arrow_text text, struct error *error)
 void arrow_add_column(struct arrow_rows *rows, const char *name, enum sink_type type)
 {
     const bool is_text = type == SINK_TEXT || type == SINK_STEP;
-    json_t *const utf8 = json_from_text(name);
-    const struct column column = {utf8 ? strdup(json_string_value(utf8)) : NULL, type,
-                                  is_text && rows->text == ARROW_PLAIN_TEXT,
+    const struct column column = {strdup(name), type, is_text && rows->text == ARROW_PLAIN_TEXT,
                                   .is_coded = is_text && rows->text == ARROW_CODED_TEXT};
-    json_decref(utf8);
+    if (column.name)
+        utf8_mend(column.name);
     if (!require(column.name, &rows->failure) ||
         !array_push(&rows->columns, column, &rows->failure)) {
         free(column.name);

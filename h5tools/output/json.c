@@ -1,6 +1,7 @@
 #include "h5tools/output/json.h"
 
-#include <ctype.h>
+#include "h5tools/base/utf8.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -25,13 +26,11 @@ void json_push(json_t **array, json_t *value)
 json_t *json_from_text(const char *text)
 {
     json_t *string = json_string(text);
-    char *const ascii = string ? NULL : strdup(text);
-    if (ascii) {
-        for (char *c = ascii; *c; c++)
-            if (!isascii(*c))
-                *c = '?';
-        string = json_string(ascii);
-        free(ascii);
+    char *const mended = string ? NULL : strdup(text);
+    if (mended) {
+        utf8_mend(mended);
+        string = json_string(mended);
+        free(mended);
     }
     return string;
 }

@@ -13,7 +13,7 @@
 void json_put(json_t **object, const char *key, json_t *value);
 void json_push(json_t **array, json_t *value);
 
-/* A string of any text: where it is not UTF-8, the bytes outside ASCII become '?'. */
+/* A string of any text: each byte that is not UTF-8 becomes '?'. */
 json_t *json_from_text(const char *text);
 /* null for NaN, and an integer for a whole number. */
 json_t *json_from_number(double value);

@@ -1,24 +1,18 @@
 #include "h5tools/output/screen.h"
 
 #include "h5tools/base/terminal.h"
+#include "h5tools/base/utf8.h"
 
 #include <math.h>
 #include <stdarg.h>
 #include <string.h>
 
-/* Counts bytes, which are never fewer than columns. A word that fills a line is cut. */
-static size_t length_of_line(const char *text, size_t room)
+/* The bytes that go on a line of so many columns. A word that fills a line is cut. */
+static size_t length_of_line(const char *text, size_t columns)
 {
-    size_t length = strnlen(text, room + 1);
-    if (length <= room)
-        return length;
-    const char *const space = memrchr(text, ' ', length);
-    if (space && space > text)
-        return (size_t)(space - text);
-    length = room;
-    while (length > room - 3 && ((unsigned char)text[length] & 0xC0) == 0x80)
-        length--;
-    return length;
+    const size_t length = utf8_prefix(text, SIZE_MAX, columns);
+    const char *const space = text[length] ? memrchr(text, ' ', length + 1) : NULL;
+    return space && space > text ? (size_t)(space - text) : length;
 }
 
 void screen_paragraph(FILE *stream, int indent, const char *format, ...)

@@ -8,6 +8,7 @@
 
 #include "h5tools/base/memory.h"
 #include "h5tools/base/terminal.h"
+#include "h5tools/base/utf8.h"
 #include "h5tools/output/arrow.h"
 #include "h5tools/output/json.h"
 #include "h5tools/output/numbers.h"
@@ -464,26 +465,17 @@ void sink_batch(struct sink *sink, const struct sink_vector *vectors, size_t row
 
 /* Tables */
 
-/* Counts UTF-8 characters, by the bytes that start one. */
-static size_t width_of(const char *text)
-{
-    size_t width = 0;
-    for (; *text; text++)
-        width += (*text & 0xc0) != 0x80;
-    return width;
-}
-
 /* Text stands to the left of its column, and numbers to the right. */
 static void print_table(struct sink *sink)
 {
     const char *const cells = sink->buffer.items, *const end = cells + sink->buffer.count;
     for (const char *cell = cells; cell < end; cell += strlen(cell) + 1, next_column(sink)) {
         struct column *const column = &sink->columns.items[sink->next_column];
-        column->width = MAX(column->width, width_of(cell));
+        column->width = MAX(column->width, utf8_width(cell));
     }
     for (const char *cell = cells; cell < end; cell += strlen(cell) + 1) {
         const struct column *const column = &sink->columns.items[sink->next_column];
-        const int padding = (int)(column->width - width_of(cell));
+        const int padding = (int)(column->width - utf8_width(cell));
         const int before = is_text(column->type) ? 0 : padding;
         const bool is_last = next_column(sink);
         fprintf(sink->output->stream, "%*s%s%*s", before, "", cell,

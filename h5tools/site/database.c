@@ -1,10 +1,12 @@
 #include "h5tools/site/database.h"
 
+#include "h5tools/base/utf8.h"
 #include "h5tools/site/row.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <math.h>
+#include <search.h>
 #include <stdarg.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -116,6 +118,27 @@ static sqlite3_stmt *prepare(struct database *database, const char *sql)
     return NULL;
 }
 
+int database_bind_text(sqlite3_stmt *statement, int parameter, const char *text)
+{
+    char *const escaped = text ? utf8_escape(text) : NULL;
+    return text && !escaped ? SQLITE_NOMEM
+                            : sqlite3_bind_text(statement, parameter, escaped, -1, free);
+}
+
+/* SQL's escape_text(x). */
+static void escape_text(sqlite3_context *context, int count, sqlite3_value **values)
+{
+    (void)count;
+    if (sqlite3_value_type(*values) == SQLITE_NULL)
+        return;
+    const char *const text = (const char *)sqlite3_value_text(*values);
+    char *const escaped = text ? utf8_escape(text) : NULL;
+    if (escaped)
+        sqlite3_result_text(context, escaped, -1, free);
+    else
+        sqlite3_result_error_nomem(context);
+}
+
 sqlite3_stmt *database_query(struct database *database, const char *sql, const char *types, ...)
 {
     sqlite3_stmt *const statement = prepare(database, sql);
@@ -128,10 +151,9 @@ sqlite3_stmt *database_query(struct database *database, const char *sql, const c
         else if (types[i] == 'r')
             database_succeeds(database,
                               sqlite3_bind_double(statement, i + 1, va_arg(arguments, double)));
-        else // NOLINTNEXTLINE(*-no-int-to-ptr): SQLite's own macro.
-            database_succeeds(database,
-                              sqlite3_bind_text(statement, i + 1, va_arg(arguments, const char *),
-                                                -1, SQLITE_TRANSIENT));
+        else
+            database_succeeds(
+                database, database_bind_text(statement, i + 1, va_arg(arguments, const char *)));
     }
     va_end(arguments);
     return statement;
@@ -170,9 +192,26 @@ double row_real(sqlite3_stmt *row, int column)
     return sqlite3_value_type(value) == SQLITE_NULL ? (double)NAN : sqlite3_value_double(value);
 }
 
+/* A search tree of the few texts that row_text() has unescaped, kept until the database closes. */
+static void *unescaped_texts;
+
+static int compare_texts(const void *a, const void *b)
+{
+    return strcmp(a, b);
+}
+
 const char *row_text(sqlite3_stmt *row, int column)
 {
-    return (const char *)sqlite3_column_text(row, column);
+    const char *const stored = (const char *)sqlite3_column_text(row, column);
+    char *const text = stored && strstr(stored, "\\x") ? strdup(stored) : NULL;
+    if (!text)
+        return stored;
+    utf8_unescape(text);
+    char *const *const kept = tsearch(text, &unescaped_texts, compare_texts);
+    const char *const result = kept ? *kept : stored;
+    if (result != text)
+        free(text);
+    return result;
 }
 
 /* Opening */
@@ -254,6 +293,10 @@ bool database_open(const char *path, bool may_create, struct database *database,
                                                 SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL));
     free(name);
     sqlite3_busy_timeout(database->handle, MOST_MILLISECONDS_TO_WAIT);
+    if (!database->failed)
+        database_succeeds(database, sqlite3_create_function(database->handle, "escape_text", 1,
+                                                            SQLITE_UTF8 | SQLITE_DETERMINISTIC,
+                                                            NULL, escape_text, NULL, NULL));
     run_script(database, session);
     return make_ready(database, error);
 }
@@ -267,6 +310,8 @@ void database_close(struct database *database)
     sqlite3_free(database->select_jobs);
     sqlite3_close(database->handle);
     database->handle = NULL;
+    tdestroy(unescaped_texts, free);
+    unescaped_texts = NULL;
 }
 
 /* Reading */
@@ -283,7 +328,7 @@ void database_choose(struct database *database, const struct scan_filter *filter
                    " WHERE (node_steps > 0 OR path IN (SELECT path FROM seen_logs))"
                  : "CREATE TEMP VIEW chosen AS SELECT *, path AS shown_path FROM jobs WHERE 1");
     if (filter->user)
-        sqlite3_str_appendf(sql, " AND user = %Q", filter->user);
+        sqlite3_str_appendf(sql, " AND user = escape_text(%Q)", filter->user);
     if (isfinite(filter->since))
         sqlite3_str_appendf(sql, " AND end_time >= %lld", (long long)filter->since);
     if (isfinite(filter->until))

@@ -44,6 +44,12 @@ bool database_check(const struct database *database, struct error *error);
  * argument: 'i' for an int64_t, 'r' for a double (NaN is NULL), and 't' for a text or NULL.
  */
 sqlite3_stmt *database_query(struct database *database, const char *sql, const char *types, ...);
+/*
+ * Binds a text or NULL, and returns SQLite's code. Other programs fail on text that is not UTF-8,
+ * so every text is stored as utf8_escape() gives it, and row_text() undoes that. In our own SQL,
+ * escape_text(x) does the same.
+ */
+int database_bind_text(sqlite3_stmt *statement, int parameter, const char *text);
 /* For a call to SQLite itself: keeps its failure. */
 bool database_succeeds(struct database *database, int code);
 /* Whether there is another row. */

@@ -75,7 +75,7 @@ static int bind_field(struct database *database, sqlite3_stmt *insert,
         return bind_nested(database, insert, at, record, field);
     const struct record_value value = record_get(record, field);
     if (type == RECORD_TEXT)
-        return sqlite3_bind_text(insert, at, value.text, -1, SQLITE_STATIC);
+        return database_bind_text(insert, at, value.text);
     if (type != RECORD_TIME || isnan(value.number))
         return sqlite3_bind_double(insert, at, value.number);
     char *const date = sqlite3_mprintf("%s", human_date((int64_t)value.number).text);

@@ -1,6 +1,7 @@
 #include "h5tools/slurm/facts.h"
 
 #include "h5tools/base/memory.h"
+#include "h5tools/base/utf8.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -72,9 +73,7 @@ void fact_set_number(struct job_facts *facts, const struct fact *fact, int64_t n
 
 void fact_copy_text(char *room, size_t size, const char *text)
 {
-    size_t length = strnlen(text, size - 1);
-    while (length > 0 && ((unsigned char)text[length] & 0xC0) == 0x80)
-        length--;
+    const size_t length = utf8_prefix(text, size - 1, SIZE_MAX);
     memset(mempcpy(room, text, length), 0, size - length);
 }
 

@@ -6,6 +6,7 @@
  *     how many of its files were unreadable, rows, user, job file or "", unmerged files..., ""
  */
 #include "h5tools/base/interrupt.h"
+#include "h5tools/base/utf8.h"
 #include "h5tools/job/catalog.h"
 #include "h5tools/output/arrow.h"
 #include "python/native/binding.h"
@@ -222,10 +223,7 @@ static int get_schema(struct ArrowArrayStream *handle, struct ArrowSchema *schem
 static const char *get_last_error(struct ArrowArrayStream *handle)
 {
     struct error *const error = &((struct stream *)handle->private_data)->error;
-    json_t *const utf8 = json_from_text(error->message);
-    if (utf8)
-        error_set(error, "%s", json_string_value(utf8));
-    json_decref(utf8);
+    utf8_mend(error->message);
     return error->message;
 }
 

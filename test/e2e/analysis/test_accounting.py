@@ -103,6 +103,19 @@ def test_a_name_stays_whole(job, name):
     assert pick(record, "cpus_held", "name", "state") == (4, name, "COMPLETED")
 
 
+@pytest.mark.parametrize(
+    ("name", "title"),
+    [
+        ("計" * 40, f"Job 42\n  ({'計' * 38}\n  計計): COMPLETED\n"),
+        ("計" * 30, f"Job 42 ({'計' * 30}): COMPLETED\n"),
+        ("e\u0301" * 40, "Job 42 (" + "e\u0301" * 40 + "): COMPLETED\n"),
+    ],
+    ids=["wide", "full line", "combining"],
+)
+def test_a_name_wraps_by_its_columns(job, name, title):
+    assert h5prof("summary", job, sacct(run(JobName=name))).stdout.startswith(title)
+
+
 def test_a_name_may_take_two_lines(job):
     assert summary(job, sacct(run(JobName="a\n\nb")))["name"] == "a  b"
 
@@ -422,6 +435,9 @@ def just_ended(**columns):
         (False, lambda: [run(), run(State="PENDING", Start="Unknown", End="Unknown")]),
         (False, lambda: [run(), run(start=4000, State="RUNNING", End="Unknown")]),
         (False, lambda: [run(), step(0, "RUNNING")]),
+        (True, lambda: [run(WorkDir="/"), step(0, WorkDir="/")]),
+        (False, lambda: [run(WorkDir="/"), step(0, "RUNNING", WorkDir="a|b")]),
+        (False, lambda: [{"Comment": ""} | run(), step(0, "RUNNING", Comment="a|b")]),
         (False, lambda: [run(start=-3601)]),
         (False, lambda: [run(start=120)]),
         (False, lambda: [run(State=None)]),

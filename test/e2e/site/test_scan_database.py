@@ -13,6 +13,8 @@ import tempfile
 import time
 from pathlib import Path
 
+import h5py
+import numpy as np
 import pytest
 
 import support
@@ -334,6 +336,32 @@ def test_ranks_give_the_same_answer():
     many_jobs(30)
     result = mpirun(3, f"{H5PROF}-mpi", "scan", "archive", *KEPT, "--format", "json")
     assert json.loads(result.stdout) == scan("archive") and len(stored("job")) == 30
+
+
+def test_bytes_that_are_not_utf8_are_stored_as_escapes():
+    latin = os.fsdecode(b"caf\xe9")
+    # Jobs without an id go by their paths, so these three must stay apart.
+    names = [latin, os.fsdecode(b"caf\xe8"), r"caf\xe9"]
+    for name in names:
+        archived(f"archive/{name}.h5")
+    Path(f"archive/{latin}.txt").write_text(darshan_text(darshan_module("POSIX"), job=99))
+    with h5py.File(accounted("archive/job_7.h5", "physics"), "r+") as file:
+        file.attrs["Job Name"] = [np.bytes_("計".encode() + b"\xe9")]
+        file.attrs["Job User"] = [np.bytes_(b"ren\xe9")]
+    for _ in range(2):
+        shown = h5prof("scan", "archive", "--format", "csv", *KEPT).stdout
+        assert all(f"archive/{name}.h5" in shown for name in names) and f"{latin}.txt" in shown
+        assert sorted(Path(path).name for (path,) in query("SELECT path FROM jobs")) == [
+            r"caf\x5cxe9.h5",
+            r"caf\xe8.h5",
+            r"caf\xe9.h5",
+            r"caf\xe9.txt",
+            "job_7.h5",
+        ]
+    assert query("SELECT name, user FROM jobs WHERE job = 7") == [(r"計\xe9", r"ren\xe9")]
+    assert scan_one(*KEPT, "--user", os.fsdecode(b"ren\xe9"))["name"] == "計?"
+    for (table,) in query("SELECT name FROM sqlite_master WHERE type = 'table'"):
+        query(f"SELECT * FROM {table}")  # Python raises an error on text that is not UTF-8.
 
 
 @pytest.mark.parametrize("golden", sorted(GOLDEN.glob("*.db")), ids=lambda path: path.name)

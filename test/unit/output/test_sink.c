@@ -59,6 +59,19 @@ static const char *two_rows_as(enum sink_format format)
     return closed(sink);
 }
 
+static void wide_and_combining_characters_align(void)
+{
+    static const struct sink_column columns[] = {{"name", SINK_TEXT}, {"n", SINK_UNSIGNED}, {0}};
+    struct sink *const sink = open_sink(SINK_TABLE, columns);
+    sink_text(sink, "計算機");
+    sink_unsigned(sink, 1);
+    sink_text(sink, "e\xcc\x81");
+    sink_unsigned(sink, 2);
+    CU_ASSERT_STRING_EQUAL(closed(sink), "name    n\n"
+                                         "計算機  1\n"
+                                         "e\xcc\x81       2\n");
+}
+
 static void unknown_values_stay_unknown(void)
 {
     CU_ASSERT_STRING_EQUAL(two_rows_as(SINK_TABLE), "name     n  rate\n"
@@ -143,11 +156,8 @@ static void formats_go_by_name(void)
 }
 
 CU_TestInfo suite_tests[] = {
-    TEST(csv_cells_stay_text),
-    TEST(unknown_values_stay_unknown),
-    TEST(no_rows_leave_a_header_or_an_empty_array),
-    TEST(a_batch_is_its_cells),
-    TEST(the_same_bits_are_spelled_anew_in_another_type),
-    TEST(formats_go_by_name),
-    CU_TEST_INFO_NULL,
+    TEST(csv_cells_stay_text),         TEST(wide_and_combining_characters_align),
+    TEST(unknown_values_stay_unknown), TEST(no_rows_leave_a_header_or_an_empty_array),
+    TEST(a_batch_is_its_cells),        TEST(the_same_bits_are_spelled_anew_in_another_type),
+    TEST(formats_go_by_name),          CU_TEST_INFO_NULL,
 };
