@@ -39,9 +39,10 @@ static void join_resized(struct accounted_run *run, const struct accounted_run *
     const struct job_facts first = run->facts;
     *run = *later;
     struct job_facts *const facts = &run->facts;
+    facts_forget_use(facts);
     facts->start = first.start;
-    facts->elapsed = facts->elapsed ? MAX(facts->end - first.start, 0) : 0;
-    facts->nodes = facts->cpus = facts->memory = facts->cpu_microseconds = facts->gpus = 0;
+    facts->elapsed = later->facts.elapsed ? MAX(facts->end - first.start, 0) : 0;
+    facts->nodes = facts->cpus = facts->requested_cpus = facts->memory = facts->gpus = 0;
     facts->knows_gpus = false;
 }
 

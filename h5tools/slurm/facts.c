@@ -27,6 +27,7 @@ const struct fact known_facts[] = {
     {"Run End Time", AT(end), 0},
     {"Earlier Runs", AT(earlier_runs), 0},
     {"Elapsed Seconds", AT(elapsed), 0},
+    {"Suspended Seconds", AT(suspended), 0},
     {"CPU Microseconds", AT(cpu_microseconds), 0},
     {"Allocated Nodes", AT(nodes), 0},
     {"Allocated CPUs", AT(cpus), 0},
@@ -36,6 +37,16 @@ const struct fact known_facts[] = {
     {"Memory Bytes", AT(memory), 0},
     {"Memory Bytes per Node", AT(node_memory), 0},
     {"Memory Bytes per CPU", AT(cpu_memory), 0},
+    {"Requested CPUs", AT(requested_cpus), 0},
+    {"Requested CPUs per Task", AT(requested_cpus_per_task), 0},
+    {"Requested Bytes per CPU", AT(requested_cpu_memory), 0},
+    {"Requested Whole Nodes", AT(is_exclusive), 0},
+    {"Step Names", TEXT(step_names)},
+    {"Steps Set Layout", AT(steps_set_layout), 0},
+    {"Batch Peak Bytes", AT(batch_peak), 0},
+    {"Extern Peak Bytes", AT(extern_peak), 0},
+    {"Task Peak Bytes", AT(task_peak), 0},
+    {"Step Peak Bytes", AT(step_peak), 0},
     {0},
 };
 
@@ -119,6 +130,28 @@ double facts_time_limit(const struct job_facts *facts)
 {
     const int64_t limit = facts->time_limit;
     return limit > 0 && limit < NO_TIME_LIMIT ? (double)limit : (double)NAN;
+}
+
+double facts_suspended(const struct job_facts *facts)
+{
+    if (facts->suspended > 0)
+        return (double)facts->suspended;
+    if (!facts->start || !facts->end || !facts->elapsed)
+        return NAN;
+    const double rest = (double)facts->end - (double)facts->start - (double)facts->elapsed;
+    /* Saved text has local times, so a rest of exactly an hour may be the start of summer time. */
+    return rest == 3600 ? (double)NAN : rest > 1 ? rest : 0;
+}
+
+double facts_memory_per_cpu(const struct job_facts *facts)
+{
+    return (double)(facts->requested_cpu_memory ? facts->requested_cpu_memory : facts->cpu_memory);
+}
+
+void facts_forget_use(struct job_facts *facts)
+{
+    facts->elapsed = facts->suspended = facts->cpu_microseconds = 0;
+    facts->batch_peak = facts->extern_peak = facts->task_peak = facts->step_peak = 0;
 }
 
 bool facts_show_timeout(const struct job_facts *facts)

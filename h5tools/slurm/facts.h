@@ -26,6 +26,7 @@ struct job_facts {
 
     int64_t start, end; /* Since 1970. */
     int64_t elapsed;    /* Seconds, less those in which it was suspended. Only once it has ended. */
+    int64_t suspended;  /* Those seconds. Read them with facts_suspended(). */
     int64_t cpu_microseconds; /* Used by all its steps. Likewise. */
     int64_t earlier_runs; /* That were cut off and requeued. They may have done part of the work. */
 
@@ -37,6 +38,18 @@ struct job_facts {
     int64_t time_limit; /* Seconds. */
     /* In bytes: of the whole job, and then of each node or else of each CPU. */
     int64_t memory, node_memory, cpu_memory;
+
+    /* The request, where it says more than the allocation. */
+    int64_t requested_cpus, requested_cpus_per_task;
+    int64_t requested_cpu_memory; /* Known only if the job asked for its memory by the CPU. */
+    int64_t is_exclusive;         /* 1 if it asked for whole nodes. */
+
+    /* The steps. */
+    char step_names[512];     /* step_names.h reads and writes it. */
+    int64_t steps_set_layout; /* 1 if an srun gave its own CPUs per task or tasks per node. */
+    /* MaxRSS in bytes, once the job has ended: of these two steps, and of any numbered one. */
+    int64_t batch_peak, extern_peak, task_peak;
+    int64_t step_peak; /* The most that the peaks of one numbered step's tasks add up to. */
 };
 
 /* The table of facts, for storing them and for filling one source's holes from another. */
@@ -65,6 +78,12 @@ void facts_fill(struct job_facts *facts, const struct job_facts *other);
 bool state_is_final(const char *state);
 /* In seconds. NaN if it is unknown, or there is none. */
 double facts_time_limit(const struct job_facts *facts);
+/* The seconds for which the run was suspended. NaN if that is unknown. */
+double facts_suspended(const struct job_facts *facts);
+/* What the job gave as --mem-per-cpu, in bytes. 0 unless it is known to have asked in that form. */
+double facts_memory_per_cpu(const struct job_facts *facts);
+/* Drops the totals and peaks, which hold only for all of a run that has ended. */
+void facts_forget_use(struct job_facts *facts);
 bool facts_show_timeout(const struct job_facts *facts);
 bool facts_show_out_of_memory(const struct job_facts *facts);
 

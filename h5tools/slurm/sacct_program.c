@@ -22,7 +22,7 @@
 
 #define COLUMNS                                                                                    \
     "JobID,JobIDRaw,User,Account,Partition,State,Start,End,Elapsed,Timelimit,NNodes,NCPUS,ReqMem," \
-    "AllocTRES,TotalCPU,JobName,SubmitLine"
+    "AllocTRES,TotalCPU,Suspended,ReqCPUS,MaxRSS,TRESUsageInTot,JobName,SubmitLine"
 /* Linux takes 128 KiB in one argument. */
 #define MOST_JOBS_A_CALL 10000U
 #define TIMEOUT_VARIABLE "H5PROF_SACCT_TIMEOUT"

@@ -13,6 +13,7 @@
 #define MOST_COUNT 2e9
 #define MOST_SECONDS 1e12
 #define MOST_BYTES 4e18
+#define MOST_PEAK_BYTES 1e16
 #define LATEST_EPOCH 10000000000U
 
 static bool is_one_of(const char *value, const char *const *words)
@@ -215,6 +216,11 @@ static bool read_elapsed_seconds(const char *value, struct sacct_row *row)
     return read_count(value, &row->run.facts.elapsed);
 }
 
+static bool read_suspended(const char *value, struct sacct_row *row)
+{
+    return read_duration(value, 1, &row->run.facts.suspended);
+}
+
 static bool read_cpu_time(const char *value, struct sacct_row *row)
 {
     return read_duration(value, 1e6, &row->run.facts.cpu_microseconds);
@@ -325,23 +331,62 @@ static bool read_allocated(const char *value, struct sacct_row *row)
     return read_resources(value, &row->run.facts);
 }
 
-/* Only its memory is taken: a job may get more CPUs, nodes and GPUs than it asked for. */
+/* A job may get more CPUs, nodes and GPUs than it asked for, so this is no allocation. */
 static bool read_requested(const char *value, struct sacct_row *row)
 {
     struct job_facts asked = {0};
     if (!read_resources(value, &asked))
         return false;
     row->requested_memory = row->requested_memory ? row->requested_memory : asked.memory;
+    row->run.facts.requested_cpus = asked.cpus ? asked.cpus : row->run.facts.requested_cpus;
+    return true;
+}
+
+static bool read_requested_cpus(const char *value, struct sacct_row *row)
+{
+    int64_t ignored = 0;
+    return read_count(value, strchr(value, '.') ? &ignored : &row->run.facts.requested_cpus);
+}
+
+/*
+ * A peak is compared with the samples to the byte, so a figure that --units has rounded to two
+ * decimals counts as the least that it can stand for. Slurm also prints garbage here, which is 0.
+ */
+static int64_t peak_in(const char *text)
+{
+    const size_t length = strcspn(text, ",");
+    const char *end = text;
+    int64_t bytes = 0;
+    if (!take_amount(&end, 1, MOST_PEAK_BYTES, &bytes) || end != text + length)
+        return 0;
+    double number = 0;
+    if (memchr(text, '.', length) && take_number(&text, &number) && number > 0)
+        bytes -= (int64_t)ceil((double)bytes * 0.005 / number);
+    return bytes;
+}
+
+static bool read_task_peak(const char *value, struct sacct_row *row)
+{
+    row->task_peak = peak_in(value);
+    return true;
+}
+
+/* "cpu=00:00:07,energy=0,fs/disk=720562,mem=710876K,pages=59,vmem=1872864K" */
+static bool read_summed_peaks(const char *value, struct sacct_row *row)
+{
+    for (const char *item = value; *item; item = strchrnul(item, ','), item += *item == ',')
+        if (strncmp(item, "mem=", strlen("mem=")) == 0)
+            row->summed_peaks = peak_in(item + strlen("mem="));
     return true;
 }
 
 static bool read_submit_line(const char *value, struct sacct_row *row)
 {
-    const bool by_cpu = strstr(value, " --mem-per-cpu");
-    const bool by_node = strstr(value, " --mem=") || strstr(value, " --mem ");
-    row->submitted_basis = by_cpu == by_node ? MEMORY_OF_JOB
-                           : by_cpu          ? MEMORY_OF_CPU
-                                             : MEMORY_OF_NODE;
+    row->submitted = submit_line_read(value);
+    const bool by_cpu = row->submitted.sets_cpu_memory;
+    row->submitted_basis = by_cpu == row->submitted.sets_node_memory ? MEMORY_OF_JOB
+                           : by_cpu                                  ? MEMORY_OF_CPU
+                                                                     : MEMORY_OF_NODE;
     return true;
 }
 
@@ -359,6 +404,7 @@ const struct sacct_column *sacct_column(const char *name)
         {"End", read_end, false},
         {"Elapsed", read_elapsed, false},
         {"ElapsedRaw", read_elapsed_seconds, false},
+        {"Suspended", read_suspended, false},
         {"TotalCPU", read_cpu_time, false},
         {"Timelimit", read_limit, false},
         {"TimelimitRaw", read_limit_minutes, false},
@@ -366,6 +412,9 @@ const struct sacct_column *sacct_column(const char *name)
         {"AllocNodes", read_nodes, false},
         {"NCPUS", read_cpus, false},
         {"AllocCPUS", read_cpus, false},
+        {"ReqCPUS", read_requested_cpus, false},
+        {"MaxRSS", read_task_peak, false},
+        {"TRESUsageInTot", read_summed_peaks, false},
         {"ReqMem", read_requested_memory, false},
         {"AllocTRES", read_allocated, false},
         {"ReqTRES", read_requested, false},

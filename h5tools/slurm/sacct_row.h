@@ -3,6 +3,7 @@
 #define H5TOOLS_SLURM_SACCT_ROW_H
 
 #include "h5tools/slurm/accounting.h"
+#include "h5tools/slurm/submit_line.h"
 
 enum memory_basis {
     MEMORY_OF_JOB,
@@ -18,7 +19,15 @@ struct sacct_row {
     int64_t requested_memory;
     enum memory_basis requested_basis; /* Before Slurm 21.08, ReqMem says so itself. */
     enum memory_basis submitted_basis; /* What the options in SubmitLine say. */
+    struct submit_options submitted;
+    /* Of a step: the highest of its tasks' peaks of memory in bytes, and the sum of those. */
+    int64_t task_peak, summed_peaks;
 };
+
+/* Adds a step's name, peaks of memory and options to the facts of its job. */
+void sacct_take_step(struct sacct_row *job, const struct sacct_row *step);
+/* Completes what the job asked for, once its memory has been divided among its nodes or CPUs. */
+void sacct_take_request(struct sacct_row *job);
 
 struct sacct_column {
     const char *name;

@@ -167,10 +167,13 @@ static bool end_job(struct reading *reading, struct error *error)
                                (facts->het_job && wants(reading->wanted, facts->het_job))))
         return true;
     divide_memory(&reading->job, &reading->batch.run.facts);
+    sacct_take_request(&reading->job);
     const bool was_resized = strcmp(facts->state, "RESIZING") == 0;
     if (*facts->state ? !state_is_final(facts->state) && !was_resized
-                      : reading->job.has_end_column && !facts->end)
-        facts->end = facts->elapsed = facts->cpu_microseconds = 0;
+                      : reading->job.has_end_column && !facts->end) {
+        facts->end = 0;
+        facts_forget_use(facts);
+    }
     if (!facts->start && facts->elapsed && facts->end > facts->elapsed)
         facts->start = facts->end - facts->elapsed;
     return array_push(&reading->accounting->runs, *run, error);
@@ -188,6 +191,7 @@ static void add_step(struct reading *reading, const struct sacct_row *step)
     const char *const state = step->run.facts.state;
     if (strcmp(step->step, "batch") == 0)
         reading->batch = *step;
+    sacct_take_step(&reading->job, step);
     if (!*state)
         return;
     const bool has_completed = strcmp(state, "COMPLETED") == 0;
