@@ -14,9 +14,21 @@ if(H5PROF_SANITIZE MATCHES fuzzer-no-link)
   target_compile_options(prof_filter PRIVATE -fno-sanitize-coverage=trace-cmp)
 endif()
 
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(ppc|powerpc)64")
+  # Under -fno-math-errno, Clang 18 miscompiles ldexp there, and values come back as infinity.
+  target_compile_options(prof_filter PRIVATE -fno-builtin-ldexp -fno-builtin-ldexpf)
+endif()
+
+# The compiler is asked, since a Mac builds for other processors than CMAKE_SYSTEM_PROCESSOR.
+include(CheckSymbolExists)
+check_symbol_exists(__x86_64__ "" H5PROF_IS_X86_64)
+if(H5PROF_IS_X86_64)
   target_sources(prof_filter PRIVATE kernels/kernels_avx2.c)
   target_compile_definitions(prof_filter PRIVATE PROF_HAVE_AVX2)
   set_source_files_properties(kernels/kernels_avx2.c PROPERTIES
                               COMPILE_OPTIONS "-mavx2;-mbmi;-mbmi2;-mlzcnt;-mpopcnt")
+  if(WIN32 AND CMAKE_C_COMPILER_ID STREQUAL GNU)
+    # GCC keeps 32-byte vectors on a stack that Windows aligns to only 16.
+    target_compile_options(prof_filter PRIVATE -Wa,-muse-unaligned-vector-move)
+  endif()
 endif()

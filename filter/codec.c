@@ -4,13 +4,12 @@
  * it. Where loss is allowed in a large array, a slice of it first shows which are worth trying. The
  * decoder opens the frame and hands the body to the method that it names.
  */
+#include "filter/float_environment.h"
 #include "filter/frame.h"
 #include "filter/kernels/kernels.h"
 #include "filter/table/arrangement.h"
 #include "filter/text/text_search.h"
 #include "filter/zfp/zfp_array.h"
-
-#include <fenv.h>
 
 _Static_assert(PROF_FRAME_HEAD + PROF_WRITER_SLACK <= PROF_MAX_OVERHEAD,
                "a body is written in place");
@@ -187,13 +186,6 @@ static enum prof_status hold_contest(struct contest *contest, const struct prof_
     return status == PROF_OK ? try_entrants(contest, layout, entrants, rows, element_size) : status;
 }
 
-/* The caller may round otherwise, flush to zero, or trap. None of that may reach the format. */
-static void enter_default_environment(fenv_t *saved)
-{
-    fegetenv(saved);
-    fesetenv(FE_DFL_ENV);
-}
-
 enum prof_status prof_encode(struct prof_codec *codec, const struct prof_layout *layout,
                              const void *raw, size_t raw_size, void *encoded, size_t *encoded_size)
 {
@@ -215,11 +207,11 @@ enum prof_status prof_encode(struct prof_codec *codec, const struct prof_layout 
                               .size = raw_size,
                               .room = raw_size};
     codec->is_fast = layout->level == PROF_LEVEL_FAST;
-    fenv_t environment;
-    enter_default_environment(&environment);
+    struct prof_float_environment callers;
+    prof_enter_default_environment(&callers);
     const enum prof_status status =
         hold_contest(&contest, layout, unshuffled ? unshuffled : raw, element_size);
-    fesetenv(&environment);
+    prof_restore_environment(&callers);
     prof_release(codec, contest.challenger);
     prof_release(codec, unshuffled);
     if (status != PROF_OK)
@@ -261,12 +253,12 @@ enum prof_status prof_decode(struct prof_codec *codec, const void *encoded, size
         return PROF_OK;
     }
     const struct prof_reader reader = prof_reader_of(frame.body, frame.body_size);
-    fenv_t environment;
-    enter_default_environment(&environment);
+    struct prof_float_environment callers;
+    prof_enter_default_environment(&callers);
     status = frame.method == PROF_METHOD_TABLE
                  ? prof_table_decode(codec, reader, frame.version, raw, raw_size)
                  : prof_zfp_decode(codec, reader, raw, raw_size);
-    fesetenv(&environment);
+    prof_restore_environment(&callers);
     return status;
 }
 

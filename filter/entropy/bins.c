@@ -325,7 +325,8 @@ bool prof_bins_encode(struct prof_codec *codec, struct prof_writer *writer, cons
     tables->histogram.is_exact =
         range < PROF_MIN(codec->is_fast ? count / 8 : 2 * count, MAX_CELLS - 1);
     if (tables->histogram.is_exact)
-        count_narrow(codec->kernels, tables, numbers, values, (uint64_t)survey->min, range + 1);
+        count_narrow(codec->kernels, tables, numbers, values, (uint64_t)survey->min,
+                     (size_t)range + 1);
     else
         count_wide(codec->kernels, tables, numbers, values, survey, codec->is_fast);
 

@@ -44,11 +44,38 @@ const struct prof_kernels prof_portable_kernels = {
     .add_offsets = add_offsets,
 };
 
+#ifdef PROF_HAVE_AVX2
+#include <cpuid.h>
+#include <stdatomic.h>
+
+/* __builtin_cpu_supports would do, but it needs a run-time library that not every linker has. */
+static bool ask_processor_for_avx2(void)
+{
+    const unsigned saves_sse_and_avx_state = 6;
+    unsigned a, b, c, d;
+    if (!__get_cpuid(1, &a, &b, &c, &d) || !(c & bit_OSXSAVE))
+        return false;
+    __asm__ volatile("xgetbv" : "=a"(a), "=d"(d) : "c"(0));
+    if ((a & saves_sse_and_avx_state) != saves_sse_and_avx_state)
+        return false;
+    /* Every processor with BMI2 has LZCNT and POPCNT. */
+    return __get_cpuid_count(7, 0, &a, &b, &c, &d) && b & bit_AVX2 && b & bit_BMI2;
+}
+
+/* In a virtual machine, asking takes longer than decoding a small chunk, so the answer is kept. */
+static bool has_avx2(void)
+{
+    static atomic_int answer = -1;
+    if (answer < 0)
+        answer = ask_processor_for_avx2();
+    return answer;
+}
+#endif
+
 const struct prof_kernels *prof_choose_kernels(enum prof_cpu_path path)
 {
 #ifdef PROF_HAVE_AVX2
-    /* This asks the operating system too. Every processor with BMI2 has LZCNT and POPCNT. */
-    if (path == PROF_CPU_BEST && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2"))
+    if (path == PROF_CPU_BEST && has_avx2())
         return &prof_avx2_kernels;
 #endif
     (void)path;

@@ -2,7 +2,8 @@
  * Usage: check_golden FILE.chunk...
  *
  * Decodes the golden chunks, and encodes sample chunks, in several threads at once. Each thread has
- * another floating-point environment, and every result must be the same.
+ * another floating-point environment, and every result must be the same. The digest that it prints
+ * is of the encoded samples, and is the same on every system.
  */
 #include "test/unit/codec_support.h"
 
@@ -87,6 +88,12 @@ static void flush_subnormals_to_zero(void)
 #endif
 }
 
+static bool flushes_subnormals(void)
+{
+    const volatile double smallest_normal = 0x1p-1022, half = smallest_normal / 2;
+    return half == 0;
+}
+
 static void expect(struct worker *worker, bool holds, const char *what)
 {
     if (!holds) {
@@ -102,6 +109,7 @@ static void *work(void *argument)
     fesetround(rounding);
     if (worker->index >= 4)
         flush_subnormals_to_zero();
+    const bool flushes = flushes_subnormals();
 
     for (char *const *path = worker->suite->paths; *path; path++) {
         const struct encoded chunk = read_file(*path);
@@ -123,7 +131,18 @@ static void *work(void *argument)
         free(encoded.bytes);
     }
     expect(worker, fegetround() == rounding, "the caller's rounding mode was not restored");
+    expect(worker, flushes_subnormals() == flushes, "the caller's flush mode was not restored");
     return NULL;
+}
+
+/* FNV-1a. */
+static uint32_t digest_of(const struct suite *suite)
+{
+    uint32_t digest = 2166136261U;
+    for (size_t i = 0; i < SAMPLE_COUNT; i++)
+        for (size_t at = 0; at < suite->encodings[i].size; at++)
+            digest = (digest ^ suite->encodings[i].bytes[at]) * 16777619U;
+    return digest;
 }
 
 static bool prepare_sample(struct sample_chunk *sample, struct encoded *encoding, uint64_t seed)
@@ -160,7 +179,7 @@ int main(int argc, char **argv)
         pthread_join(workers[i].thread, NULL);
         failures += workers[i].failures;
     }
-    printf("%d chunks and %u samples in %u environments: %u failures\n", argc - 1, SAMPLE_COUNT,
-           THREAD_COUNT, failures);
+    printf("%d chunks and %u samples in %u environments: %u failures, digest %08x\n", argc - 1,
+           SAMPLE_COUNT, THREAD_COUNT, failures, (unsigned)digest_of(&suite));
     return failures ? EXIT_FAILURE : EXIT_SUCCESS;
 }
