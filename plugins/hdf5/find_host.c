@@ -4,64 +4,67 @@
  * asks which library its return address lies in.
  */
 #include "plugins/hdf5/host.h"
+#include "plugins/hdf5/system.h"
 
-#include <dlfcn.h>
-#include <pthread.h>
+#include <stdatomic.h>
 #include <string.h>
 
 /* A libhdf5 calls us from about four places. */
-#define REMEMBERED_CALLERS 32
+#define REMEMBERED_CALLERS 32U
 
-static struct {
-    const void *caller;
+struct found {
     struct prof_host host;
+    bool is_whole;
+};
+
+/* A thread claims a slot, fills it, and sets its caller last. Nothing in it changes after that. */
+static struct {
+    _Atomic(const void *) caller;
+    struct found found;
 } remembered[REMEMBERED_CALLERS];
-static size_t remembered_count;
-static pthread_mutex_t remembered_lock = PTHREAD_MUTEX_INITIALIZER;
+static atomic_size_t claimed_slots;
 
 #define SYMBOL(name) {#name, offsetof(struct prof_host, name)},
 
-static bool resolve_in(void *library, struct prof_host *host)
+static bool resolve_in(void *library, struct found *found)
 {
     static const struct {
         const char *name;
         size_t offset;
     } symbols[] = {PROF_HOST_FUNCTIONS(SYMBOL) PROF_HOST_VARIABLES(SYMBOL)};
 
+    found->is_whole = true;
     for (size_t i = 0; i < sizeof symbols / sizeof *symbols; i++) {
-        const void *const address = dlsym(library, symbols[i].name);
-        if (!address)
-            return false;
-        memcpy((char *)host + symbols[i].offset, &address, sizeof address);
+        const void *const address = prof_symbol_in(library, symbols[i].name);
+        found->is_whole &= address != NULL;
+        memcpy((char *)&found->host + symbols[i].offset, &address, sizeof address);
+    }
+    return found->host.H5allocate_memory && found->host.H5free_memory;
+}
+
+static bool find(const void *caller, struct found *found)
+{
+    for (size_t slot = 0; slot < REMEMBERED_CALLERS; slot++)
+        if (remembered[slot].caller == caller) {
+            *found = remembered[slot].found;
+            return true;
+        }
+    /* A program that holds libhdf5 itself cannot always be opened as a library. */
+    if (!resolve_in(prof_library_at(caller), found) && !resolve_in(NULL, found))
+        return false;
+    const size_t slot = claimed_slots++;
+    if (slot < REMEMBERED_CALLERS) {
+        remembered[slot].found = *found;
+        remembered[slot].caller = caller;
     }
     return true;
 }
 
-static bool resolve(const void *caller, struct prof_host *host)
+bool prof_find_host(const void *caller, enum prof_host_need need, struct prof_host *host)
 {
-    Dl_info place;
-    /* The handle stays open, so that no other library can take a remembered address. */
-    void *const library =
-        dladdr(caller, &place) ? dlopen(place.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
-    /* A program that holds libhdf5 itself cannot be opened by name. */
-    return (library && resolve_in(library, host)) || resolve_in(RTLD_DEFAULT, host);
-}
-
-bool prof_find_host(const void *caller, struct prof_host *host)
-{
-    pthread_mutex_lock(&remembered_lock);
-    size_t slot = 0;
-    while (slot < remembered_count && remembered[slot].caller != caller)
-        slot++;
-    const bool known = slot < remembered_count;
-    if (known)
-        *host = remembered[slot].host;
-    const bool found = known || resolve(caller, host);
-    if (found && !known && slot < REMEMBERED_CALLERS) {
-        remembered[slot].caller = caller;
-        remembered[slot].host = *host;
-        remembered_count++;
-    }
-    pthread_mutex_unlock(&remembered_lock);
-    return found;
+    struct found found;
+    if (!find(caller, &found) || (need == PROF_HOST_WHOLE && !found.is_whole))
+        return false;
+    *host = found.host;
+    return true;
 }

@@ -24,6 +24,8 @@ struct prof_allocator prof_host_allocator(const struct prof_host *host)
 
 void prof_host_report(const struct prof_host *host, const char *cause)
 {
+    if (!host->H5Epush2 || !host->H5E_ERR_CLS_g || !host->H5E_PLINE_g || !host->H5E_CANTFILTER_g)
+        return;
     host->H5Epush2(H5E_DEFAULT, "h5prof", "filter", 0, *host->H5E_ERR_CLS_g, *host->H5E_PLINE_g,
                    *host->H5E_CANTFILTER_g, "h5prof: %s", cause);
 }

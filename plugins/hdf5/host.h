@@ -52,13 +52,22 @@ struct prof_host {
 /* Only in libh5prof. */
 extern const struct prof_host prof_linked_host;
 
-/* Only in the plugin: finds the libhdf5 that holds the code address `caller`. */
-bool prof_find_host(const void *caller, struct prof_host *host);
+/* Decoding takes only H5allocate_memory and H5free_memory, so it works in a cut-down libhdf5. */
+enum prof_host_need {
+    PROF_HOST_MEMORY,
+    PROF_HOST_WHOLE
+};
+
+/*
+ * Only in the plugin: finds the libhdf5 that holds the code address `caller`. It fails if that
+ * lacks something that is needed. Whatever else it lacks is NULL in the table.
+ */
+bool prof_find_host(const void *caller, enum prof_host_need need, struct prof_host *host);
 
 /* H5allocate_memory and H5free_memory. `host` must outlive the result. */
 struct prof_allocator prof_host_allocator(const struct prof_host *host);
 
-/* Leaves `cause` on the host's error stack. */
+/* Leaves `cause` on the host's error stack, if the host lets us reach that. */
 void prof_host_report(const struct prof_host *host, const char *cause);
 
 #endif

@@ -7,6 +7,15 @@ target_link_libraries(test_stand_in_host PRIVATE unit_support ${CMAKE_DL_LIBS})
 add_dependencies(test_stand_in_host h5z_prof)
 add_test(NAME unit/test_stand_in_host COMMAND test_stand_in_host)
 
+add_executable(cut_down_host hosts/cut_down_host.c)
+set_target_properties(cut_down_host PROPERTIES ENABLE_EXPORTS ON C_VISIBILITY_PRESET default)
+target_include_directories(cut_down_host SYSTEM PRIVATE ${HDF5_INCLUDE_DIRS})
+target_link_libraries(cut_down_host PRIVATE ${CMAKE_DL_LIBS})
+add_dependencies(cut_down_host h5z_prof)
+set(chunk ${CMAKE_CURRENT_SOURCE_DIR}/golden/chunks/breadth)
+add_test(NAME unit/cut_down_host
+         COMMAND cut_down_host $<TARGET_FILE:h5z_prof> ${chunk}.chunk ${chunk}.raw)
+
 if(TARGET parallel_write)
   add_executable(parallel_host hosts/parallel_host.c)
   target_link_libraries(parallel_host PRIVATE PkgConfig::PARALLEL_HDF5 MPI::MPI_C m)
