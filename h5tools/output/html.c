@@ -5,7 +5,8 @@
 
 /* From html.cmake. */
 extern const unsigned char html_base_styles[], html_base_scripts[];
-extern const unsigned char uplot_licence[], uplot_styles[], uplot_script[];
+extern const unsigned char html_chart_styles[], html_chart_scripts[];
+extern const unsigned char uplot_licence[], uplot_script[];
 
 void html_text(const char *text, FILE *stream)
 {
@@ -32,9 +33,9 @@ void html_begin(const struct html_page *page, FILE *stream)
           stream);
     html_text(page->title, stream);
     fputs(" · h5prof</title>\n<style>\n", stream);
-    if (page->uses_uplot)
-        fprintf(stream, "%s", uplot_styles);
     fprintf(stream, "%s", html_base_styles);
+    if (page->uses_uplot)
+        fprintf(stream, "%s", html_chart_styles);
     if (page->styles)
         fprintf(stream, "%s", page->styles);
     fputs("</style>\n</head>\n<body>\n", stream);
@@ -48,7 +49,8 @@ void html_end(const struct html_page *page, FILE *stream)
         fprintf(stream, "<!-- uPlot's licence:\n\n%s\n-->\n<script>\n%s</script>\n", uplot_licence,
                 uplot_script);
     if (page->scripts)
-        fprintf(stream, "<script>\n%s%s</script>\n", html_base_scripts, page->scripts);
+        fprintf(stream, "<script>\n%s%s%s</script>\n", html_base_scripts,
+                page->uses_uplot ? (const char *)html_chart_scripts : "", page->scripts);
     fputs("</body>\n</html>\n", stream);
 }
 

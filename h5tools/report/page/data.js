@@ -13,18 +13,24 @@ function unpack({ least, most, digits, codes }) {
   });
 }
 
-const JOB_COLOURS = ["blue", "orange", "green", "purple", "pink", "olive"];
-
 const allJobs = pageData().map((job, index) => ({
   ...job,
   index,
-  colour: JOB_COLOURS[index],
+  colour: LINE_COLOURS[index],
   limitAt: job.limitAt ?? Infinity,
   steps: job.steps.map(([name, start, end, lane]) => ({ name, start, end, lane })),
 }));
 const isComparison = allJobs.length > 1;
 // Those that have something to draw.
 const jobs = allJobs.filter(({ duration }) => duration > 0);
+
+// The axis goes on to a time limit that a job came close to.
+const timeEnd = highest(
+  jobs.map(({ duration, limitAt }) =>
+    limitAt < 1.25 * duration ? Math.max(duration, 1.01 * limitAt) : duration,
+  ),
+);
+setTimeLine({ end: timeEnd });
 
 const stepsAt = (job, time) => job.steps.filter(({ start, end }) => start <= time && time <= end);
 const isNumbered = (step) => /^\d+$/.test(step);
@@ -35,12 +41,7 @@ function clockText(job, time) {
   return `${date.toISOString().slice(0, -5).replace("T", " ")} ${job.zone.name}`;
 }
 
-const clamp = (value, least, most) => Math.max(least, Math.min(most, value));
-
-// These skip what is not a number, and give NaN if there is nothing else.
 const known = (values) => values.filter(Number.isFinite);
-const highest = (values) => values.reduce((a, b) => (b > a || Number.isNaN(a) ? b : a), NaN);
-const lowest = (values) => values.reduce((a, b) => (b < a || Number.isNaN(a) ? b : a), NaN);
 
 function average(values, weightOf = () => 1) {
   let sum = 0;

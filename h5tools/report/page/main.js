@@ -42,6 +42,12 @@ function linkFindings({ map, reveal }) {
   });
 }
 
+function layOutPage() {
+  layOutPanels();
+  const strip = document.getElementById("strip");
+  document.documentElement.style.scrollPaddingTop = `${strip.offsetHeight}px`;
+}
+
 function addAllCharts() {
   const mapsOf = (kind) => jobs.map((job) => readMap(job, kind)).filter(Boolean);
   const [taskMaps, nodeMaps] = [mapsOf("task"), mapsOf("node")];
@@ -65,8 +71,8 @@ function addAllCharts() {
     absent.length ? `Not recorded: ${absent.join(", ")}.` : "",
   ];
   chartArea.append(element("p", "notes", notes.join(" ")));
-  layOutPanels();
-  onLayoutChange(layOutPanels);
+  layOutPage();
+  onLayoutChange(layOutPage);
   addEventListener("beforeprint", hideCursor);
 }
 

@@ -23,7 +23,7 @@ const axisStyle = {
 // A label that would reach past the edge is left out.
 function timeLabel(time) {
   const room = ((view.to - time) / viewLength()) * plotWidth() + RIGHT_MARGIN;
-  return textWidth(timeText(time)) / 2 <= room ? timeText(time) : null;
+  return textWidth(timeLine.text(time)) / 2 <= room ? timeLine.text(time) : null;
 }
 
 const timeAxis = {
@@ -31,11 +31,11 @@ const timeAxis = {
   size: TIME_AXIS_HEIGHT,
   // Times are longest where a long job is seen from close up.
   space: () => (view.to > 100 * viewLength() ? 110 : 76),
-  incrs: timeTicks,
+  incrs: () => timeLine.ticks,
   values: (_, ticks) => ticks.map(timeLabel),
 };
 
-// A small picture in a key or a read-out. page.css draws each kind.
+// A small picture in a key or a read-out. chart.css draws each kind.
 function symbol(kind, colourName) {
   const node = element("i", `symbol ${kind}`);
   node.style.color = `var(--${colourName})`;
@@ -69,7 +69,6 @@ function addPanel(chart, parent = chartArea) {
   parent.append(section);
 
   const series = [{}, ...(options.series ?? [{}])];
-  const noData = series.map(() => []);
   let plot;
 
   function createPlot(size, data) {
@@ -104,8 +103,8 @@ function addPanel(chart, parent = chartArea) {
   }
 
   function refresh() {
-    const { height, data = [[0, timeEnd], ...noData.slice(1).map(() => [null, null])] } =
-      chart.prepare();
+    const blank = [[timeLine.start, timeLine.end], ...series.slice(1).map(() => [null, null])];
+    const { height, data = blank } = chart.prepare();
     const size = { width: chartArea.clientWidth, height: height + TIME_AXIS_HEIGHT };
     if (!plot) createPlot(size, data);
     plot.batch(() => {
@@ -137,6 +136,4 @@ function layOutPanels() {
     panel.readout.style.minHeight = "";
     panel.refresh();
   }
-  const strip = document.getElementById("strip");
-  document.documentElement.style.scrollPaddingTop = `${strip.offsetHeight}px`;
 }

@@ -2,6 +2,7 @@
 
 const FONT = "system-ui, sans-serif";
 const FONT_SIZE = 12;
+const LINE_COLOURS = ["blue", "orange", "green", "purple", "pink", "olive"];
 
 const pixels = (length) => length * uPlot.pxRatio;
 const xOf = (plot, time) => Math.round(plot.valToPos(clamp(time, view.from, view.to), "x", true));
@@ -62,26 +63,4 @@ function drawHatching(plot, { from, to }, top, height, colourName) {
       stripes.push(`M${x} ${top + height} l${height} ${-height}`);
     ctx.stroke(new Path2D(stripes.join(" ")));
   });
-}
-
-// Left out where so many are in view that the lines would hide the data.
-function drawStepEdges(plot, job) {
-  const margin = viewLength() / 200;
-  const edges = [...new Set(job.steps.flatMap(({ start, end }) => [start, end]))].filter(
-    (time) => time > view.from + margin && time < view.to - margin,
-  );
-  if (edges.length <= plot.width / 20)
-    for (const time of edges) drawMoment(plot, time, "soft", [3, 4]);
-}
-
-// What a job held is drawn in ink, or in its own colour beside other jobs.
-const requestColour = (job) => (isComparison ? job.colour : "ink");
-const drawTimeLimit = (plot, job) => drawMoment(plot, job.limitAt, requestColour(job), [8, 4]);
-
-// The moments that matter in every chart of a job.
-function drawEvents(plot, job) {
-  drawStepEdges(plot, job);
-  for (const { from, extent } of job.gaps) if (extent === "rest") drawMoment(plot, from, "ink");
-  drawMoment(plot, job.stalledAt, "alarm");
-  drawTimeLimit(plot, job);
 }

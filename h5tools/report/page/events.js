@@ -1,0 +1,23 @@
+// The moments of a job that are marked in each of its charts.
+
+// Left out where so many are in view that the lines would hide the data.
+function drawStepEdges(plot, job) {
+  const margin = viewLength() / 200;
+  const edges = [...new Set(job.steps.flatMap(({ start, end }) => [start, end]))].filter(
+    (time) => time > view.from + margin && time < view.to - margin,
+  );
+  if (edges.length <= plot.width / 20)
+    for (const time of edges) drawMoment(plot, time, "soft", [3, 4]);
+}
+
+// What a job held is drawn in ink, or in its own colour beside other jobs.
+const requestColour = (job) => (isComparison ? job.colour : "ink");
+const drawTimeLimit = (plot, job) => drawMoment(plot, job.limitAt, requestColour(job), [8, 4]);
+
+// The moments that matter in every chart of a job.
+function drawEvents(plot, job) {
+  drawStepEdges(plot, job);
+  for (const { from, extent } of job.gaps) if (extent === "rest") drawMoment(plot, from, "ink");
+  drawMoment(plot, job.stalledAt, "alarm");
+  drawTimeLimit(plot, job);
+}
