@@ -1,8 +1,12 @@
 """What the tests of merge, repack and verify share. h5py is their independent reader."""
 
+import contextlib
 import os
 import re
 import shutil
+import signal
+import subprocess
+import tempfile
 from pathlib import Path
 
 import h5py
@@ -110,10 +114,42 @@ def with_fault(*faults):
     return ["strace", "-qq", "-o", os.devnull, "-E", "ASAN_OPTIONS=detect_leaks=0", *options]
 
 
-def descendants(process):
-    """The ids of a running process's children, their children, and so on."""
-    try:
-        children = Path(f"/proc/{process}/task/{process}/children").read_text().split()
-    except OSError:
-        return []
-    return [found for child in children for found in (int(child), *descendants(child))]
+def parent_of(process):
+    return int(re.search(r"PPid:\s*(\d+)", Path(f"/proc/{process}/status").read_text())[1])
+
+
+def send(process, number):
+    with contextlib.suppress(ProcessLookupError):
+        os.kill(process, number)
+
+
+def kill_at_a_workers_call(call, count, victims, *arguments):
+    """Runs h5prof with one worker, and holds that worker after its `count`th such system call.
+
+    Then kills the `victims`, of "leader", "supervisor" and "worker", and lets the others go on.
+    No clock takes part, so the point is the same under any load. Returns the status and stderr.
+    """
+    reading, writing = os.pipe()
+    command = [*with_fault(f"{call}:signal=STOP:when={count}"), "-f", "-e", f"trace={call}",
+               "-o", f"/dev/fd/{writing}", support.H5PROF, *arguments, "--workers", "1"]
+    with tempfile.TemporaryFile("w+") as stderr, open(reading) as events:
+        strace = subprocess.Popen(command, env=support.environment(), stderr=stderr,
+                                  pass_fds=[writing])
+        os.close(writing)
+        family = {}
+        for event in events:
+            process = int(event.split()[0])
+            if "stopped by SIGSTOP" in event and (family or parent_of(process) == strace.pid):
+                send(process, signal.SIGCONT)  # strace counts the calls of each process apart.
+            elif "stopped by SIGSTOP" in event:
+                family = {"worker": process, "supervisor": parent_of(process)}
+                family["leader"] = parent_of(family["supervisor"])
+                for victim in victims:
+                    send(family[victim], signal.SIGKILL)
+            elif "+++ killed" in event and family and process == family["supervisor"]:
+                # The supervisor's death has left the worker a SIGTERM, which ends it as it wakes.
+                send(family["worker"], signal.SIGCONT)
+        assert family, f"the worker made no {count} calls of {call}"
+        status = strace.wait()
+        stderr.seek(0)
+        return status, stderr.read()

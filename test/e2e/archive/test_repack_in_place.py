@@ -17,8 +17,8 @@ from archive.test_repack_permissions import ANN, STAFF, let_bob_read, permission
 from merge_support import (
     FILTER_ID,
     damage_chunk,
-    descendants,
     filters_of,
+    kill_at_a_workers_call,
     listing,
     needs_root,
     noisy_tasks,
@@ -225,21 +225,11 @@ def test_a_worker_that_dies_costs_only_its_file(archive, call, name):
 @pytest.mark.parametrize("done", range(4))
 def test_a_killed_run_is_resumed(archive, done):
     expected = samples(archive)
-    inodes = {path: path.stat().st_ino for path in archive}
-    slow = [*with_fault("fsync:delay_exit=100000"), "-f"]
-    with subprocess.Popen(
-        [*slow, H5PROF, *IN_PLACE, "--workers", "1"], env=support.environment()
-    ) as repack:
-        while sum(path.stat().st_ino != inodes[path] for path in archive) < done or not list(
-            Path("old").rglob(".*.tmp")
-        ):
-            assert repack.poll() is None
-            time.sleep(0.002)
-        processes = descendants(repack.pid)
-        for number in (signal.SIGSTOP, signal.SIGKILL):
-            for process in reversed(processes):
-                os.kill(process, number)
-    assert repack.returncode == -signal.SIGKILL and not all(map(is_repacked, archive))
+    everyone = ["leader", "supervisor", "worker"]
+    # The worker syncs each new file just before it takes the place of the old one.
+    status, _ = kill_at_a_workers_call("fsync", done + 1, everyone, *IN_PLACE)
+    assert status == -signal.SIGKILL and sum(map(is_repacked, archive)) == done
+    assert list(Path("old").rglob(".*.tmp"))
     assert_a_second_run_finishes(archive, expected)
 
 

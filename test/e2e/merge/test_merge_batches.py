@@ -1,11 +1,9 @@
 """Many small jobs in batches, one job from an epilog, and the site file's keys."""
 
 import os
-import random
 import re
 import shutil
 import signal
-import subprocess
 import time
 from pathlib import Path
 
@@ -14,10 +12,10 @@ import pytest
 
 import support
 from merge_support import (
-    descendants,
     filters_of,
     input_nodes,
     job_nodes,
+    kill_at_a_workers_call,
     listing,
     missing_nodes,
     needs_root,
@@ -131,19 +129,15 @@ def test_every_process_killed_at_a_turning_point(expected, call, count):
     assert_a_second_run_finishes(expected)
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_kill_once_some_jobs_are_done(expected, seed):
-    # Slow renames make sure that the run is still going.
-    slow = [*with_fault("/^rename:delay_exit=20000"), "-f"]
-    with subprocess.Popen([*slow, H5PROF, *ALL], env=support.environment()) as merge:
-        while len(list(Path("out").glob("*/job_*"))) < 1 + 4 * seed:
-            assert merge.poll() is None
-            time.sleep(0.002)
-        leader, *workers = descendants(merge.pid)
-        os.kill(random.Random(seed).choice(workers) if seed % 2 else leader, signal.SIGKILL)
-    # The run takes over a killed worker's jobs.
-    assert merge.returncode == (0 if seed % 2 else -signal.SIGKILL)
-    assert seed % 2 == 0 or not list(Path("tree").glob("*/*"))
+@pytest.mark.parametrize(
+    "victim, done", [("leader", 1), ("worker", 5), ("leader", 9), ("supervisor", 13)]
+)
+def test_kill_once_some_jobs_are_done(expected, victim, done):
+    status, _ = kill_at_a_workers_call("/^rename", done, [victim], *ALL)
+    if victim == "leader":
+        assert status == -signal.SIGKILL and len(list(Path("out").glob("*/job_*"))) == done
+    else:  # The run takes over a killed worker's jobs.
+        assert status == 0 and not list(Path("tree").glob("*/*"))
     assert_nothing_is_lost(expected)
     assert_a_second_run_finishes(expected)
 

@@ -2,20 +2,22 @@
 
 import os
 import random
+import re
 import shutil
 import signal
-import subprocess
-import time
+from collections import Counter
 from pathlib import Path
 
 import pytest
 
 import support
-from merge_support import (descendants, input_nodes, inputs_of, job_nodes, listing, with_fault,
-                           write_job)
+from merge_support import (input_nodes, inputs_of, job_nodes, kill_at_a_workers_call, listing,
+                           with_fault, write_job)
 from support import H5PROF, h5prof
 
 MERGE = ["merge", "-j", "5", "-p", "in", "--remove", "--workers", "3"]
+# A moment is the nth of one of these calls. Calls on sockets would vary in number with the load.
+FILE_CALLS = "openat,pread64,pwrite64,fsync,?link,linkat,/^rename,/^unlink"
 
 
 class Scene:
@@ -27,10 +29,20 @@ class Scene:
         h5prof(*MERGE, cwd=folder)
         self.inputs = input_nodes(
             write_job(folder / "in", 5, steps=["1", "2", "3"], rows=3000, seed=1))
-        trial = shutil.copytree(folder, folder.with_name("trial"))
-        started = time.monotonic()
-        h5prof(*MERGE, cwd=trial)
-        self.seconds = time.monotonic() - started
+        self.leaders_moments = self.list_moments(MERGE)[0]
+        self.workers_moments = self.list_moments([*MERGE, "--workers", "1"])[-1]
+
+    def list_moments(self, merge):
+        """For each process that touches a file, the leader first: each such call and its count."""
+        trial = shutil.copytree(self.folder, self.folder.with_name("trial"))
+        support.run(*with_fault(), "-f", "-o", "calls", "-e", f"trace={FILE_CALLS}", H5PROF, *merge,
+                    cwd=trial)
+        counts, moments = Counter(), {}
+        for process, call in re.findall(r"(?m)^(\d+) +(\w+)\(", (trial / "calls").read_text()):
+            counts[process, call] += 1
+            moments.setdefault(process, []).append((call, counts[process, call]))
+        shutil.rmtree(trial)
+        return list(moments.values())
 
     def set_up(self):
         shutil.copytree(self.folder, ".", dirs_exist_ok=True)
@@ -56,35 +68,24 @@ def scene(prepared):
     return prepared
 
 
-def kill_one(processes, chooser, number=signal.SIGKILL):
-    try:
-        os.kill(chooser.choice(processes), number)
-    except (IndexError, ProcessLookupError):
-        pass  # The moment fell before the first worker or after the last.
-
-
 @pytest.mark.parametrize("seed", range(int(os.environ.get("H5PROF_KILLS", 12))))
 def test_kill_at_a_seeded_moment(scene, seed):
-    chooser = random.Random(seed)
-    killed = 1 if seed % 2 else -signal.SIGKILL
-    # The leak check starts a process of its own, and waits for ever if that one is killed.
-    env = support.environment(ASAN_OPTIONS="detect_leaks=0")
-    # A moment may fall after the end, or between workers. That tests nothing, so try another.
-    for _ in range(30):
-        merge = subprocess.Popen([H5PROF, *MERGE], env=env, stderr=subprocess.PIPE)
-        time.sleep(chooser.random() * scene.seconds)
-        kill_one(descendants(merge.pid) if seed % 2 else [merge.pid], chooser)
-        # Workers share the pipe, so this also waits for them to die.
-        _, complaint = merge.communicate(timeout=60)
-        assert merge.returncode in (0, killed)
-        scene.check()
-        if merge.returncode == killed:
-            assert seed % 2 == 0 or b"killed" in complaint
-            return
-        for path in Path().glob("job_5*.h5"):
-            path.unlink()
-        scene.set_up()
-    pytest.fail("no kill landed")
+    victim = ("leader", "worker", "leader", "supervisor")[seed % 4]
+    if victim == "leader":
+        # The leader takes its workers' results in order, so its own calls never vary.
+        call, count = random.Random(seed).choice(scene.leaders_moments)
+        support.run(*with_fault(f"{call}:signal=KILL:when={count}"), H5PROF, *MERGE,
+                    status=-signal.SIGKILL)
+    else:
+        call, count = random.Random(seed).choice(scene.workers_moments)
+        status, complaint = kill_at_a_workers_call(call, count, [victim], *MERGE)
+        assert status == 1 and "killed" in complaint
+    scene.check()
+
+
+def test_a_seed_always_means_the_same_moment(scene):
+    assert scene.list_moments(MERGE)[0] == scene.leaders_moments
+    assert scene.list_moments([*MERGE, "--workers", "1"])[-1] == scene.workers_moments
 
 
 @pytest.mark.parametrize("call, count", [
