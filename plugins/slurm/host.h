@@ -9,12 +9,6 @@
 
 #define EXPORTED __attribute__((visibility("default")))
 
-/* A list of these ends with type 0. Types 1 and 2 mean what they do in a journal. */
-struct slurm_field {
-    char *name;
-    int type;
-};
-
 /* Slurm's acct_gather_profile_hdf5.so. Its functions have these names after a prefix. */
 struct slurm_plugin {
     void *library;
@@ -29,7 +23,7 @@ struct slurm_plugin {
     int (*task_start)(uint32_t task);
     void (*child_forked)(void);
     int64_t (*create_group)(const char *name);
-    int (*create_dataset)(const char *name, int64_t parent, struct slurm_field *fields);
+    int (*create_dataset)(const char *name, int64_t parent, void *fields);
     int (*add_sample_data)(int table, void *row, time_t time);
     int (*task_end)(pid_t task);
     int (*node_step_end)(void);

@@ -1,5 +1,5 @@
 /*
- * Reads the journal that the recorder keeps for one step on one node. docs/reference/recorder.md
+ * Reads the journal that the recorder keeps for one step on one node. docs/formats/journal.md
  * specifies the format.
  *
  * Opening a journal checks all of it once, and fixes what it holds: rows that a running step adds

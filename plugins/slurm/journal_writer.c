@@ -123,7 +123,7 @@ static void conclude(struct journal_writer *writer)
     if (writer->successor >= 0) {
         if (fsync(writer->successor) != 0)
             writer->complain("the journal stays, since Slurm's file cannot be synced", errno);
-        else if (unlinkat(writer->place.folder, writer->place.name, 0) == 0 || errno == ENOENT)
+        else if (user_folder_remove(&writer->place) || errno == ENOENT)
             return;
         else
             writer->complain("cannot remove the journal", errno);
@@ -210,7 +210,7 @@ struct journal_writer *journal_writer_start(const struct journal_place *place,
     }
     complain("cannot start the journal", errno);
     close(place->file);
-    unlinkat(place->folder, place->name, 0);
+    user_folder_remove(place);
     close(place->folder);
     free(buffers);
     free(writer);

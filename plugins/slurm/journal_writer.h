@@ -8,16 +8,12 @@
 #define PLUGINS_SLURM_JOURNAL_WRITER_H
 
 #include "plugins/slurm/journal_encode.h"
+#include "plugins/slurm/user_folder.h"
 
 struct journal_writer;
 
 /* Hears of a failure, perhaps on the writer's thread. `cause` is an errno, or 0. */
 typedef void journal_complaint(const char *what, int cause);
-
-struct journal_place {
-    int folder, file; /* Open descriptors. The file is new. */
-    char name[JOURNAL_NAME_SIZE];
-};
 
 /*
  * Takes over the descriptors, and writes the step and its attributes at once. On failure it

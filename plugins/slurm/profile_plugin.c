@@ -14,11 +14,11 @@ const char plugin_name[] = "h5prof recorder";
 const char plugin_type[] = RECORDER_TYPE;
 /* It stays 0 without Slurm's plugin, so that Slurm refuses us as it would miss that one. */
 uint32_t plugin_version;
-bool h5prof_knows_slurm;
 
 static struct slurm_plugin slurm;
 /* Named in plugstack.conf too, we are started and stopped twice. */
 static atomic_int start_count;
+static atomic_bool has_started_task;
 
 /* Slurm reads the version before it calls anything. */
 __attribute__((constructor)) static void load(void)
@@ -27,7 +27,6 @@ __attribute__((constructor)) static void load(void)
         plugin_version = slurm.version;
     else
         host_log(LOG_AS_NOTICE, "cannot load Slurm's " SLURM_PLUGIN_FILE, 0);
-    h5prof_knows_slurm = slurm_version_is_known(plugin_version);
 }
 
 int init(void)
@@ -39,8 +38,10 @@ int init(void)
 
 int fini(void)
 {
-    if (slurm.library && --start_count == 0)
+    if (slurm.library && --start_count == 0) {
+        recording_end_if_open(&slurm);
         slurm.fini();
+    }
     return 0;
 }
 
@@ -69,13 +70,27 @@ bool acct_gather_profile_p_is_active(uint32_t series)
     return slurm.is_active(series);
 }
 
+/*
+ * After the earliest failures of a launch, slurmstepd exits without even calling fini(). An exit
+ * once tasks have started is another matter: the step is cut short, and its journal must show that.
+ */
+static void end_failed_launch(void)
+{
+    if (!has_started_task)
+        recording_end_if_open(&slurm);
+}
+
 int acct_gather_profile_p_node_step_start(void *step)
 {
-    return recording_start(&slurm, step);
+    const int answer = recording_start(&slurm, step);
+    /* HDF5 has registered its own handler by now, so this one runs while HDF5 still works. */
+    atexit(end_failed_launch);
+    return answer;
 }
 
 int acct_gather_profile_p_task_start(uint32_t task)
 {
+    has_started_task = true;
     return slurm.task_start(task);
 }
 
@@ -89,8 +104,7 @@ int64_t acct_gather_profile_p_create_group(const char *name)
     return recording_add_group(&slurm, name);
 }
 
-int acct_gather_profile_p_create_dataset(const char *name, int64_t parent,
-                                         struct slurm_field *fields)
+int acct_gather_profile_p_create_dataset(const char *name, int64_t parent, void *fields)
 {
     return recording_add_table(&slurm, name, parent, fields);
 }

@@ -6,8 +6,6 @@
 
 EXPORTED extern const char plugin_name[], plugin_type[];
 EXPORTED extern uint32_t plugin_version;
-/* For h5prof doctor, which may be of another release than the recorder. */
-EXPORTED extern bool h5prof_knows_slurm;
 
 EXPORTED int init(void);
 EXPORTED int fini(void);
@@ -20,8 +18,7 @@ EXPORTED int acct_gather_profile_p_node_step_start(void *step);
 EXPORTED int acct_gather_profile_p_task_start(uint32_t task);
 EXPORTED void acct_gather_profile_p_child_forked(void);
 EXPORTED int64_t acct_gather_profile_p_create_group(const char *name);
-EXPORTED int acct_gather_profile_p_create_dataset(const char *name, int64_t parent,
-                                                  struct slurm_field *fields);
+EXPORTED int acct_gather_profile_p_create_dataset(const char *name, int64_t parent, void *fields);
 EXPORTED int acct_gather_profile_p_add_sample_data(int table, void *row, time_t time);
 EXPORTED int acct_gather_profile_p_task_end(pid_t task);
 EXPORTED int acct_gather_profile_p_node_step_end(void);

@@ -1,6 +1,9 @@
 /*
  * Follows what Slurm's plugin is told, and repeats it to the journal.
  *
+ * No release of Slurm is trusted by its number. Each table's fields are read from Slurm's file, and
+ * its first row is compared with the one that Slurm stored. A table that differs is left out.
+ *
  * Slurm does not hold its own mutex at a step's end, when a polling thread may still deliver a row,
  * so a lock of ours covers each call that reaches HDF5. It is never held while the journal or
  * Slurm's file is synced.
@@ -20,11 +23,10 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #define TIME_FIELD_COUNT 2
-#define MOST_FIELDS 1024
-#define MOST_GROUPS 16
 #define MOST_FACTS 32
 /* Well below the minute after which Slurm calls a step unkillable and drains its node. */
 #define END_PATIENCE_MILLISECONDS 10000U
@@ -34,6 +36,11 @@ static atomic_flag has_complained = ATOMIC_FLAG_INIT;
 /* A forked child may find the lock taken by a thread that it does not have. */
 static bool is_forked_child;
 
+struct table {
+    struct encoded_table encoded; /* Without fields if the table is not in the journal. */
+    char *unchecked_path;         /* NULL once its first row has been compared. */
+};
+
 static struct {
     bool has_file, file_lacks_rows;
     struct slurm_file file;
@@ -41,25 +48,28 @@ static struct {
     uint32_t sync_milliseconds;    /* 0 until it is chosen. */
     struct journal_writer *writer; /* NULL while we only forward. */
 
-    struct {
-        int64_t id;
-        char name[64];
-    } groups[MOST_GROUPS];
-    size_t group_count;
-    struct encoded_table *tables; /* By Slurm's id. One without fields is not in the journal. */
+    struct table *tables; /* By Slurm's id. */
     size_t table_capacity;
     struct journal_attribute facts[MOST_FACTS];
     size_t fact_count;
+    _Atomic int64_t *task_facts; /* Shared with the tasks until they exec. It may be NULL. */
 
     /* Here, to keep them off the stacks of Slurm's threads. */
-    struct journal_field fields[MOST_FIELDS];
-    uint64_t row[MOST_FIELDS];
+    struct slurm_table new_table;
+    uint64_t row[SLURM_MOST_FIELDS];
 } recording;
 
 void recording_complain(const char *what, int cause)
 {
     if (!atomic_flag_test_and_set(&has_complained))
         host_log(LOG_AS_ERROR, what, cause);
+}
+
+/* This recurs in every job and no user can mend it, so only the node's log has it. */
+static void note_changed_slurm(const char *what)
+{
+    if (!atomic_flag_test_and_set(&has_complained))
+        host_log(LOG_AS_NOTICE, what, 0);
 }
 
 static void take_lock(void)
@@ -81,6 +91,60 @@ static void forget_in_child(void)
         journal_writer_disown(recording.writer);
     recording.writer = NULL;
     recording.has_file = false;
+}
+
+static bool has_fact(const char *name)
+{
+    for (size_t i = 0; i < recording.fact_count; i++)
+        if (strcmp(recording.facts[i].name, name) == 0)
+            return true;
+    return false;
+}
+
+static void keep_fact(const struct journal_attribute *fact)
+{
+    /* Each task sends the same facts, and a site may have named us twice. */
+    if (recording.fact_count == MOST_FACTS || has_fact(fact->name))
+        return;
+    struct journal_attribute *const kept = &recording.facts[recording.fact_count];
+    *kept = *fact;
+    kept->text = fact->text ? strdup(fact->text) : NULL;
+    if (fact->text && !kept->text) {
+        recording_complain("cannot keep the job's facts", errno);
+        return;
+    }
+    recording.fact_count++;
+    if (recording.writer)
+        journal_writer_add_attribute(recording.writer, kept);
+}
+
+static void keep_number(const char *name, int64_t number)
+{
+    keep_fact(&(struct journal_attribute){name, JOURNAL_INT64, number, NULL});
+}
+
+static void expect_task_facts(void)
+{
+    void *const shared = mmap(NULL, TASK_FACT_COUNT * sizeof *recording.task_facts,
+                              PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (shared == MAP_FAILED)
+        recording_complain("cannot keep the job's facts", errno);
+    else
+        recording.task_facts = shared;
+}
+
+static void receive_task_facts(void)
+{
+    static const char *const names[TASK_FACT_COUNT] = {
+        [FACT_JOB_START_TIME] = "Job Start Time",
+        [FACT_JOB_END_TIME] = "Job End Time",
+        [FACT_RESTART_COUNT] = "Restart Count",
+    };
+    for (size_t i = 0; recording.task_facts && i < TASK_FACT_COUNT; i++) {
+        const int64_t number = atomic_exchange(&recording.task_facts[i], 0);
+        if (number > 0)
+            keep_number(names[i], number);
+    }
 }
 
 /*
@@ -141,15 +205,11 @@ static void start_journal(uint32_t slurm_version)
 
 static void begin(const struct slurm_plugin *slurm, time_t called_at)
 {
-    if (!slurm_version_is_known(slurm->version)) {
-        host_log(LOG_AS_NOTICE, "keeping no journal on a release of Slurm that is not known", 0);
-        return;
-    }
     const enum slurm_file_status status = slurm_file_find(slurm->library, &recording.file);
     if (status == SLURM_FILE_NONE)
         return;
     if (status == SLURM_FILE_STRANGE || !find_start_time(called_at)) {
-        recording_complain("keeping no journal, since Slurm's file is not as expected", 0);
+        note_changed_slurm("keeping no journal, since Slurm's file is not as expected");
         return;
     }
     const int cause = pthread_atfork(NULL, NULL, forget_in_child);
@@ -160,6 +220,8 @@ static void begin(const struct slurm_plugin *slurm, time_t called_at)
     recording.has_file = true;
     /* Slurm lets tasks inherit this one, if a node's series has begun before they do. */
     fcntl(recording.file.descriptor, F_SETFD, FD_CLOEXEC);
+    keep_number("Step Start Time", recording.start_time);
+    expect_task_facts();
     start_journal(slurm->version);
 }
 
@@ -178,40 +240,8 @@ int64_t recording_add_group(const struct slurm_plugin *slurm, const char *name)
 {
     take_lock();
     const int64_t id = slurm->create_group(name);
-    const size_t next = recording.group_count;
-    if (recording.writer && id >= 0 && next < MOST_GROUPS &&
-        strlen(name) < sizeof recording.groups->name) {
-        recording.groups[next].id = id;
-        memcpy(recording.groups[next].name, name, strlen(name) + 1);
-        recording.group_count++;
-    }
     release_lock();
     return id;
-}
-
-static bool format_path(const char *name, int64_t parent, char *path, size_t size)
-{
-    if (parent < 0)
-        return snprintf(path, size, "%s", name) < (int)size;
-    for (size_t i = 0; i < recording.group_count; i++)
-        if (recording.groups[i].id == parent)
-            return snprintf(path, size, "%s/%s", recording.groups[i].name, name) < (int)size;
-    return false;
-}
-
-/* Returns their number, or 0 if a journal cannot hold them. */
-static size_t list_fields(const struct slurm_field *given, struct journal_field *fields)
-{
-    fields[0] = (struct journal_field){"ElapsedTime", JOURNAL_UINT64};
-    fields[1] = (struct journal_field){"EpochTime", JOURNAL_UINT64};
-    size_t count = TIME_FIELD_COUNT;
-    for (; given && given->type != 0; given++) {
-        if (count == MOST_FIELDS ||
-            (given->type != JOURNAL_UINT64 && given->type != JOURNAL_DOUBLE))
-            return 0;
-        fields[count++] = (struct journal_field){given->name, (enum journal_type)given->type};
-    }
-    return count;
 }
 
 static bool make_room_for_table(size_t id)
@@ -219,40 +249,39 @@ static bool make_room_for_table(size_t id)
     if (id < recording.table_capacity)
         return true;
     const size_t capacity = 2 * id + 16;
-    struct encoded_table *const tables = reallocarray(recording.tables, capacity, sizeof *tables);
+    struct table *const tables = reallocarray(recording.tables, capacity, sizeof *tables);
     if (!tables)
         return false;
     for (size_t i = recording.table_capacity; i < capacity; i++)
-        tables[i] = (struct encoded_table){0};
+        tables[i] = (struct table){0};
     recording.tables = tables;
     recording.table_capacity = capacity;
     return true;
 }
 
-static void journal_table(size_t id, const char *name, int64_t parent,
-                          const struct slurm_field *fields)
+static void journal_table(size_t id, const char *name, int64_t parent)
 {
-    char path[256];
-    const struct journal_table table = {
-        .path = path,
-        .fields = recording.fields,
-        .field_count = list_fields(fields, recording.fields),
-    };
-    if (table.field_count == 0 || !format_path(name, parent, path, sizeof path))
-        recording_complain("the journal lacks a table of an unknown form", 0);
-    else if (!make_room_for_table(id))
+    struct slurm_table *const made = &recording.new_table;
+    if (!slurm_file_describe_table(&recording.file, parent, name, made) ||
+        made->field_count < TIME_FIELD_COUNT) {
+        note_changed_slurm("the journal lacks a table of an unknown form");
+        return;
+    }
+    if (!make_room_for_table(id) || !(recording.tables[id].unchecked_path = strdup(made->path))) {
         recording_complain("the journal lacks a table", errno);
-    else
-        journal_writer_add_table(recording.writer, &table, &recording.tables[id]);
+        return;
+    }
+    const struct journal_table table = {made->path, made->fields, made->field_count, 0};
+    journal_writer_add_table(recording.writer, &table, &recording.tables[id].encoded);
 }
 
 int recording_add_table(const struct slurm_plugin *slurm, const char *name, int64_t parent,
-                        struct slurm_field *fields)
+                        void *fields)
 {
     take_lock();
     const int id = slurm->create_dataset(name, parent, fields);
     if (recording.writer && id >= 0)
-        journal_table((size_t)id, name, parent, fields);
+        journal_table((size_t)id, name, parent);
     release_lock();
     return id;
 }
@@ -266,18 +295,37 @@ __attribute__((no_sanitize("float-cast-overflow"))) static uint64_t elapsed_time
     return (uint64_t)difftime(time, recording.start_time);
 }
 
-static void journal_row(size_t id, const void *values, time_t time)
+static bool first_row_agrees(struct table *table)
 {
-    struct encoded_table *const table =
-        id < recording.table_capacity && recording.tables[id].field_count > 0
-            ? &recording.tables[id]
-            : NULL;
+    const bool agrees = slurm_file_has_only_row(&recording.file, table->unchecked_path,
+                                                recording.row, table->encoded.field_count);
+    free(table->unchecked_path);
+    table->unchecked_path = NULL;
+    if (!agrees) {
+        note_changed_slurm("the journal lacks rows that Slurm stores in an unknown way");
+        table->encoded.field_count = 0;
+    }
+    return agrees;
+}
+
+/* Returns false for a row that the journal cannot have. */
+static bool make_row(struct table *table, const void *values, time_t time, bool slurm_stored_it)
+{
+    if (table->encoded.field_count == 0)
+        return false;
     recording.row[0] = elapsed_time(time);
     recording.row[1] = (uint64_t)time;
-    if (table)
-        memcpy(recording.row + TIME_FIELD_COUNT, values,
-               8 * (table->field_count - TIME_FIELD_COUNT));
-    journal_writer_add_row(recording.writer, table, recording.row);
+    memcpy(recording.row + TIME_FIELD_COUNT, values,
+           sizeof *recording.row * (table->encoded.field_count - TIME_FIELD_COUNT));
+    return !table->unchecked_path || !slurm_stored_it || first_row_agrees(table);
+}
+
+static void journal_row(size_t id, const void *values, time_t time, bool slurm_stored_it)
+{
+    const bool is_made = id < recording.table_capacity &&
+                         make_row(&recording.tables[id], values, time, slurm_stored_it);
+    journal_writer_add_row(recording.writer, is_made ? &recording.tables[id].encoded : NULL,
+                           recording.row);
 }
 
 int recording_add_row(const struct slurm_plugin *slurm, int table, void *row, time_t time)
@@ -286,7 +334,8 @@ int recording_add_row(const struct slurm_plugin *slurm, int table, void *row, ti
     const int answer = slurm->add_sample_data(table, row, time);
     if (recording.writer && table >= 0) {
         recording.file_lacks_rows |= answer != 0;
-        journal_row((size_t)table, row, time);
+        receive_task_facts();
+        journal_row((size_t)table, row, time, answer == 0);
     }
     release_lock();
     return answer;
@@ -295,6 +344,7 @@ int recording_add_row(const struct slurm_plugin *slurm, int table, void *row, ti
 /* The facts go in last, so that while the step runs Slurm's file is just what it would be. */
 static void prepare_for_closing(void)
 {
+    receive_task_facts();
     for (size_t i = 0; i < recording.fact_count; i++)
         if (!slurm_file_add_attribute(&recording.file, &recording.facts[i]))
             recording_complain("cannot add the job's facts to Slurm's file", 0);
@@ -341,31 +391,23 @@ int recording_end(const struct slurm_plugin *slurm)
     return answer;
 }
 
-static bool has_fact(const char *name)
+void recording_end_if_open(const struct slurm_plugin *slurm)
 {
-    for (size_t i = 0; i < recording.fact_count; i++)
-        if (strcmp(recording.facts[i].name, name) == 0)
-            return true;
-    return false;
+    if (recording.has_file)
+        recording_end(slurm);
 }
 
 void recording_add_fact(const struct journal_attribute *fact)
 {
     take_lock();
-    /* A site may have named us twice. */
-    if (recording.fact_count < MOST_FACTS && !has_fact(fact->name)) {
-        struct journal_attribute *const kept = &recording.facts[recording.fact_count];
-        *kept = *fact;
-        kept->text = fact->text ? strdup(fact->text) : NULL;
-        if (fact->text && !kept->text) {
-            recording_complain("cannot keep the job's facts", errno);
-        } else {
-            recording.fact_count++;
-            if (recording.writer)
-                journal_writer_add_attribute(recording.writer, kept);
-        }
-    }
+    keep_fact(fact);
     release_lock();
+}
+
+void recording_send_fact(enum task_fact fact, int64_t number)
+{
+    if (recording.task_facts)
+        recording.task_facts[fact] = number;
 }
 
 void recording_set_interval(const char *seconds)

@@ -10,18 +10,8 @@
 #define RECORDER_TYPE "acct_gather_profile/h5prof"
 #define SLURM_PLUGIN_FILE "acct_gather_profile_hdf5.so"
 
-/* A release is a version without its last number: 0x1605 for 22.05.8. */
-#define SLURM_RELEASE(version) ((version) >> 8)
-#define OLDEST_KNOWN_RELEASE (20U << 8 | 11U)
-#ifndef NEWEST_KNOWN_RELEASE
-#define NEWEST_KNOWN_RELEASE (26U << 8 | 5U)
-#endif
-
-static inline bool slurm_version_is_known(uint32_t version)
-{
-    return SLURM_RELEASE(version) >= OLDEST_KNOWN_RELEASE &&
-           SLURM_RELEASE(version) <= NEWEST_KNOWN_RELEASE;
-}
+/* Before a job restarts, Slurm's file NAME becomes "earlier.N.NAME", with the first free N. */
+#define EARLIER_RUN_PREFIX "earlier."
 
 #define SYNC_VARIABLE "H5PROF_SYNC_SECONDS"
 #define SYNC_ARGUMENT "sync="

@@ -4,6 +4,7 @@
 #include "plugins/slurm/host.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -13,6 +14,7 @@
 #define OPEN_GROUPS 0x4U
 #define IN_ALL_FILES 0x1f
 #define THIS_FILE_ONLY 0
+#define WHOLE_SPACE 0
 
 typedef int64_t handle;
 
@@ -30,14 +32,29 @@ static struct {
     int (*H5Aread)(handle attribute, handle type, void *value);
     int (*H5Awrite)(handle attribute, handle type, const void *value);
     int (*H5Aclose)(handle attribute);
+    handle (*H5Dopen2)(handle group, const char *name, handle properties);
+    handle (*H5Dget_type)(handle table);
+    handle (*H5Dget_space)(handle table);
+    int (*H5Dread)(handle table, handle type, handle memory_space, handle file_space,
+                   handle properties, void *rows);
+    int (*H5Dclose)(handle table);
+    ssize_t (*H5Iget_name)(handle object, char *path, size_t size);
+    int (*H5Tget_nmembers)(handle type);
+    char *(*H5Tget_member_name)(handle type, unsigned member);
+    handle (*H5Tget_member_type)(handle type, unsigned member);
+    size_t (*H5Tget_member_offset)(handle type, unsigned member);
+    size_t (*H5Tget_size)(handle type);
+    int (*H5Tequal)(handle first, handle second);
     handle (*H5Tcopy)(handle type);
     int (*H5Tset_size)(handle type, size_t size);
     int (*H5Tclose)(handle type);
     handle (*H5Screate_simple)(int rank, const uint64_t *sizes, const uint64_t *limits);
+    int64_t (*H5Sget_simple_extent_npoints)(handle space);
     int (*H5Sclose)(handle space);
     int (*H5Eget_auto2)(handle stack, void **printer, void **data);
     int (*H5Eset_auto2)(handle stack, void *printer, void *data);
-    const handle *H5T_NATIVE_INT64_g, *H5T_C_S1_g;
+    int (*H5free_memory)(void *memory);
+    const handle *H5T_NATIVE_INT64_g, *H5T_NATIVE_UINT64_g, *H5T_NATIVE_DOUBLE_g, *H5T_C_S1_g;
 } hdf5;
 
 static bool find_hdf5(void *library)
@@ -49,6 +66,11 @@ static bool find_hdf5(void *library)
            FIND(H5Aget_type) && FIND(H5Aget_storage_size) && FIND(H5Aread) && FIND(H5Awrite) &&
            FIND(H5Aclose) && FIND(H5Tcopy) && FIND(H5Tset_size) && FIND(H5Tclose) &&
            FIND(H5Screate_simple) && FIND(H5Sclose) && FIND(H5Eget_auto2) && FIND(H5Eset_auto2) &&
+           FIND(H5Dopen2) && FIND(H5Dget_type) && FIND(H5Dget_space) && FIND(H5Dread) &&
+           FIND(H5Dclose) && FIND(H5Iget_name) && FIND(H5Tget_nmembers) &&
+           FIND(H5Tget_member_name) && FIND(H5Tget_member_type) && FIND(H5Tget_member_offset) &&
+           FIND(H5Tget_size) && FIND(H5Tequal) && FIND(H5Sget_simple_extent_npoints) &&
+           FIND(H5free_memory) && FIND(H5T_NATIVE_UINT64_g) && FIND(H5T_NATIVE_DOUBLE_g) &&
            FIND(H5T_NATIVE_INT64_g) && FIND(H5T_C_S1_g) &&
            hdf5.H5get_libversion(&major, &minor, &release) >= 0 && (major > 1 || minor >= 10);
 #undef FIND
@@ -139,6 +161,80 @@ enum slurm_file_status slurm_file_find(void *library, struct slurm_file *file)
     const enum slurm_file_status status = examine(file);
     restore_errors(printer);
     return status;
+}
+
+/* HDF5 calls a table "/NODE/PATH". */
+static bool find_path(handle dataset, struct slurm_table *table)
+{
+    char whole[2 * sizeof table->path];
+    const ssize_t length = hdf5.H5Iget_name(dataset, whole, sizeof whole);
+    const char *const slash =
+        length > 0 && length < (ssize_t)sizeof whole ? strchr(whole + 1, '/') : NULL;
+    return slash &&
+           snprintf(table->path, sizeof table->path, "%s", slash + 1) < (int)sizeof table->path;
+}
+
+static bool find_field_type(handle row_type, unsigned index, enum journal_type *found)
+{
+    const handle type = hdf5.H5Tget_member_type(row_type, index);
+    const bool is_double = hdf5.H5Tequal(type, *hdf5.H5T_NATIVE_DOUBLE_g) > 0;
+    const bool is_known = is_double || hdf5.H5Tequal(type, *hdf5.H5T_NATIVE_UINT64_g) > 0;
+    hdf5.H5Tclose(type);
+    *found = is_double ? JOURNAL_DOUBLE : JOURNAL_UINT64;
+    return is_known && hdf5.H5Tget_member_offset(row_type, index) == index * sizeof(uint64_t);
+}
+
+static bool list_fields(handle row_type, struct slurm_table *table)
+{
+    const int count = hdf5.H5Tget_nmembers(row_type);
+    if (count <= 0 || count > SLURM_MOST_FIELDS ||
+        hdf5.H5Tget_size(row_type) != (size_t)count * sizeof(uint64_t))
+        return false;
+    table->field_count = (size_t)count;
+    char *room = table->names;
+    for (unsigned i = 0; i < table->field_count; i++) {
+        char *const name = hdf5.H5Tget_member_name(row_type, i);
+        const size_t space = (size_t)(table->names + sizeof table->names - room);
+        table->fields[i].name = room;
+        room = name ? memccpy(room, name, '\0', space) : NULL;
+        hdf5.H5free_memory(name);
+        if (!room || !find_field_type(row_type, i, &table->fields[i].type))
+            return false;
+    }
+    return true;
+}
+
+bool slurm_file_describe_table(const struct slurm_file *file, int64_t parent, const char *name,
+                               struct slurm_table *table)
+{
+    const struct error_printer printer = silence_errors();
+    const handle dataset =
+        hdf5.H5Dopen2(parent < 0 ? file->group : parent, name, DEFAULT_PROPERTIES);
+    const handle row_type = hdf5.H5Dget_type(dataset);
+    const bool is_described = find_path(dataset, table) && list_fields(row_type, table);
+    hdf5.H5Tclose(row_type);
+    hdf5.H5Dclose(dataset);
+    restore_errors(printer);
+    return is_described;
+}
+
+/* Slurm has the table open, so the row comes from HDF5's cache and not from the disk. */
+bool slurm_file_has_only_row(const struct slurm_file *file, const char *path, const uint64_t *row,
+                             size_t field_count)
+{
+    static uint64_t stored[SLURM_MOST_FIELDS];
+    const size_t size = field_count * sizeof *row;
+    const struct error_printer printer = silence_errors();
+    const handle dataset = hdf5.H5Dopen2(file->group, path, DEFAULT_PROPERTIES);
+    const handle row_type = hdf5.H5Dget_type(dataset), space = hdf5.H5Dget_space(dataset);
+    const bool is_read =
+        hdf5.H5Sget_simple_extent_npoints(space) == 1 && hdf5.H5Tget_size(row_type) == size &&
+        hdf5.H5Dread(dataset, row_type, WHOLE_SPACE, WHOLE_SPACE, DEFAULT_PROPERTIES, stored) >= 0;
+    hdf5.H5Sclose(space);
+    hdf5.H5Tclose(row_type);
+    hdf5.H5Dclose(dataset);
+    restore_errors(printer);
+    return is_read && memcmp(stored, row, size) == 0;
 }
 
 bool slurm_file_add_attribute(const struct slurm_file *file,

@@ -11,6 +11,7 @@
 #include <limits.h>
 
 #define SLURM_ATTRIBUTE_COUNT 5
+#define SLURM_MOST_FIELDS 1024
 
 struct slurm_file {
     int64_t file, group; /* Slurm's own handles. */
@@ -28,6 +29,25 @@ enum slurm_file_status {
 
 /* Call it right after Slurm's plugin, which is `library`, has started the step. */
 enum slurm_file_status slurm_file_find(void *library, struct slurm_file *file);
+
+/* A table that Slurm's plugin has made. */
+struct slurm_table {
+    char path[256]; /* Below the node's group. */
+    struct journal_field fields[SLURM_MOST_FIELDS];
+    size_t field_count;
+    char names[32 * SLURM_MOST_FIELDS]; /* The fields point into this. */
+};
+
+/*
+ * Describes the table `name` in the group `parent`, which is the node's if negative. It fails
+ * unless a row consists of nothing but uint64 and double fields.
+ */
+bool slurm_file_describe_table(const struct slurm_file *file, int64_t parent, const char *name,
+                               struct slurm_table *table);
+
+/* Whether the table at `path` has exactly one row, and that has these bits. */
+bool slurm_file_has_only_row(const struct slurm_file *file, const char *path, const uint64_t *row,
+                             size_t field_count);
 
 /* Adds an attribute to the node's group, in the form of Slurm's own. */
 bool slurm_file_add_attribute(const struct slurm_file *file,

@@ -19,7 +19,7 @@ import journal as reference  # noqa: E402, F401
 
 GOLDEN = support.SOURCE / "test" / "golden" / "journals"
 RECORDER = support.BUILD / "slurm" / "acct_gather_profile_h5prof.so"
-OUTDATED_RECORDER = support.BUILD / "test" / "outdated" / RECORDER.name
+CHANGED_SLURM = support.BUILD / "test" / "libchanged_slurm.so"
 DUMP_JOURNAL = support.BUILD / "test" / "dump_journal"
 LATE_QUOTA = support.BUILD / "test" / "liblate_quota.so"
 LOAD = support.BUILD / "bench" / "librecorder_load.so"

@@ -43,6 +43,11 @@ class Cluster:
         self.process = process
         self._env = env | {"SLURM_CONF": str(self.conf)}
 
+    @property
+    def version(self):
+        """Such as "22.05.8". Later releases sort later."""
+        return self.run("sinfo", "-V").stdout.split()[1]
+
     def run(self, *command, env=None, **options):
         """As support.run, within reach of the cluster. `env` adds to its environment."""
         return support.run(*self._enter, *command, env=self._env | (env or {}), **options)

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""A second reader of journals, written from docs/reference/recorder.md. It prints one as JSON.
+"""A second reader of journals, written from docs/formats/journal.md. It prints one as JSON.
 
 A row is its values' bits in hex. It stops at the first record that is torn or damaged.
 """

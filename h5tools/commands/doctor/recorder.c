@@ -21,12 +21,13 @@
 #include <unistd.h>
 
 #define SLURM_LIBRARY_FILE "libslurmfull.so"
+#define FUNCTION_PREFIX "acct_gather_profile_p_"
 #define BLANKS " \t"
 
 /* What the child found. */
 struct trial {
-    uint32_t slurm_version, spank_version; /* 0 if unknown, and without a SPANK side. */
-    bool knows_slurm;
+    uint32_t slurm_version; /* 0 if unknown. */
+    bool has_spank_side;
     struct error failure; /* Empty if all loaded. */
 };
 
@@ -109,6 +110,27 @@ static void check_owner(struct examination *exam, const char *path)
         FAULT(exam, "%s is closed to others, but SlurmUser and users' sh5util load it", path);
 }
 
+/*
+ * A release that adds a function to its profile plugins refuses a plugin that lacks it. The names
+ * stand in the plugin's file as text, each between two zero bytes.
+ */
+static bool has_every_function(void *recorder, const char *slurm_plugin, struct error *error)
+{
+    FILE *const stream = fopen(slurm_plugin, "re");
+    if (!stream)
+        return fail_errno(error, "%s", slurm_plugin);
+    void *const slurms = dlopen(slurm_plugin, RTLD_LAZY);
+    char *name = NULL;
+    bool has_all = true;
+    for (size_t capacity = 0; has_all && getdelim(&name, &capacity, '\0', stream) > 0;)
+        if (strncmp(name, FUNCTION_PREFIX, strlen(FUNCTION_PREFIX)) == 0 && dlsym(slurms, name) &&
+            !dlsym(recorder, name))
+            has_all = fail(error, "this Slurm needs %s, so upgrade h5prof", name);
+    free(name);
+    fclose(stream);
+    return has_all;
+}
+
 static void load_as_slurm_does(const char *library, const char *slurm_plugin, const char *recorder,
                                struct trial *trial)
 {
@@ -119,13 +141,9 @@ static void load_as_slurm_does(const char *library, const char *slurm_plugin, co
         error_set(&trial->failure, "%s", dlerror());
     } else if (*version == 0) {
         error_set(&trial->failure, "it cannot find or use %s", slurm_plugin);
-    } else {
-        const uint32_t *const spank_version = dlsym(loaded, "h5prof_spank_version");
-        const bool *const knows_slurm = dlsym(loaded, "h5prof_knows_slurm");
-        *trial = (struct trial){*version,
-                                spank_version ? *spank_version : 0,
-                                knows_slurm && *knows_slurm,
-                                {.message = ""}};
+    } else if (has_every_function(loaded, slurm_plugin, &trial->failure)) {
+        *trial = (struct trial){.slurm_version = *version,
+                                .has_spank_side = dlsym(loaded, "slurm_spank_init") != NULL};
     }
 }
 
@@ -163,8 +181,6 @@ static void check_loading(struct examination *exam, const char *slurm_plugin)
     else
         NOTE(exam, "%s loads, and forwards to Slurm %u.%02u.%u", exam->recorder, version >> 16,
              version >> 8 & 0xff, version & 0xff);
-    if (version != 0 && !exam->trial.knows_slurm)
-        FAULT(exam, "it does not know that release, so it will keep no journals");
 }
 
 static void check_plugins(struct examination *exam)
@@ -213,14 +229,10 @@ static bool is_same_file(const char *a, const char *b)
 
 static void check_spank_side(struct examination *exam, const char *plugin)
 {
-    const uint32_t slurm = exam->trial.slurm_version, spank = exam->trial.spank_version;
     if (*plugin == '/' && !is_same_file(plugin, exam->recorder))
         FAULT(exam, "the plugin stack names %s, which is not the recorder in PluginDir", plugin);
-    else if (slurm != 0 && spank == 0)
+    else if (exam->trial.slurm_version != 0 && !exam->trial.has_spank_side)
         FAULT(exam, "the recorder was built without spank.h; take it off the plugin stack");
-    else if (SLURM_RELEASE(slurm) != SLURM_RELEASE(spank))
-        FAULT(exam, "build the recorder again to record the job's facts: it is for Slurm %u.%02u",
-              spank >> 16, spank >> 8 & 0xff);
     else
         NOTE(exam, "the plugin stack names it, so it records the job's facts");
 }
@@ -282,13 +294,18 @@ static void check_plugstack_file(struct examination *exam, const char *path)
     fclose(stream);
 }
 
-static void check_plugstack(struct examination *exam, const char *setting)
+static void check_plugstack(struct examination *exam, const char *setting, const char *prolog_flags)
 {
     char path[PATH_MAX];
     beside(exam->slurm_conf, setting ? setting : "plugstack.conf", path);
     check_plugstack_file(exam, path);
     if (!exam->is_in_plugstack)
-        NOTE(exam, "%s does not name it, so it will not record the job's facts", path);
+        NOTE(exam,
+             "%s does not name it, so it will not record the job's facts or save a requeued "
+             "job's earlier run",
+             path);
+    else if (prolog_flags && strcasestr(prolog_flags, "RunInJob"))
+        NOTE(exam, "with PrologFlags=RunInJob it cannot save a requeued job's earlier run");
 }
 
 bool recorder_is_configured(void)
@@ -305,22 +322,24 @@ bool recorder_is_configured(void)
 bool recorder_examine(FILE *stream)
 {
     struct examination exam = {.stream = stream, .slurm_conf = slurm_conf_path()};
-    char *type = NULL, *plugstack = NULL;
+    char *type = NULL, *plugstack = NULL, *prolog_flags = NULL;
     struct error error;
     fprintf(stream, "The recorder, by %s:\n", exam.slurm_conf);
     if (configuration_find(exam.slurm_conf, "AcctGatherProfileType", &type, &error) &&
         configuration_find(exam.slurm_conf, "PluginDir", &exam.plugin_folders, &error) &&
-        configuration_find(exam.slurm_conf, "PlugStackConfig", &plugstack, &error)) {
+        configuration_find(exam.slurm_conf, "PlugStackConfig", &plugstack, &error) &&
+        configuration_find(exam.slurm_conf, "PrologFlags", &prolog_flags, &error)) {
         if (!type || strcmp(type, RECORDER_TYPE) != 0)
             FAULT(&exam, "AcctGatherProfileType is %s, not " RECORDER_TYPE, type ? type : "unset");
         check_plugins(&exam);
         check_profile_folder(&exam);
-        check_plugstack(&exam, plugstack);
+        check_plugstack(&exam, plugstack, prolog_flags);
     } else {
         write_finding(&exam, true, &error);
     }
     free(type);
     free(plugstack);
+    free(prolog_flags);
     free(exam.plugin_folders);
     fputs(exam.has_fault ? "Mend each fault before you restart Slurm's daemons.\n"
                          : "Slurm's daemons on this host can be restarted.\n",

@@ -1,14 +1,11 @@
 """The recorder inside a real Slurm."""
 
-import contextlib
 import json
 import os
-import pwd
 import re
 import shutil
 import signal
 import stat
-import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
@@ -18,105 +15,37 @@ import h5py
 import pytest
 
 import recorder_support
-import slurm_support
 import support
+from recorder_cluster_support import (
+    AS_USER,
+    NEEDS_CLUSTER,
+    USER,
+    await_journals,
+    complaints,
+    end_of,
+    epoch_times,
+    h5prof_as_user,
+    journals,
+    log_lines,
+    recording_cluster,
+    submit_as_user,
+    until,
+)
 from recorder_support import RECORDER, attributes_of, dump, dump_node, dump_node_step, reference
 from slurm_support import wait_until
 
-pytestmark = [
-    recorder_support.needs_slurms_plugin,
-    pytest.mark.skipif(support.SANITIZED, reason="Slurm cannot load a sanitized plugin"),
-]
-
-USER = pwd.getpwnam("nobody")
-AS_USER = ["setpriv", f"--reuid={USER.pw_uid}", f"--regid={USER.pw_gid}", "--clear-groups"]
-SLURMS_ATTRIBUTES = {"Node Index", "Node Name", "Number of Tasks", "CPUs per Task", "Start Time"}
-SETTINGS = {
-    "SelectTypeParameters": "CR_CPU_Memory",
-    "DefMemPerCPU": 100,
-    "SchedulerParameters": "batch_sched_delay=0,sched_interval=1,bf_interval=1",
-    "GresTypes": "gpu",
-    "NodeName": "node[1-4] NodeHostname=localhost NodeAddr=127.0.0.1 Port=[17001-17004] CPUs=8 "
-    "RealMemory=256000 Gres=gpu:2",
-    "PartitionName": "all Nodes=ALL Default=YES",  # It must follow the nodes.
-}
-
-
-@contextlib.contextmanager
-def recording_cluster(recorder, stack, **variables):
-    """Unlike pytest's own folders, this cluster's is open to an ordinary user."""
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        folder.chmod(0o1777)
-        (folder / "plugins").mkdir(0o755)
-        shutil.copy(recorder, folder / "plugins")
-        shutil.copy(recorder_support.LOAD, folder / "plugins")
-        shutil.copy(recorder_support.DUMP_JOURNAL, folder)
-        shutil.copy(support.H5PROF, folder)
-        (folder / "plugstack.conf").write_text("".join(f"optional {line}\n" for line in stack))
-        (folder / "gres.conf").write_text("Name=gpu File=/dev/null,/dev/zero\n")
-        changes = SETTINGS | recorder_support.switch_on(folder / "plugins")
-        with slurm_support.cluster(folder, changes=changes, **variables) as cluster:
-            yield cluster
+pytestmark = NEEDS_CLUSTER
 
 
 @pytest.fixture(scope="module")
 def slurm():
-    with recording_cluster(RECORDER, [RECORDER.name, recorder_support.LOAD.name]) as cluster:
+    with recording_cluster([RECORDER.name, recorder_support.LOAD.name]) as cluster:
         yield cluster
-
-
-def submit_as_user(slurm, script, *options):
-    command = [*AS_USER, "sbatch", "--parsable", *options, "--wrap", script]
-    return int(slurm.run(*command, cwd=slurm.folder).stdout)
-
-
-def h5prof_as_user(slurm, *arguments):
-    """It finds the profile folder by the cluster's configuration."""
-    return slurm.run(*AS_USER, slurm.folder / "h5prof", *arguments, cwd=slurm.folder)
-
-
-def until(name):
-    """A command that runs until the cluster's folder has a file of that name."""
-    return f"timeout 100 sh -c 'until [ -e {name} ]; do sleep 0.3; done'"
-
-
-def journals(slurm, job="*", step="*"):
-    return sorted(slurm.profiles.glob(f"*/journal.{job}_{step}_*"))
-
-
-def await_journals(slurm, job, count, step="*"):
-    def found():
-        return [path for path in journals(slurm, job, step) if path.stat().st_size]
-
-    wait_until(lambda: len(found()) == count)
-    return found()
-
-
-def epoch_times(journal):
-    """Of the node's first task."""
-    tasks = [table for name, table in journal["tables"].items() if name.startswith("Tasks/")]
-    return [int(row.split()[1], 16) for table in tasks[:1] for row in table["rows"]]
-
-
-def log_lines(slurm):
-    logs = sorted(slurm.folder.glob("log/slurm*.log"))
-    return [line for log in logs for line in log.read_text(errors="replace").splitlines()]
-
-
-def complaints(slurm, job):
-    lines = [line for line in log_lines(slurm) if f"[{job}." in line and "h5prof: " in line]
-    return [line.split("h5prof: ")[1] for line in lines]
-
-
-def end_of(slurm, job):
-    slurm.wait_for_end(job)
-    return re.search(r"JobState=(\w+)", slurm.run("scontrol", "show", "job", job).stdout)[1]
 
 
 def test_doctor_passes_a_set_up_that_works(slurm):
     report = slurm.run(support.H5PROF, "doctor", "--recorder").stdout
-    assert slurm.run("sinfo", "-V").stdout.split()[1] in report and "records the job's" in report
+    assert slurm.version in report and "records the job's" in report
     assert "ProfileHDF5Dir" in slurm.run("scontrol", "show", "config").stdout
 
 
@@ -297,6 +226,7 @@ def test_the_jobs_facts_reach_the_job_file_and_its_summary(slurm):
         "Job Memory Bytes": 1000 << 20,
         "Array Job": job,
         "Array Task": 7,
+        "Slurm Version": slurm.version,
     }
     for name in "theirs.h5", "ours.h5":
         with h5py.File(name) as file:
@@ -409,9 +339,9 @@ def test_a_hundred_short_jobs_leave_no_journal_and_no_error(slurm):
     # Slurm's plugin alone logs these too.
     usual = "TRES ic/sysfs not configured|DUE TO JOB REQUEUE|Ignoring file-less GPU"
     new_lines = [line for line in log_lines(slurm) if line not in old_lines]
-    errors = [line for line in new_lines if re.search("error|h5prof|HDF5", line)]
+    errors = [line for line in new_lines if re.search("error:|h5prof|HDF5", line)]
     assert not [line for line in errors if not re.search(usual, line)]
-    files = set(slurm.profiles.glob("*/*.h5")) - old_files
+    files = set(slurm.profiles.glob("*/[0-9]*.h5")) - old_files
     jobs = {path.name.split("_")[0] for path in files}
     assert len(jobs) == 100 and len(files) == 100 + 19 * 2
     tables = sum(len(support.read_tables(path)) for path in files)
@@ -421,40 +351,48 @@ def test_a_hundred_short_jobs_leave_no_journal_and_no_error(slurm):
     assert not any(path.exists() for path in files)
 
 
-def test_an_unknown_release_and_a_sites_own_interval():
-    outdated = recorder_support.OUTDATED_RECORDER
-    with recording_cluster(outdated, [RECORDER.name], H5PROF_SYNC_SECONDS=3600) as slurm:
-        report = slurm.run(support.H5PROF, "doctor", "--recorder", status=1).stdout
-        assert "will keep no journals" in report
-        listing = slurm.run("srun", "--profile=task", "ls", slurm.profiles / "root")
-        assert (listing.stdout, listing.stderr) == ("1_0_node1.h5\n", "")
-        slurm.wait_for_end(1)
-        assert dump_node_step(*slurm.files(1))["attributes"].keys() == SLURMS_ATTRIBUTES
-        assert len(complaints(slurm, 1)) == 1
-
-        # Each step loads the plugin and reads the stack anew.
-        Path(shutil.copy(RECORDER, slurm.folder)).replace(slurm.folder / "plugins" / RECORDER.name)
-        (slurm.folder / "plugstack.conf").write_text("")
-        hourly = slurm.submit(until("seen"), "--profile=task")
-        (slow,) = await_journals(slurm, hourly, 1)
-        time.sleep(1)
-        (slurm.folder / "plugstack.conf").write_text(f"optional {RECORDER.name} sync=1\n")
-        (quick,) = await_journals(slurm, slurm.submit(until("seen"), "--profile=task"), 1)
-        wait_until(lambda: len(epoch_times(dump(quick))) >= 4)
-        assert not epoch_times(dump(slow))
-        (slurm.folder / "seen").touch()
-        wait_until(lambda: not slurm.jobs())
-        finished = dump_node_step(*slurm.files(hourly))
-        assert finished["attributes"].keys() == SLURMS_ATTRIBUTES and epoch_times(finished)
-        assert not journals(slurm)
+@pytest.mark.parametrize(
+    "options, inherited, cpus, memory",
+    [
+        ("-c3 --mem-per-cpu=2G", {}, 3, 2 << 30),
+        ("-n2 --mem=1G", {}, 1, None),
+        ("--mem=1G", {"SLURM_CPUS_PER_TASK": "5", "SLURM_MEM_PER_CPU": "9"}, 1, None),
+    ],
+)
+def test_the_batch_step_has_the_form_of_the_request(slurm, options, inherited, cpus, memory):
+    command = ["sbatch", "--parsable", "--profile=task", *options.split(), "--wrap=true"]
+    job = int(slurm.run(*command, env=inherited, cwd=slurm.folder).stdout)
+    assert end_of(slurm, job) == "COMPLETED"
+    facts = dump_node_step(*slurm.files(job))["attributes"]
+    assert (facts["Job CPUs per Task"], facts.get("Job Memory Bytes per CPU")) == (cpus, memory)
 
 
-def test_the_journal_stays_if_only_closing_slurms_file_reports_a_failure():
-    with recording_cluster(RECORDER, [], LD_PRELOAD=recorder_support.LATE_QUOTA) as slurm:
-        job = slurm.submit("sleep 2", "--profile=task")
-        assert end_of(slurm, job) == "COMPLETED"
-        assert complaints(slurm, job) == [
-            "the journal stays, since Slurm could not write its own file"
-        ]
-        journal = dump(*journals(slurm, job))
-        assert journal["end_time"] >= epoch_times(journal)[-1]
+def test_the_time_limit_is_the_jobs_own_and_not_that_of_the_job_that_submitted_it(slurm):
+    inherited = {"SLURM_JOB_START_TIME": "1000", "SLURM_JOB_END_TIME": "1060"}
+    command = ["sbatch", "--parsable", "--profile=task", "--time=10:00:00", "--wrap"]
+    submitted = slurm.run(*command, f"srun true; {until('limit')}", env=inherited, cwd=slurm.folder)
+    job = int(submitted.stdout)
+    wait_until(lambda: len(slurm.files(job)) == 2)
+    (journal,) = await_journals(slurm, job, 1, step="batch")
+    wait_until(lambda: len(epoch_times(dump(journal))) >= 3)
+    running = dump(journal)["attributes"]
+    (slurm.folder / "limit").touch()
+    assert end_of(slurm, job) == "COMPLETED"
+
+    limit = 36000 if slurm.version >= "23.02" else None
+    for facts in running, *(dump_node_step(path)["attributes"] for path in slurm.files(job)):
+        if limit:
+            assert facts["Job End Time"] - facts["Job Start Time"] == limit
+            assert 0 <= facts["Step Start Time"] - facts["Job Start Time"] < 120
+        else:
+            assert not {"Job Start Time", "Job End Time"} & facts.keys()
+    support.h5prof("merge", "-j", job, "-p", slurm.profiles, "--remove", "--ended")
+    assert summary_of(f"job_{job}.h5")["time_limit_seconds"] == limit
+
+
+@pytest.mark.parametrize("profile", ["task", "all"])
+def test_a_launch_that_fails_leaves_a_closed_file_and_no_journal(slurm, profile):
+    job = submit_as_user(slurm, "true", f"--profile={profile}", "-o", "/proc/no/output")
+    assert end_of(slurm, job) == "FAILED"
+    assert not journals(slurm, job) and not complaints(slurm, job)
+    assert "Step Start Time" in dump_node_step(*slurm.files(job))["attributes"]

@@ -74,3 +74,19 @@ def test_faults_in_the_plugin_stack(line, fault):
     assert "records the job's facts" in doctor(0, "--recorder")
     Path("h5prof.stack").write_text(line)
     assert fault in the_fault()
+
+
+def test_a_prolog_that_runs_within_the_job_is_noted():
+    Path("plugstack.conf").write_text(f"optional {RECORDER.name}\n")
+    assert "cannot save" not in doctor(0, "--recorder", PrologFlags="Contain")
+    assert "cannot save a requeued" in doctor(0, "--recorder", PrologFlags="Contain,RunInJob")
+
+
+def test_a_release_whose_plugins_have_one_more_function():
+    slurms = recorder_support.SLURM_PLUGIN
+    Path("later.c").write_text("void acct_gather_profile_p_novel(void) {}\n")
+    # The new plugin gets all its other functions from the real one.
+    link = ["-shared", "-fPIC", f"-Wl,--no-as-needed,-rpath,{slurms.parent}", slurms]
+    support.run("cc", "later.c", *link, "-o", Path("lib", slurms.name))
+    folders = f"{Path('lib').resolve()}:{slurms.parent}"
+    assert "needs acct_gather_profile_p_novel" in the_fault(PluginDir=folders)

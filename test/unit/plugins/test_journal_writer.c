@@ -46,8 +46,10 @@ static struct journal_writer *try_start(int access)
     snprintf(folder, sizeof folder, "/tmp/h5prof-test-XXXXXX");
     CU_ASSERT_PTR_NOT_NULL_FATAL(mkdtemp(folder));
     snprintf(path, sizeof path, "%s/journal", folder);
-    const struct journal_place place = {open(folder, O_PATH), open(path, access | O_CREAT, 0600),
-                                        "journal"};
+    const struct journal_place place = {open(folder, O_PATH),
+                                        open(path, access | O_CREAT, 0600),
+                                        "journal",
+                                        {geteuid(), getegid()}};
     const struct journal_step step = {.file_name = "7_0_n1.h5", .boot_id = ""};
     return journal_writer_start(&place, &step, NULL, 0, count_complaint);
 }
