@@ -1,43 +1,45 @@
 /*
  * What to ask for next time. Too little kills a job and too much only makes it wait, so the advice
- * leans one way: it has a margin, and it is never for less unless the whole of a run that succeeded
- * has been seen. docs/reference/summary.md states the rules for users.
+ * leans one way: it has a margin, and it is for less only where a measurement of a whole run that
+ * completed shows that less is enough. docs/reference/summary.md states the rules for users.
  */
 #ifndef H5TOOLS_ANALYSIS_ADVICE_H
 #define H5TOOLS_ANALYSIS_ADVICE_H
 
-#include "h5tools/analysis/usage.h"
+#include "h5tools/analysis/layout.h"
 
 /* Why nothing is lowered. */
 enum restraint {
     RESTRAINT_NONE,
-    RESTRAINT_FEW_SAMPLES,     /* This one leaves the time open to advice. */
-    RESTRAINT_DOUBTFUL_MEMORY, /* So does this. */
-    RESTRAINT_UNSEEN_WORK,     /* And this: accounting has far more CPU time than the samples. */
+    RESTRAINT_UNKNOWN_END,
     RESTRAINT_INCOMPLETE,
     RESTRAINT_REQUEUED,
-    RESTRAINT_NEAR_LIMIT, /* And how it ended is unknown. */
     RESTRAINT_FAILED,
     RESTRAINT_TIMEOUT,
+    RESTRAINT_PROBABLY_OUT_OF_MEMORY,
     RESTRAINT_OUT_OF_MEMORY,
 };
 
 /* Start from {0}: a zero should stay as it is. */
 struct suggestion {
-    double memory; /* Bytes on each node. */
-    double time;   /* Seconds, in whole minutes. */
-    double cpus_per_task;
-    double nodes;
-    /* The layout that those last two are meant for. It is known if either of them is. */
-    double layout_nodes, tasks, tasks_per_node;
+    /* At most one of these two is set: the form in which the job is known to have asked. */
+    double memory;     /* Bytes on each node. */
+    double cpu_memory; /* Bytes for each CPU that it had. See suggestion_memory_per_cpu(). */
+    double time;       /* Seconds, in whole minutes. */
+    struct layout layout;
     enum restraint restraint;
-    bool keeps_memory; /* `memory` is the request, which a new layout must not change. */
+    bool keeps_memory; /* The memory is the request, which a new layout must not change. */
     bool doubles_memory, doubles_time; /* The run hit that limit, so its need is unknown. */
-    bool presumes_one_task;            /* The script started no step, but it may have run mpirun. */
-    bool presumes_success;             /* How the job ended is unknown. */
+    bool leaves_spare;                 /* Less may do, but that cannot be shown. */
 };
 
 /* `is_complete` says that the profile shows the whole job. */
 struct suggestion suggest(const struct usage *usage, bool is_complete);
+
+/* Memory that was asked for by the CPU would shrink with them, so a new layout must state it. */
+void suggestion_keep_memory(struct suggestion *suggestion, const struct job_facts *facts,
+                            double node_memory);
+/* The value of --mem-per-cpu under the suggested layout, in bytes. 0 if it gets no line. */
+double suggestion_memory_per_cpu(const struct suggestion *suggestion);
 
 #endif

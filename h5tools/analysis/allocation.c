@@ -1,6 +1,7 @@
 #include "h5tools/analysis/allocation.h"
 
 #include "h5tools/job/recorded_facts.h"
+#include "h5tools/slurm/step_names.h"
 
 #include <string.h>
 #include <sys/param.h>
@@ -60,6 +61,14 @@ static void add_recorded_facts(struct job *job, const struct outline *outline,
         recorded.nodes = recorded.cpus = 0;
     recorded.gpus = recorded_gpus(outline, recorded.nodes);
     recorded.knows_gpus = recorded.gpus > 0;
+    for (size_t i = 0; !recorded.time_limit && i < outline->steps.count; i++)
+        if (outline->steps.items[i].is_numbered) {
+            struct job_facts of_step;
+            recorded_facts_read(
+                job, outline->shares.items[outline->steps.items[i].first_share].node, &of_step);
+            recorded.time_limit = of_step.time_limit;
+            break;
+        }
     /* The limit was raised after the step began. */
     if (span_seconds(outline->span) > facts_time_limit(&recorded) + OVERRUN_SECONDS)
         recorded.time_limit = 0;
@@ -155,17 +164,26 @@ struct allocation allocation_find(const struct outline *outline, const struct jo
     double cpus = 0;
     for (size_t i = 0; i < nodes->count; i++)
         cpus += nodes->items[i].cpus;
-    const struct node_use *fullest = nodes->items;
-    for (struct node_use *node = nodes->items; node < nodes->items + nodes->count; node++) {
-        node->memory_held = memory_on(node, outline, facts, cpus);
-        if (node->peak_memory > fullest->peak_memory || isnan(fullest->peak_memory))
-            fullest = node;
-    }
+    for (size_t i = 0; i < nodes->count; i++)
+        nodes->items[i].memory_held = memory_on(&nodes->items[i], outline, facts, cpus);
     return (struct allocation){
         .nodes = facts->nodes ? (double)facts->nodes : (double)nodes->count,
         .cpus = facts->cpus ? (double)facts->cpus : cpus,
         .knows_nodes = facts->nodes > 0,
         .knows_cpus = facts->cpus > 0,
-        .node_memory = fullest ? fullest->memory_held : 0,
     };
+}
+
+bool step_may_be_launcher(const struct outline *outline, const struct step *step,
+                          const struct job_facts *facts)
+{
+    const struct step_label name = step_name_of(facts, step->name);
+    if (*name.text || !step->is_numbered)
+        return step_name_is_launcher(name.text);
+    /* A launcher starts one daemon on each node, which asks for fewer CPUs than its ranks use. */
+    const double each = step->cpus / (double)step->share_count;
+    const bool has_all_cpus = facts->cpus > 0
+                                  ? step->cpus >= (double)facts->cpus
+                                  : each > 1 && (!outline->batch || each >= outline->batch->cpus);
+    return step->tasks_launched == step->share_count && !has_all_cpus;
 }

@@ -34,8 +34,15 @@ typedef ARRAY(struct node_use) node_uses;
 void facts_of_run(struct job *job, const struct outline *outline,
                   const struct accounting *accounting, struct job_facts *facts);
 
-/* Completes the nodes, which have their names and peaks. The tasks must have been measured. */
+/*
+ * Completes the nodes, which have their names and peaks. The tasks must have been measured. The
+ * memory is left for memory_summarize(), which finds the fullest node.
+ */
 struct allocation allocation_find(const struct outline *outline, const struct job_facts *facts,
                                   node_uses *nodes);
+
+/* Whether the step's tasks are, or could be, mpirun's daemons, each with any number of ranks. */
+bool step_may_be_launcher(const struct outline *outline, const struct step *step,
+                          const struct job_facts *facts);
 
 #endif

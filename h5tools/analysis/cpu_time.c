@@ -1,7 +1,5 @@
 #include "h5tools/analysis/cpu_time.h"
 
-#include <string.h>
-
 /* If the use of more than this share of what was held is unknown, the rest does not stand for it.
  */
 #define MOST_UNKNOWN_SHARE 0.5
@@ -59,7 +57,8 @@ static bool count_held(const struct outline *outline, const struct gaps *gaps, d
     const struct share **const shares = allocate(count, size, error);
     if (!shares)
         return false;
-    memcpy(shares, outline->by_node, count * size);
+    for (size_t i = 0; i < count; i++)
+        shares[i] = outline->by_node[i];
     qsort(shares, count, size, compare_starts);
     *held = *seconds = 0;
     for (size_t first = 0, end; first < count; first = end) {
@@ -86,18 +85,25 @@ static bool may_have_died(const struct gaps *gaps)
 }
 
 /* `seconds` is the time that the steps cover. */
-static void take_facts(const struct job_facts *facts, const struct gaps *gaps, double seconds,
-                       struct cpu_time *time)
+static void take_facts(const struct job_facts *facts, const struct gaps *gaps, bool was_killed,
+                       double seconds, struct cpu_time *time)
 {
-    const double exact = (double)facts->cpu_microseconds / 1e6;
-    /* Slurm's total lacks the processes that were killed before their parent waited for them. */
-    const bool is_exact = exact > 0 && !may_have_died(gaps) &&
-                          !(exact * MOST_EFFICIENCY < time->sampled) &&
-                          (facts->cpus > 0 || !gaps->has_loss);
-    if (is_exact)
-        time->used = time->sampled = exact;
-    if (facts->cpus > 0 && (is_exact || !gaps->has_loss)) {
-        const double elapsed = is_exact && facts->elapsed ? (double)facts->elapsed : seconds;
+    /* A total is of all nodes, so it needs their CPUs to be held against. */
+    const struct cpu_samples samples = {.seconds = time->sampled,
+                                        .estimated = time->used,
+                                        .lacks_step = may_have_died(gaps) ||
+                                                      (facts->cpus == 0 && gaps->has_loss),
+                                        .was_killed = was_killed};
+    const struct cpu_total total = measured_cpu_time(facts, samples);
+    const bool has_total = !isnan(total.seconds);
+    time->basis = total.basis;
+    time->is_total_impossible = total.is_impossible;
+    if (has_total)
+        time->used = time->sampled = total.seconds;
+    if (facts->cpus > 0 && (has_total || !gaps->has_loss)) {
+        /* The samples' time is too long if it has a pause that they do not show. */
+        const bool takes_elapsed = has_total || seconds == 0 || facts_suspended(facts) > 0;
+        const double elapsed = takes_elapsed && facts->elapsed ? (double)facts->elapsed : seconds;
         time->is_held_exact = elapsed > 0;
         time->held = elapsed > 0 ? (double)facts->cpus * elapsed : (double)NAN;
     }
@@ -106,7 +112,8 @@ static void take_facts(const struct job_facts *facts, const struct gaps *gaps, d
 }
 
 bool cpu_time_count(const struct outline *outline, const struct gaps *gaps,
-                    const struct job_facts *facts, struct cpu_time *time, struct error *error)
+                    const struct job_facts *facts, bool was_killed, struct cpu_time *time,
+                    struct error *error)
 {
     double held, seconds, sampled = 0, added = 0, unknown = 0;
     if (!count_held(outline, gaps, &held, &seconds, error))
@@ -142,6 +149,6 @@ bool cpu_time_count(const struct outline *outline, const struct gaps *gaps,
         .sampled = is_known ? sampled : (double)NAN,
     };
     time->profiled = time->used;
-    take_facts(facts, gaps, seconds, time);
+    take_facts(facts, gaps, was_killed, seconds, time);
     return true;
 }

@@ -6,8 +6,7 @@
 #ifndef H5TOOLS_ANALYSIS_CPU_TIME_H
 #define H5TOOLS_ANALYSIS_CPU_TIME_H
 
-#include "h5tools/analysis/gaps.h"
-#include "h5tools/slurm/facts.h"
+#include "h5tools/analysis/basis.h"
 
 /* In CPU-seconds, of the nodes that are not in doubt. NaN where too little is known. */
 struct cpu_time {
@@ -17,10 +16,13 @@ struct cpu_time {
     double used;
     double sampled;  /* The part of `used` that is no estimate. */
     double profiled; /* What `used` would be by the samples alone. */
+    enum basis basis;
+    bool is_total_impossible;
 };
 
 /* The outline's tasks must have been measured. */
 bool cpu_time_count(const struct outline *outline, const struct gaps *gaps,
-                    const struct job_facts *facts, struct cpu_time *time, struct error *error);
+                    const struct job_facts *facts, bool was_killed, struct cpu_time *time,
+                    struct error *error);
 
 #endif

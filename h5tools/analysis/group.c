@@ -174,6 +174,9 @@ static void add_facts(struct job_facts *whole, const struct job_facts *own)
     whole->gpus = MAX(whole->gpus, own->gpus);
     keep_larger(&whole->time_limit, own->time_limit);
     keep_larger(&whole->memory, own->memory);
+    keep_larger(&whole->cpu_memory, own->cpu_memory);
+    keep_larger(&whole->requested_cpu_memory, own->requested_cpu_memory);
+    keep_larger(&whole->requested_cpus, own->requested_cpus);
 }
 
 static void add_job(struct job_record *whole, const struct job_record *job)
@@ -189,13 +192,19 @@ static void add_job(struct job_record *whole, const struct job_record *job)
                                     : 0};
     struct job_summary *const sum = &whole->summary;
     const struct job_summary *const own = &job->summary;
-    const double end = fmax(sum->start + sum->duration, own->start + own->duration);
+    const double end =
+        fmax(sum->start + sum->duration, own->start + own->duration + or_zero(own->suspended));
     sum->start = fmin(sum->start, own->start);
     sum->duration = sum->elapsed = end - sum->start;
     sum->nodes = MAX(sum->nodes, own->nodes);
     sum->tasks = MAX(sum->tasks, own->tasks);
     sum->cpu_seconds_held += own->cpu_seconds_held;
     sum->cpu_seconds_used += own->cpu_seconds_used;
+    sum->suspended += own->suspended;
+    sum->sampling_interval = fmax(sum->sampling_interval, own->sampling_interval);
+    sum->is_profiled |= own->is_profiled;
+    sum->cpu_basis = MIN(sum->cpu_basis, own->cpu_basis);
+    sum->memory_basis = sum->memory_basis == own->memory_basis ? own->memory_basis : BASIS_SAMPLED;
     sum->is_held_exact &= own->is_held_exact;
     sum->outran_steps |= own->outran_steps;
     sum->cpu_efficiency =
@@ -237,44 +246,43 @@ static double settle(struct need need, double held, bool may_lower)
 }
 
 /* The jobs share a layout, so it changes only if each has been given one, of as many tasks. */
-static void suggest_layout(const struct job_group *group, struct suggestion *all)
+static struct layout common_layout(const struct job_group *group)
 {
-    struct suggestion layout = group->jobs->suggestion;
+    struct layout layout = group->jobs->suggestion.layout;
     for (size_t i = 0; i < group->count; i++) {
-        const struct suggestion *const own = &group->jobs[i].suggestion;
-        if (own->layout_nodes == 0 || own->layout_nodes != layout.layout_nodes ||
-            own->tasks != layout.tasks)
-            return;
+        const struct layout *const own = &group->jobs[i].suggestion.layout;
+        if (own->nodes != layout.nodes || own->tasks != layout.tasks ||
+            own->cpus_before != layout.cpus_before)
+            return (struct layout){0};
         layout.cpus_per_task = fmax(layout.cpus_per_task, own->cpus_per_task);
-        layout.presumes_one_task |= own->presumes_one_task;
-        layout.tasks_per_node = fmax(layout.tasks_per_node, own->tasks_per_node);
     }
-    layout.time = all->time;
-    layout.keeps_memory = all->memory == 0;
-    layout.memory = layout.keeps_memory ? group->whole.allocation.node_memory : all->memory;
-    layout.presumes_success = all->presumes_success;
-    *all = layout;
+    return layout;
 }
 
 static struct suggestion suggest_for_all(const struct job_group *group)
 {
+    const struct job_record *const whole = &group->whole;
     struct suggestion all = {.restraint =
                                  group->absent > 0 ? RESTRAINT_INCOMPLETE : RESTRAINT_NONE};
-    struct need memory = {0}, time = {0};
+    struct need memory = {0}, cpu_memory = {0}, time = {0};
     for (const struct job_record *job = group->jobs; job < group->jobs + group->count; job++) {
         add_need(&memory, job->suggestion.memory, job->allocation.node_memory);
+        add_need(&cpu_memory, job->suggestion.cpu_memory, facts_memory_per_cpu(&job->facts));
         add_need(&time, job->suggestion.time, (double)job->facts.time_limit);
         all.restraint = MAX(all.restraint, job->suggestion.restraint);
-        all.presumes_success |= job->suggestion.presumes_success;
+        all.leaves_spare |= job->suggestion.leaves_spare;
         all.doubles_memory |= job->suggestion.doubles_memory;
         all.doubles_time |= job->suggestion.doubles_time;
     }
-    all.memory =
-        settle(memory, group->whole.allocation.node_memory, all.restraint == RESTRAINT_NONE);
-    all.time =
-        settle(time, (double)group->whole.facts.time_limit, all.restraint <= RESTRAINT_UNSEEN_WORK);
-    if (all.restraint == RESTRAINT_NONE)
-        suggest_layout(group, &all);
+    const bool may_lower = all.restraint == RESTRAINT_NONE;
+    if (may_lower)
+        all.layout = common_layout(group);
+    all.cpu_memory = settle(cpu_memory, facts_memory_per_cpu(&whole->facts), may_lower);
+    if (all.cpu_memory == 0)
+        all.memory = settle(memory, whole->allocation.node_memory,
+                            may_lower && (whole->allocation.nodes == 1 || all.layout.nodes > 0));
+    all.time = settle(time, (double)whole->facts.time_limit, may_lower);
+    suggestion_keep_memory(&all, &whole->facts, whole->allocation.node_memory);
     return all;
 }
 
@@ -324,10 +332,12 @@ bool group_make(struct job_record *jobs, size_t count, size_t absent, struct job
 {
     qsort(jobs, count, sizeof *jobs, compare_jobs);
     *group = (struct job_group){.jobs = jobs, .count = count, .absent = absent};
-    bool made = make_whole(group, error) && note_incomplete(group, error) &&
-                count_note(group, NOTE_REQUEUED, error) &&
-                count_note(group, NOTE_DOUBTFUL_MEMORY, error) &&
-                count_note(group, NOTE_ZERO_GPU, error) && count_note(group, NOTE_GPU, error);
+    bool made =
+        make_whole(group, error) && note_incomplete(group, error) &&
+        count_note(group, NOTE_REQUEUED, error) && count_note(group, NOTE_SUSPENDED, error) &&
+        count_note(group, NOTE_ADDED_CPUS, error) && count_note(group, NOTE_UNPROFILED, error) &&
+        count_note(group, NOTE_DOUBTFUL_MEMORY, error) && count_note(group, NOTE_ZERO_GPU, error) &&
+        count_note(group, NOTE_GPU, error);
     for (enum group_measure measure = 0; made && measure < GROUP_MEASURE_COUNT; measure++)
         made = find_spread(group, measure, error) && note_outliers(group, measure, true, error) &&
                note_outliers(group, measure, false, error);

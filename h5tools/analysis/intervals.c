@@ -38,7 +38,8 @@ enum source table_source(const struct table *table)
 }
 
 bool intervals_start(struct interval_reader *reader, struct table *table,
-                     const struct table_times *times, struct error *error)
+                     const struct table_times *times, const struct pauses *pauses,
+                     struct error *error)
 {
     const enum source source = table_source(table);
     struct interval *const interval = &reader->interval;
@@ -49,7 +50,12 @@ bool intervals_start(struct interval_reader *reader, struct table *table,
         interval->values[q] = NAN;
     reader->garbage = 0;
     reader->end = times->covered.end;
-    return sampler_start(&reader->sampler, table, times, items + interval->first,
+    reader->pauses = pauses;
+    struct table_times stored = *times;
+    stored.first = clock_time(pauses, times->first);
+    stored.last = clock_time(pauses, times->last);
+    stored.covered.start = clock_time(pauses, times->covered.start);
+    return sampler_start(&reader->sampler, table, &stored, items + interval->first,
                          interval->end - interval->first, error);
 }
 
@@ -83,6 +89,11 @@ enum read_status intervals_next(struct interval_reader *reader, struct error *er
         const enum read_status status = sampler_next(&reader->sampler, &sample, error);
         if (status != READ_OK)
             return status;
+        if (reader->pauses->all.count > 0) {
+            sample.time = running_time(reader->pauses, sample.time);
+            sample.until =
+                sample.is_last ? sample.time + 1 : running_time(reader->pauses, sample.until);
+        }
         gather(reader, &sample, gathered);
     } while (!sample.is_last && (sample.until == sample.time || sample.time == start));
 

@@ -5,7 +5,7 @@
 #ifndef H5TOOLS_ANALYSIS_INTERVALS_H
 #define H5TOOLS_ANALYSIS_INTERVALS_H
 
-#include "h5tools/job/samples.h"
+#include "h5tools/analysis/pauses.h"
 
 #include <math.h>
 
@@ -81,12 +81,17 @@ struct interval_reader {
     /* Values that were left out. The GPU fields are mostly garbage, so theirs do not count. */
     uint64_t garbage;
     /* Private. */
+    const struct pauses *pauses;
     int64_t end;
 };
 
-/* Starts on the table that the cursor stands on, which must have a source. */
+/*
+ * Starts on the table that the cursor stands on, which must have a source. Its `times` and the
+ * intervals are in running time.
+ */
 bool intervals_start(struct interval_reader *reader, struct table *table,
-                     const struct table_times *times, struct error *error);
+                     const struct table_times *times, const struct pauses *pauses,
+                     struct error *error);
 enum read_status intervals_next(struct interval_reader *reader, struct error *error);
 
 #endif

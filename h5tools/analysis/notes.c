@@ -19,6 +19,10 @@ static const struct {
     [NOTE_RUNNING] = {"running", "The job is running"},
     [NOTE_MISSING] = {"missing", "Part of the job is missing"},
     [NOTE_REQUEUED] = {"requeued", "The job ran more than once"},
+    [NOTE_SUSPENDED] = {"suspended", "The job was suspended"},
+    [NOTE_ADDED_CPUS] = {"added-cpus", "Slurm gave the job more CPUs than it asked for"},
+    [NOTE_CPU_TOTAL] = {"cpu-total", "Accounting's CPU time is impossible"},
+    [NOTE_UNPROFILED] = {"unprofiled", "The job was not profiled"},
     [NOTE_PAGE_CACHE] = {"page-cache", "Memory includes the page cache"},
     [NOTE_DOUBTFUL_MEMORY] = {"doubtful-memory", "The peak of memory is in doubt"},
     [NOTE_ZERO_GPU] = {"zero-gpu", "A GPU may have been idle"},
@@ -83,15 +87,18 @@ static size_t count_alike(const struct gaps *gaps, size_t first)
     return count;
 }
 
-static char *describe_gaps(const struct gap *gaps, size_t count, int64_t start, struct error *error)
+static char *describe_gaps(const struct gap *gaps, size_t count, const struct usage *usage,
+                           struct error *error)
 {
+    const int64_t start = usage->outline.span.start;
     int64_t until = 0;
     for (size_t i = 0; i < count; i++)
         until = MAX(until, gaps[i].until);
     char end[160] = "";
     if (until && start)
         snprintf(end, sizeof end, " Its samples end %s into the job, at %s.",
-                 human_duration((double)MAX(until - start, 0)).text, human_date(until).text);
+                 human_duration((double)MAX(until - start, 0)).text,
+                 human_date(clock_time(&usage->pauses, until)).text);
     const char **const names = allocate(count, sizeof *names, error);
     for (size_t i = 0; names && i < count; i++)
         names[i] = gaps[i].node;
@@ -115,8 +122,7 @@ static bool note_gaps(const struct usage *usage, enum note_kind kind, struct not
         if (gap->cause != GAP_RUNNING &&
             (gap->cause == GAP_TOO_SHORT) == (kind == NOTE_UNSAMPLED) &&
             ++sentences <= MOST_NOTES_OF_A_KIND &&
-            !notes_add(notes, kind, describe_gaps(gap, count, usage->outline.span.start, error),
-                       error))
+            !notes_add(notes, kind, describe_gaps(gap, count, usage, error), error))
             return false;
     }
     return sentences <= MOST_NOTES_OF_A_KIND ||
@@ -127,7 +133,7 @@ static bool note_gaps(const struct usage *usage, enum note_kind kind, struct not
 
 static bool note_running(const struct usage *usage, struct notes *notes, struct error *error)
 {
-    const int64_t until = usage->outline.span.end;
+    const int64_t until = clock_time(&usage->pauses, usage->outline.span.end);
     return !usage_is_running(usage) ||
            notes_add(notes, NOTE_RUNNING,
                      format_text(error,
@@ -174,23 +180,6 @@ static bool note_page_cache(const struct outline *outline, const struct threshol
                          "the files read and written. That much of a rise is no leak.",
                          error),
                error);
-}
-
-static bool note_doubtful_memory(const struct usage *usage, struct notes *notes,
-                                 struct error *error)
-{
-    return !usage_memory_is_doubtful(usage) ||
-           notes_add(notes, NOTE_DOUBTFUL_MEMORY,
-                     usage_memory_is_spike(usage)
-                         ? format_text(error,
-                                       "One sample of memory, %s, is over ten times any other of "
-                                       "its task, and may be wrong. The peak includes it.",
-                                       human_size(usage->memory_spike).text)
-                         : copy_text("The samples show far more memory than the job held. Either "
-                                     "its processes share pages, which count once for each, or the "
-                                     "site does not enforce the limit.",
-                                     error),
-                     error);
 }
 
 static bool note_nodes_left_out(const struct usage *usage, struct notes *notes, struct error *error)
@@ -272,7 +261,8 @@ bool notes_write(const struct usage *usage, const struct thresholds *thresholds,
                  struct notes *notes, struct error *error)
 {
     return note_running(usage, notes, error) && note_gaps(usage, NOTE_MISSING, notes, error) &&
-           note_earlier_run(usage, notes, error) && note_doubtful_memory(usage, notes, error) &&
+           note_earlier_run(usage, notes, error) &&
+           notes_explain_figures(usage, thresholds, notes, error) &&
            note_page_cache(&usage->outline, thresholds, notes, error) &&
            note_gaps(usage, NOTE_UNSAMPLED, notes, error) && note_estimate(usage, notes, error) &&
            note_nodes_left_out(usage, notes, error) &&

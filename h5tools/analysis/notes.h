@@ -12,12 +12,16 @@ enum note_kind {
     NOTE_RUNNING,
     NOTE_MISSING,
     NOTE_REQUEUED,
+    NOTE_SUSPENDED,
+    NOTE_ADDED_CPUS,
+    NOTE_CPU_TOTAL,
     NOTE_PAGE_CACHE,
     NOTE_DOUBTFUL_MEMORY,
     NOTE_ZERO_GPU,
     NOTE_OUTLIER, /* Among the jobs of a group. */
     NOTE_FIRST_MINOR,
     NOTE_UNSAMPLED = NOTE_FIRST_MINOR,
+    NOTE_UNPROFILED,
     NOTE_ESTIMATE,
     NOTE_ALLOCATION,
     NOTE_GPU,
@@ -42,6 +46,9 @@ struct notes {
 
 bool notes_write(const struct usage *usage, const struct thresholds *thresholds,
                  struct notes *notes, struct error *error);
+/* A part of that, in figure_notes.c: why the time, CPUs or memory are not what one would expect. */
+bool notes_explain_figures(const struct usage *usage, const struct thresholds *thresholds,
+                           struct notes *notes, struct error *error);
 /* Takes over `text`, which may be NULL after a failure. */
 bool notes_add(struct notes *notes, enum note_kind kind, char *text, struct error *error);
 void notes_free(struct notes *notes);

@@ -31,6 +31,7 @@ struct task {
     /* With cgroup v2, Slurm 23.11 and later count the page cache as memory, and record no VMSize.
      */
     bool counts_page_cache;
+    bool records_virtual_memory;
 };
 
 /* One node's share of one step. */

@@ -37,6 +37,11 @@ const struct record_field_info record_fields[RECORD_FIELD_COUNT] = {
     [RECORD_SUGGESTION] = {"suggestion", RECORD_NESTED},
     [RECORD_ENERGY_SCOPE] = {"energy_scope", RECORD_TEXT},
     [RECORD_NOTES] = {"notes", RECORD_NESTED},
+    [RECORD_MEMORY_BASIS] = {"memory_basis", RECORD_TEXT},
+    [RECORD_CPU_BASIS] = {"cpu_basis", RECORD_TEXT},
+    [RECORD_PROFILED] = {"profiled", RECORD_TRUTH},
+    [RECORD_CPUS_REQUESTED] = {"cpus_requested", RECORD_INTEGER},
+    [RECORD_SUSPENDED] = {"suspended_seconds", RECORD_INTEGER},
 };
 
 static double known_if(bool is_known, double value)
@@ -56,7 +61,7 @@ static double number_of(const struct job_record *record, enum record_field field
         return isnan(used->start) && record->facts.start ? (double)record->facts.start : used->start;
     case RECORD_DURATION: return used->duration;
     case RECORD_NODES: return known_if(used->nodes > 0, (double)used->nodes);
-    case RECORD_TASKS: return (double)used->tasks;
+    case RECORD_TASKS: return known_if(used->tasks > 0, (double)used->tasks);
     case RECORD_CPU_EFFICIENCY: return used->cpu_efficiency;
     case RECORD_PEAK_MEMORY: return used->peak_memory;
     case RECORD_ENERGY: return used->energy;
@@ -81,6 +86,10 @@ static double number_of(const struct job_record *record, enum record_field field
     case RECORD_PEAK_NODE_MEMORY: return used->peak_node_memory;
     case RECORD_GPU_UTILIZATION: return used->gpu_utilization;
     case RECORD_PEAK_GPU_MEMORY: return used->peak_gpu_memory;
+    case RECORD_PROFILED: return used->is_profiled;
+    case RECORD_CPUS_REQUESTED:
+        return known_if(facts->requested_cpus > 0, (double)facts->requested_cpus);
+    case RECORD_SUSPENDED: return used->suspended;
     default: return NAN;
     }
     /* clang-format on */
@@ -93,6 +102,8 @@ static const char *text_of(const struct job_record *record, enum record_field fi
                                          [POWER_UNLABELLED] = "nodes or processors",
                                          [POWER_GPU] = "gpus",
                                          [POWER_PART] = "one sensor"};
+    static const char *const bases[] = {
+        [BASIS_NONE] = NULL, [BASIS_SAMPLED] = "sampled", [BASIS_MEASURED] = "measured"};
     /* clang-format off */
     switch (field) {
     case RECORD_USER: return record_user(record);
@@ -102,6 +113,8 @@ static const char *text_of(const struct job_record *record, enum record_field fi
     case RECORD_PARTITION: return record->facts.partition;
     case RECORD_STATE: return record->facts.state;
     case RECORD_ENERGY_SCOPE: return scopes[record->summary.energy_scope];
+    case RECORD_MEMORY_BASIS: return bases[record->summary.memory_basis];
+    case RECORD_CPU_BASIS: return bases[record->summary.cpu_basis];
     default: return NULL;
     }
     /* clang-format on */

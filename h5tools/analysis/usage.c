@@ -1,5 +1,8 @@
 #include "h5tools/analysis/usage.h"
 
+#include "h5tools/analysis/memory_peak.h"
+#include "h5tools/slurm/step_names.h"
+
 #include <math.h>
 #include <sys/param.h>
 
@@ -9,14 +12,10 @@
 /* Accounting's CPU time over the profile's, beyond which something ran unsampled. */
 #define UNSEEN_WORK_FACTOR 1.5
 #define LEAST_UNSEEN_SECONDS 5.0
-/* Data that the page cache may hold matters from this share of the peak on. */
-#define LEAST_CACHE_SHARE 0.1
 /* A spike of memory is so many times its task's next sample, of at least so many. */
 #define SPIKE_FACTOR 10
 #define FEWEST_ROWS_FOR_SPIKE 5
 #define LEAST_SPIKE_BYTES (1024.0 * 1024.0 * 1024.0)
-/* A peak over what the job held, beyond which a margin on it would more than double the request. */
-#define MOST_CREDIBLE_OVERUSE 1.5
 
 struct meter {
     struct usage *usage;
@@ -115,7 +114,8 @@ static void count_task_interval(struct task_meter *meter, const struct interval 
         meter->second_memory = fmin(values[QUANTITY_MEMORY], task->peak_memory);
     if (values[QUANTITY_MEMORY] > task->peak_memory)
         task->peak_memory = values[QUANTITY_MEMORY];
-    if (!(values[QUANTITY_VIRTUAL_MEMORY] <= meter->peak_virtual_memory))
+    if (values[QUANTITY_VIRTUAL_MEMORY] > meter->peak_virtual_memory ||
+        isnan(meter->peak_virtual_memory))
         meter->peak_virtual_memory = values[QUANTITY_VIRTUAL_MEMORY];
     memory_trend_add(&meter->trend, interval->span, values[QUANTITY_MEMORY]);
     const double gpu = or_zero(values[QUANTITY_GPU]) * span_seconds(interval->span);
@@ -148,7 +148,8 @@ static enum read_status measure_task(struct meter *meter, struct interval_reader
     struct task_meter own = {.task = task,
                              .trend = memory_trend_start(task->times.covered),
                              .activity.bins = usage->activity.bins,
-                             .load = NAN};
+                             .load = NAN,
+                             .peak_virtual_memory = NAN};
     const bool follows_step = usage->outline.steps.items[task->step].is_numbered &&
                               task->times.first == meter->end_of_last_step;
     task->cpu_seconds_added = NAN;
@@ -168,6 +169,7 @@ static enum read_status measure_task(struct meter *meter, struct interval_reader
         task->peak_memory > fmax(SPIKE_FACTOR * own.second_memory, LEAST_SPIKE_BYTES))
         usage->memory_spike = fmax(usage->memory_spike, task->peak_memory);
     task->rise = memory_trend_rise(&own.trend);
+    task->records_virtual_memory = own.peak_virtual_memory > 0;
     task->counts_page_cache = own.peak_virtual_memory == 0 && task->peak_memory > 0;
     struct activity *const most = &usage->activity;
     for (size_t bin = 0; bin < most->bins.count; bin++) {
@@ -197,7 +199,7 @@ static bool measure_table(struct meter *meter, struct table *table, const struct
     if (!intervals_start(&reader, table,
                          source == SOURCE_TASK ? &usage->outline.tasks.items[task].times
                                                : &share->node_series[source],
-                         error))
+                         &usage->pauses, error))
         return false;
     const int power = source == SOURCE_ENERGY ? reader.sampler.channels[0].field : -1;
     if (power >= 0)
@@ -206,7 +208,10 @@ static bool measure_table(struct meter *meter, struct table *table, const struct
         source == SOURCE_TASK
             ? measure_task(meter, &reader, task, error)
             : measure_node_series(meter, &reader, share->node->name, source, error);
-    usage->garbage += reader.garbage;
+    /* From Slurm 25.05 the extern step has no process, so it is normal for its rows to be unknown.
+     */
+    if (!step_is_extern(share->node->step))
+        usage->garbage += reader.garbage;
     return status == READ_END;
 }
 
@@ -296,42 +301,33 @@ static bool prepare(struct usage *usage, bool keep_timelines, struct error *erro
     return true;
 }
 
-static size_t count_tasks(const struct outline *outline)
+/* 0 where a launcher's daemons hide how many ranks there were. */
+static size_t count_tasks(const struct outline *outline, const struct job_facts *facts)
 {
     size_t widest = 0;
     for (size_t i = 0; i < outline->steps.count; i++) {
         const struct step *const step = &outline->steps.items[i];
-        const size_t tasks = step->is_numbered ? step->tasks_launched : 1;
-        widest = tasks > widest ? tasks : widest;
+        if (step_name_is_launcher(step_name_of(facts, step->name).text))
+            return 0;
+        widest = MAX(widest, step->is_numbered ? step->tasks_launched : 1);
     }
     return widest;
+}
+
+/* That of the task with most samples. NaN if none shows one. */
+static double sampling_interval(const struct outline *outline)
+{
+    const struct task *best = NULL;
+    for (size_t i = 0; i < outline->tasks.count; i++)
+        if (!best || outline->tasks.items[i].rows > best->rows)
+            best = &outline->tasks.items[i];
+    return best && best->times.interval > 0 ? (double)best->times.interval : (double)NAN;
 }
 
 static double peak_of(const struct usage *usage, enum quantity quantity)
 {
     const struct timeline *const timeline = &usage->timelines[quantity];
     return timeline_condense(timeline, 0, timeline->bins.count).high;
-}
-
-static void summarize_memory(struct usage *usage)
-{
-    struct job_summary *const summary = &usage->summary;
-    summary->peak_memory = peak_of(usage, QUANTITY_MEMORY);
-    summary->peak_task_memory = isnan(summary->peak_memory) ? (double)NAN : 0;
-    for (size_t i = 0; i < usage->outline.tasks.count; i++)
-        if (usage->outline.tasks.items[i].peak_memory > summary->peak_task_memory)
-            summary->peak_task_memory = usage->outline.tasks.items[i].peak_memory;
-    /* A task's peak can be gone by the last row of its second, which is the one that sums see. */
-    if (summary->peak_task_memory > summary->peak_memory)
-        summary->peak_memory = summary->peak_task_memory;
-    summary->peak_node_memory = NAN;
-    for (size_t i = 0; i < usage->nodes.count; i++) {
-        double *const peak = &usage->nodes.items[i].peak_memory;
-        /* Wide slots can join peaks that never met. */
-        if (usage->nodes.count == 1 || *peak > summary->peak_memory)
-            *peak = summary->peak_memory;
-        summary->peak_node_memory = fmax(summary->peak_node_memory, *peak);
-    }
 }
 
 static void summarize_gpus(struct usage *usage)
@@ -353,15 +349,42 @@ static void summarize_gpus(struct usage *usage)
     summary->peak_gpu_utilization = peak_of(usage, QUANTITY_GPU);
 }
 
+static bool summarize_cpus(struct usage *usage, struct error *error)
+{
+    struct job_summary *const summary = &usage->summary;
+    struct cpu_time cpu;
+    if (!cpu_time_count(&usage->outline, &usage->gaps, &usage->facts,
+                        summary->outcome >= OUTCOME_KILLED, &cpu, error))
+        return false;
+    usage->cpu_seconds_sampled = cpu.sampled;
+    usage->cpu_seconds_profiled = cpu.profiled;
+    usage->is_cpu_total_impossible = cpu.is_total_impossible;
+    summary->cpu_seconds_held = cpu.held;
+    summary->cpu_seconds_used = cpu.used;
+    summary->cpu_efficiency = cpu.outran_steps ? (double)NAN : cpu.used / cpu.held;
+    summary->is_held_exact = cpu.is_held_exact;
+    summary->outran_steps = cpu.outran_steps;
+    summary->cpu_basis = cpu.basis;
+    summary->misses_work =
+        cpu.used > UNSEEN_WORK_FACTOR * or_zero(cpu.profiled) + LEAST_UNSEEN_SECONDS;
+    return true;
+}
+
+static void summarize_time(struct usage *usage)
+{
+    struct job_summary *const summary = &usage->summary;
+    const double suspended = facts_suspended(&usage->facts), found = pauses_seconds(&usage->pauses);
+    summary->suspended = isnan(suspended) && found > 0 ? found : suspended;
+    summary->elapsed = usage->facts.elapsed ? (double)usage->facts.elapsed : summary->duration;
+    /* A pause that is shorter than the sampling interval leaves no hole to cut out. */
+    if (!summary->is_profiled || (suspended > 0 && summary->duration > summary->elapsed))
+        summary->duration = summary->elapsed;
+}
+
 static bool summarize(struct usage *usage, enum power_scope energy_scope, struct error *error)
 {
     const struct outline *const outline = &usage->outline;
     const double *const totals = usage->totals;
-    struct cpu_time cpu;
-    if (!cpu_time_count(outline, &usage->gaps, &usage->facts, &cpu, error))
-        return false;
-    usage->cpu_seconds_sampled = cpu.sampled;
-    usage->cpu_seconds_profiled = cpu.profiled;
     /* The Filesystem series sees other jobs on the node too, so it is the second choice. */
     const bool by_node = usage->bytes_are_the_nodes =
         !(totals[QUANTITY_READ] + totals[QUANTITY_WRITE] > 0) &&
@@ -370,27 +393,25 @@ static bool summarize(struct usage *usage, enum power_scope energy_scope, struct
     usage->summary = (struct job_summary){
         .start = has_samples ? (double)outline->span.start : (double)NAN,
         .duration = has_samples ? span_seconds(outline->span) : (double)NAN,
+        .sampling_interval = sampling_interval(outline),
+        .is_profiled = usage->summary.is_profiled,
         .nodes = outline->nodes,
-        .tasks = count_tasks(outline),
-        .cpu_seconds_held = cpu.held,
-        .cpu_seconds_used = cpu.used,
-        .cpu_efficiency = cpu.outran_steps ? (double)NAN : cpu.used / cpu.held,
-        .is_held_exact = cpu.is_held_exact,
-        .outran_steps = cpu.outran_steps,
+        .tasks = count_tasks(outline, &usage->facts),
         .read_bytes = round(totals[by_node ? QUANTITY_FILESYSTEM_READ : QUANTITY_READ]),
         .write_bytes = round(totals[by_node ? QUANTITY_FILESYSTEM_WRITE : QUANTITY_WRITE]),
         /* A node without a meter reads 0 watts. */
         .energy = totals[QUANTITY_POWER] > 0 ? totals[QUANTITY_POWER] : (double)NAN,
         .energy_scope = totals[QUANTITY_POWER] > 0 ? energy_scope : POWER_NONE,
     };
-    usage->summary.elapsed =
-        usage->facts.elapsed ? (double)usage->facts.elapsed : usage->summary.duration;
-    summarize_memory(usage);
     summarize_gpus(usage);
+    summarize_time(usage);
     usage->allocation = allocation_find(outline, &usage->facts, &usage->nodes);
     for (size_t i = 0; i < usage->nodes.count; i++)
         usage->summary.working_nodes += usage->nodes.items[i].did_work;
-    return true;
+    if (!memory_summarize(usage, error))
+        return false;
+    usage->summary.outcome = outcome_of(&usage->facts, memory_ended_over_limit(usage));
+    return summarize_cpus(usage, error);
 }
 
 bool usage_measure(struct job *job, const struct usage_options *options, struct usage *usage,
@@ -399,10 +420,15 @@ bool usage_measure(struct job *job, const struct usage_options *options, struct 
     struct meter meter = {.usage = usage, .options = options};
     struct job_facts *const facts = &usage->facts;
     facts_of_run(job, &usage->outline, options->accounting, facts);
+    if (!pauses_cut_out(job, facts_suspended(facts), &usage->outline, &usage->pauses, error) ||
+        (options->on_outline && !options->on_outline(options->context, error)))
+        return false;
     if (job_is_excerpt(job)) {
-        facts->nodes = facts->cpus = facts->gpus = facts->elapsed = facts->cpu_microseconds = 0;
+        facts_forget_use(facts);
+        facts->nodes = facts->cpus = facts->gpus = 0;
         facts->knows_gpus = false;
     }
+    usage->summary.is_profiled = true;
     if (!prepare(usage, options->keep_timelines, error) || !measure_shares(job, &meter, error))
         return false;
     for (enum quantity q = 0; q < QUANTITY_COUNT; q++)
@@ -413,9 +439,16 @@ bool usage_measure(struct job *job, const struct usage_options *options, struct 
            summarize(usage, meter.energy_scope, error);
 }
 
+bool usage_from_facts(const struct job_facts *facts, struct usage *usage, struct error *error)
+{
+    usage->facts = *facts;
+    return prepare(usage, false, error) && summarize(usage, POWER_NONE, error);
+}
+
 void usage_free(struct usage *usage)
 {
     outline_free(&usage->outline);
+    array_free(&usage->pauses.all);
     gaps_free(&usage->gaps);
     array_free(&usage->nodes);
     timeline_free(&usage->fullest_memory);
@@ -426,7 +459,7 @@ void usage_free(struct usage *usage)
 struct job_summary job_summary_unknown(void)
 {
     struct job_summary none = {0};
-    none.start = none.duration = none.elapsed = NAN;
+    none.start = none.duration = none.elapsed = none.suspended = none.sampling_interval = NAN;
     none.cpu_seconds_held = none.cpu_seconds_used = none.cpu_efficiency = NAN;
     none.peak_memory = none.peak_task_memory = none.peak_node_memory = NAN;
     none.gpu_utilization = none.peak_gpu_utilization = none.peak_gpu_memory = NAN;
@@ -450,34 +483,14 @@ bool usage_was_requeued(const struct usage *usage)
     return usage->outline.earlier_steps.count > 0 || usage->facts.earlier_runs > 0;
 }
 
-static bool exceeds_request(const struct usage *usage)
+bool usage_got_more_cpus(const struct usage *usage)
 {
-    const double held = usage->allocation.node_memory;
-    return held > 0 && usage->summary.peak_node_memory > MOST_CREDIBLE_OVERUSE * held;
+    return usage->facts.requested_cpus > 0 && usage->facts.cpus > usage->facts.requested_cpus;
 }
 
-bool usage_memory_is_spike(const struct usage *usage)
+double usage_efficiency_of_request(const struct usage *usage)
 {
-    return usage->memory_spike > usage->summary.peak_node_memory / 2 &&
-           (usage->allocation.node_memory == 0 || exceeds_request(usage));
-}
-
-bool usage_memory_is_doubtful(const struct usage *usage)
-{
-    return usage_memory_is_spike(usage) || exceeds_request(usage);
-}
-
-bool usage_has_unseen_work(const struct usage *usage)
-{
-    return usage->summary.cpu_seconds_used >
-           UNSEEN_WORK_FACTOR * or_zero(usage->cpu_seconds_profiled) + LEAST_UNSEEN_SECONDS;
-}
-
-bool usage_memory_is_cache(const struct usage *usage)
-{
-    double moved = 0;
-    for (size_t i = 0; i < usage->outline.tasks.count; i++)
-        if (usage->outline.tasks.items[i].counts_page_cache)
-            moved += usage->outline.tasks.items[i].io_bytes;
-    return moved > LEAST_CACHE_SHARE * usage->summary.peak_memory;
+    const struct job_facts *const facts = &usage->facts;
+    return usage->summary.cpu_efficiency *
+           (usage_got_more_cpus(usage) ? (double)facts->cpus / (double)facts->requested_cpus : 1);
 }

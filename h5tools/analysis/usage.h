@@ -5,23 +5,30 @@
 #include "h5tools/analysis/allocation.h"
 #include "h5tools/analysis/cpu_time.h"
 #include "h5tools/analysis/gpu.h"
+#include "h5tools/analysis/outcome.h"
 #include "h5tools/analysis/timeline.h"
 
 /* A job in a few numbers, which docs/reference/report.md defines. A double is NaN where it is
  * unknown. */
 struct job_summary {
     double start;    /* Seconds since 1970. */
-    double duration; /* Seconds. */
+    double duration; /* Seconds, less those in which it was suspended. */
     double elapsed;  /* The same as Slurm counted it, where that is known. */
+    double suspended;
+    double sampling_interval; /* Of the tasks. */
+    bool is_profiled;         /* Otherwise all figures are accounting's. */
+    enum run_outcome outcome;
     size_t nodes;
     size_t working_nodes;
-    size_t tasks; /* Of the widest step. */
+    size_t tasks; /* Of the widest step. 0 if unknown. */
     double cpu_seconds_held;
     double cpu_seconds_used;
     double cpu_efficiency; /* Their ratio: 1 is all of it. */
     bool is_held_exact;    /* Otherwise the job held at least so much, and was at most so busy. */
     /* It used more CPUs than its steps show, as under mpirun, so its efficiency is unknown. */
     bool outran_steps;
+    bool misses_work; /* Accounting has far more CPU time than the samples. */
+    enum basis cpu_basis, memory_basis;
     double peak_memory;      /* Bytes resident at one moment, in all tasks together. */
     double peak_task_memory; /* The same in any one task. */
     double peak_node_memory; /* The same on any one node. */
@@ -53,15 +60,17 @@ struct activity {
 };
 
 struct usage {
-    struct outline outline;
+    struct outline outline; /* In running time, as are the timelines. */
+    struct pauses pauses;
     struct gaps gaps;
     /* Of an excerpt, without those that only the whole job can be held against. */
     struct job_facts facts;
     struct allocation allocation;
     node_uses nodes;
     struct job_summary summary;
-    double cpu_seconds_sampled;  /* The part of the summary's that is no estimate. */
-    double cpu_seconds_profiled; /* What the summary's would be without accounting. */
+    double cpu_seconds_sampled;   /* The part of the summary's that is no estimate. */
+    double cpu_seconds_profiled;  /* What the summary's would be without accounting. */
+    bool is_cpu_total_impossible; /* Accounting's is, so the summary has the samples'. */
     /* Each second of a node counts once. Levels are multiplied by their seconds. NaN if unseen. */
     double totals[QUANTITY_COUNT];
     /* Whether the summary's bytes are the Filesystem series', for want of any from the tasks. */
@@ -82,6 +91,8 @@ typedef void node_interval_visitor(void *context, const char *node,
 struct usage_options {
     bool keep_timelines;                 /* Otherwise there are only those of memory and GPUs. */
     const struct accounting *accounting; /* It may be NULL. */
+    /* It is called before any interval, once the outline has its final times. */
+    bool (*on_outline)(void *context, struct error *error);
     task_interval_visitor *on_task_interval;
     node_interval_visitor *on_node_interval;
     void *context;
@@ -91,6 +102,8 @@ struct usage_options {
 /* Takes a zeroed `usage` whose outline has been read. Free it whether or not this succeeds. */
 bool usage_measure(struct job *job, const struct usage_options *options, struct usage *usage,
                    struct error *error);
+/* The same for a job without a profile. Its outline stays empty. */
+bool usage_from_facts(const struct job_facts *facts, struct usage *usage, struct error *error);
 void usage_free(struct usage *usage);
 
 /* The memory of the node with the highest peak. In a very large job, its slots are wider. */
@@ -98,13 +111,9 @@ const struct timeline *usage_fullest_memory(const struct usage *usage);
 bool usage_is_running(const struct usage *usage);
 /* The figures are of the last run, which may have gone on from where an earlier one stopped. */
 bool usage_was_requeued(const struct usage *usage);
-/* Most of the peak of memory is one sample, and no known request shows that it can be true. */
-bool usage_memory_is_spike(const struct usage *usage);
-/* That, or the peak is far more than the job held. Either way it is no measure of the need. */
-bool usage_memory_is_doubtful(const struct usage *usage);
-/* Accounting has far more CPU time than the samples, so they do not show all that ran. */
-bool usage_has_unseen_work(const struct usage *usage);
-/* The site counts the page cache as memory, and the job moved enough data for that to matter. */
-bool usage_memory_is_cache(const struct usage *usage);
+/* Slurm gave it more than it asked for, as it does with whole cores or whole nodes. */
+bool usage_got_more_cpus(const struct usage *usage);
+/* The CPU efficiency, as if the job had held only the CPUs that it asked for. */
+double usage_efficiency_of_request(const struct usage *usage);
 
 #endif

@@ -7,6 +7,7 @@
 
 #include <ctype.h>
 #include <string.h>
+#include <sys/param.h>
 
 /* Slurm ends a job without a limit after a year. */
 #define YEAR_SECONDS (INT64_C(365) * 86400)
@@ -83,6 +84,11 @@ void recorded_facts_read(struct job *job, const struct node_step *node, struct j
     copy_text_of(group, "Job Partition", facts->partition, sizeof facts->partition);
     read_allocation(group, node->name, facts);
 
+    const int64_t cpus_per_task = node_read_fact(group, "Job CPUs per Task");
+    const int64_t cpu_memory = node_read_fact(group, "Job Memory Bytes per CPU");
+    facts->requested_cpus_per_task = cpus_per_task <= MOST_CPUS_ON_NODE ? MAX(cpus_per_task, 0) : 0;
+    facts->requested_cpu_memory = MAX(cpu_memory, 0);
+
     const int64_t array_job = node_read_fact(group, "Array Job");
     const int64_t array_task = node_read_fact(group, "Array Task");
     if (array_job > 0 && array_task >= 0) {
@@ -91,6 +97,12 @@ void recorded_facts_read(struct job *job, const struct node_step *node, struct j
     }
     const int64_t start = node_read_fact(group, "Job Start Time");
     const int64_t end = node_read_fact(group, "Job End Time");
-    if (start > 0 && end > start)
+    /*
+     * The recorder of release 1.1.0, which wrote no step's start, read these two too early. For the
+     * batch step, it got those of the job from within which this one was submitted.
+     */
+    const bool is_own =
+        step_is_numbered(node->step) || node_read_fact(group, "Step Start Time") > 0;
+    if (is_own && start > 0 && end > start)
         facts->time_limit = end - start < YEAR_SECONDS ? end - start : NO_TIME_LIMIT;
 }

@@ -12,6 +12,10 @@
 #define LARGEST_CLOCK_CHANGE 86400.0
 /* A table's end is looked for in so many of its last rows. */
 #define LAST_ROWS 16U
+/* The sampling interval is the median of so many. */
+#define GAPS_COMPARED 9U
+/* Small numbers that Slurm left on its stack can pass for less GPU memory than this, in MiB. */
+#define MOST_STALE_GPU_MEMORY 1024.0
 
 /*
  * A row holds a whole counter, and no rise, if it is a lone spike of nearly all that came before. A
@@ -35,7 +39,19 @@ struct span span_union(struct span a, struct span b)
 /* Of the rows seen so far that agree on when their step began. */
 struct time_range {
     double origin, first, second, last; /* `second` is the next time after the first. */
+    double gaps[GAPS_COMPARED];         /* The first few between two times, in order of length. */
+    size_t gap_count;
 };
+
+static void add_gap(struct time_range *range, double seconds)
+{
+    if (range->gap_count == GAPS_COMPARED)
+        return;
+    size_t place = range->gap_count++;
+    for (; place > 0 && range->gaps[place - 1] > seconds; place--)
+        range->gaps[place] = range->gaps[place - 1];
+    range->gaps[place] = seconds;
+}
 
 static void widen_time_range(struct time_range *range, const struct table *table,
                              const union cell *row)
@@ -45,10 +61,14 @@ static void widen_time_range(struct time_range *range, const struct table *table
     if (!(elapsed >= 0 && elapsed < LONGEST_STEP_SECONDS && epoch >= 1 && epoch < LATEST_EPOCH))
         return;
     if (range->first == 0) {
-        *range = (struct time_range){epoch - elapsed, epoch, 0, epoch};
+        *range = (struct time_range){.origin = epoch - elapsed, .first = epoch, .last = epoch};
+        /* Some releases take a sample as the task starts, which shows no interval. */
+        if (elapsed > 1)
+            add_gap(range, elapsed);
     } else if (epoch > range->last &&
                fabs(epoch - elapsed - range->origin) < LARGEST_CLOCK_CHANGE) {
         range->second = range->second == 0 ? epoch : range->second;
+        add_gap(range, epoch - range->last);
         range->last = epoch;
     }
 }
@@ -78,7 +98,8 @@ bool table_read_times(struct table *table, struct table_times *times, struct err
     *times = (struct table_times){(int64_t)origin,
                                   (int64_t)range.first,
                                   (int64_t)range.last,
-                                  {(int64_t)start, (int64_t)fmax(range.last, start + 1)}};
+                                  {(int64_t)start, (int64_t)fmax(range.last, start + 1)},
+                                  (int64_t)range.gaps[range.gap_count / 2]};
     return true;
 }
 
@@ -103,22 +124,36 @@ static double gpu_value(const struct field_meaning *meaning, double stored)
     return value_is_plausible(meaning, value) ? value : (double)NAN;
 }
 
-/* Stale memory can look believable, so one impossible value discredits both of a task's fields. */
+/*
+ * Stale memory can look believable, so one impossible value discredits both of a task's fields. Two
+ * small integers left on the stack even look like the values of Slurm 23.02.0, which stored the
+ * percentage's bits. But they are the same in every row that has them, and a GPU's use varies.
+ */
 static bool check_gpu_fields(struct table *table, struct channel *channel, struct error *error)
 {
     const struct field_meaning partner = field_meaning(table->series, channel->meaning.partner);
+    const bool is_percent = channel->meaning.quirk == QUIRK_GPU_PERCENT;
+    double first_percent = 0;
+    bool looks_real = false;
     struct row_block block;
     for (uint64_t first = 1; first < table->rows && !channel->is_void; first += block.rows) {
         if (!table_read(table, first, &block, error))
             return false;
         for (size_t i = 0; i < block.rows; i++) {
             const union cell *const row = block.cells + i * table->field_count;
+            const double own = row_number(table, row, channel->field);
+            const double other =
+                channel->partner >= 0 ? row_number(table, row, channel->partner) : 0;
             channel->is_void |=
-                isnan(gpu_value(&channel->meaning, row_number(table, row, channel->field))) ||
-                (channel->partner >= 0 &&
-                 isnan(gpu_value(&partner, row_number(table, row, channel->partner))));
+                isnan(gpu_value(&channel->meaning, own)) || isnan(gpu_value(&partner, other));
+            const double percent = is_percent ? own : other, memory = is_percent ? other : own;
+            if (percent != 0 && first_percent == 0)
+                first_percent = percent;
+            looks_real |=
+                (percent != 0 && percent != first_percent) || memory >= MOST_STALE_GPU_MEMORY;
         }
     }
+    channel->is_void |= fpclassify(first_percent) == FP_SUBNORMAL && !looks_real;
     return true;
 }
 

@@ -31,6 +31,7 @@ struct table_times {
     int64_t first, last; /* Of its samples. */
     /* A second at least. It starts with the first sample's interval, but not before the origin. */
     struct span covered;
+    int64_t interval; /* The usual seconds between two samples. 0 if it does not show. */
 };
 
 /* Reads only the table's two ends. */

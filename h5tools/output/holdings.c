@@ -28,6 +28,11 @@ static const char *at_least(bool is_lower_bound)
     return is_lower_bound ? "at least " : "";
 }
 
+static struct entry count_held(double count, bool is_known)
+{
+    return count > 0 ? entry("%s%.0f", at_least(!is_known), count) : entry("unknown");
+}
+
 /* The fewest CPUs or GPUs that can bear a mean load, which is measured a little roughly. */
 static double fewest_for(double mean)
 {
@@ -40,12 +45,13 @@ static struct holding of_nodes(const struct job_record *record)
     const struct allocation *const held = &record->allocation;
     const bool sees_nodes = record->completeness == JOB_COMPLETE &&
                             !isnan(used->cpu_seconds_used) && !isnan(used->duration) &&
-                            record->suggestion.restraint != RESTRAINT_UNSEEN_WORK;
+                            !used->misses_work;
     return (struct holding){
         .label = "Nodes",
-        .held = entry("%s%.0f", at_least(!held->knows_nodes), held->nodes),
-        .used = sees_nodes ? entry("%zu did work", used->working_nodes)
-                           : entry("%zu in the profile", used->nodes),
+        .held = count_held(held->nodes, held->knows_nodes),
+        .used = !used->is_profiled ? entry("unknown")
+                : sees_nodes       ? entry("%zu did work", used->working_nodes)
+                                   : entry("%zu in the profile", used->nodes),
         .amount = held->nodes,
         .is_lower_bound = !held->knows_nodes,
         .share = sees_nodes && held->knows_nodes ? (double)used->working_nodes / held->nodes
@@ -58,10 +64,13 @@ struct entry cpu_efficiency_entry(const struct job_record *record)
     const double efficiency = record->summary.cpu_efficiency;
     if (isnan(efficiency))
         return entry("%s", "");
+    if (!record->summary.is_held_exact && record->completeness == JOB_INCOMPLETE)
+        return entry("%s where seen", human_share(efficiency).text);
+    /* Sampled CPU time is a lower bound, so it gives the efficiency no upper one. */
+    if (record->summary.cpu_basis != BASIS_MEASURED)
+        return entry("%s seen", human_share(efficiency).text);
     if (record->summary.is_held_exact)
         return entry("%s", human_share(efficiency).text);
-    if (record->completeness == JOB_INCOMPLETE)
-        return entry("%s where seen", human_share(efficiency).text);
     return entry("at most %s", human_share(fmin(efficiency, 1)).text);
 }
 
@@ -71,17 +80,22 @@ static struct holding of_cpus(const struct job_record *record)
     const struct allocation *const held = &record->allocation;
     const double mean = record_mean_cpus(record);
     const double cpus = used->outran_steps && !held->knows_cpus ? fewest_for(mean) : held->cpus;
+    const double asked = (double)record->facts.requested_cpus;
     const struct entry efficiency = cpu_efficiency_entry(record);
     return (struct holding){
         .label = "CPUs",
-        .held = entry("%s%.0f", at_least(!held->knows_cpus), cpus),
+        .held = held->knows_cpus && asked > 0 && asked < cpus
+                    ? entry("%.0f, asked %.0f", cpus, asked)
+                    : count_held(cpus, held->knows_cpus),
         .used = isnan(mean)        ? entry("unknown")
                 : *efficiency.text ? entry("mean %s (%s)", human_load(mean).text, efficiency.text)
                                    : entry("mean %s", human_load(mean).text),
         .amount = cpus,
         .is_lower_bound = !held->knows_cpus,
         .share = used->is_held_exact ? used->cpu_efficiency : (double)NAN,
-        .sketch = isnan(mean) || isnan(record->sketch.cpus[0]) ? NULL : record->sketch.cpus,
+        .sketch = isnan(mean) || !used->is_profiled || isnan(record->sketch.cpus[0])
+                      ? NULL
+                      : record->sketch.cpus,
     };
 }
 
@@ -97,11 +111,12 @@ static struct holding of_memory(const struct job_record *record)
                 : whole > 0 ? entry("%s in all", human_size(whole).text)
                             : entry("unknown"),
         .used = isnan(peak) ? entry("unknown")
-                            : entry("%s %s%s", has_many ? "fullest node" : "peak",
+                            : entry("%speak %s%s%s", has_many ? "node " : "",
+                                    record->summary.memory_basis == BASIS_MEASURED ? "" : "seen ",
                                     human_size(peak).text, share_of(peak, held).text),
         .amount = held,
         .share = held > 0 ? peak / held : (double)NAN,
-        .sketch = isnan(peak) ? NULL : record->sketch.memory,
+        .sketch = isnan(peak) || !record->summary.is_profiled ? NULL : record->sketch.memory,
     };
 }
 
@@ -115,7 +130,7 @@ static struct holding of_gpus(const struct job_record *record)
     const double amount = held == 0 && is_recorded ? fewest_for(or_zero(mean)) : held;
     return (struct holding){
         .label = "GPUs",
-        .held = amount > 0 ? entry("%s%.0f", at_least(held == 0), amount) : entry("unknown"),
+        .held = count_held(amount, held > 0),
         .used = isnan(mean)
                     ? entry("not recorded")
                     : entry("mean %s%s%s", at_least(used->gpu_record == GPU_PARTLY_RECORDED),
@@ -159,4 +174,23 @@ struct holding holding_of(const struct job_record *record, enum resource resourc
         [RESOURCE_GPU_MEMORY] = of_gpu_memory, [RESOURCE_TIME] = of_time,
     };
     return makers[resource](record);
+}
+
+struct sentence basis_sentence(const struct job_record *record)
+{
+    const struct job_summary *const used = &record->summary;
+    const bool is_memory = used->memory_basis == BASIS_SAMPLED;
+    const bool is_cpu = used->cpu_basis == BASIS_SAMPLED;
+    struct sentence sentence = {""};
+    if (!is_memory && !is_cpu)
+        return sentence;
+    const struct entry apart = isnan(used->sampling_interval)
+                                   ? entry("%s", "")
+                                   : entry(" %.0f s apart", used->sampling_interval);
+    snprintf(sentence.text, sizeof sentence.text,
+             "Seen in samples%s, which miss %s%s%s. Measure each process with '/usr/bin/time -v' "
+             "before you ask for less.",
+             apart.text, is_memory ? "short peaks" : "", is_memory && is_cpu ? " and " : "",
+             is_cpu ? "short processes" : "");
+    return sentence;
 }

@@ -33,7 +33,14 @@ struct holding {
 
 struct holding holding_of(const struct job_record *record, enum resource resource);
 
-/* "64%", "at most 64%" or "64% where seen". Empty if it is unknown. */
+struct sentence {
+    char text[224];
+};
+
+/* What the rows' "seen" rests on, and how to measure instead. Empty if no figure is sampled. */
+struct sentence basis_sentence(const struct job_record *record);
+
+/* "64%", "at most 64%", "64% seen" or "64% where seen". Empty if it is unknown. */
 struct entry cpu_efficiency_entry(const struct job_record *record);
 
 #endif

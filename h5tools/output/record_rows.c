@@ -13,10 +13,11 @@ static json_t *json_from_nested(const struct job_record *record, enum record_fie
         return json_from_findings(&record->findings);
     const struct suggestion *const next = &record->suggestion;
     if (field == RECORD_SUGGESTION)
-        return json_pack("{s:o, s:o, s:o, s:o}", "mem_bytes", json_from_advice(next->memory),
+        return json_pack("{s:o, s:o, s:o, s:o, s:o}", "mem_bytes", json_from_advice(next->memory),
                          "time_seconds", json_from_advice(next->time), "cpus_per_task",
-                         json_from_advice(next->cpus_per_task), "nodes",
-                         json_from_advice(next->nodes));
+                         json_from_advice(next->layout.cpus_per_task), "nodes",
+                         json_from_advice(next->layout.drops_nodes ? next->layout.nodes : 0),
+                         "mem_per_cpu_bytes", json_from_advice(suggestion_memory_per_cpu(next)));
     json_t *notes = json_array();
     for (size_t i = 0; i < record->notes.count; i++)
         json_push(&notes, json_pack("{s:s, s:o}", "name", note_name(record->notes.items[i].kind),
@@ -26,11 +27,14 @@ static json_t *json_from_nested(const struct job_record *record, enum record_fie
 
 struct suggestion suggestion_from_json(const json_t *object)
 {
-    return (struct suggestion){.memory = json_number_value(json_object_get(object, "mem_bytes")),
-                               .time = json_number_value(json_object_get(object, "time_seconds")),
-                               .cpus_per_task =
-                                   json_number_value(json_object_get(object, "cpus_per_task")),
-                               .nodes = json_number_value(json_object_get(object, "nodes"))};
+    const double nodes = json_number_value(json_object_get(object, "nodes"));
+    return (struct suggestion){
+        .memory = json_number_value(json_object_get(object, "mem_bytes")),
+        .cpu_memory = json_number_value(json_object_get(object, "mem_per_cpu_bytes")),
+        .time = json_number_value(json_object_get(object, "time_seconds")),
+        .layout = {.cpus_per_task = json_number_value(json_object_get(object, "cpus_per_task")),
+                   .nodes = nodes,
+                   .drops_nodes = nodes > 0}};
 }
 
 static json_t *json_from_value(const struct job_record *record, enum record_field field,

@@ -1,5 +1,6 @@
 #include "h5tools/output/sbatch.h"
 
+#include "h5tools/base/human.h"
 #include "h5tools/output/screen.h"
 
 #include <stdarg.h>
@@ -15,27 +16,48 @@ static void add_line(struct sbatch_lines *lines, const char *reason, const char 
     snprintf(line->reason, sizeof line->reason, "%s", reason);
 }
 
-static void add_layout(struct sbatch_lines *lines, const struct suggestion *next)
+static void add_layout(struct sbatch_lines *lines, const struct layout *layout)
 {
     char spread[40] = "";
-    if (next->layout_nodes > 1)
-        snprintf(spread, sizeof spread, " --ntasks-per-node=%.0f", next->tasks_per_node);
-    add_line(lines, next->nodes > 0 ? "the nodes that did work" : "", "--nodes=%.0f",
-             next->layout_nodes);
-    add_line(lines, next->presumes_one_task ? "under mpirun, keep your tasks and CPUs" : "",
-             "--ntasks=%.0f%s", next->tasks, spread);
-    add_line(lines, "enough for the busiest task", "--cpus-per-task=%.0f", next->cpus_per_task);
+    if (layout->tasks_per_node > 0 && layout->tasks > 1 &&
+        (layout->nodes > 1 || layout->drops_nodes))
+        snprintf(spread, sizeof spread, " --ntasks-per-node=%.0f", layout->tasks_per_node);
+    if (layout->nodes > 0) {
+        add_line(lines, layout->drops_nodes ? "the nodes that were used" : "", "--nodes=%.0f",
+                 layout->nodes);
+        add_line(lines, "", "--ntasks=%.0f%s", layout->tasks, spread);
+    }
+    if (layout->cpus_per_task > 0)
+        add_line(lines,
+                 layout->nodes > 0 ? "enough for the busiest task"
+                                   : "enough for the whole job; keep --ntasks",
+                 "--cpus-per-task=%.0f", layout->cpus_per_task);
 }
 
+/* "448M" or "2G" */
+static struct human slurm_size(double bytes)
+{
+    const double megabytes = ceil(bytes / (1024 * 1024));
+    const bool in_gigabytes = fmod(megabytes, 1024) == 0;
+    struct human size;
+    snprintf(size.text, sizeof size.text, "%.0f%c", in_gigabytes ? megabytes / 1024 : megabytes,
+             in_gigabytes ? 'G' : 'M');
+    return size;
+}
+
+/* Accounting does not always tell in which form a job asked, and Slurm refuses the two together. */
 static void add_memory(struct sbatch_lines *lines, const struct suggestion *next)
 {
-    const double megabytes = ceil(next->memory / (1024 * 1024));
-    const bool in_gigabytes = fmod(megabytes, 1024) == 0;
-    add_line(lines,
-             next->doubles_memory ? "twice the limit; drop any --mem-per-cpu"
-             : next->keeps_memory ? "as before; drop any --mem-per-cpu"
-                                  : "peak + 25% or more; drop any --mem-per-cpu",
-             "--mem=%.0f%c", in_gigabytes ? megabytes / 1024 : megabytes, in_gigabytes ? 'G' : 'M');
+    const double per_cpu = suggestion_memory_per_cpu(next);
+    char reason[sizeof lines->of->reason];
+    snprintf(reason, sizeof reason, "%s%s",
+             next->keeps_memory                           ? "as much as before"
+             : !next->doubles_memory                      ? "peak + 25% or more"
+             : next->restraint == RESTRAINT_OUT_OF_MEMORY ? "twice the limit"
+                                                          : "twice what was seen",
+             per_cpu > 0 ? "" : "; drop any --mem-per-cpu");
+    add_line(lines, reason, "--mem%s=%s", per_cpu > 0 ? "-per-cpu" : "",
+             slurm_size(per_cpu > 0 ? per_cpu : next->memory).text);
 }
 
 static void add_time(struct sbatch_lines *lines, const struct suggestion *next)
@@ -52,43 +74,37 @@ static const char *heading_of(const struct suggestion *next, bool has_lines)
 {
     static const char *const headings[][2] = {
         [RESTRAINT_NONE] = {"Next time: the request fits the job's memory and time.", "Next time:"},
-        [RESTRAINT_FEW_SAMPLES] = {"No advice: there are too few samples to size the job by.",
-                                   "Next time (too few samples to lower memory or CPUs):"},
-        [RESTRAINT_DOUBTFUL_MEMORY] =
-            {"No advice: the peak of memory is in doubt.",
-             "Next time (memory and CPUs stay, since the peak of memory is in doubt):"},
-        [RESTRAINT_UNSEEN_WORK] =
-            {"No advice: the samples miss much of the job's work.",
-             "Next time (the samples miss too much to lower memory or CPUs):"},
+        [RESTRAINT_UNKNOWN_END] =
+            {"No advice to ask for less, since only --sacct tells whether the job completed.",
+             "Next time (nothing is lowered, since only --sacct tells whether it completed):"},
         [RESTRAINT_INCOMPLETE] =
             {"No advice to ask for less, since this is not the whole run.",
              "Next time (nothing is lowered, since this is not the whole run):"},
         [RESTRAINT_REQUEUED] =
             {"No advice to ask for less, since an earlier run may have done some work.",
              "Next time (nothing is lowered, since an earlier run may have done some work):"},
-        [RESTRAINT_NEAR_LIMIT] =
-            {"No advice to ask for less, since a limit may have ended the job.",
-             "Next time (nothing is lowered, since a limit may have ended the job):"},
         [RESTRAINT_FAILED] =
             {"No advice to ask for less, since the job or a step did not complete.",
              "Next time (nothing is lowered, since the job or a step did not "
              "complete):"},
         [RESTRAINT_TIMEOUT] = {"Next time: ask for more time.",
                                "Next time (a guess, since the job ran out of time):"},
+        [RESTRAINT_PROBABLY_OUT_OF_MEMORY] =
+            {"Next time: ask for more memory.",
+             "Next time (a guess, since the job probably ran out of memory):"},
         [RESTRAINT_OUT_OF_MEMORY] = {"Next time: ask for more memory.",
                                      "Next time (a guess, since the job ran out of memory):"},
     };
-    if (has_lines && next->presumes_success && next->restraint <= RESTRAINT_UNSEEN_WORK)
-        return "Next time, if this run finished its work (--sacct would tell):";
+    if (!has_lines && next->restraint == RESTRAINT_NONE && next->leaves_spare)
+        return "No lines for next time: a smaller request cannot be shown to be safe.";
     return headings[next->restraint][has_lines];
 }
 
 struct sbatch_lines sbatch_lines(const struct suggestion *suggestion)
 {
     struct sbatch_lines lines = {0};
-    if (suggestion->layout_nodes > 0)
-        add_layout(&lines, suggestion);
-    if (suggestion->memory > 0)
+    add_layout(&lines, &suggestion->layout);
+    if (suggestion->memory > 0 || suggestion->cpu_memory > 0)
         add_memory(&lines, suggestion);
     if (suggestion->time > 0)
         add_time(&lines, suggestion);

@@ -12,6 +12,7 @@
 /* With a sparkline and its two bars, a row fills the screen. */
 #define ROW_FORMAT "%-7s %-16s %-32s"
 #define SPREAD_FORMAT "%-7s %-16s %-10s %-10s %-10s"
+#define LABEL_WIDTH 8
 #define MOST_STATES 16U
 
 /* What does not fit the screen is left out in this order. Evidence never is. */
@@ -73,13 +74,30 @@ static void write_remarks(const struct job_record *record, enum detail detail, F
     for (size_t i = 0; i < record->notes.count; i++) {
         const struct note *const note = &record->notes.items[i];
         if (note->kind < NOTE_FIRST_MINOR || note->kind == NOTE_ALLOCATION ||
-            note->kind == NOTE_GPU || (detail >= DETAIL_NOTES && note->kind != NOTE_ENERGY)) {
+            note->kind == NOTE_GPU || note->kind == NOTE_UNPROFILED ||
+            (detail >= DETAIL_NOTES && note->kind != NOTE_ENERGY)) {
             screen_paragraph(stream, 2, "Note: %s", note->text);
             written++;
         }
     }
     if (written > 0)
         fputc('\n', stream);
+}
+
+/* "Steps   0-11 solver, 12 gzip", as far as one line holds them. */
+static void write_step_names(const struct job_facts *facts, FILE *stream)
+{
+    char list[SCREEN_COLUMNS - LABEL_WIDTH - sizeof ", ..." + 1] = "";
+    const char *line = facts->step_names;
+    for (size_t length; *line; line += length + (line[length] == '\n')) {
+        const size_t used = strlen(list);
+        length = strcspn(line, "\n");
+        if (used + strlen(", ") + length >= sizeof list)
+            break;
+        snprintf(list + used, sizeof list - used, "%s%.*s", used ? ", " : "", (int)length, line);
+    }
+    if (*list)
+        screen_paragraph(stream, 0, "%-*s%s%s", LABEL_WIDTH, "Steps", list, *line ? ", ..." : "");
 }
 
 static void write_job(const void *job, struct summary_style style, FILE *stream)
@@ -93,6 +111,7 @@ static void write_job(const void *job, struct summary_style style, FILE *stream)
     fprintf(stream, "\n" ROW_FORMAT " %s\n", "", "Held", "Used", " Start to end");
     for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++)
         write_holding(record, resource, style, stream);
+    write_step_names(&record->facts, stream);
 }
 
 /* "98 COMPLETED, 2 TIMEOUT". A state is counted where it first occurs. */
@@ -186,6 +205,8 @@ static bool write_screen(table_writer *write_table, const void *subject,
         FILE *const draft = open_memstream(&text, &size);
         if (draft) {
             write_table(subject, style, draft);
+            if (detail > DETAIL_EVIDENCE)
+                screen_paragraph(draft, 0, "%s", basis_sentence(record).text);
             fputc('\n', draft);
             write_remarks(record, detail, draft);
             sbatch_write(&record->suggestion, draft);

@@ -244,6 +244,20 @@ static double time_of_limit(const struct report *report)
     return job_is_excerpt(report->job) ? (double)NAN : facts_time_limit(facts);
 }
 
+/* [time, seconds in this pause and the earlier ones], which the page needs to tell the clock. */
+static json_t *json_from_pauses(const struct report *report)
+{
+    const struct pauses *const pauses = &report->usage.pauses;
+    json_t *list = json_array();
+    for (size_t i = 0; i < pauses->all.count && i < MOST_STEPS_DRAWN; i++) {
+        const struct pause *const pause = &pauses->all.items[i];
+        json_push(&list,
+                  json_pack("[I, I]", since_start(report, running_time(pauses, pause->span.start)),
+                            (json_int_t)pause->all_so_far));
+    }
+    return list;
+}
+
 static json_t *json_from_report(const struct report *report, size_t jobs)
 {
     const struct job_summary *const summary = &report->record.summary;
@@ -254,7 +268,10 @@ static json_t *json_from_report(const struct report *report, size_t jobs)
     json_put(&data, "title", json_from_text(report->title));
     json_put(&data, "start", json_from_number(summary->start));
     json_put(&data, "zone", json_pack("{s:s, s:i}", "name", zone.name, "offset", zone.offset));
-    json_put(&data, "duration", json_from_number(summary->duration));
+    json_put(&data, "duration",
+             json_from_number(isnan(summary->duration) ? (double)NAN
+                                                       : span_seconds(report->usage.outline.span)));
+    json_put(&data, "pauses", json_from_pauses(report));
     json_put(&data, "held", json_from_held(report));
     json_put(&data, "limitAt", json_from_number(time_of_limit(report)));
     json_put(&data, "nodes", json_from_number((double)summary->nodes));

@@ -64,6 +64,8 @@ static struct figure of_duration(const struct report *report)
 static struct figure of_tasks(const struct report *report)
 {
     const struct outline *const outline = &report->usage.outline;
+    if (report->record.summary.tasks == 0)
+        return absent("Tasks", "unknown");
     size_t numbered_steps = 0;
     for (size_t i = 0; i < outline->steps.count; i++)
         numbered_steps += outline->steps.items[i].is_numbered;
@@ -89,7 +91,8 @@ static struct figure of_memory(const struct report *report)
     const struct job_summary *const job = &report->record.summary;
     if (isnan(job->peak_memory))
         return absent("Peak memory", NOT_RECORDED);
-    return figure("Peak memory", human_size(job->peak_memory).text, "%s in one task",
+    return figure("Peak memory", human_size(job->peak_memory).text, "%s%s in one task",
+                  job->memory_basis == BASIS_MEASURED ? "" : "as seen; ",
                   human_size(job->peak_task_memory).text);
 }
 
@@ -192,7 +195,11 @@ void write_holdings(const struct report *report, FILE *stream)
         write_gauge(row.share, stream);
         fputs("</td></tr>\n", stream);
     }
-    fputs("</tbody>\n</table>\n", stream);
+    const struct sentence basis = basis_sentence(&report->record);
+    fputs("</tbody>\n", stream);
+    if (*basis.text)
+        fprintf(stream, "<caption>%s</caption>\n", basis.text);
+    fputs("</table>\n", stream);
 }
 
 void write_job_colour(size_t index, FILE *stream)

@@ -30,31 +30,36 @@ static void add_node_interval(void *context, const char *node, const struct inte
     heat_map_add(&report->nodes, heat_map_find_node(&report->nodes, node), interval);
 }
 
-static bool measure(struct report *report, const struct reports *all, struct progress *progress,
-                    struct error *error)
+static bool create_maps(void *context, struct error *error)
 {
-    struct outline *const outline = &report->usage.outline;
-    const size_t jobs = all->count;
-    const bool maps_nodes = jobs == 1;
-    const struct usage_options options = {
-        .keep_timelines = true,
-        .accounting = all->accounting,
-        .on_task_interval = add_task_interval,
-        .on_node_interval = maps_nodes ? add_node_interval : NULL,
-        .context = report,
-        .progress = progress,
-    };
-    report->most_points = MIN(MOST_POINTS, 2 * MOST_POINTS / jobs);
-    if (!outline_read(report->job, outline, progress, error))
-        return false;
+    struct report *const report = context;
+    const struct outline *const outline = &report->usage.outline;
     const bool has_node_series = outline->has_source[SOURCE_ENERGY] ||
                                  outline->has_source[SOURCE_NETWORK] ||
                                  outline->has_source[SOURCE_FILESYSTEM];
-    const size_t task_bytes = (TASK_MAP_BYTES + (has_node_series ? 0 : NODE_MAP_BYTES)) / jobs;
-    report->lane_of_step = lanes_assign(outline, error);
-    if (!report->lane_of_step ||
-        !heat_map_of_tasks(&report->tasks, outline, report->lane_of_step, task_bytes, error) ||
-        (maps_nodes && !heat_map_of_nodes(&report->nodes, outline, NODE_MAP_BYTES, error)) ||
+    const size_t task_bytes =
+        (TASK_MAP_BYTES + (has_node_series ? 0 : NODE_MAP_BYTES)) / report->jobs_on_page;
+    return (report->lane_of_step = lanes_assign(outline, error)) &&
+           heat_map_of_tasks(&report->tasks, outline, report->lane_of_step, task_bytes, error) &&
+           (report->jobs_on_page > 1 ||
+            heat_map_of_nodes(&report->nodes, outline, NODE_MAP_BYTES, error));
+}
+
+static bool measure(struct report *report, const struct reports *all, struct progress *progress,
+                    struct error *error)
+{
+    const struct usage_options options = {
+        .keep_timelines = true,
+        .accounting = all->accounting,
+        .on_outline = create_maps,
+        .on_task_interval = add_task_interval,
+        .on_node_interval = all->count == 1 ? add_node_interval : NULL,
+        .context = report,
+        .progress = progress,
+    };
+    report->jobs_on_page = all->count;
+    report->most_points = MIN(MOST_POINTS, 2 * MOST_POINTS / all->count);
+    if (!outline_read(report->job, &report->usage.outline, progress, error) ||
         !usage_measure(report->job, &options, &report->usage, error))
         return false;
     /* The GPU fields are there without a GPU too. */

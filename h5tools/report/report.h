@@ -24,6 +24,7 @@ struct report {
     struct job_record record;
     size_t *lane_of_step;
     struct heat_map tasks, nodes;
+    size_t jobs_on_page;
     size_t most_points; /* Of a line. */
 };
 

@@ -1,6 +1,7 @@
 /* The table of a job's steps. A step whose samples are missing has a row too, and says so. */
 #include "h5tools/analysis/flags/wording.h"
 #include "h5tools/report/text.h"
+#include "h5tools/slurm/step_names.h"
 
 #include <string.h>
 
@@ -67,7 +68,12 @@ static void write_step(const struct report *report, const char *name, FILE *stre
     const struct gaps *const gaps = &report->usage.gaps;
     const struct step *const step = report_find_step(report, name);
     fputs("<tr>", stream);
-    html_element("th", name, stream);
+    const struct step_label program = step_name_of(&report->usage.facts, name);
+    fputs("<th>", stream);
+    html_text(name, stream);
+    fputs(*program.text ? " " : "", stream);
+    html_text(program.text, stream);
+    fputs("</th>", stream);
     write_cells(&report->usage.outline, step ? step : &(struct step){0},
                 count_losses(gaps, name) > 0, stream);
     if (gaps->has_loss) {

@@ -65,7 +65,8 @@ static inline double record_start(const struct job_record *record)
 
 static inline double record_end(const struct job_record *record)
 {
-    const double end = record->summary.start + record->summary.duration;
+    const double end =
+        record->summary.start + record->summary.duration + or_zero(record->summary.suspended);
     return isnan(end) && record->facts.end ? (double)record->facts.end : end;
 }
 

@@ -51,6 +51,12 @@ bool step_is_batch(const char *step)
     return strcmp(step, BATCH_STEP) == 0 || strcmp(step, "-2") == 0;
 }
 
+bool step_is_extern(const char *step)
+{
+    /* Older releases numbered it 2^32 - 1. */
+    return strcmp(step, "-4") == 0 || strcmp(step, "-1") == 0;
+}
+
 bool step_is_numbered(const char *step)
 {
     return step[0] >= '0' && step[0] <= '9';

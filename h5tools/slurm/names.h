@@ -15,6 +15,7 @@ struct step_name {
 /* Takes `length` bytes: "batch", "extern", "interactive", or a signed or unsigned 32-bit number. */
 bool step_name_parse(const char *text, size_t length, struct step_name *step);
 bool step_is_batch(const char *step);
+bool step_is_extern(const char *step);
 /* A step that srun launched, as opposed to the batch, extern and interactive ones. */
 bool step_is_numbered(const char *step);
 

@@ -305,6 +305,14 @@ static bool read_line(struct reading *reading, char *line, struct error *error)
     if (!find_fields(reading, error))
         return false;
     const size_t fields = reading->starts.count - 1;
+    /* More of a text in the last column may hold the delimiter too, as a command with a pipe does.
+     */
+    if (!continues && fields < reading->column_count &&
+        reading->last_free + 1 == reading->column_count &&
+        !read_value(reading, 0, 0, 1, &(struct sacct_row){0})) {
+        reading->record.count = 0;
+        return true;
+    }
     return (fields < reading->column_count && fields > reading->first_free) ||
            add_record(reading, error);
 }

@@ -5,9 +5,13 @@ import time
 from pathlib import Path
 
 import support
+from analysis_support import task, tasks, write_job
 from support import EPOCH
 
 FIXTURES = support.SOURCE / "test" / "data" / "accounting"
+NO_CHANGE = dict.fromkeys(
+    ["mem_bytes", "time_seconds", "cpus_per_task", "nodes", "mem_per_cpu_bytes"]
+)
 
 
 def date(seconds):
@@ -33,6 +37,20 @@ def step(name, state="COMPLETED", job=42, **columns):
     return {"JobID": f"{job}.{name}", "JobIDRaw": f"{job}.{name}", "State": state} | columns
 
 
+def measured(load=1, peak=501, job=42, seconds=3600, **columns):
+    """The lines of a job that kept `load` CPUs busy, and whose batch step has the kernel's MaxRSS.
+
+    The made-up tasks have no VMSize, as under cgroup v2, so `peak` need only pass their samples.
+    """
+    total = f"{round(load * seconds) // 60}:{round(load * seconds) % 60}"
+    line = run(job, seconds=seconds, **{"JobID": str(job), "TotalCPU": total} | columns)
+    return [line, step("batch", job=job, MaxRSS=f"{peak}M")]
+
+
+def serial_job(path="job_42.h5", load=1, cpus=4, **options):
+    return write_job({"batch": {"n1": tasks(task(load, **options))}}, path, {"batch": cpus})
+
+
 def sacct(*rows, path="sacct.txt"):
     """Writes the text, and returns the option that reads it. A value of None drops its column."""
     names = list(dict.fromkeys(name for row in rows for name in row))
@@ -56,3 +74,17 @@ def screen(*arguments, **options):
     assert max(map(len, text.splitlines())) <= 80
     assert len(text.splitlines()) <= 24
     return text
+
+
+def row(text, label):
+    return " ".join(next(line for line in text.splitlines() if line.startswith(label)).split())
+
+
+def options(text):
+    """What the #SBATCH lines ask for."""
+    lines = [line for line in text.splitlines() if line.startswith("#SBATCH")]
+    return [line.split("#")[1].split(None, 1)[1].strip() for line in lines]
+
+
+def note_names(job):
+    return [note["name"] for note in job["notes"]]

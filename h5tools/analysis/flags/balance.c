@@ -1,6 +1,7 @@
 /* idle-tasks and imbalance: each step's tasks, compared with each other. */
 #include "h5tools/analysis/flags/judges.h"
 #include "h5tools/base/median.h"
+#include "h5tools/slurm/step_names.h"
 
 #include <math.h>
 
@@ -172,6 +173,7 @@ bool judge_balance(const struct usage *usage, const struct thresholds *threshold
     for (size_t i = 0; i < outline->steps.count; i++) {
         const struct step *const step = &outline->steps.items[i];
         if (!step->is_numbered || step->task_count < 2 ||
+            step_name_is_launcher(step_name_of(&usage->facts, step->name).text) ||
             name_list_contains(&usage->gaps.uneven_steps, step->name))
             continue;
         struct comparison comparison = {
@@ -184,7 +186,7 @@ bool judge_balance(const struct usage *usage, const struct thresholds *threshold
             continue;
         if (wants_idle && comparison.idle_cpus > 0)
             tally_step(&idle, &comparison, comparison.idle_cpus * comparison.seconds);
-        if (comparison.median_work > 0 &&
+        if (comparison.median_work > 0 && !step_may_be_launcher(outline, step, &usage->facts) &&
             work_of(comparison.busiest) >= thresholds->of[FLAG_IMBALANCE] * comparison.median_work)
             tally_step(&uneven, &comparison, comparison.cpu_seconds_waited);
     }

@@ -39,8 +39,9 @@ static const struct {
     [FLAG_IDLE_GPU] = {"The GPUs were mostly unused",
                        "Check that the program finds every GPU and feeds it fast enough, or ask "
                        "for fewer."},
-    [FLAG_UNUSED_MEMORY] = {"Most of the memory was unused",
-                            "Ask for less memory, and the job will start sooner."},
+    [FLAG_UNUSED_MEMORY] =
+        {"Most of the memory was unused",
+         "Ask for less, down to a measured peak, and the job will start sooner."},
     [FLAG_MEMORY_LIMIT] = {"Memory came close to its limit, or passed it",
                            "Ask for more memory, or spread the data over more nodes."},
     [FLAG_TIME_LIMIT] = {"The time came close to its limit, or passed it",

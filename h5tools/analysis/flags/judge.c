@@ -19,17 +19,21 @@ static bool judge_low_cpu(const struct usage *usage, const struct thresholds *th
                           struct findings *findings, struct error *error)
 {
     const struct job_summary *const job = &usage->summary;
-    if (!(job->cpu_efficiency < thresholds->of[FLAG_LOW_CPU]) ||
-        job->gpu_utilization >= WORKING_GPU_LOAD || job->gpu_record == GPU_MEMORY_ONLY)
+    /* The CPUs that Slurm added to the request get a note, which blames nobody. */
+    if (!(usage_efficiency_of_request(usage) < thresholds->of[FLAG_LOW_CPU]) ||
+        job->gpu_utilization >= WORKING_GPU_LOAD || job->gpu_record == GPU_MEMORY_ONLY ||
+        (!job->is_profiled && usage->facts.gpus > 0))
         return true;
     const double used = job->cpu_seconds_used, held = job->cpu_seconds_held;
+    const bool is_measured = job->cpu_basis == BASIS_MEASURED;
     struct finding finding = {
         .flag = FLAG_LOW_CPU,
-        .evidence =
-            format_text(error, "The job used %s%s of the CPU time that it held: %s of %s%s.",
-                        job->is_held_exact ? "" : "at most ", human_share(job->cpu_efficiency).text,
-                        human_seconds(used).text, job->is_held_exact ? "" : "at least ",
-                        human_seconds(held).text),
+        .evidence = format_text(error, "The job %s %s of the CPU time that it held: %s of %s%s.",
+                                !is_measured         ? "was seen to use"
+                                : job->is_held_exact ? "used"
+                                                     : "used at most",
+                                human_share(job->cpu_efficiency).text, human_seconds(used).text,
+                                job->is_held_exact ? "" : "at least ", human_seconds(held).text),
         .numbers = {{"cpu_efficiency", job->cpu_efficiency},
                     {"cpu_seconds_used", used},
                     {"cpu_seconds_held", held}},
@@ -44,7 +48,7 @@ bool judge_profile(const struct usage *usage, bool is_excerpt, const struct thre
     const struct job_summary *const job = &usage->summary;
     /* A job that Slurm has killed matters to its user, however small. */
     if (!job_matters(thresholds, job->duration, fmax(job->cpu_seconds_held, job->cpu_seconds_used)))
-        return (!facts_show_out_of_memory(&usage->facts) ||
+        return (!outcome_is_lack_of_memory(job->outcome) ||
                 judge_memory_limit(usage, thresholds, findings, error)) &&
                (!facts_show_timeout(&usage->facts) ||
                 judge_time_limit(usage, thresholds, findings, error));

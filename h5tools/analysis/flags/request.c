@@ -1,6 +1,8 @@
 /* The flags that hold what a job used against what it asked for. Most need Slurm's facts. */
 #include "h5tools/analysis/flags/judges.h"
 
+#include "h5tools/analysis/memory_peak.h"
+
 bool judge_unused_nodes(const struct usage *usage, const struct thresholds *thresholds,
                         struct findings *findings, struct error *error)
 {
@@ -11,8 +13,8 @@ bool judge_unused_nodes(const struct usage *usage, const struct thresholds *thre
         if (usage->nodes.items[i].did_work)
             name = usage->nodes.items[i].name;
     const double unused = held - used;
-    if (!usage->allocation.knows_nodes || used == 0 || unused == 0 ||
-        usage_has_unseen_work(usage) || !(unused >= thresholds->of[FLAG_UNUSED_NODES] * held))
+    if (!usage->allocation.knows_nodes || used == 0 || unused == 0 || usage->summary.misses_work ||
+        !(unused >= thresholds->of[FLAG_UNUSED_NODES] * held))
         return true;
     struct finding finding = {
         .flag = FLAG_UNUSED_NODES,
@@ -27,47 +29,23 @@ bool judge_unused_nodes(const struct usage *usage, const struct thresholds *thre
     return findings_add(findings, &finding, error);
 }
 
-bool judge_idle_gpu(const struct usage *usage, const struct thresholds *thresholds,
-                    struct findings *findings, struct error *error)
-{
-    const double mean = usage->summary.gpu_utilization, peak = usage->summary.peak_gpu_utilization;
-    const double held = fmax((double)usage->facts.gpus, 1), least = thresholds->of[FLAG_IDLE_GPU];
-    const bool has_spare = ceil(peak) <= held / 2;
-    if (usage->summary.gpu_record != GPU_RECORDED || isnan(least) ||
-        !(mean < least * held || has_spare))
-        return true;
-    struct finding finding = {
-        .flag = FLAG_IDLE_GPU,
-        .evidence =
-            held == 1
-                ? format_text(error, "The GPU was busy %s of the time.", human_share(mean).text)
-                : format_text(error,
-                              "The %.0f GPUs were busy %s of the time, and at no moment did "
-                              "more than the work of %.2f.",
-                              held, human_share(mean / held).text, peak),
-        .numbers = {{"gpu_utilization", mean},
-                    {"peak_gpu_utilization", peak},
-                    {"gpus_held", usage->facts.gpus ? held : (double)NAN}},
-        .cpu_seconds_at_stake = (1 - mean / held) * usage->summary.cpu_seconds_held,
-    };
-    return findings_add(findings, &finding, error);
-}
-
 bool judge_unused_memory(const struct usage *usage, const struct thresholds *thresholds,
                          struct findings *findings, struct error *error)
 {
-    const double peak = usage->summary.peak_node_memory, held = usage->allocation.node_memory;
+    const struct job_summary *const job = &usage->summary;
+    const double peak = job->peak_node_memory, held = usage->allocation.node_memory;
     if (!(peak < thresholds->of[FLAG_UNUSED_MEMORY] * held) ||
-        held - peak < thresholds->of[MIN_MEMORY] || usage_has_unseen_work(usage) ||
-        facts_show_out_of_memory(&usage->facts))
+        held - peak < thresholds->of[MIN_MEMORY] || (job->is_profiled && job->misses_work) ||
+        outcome_is_lack_of_memory(job->outcome))
         return true;
     struct finding finding = {
         .flag = FLAG_UNUSED_MEMORY,
-        .evidence = format_text(error, "The fullest node used at most %s of its %s (%s).",
-                                human_size(peak).text, human_size(held).text,
-                                human_share(peak / held).text),
+        .evidence = format_text(
+            error, "The fullest node %s %s of its %s (%s).",
+            job->memory_basis == BASIS_MEASURED ? "used at most" : "was seen to use",
+            human_size(peak).text, human_size(held).text, human_share(peak / held).text),
         .numbers = {{"peak_node_memory_bytes", round(peak)}, {"requested_node_memory_bytes", held}},
-        .cpu_seconds_at_stake = NOMINAL_STAKE * usage->summary.cpu_seconds_held,
+        .cpu_seconds_at_stake = NOMINAL_STAKE * job->cpu_seconds_held,
     };
     return findings_add(findings, &finding, error);
 }
@@ -75,35 +53,29 @@ bool judge_unused_memory(const struct usage *usage, const struct thresholds *thr
 bool judge_memory_limit(const struct usage *usage, const struct thresholds *thresholds,
                         struct findings *findings, struct error *error)
 {
-    const struct node_use *tightest = NULL;
-    double share = 0;
-    for (size_t i = 0; i < usage->nodes.count; i++) {
-        const struct node_use *const node = &usage->nodes.items[i];
-        if (node->memory_held > 0 && node->peak_memory / node->memory_held > share) {
-            share = node->peak_memory / node->memory_held;
-            tightest = node;
-        }
-    }
+    const struct job_summary *const job = &usage->summary;
+    const struct node_use node = memory_tightest_node(usage);
+    const double share = node.memory_held > 0 ? node.peak_memory / node.memory_held : (double)NAN;
     const double threshold = thresholds->of[FLAG_MEMORY_LIMIT];
-    const bool ran_out = facts_show_out_of_memory(&usage->facts);
-    if (isnan(threshold) ||
-        (!ran_out && (!tightest || share < threshold || usage_memory_is_cache(usage) ||
-                      usage_memory_is_spike(usage))))
+    const bool ran_out = outcome_is_lack_of_memory(job->outcome);
+    if (isnan(threshold) || (!ran_out && (!(share >= threshold) || memory_is_cache(usage) ||
+                                          memory_is_doubtful(usage))))
         return true;
-    const char *const end = ran_out ? "The job ran out of memory." : "";
+    const char *const end = job->outcome == OUTCOME_OUT_OF_MEMORY ? "The job ran out of memory."
+                            : ran_out ? "The job probably ran out of memory."
+                                      : "";
     struct finding finding = {
         .flag = FLAG_MEMORY_LIMIT,
-        .evidence =
-            tightest ? format_text(error, "%s%sThe samples on %s reach %s of its %s (%s).", end,
-                                   ran_out ? " " : "", tightest->name,
-                                   human_size(tightest->peak_memory).text,
-                                   human_size(tightest->memory_held).text, human_share(share).text)
-                     : copy_text(end, error),
+        .evidence = isnan(share)
+                        ? copy_text(end, error)
+                        : format_text(error, "%s%sMemory on %s reached %s of its %s (%s).", end,
+                                      ran_out ? " " : "", node.name ? node.name : "a node",
+                                      human_size(node.peak_memory).text,
+                                      human_size(node.memory_held).text, human_share(share).text),
         .numbers = {{"peak_node_memory_bytes",
-                     tightest ? round(tightest->peak_memory) : (double)NAN},
-                    {"requested_node_memory_bytes",
-                     tightest ? tightest->memory_held : (double)NAN}},
-        .cpu_seconds_at_stake = (ran_out ? 1 : NOMINAL_STAKE) * usage->summary.cpu_seconds_held,
+                     isnan(share) ? (double)NAN : round(node.peak_memory)},
+                    {"requested_node_memory_bytes", isnan(share) ? (double)NAN : node.memory_held}},
+        .cpu_seconds_at_stake = (ran_out ? 1 : NOMINAL_STAKE) * job->cpu_seconds_held,
     };
     return findings_add(findings, &finding, error);
 }

@@ -1,5 +1,5 @@
 // What chart_data.c wrote, and the arithmetic on it. A time is in seconds since its job's start,
-// and NaN stands for "no sample".
+// less those in which the job was suspended, and NaN stands for "no sample".
 
 // The values that packed.h describes.
 function unpack({ least, most, digits, codes }) {
@@ -37,7 +37,8 @@ const isNumbered = (step) => /^\d+$/.test(step);
 
 // "2024-03-01 14:30:00 UTC+01:00", in the zone in which the page was made.
 function clockText(job, time) {
-  const date = new Date(1000 * (job.start + Math.floor(time) + job.zone.offset));
+  const [, paused] = job.pauses.findLast(([at]) => at < time) ?? [0, 0];
+  const date = new Date(1000 * (job.start + paused + Math.floor(time) + job.zone.offset));
   return `${date.toISOString().slice(0, -5).replace("T", " ")} ${job.zone.name}`;
 }
 

@@ -1,7 +1,6 @@
-"""Accounting and advice against one real Slurm, with its own sacct.
+"""Accounting against one real Slurm, with its own sacct.
 
-All jobs run side by side, and mostly sleep, so a busy machine changes no verdict. Slurm kills a job
-that passes its memory here, so advice that is too low fails.
+All jobs run side by side, and mostly sleep, so a busy machine changes no verdict.
 """
 
 import json
@@ -17,11 +16,10 @@ import slurm_support
 import support
 from analysis_support import GIB, MIB
 
-LAST_ID = 24
+LAST_ID = 18
 SETTINGS = {
     "SelectTypeParameters": "CR_CPU_Memory",
     "DefMemPerCPU": 200,
-    "JobAcctGatherParams": "OverMemoryKill",
     "SchedulerParameters": "batch_sched_delay=0,sched_interval=1,bf_interval=1",
     "MaxJobId": LAST_ID + 1,
     "MaxJobCount": LAST_ID - 1,
@@ -46,7 +44,7 @@ SCRIPTS = {
 }  # fmt: skip
 COLUMNS = (
     "JobID,JobIDRaw,JobName,User,Account,Partition,State,Start,End,Elapsed,Timelimit,NNodes,NCPUS,"
-    "ReqMem,AllocTRES,TotalCPU"
+    "ReqCPUS,ReqMem,AllocTRES,TotalCPU,MaxRSS,TRESUsageInTot"
 )
 
 
@@ -73,13 +71,6 @@ def h5prof(slurm, command, *arguments):
 
 def summary(slurm, job, *options):
     return json.loads(h5prof(slurm, "summary", "-j", job, "--format", "json", *options).stdout)
-
-
-def follow_advice(slurm, name, job):
-    """Our lines, as printed, take the place of those that set the same things."""
-    printed = h5prof(slurm, "summary", "-j", job).stdout.splitlines()
-    kept = [f"#SBATCH {option}" for option in SCRIPTS[name][0] if "--mem-per-cpu" not in option]
-    return submit_script(slurm, name, kept + [line for line in printed if line[:7] == "#SBATCH"])
 
 
 def reuse_id(slurm, job):
@@ -118,24 +109,12 @@ def ran(tmp_path_factory):
         (folder / "earlier").mkdir()
         for path in slurm.files(jobs["old"]):
             shutil.move(path, folder / "earlier")
-        advised = {name: follow_advice(slurm, name, jobs[name]) for name in SCRIPTS}
         reuse_id(slurm, jobs["old"])
-        wait_for_records(slurm, jobs["old"], *advised.values())
-        everything = ",".join(map(str, [*jobs.values(), *advised.values()]))
+        wait_for_records(slurm, jobs["old"])
+        everything = ",".join(map(str, jobs.values()))
         text = folder / "sacct.txt"
         text.write_text(slurm.run("sacct", "-PD", "-o", COLUMNS, "-j", everything).stdout)
-        yield SimpleNamespace(slurm=slurm, advised=advised, text=text, **jobs)
-
-
-@pytest.mark.parametrize("name", SCRIPTS)
-def test_a_job_that_follows_the_advice_finishes_and_wastes_less(ran, name):
-    before, after = (summary(ran.slurm, job) for job in (getattr(ran, name), ran.advised[name]))
-    assert set(states(ran.slurm, ran.advised[name])) == {"COMPLETED"}
-    assert after["cpus_held"] * 4 <= before["cpus_held"]
-    assert after["cpu_efficiency"] > before["cpu_efficiency"]
-    assert after["requested_node_memory_bytes"] == before["suggestion"]["mem_bytes"] < GIB
-    assert after["peak_node_memory_bytes"] < after["requested_node_memory_bytes"]
-    assert after["time_limit_seconds"] == before["suggestion"]["time_seconds"] < 600
+        yield SimpleNamespace(slurm=slurm, text=text, **jobs)
 
 
 def test_a_serial_program_on_four_nodes_has_slurms_own_efficiency(ran):
@@ -188,7 +167,7 @@ def test_saved_text_and_a_merged_file_say_what_sacct_does(ran):
         return [job | {"path": None} for job in json.loads(result.stdout)]
 
     asked = scan(ran.slurm.profiles, "--sacct")
-    assert len(asked) >= 14
+    assert len(asked) >= 9
     assert all(job["state"] == "COMPLETED" for job in asked)
     assert scan(ran.slurm.profiles, "--sacct-file", ran.text) == asked
     h5prof(ran.slurm, "merge", "--all", "--min-age", "0", "--output-dir", "archive")

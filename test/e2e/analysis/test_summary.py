@@ -1,4 +1,4 @@
-"""h5prof summary: its screen, the flags about a job's request, GPUs, arrays and the advice."""
+"""h5prof summary: its screen, the flags about a job's request, GPUs and arrays."""
 
 import json
 import os
@@ -9,24 +9,21 @@ import numpy as np
 import pytest
 
 import support
-from accounting_support import h5prof, run, sacct, screen, step, summary
+from accounting_support import (
+    NO_CHANGE,
+    h5prof,
+    measured,
+    options,
+    row,
+    run,
+    sacct,
+    screen,
+    serial_job,
+    summary,
+)
 from analysis_support import GIB, MIB, flags_of, shell, task, tasks, write_job, write_simple_job
 
-NO_CHANGE = {"mem_bytes": None, "time_seconds": None, "cpus_per_task": None, "nodes": None}
 WITH_GPUS = np.dtype([*support.TASKS.descr, ("GPUMemMB", "<u8"), ("GPUUtilization", "<f8")])
-
-
-def serial_job(path="job_42.h5", load=1, cpus=4, **options):
-    return write_job({"batch": {"n1": tasks(task(load, **options))}}, path, {"batch": cpus})
-
-
-def row(text, label):
-    return " ".join(next(line for line in text.splitlines() if line.startswith(label)).split())
-
-
-def options(text):
-    return [line.split("#")[1].split(None, 1)[1].strip() for line in text.splitlines()
-            if line.startswith("#SBATCH")]  # fmt: skip
 
 
 def test_every_recorded_job_fits_a_screen_and_agrees_with_scan(recorded):
@@ -43,17 +40,20 @@ def test_every_recorded_job_fits_a_screen_and_agrees_with_scan(recorded):
 
 
 def test_a_serial_program_on_four_nodes():
-    job, text = serial_job(), sacct(run(nodes=4, cpus=16, mem="64G"))
+    job, text = (
+        serial_job(),
+        sacct(*measured(nodes=4, cpus=16, mem="64G", SubmitLine="sbatch -c4 job")),
+    )
     shown = screen(job, text)
     assert row(shown, "Nodes") == "Nodes 4 1 did work"
     assert row(shown, "CPUs") == "CPUs 16 mean 1.0 (6.2%) |____________________|"
-    assert row(shown, "Memory").startswith("Memory 16.0 GiB a node fullest node 500 MiB (3.1%)")
+    assert row(shown, "Memory").startswith("Memory 16.0 GiB a node node peak 501 MiB (3.1%)")
     assert row(shown, "Time") == "Time 1d 00h 1h 00m (4.2%) |#___________________|"
     assert options(shown) == [
-        "--nodes=1", "--ntasks=1", "--cpus-per-task=1", "--mem=640M", "--time=01:30:00"
+        "--nodes=1", "--ntasks=1", "--cpus-per-task=1", "--mem=640M", "--time=02:00:00"
     ]  # fmt: skip
     assert set(flags_of(summary(job, text))) == {"low-cpu", "unused-nodes", "unused-memory"}
-    assert row(screen(job), "CPUs").startswith("CPUs at least 4 mean 1.0 (at most 25%)")
+    assert row(screen(job), "CPUs").startswith("CPUs at least 4 mean 1.0 (25% seen)")
 
 
 def test_mpirun_has_no_efficiency_until_accounting_tells():
@@ -86,131 +86,6 @@ def test_only_a_terminal_in_utf8_gets_blocks_and_none_gets_a_name_raw():
         assert ("█" in os.read(ours, 8192).decode()) == has_blocks
         os.close(ours)
         os.close(theirs)
-
-
-# Advice
-
-
-def test_a_request_that_fits_stays():
-    job, text = serial_job(load=4), sacct(run(mem="700M", Timelimit="01:30:00"))
-    assert summary(job, text)["suggestion"] == NO_CHANGE
-    assert "the request fits" in screen(job, text)
-
-
-def test_a_job_close_to_its_limits_is_told_to_raise_them():
-    job = summary(serial_job(load=4), sacct(run(mem="520M", Timelimit="01:02:00")))
-    assert set(flags_of(job)) == {"memory-limit", "time-limit"}
-    assert job["suggestion"] == NO_CHANGE | {"mem_bytes": 640 * MIB, "time_seconds": 5400}
-
-
-@pytest.mark.parametrize(
-    ("rows", "raised"),
-    [
-        ([run(State="TIMEOUT", Timelimit="01:00:00")], {"time_seconds": 7200}),
-        ([run(State="OUT_OF_MEMORY")], {"mem_bytes": 16 * GIB}),
-        ([run(), step(0, "OUT_OF_MEMORY")], {"mem_bytes": 16 * GIB}),
-        ([run(), step(0, "FAILED")], {}),
-        ([run(State="FAILED")], {}),
-        ([run(State="CANCELLED by 0")], {}),
-        ([run(State="RUNNING", End="Unknown")], {}),
-        ([run(State=None, Timelimit="01:00:00")], {"time_seconds": 5400}),
-    ],
-)
-def test_a_job_that_did_not_succeed_is_never_told_to_ask_for_less(rows, raised):
-    assert summary(serial_job(), sacct(*rows))["suggestion"] == NO_CHANGE | raised
-
-
-def test_an_incomplete_job_or_a_part_of_one_gets_no_less():
-    job = write_job({"batch": {"n1": tasks(shell())}, "0": {"n1": tasks(task(1)), "n2": {}}})
-    text = sacct(run(nodes=2, cpus=16))
-    assert summary(job, text)["suggestion"] == NO_CHANGE
-    assert summary(job, text)["flags"] == []
-    assert summary(job, text, "-N", "n1")["suggestion"] == NO_CHANGE
-
-
-def test_what_the_samples_may_have_missed_lowers_only_the_time():
-    only_time = NO_CHANGE | {"time_seconds": 5400}
-    assert summary(serial_job(rows=3, interval=1200), sacct(run()))["suggestion"] == only_time
-    unseen = summary(serial_job(), sacct(run(nodes=2, TotalCPU="03:00:00")))
-    assert (unseen["suggestion"], unseen["flags"]) == (only_time, [])
-
-
-def test_a_short_parallel_phase_keeps_its_cpus():
-    job = serial_job(load=np.where(np.arange(120) // 6 == 9, 8, 1), cpus=32)
-    assert summary(job, sacct(run(cpus=32)))["suggestion"]["cpus_per_task"] == 3
-
-
-def test_steps_side_by_side_keep_their_cpus():
-    steps = {str(number): {"n1": tasks(task(1))} for number in range(4)}
-    job = write_job(steps | {"batch": {"n1": tasks(shell())}}, cpus={"batch": 16})
-    assert summary(job, sacct(run(cpus=16)))["suggestion"]["cpus_per_task"] is None
-
-
-def test_fewer_cpus_keep_the_layout_and_the_memory():
-    nodes = {"n1": tasks(task(1), task(1)), "n2": tasks(task(1), task(1), first=2)}
-    job = write_job({"batch": {"n1": tasks(shell())}, "0": nodes}, cpus={"batch": 8, "0": 4})
-    assert options(screen(job, sacct(run(nodes=2, cpus=16, mem="2800M"))))[:4] == [
-        "--nodes=2", "--ntasks=4 --ntasks-per-node=2", "--cpus-per-task=1", "--mem=1400M"
-    ]  # fmt: skip
-
-
-def test_the_page_cache_is_no_reason_for_more_memory():
-    job = summary(serial_job(load=4, ReadMB=100), sacct(run(mem="505M")))
-    assert (job["flags"], job["suggestion"]["mem_bytes"]) == ([], None)
-
-
-def note_names(job):
-    return [note["name"] for note in job["notes"]]
-
-
-def test_bursts_in_a_long_run_keep_their_cpus():
-    job = serial_job(load=np.where(np.arange(2560) % 10 == 5, 32, 1), cpus=32, rows=2560)
-    advice = summary(job, sacct(run(cpus=32, seconds=76800)))["suggestion"]
-    assert 0.9 + 0.1 * 32 / advice["cpus_per_task"] <= 1.1
-
-
-@pytest.mark.parametrize("limit", ["01:10:00", "1-00:00:00"])
-def test_the_time_allows_for_bursts_between_samples(limit):
-    job = serial_job(load=4, cpus=32)
-    advice = summary(job, sacct(run(cpus=32, Timelimit=limit)))["suggestion"]
-    assert advice["cpus_per_task"] == 4
-    assert advice["time_seconds"] >= 3600 * (7 / 8 + 32 / 8 / 4)
-
-
-def test_a_script_without_steps_is_warned_of_mpirun():
-    assert "under mpirun" in row(screen(serial_job(), sacct(run())), "#SBATCH --ntasks")
-
-
-@pytest.mark.parametrize(("memory", "nodes"), [(500, 1), (6000, None)])
-def test_a_node_that_only_holds_data_stays(memory, nodes):
-    step = {"n1": tasks(task(1)), "n2": tasks(task(0, rss_mib=memory), first=1)}
-    job = write_job({"batch": {"n1": tasks(shell())}, "0": step})
-    assert summary(job, sacct(run(nodes=2, cpus=2, mem="16G")))["suggestion"]["nodes"] == nodes
-
-
-@pytest.mark.parametrize("state", ["REQUEUED", "PREEMPTED", "NODE_FAIL", "COMPLETED"])
-def test_the_last_run_of_a_requeued_job_lowers_nothing(state):
-    support.write_node_step("p", 42, "batch", "n1", tasks(task(1)))
-    text = sacct(run(start=-90000, seconds=80000, State=state), run())
-    h5prof("merge", "-j42", "-pp", "-o", "job_42.h5", text)
-    for job in summary("-j42", "-pp", text), summary("job_42.h5"):
-        assert (job["suggestion"] == NO_CHANGE) == (state != "COMPLETED")
-        assert ("requeued" in note_names(job)) == (state != "COMPLETED")
-
-
-def test_one_absurd_sample_sizes_no_request():
-    job = serial_job(load=4, rss_mib=np.where(np.arange(120) == 50, 500 << 10, 500))
-    for record in summary(job), summary(job, sacct(run())):
-        assert record["suggestion"] == NO_CHANGE | {"time_seconds": 5400}
-        assert (record["flags"], note_names(record)) == ([], ["doubtful-memory"])
-        assert record["peak_node_memory_bytes"] == 500 * GIB
-    assert summary(job, sacct(run(mem="1T")))["suggestion"]["mem_bytes"] == 640 * GIB
-    assert summary(job, sacct(run(State="OUT_OF_MEMORY")))["suggestion"]["mem_bytes"] == 16 * GIB
-
-
-def test_shared_pages_size_no_request():
-    job = summary(serial_job(load=4, rss_mib=30000), sacct(run()))
-    assert (job["suggestion"]["mem_bytes"], note_names(job)) == (None, ["doubtful-memory"])
 
 
 def test_the_start_names_its_zone():
@@ -262,6 +137,8 @@ def test_a_gpu_that_stops_is_a_stall():
         (98, 8000, "gres/gpu=4,", 0.98, True),
         (390, 8000, "gres/gpu=4,", 3.9, False),
         (98 * 5e-324, 8000, "gres/gpu=1,", 0.98, False),
+        (np.resize([97 * 5e-324, 99 * 5e-324], 120), 500, "gres/gpu=1,", 0.9801, False),
+        (8 * 5e-324, 88, "gres/gpu=1,", None, False),
         (0, 8000, "gres/gpu:a100=1,", 0, True),
         (0, 8000, "gres/gpu:1g.10gb=1,", None, False),
         (0, 8000, "gres/gpu=1,", None, False),
@@ -275,6 +152,36 @@ def test_what_each_kind_of_gpu_value_proves(use, memory, gres, mean, is_idle):
     assert (record["gpu_utilization"], "idle-gpu" in flags_of(record)) == (mean, is_idle)
     assert "garbage" not in [note["name"] for note in record["notes"]]
     assert ("not recorded" in screen(job, with_gpus(gres))) == (mean is None and gres != "")
+
+
+def idle_gpu(job, *arguments):
+    found = [flag for flag in summary(job, *arguments)["flags"] if flag["name"] == "idle-gpu"]
+    return found[0] if found else None
+
+
+@pytest.mark.parametrize("memory", [0, 400])
+def test_one_idle_gpu_of_four_is_named_by_its_task(memory):
+    job = write_simple_job(on_gpu(97), on_gpu(95), on_gpu(0, memory), on_gpu(60))
+    flag = idle_gpu(job, with_gpus("gres/gpu=4,"))
+    assert (flag["step"], flag["tasks"]) == ("0", [2])
+    assert flag["evidence"].startswith("Task 2 used a GPU 0% of the time in step 0")
+    assert bool(idle_gpu(job)) == (memory > 0)
+    assert idle_gpu(job, with_gpus("gres/gpu=3,")) is None, "a helper task needs no GPU"
+
+
+@pytest.mark.parametrize(
+    ("busy_rows", "evidence"),
+    [
+        (range(18), "No GPU worked after 548 s, for the last 50m 52s (85% of the run)."),
+        (range(90, 120), "No GPU worked from 0.00 s to 45m 00s into the job (75% of the run)."),
+        (range(20, 100), None),
+        (range(0, 120, 3), None),
+    ],
+)
+def test_a_gpu_that_is_left_idle_while_a_cpu_works_is_named_by_the_time(busy_rows, evidence):
+    job = write_simple_job(on_gpu(np.where(np.isin(np.arange(120), busy_rows), 97, 0), load=1))
+    flag = idle_gpu(job, with_gpus())
+    assert (flag and flag["evidence"]) == evidence
 
 
 def test_busy_gpus_show_how_many_were_held():
@@ -291,7 +198,8 @@ def test_a_gpu_at_zero_never_passes_in_silence():
 
 def test_no_layout_takes_gpus_away():
     job = write_job({"batch": {"n1": tasks(on_gpu(390, load=4))}}, cpus={"batch": 32})
-    for record in summary(job), summary(job, sacct(run(cpus=32, gres="gres/gpu=4,"))):
+    asked = {"gres": "gres/gpu=4,", "SubmitLine": "sbatch -c32 job"}
+    for record in summary(job), summary(job, sacct(*measured(4, cpus=32, **asked))):
         assert record["suggestion"]["cpus_per_task"] is None
 
 
@@ -308,7 +216,8 @@ def array(memories=(500, 500, 3000, 500), **third):
     rows = []
     for index, memory in enumerate(memories):
         serial_job(f"job_{50 + index}.h5", rss_mib=memory)
-        rows.append(run(50 + index, JobID=f"50_{index}", **(third if index == 2 else {})))
+        element = measured(job=50 + index, peak=memory + 1, **(third if index == 2 else {}))
+        rows += [line | {"JobID": f"50_{index}{line['JobID'][2:]}"} for line in element]
     return rows
 
 
@@ -316,8 +225,8 @@ def test_an_array_has_its_spread_its_outliers_and_advice_for_all():
     text = sacct(*array())
     shown = screen("-j50", text)
     assert shown.startswith("4 elements of array 50 (solver): 4 COMPLETED\n")
-    assert row(shown, "Memory") == "Memory 8.00 GiB 500 MiB 500 MiB 2.93 GiB |__________-----_____|"
-    assert "Peak memory of 50_2: 2.93 GiB, against a median of 500 MiB." in shown
+    assert row(shown, "Memory") == "Memory 8.00 GiB 501 MiB 501 MiB 2.93 GiB |__________-----_____|"
+    assert "Peak memory of 50_2: 2.93 GiB, against a median of 501 MiB." in shown
     assert "low-cpu: 4 of 4." in shown
     whole = summary("-j50", text)
     assert whole["suggestion"] == summary("-j50_2", text)["suggestion"]
@@ -338,6 +247,11 @@ def test_one_element_holds_back_the_advice_for_all():
         NO_CHANGE,
         False,
     )
+
+
+def test_an_array_keeps_the_form_of_its_memory_request():
+    rows = [line | {"SubmitLine": "sbatch -c4 --mem-per-cpu=2G job"} for line in array()]
+    assert options(screen("-j50", sacct(*rows)))[:2] == ["--cpus-per-task=1", "--mem-per-cpu=4G"]
 
 
 def test_jobs_of_unlike_requests_did_not_each_hold_the_largest():

@@ -245,7 +245,7 @@ def test_the_jobs_facts_reach_the_job_file_and_its_summary(slurm):
     record = summary_of(f"job_{idle}.h5")
     assert (record["nodes_held"], record["cpus_held"]) == (2, 6)
     assert record["requested_node_memory_bytes"] == 3 * 4000 << 20
-    assert record["suggestion"]["nodes"] == 1 and record["suggestion"]["mem_bytes"] < 200 << 20
+    assert not any(record["suggestion"].values()), "only accounting tells that the job completed"
 
     # The recorder takes no allocation from the variables of a heterogeneous job.
     assert end_of(slurm, mixed) == "COMPLETED"

@@ -57,7 +57,7 @@ def test_the_summary():
     energy = make_table(support.ENERGY, 120, 30, 30, Power=450)
     page = report(write_simple_job(busy, busy, Energy=energy))
     assert summary_of(page) == {
-        "Duration": "1h 00m", "Tasks": "2", "CPU efficiency": "at most 75%",
+        "Duration": "1h 00m", "Tasks": "2", "CPU efficiency": "75% seen",
         "Peak memory": "2.00 GiB", "Read": "30.0 GiB", "Written": "240 MiB", "Energy": "450 Wh"}
     assert findings_of(page) == ["Nothing stands out"]
     assert findings_of(report("job_42.h5", "--threshold", "low-cpu=0.8")) == [
@@ -200,12 +200,14 @@ def test_held_used_and_advice_are_the_summarys(facts):
     page = report(write_gpu_job(facts))
     screen = " ".join(h5prof("summary", "job_42.h5").stdout.split())
     rows = rows_of(page, "holdings")
-    assert rows["CPUs"][:2] == (["8", "mean 3.0 (38%)"] if facts else
-                                ["at least 3", "mean 3.0 (at most 100%)"])
+    assert rows["CPUs"][:2] == (["8", "mean 3.0 (38% seen)"] if facts else
+                                ["at least 3", "mean 3.0 (100% seen)"])
     for name in "Nodes", "CPUs", "Memory", "GPUs", "GPU memory", "Time":
         assert " ".join(filter(None, [name, *rows[name]])) in screen
     lines = re.findall(r"#SBATCH [^<]*", page)
-    assert len(lines) == screen.count("#SBATCH") > 0 and all(line in screen for line in lines)
+    assert len(lines) == screen.count("#SBATCH") and all(line in screen for line in lines)
+    assert bool(lines) == bool(facts)
+    assert re.search("<caption>(.*)</caption>", page)[1] in screen
 
 
 def test_slurms_names_are_shown_as_text():

@@ -118,7 +118,7 @@ def test_jobs_and_users_come_worst_first():
     assert [line.split() for line in users.splitlines()[1:]] == [
         ["bob", "2", "2", "3.6", "low-cpu"], [ann, "1", "1", "2.7", "low-cpu"],
         ["cy", "1", "1", "0.9", "low-cpu"]]
-    assert "The job used at most 10% of the CPU time" in first and "Ask for fewer CPUs" in first
+    assert "The job was seen to use 10% of the CPU time" in first and "Ask for fewer CPUs" in first
     assert last == "4 of 5 jobs flagged.\n"
     assert [job["job"] for job in scan("archive", "--user", "bob")] == [2, 3]
 
@@ -131,7 +131,7 @@ def test_csv_holds_what_json_holds(recorded):
         at = list(job).index("flags")
         assert list(row) == [*list(job)[:at + 1], "evidence", "advice", *list(job)[at + 1:]]
         flags = job.pop("flags")
-        job |= {"complete": json.dumps(job["complete"]),
+        job |= {"complete": json.dumps(job["complete"]), "profiled": json.dumps(job["profiled"]),
                 "notes": " ".join(note["text"] for note in job["notes"])}
         assert row == {key: "" if value is None else str(value) for key, value in job.items()} | {
             column: " ".join(flag[key] for flag in flags)

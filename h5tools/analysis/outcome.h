@@ -1,0 +1,26 @@
+/* How a run ended. Samples cannot tell, so it takes accounting. */
+#ifndef H5TOOLS_ANALYSIS_OUTCOME_H
+#define H5TOOLS_ANALYSIS_OUTCOME_H
+
+#include "h5tools/slurm/facts.h"
+
+/* Of the job and its steps together: the latest value that fits any of them. */
+enum run_outcome {
+    OUTCOME_UNKNOWN, /* Or it has not ended. */
+    OUTCOME_COMPLETED,
+    OUTCOME_FAILED, /* It exited by itself. Those below were killed. */
+    OUTCOME_KILLED,
+    OUTCOME_TIMEOUT,
+    OUTCOME_PROBABLY_OUT_OF_MEMORY,
+    OUTCOME_OUT_OF_MEMORY,
+};
+
+/* `ended_over_limit` says that a step ended just as a node's memory had passed its limit. */
+enum run_outcome outcome_of(const struct job_facts *facts, bool ended_over_limit);
+
+static inline bool outcome_is_lack_of_memory(enum run_outcome outcome)
+{
+    return outcome >= OUTCOME_PROBABLY_OUT_OF_MEMORY;
+}
+
+#endif
