@@ -251,8 +251,11 @@ static enum prof_status encode(struct prof_codec *codec, struct header *header, 
 {
     const struct prof_zfp_array *const array = &header->array;
     header->clamps = !prepare_values(array, raw, buffers);
-    const size_t stream_size =
-        prof_zfp_run(array, PROF_ZFP_COMPRESS, buffers->values, buffers->stream);
+    size_t stream_size = prof_zfp_run(array, PROF_ZFP_COMPRESS, buffers->values, buffers->stream);
+    /* Builds of zfp pad the stream to words of different sizes. Without that, all give one chunk.
+     */
+    while (stream_size > 0 && stream_size % ZFP_WORD_SIZE != 1 && !buffers->stream[stream_size - 1])
+        stream_size--;
     if (stream_size >= *size)
         return PROF_ERROR_TOO_LARGE;
     if (stream_size == 0 ||
