@@ -18,6 +18,7 @@ file(GLOB modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/h5prof 
 foreach(module ${modules})
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/h5prof/${module} ${package}/${module} SYMBOLIC)
 endforeach()
+file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/h5prof_rescue ${package}_rescue SYMBOLIC)
 
 add_custom_target(python_package)
 add_dependencies(python_package h5prof h5z_prof h5prof_python)

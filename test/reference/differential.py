@@ -7,7 +7,7 @@ from collections import Counter
 
 import h5py
 
-import decoder
+from h5prof_rescue import decoder
 from generator import mutate, random_chunk
 
 FILTER = 48371

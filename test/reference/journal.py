@@ -9,7 +9,7 @@ import struct
 import sys
 from pathlib import Path
 
-from decoder.xxh32 import xxh32
+from h5prof_rescue.decoder.xxh32 import xxh32
 
 PREAMBLE = b"\x89h5prof jrn\n" + struct.pack("<I", 1)
 STEP, ATTRIBUTE, TABLE, ROW, LOST, END = range(1, 7)

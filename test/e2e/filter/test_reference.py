@@ -18,10 +18,10 @@ REFERENCE = SOURCE / "test" / "reference"
 GOLDEN = SOURCE / "test" / "golden"
 sys.path.insert(0, str(REFERENCE))
 
-import decoder  # noqa: E402
-from decoder.mapping import MAPPINGS  # noqa: E402
-from decoder.relation import RELATIONS  # noqa: E402
-from decoder.sequence import NODES  # noqa: E402
+from h5prof_rescue import decoder  # noqa: E402
+from h5prof_rescue.decoder.mapping import MAPPINGS  # noqa: E402
+from h5prof_rescue.decoder.relation import RELATIONS  # noqa: E402
+from h5prof_rescue.decoder.sequence import NODES  # noqa: E402
 from differential import FILTER, compare, compare_seeds, plugin_decode  # noqa: E402
 from generator import random_chunk  # noqa: E402
 from generator.codes import with_checksum  # noqa: E402
@@ -66,7 +66,7 @@ def test_damaged_and_newer_chunks_are_told_apart(cause, error):
 
 
 def test_each_rule_has_a_malformed_chunk_of_its_name():
-    rules = {node.args[1].value for module in (REFERENCE / "decoder").glob("*.py")
+    rules = {node.args[1].value for module in Path(decoder.__file__).parent.glob("*.py")
              for node in ast.walk(ast.parse(module.read_text()))
              if isinstance(node, ast.Call) and getattr(node.func, "id", "") == "require"}
     broken = set()
@@ -110,7 +110,8 @@ def test_decoders_agree_on_the_most_columns():
 
 def rescue(*arguments, **options):
     env = environment(HDF5_PLUGIN_PRELOAD="::")  # No plugin is loaded, even an installed one.
-    return run(sys.executable, REFERENCE / "rescue.py", *arguments, env=env, **options)
+    return run(sys.executable, "-B", "-m", "h5prof_rescue", *arguments,
+               env=env | {"PYTHONPATH": str(SOURCE / "python")}, **options)
 
 
 def dump(path):

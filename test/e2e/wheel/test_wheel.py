@@ -79,6 +79,14 @@ def test_beside_an_h5py_with_its_own_libhdf5(target, program, order):
     assert support.run(program, "-c", code, env=variables).stdout == "2\n"
 
 
+def test_the_rescue_runs_from_the_unopened_wheel():
+    """As on a system for which the wheel cannot be installed."""
+    variables = support.environment(PYTHONPATH=WHEEL, HDF5_PLUGIN_PRELOAD="::")
+    support.run(DEBIAN_PYTHON, "-m", "h5prof_rescue", merged(2), "plain.h5", env=variables)
+    support.run("h5dump", "plain.h5", env=variables)
+    support.h5prof("verify", "plain.h5", "--against", "job_2.h5")
+
+
 def test_the_command():
     command = Path(sys.executable).with_name("h5prof")
     assert support.run(command, "--version").stdout == f"h5prof {h5prof.__version__}\n"

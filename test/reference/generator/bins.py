@@ -1,7 +1,7 @@
 """Codes given members as a BINS node with random parameters."""
 
-from decoder.bins import build_table, span
-from decoder.bits import as_signed
+from h5prof_rescue.decoder.bins import build_table, span
+from h5prof_rescue.decoder.bits import as_signed
 
 from .codes import bits, fold, golomb, number, signed
 

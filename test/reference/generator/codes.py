@@ -1,7 +1,7 @@
 """Writes the codes, as strings of "0" and "1" in the order in which they are read."""
 
-from decoder.bits import as_signed
-from decoder.xxh32 import xxh32
+from h5prof_rescue.decoder.bits import as_signed
+from h5prof_rescue.decoder.xxh32 import xxh32
 
 
 def bits(value, n):

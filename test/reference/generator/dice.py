@@ -3,8 +3,8 @@
 import math
 import random
 
-from decoder.bits import wrap
-from decoder.floats import pattern, reorder
+from h5prof_rescue.decoder.bits import wrap
+from h5prof_rescue.decoder.floats import pattern, reorder
 
 FLOATS = [0.0, -0.0, 0.005, 0.015, 0.025, 1.0, -1.5, 5e-324, 1e-310, 1e-45, 3.4028235e38, 1e306,
           1.7e308, math.inf, -math.inf, math.nan, (2**51 - 1) / 100, (2**51 - 1.5) / 100]

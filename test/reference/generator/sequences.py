@@ -3,8 +3,8 @@
 A node is a list of its parts: strings of bits, and lists of members for its children.
 """
 
-from decoder.bits import as_signed, wrap
-from decoder.sequence import NODES
+from h5prof_rescue.decoder.bits import as_signed, wrap
+from h5prof_rescue.decoder.sequence import NODES
 
 from .bins import bins
 from .codes import bits, fold, golomb, number, signed

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from decoder.floats import pattern
+from h5prof_rescue.decoder.floats import pattern
 
 from .codes import bits, golomb, number, signed, to_bytes, with_checksum
 from .dice import FLOATS, Dice

@@ -1,12 +1,13 @@
 """Text."""
 
+from .bits import BitStream
 from .errors import require
 from .sequence import read_sequence
 
 PIECE = 65536
 
 
-def read_characters(stream, count):
+def read_characters(stream: BitStream, count: int) -> bytes:
     return bytes(
         member % 256
         for start in range(0, count, PIECE)
@@ -14,7 +15,7 @@ def read_characters(stream, count):
     )
 
 
-def read_strings(stream, size, indices):
+def read_strings(stream: BitStream, size: int, indices: list[int]) -> list[bytes]:
     """The values of a text column whose strings have `size` bytes."""
     m = max(indices) + 1
     require(m <= len(indices), "string index too large")

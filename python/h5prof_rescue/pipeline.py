@@ -7,8 +7,8 @@ import zlib
 
 import h5py
 
-import decoder
-from decoder.errors import check_size
+from . import decoder
+from .decoder.errors import check_size
 
 DEFLATE, SHUFFLE, FLETCHER32, H5PROF = 1, 2, 3, 48371
 

@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """Copies an HDF5 file with every h5prof dataset decoded. It needs h5py, and no plugin."""
 
 import argparse
@@ -12,8 +11,8 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from explain import explain
-from pipeline import Refusal, all_objects, is_compressed, raw_chunks
+from .explain import explain
+from .pipeline import Refusal, all_objects, is_compressed, raw_chunks
 
 ALL_FILTERS = 0
 
@@ -34,7 +33,7 @@ def rescue(source, output):
                 redirect_references(file, twins.get(item, item), twins)
             for group in [item for item in all_objects(file) if isinstance(item, h5py.Group)]:
                 redirect_links(group, twins)
-        with open(draft, "rb") as written:
+        with open(draft, "r+b") as written:
             os.fsync(written.fileno())
         os.rename(draft, output)
 
@@ -114,14 +113,15 @@ def redirect_links(group, twins):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(prog="python -m h5prof_rescue", description=__doc__)
     parser.add_argument("input", metavar="IN.h5", type=Path)
     action = parser.add_mutually_exclusive_group(required=True)
     action.add_argument("output", metavar="OUT.h5", type=Path, nargs="?", help="must not exist")
     action.add_argument("--explain", action="store_true", help="print where the bytes of IN.h5 go")
     options = parser.parse_args()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the draft is removed.
-    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    if hasattr(signal, "SIGPIPE"):  # Windows has none.
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     try:
         options.input.open("rb").close()
         if not h5py.is_hdf5(options.input):
@@ -132,10 +132,10 @@ def main():
             rescue(options.input, options.output)
     except (Refusal, OSError, KeyError, RuntimeError, TypeError, ValueError) as error:
         cause = getattr(error, "strerror", None) or str(error)  # h5py raises any of these.
-        print(f"rescue.py: {options.input}: {' '.join(cause.split())}", file=sys.stderr, flush=True)
+        print(f"rescue: {options.input}: {' '.join(cause.split())}", file=sys.stderr, flush=True)
         os._exit(1)  # HDF5 1.10 crashes while it cleans up after a failed write.
     except KeyboardInterrupt:
-        sys.exit("rescue.py: interrupted")
+        sys.exit("rescue: interrupted")
 
 
 if __name__ == "__main__":

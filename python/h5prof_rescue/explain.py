@@ -4,7 +4,7 @@ from collections import Counter
 
 import h5py
 
-from pipeline import all_objects, is_compressed, raw_chunks
+from .pipeline import all_objects, is_compressed, raw_chunks
 
 
 def explain(path):

@@ -1,9 +1,12 @@
 """Series: labels, parts, and the sequences of a part."""
 
+from __future__ import annotations
+
 from collections import Counter
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from .bits import wrap
+from .bits import BitStream, wrap
 from .errors import require
 from .sequence import read_sequence
 
@@ -18,11 +21,11 @@ class Part(NamedTuple):
     labels: list  # Of the places.
     differences: int
 
-    def pick(self, of_whole_column):
+    def pick(self, of_whole_column: list) -> list:
         return [of_whole_column[place] for place in self.places]
 
 
-def read_labels(stream, n, last_labels):
+def read_labels(stream: BitStream, n: int, last_labels: list[int] | None) -> list[int]:
     if not stream.bits(1):
         require(last_labels is not None and len(last_labels) == n, "labels missing")
         return last_labels
@@ -34,7 +37,9 @@ def read_labels(stream, n, last_labels):
     return labels
 
 
-def read_parts(stream, column, earlier, labels):
+def read_parts(
+    stream: BitStream, column: tuple, earlier: list, labels: list[int]
+) -> Iterator[Part]:
     """Yields each part when the stream has come to its values."""
     count, g = stream.number() + 1, max(labels) + 1
     require(count <= 256, "too many parts")
@@ -52,7 +57,7 @@ def read_parts(stream, column, earlier, labels):
         yield Part(column, earlier, len(labels), places, [labels[p] for p in places], differences)
 
 
-def read_members(stream, labels, d):
+def read_members(stream: BitStream, labels: list[int], d: int) -> list[int]:
     seen, ages = Counter(), []
     for label in labels:
         ages.append(min(seen[label], d))
