@@ -14,7 +14,8 @@ foreach(source ${unit_suites})
 endforeach()
 
 file(GLOB_RECURSE e2e_tests CONFIGURE_DEPENDS e2e/test_*.py)
-list(FILTER e2e_tests EXCLUDE REGEX "/e2e/wheel/") # Those need the wheel: see scripts/conda-forge.
+# These need other builds: see scripts/conda-forge and scripts/check-plugins.
+list(FILTER e2e_tests EXCLUDE REGEX "/e2e/(wheel|ports)/")
 foreach(source ${e2e_tests})
   get_filename_component(name ${source} NAME_WE)
   add_test(NAME e2e/${name} COMMAND ${H5PROF_PYTHON} -B -m pytest -q -p no:cacheprovider ${source})

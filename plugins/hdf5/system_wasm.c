@@ -9,16 +9,33 @@
 #include <H5PLextern.h>
 #include <fenv.h>
 #include <math.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+/* Emscripten's printf without floats. */
+int iprintf(const char *format, ...);
+
+/* h5wasm's HDF5 drops what a filter puts on its error stack, so the cause goes to the console. */
+static herr_t print_cause(hid_t stack, const char *file, const char *function, unsigned line,
+                          hid_t error_class, hid_t major, hid_t minor, const char *format, ...)
+{
+    (void)stack, (void)file, (void)function, (void)line, (void)error_class, (void)major,
+        (void)minor;
+    va_list arguments;
+    va_start(arguments, format);
+    iprintf(format, va_arg(arguments, const char *));
+    va_end(arguments);
+    return iprintf("\n");
+}
 
 static size_t filter(unsigned flags, size_t value_count, const unsigned *values, size_t size,
                      size_t *capacity, void **buffer)
 {
     const struct prof_host host = {.H5allocate_memory = H5allocate_memory,
                                    .H5free_memory = H5free_memory,
-                                   .H5Epush2 = H5Epush2,
+                                   .H5Epush2 = print_cause,
                                    .H5E_ERR_CLS_g = &H5E_ERR_CLS_g,
                                    .H5E_PLINE_g = &H5E_PLINE_g,
                                    .H5E_CANTFILTER_g = &H5E_CANTFILTER_g};
@@ -101,7 +118,7 @@ MISSING double strtod(const char *text, char **end)
     return value;
 }
 
-/* Only H5PROF_DEBUG prints, and h5wasm shows the same message from HDF5's error stack. */
+/* Only H5PROF_DEBUG prints, and print_cause has said the same already. */
 MISSING int fprintf(FILE *stream, const char *format, ...)
 {
     (void)stream;
