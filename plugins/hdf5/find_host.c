@@ -6,7 +6,6 @@
 #include "plugins/hdf5/host.h"
 #include "plugins/hdf5/system.h"
 
-#include <stdatomic.h>
 #include <string.h>
 
 /* A libhdf5 calls us from about four places. */
@@ -17,12 +16,11 @@ struct found {
     bool is_whole;
 };
 
-/* A thread claims a slot, fills it, and sets its caller last. Nothing in it changes after that. */
 static struct {
-    _Atomic(const void *) caller;
+    const void *caller;
     struct found found;
 } remembered[REMEMBERED_CALLERS];
-static atomic_size_t claimed_slots;
+static size_t remembered_count;
 
 #define SYMBOL(name) {#name, offsetof(struct prof_host, name)},
 
@@ -44,7 +42,7 @@ static bool resolve_in(void *library, struct found *found)
 
 static bool find(const void *caller, struct found *found)
 {
-    for (size_t slot = 0; slot < REMEMBERED_CALLERS; slot++)
+    for (size_t slot = 0; slot < remembered_count; slot++)
         if (remembered[slot].caller == caller) {
             *found = remembered[slot].found;
             return true;
@@ -52,10 +50,9 @@ static bool find(const void *caller, struct found *found)
     /* A program that holds libhdf5 itself cannot always be opened as a library. */
     if (!resolve_in(prof_library_at(caller), found) && !resolve_in(NULL, found))
         return false;
-    const size_t slot = claimed_slots++;
-    if (slot < REMEMBERED_CALLERS) {
-        remembered[slot].found = *found;
-        remembered[slot].caller = caller;
+    if (remembered_count < REMEMBERED_CALLERS) {
+        remembered[remembered_count].caller = caller;
+        remembered[remembered_count++].found = *found;
     }
     return true;
 }
@@ -63,7 +60,10 @@ static bool find(const void *caller, struct found *found)
 bool prof_find_host(const void *caller, enum prof_host_need need, struct prof_host *host)
 {
     struct found found;
-    if (!find(caller, &found) || (need == PROF_HOST_WHOLE && !found.is_whole))
+    prof_lock();
+    const bool is_found = find(caller, &found);
+    prof_unlock();
+    if (!is_found || (need == PROF_HOST_WHOLE && !found.is_whole))
         return false;
     *host = found.host;
     return true;

@@ -21,4 +21,8 @@ void *prof_library_at(const void *address);
 /* The address of a library's function or variable, or NULL. A NULL library is the main program. */
 const void *prof_symbol_in(void *library, const char *name);
 
+/* The plugin's one lock. */
+void prof_lock(void);
+void prof_unlock(void);
+
 #endif

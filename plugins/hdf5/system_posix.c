@@ -2,7 +2,19 @@
 #include "plugins/hdf5/system.h"
 
 #include <dlfcn.h>
-#include <stddef.h>
+#include <pthread.h>
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+void prof_lock(void)
+{
+    pthread_mutex_lock(&lock);
+}
+
+void prof_unlock(void)
+{
+    pthread_mutex_unlock(&lock);
+}
 
 void *prof_library_at(const void *address)
 {

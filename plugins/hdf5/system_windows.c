@@ -5,6 +5,18 @@
 #include <stdint.h>
 #include <windows.h>
 
+static SRWLOCK lock = SRWLOCK_INIT;
+
+void prof_lock(void)
+{
+    AcquireSRWLockExclusive(&lock);
+}
+
+void prof_unlock(void)
+{
+    ReleaseSRWLockExclusive(&lock);
+}
+
 void *prof_library_at(const void *address)
 {
     const DWORD flags = GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS | GET_MODULE_HANDLE_EX_FLAG_PIN;

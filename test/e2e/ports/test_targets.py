@@ -189,6 +189,7 @@ def test_h5repack_writes_the_same_bytes(system, values):
 def test_linux_needs_only_an_old_glibc(target):
     plugin = plugin_of(target)
     exported = run("llvm-nm", "-D", "--defined-only", "-j", plugin).stdout.split()
+    # Any use of zig's run-time library, as by an atomic sum, would export all of it.
     assert set(exported) == ENTRY_POINTS
     imported = run("llvm-nm", "-D", "--undefined-only", "-j", plugin).stdout
     versions = [(2, int(minor)) for minor in re.findall(r"@GLIBC_2\.(\d+)", imported)]
