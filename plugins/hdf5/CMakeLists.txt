@@ -22,6 +22,7 @@ endif()
 # On macOS a module would be a bundle, and HDF5's other plugins are dynamic libraries.
 if(APPLE)
   add_library(h5z_prof SHARED)
+  set_target_properties(h5z_prof PROPERTIES INSTALL_NAME_DIR @rpath BUILD_WITH_INSTALL_NAME_DIR ON)
 else()
   add_library(h5z_prof MODULE)
 endif()
