@@ -1,6 +1,6 @@
 # The journal's reader, for h5tools, and its writer. They need neither HDF5 nor Slurm.
 add_library(prof_journal STATIC journal_encode.c journal_frames.c journal_name.c journal_read.c
-                                journal_writer.c process.c user_folder.c)
+                                journal_writer.c process.c start_time.c user_folder.c)
 target_include_directories(prof_journal SYSTEM PUBLIC ${XXHASH_INCLUDE_DIRS})
 target_link_libraries(prof_journal PUBLIC Threads::Threads)
 

@@ -14,6 +14,7 @@
 #include "plugins/slurm/process.h"
 #include "plugins/slurm/site.h"
 #include "plugins/slurm/slurm_file.h"
+#include "plugins/slurm/start_time.h"
 #include "plugins/slurm/user_folder.h"
 
 #include <errno.h>
@@ -147,23 +148,6 @@ static void receive_task_facts(void)
     }
 }
 
-/*
- * Slurm counts ElapsedTime from a reading of the clock that it keeps to itself, but it wrote that
- * reading into the file as local time. It is the second since `earliest` that gives the same text.
- */
-static bool find_start_time(time_t earliest)
-{
-    for (time_t second = time(NULL); second >= earliest; second--) {
-        char text[64];
-        if (ctime_r(&second, text) &&
-            strncmp(text, recording.file.start_time, strcspn(text, "\n")) == 0) {
-            recording.start_time = second;
-            return true;
-        }
-    }
-    return false;
-}
-
 static void choose_interval(const char *seconds)
 {
     if (!parse_sync_seconds(seconds, &recording.sync_milliseconds))
@@ -208,7 +192,8 @@ static void begin(const struct slurm_plugin *slurm, time_t called_at)
     const enum slurm_file_status status = slurm_file_find(slurm->library, &recording.file);
     if (status == SLURM_FILE_NONE)
         return;
-    if (status == SLURM_FILE_STRANGE || !find_start_time(called_at)) {
+    if (status == SLURM_FILE_STRANGE ||
+        !find_start_time(recording.file.start_time, called_at, time(NULL), &recording.start_time)) {
         note_changed_slurm("keeping no journal, since Slurm's file is not as expected");
         return;
     }

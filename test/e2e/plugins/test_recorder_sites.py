@@ -39,8 +39,8 @@ def test_a_sites_own_interval():
         wait_until(lambda: not slurm.jobs())
         finished = dump_node_step(*slurm.files(hourly))
         assert finished["attributes"].keys() == SLURMS_ATTRIBUTES | {"Step Start Time"}
-        started = time.asctime(time.localtime(finished["attributes"]["Step Start Time"]))
-        assert finished["attributes"]["Start Time"] == started
+        started = time.localtime(finished["attributes"]["Step Start Time"])
+        assert time.strptime(finished["attributes"]["Start Time"])[:6] == started[:6]
         assert epoch_times(finished) and not journals(slurm)
 
 
