@@ -9,7 +9,8 @@ static const char usage[] =
     "List the folders that HDF5 searches for plugins, say whether the h5prof plugin is\n"
     "there and loads, and have the h5dump and h5py on PATH read a compressed file. If\n"
     "anything fails, print the line that fixes it and exit with status 1. Also show\n"
-    "and check the site's file, /etc/h5prof.conf or $H5PROF_CONF.\n"
+    "and check the site's file, /etc/h5prof.conf or $H5PROF_CONF, and say whether\n"
+    "this site profiles jobs, and how often.\n"
     "\n"
     "If slurm.conf switches the recorder on, check its set-up too. Do so before you\n"
     "restart Slurm's daemons; SLURM_CONF can name a draft.\n";

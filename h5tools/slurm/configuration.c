@@ -276,9 +276,14 @@ const char *slurm_conf_path(void)
     return usual[0];
 }
 
+char *acct_gather_conf_path(struct error *error)
+{
+    return path_beside(slurm_conf_path(), "acct_gather.conf", error);
+}
+
 bool default_profile_folder(char **folder, struct error *error)
 {
-    char *const path = path_beside(slurm_conf_path(), "acct_gather.conf", error);
+    char *const path = acct_gather_conf_path(error);
     const bool found = path && configuration_find(path, "ProfileHDF5Dir", folder, error) &&
                        (*folder || fail(error, "%s: does not set ProfileHDF5Dir", path));
     free(path);

@@ -38,7 +38,9 @@ bool configuration_find(const char *path, const char *key, char **value, struct 
 
 /* $SLURM_CONF, or else the first of the usual places that has the file. */
 const char *slurm_conf_path(void);
-/* ProfileHDF5Dir from the acct_gather.conf beside that file. The caller frees it. */
+/* The acct_gather.conf beside that file. The caller frees it. */
+char *acct_gather_conf_path(struct error *error);
+/* Its ProfileHDF5Dir. The caller frees it. */
 bool default_profile_folder(char **folder, struct error *error);
 
 #endif

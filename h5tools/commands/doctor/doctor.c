@@ -2,6 +2,7 @@
 
 #include "h5tools/analysis/flags/flags.h"
 #include "h5tools/base/human.h"
+#include "h5tools/commands/doctor/profiling.h"
 #include "h5tools/commands/doctor/programs.h"
 #include "h5tools/commands/doctor/search.h"
 
@@ -159,6 +160,7 @@ static bool write_findings(FILE *stream, const struct plugin_search *search, boo
     if (!programs_try(trials, error))
         return false;
     const bool finds_plugin = write_trials(stream, trials) && search->found;
+    profiling_describe(stream);
     *all_is_well &= write_site(stream) && finds_plugin;
     if (*all_is_well)
         fputs("\nAll is well.\n", stream);

@@ -103,3 +103,26 @@ def test_a_program_that_no_path_can_help(tmp_path):
 
 def test_absent_programs_are_no_fault(tmp_path):
     assert doctor(0, PATH=tmp_path).count("not installed") == 2
+
+
+ON = "AcctGatherProfileType=acct_gather_profile/hdf5\nJobAcctGatherType=jobacct_gather/cgroup\n"
+
+
+@pytest.mark.parametrize("slurm_conf, gather_conf, sentences", [
+    (None, None, ["Whether this site profiles jobs is unknown"]),
+    ("ClusterName=a", None, ["does not profile jobs", "keeps no accounting"]),
+    ("AcctGatherProfileType=acct_gather_profile/influxdb", None, ["does not profile jobs"]),
+    ("AcctGatherProfileType=acct_gather_profile/hdf5", None, ["samples no task's CPU or memory"]),
+    (ON + "AccountingStorageType=accounting_storage/slurmdbd", "ProfileHDF5Dir=/profiles",
+     ["submitted with --profile=task", "every 30 s", "go to /profiles", "It keeps accounting"]),
+    (ON + "JobAcctGatherFrequency=energy=60,task=15", "ProfileHDF5Default=Energy,Task",
+     ["profiles every job", "every 15 s"]),
+    (ON + "JobAcctGatherFrequency=0", "ProfileHDF5Default=Energy",
+     ["submitted with --profile=task", "only as it ends"]),
+])
+def test_it_says_whether_the_site_profiles_and_how_often(slurm_conf, gather_conf, sentences):
+    for name, text in ("slurm.conf", slurm_conf), ("acct_gather.conf", gather_conf):
+        if text:
+            Path(name).write_text(text + "\n")
+    report = " ".join(doctor(0, SLURM_CONF="slurm.conf", PATH="/nonexistent").split())
+    assert [sentence for sentence in sentences if sentence not in report] == []
