@@ -1,5 +1,6 @@
 #include "h5tools/slurm/accounting_source.h"
 
+#include "h5tools/slurm/configuration.h"
 #include "h5tools/slurm/sacct.h"
 #include "h5tools/slurm/site.h"
 
@@ -46,6 +47,20 @@ static bool knows_all(const struct accounting *accounting, struct wanted_jobs wa
     return runs > 0;
 }
 
+/* Empty if there is none. It may point into `site`. */
+static const char *find_program(const struct accounting_source *source, struct site *site,
+                                struct error *error)
+{
+    return source->asks ? "sacct" : site_read(site, error) ? site->sacct : NULL;
+}
+
+static void go_on_without(struct accounting_source *source, const struct error *cause)
+{
+    source->say("%s; going on without accounting", cause->message);
+    accounting_free(&source->known);
+    source->is_settled = source->has_failed = true;
+}
+
 bool accounting_load(struct accounting_source *source, uint32_t *ids, size_t count,
                      struct error *error)
 {
@@ -56,17 +71,14 @@ bool accounting_load(struct accounting_source *source, uint32_t *ids, size_t cou
     if (source->file)
         return read_file(source, source->in_rounds ? (struct wanted_jobs){0} : wanted, error);
     struct site site;
-    if (!source->asks && !site_read(&site, error))
+    const char *const program = find_program(source, &site, error);
+    if (!program)
         return false;
-    const char *const program = source->asks ? "sacct" : site.sacct;
     if (!*program || knows_all(&source->known, wanted))
         return true;
     accounting_free(&source->known);
-    if (!sacct_ask(program, wanted, &source->known, error)) {
-        source->say("%s; going on without accounting", error->message);
-        accounting_free(&source->known);
-        source->is_settled = source->has_failed = true;
-    }
+    if (!sacct_ask(program, wanted, &source->known, error))
+        go_on_without(source, error);
     return true;
 }
 
@@ -79,6 +91,58 @@ bool accounting_load_selection(struct accounting_source *source, const struct jo
     const bool loaded = ids && accounting_load(source, ids, jobs->count, error);
     free(ids);
     return loaded;
+}
+
+void accounting_ask_anyway(struct accounting_source *source)
+{
+    struct site site;
+    struct error ignored;
+    const char *const program = find_program(source, &site, &ignored);
+    if (!source->file && program && !*program && slurm_keeps_accounting()) {
+        source->asks = true;
+        source->is_settled = false;
+    }
+}
+
+static uint32_t last_job_of(const struct accounting *accounting, const char *user)
+{
+    const struct accounted_run *last = NULL;
+    for (size_t i = 0; i < accounting->runs.count; i++) {
+        const struct accounted_run *const run = &accounting->runs.items[i];
+        const struct job_facts *const facts = &run->facts;
+        if (run->has_not_started || (*facts->user && strcmp(facts->user, user) != 0))
+            continue;
+        if (!last || facts->end > last->facts.end ||
+            (facts->end == last->facts.end && facts->start >= last->facts.start))
+            last = run;
+    }
+    return !last ? 0 : last->facts.array_job ? (uint32_t)last->facts.array_job : last->id;
+}
+
+bool accounting_last_job(struct accounting_source *source, const char *user, uint32_t *id,
+                         struct error *error)
+{
+    *id = 0;
+    if (source->file) {
+        /* Standard input can be read only once, so all of it is kept. */
+        source->is_settled = read_file(source, (struct wanted_jobs){0}, error);
+        *id = last_job_of(&source->known, user);
+        return source->is_settled;
+    }
+    struct site site;
+    const char *const program = find_program(source, &site, error);
+    /* A short period comes first, since a busy user's month is slow to list. */
+    static const unsigned periods[] = {1, 7, 30};
+    for (size_t i = 0; program && *program && !*id && !source->has_failed && i < COUNT_OF(periods);
+         i++) {
+        struct accounting recent = {0};
+        if (sacct_ask_of_user(program, user, periods[i], &recent, error))
+            *id = last_job_of(&recent, user);
+        else
+            go_on_without(source, error);
+        accounting_free(&recent);
+    }
+    return program != NULL;
 }
 
 void accounting_forget(struct accounting_source *source)

@@ -25,6 +25,19 @@ bool accounting_load(struct accounting_source *source, uint32_t *ids, size_t cou
 bool accounting_load_selection(struct accounting_source *source, const struct job_selection *jobs,
                                struct error *error);
 
+/*
+ * For a command that would otherwise have no answer. If nothing names a source, and slurm.conf says
+ * that the site keeps accounting, the next load asks the sacct on PATH.
+ */
+void accounting_ask_anyway(struct accounting_source *source);
+
+/*
+ * The user's job that ended last, or else the one that started last. For an array's element, it is
+ * the array's id. 0 if accounting has none; the program is asked about the last 30 days.
+ */
+bool accounting_last_job(struct accounting_source *source, const char *user, uint32_t *id,
+                         struct error *error);
+
 /* Has the next load ask the program again. What a file said stays. */
 void accounting_forget(struct accounting_source *source);
 

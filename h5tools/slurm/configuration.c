@@ -276,6 +276,17 @@ const char *slurm_conf_path(void)
     return usual[0];
 }
 
+bool slurm_keeps_accounting(void)
+{
+    struct error ignored;
+    char *type = NULL;
+    const bool keeps =
+        configuration_find(slurm_conf_path(), "AccountingStorageType", &type, &ignored) && type &&
+        strcasestr(type, "slurmdbd");
+    free(type);
+    return keeps;
+}
+
 char *acct_gather_conf_path(struct error *error)
 {
     return path_beside(slurm_conf_path(), "acct_gather.conf", error);

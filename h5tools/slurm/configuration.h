@@ -38,6 +38,8 @@ bool configuration_find(const char *path, const char *key, char **value, struct 
 
 /* $SLURM_CONF, or else the first of the usual places that has the file. */
 const char *slurm_conf_path(void);
+/* Whether that file names a database for accounting. */
+bool slurm_keeps_accounting(void);
 /* The acct_gather.conf beside that file. The caller frees it. */
 char *acct_gather_conf_path(struct error *error);
 /* Its ProfileHDF5Dir. The caller frees it. */

@@ -155,8 +155,9 @@ static char *list_jobs(struct wanted_jobs wanted, struct error *error)
     return list;
 }
 
-static bool ask(const struct call *call, struct wanted_jobs wanted, struct accounting *accounting,
-                struct error *error)
+/* `choice` has up to three options that say which jobs to list. The rest of it is NULL. */
+static bool converse(const struct call *call, char *const choice[3], struct wanted_jobs wanted,
+                     struct accounting *accounting, struct error *error)
 {
     uint64_t word;
     if (call->answer < 0 || call->complaint < 0 || getrandom(&word, sizeof word, 0) != sizeof word)
@@ -164,32 +165,51 @@ static bool ask(const struct call *call, struct wanted_jobs wanted, struct accou
     char delimiter[40], name[] = "sacct", parsable[] = "--parsable2", runs[] = "--duplicates",
                         exact[] = "--noconvert", columns[] = "--format=" COLUMNS;
     snprintf(delimiter, sizeof delimiter, "--delimiter=<%016" PRIx64 ">", word);
-    char *const jobs = list_jobs(wanted, error);
-    char *const arguments[] = {name, parsable, runs, exact, delimiter, columns, jobs, NULL};
+    char *const arguments[] = {name,    parsable,  runs,      exact,     delimiter,
+                               columns, choice[0], choice[1], choice[2], NULL};
     pid_t child;
-    const bool answered =
-        jobs && start(call, arguments, &child, error) && await(call, child, error);
-    free(jobs);
-    return answered && read_answer(call, strchr(delimiter, '<'), wanted, accounting, error);
+    return start(call, arguments, &child, error) && await(call, child, error) &&
+           read_answer(call, strchr(delimiter, '<'), wanted, accounting, error);
+}
+
+static bool ask(const char *program, char *const choice[3], struct wanted_jobs wanted,
+                struct accounting *accounting, struct error *error)
+{
+    const char *const timeout = getenv(TIMEOUT_VARIABLE);
+    struct call call = {.program = program,
+                        .seconds = USUAL_TIMEOUT_SECONDS + wanted.count / JOBS_A_SECOND};
+    if (timeout && !parse_duration(timeout, &call.seconds, error))
+        return fail_within(error, TIMEOUT_VARIABLE);
+    call.answer = memfd_create("sacct", MFD_CLOEXEC);
+    call.complaint = memfd_create("sacct", MFD_CLOEXEC);
+    const bool asked = converse(&call, choice, wanted, accounting, error);
+    close(call.answer);
+    close(call.complaint);
+    return asked;
 }
 
 bool sacct_ask(const char *program, struct wanted_jobs wanted, struct accounting *accounting,
                struct error *error)
 {
-    const char *const timeout = getenv(TIMEOUT_VARIABLE);
     bool asked = true;
     for (size_t first = 0; asked && first < wanted.count; first += MOST_JOBS_A_CALL) {
         const struct wanted_jobs some = {wanted.ids + first,
                                          MIN(wanted.count - first, MOST_JOBS_A_CALL)};
-        struct call call = {.program = program,
-                            .seconds = USUAL_TIMEOUT_SECONDS + some.count / JOBS_A_SECOND};
-        if (timeout && !parse_duration(timeout, &call.seconds, error))
-            return fail_within(error, TIMEOUT_VARIABLE);
-        call.answer = memfd_create("sacct", MFD_CLOEXEC);
-        call.complaint = memfd_create("sacct", MFD_CLOEXEC);
-        asked = ask(&call, some, accounting, error);
-        close(call.answer);
-        close(call.complaint);
+        char *const jobs = list_jobs(some, error);
+        asked = jobs && ask(program, (char *[3]){jobs}, some, accounting, error);
+        free(jobs);
     }
+    return asked;
+}
+
+bool sacct_ask_of_user(const char *program, const char *user, unsigned days,
+                       struct accounting *accounting, struct error *error)
+{
+    char since[40], without_steps[] = "--allocations";
+    snprintf(since, sizeof since, "--starttime=now-%udays", days);
+    char *const whose = format_text(error, "--user=%s", user);
+    const bool asked = whose && ask(program, (char *[3]){whose, since, without_steps},
+                                    (struct wanted_jobs){0}, accounting, error);
+    free(whose);
     return asked;
 }

@@ -1,10 +1,10 @@
 #include "h5tools/commands/doctor/profiling.h"
 
-#include "h5tools/base/memory.h"
 #include "h5tools/output/screen.h"
 #include "h5tools/slurm/configuration.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define DEFAULT_INTERVAL_SECONDS 30
@@ -14,7 +14,6 @@ enum key {
     PROFILE_TYPE,
     GATHER_TYPE,
     GATHER_FREQUENCY,
-    STORAGE_TYPE,
     PROFILE_DEFAULT,
     PROFILE_FOLDER,
     KEY_COUNT,
@@ -26,10 +25,11 @@ struct settings {
 
 static bool keep_setting(void *context, const char *key, const char *value, struct error *error)
 {
-    static const char *const keys[KEY_COUNT] = {
-        [PROFILE_TYPE] = "AcctGatherProfileType",      [GATHER_TYPE] = "JobAcctGatherType",
-        [GATHER_FREQUENCY] = "JobAcctGatherFrequency", [STORAGE_TYPE] = "AccountingStorageType",
-        [PROFILE_DEFAULT] = "ProfileHDF5Default",      [PROFILE_FOLDER] = "ProfileHDF5Dir"};
+    static const char *const keys[KEY_COUNT] = {[PROFILE_TYPE] = "AcctGatherProfileType",
+                                                [GATHER_TYPE] = "JobAcctGatherType",
+                                                [GATHER_FREQUENCY] = "JobAcctGatherFrequency",
+                                                [PROFILE_DEFAULT] = "ProfileHDF5Default",
+                                                [PROFILE_FOLDER] = "ProfileHDF5Dir"};
     struct settings *const settings = context;
     (void)error;
     for (enum key i = 0; value && i < KEY_COUNT; i++)
@@ -46,16 +46,11 @@ static long task_interval(const char *frequency)
     return isdigit((unsigned char)*number) ? strtol(number, NULL, 10) : DEFAULT_INTERVAL_SECONDS;
 }
 
-static bool is_on(const char *plugin)
-{
-    return *plugin && !strcasestr(plugin, "none");
-}
-
 static void describe_samples(FILE *stream, const struct settings *settings)
 {
     const char *const usual = settings->of[PROFILE_DEFAULT];
     const long interval = task_interval(settings->of[GATHER_FREQUENCY]);
-    if (!is_on(settings->of[GATHER_TYPE])) {
+    if (!*settings->of[GATHER_TYPE] || strcasestr(settings->of[GATHER_TYPE], "none")) {
         screen_paragraph(stream, 0,
                          "This site has profiling on, but samples no task's CPU or memory, since "
                          "JobAcctGatherType is not set.");
@@ -99,7 +94,7 @@ void profiling_describe(FILE *stream)
                          "turn that on with AcctGatherProfileType in slurm.conf.");
     }
     screen_paragraph(stream, 0, "%s",
-                     is_on(settings.of[STORAGE_TYPE])
+                     slurm_keeps_accounting()
                          ? "It keeps accounting, so 'h5prof summary --sacct' works for any job."
                          : "It keeps no accounting, so h5prof cannot tell how a job ended.");
 }
