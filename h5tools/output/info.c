@@ -1,10 +1,12 @@
 #include "h5tools/output/info.h"
 
+#include "h5tools/analysis/allocation.h"
 #include "h5tools/base/human.h"
 #include "h5tools/base/memory.h"
 #include "h5tools/job/samples.h"
 #include "h5tools/output/sink.h"
 #include "h5tools/slurm/node_ranges.h"
+#include "h5tools/slurm/step_names.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -173,7 +175,7 @@ static void print_heading(const struct job *job, const struct inventory *invento
     for (size_t i = 0; i < inventory->steps.count; i++) {
         const struct step_entry *const step = &inventory->steps.items[i];
         if (step->is_running || step->is_cut_short)
-            fprintf(stream, "Step %s %s.\n", job_node(job, step->first_node)->step,
+            fprintf(stream, "Step %s %s.\n", step_title(job_node(job, step->first_node)->step),
                     !step->is_cut_short ? "is running, unless a node of it has died"
                     : step->is_running  ? "is running, and was cut short on some nodes"
                                         : "was cut short");
@@ -195,27 +197,34 @@ static bool add_node_list(struct sink *sink, const struct job *job, const struct
 }
 
 static bool print_steps(const struct job *job, const struct inventory *inventory,
-                        const struct output *output, struct error *error)
+                        const struct job_facts *facts, const struct output *output,
+                        struct error *error)
 {
-    static const struct sink_column columns[] = {{"Step", SINK_TEXT},
-                                                 {"Nodes", SINK_UNSIGNED},
-                                                 {"Tasks", SINK_UNSIGNED},
-                                                 {"Start", SINK_TEXT},
-                                                 {"Elapsed", SINK_TEXT},
-                                                 {"NodeList", SINK_TEXT},
-                                                 {0}};
+    const bool has_names = *facts->step_names;
+    const struct sink_column columns[] = {{"Step", SINK_TEXT},
+                                          {"Nodes", SINK_UNSIGNED},
+                                          {"Tasks", SINK_UNSIGNED},
+                                          {"Start", SINK_TEXT},
+                                          {"Elapsed", SINK_TEXT},
+                                          {"NodeList", SINK_TEXT},
+                                          {has_names ? "Name" : NULL, SINK_TEXT},
+                                          {0}};
     struct sink *const sink = open_section(columns, output, error);
     for (size_t i = 0; sink && i < inventory->steps.count; i++) {
         const struct step_entry *const step = &inventory->steps.items[i];
         const struct human start = human_date(step->span.start);
         const struct human elapsed = human_duration(span_seconds(step->span));
-        sink_text(sink, job_node(job, step->first_node)->step);
+        const char *const number = job_node(job, step->first_node)->step;
+        sink_text(sink, step_title(number));
         sink_unsigned(sink, step->node_count);
         sink_unsigned(sink, step->tasks);
         sink_text(sink, step->span.end ? start.text : NULL);
         sink_text(sink, step->span.end ? elapsed.text : NULL);
         if (!add_node_list(sink, job, step, error))
             return sink_close(sink, false, error);
+        const struct step_label name = step_name_of(facts, number);
+        if (has_names)
+            sink_text(sink, *name.text ? name.text : NULL);
     }
     return sink_close(sink, true, error);
 }
@@ -284,13 +293,30 @@ static bool print_items(const struct inventory *inventory, const struct output *
     return sink_close(sink, true, error);
 }
 
-bool info_write(struct job *job, const struct output *output, struct error *error)
+/* Telling which run the profile is of takes another look at it, so that needs a reason. */
+static bool find_facts(struct job *job, const struct accounting *accounting,
+                       struct job_facts *facts, struct error *error)
+{
+    if (accounting->runs.count == 0 && !*job_stored_facts(job)->step_names)
+        return true;
+    struct outline outline;
+    const bool read = outline_read(job, &outline, NULL, error);
+    if (read)
+        facts_of_run(job, &outline, accounting, facts);
+    outline_free(&outline);
+    return read;
+}
+
+bool info_write(struct job *job, const struct accounting *accounting, const struct output *output,
+                struct error *error)
 {
     struct inventory inventory;
-    bool written = inventory_take(job, &inventory, error);
+    struct job_facts facts = {0};
+    bool written =
+        inventory_take(job, &inventory, error) && find_facts(job, accounting, &facts, error);
     if (written) {
         print_heading(job, &inventory, output->stream);
-        written = print_steps(job, &inventory, output, error) &&
+        written = print_steps(job, &inventory, &facts, output, error) &&
                   (inventory.series.count == 0 || (print_series(&inventory, output, error) &&
                                                    print_items(&inventory, output, error)));
     }

@@ -6,8 +6,10 @@
 #define H5TOOLS_OUTPUT_INFO_H
 
 #include "h5tools/job/table.h"
+#include "h5tools/slurm/accounting.h"
 
-/* Writes nothing unless all of the job could be counted. */
-bool info_write(struct job *job, const struct output *output, struct error *error);
+/* Writes nothing unless all of the job could be counted. `accounting` names the steps. */
+bool info_write(struct job *job, const struct accounting *accounting, const struct output *output,
+                struct error *error);
 
 #endif

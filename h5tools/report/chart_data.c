@@ -4,6 +4,7 @@
 #include "h5tools/output/clock.h"
 #include "h5tools/output/holdings.h"
 #include "h5tools/report/packed.h"
+#include "h5tools/slurm/step_names.h"
 
 #include <string.h>
 #include <sys/param.h>
@@ -146,7 +147,7 @@ static json_t *json_from_steps(const struct report *report, double shortest)
     for (size_t i = 0; i < outline->steps.count; i++) {
         const struct step *const step = &outline->steps.items[i];
         if (span_seconds(step->span) >= shortest)
-            json_push(&steps, json_pack("[o, I, I, I]", json_from_text(step->name),
+            json_push(&steps, json_pack("[o, I, I, I]", json_from_text(step_title(step->name)),
                                         since_start(report, step->span.start),
                                         since_start(report, step->span.end),
                                         (json_int_t)report_lane(report, step)));
@@ -170,7 +171,8 @@ static json_t *json_from_gap(const struct report *report, const struct step *ste
 {
     const int64_t from = gap->until && gap->cause != GAP_LOST_ROWS ? gap->until : step->span.start;
     const int64_t to = from < step->span.end ? step->span.end : report->usage.outline.span.end;
-    return json_pack("{s:o, s:o, s:I, s:s, s:I, s:I}", "step", json_from_text(gap->step), "node",
+    return json_pack("{s:o, s:o, s:I, s:s, s:I, s:I}", "step",
+                     json_from_text(step_title(gap->step)), "node",
                      gap->node ? json_from_text(gap->node) : json_null(), "lane",
                      (json_int_t)report_lane(report, step), "extent", extent_of(gap), "from",
                      since_start(report, from), "to", since_start(report, to));

@@ -183,8 +183,11 @@ static void write_gauge(double share, FILE *stream)
 
 void write_holdings(const struct report *report, FILE *stream)
 {
-    fputs("<table id=\"holdings\">\n"
-          "<thead><tr><th></th><th>Held</th><th>Used</th><th></th></tr></thead>\n<tbody>\n",
+    const struct sentence basis = basis_sentence(&report->record);
+    fputs("<table id=\"holdings\">\n", stream);
+    if (*basis.text)
+        fprintf(stream, "<caption>%s</caption>\n", basis.text);
+    fputs("<thead><tr><th></th><th>Held</th><th>Used</th><th></th></tr></thead>\n<tbody>\n",
           stream);
     for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++) {
         const struct holding row = holding_of(&report->record, resource);
@@ -195,11 +198,7 @@ void write_holdings(const struct report *report, FILE *stream)
         write_gauge(row.share, stream);
         fputs("</td></tr>\n", stream);
     }
-    const struct sentence basis = basis_sentence(&report->record);
-    fputs("</tbody>\n", stream);
-    if (*basis.text)
-        fprintf(stream, "<caption>%s</caption>\n", basis.text);
-    fputs("</table>\n", stream);
+    fputs("</tbody>\n</table>\n", stream);
 }
 
 void write_job_colour(size_t index, FILE *stream)

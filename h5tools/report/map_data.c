@@ -4,6 +4,7 @@
  */
 #include "h5tools/report/chart_data.h"
 #include "h5tools/report/packed.h"
+#include "h5tools/slurm/step_names.h"
 
 #include <sys/param.h>
 
@@ -94,7 +95,7 @@ static json_int_t index_of_name(struct map_writer *writer, const char *name)
 static json_t *json_from_row(struct map_writer *writer, size_t index)
 {
     const struct heat_row *const row = &writer->map->rows.items[index];
-    const json_int_t step = index_of_name(writer, row->step);
+    const json_int_t step = index_of_name(writer, row->step ? step_title(row->step) : NULL);
     return json_pack("[I, I, I, I, I, I]", (json_int_t)index, (json_int_t)row->lane,
                      (json_int_t)row->task, step, index_of_name(writer, row->node),
                      (json_int_t)writer->findings_of_row[index]);

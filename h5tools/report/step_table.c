@@ -70,7 +70,7 @@ static void write_step(const struct report *report, const char *name, FILE *stre
     fputs("<tr>", stream);
     const struct step_label program = step_name_of(&report->usage.facts, name);
     fputs("<th>", stream);
-    html_text(name, stream);
+    html_text(step_title(name), stream);
     fputs(*program.text ? " " : "", stream);
     html_text(program.text, stream);
     fputs("</th>", stream);

@@ -1,6 +1,7 @@
 #include "h5tools/slurm/step_names.h"
 
 #include "h5tools/base/memory.h"
+#include "h5tools/slurm/names.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -60,6 +61,14 @@ struct step_label step_name_of(const struct job_facts *facts, const char *step)
         line += *line == '\n';
     }
     return (struct step_label){""};
+}
+
+const char *step_title(const char *step)
+{
+    return step_is_extern(step)      ? "extern"
+           : step_is_batch(step)     ? "batch"
+           : strcmp(step, "-6") == 0 ? "interactive"
+                                     : step;
 }
 
 bool step_name_is_launcher(const char *name)

@@ -16,6 +16,8 @@ struct step_label {
 
 /* Empty if it is unknown. */
 struct step_label step_name_of(const struct job_facts *facts, const char *step);
+/* What sacct calls a step that a job file knows by a number: "extern" for "-4". Else `step`. */
+const char *step_title(const char *step);
 /* Whether a step of this name runs an MPI library's daemon, which starts the ranks of its node. */
 bool step_name_is_launcher(const char *name);
 

@@ -1,4 +1,5 @@
 #include "h5tools/analysis/flags/judges.h"
+#include "h5tools/slurm/step_names.h"
 
 #include <math.h>
 #include <string.h>
@@ -67,8 +68,8 @@ struct task_list finding_list_tasks(struct finding *finding)
 struct human human_step(const char *step)
 {
     struct human result;
-    snprintf(result.text, sizeof result.text, step_is_batch(step) ? "the %s step" : "step %.20s",
-             step);
+    snprintf(result.text, sizeof result.text,
+             step_is_numbered(step) ? "step %.20s" : "the %.20s step", step_title(step));
     return result;
 }
 

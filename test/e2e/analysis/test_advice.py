@@ -359,7 +359,7 @@ WITH_GPUS = np.dtype([*support.TASKS.descr, ("GPUMemMB", "<u8"), ("GPUUtilizatio
 
 
 def paused_job(path, pause, cpu_in_hole=None):
-    """Two busy tasks with a GPU each. Their nodes take their samples at different moments."""
+    """Two busy tasks with a GPU each. The samples from the 41st on come `pause` seconds late."""
 
     def delayed(table):
         for field in "ElapsedTime", "EpochTime":

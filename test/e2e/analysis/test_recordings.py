@@ -109,4 +109,11 @@ def test_a_job_does_not_get_the_time_limit_of_the_one_that_submitted_it():
 def test_steps_have_their_names():
     chosen = accounted("slurm-24.11/stale-gpu-fields", 6)
     assert row(screen(*chosen), "Steps") == "Steps 0 sleep, 1 nonexistent"
-    assert "<th>1 nonexistent</th>" in h5prof("report", *chosen, "-o-").stdout
+    page = h5prof("report", *chosen, "-o-").stdout
+    assert "<th>1 nonexistent</th>" in page
+    assert "<th>extern</th>" in page
+    assert '"-4"' not in page
+    h5prof("merge", *chosen, "-o", "job.h5")
+    for listing in h5prof("info", *chosen).stdout, h5prof("info", "job.h5").stdout:
+        assert row(listing, "1 ").endswith(" node3 nonexistent")
+        assert row(listing, "extern").startswith("extern 1 1 ")
