@@ -104,7 +104,7 @@ static void suggest_memory(const struct usage *usage, struct suggestion *suggest
     const double per_cpu = facts_memory_per_cpu(&usage->facts);
     bool may_lower = suggestion->restraint == RESTRAINT_NONE &&
                      usage->summary.memory_basis == BASIS_MEASURED &&
-                     (per_cpu == 0 || knows_each_limit(usage));
+                     !usage->facts.steps_set_layout && (per_cpu == 0 || knows_each_limit(usage));
     /* Less memory on each node is enough only if no node gets more tasks than it had. */
     const bool needs_layout =
         per_cpu == 0 && usage->allocation.nodes > 1 && suggestion->layout.tasks_per_node == 0;

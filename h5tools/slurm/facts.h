@@ -46,7 +46,7 @@ struct job_facts {
 
     /* The steps. */
     char step_names[512];     /* step_names.h reads and writes it. */
-    int64_t steps_set_layout; /* 1 if an srun gave its own CPUs per task or tasks per node. */
+    int64_t steps_set_layout; /* 1 if an srun gave its own CPUs, tasks per node or memory. */
     /* MaxRSS in bytes, once the job has ended: of these two steps, and of any numbered one. */
     int64_t batch_peak, extern_peak, task_peak;
     int64_t step_peak; /* The most that the peaks of one numbered step's tasks add up to. */

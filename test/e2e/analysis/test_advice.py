@@ -322,9 +322,12 @@ def test_fewer_cpus_keep_the_tasks_and_the_memory(counts, tasks_line):
     assert options(screen(spread_job(*counts), text))[:-1] == (lines if tasks_line else [])
 
 
-def test_an_srun_with_its_own_cpus_would_fail_on_fewer():
-    rows = [*measured(4, peak=0, nodes=2, cpus=16), step(0, SubmitLine="srun -c 4 solver")]
-    assert advice(spread_job(2, 2), *rows) == ONLY_TIME
+@pytest.mark.parametrize("option", ["-c 4", "--mem=8G", "--label"])
+def test_an_srun_with_its_own_request_would_fail_in_a_smaller_job(option):
+    *job, own = ranks("mem=3000M")
+    job[0]["AllocTRES"] = "cpu=16,mem=32G,node=2"
+    suggestion = advice(spread_job(2, 2), *job, own | {"SubmitLine": f"srun {option} solver"})
+    assert (suggestion == ONLY_TIME) == (option != "--label")
 
 
 def test_steps_side_by_side_keep_their_cpus():

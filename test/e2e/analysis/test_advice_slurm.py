@@ -145,6 +145,10 @@ def ran(tmp_path_factory):
     folder = tmp_path_factory.mktemp("advice")
     mpi = {name: value for name, value in mpi_support.mpi_environment().items() if "MPI" in name}
     with slurm_support.cluster(folder, accounting=True, changes=SETTINGS, **mpi) as slurm:
+        # Open MPI 5 crashes in a network that has no interface but lo, as the cluster's own has.
+        slurm.run("ip", "link", "add", "mpi0", "type", "veth", "peer", "name", "mpi1")
+        slurm.run("ip", "address", "add", "127.1.0.1/24", "dev", "mpi0")
+        slurm.run("ip", "link", "set", "mpi0", "up")
         (folder / "work.py").write_text(PROGRAM)
         first = {name: submit(slurm, name, "first") for name in KINDS}
         suspend(slurm, first["suspended"])
@@ -166,6 +170,7 @@ def ran(tmp_path_factory):
 @pytest.mark.parametrize("name", KINDS)
 def test_a_job_that_follows_the_advice_completes_and_does_the_same_work(ran, name):
     job = ran[name]
+    assert (job.before["state"] == "COMPLETED") == (name != "over-limit")
     assert job.lines
     assert (job.after["state"], job.output) == ("COMPLETED", "done\n" * KINDS[name].done)
     assert job.after["cpus_held"] <= job.before["cpus_held"]
