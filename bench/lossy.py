@@ -13,12 +13,12 @@ import page
 import recorded
 from commands import Programs
 
-ZFP, SZ3, GRID, OUR_ZFP, REPACK = "H5Z-ZFP", "SZ3", "h5prof, mode 1", "h5prof, mode 2", "repack"
-CONTENDERS = (ZFP, SZ3, GRID, OUR_ZFP, REPACK)
+ZFP, SZ3, GRID, REPACK = "H5Z-ZFP", "SZ3", "h5prof, mode 1", "repack"
+CONTENDERS = (ZFP, SZ3, GRID, REPACK)
 SECONDS_PER_ROUND = 0.02
 MOST_ROUNDS = 3
 # Each is one of ours, and a peer.
-PAIRS = ((GRID, ZFP), (GRID, SZ3), (OUR_ZFP, ZFP), (REPACK, ZFP), (REPACK, SZ3))
+PAIRS = ((GRID, ZFP), (GRID, SZ3), (REPACK, ZFP), (REPACK, SZ3))
 
 
 def flatten(arrays):
@@ -31,7 +31,7 @@ def filter_stage(name, bound):
     if name == SZ3:
         return filters.stage(hdf5plugin.SZ3(absolute=float(bound)))
     places = max(0, -bound.as_tuple().exponent)
-    return (filters.H5PROF_ID, 1 if name == GRID else 2, int(bound.scaleb(places)), places)
+    return (filters.H5PROF_ID, 1, int(bound.scaleb(places)), places)
 
 
 class Series:
@@ -109,8 +109,7 @@ def run(setup):
                     totals[ours][0].stored_bytes / totals[peer][0].stored_bytes)
             seconds = {name: median(result.write_seconds for result in rounds)
                        for name, rounds in totals.items()}
-            for ours in GRID, OUR_ZFP:
-                leads["Write speed", ours, ZFP].append(seconds[ZFP] / seconds[ours])
+            leads["Write speed", GRID, ZFP].append(seconds[ZFP] / seconds[GRID])
         for (quantity, ours, peer), ratios in leads.items():
             comparisons.append([data_set.name, quantity, f"{ours} / {peer}",
                                 *map(page.figure, ratios)])

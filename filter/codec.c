@@ -216,27 +216,40 @@ enum prof_status prof_encode(struct prof_codec *codec, const struct prof_layout 
     prof_release(codec, unshuffled);
     if (status != PROF_OK)
         return status;
-    if (contest.method == PROF_METHOD_STORED)
+    /* codec.h says why a chunk of exactly the raw size will not do. */
+    if (contest.method == PROF_METHOD_STORED || contest.size + PROF_FRAME_OVERHEAD == raw_size) {
         memcpy(contest.body, raw, raw_size);
+        *encoded_size = prof_frame_seal(encoded, 1, PROF_METHOD_STORED, raw_size);
+        return PROF_OK;
+    }
     *encoded_size = prof_frame_seal(encoded, contest.version, contest.method, contest.size);
     return PROF_OK;
+}
+
+static bool read_decoded_size(const struct prof_frame *frame, size_t *raw_size)
+{
+    struct prof_reader reader = prof_reader_of(frame->body, frame->body_size);
+    if (frame->method == PROF_METHOD_TABLE)
+        return prof_get_table(&reader, &(struct prof_table){.columns = NULL}, raw_size);
+    if (frame->method == PROF_METHOD_ZFP)
+        return prof_zfp_decoded_size(reader, raw_size);
+    *raw_size = frame->body_size;
+    return true;
 }
 
 enum prof_status prof_decoded_size(const void *encoded, size_t encoded_size, size_t *raw_size)
 {
     struct prof_frame frame;
     const enum prof_status status = prof_frame_open(encoded, encoded_size, &frame);
-    if (status != PROF_OK)
-        return status;
-    struct prof_reader reader = prof_reader_of(frame.body, frame.body_size);
-    bool intact = true;
-    if (frame.method == PROF_METHOD_STORED)
-        *raw_size = frame.body_size;
-    else if (frame.method == PROF_METHOD_TABLE)
-        intact = prof_get_table(&reader, &(struct prof_table){.columns = NULL}, raw_size);
-    else
-        intact = prof_zfp_decoded_size(reader, raw_size);
-    return intact ? PROF_OK : PROF_ERROR_MALFORMED;
+    return status != PROF_OK || read_decoded_size(&frame, raw_size) ? status : PROF_ERROR_MALFORMED;
+}
+
+bool prof_starts_like_chunk(const void *bytes, size_t size, size_t raw_size)
+{
+    struct prof_frame frame;
+    size_t claimed = 0;
+    return prof_frame_open_unchecked(bytes, size, &frame) == PROF_OK &&
+           read_decoded_size(&frame, &claimed) && claimed == raw_size;
 }
 
 enum prof_status prof_decode(struct prof_codec *codec, const void *encoded, size_t encoded_size,

@@ -98,12 +98,19 @@ struct prof_codec *prof_codec_create(const struct prof_allocator *allocator,
                                      enum prof_cpu_path path);
 void prof_codec_destroy(struct prof_codec *codec);
 
-/* `encoded` must have room for `raw_size + PROF_MAX_OVERHEAD` bytes. */
+/*
+ * `encoded` must have room for `raw_size + PROF_MAX_OVERHEAD` bytes. The result never has exactly
+ * `raw_size` bytes: HDF5 notes that a raw chunk has become an encoded one, or the reverse, only if
+ * its size changes.
+ */
 enum prof_status prof_encode(struct prof_codec *codec, const struct prof_layout *layout,
                              const void *raw, size_t raw_size, void *encoded, size_t *encoded_size);
 
 /* The size that a chunk says it decodes to, after checking its checksum and version. */
 enum prof_status prof_decoded_size(const void *encoded, size_t encoded_size, size_t *raw_size);
+
+/* Whether the bytes begin as a chunk of `raw_size` does, whatever their checksum says. */
+bool prof_starts_like_chunk(const void *bytes, size_t size, size_t raw_size);
 
 /* Fails unless the chunk is intact and decodes to exactly `raw_size` bytes. */
 enum prof_status prof_decode(struct prof_codec *codec, const void *encoded, size_t encoded_size,

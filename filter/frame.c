@@ -33,7 +33,14 @@ enum prof_status prof_frame_open(const uint8_t *chunk, size_t size, struct prof_
         checksum |= (uint32_t)chunk[covered + i] << 8 * i;
     if (checksum != prof_checksum(chunk, covered))
         return PROF_ERROR_CHECKSUM;
+    return prof_frame_open_unchecked(chunk, size, frame);
+}
 
+enum prof_status prof_frame_open_unchecked(const uint8_t *chunk, size_t size,
+                                           struct prof_frame *frame)
+{
+    if (size <= PROF_FRAME_OVERHEAD)
+        return PROF_ERROR_MALFORMED;
     const unsigned version = chunk[0] >> 4, method = chunk[0] & 0xfU;
     if (version > NEWEST_VERSION)
         return PROF_ERROR_NEWER_FORMAT;

@@ -29,5 +29,8 @@ uint32_t prof_checksum(const void *bytes, size_t size);
 size_t prof_frame_seal(uint8_t *chunk, unsigned version, enum prof_method method, size_t body_size);
 
 enum prof_status prof_frame_open(const uint8_t *chunk, size_t size, struct prof_frame *frame);
+/* The same, but it ignores the checksum. */
+enum prof_status prof_frame_open_unchecked(const uint8_t *chunk, size_t size,
+                                           struct prof_frame *frame);
 
 #endif

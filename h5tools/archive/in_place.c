@@ -153,14 +153,19 @@ static bool has_changed(const struct replacement *file, struct error *error)
 }
 
 /* After a failure, tells a damaged file from a full disk. */
-static bool reads_whole(const struct replacement *file)
+static enum in_place_outcome judge_failure(const struct replacement *file,
+                                           const struct error *error)
 {
+    if (error->kind == ERROR_TOO_NEW)
+        return IN_PLACE_UNSUPPORTED;
+    if (file->copier.input <= 0)
+        return IN_PLACE_UNREADABLE;
     struct error ignored;
     struct comparison comparison = {.copy = {file->copier.input, file->path, ""},
                                     .conventions = file->copier.conventions};
     const bool reads = compare_groups(&comparison, &ignored);
     comparison_free(&comparison);
-    return reads;
+    return reads ? IN_PLACE_FAILED : IN_PLACE_UNREADABLE;
 }
 
 static enum in_place_outcome replace(struct replacement *file, struct error *error)
@@ -169,12 +174,14 @@ static enum in_place_outcome replace(struct replacement *file, struct error *err
     const struct repack_request *const request = file->request;
     struct stat copy;
     if (!repack_open(&file->copier, request, file->original, error))
-        return file->copier.input > 0 && reads_whole(file) ? IN_PLACE_FAILED : IN_PLACE_UNREADABLE;
+        return judge_failure(file, error);
     if (!request->storage.tolerance && copier_has_nothing_to_do(&file->copier))
         return IN_PLACE_ALREADY_DONE;
     if (!repack_write(&file->copier, request, destination, error))
-        return reads_whole(file) ? IN_PLACE_FAILED : IN_PLACE_UNREADABLE;
-    if (fstat(fileno(destination->file.stream), &copy) != 0 || copy.st_size >= file->status.st_size)
+        return judge_failure(file, error);
+    const bool mends = file->copier.source.masks.has_mended || file->copier.allows_appending_again;
+    if (fstat(fileno(destination->file.stream), &copy) != 0 ||
+        (copy.st_size >= file->status.st_size && !mends))
         return IN_PLACE_WOULD_GROW;
     file->new_bytes = (uint64_t)copy.st_size;
     /* The folder needs no sync: after a power cut, the old file is as good as the new. */
@@ -230,12 +237,14 @@ struct in_place_result in_place_repack(const struct repack_request *request, str
     const enum in_place_outcome outcome = go_to(path, (size_t)(file.name - path), &home, error)
                                               ? repack_here(&file, error)
                                               : IN_PLACE_FAILED;
+    const bool has_mended = file.copier.source.masks.has_mended;
     copier_free(&file.copier);
     destination_close(&file.destination);
     if (file.original >= 0)
         close(file.original);
     go_back(home);
-    return (struct in_place_result){outcome, (uint64_t)file.status.st_size, file.new_bytes};
+    return (struct in_place_result){outcome, (uint64_t)file.status.st_size, file.new_bytes,
+                                    has_mended};
 }
 
 void in_place_clean_up(const char *path)

@@ -18,6 +18,7 @@ enum in_place_outcome {
     IN_PLACE_LINKED,
     IN_PLACE_IN_USE,
     IN_PLACE_UNREADABLE,
+    IN_PLACE_UNSUPPORTED, /* It needs a newer HDF5, or a filter that is not installed. */
     IN_PLACE_FAILED,
     IN_PLACE_OUTCOMES,
 };
@@ -25,6 +26,7 @@ enum in_place_outcome {
 struct in_place_result {
     enum in_place_outcome outcome;
     uint64_t old_bytes, new_bytes;
+    bool has_mended; /* Chunks with a stale filter mask. */
 };
 
 /* Both change the current folder while they run. The request's `input` is the file. */

@@ -3,7 +3,8 @@
 #include "h5tools/base/name_list.h"
 #include "h5tools/job/listing.h"
 
-#include <fnmatch.h>
+#include <hdf5.h>
+#include <string.h>
 
 struct file_list {
     struct each_file *run;
@@ -23,6 +24,22 @@ static void note_unreadable_folder(void *run, const struct error *cause)
     cli_worsen(&((struct each_file *)run)->status, EXIT_SOME_UNREADABLE);
 }
 
+static bool ends_in_one_of(const char *path, const char *const *endings)
+{
+    const char *const dot = strrchr(path, '.');
+    while (dot && *endings && strcasecmp(dot, *endings) != 0)
+        endings++;
+    return dot && *endings;
+}
+
+static bool is_hdf5_in_folder(const char *path)
+{
+    static const char *const sure[] = {".h5", ".hdf5", ".he5", ".nc4", ".nxs", ".h5ad", NULL};
+    /* Classic netCDF, HDF4 and MATLAB's older format use these endings too. */
+    static const char *const shared[] = {".nc", ".hdf", ".mat", NULL};
+    return ends_in_one_of(path, sure) || (ends_in_one_of(path, shared) && H5Fis_hdf5(path) != 0);
+}
+
 static bool add_files(struct file_list *list, const char *top, struct error *error)
 {
     const struct folder_search search = {
@@ -33,9 +50,8 @@ static bool add_files(struct file_list *list, const char *top, struct error *err
     for (size_t i = 0; added && i < listing.files.count; i++) {
         const struct listed_file *const file = &listing.files.items[i];
         char *const path = listing_path(&listing, file, error);
-        added = path &&
-                (!(file->is_named || has_hdf5_extension(path) || fnmatch("*.hdf5", path, 0) == 0) ||
-                 name_list_append(&list->paths, path, error));
+        added = path && (!(file->is_named || is_hdf5_in_folder(path)) ||
+                         name_list_append(&list->paths, path, error));
         free(path);
     }
     listing_free(&listing);

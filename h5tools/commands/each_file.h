@@ -1,7 +1,7 @@
 /*
  * Doing one thing to many HDF5 files, for `repack --in-place` and `verify`. Each file is a task of
  * the worker pool, and a progress bar counts them. A file that is named is always taken. In a
- * folder, at any depth, those named *.h5 or *.hdf5 are taken, but no link and no hidden name.
+ * folder, at any depth, those with HDF5's usual endings are taken, but no link and no hidden name.
  */
 #ifndef H5TOOLS_COMMANDS_EACH_FILE_H
 #define H5TOOLS_COMMANDS_EACH_FILE_H

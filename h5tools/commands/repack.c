@@ -8,11 +8,15 @@
 #include "h5tools/job/conventions.h"
 #include "h5tools/job/inspection.h"
 
+#include <sys/param.h>
+
 static const char usage[] =
     "Usage: h5prof repack IN OUT [OPTION...]\n"
     "  or:  h5prof repack --in-place PATH... [OPTION...]\n\n"
     "Copy a job file, or any HDF5 file, with its arrays compressed, and verify the copy.\n"
     "The copy takes the mode and time of IN, and for root its owner.\n";
+
+#define MENDED "mended chunks that were encoded but marked as raw, and read as wrong values"
 
 /* The repack itself tells why a file does not open. */
 static bool admit_original(const char *path, struct error *error)
@@ -35,6 +39,12 @@ static enum exit_status repack_one(struct repack_request request)
                 result.backup);
     if (done && result.spared_fields)
         cli_say("%s: fields that were lossy already keep their bounds", request.input);
+    if (done && result.has_mended)
+        cli_say("%s: " MENDED, request.output);
+    if (done && result.has_guessed)
+        cli_say("%s: some chunks were marked as encoded but seem to be raw; their bytes were taken "
+                "for the values, which no checksum confirms",
+                request.input);
     if (done && result.lost_permissions)
         cli_say("%s: cannot be given the owner, group or permissions of %s; check who can read it",
                 request.output, request.input);
@@ -53,7 +63,11 @@ static bool work(void *context, struct packet *task, struct pool_reply *reply, s
     request.storage.codec = (enum storage_codec)packet_take_number(task);
     const struct in_place_result result = in_place_repack(&request, error);
     packet_put_bytes(&reply->packet, &result, sizeof result);
-    packet_put_text(&reply->packet, result.outcome >= IN_PLACE_LINKED ? error->message : NULL);
+    const bool is_mended = result.outcome == IN_PLACE_REPACKED && result.has_mended;
+    if (is_mended)
+        error_set(error, "%s: " MENDED, request.input);
+    packet_put_text(&reply->packet,
+                    is_mended || result.outcome >= IN_PLACE_LINKED ? error->message : NULL);
     return true;
 }
 
@@ -72,12 +86,14 @@ static void count_file(struct each_file *run, const struct pool_result *reply)
     if (result.outcome == IN_PLACE_REPACKED) {
         tally->old_bytes += result.old_bytes;
         tally->new_bytes += result.new_bytes;
+        if (cause)
+            each_file_say(run, EXIT_DONE, cause);
     } else if (cause) {
         struct error line;
         error_set(&line, "%s; left alone", cause);
         each_file_say(run,
                       result.outcome == IN_PLACE_FAILED       ? EXIT_FAILED
-                      : result.outcome == IN_PLACE_UNREADABLE ? EXIT_SOME_UNREADABLE
+                      : result.outcome >= IN_PLACE_UNREADABLE ? EXIT_SOME_UNREADABLE
                                                               : EXIT_DONE,
                       line.message);
     }
@@ -90,8 +106,11 @@ static void print_tally(const struct tally *tally, size_t count)
                                                            [IN_PLACE_LINKED] = "linked",
                                                            [IN_PLACE_IN_USE] = "in use",
                                                            [IN_PLACE_UNREADABLE] = "unreadable",
+                                                           [IN_PLACE_UNSUPPORTED] =
+                                                               "unsupported by this build",
                                                            [IN_PLACE_FAILED] = "failed"};
-    const uint64_t saved = tally->old_bytes - tally->new_bytes;
+    /* A file that was mended may have grown. */
+    const uint64_t saved = tally->old_bytes - MIN(tally->new_bytes, tally->old_bytes);
     printf("Repacked %zu of %zu %s, and saved %ju bytes", tally->files[IN_PLACE_REPACKED], count,
            count == 1 ? "file" : "files", (uintmax_t)saved);
     if (saved > 0)
@@ -119,8 +138,8 @@ static enum exit_status repack_in_place(struct pool *pool, char *const *paths,
     each_file_run(&run, pool);
     if (run.count > 0 || run.status == EXIT_DONE)
         print_tally(&tally, run.count);
-    return run.count > 0 && tally.files[IN_PLACE_UNREADABLE] == run.count ? EXIT_FAILED
-                                                                          : run.status;
+    const size_t unread = tally.files[IN_PLACE_UNREADABLE] + tally.files[IN_PLACE_UNSUPPORTED];
+    return run.count > 0 && unread == run.count ? EXIT_FAILED : run.status;
 }
 
 static enum exit_status run(int argc, char **argv)
@@ -145,6 +164,8 @@ static enum exit_status run(int argc, char **argv)
     struct site site;
     struct repack_request request = {.input = argv[optind],
                                      .output = argv[optind + 1],
+                                     /* A guess is not to replace the only copy. */
+                                     .mending = is_in_place ? MEND_PROVEN : MEND_ALL,
                                      .conventions_of = conventions_of,
                                      .is_table_alias = is_series_alias};
     if (!site_read(&site, &error))

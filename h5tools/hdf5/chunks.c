@@ -110,8 +110,9 @@ void chunk_explain_missing_filter(hid_t dataset, struct error *error)
         const H5Z_filter_t filter =
             H5Pget_filter2(properties, (unsigned)i, NULL, NULL, NULL, sizeof name, name, NULL);
         if (filter >= 0 && H5Zfilter_avail(filter) <= 0)
-            error_set(error, "needs HDF5 filter %d (%s); put its plugin on HDF5_PLUGIN_PATH",
-                      filter, *name ? name : "unnamed");
+            error_set_as(ERROR_TOO_NEW, error,
+                         "needs HDF5 filter %d (%s); put its plugin on HDF5_PLUGIN_PATH", filter,
+                         *name ? name : "unnamed");
     }
     H5Pclose(properties);
 }
@@ -130,14 +131,14 @@ bool chunk_require(hid_t dataset, uint64_t row, struct error *error)
     return find_chunk(dataset, row, &stored_size, error);
 }
 
-static herr_t read_raw(hid_t dataset, hsize_t row, uint32_t *skipped_filters, void *stored,
-                       size_t size)
+herr_t chunk_read_stored(hid_t dataset, const hsize_t *offset, uint32_t *skipped_filters,
+                         void *stored, size_t size)
 {
 #if H5_VERSION_GE(2, 0, 0)
-    return H5Dread_chunk2(dataset, H5P_DEFAULT, &row, skipped_filters, stored, &size);
+    return H5Dread_chunk2(dataset, H5P_DEFAULT, offset, skipped_filters, stored, &size);
 #else
     (void)size;
-    return H5Dread_chunk(dataset, H5P_DEFAULT, &row, skipped_filters, stored);
+    return H5Dread_chunk(dataset, H5P_DEFAULT, offset, skipped_filters, stored);
 #endif
 }
 
@@ -185,7 +186,7 @@ bool chunk_read(struct chunk_reader *reader, hid_t dataset, const struct chunk_p
     if (!buffer_reserve(&reader->stored, &reader->stored_capacity, stored_size, error))
         return false;
     uint32_t skipped = 0;
-    if (read_raw(dataset, row, &skipped, reader->stored, stored_size) < 0)
+    if (chunk_read_stored(dataset, &(hsize_t){row}, &skipped, reader->stored, stored_size) < 0)
         return fail_hdf5(error, "cannot read row %" PRIu64, row);
 
     const bool two_filters = pipeline->decoder == DECODER_SHUFFLE_DEFLATE;

@@ -1,6 +1,6 @@
 /*
  * Takes a table's chunks raw and decodes them outside HDF5's pipeline, which is slower and, before
- * HDF5 2, does not check the size that a chunk decodes to. For rows.c and plain_tables.c.
+ * HDF5 2, does not check the size that a chunk decodes to.
  */
 #ifndef H5TOOLS_HDF5_CHUNKS_H
 #define H5TOOLS_HDF5_CHUNKS_H
@@ -27,6 +27,10 @@ void chunk_explain_missing_filter(hid_t dataset, struct error *error);
 
 /* Fails unless the chunk that starts at `row` is stored. */
 bool chunk_require(hid_t dataset, uint64_t row, struct error *error);
+
+/* H5Dread_chunk, in any version of HDF5. `size` is the chunk's stored size. */
+herr_t chunk_read_stored(hid_t dataset, const hsize_t *offset, uint32_t *skipped_filters,
+                         void *stored, size_t size);
 
 struct chunk_reader;
 

@@ -431,7 +431,8 @@ static bool walk(struct compare_state *state, struct error *error)
 bool compare_groups(struct comparison *comparison, struct error *error)
 {
     struct compare_state state = {.comparison = comparison,
-                                  .has_original = comparison->original.id > 0};
+                                  .has_original = comparison->original.id > 0,
+                                  .original.masks.mending = MEND_ALL};
     const bool walked = walk(&state, error);
     if (state.has_wrong_value)
         *error = state.wrong_value;

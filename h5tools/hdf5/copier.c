@@ -194,11 +194,35 @@ static bool is_encoded_here(const struct source *source)
  */
 #define SMALL_CHUNK_BYTES (16U << 10)
 
+static bool blocks_appending(const struct source *source)
+{
+    const struct shape *const shape = &source->shape;
+    if (source->is_table ||
+        memcmp(shape->dims, shape->most, (size_t)shape->rank * sizeof *shape->dims) == 0)
+        return false;
+    SCOPED hid_t creation = H5Dget_create_plist(source->dataset);
+    return encoder_blocks_appending(creation);
+}
+
+static bool has_right_masks(struct source *source)
+{
+    if (source->masks.dataset <= 0)
+        return true;
+    struct error ignored;
+    struct blocks blocks;
+    bool are_right = blocks_start(&blocks, source, &ignored);
+    while (are_right && blocks_next(&blocks))
+        are_right = source_has_right_masks(source, &blocks.block, blocks.offset);
+    blocks_free(&blocks);
+    return are_right;
+}
+
 static bool is_stored_as_asked(struct copier *copier, hid_t dataset)
 {
     struct error ignored;
     struct source *const source = &copier->source;
-    if (!source_start(source, dataset, copier->conventions != NULL, &ignored))
+    if (!source_start(source, dataset, copier->conventions != NULL, &ignored) ||
+        blocks_appending(source) || !has_right_masks(source))
         return false;
     if (source->is_elsewhere || !is_encoded_here(source) || source->shape.count == 0)
         return true;
@@ -351,6 +375,7 @@ static bool copy_dataset(struct copier *copier, struct object *object, hid_t dat
         copy_attributes(copier, object, dataset, *copy, loss.record, error);
     object->is_pending |= copier->source.described.element.has_references;
     copier->spared_fields |= loss.spared;
+    copier->allows_appending_again |= copied && blocks_appending(&copier->source);
     free(loss.record);
     return copied;
 }

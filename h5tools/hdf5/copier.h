@@ -22,13 +22,15 @@ struct copier {
     struct progress *progress;
     size_t copied;
     bool spared_fields;
+    bool allows_appending_again; /* See encoder_blocks_appending(). */
     /* A reference can be copied only once its target exists, so it waits for a second pass. */
     bool has_all_objects;
 };
 
 /* Fails unless each name in `asked` means a float that may take loss. It writes nothing. */
 bool copier_check_tolerances(struct copier *copier, struct error *error);
-/* Whether every array that a copy would compress has its codec already, in large chunks. */
+/* Whether every array that a copy would compress has its codec already, in large chunks, and
+ * nothing needs mending. */
 bool copier_has_nothing_to_do(struct copier *copier);
 /* Creates the file at `path` with the given creation list, fills it and closes it. */
 bool copier_copy(struct copier *copier, const char *path, hid_t creation, struct error *error);

@@ -1,6 +1,7 @@
 #include "h5tools/hdf5/encoder.h"
 
 #include "h5tools/base/limits.h"
+#include "h5tools/hdf5/chunks.h"
 #include "h5tools/hdf5/handles.h"
 #include "h5tools/hdf5/values.h"
 #include "plugins/hdf5/parameters.h"
@@ -10,11 +11,28 @@
 
 #define GZIP_LEVEL 6
 
+/*
+ * Our filter is optional, as gzip is. HDF5 loads no plugin for a write, so a mandatory one would
+ * fail a program's next append, after the array has grown. This way HDF5 stores those chunks raw.
+ */
 herr_t encoder_set_filters(hid_t creation, enum storage_codec codec)
 {
-    if (codec != STORAGE_GZIP)
-        return (codec == STORAGE_PROF_FAST ? h5prof_set_fast : h5prof_set_lossless)(creation);
-    return H5Pset_shuffle(creation) < 0 ? -1 : H5Pset_deflate(creation, GZIP_LEVEL);
+    if (codec == STORAGE_GZIP)
+        return H5Pset_shuffle(creation) < 0 ? -1 : H5Pset_deflate(creation, GZIP_LEVEL);
+    const unsigned values[PROF_USER_VALUES] = {H5PROF_LOSSLESS,
+                                               codec == STORAGE_PROF_FAST ? PROF_FAST_VALUE : 0};
+    return h5prof_register() < 0 ? -1
+                                 : H5Pset_filter(creation, H5PROF_FILTER_ID, H5Z_FLAG_OPTIONAL,
+                                                 PROF_USER_VALUES, values);
+}
+
+bool encoder_blocks_appending(hid_t creation)
+{
+    unsigned flags = 0, mode = H5PROF_LOSSLESS;
+    return H5Pget_nfilters(creation) == 1 &&
+           H5Pget_filter2(creation, 0, &flags, &(size_t){1}, &mode, 0, NULL, NULL) ==
+               H5PROF_FILTER_ID &&
+           mode == H5PROF_LOSSLESS && !(flags & H5Z_FLAG_OPTIONAL);
 }
 
 bool encoder_has_filters(hid_t creation, enum storage_codec codec)
@@ -99,24 +117,21 @@ bool encoder_start(struct encoder *encoder, struct source *source, const struct 
            prepare_layout(encoder, error);
 }
 
-/* False if the chunk was never written, or was stored without the filter. */
-static bool take_stored_chunk(struct encoder *encoder, const hsize_t *offset, size_t *size)
+/* False if the chunk was never written, skipped the filter, or has a size that invites a stale
+ * mask. */
+static bool take_stored_chunk(struct encoder *encoder, const hsize_t *offset, size_t raw_size,
+                              size_t *size)
 {
     const hid_t dataset = encoder->source->dataset;
     hsize_t stored = 0;
     uint32_t skipped_filters = 0;
     if (H5Dget_chunk_storage_size(dataset, offset, &stored) < 0 || stored == 0 ||
-        stored > encoder->encoded.capacity)
+        stored == raw_size || stored > encoder->encoded.capacity)
         return false;
     *size = stored;
-#if H5_VERSION_GE(2, 0, 0)
-    const herr_t status = H5Dread_chunk2(dataset, H5P_DEFAULT, offset, &skipped_filters,
-                                         encoder->encoded.items, size);
-#else
-    const herr_t status =
-        H5Dread_chunk(dataset, H5P_DEFAULT, offset, &skipped_filters, encoder->encoded.items);
-#endif
-    return status >= 0 && skipped_filters == 0;
+    return chunk_read_stored(dataset, offset, &skipped_filters, encoder->encoded.items, *size) >=
+               0 &&
+           skipped_filters == 0;
 }
 
 static bool check_bounds(struct encoder *encoder, struct encoded_chunk *chunk, size_t raw_size,
@@ -143,7 +158,7 @@ static bool encode_prof(struct encoder *encoder, const hsize_t *offset, struct e
     if (!array_reserve(&encoder->encoded, raw_size + PROF_MAX_OVERHEAD, error))
         return false;
     chunk->bytes = encoder->encoded.items;
-    if (encoder->passes_through && take_stored_chunk(encoder, offset, &chunk->size))
+    if (encoder->passes_through && take_stored_chunk(encoder, offset, raw_size, &chunk->size))
         return true;
     encoder->layout.layout.level =
         encoder->codec == STORAGE_PROF_FAST ? PROF_LEVEL_FAST : PROF_LEVEL_DEFAULT;

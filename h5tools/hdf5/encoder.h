@@ -43,5 +43,7 @@ void encoder_free(struct encoder *encoder);
 herr_t encoder_set_filters(hid_t creation, enum storage_codec codec);
 /* Whether it has them already. The default level also serves where the fast one is asked for. */
 bool encoder_has_filters(hid_t creation, enum storage_codec codec);
+/* Whether it has our lossless filter as a mandatory one, as releases up to 1.1.0 put it. */
+bool encoder_blocks_appending(hid_t creation);
 
 #endif

@@ -1,5 +1,7 @@
 #include "h5tools/hdf5/error.h"
 
+#include "h5tools/base/memory.h"
+
 #include <hdf5.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -27,10 +29,39 @@ static herr_t take_innermost(unsigned depth, const H5E_error2_t *entry, void *us
     return 0;
 }
 
+/* From superblock 2 on, every header has a checksum, which HDF5 checks before it reads a version.
+ */
+static bool open_files_have_checksums(void)
+{
+    hid_t files[8];
+    const ssize_t count = H5Fget_obj_ids(H5F_OBJ_ALL, H5F_OBJ_FILE, COUNT_OF(files), files);
+    for (ssize_t i = 0; i < count; i++) {
+        H5F_info2_t info;
+        if (H5Fget_info2(files[i], &info) < 0 || info.super.version < 2)
+            return false;
+    }
+    return count > 0;
+}
+
+/* Only its words tell that libhdf5 met a later format: "bad version number for layout message". */
+static void explain_later_format(struct error *cause)
+{
+    unsigned major = 0, minor = 0, release = 0;
+    const bool is_superblock = strstr(cause->message, "bad superblock version number");
+    if (!(is_superblock || strstr(cause->message, "bad version number for")) ||
+        H5get_libversion(&major, &minor, &release) < 0)
+        return;
+    const bool is_sound = !is_superblock && open_files_have_checksums();
+    error_set_as(is_sound ? ERROR_TOO_NEW : ERROR_DAMAGED, cause,
+                 "it %sneeds a newer HDF5 than this build's, which is %u.%u.%u",
+                 is_sound ? "" : "is damaged, or ", major, minor, release);
+}
+
 void error_set_hdf5(struct error *error, const char *format, ...)
 {
     struct error cause = {.message = "HDF5 error"};
     H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, take_innermost, &cause);
+    explain_later_format(&cause);
     struct error subject;
     va_list arguments;
     va_start(arguments, format);

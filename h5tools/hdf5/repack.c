@@ -106,6 +106,7 @@ bool repack_open(struct copier *copier, const struct repack_request *request, in
 {
     *copier = (struct copier){
         .encoder = {.codec = request->storage.codec, .method = request->storage.method},
+        .source.masks.mending = request->mending,
         .progress = request->progress};
     if (!tolerances_parse(request->storage.tolerance, &copier->asked, error) ||
         !(descriptor < 0 ? file_open(request->input, &copier->input, error)
@@ -129,6 +130,8 @@ bool repack_file(const struct repack_request *request, struct repack_result *res
                        fail_errno(error, "%s", request->input)) &&
                       replace_output(&copier, request, &original, result, error);
     result->spared_fields = copier.spared_fields;
+    result->has_mended = copier.source.masks.has_mended;
+    result->has_guessed = copier.source.masks.has_guessed;
     copier_free(&copier);
     return done;
 }

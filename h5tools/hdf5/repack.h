@@ -12,6 +12,7 @@
 struct repack_request {
     const char *input, *output;
     struct storage storage;
+    enum mending mending;
     /* NULL for a file of which the caller knows nothing. */
     const struct conventions *(*conventions_of)(hid_t file);
     table_alias_test *is_table_alias; /* May be NULL. */
@@ -19,9 +20,10 @@ struct repack_request {
 };
 
 struct repack_result {
-    bool spared_fields;    /* Some were lossy already, and keep a bound other than the one asked. */
-    bool lost_permissions; /* As permissions_copy() tells. */
-    char *backup;          /* Where a record of other samples went, or NULL. The caller frees it. */
+    bool spared_fields; /* Some were lossy already, and keep a bound other than the one asked. */
+    bool has_mended, has_guessed; /* Stale masks, with proof and without: see stale_masks.h. */
+    bool lost_permissions;        /* As permissions_copy() tells. */
+    char *backup; /* Where a record of other samples went, or NULL. The caller frees it. */
 };
 
 /* The output appears only once it has been compared with the input, whose permissions and times it

@@ -1,6 +1,7 @@
 #include "h5tools/hdf5/source.h"
 
 #include "h5tools/base/limits.h"
+#include "h5tools/hdf5/chunks.h"
 #include "h5tools/hdf5/handles.h"
 
 #include <string.h>
@@ -18,6 +19,7 @@ static void reset(struct source *source, hid_t dataset)
     handle_close(&source->own_type);
     source->dataset = dataset;
     source->is_table = false;
+    source->masks.dataset = 0;
     source->described_as = H5I_INVALID_HID;
 }
 
@@ -77,6 +79,7 @@ bool source_start(struct source *source, hid_t dataset, bool has_tables, struct 
     SCOPED hid_t space = H5Dget_space(dataset);
     if (!shape_read(space, &source->shape, error))
         return false;
+    stale_masks_start(&source->masks, dataset, creation, source->described.element.size);
     const bool is_table = has_tables && layout == H5D_CHUNKED && source->shape.rank == 1 &&
                           H5Tget_class(source->type) == H5T_COMPOUND &&
                           element_is_plain(&source->described.element);
@@ -88,6 +91,7 @@ void source_free(struct source *source)
     reset(source, H5I_INVALID_HID);
     element_cache_free(&source->described);
     row_reader_destroy(source->own_rows);
+    stale_masks_free(&source->masks);
     array_free(&source->block);
 }
 
@@ -139,12 +143,19 @@ bool source_read_fill(struct source *source, void **value, struct error *error)
 }
 
 static bool read_array(struct source *source, const struct shape *block, const hsize_t *offset,
-                       bool is_partial, struct error *error)
+                       bool is_partial, bool mends, struct error *error)
 {
     const struct element *const element = &source->described.element;
     memset(source->block.items, 0, block->count * element->size);
     if (is_partial && element_is_plain(element) && !fill_block(source, block->count, error))
         return false;
+    if (mends)
+        return element_is_plain(element)
+                   ? stale_masks_read(&source->masks,
+                                      (struct array_part){&source->shape, block, offset},
+                                      source->type, source->block.items, error)
+                   : fail(error, "a chunk has a stale filter mask, which cannot be mended among "
+                                 "references or values of variable length");
     source->elements_to_release = block->count;
     struct block_spaces spaces;
     const bool read = (block_spaces_select(&source->shape, block, offset, &spaces) &&
@@ -152,7 +163,18 @@ static bool read_array(struct source *source, const struct shape *block, const h
                                H5P_DEFAULT, source->block.items) >= 0) ||
                       fail_hdf5(error, "cannot read it");
     block_spaces_close(&spaces);
+    if (!read)
+        chunk_explain_missing_filter(source->dataset, error);
     return read;
+}
+
+bool source_has_right_masks(struct source *source, const struct shape *block, const hsize_t *offset)
+{
+    struct error ignored;
+    bool has_stale_mask;
+    return stale_masks_find(&source->masks, (struct array_part){&source->shape, block, offset},
+                            &has_stale_mask, &ignored) &&
+           !has_stale_mask;
 }
 
 bool source_read(struct source *source, const struct shape *block, const hsize_t *offset,
@@ -164,8 +186,12 @@ bool source_read(struct source *source, const struct shape *block, const hsize_t
     if (!array_reserve(&source->block, block->count * size, error))
         return false;
     *values = source->block.items;
-    if (!source->is_table)
-        return read_array(source, block, offset, inside < block->count, error);
+    bool mends;
+    if (!stale_masks_find(&source->masks, (struct array_part){&source->shape, block, offset},
+                          &mends, error))
+        return false;
+    if (!source->is_table || mends)
+        return read_array(source, block, offset, inside < block->count, mends, error);
     memset(source->block.items + inside * size, 0, (block->count - inside) * size);
     return row_reader_read(source->rows, offset[0], inside, *values, error);
 }

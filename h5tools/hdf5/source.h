@@ -9,6 +9,7 @@
 #include "h5tools/hdf5/element.h"
 #include "h5tools/hdf5/rows.h"
 #include "h5tools/hdf5/shape.h"
+#include "h5tools/hdf5/stale_masks.h"
 
 /* Start from {0}, and keep it from one dataset to the next. Errors do not name the dataset. */
 struct source {
@@ -19,6 +20,7 @@ struct source {
     bool is_table;
     bool is_elsewhere; /* Virtual, or in external storage. Its shape is then empty. */
     hid_t own_type;    /* After source_start(): the dataset's, which may be a committed one. */
+    struct stale_masks masks; /* Set its `mending` first, or a stale mask is an error. */
     /* Private. */
     struct row_reader *rows, *own_rows;
     hid_t described_as; /* The identifier of the type described, while that is sure to stand. */
@@ -39,6 +41,10 @@ void source_free(struct source *source);
  */
 bool source_read(struct source *source, const struct shape *block, const hsize_t *offset,
                  void **values, struct error *error);
+
+/* Whether that block reads as it is stored, with nothing to mend. It decodes nothing. */
+bool source_has_right_masks(struct source *source, const struct shape *block,
+                            const hsize_t *offset);
 
 /* One element: the fill value, or zeros if the dataset sets none. */
 bool source_read_fill(struct source *source, void **value, struct error *error);

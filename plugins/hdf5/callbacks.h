@@ -18,7 +18,7 @@
 /* set_local leaves a creation list alone if it has this property. No file stores it. */
 #define PROF_DESCRIBED_PROPERTY "h5prof described"
 
-herr_t prof_set_local(const struct prof_host *host, hid_t dcpl, hid_t type, hid_t space);
+herr_t prof_set_local(const struct prof_host *host, hid_t dcpl, hid_t type);
 
 size_t prof_filter(const struct prof_host *host, unsigned flags, size_t value_count,
                    const unsigned *values, size_t size, size_t *capacity, void **buffer);

@@ -3,7 +3,6 @@
  * dataset's cd_values, and nothing else. The result goes into a new buffer from HDF5's allocator,
  * so on any failure the caller's buffer stays as it was.
  */
-#include "filter/entropy/bits.h"
 #include "plugins/hdf5/callbacks.h"
 #include "plugins/hdf5/parameters.h"
 
@@ -11,10 +10,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define HEAP_ID_SIZE 16U
-
 struct call {
     const struct prof_host *host;
+    bool is_optional;
     size_t value_count;
     const unsigned *values;
     const void *input;
@@ -39,27 +37,6 @@ static bool allocate_output(struct call *call, size_t capacity)
     return call->output != NULL;
 }
 
-/*
- * Before 2.0, HDF5 skips set_local for a dataset of variable-length values. If its creation list
- * came from a lossy dataset, the hints still tell of that one's floats, and only the chunk can show
- * otherwise. Each such value is stored as a 4-byte length, an 8-byte address and a 4-byte index,
- * all small. Floats that look like this throughout merely stay exact.
- */
-static bool could_be_heap_ids(const uint8_t *chunk, size_t size)
-{
-    if (size % HEAP_ID_SIZE != 0)
-        return false;
-    for (size_t at = 0; at < size; at += HEAP_ID_SIZE) {
-        const uint64_t low = prof_load_le64(chunk + at), high = prof_load_le64(chunk + at + 8);
-        const uint64_t length = low & UINT32_MAX, address = low >> 32 | high << 32;
-        const uint64_t index = high >> 32;
-        const bool is_null = low == 0 && high == 0;
-        if (!is_null && (length >> 28 || address >> 48 || index == 0 || index > UINT16_MAX))
-            return false;
-    }
-    return true;
-}
-
 static enum prof_status encode(struct prof_codec *codec, struct call *call)
 {
     struct prof_request request;
@@ -72,7 +49,12 @@ static enum prof_status encode(struct prof_codec *codec, struct call *call)
     if (declared != 0 && declared != call->input_size)
         return PROF_ERROR_WRONG_SIZE;
 
-    if (request.bound > 0 && could_be_heap_ids(call->input, call->input_size))
+    /*
+     * HDF5 creates a dataset without asking an optional filter, if that is not loaded or the type
+     * has a variable length. The values may then describe the floats of another dataset, whose
+     * creation list was reused. So loss needs a mandatory filter, as set_local makes it.
+     */
+    if (call->is_optional)
         request.bound = 0;
     struct prof_hinted_element element;
     const struct prof_layout layout = prof_read_layout(
@@ -110,6 +92,7 @@ size_t prof_filter(const struct prof_host *host, unsigned flags, size_t value_co
                    const unsigned *values, size_t size, size_t *capacity, void **buffer)
 {
     struct call call = {.host = host,
+                        .is_optional = flags & H5Z_FLAG_OPTIONAL,
                         .value_count = value_count,
                         .values = values,
                         .input = *buffer,

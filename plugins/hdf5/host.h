@@ -9,32 +9,31 @@
 
 #include <hdf5.h>
 
-#define PROF_HOST_FUNCTIONS(X)   \
-    X(H5allocate_memory)         \
-    X(H5free_memory)             \
-    X(H5Epush2)                  \
-    X(H5Pexist)                  \
-    X(H5Pfill_value_defined)     \
-    X(H5Pget_chunk)              \
-    X(H5Pget_fill_value)         \
-    X(H5Pget_filter2)            \
-    X(H5Pget_nfilters)           \
-    X(H5Pmodify_filter)          \
-    X(H5Sget_simple_extent_dims) \
-    X(H5Tclose)                  \
-    X(H5Tcreate)                 \
-    X(H5Tget_class)              \
-    X(H5Tget_ebias)              \
-    X(H5Tget_fields)             \
-    X(H5Tget_member_name)        \
-    X(H5Tget_member_offset)      \
-    X(H5Tget_member_type)        \
-    X(H5Tget_nmembers)           \
-    X(H5Tget_order)              \
-    X(H5Tget_sign)               \
-    X(H5Tget_size)               \
-    X(H5Tget_super)              \
-    X(H5Tinsert)                 \
+#define PROF_HOST_FUNCTIONS(X) \
+    X(H5allocate_memory)       \
+    X(H5free_memory)           \
+    X(H5Epush2)                \
+    X(H5Pexist)                \
+    X(H5Pfill_value_defined)   \
+    X(H5Pget_chunk)            \
+    X(H5Pget_fill_value)       \
+    X(H5Pget_filter2)          \
+    X(H5Pget_nfilters)         \
+    X(H5Pmodify_filter)        \
+    X(H5Tclose)                \
+    X(H5Tcreate)               \
+    X(H5Tget_class)            \
+    X(H5Tget_ebias)            \
+    X(H5Tget_fields)           \
+    X(H5Tget_member_name)      \
+    X(H5Tget_member_offset)    \
+    X(H5Tget_member_type)      \
+    X(H5Tget_nmembers)         \
+    X(H5Tget_order)            \
+    X(H5Tget_sign)             \
+    X(H5Tget_size)             \
+    X(H5Tget_super)            \
+    X(H5Tinsert)               \
     X(H5Tis_variable_str)
 
 #define PROF_HOST_VARIABLES(X) X(H5E_ERR_CLS_g) X(H5E_PLINE_g) X(H5E_CANTFILTER_g)

@@ -12,7 +12,8 @@ const struct prof_host prof_linked_host = {PROF_HOST_FUNCTIONS(ADDRESS)
 
 static herr_t set_local(hid_t dcpl, hid_t type, hid_t space)
 {
-    return prof_set_local(&prof_linked_host, dcpl, type, space);
+    (void)space;
+    return prof_set_local(&prof_linked_host, dcpl, type);
 }
 
 static size_t filter(unsigned flags, size_t value_count, const unsigned *values, size_t size,

@@ -1,5 +1,7 @@
 #include "plugins/hdf5/parameters.h"
 
+#include "filter/zfp/zfp_array.h"
+
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,7 +19,7 @@ enum value_index {
 
 enum flag {
     FLAG_RANK_MASK = 3,
-    FLAG_ALLOW_ZFP = 4,
+    FLAG_MAY_HOLD_ZFP = 4, /* Releases up to 1.1.0 set it in mode 2. */
     FLAG_SHUFFLED = 8,
     FLAG_REVISION_SHIFT = 8,
 };
@@ -79,7 +81,6 @@ size_t prof_write_dataset(const struct prof_dataset *dataset, unsigned values[PR
     const struct prof_layout *const layout = &dataset->layout;
     const unsigned revision = dataset->takes_loss ? REVISION_LOSSY : REVISION_EXACT;
     values[FLAGS] = revision << FLAG_REVISION_SHIFT | (layout->rank - 1) |
-                    (layout->lossy_codecs & PROF_LOSSY_ZFP ? FLAG_ALLOW_ZFP : 0U) |
                     (layout->shuffled ? FLAG_SHUFFLED : 0U);
     values[CHUNK_SIZE] = dataset->chunk_size;
     values[ELEMENT_SIZE] = dataset->element_size;
@@ -122,7 +123,9 @@ static bool read_shape(size_t count, const unsigned *values, uint32_t size,
         size /= layout->dims[i];
     }
     layout->dims[0] = size;
-    layout->lossy_codecs = values[FLAGS] & FLAG_ALLOW_ZFP ? PROF_LOSSY_ZFP : PROF_LOSSY_GRID;
+    /* A filter cannot tell that it is encoding a chunk again, and only the grid then adds no error.
+     */
+    layout->lossy_codecs = PROF_LOSSY_GRID;
     layout->shuffled = values[FLAGS] & FLAG_SHUFFLED;
     return true;
 }
@@ -148,6 +151,9 @@ struct prof_layout prof_read_layout(size_t count, const unsigned *values, uint32
         const bool takes_loss = revision_of(count, values) == REVISION_LOSSY;
         if (prof_read_hints(&hints, values[ELEMENT_SIZE], takes_loss ? bound : 0, element)) {
             layout.field_count = element->field_count;
+            /* These values may have been read from a zfp chunk, and so have used their bound. */
+            if (values[FLAGS] & FLAG_MAY_HOLD_ZFP && prof_zfp_applies(&layout))
+                element->fields[0].bound = 0;
             return layout;
         }
     }

@@ -12,7 +12,8 @@ static herr_t set_local(hid_t dcpl, hid_t type, hid_t space)
     struct prof_host host;
     if (!prof_find_host(__builtin_return_address(0), PROF_HOST_WHOLE, &host))
         return -1;
-    return prof_set_local(&host, dcpl, type, space);
+    (void)space;
+    return prof_set_local(&host, dcpl, type);
 }
 
 static size_t filter(unsigned flags, size_t value_count, const unsigned *values, size_t size,

@@ -16,6 +16,7 @@ struct stage {
     unsigned shuffles_before;
     unsigned others_before;
     bool repeated;
+    bool has_compressor_beside; /* Another filter, whose output varies in size. */
 };
 
 static bool find_stage(const struct prof_host *host, hid_t dcpl, struct stage *ours)
@@ -29,6 +30,8 @@ static bool find_stage(const struct prof_host *host, hid_t dcpl, struct stage *o
             dcpl, (unsigned)i, &stage.flags, &stage.value_count, stage.values, 0, NULL, NULL);
         if (id < 0)
             return false;
+        const bool has_fixed_size = id == H5Z_FILTER_SHUFFLE || id == H5Z_FILTER_FLETCHER32;
+        ours->has_compressor_beside |= id != H5PROF_FILTER_ID && !has_fixed_size;
         if (found) {
             ours->repeated |= id == H5PROF_FILTER_ID;
         } else if (id == H5PROF_FILTER_ID) {
@@ -41,17 +44,6 @@ static bool find_stage(const struct prof_host *host, hid_t dcpl, struct stage *o
         }
     }
     return found;
-}
-
-/* Appending encodes a chunk again, and zfp's error would grow each time. */
-static bool is_extendible(const struct prof_host *host, hid_t space)
-{
-    hsize_t dims[H5S_MAX_RANK], max_dims[H5S_MAX_RANK];
-    const int rank = host->H5Sget_simple_extent_dims(space, dims, max_dims);
-    bool extendible = rank < 0;
-    for (int i = 0; i < rank; i++)
-        extendible |= max_dims[i] != dims[i];
-    return extendible;
 }
 
 static bool has_floats(const struct prof_field_list *list)
@@ -93,7 +85,7 @@ static enum prof_status describe(const struct prof_host *host, hid_t dcpl, hid_t
     return status;
 }
 
-herr_t prof_set_local(const struct prof_host *host, hid_t dcpl, hid_t type, hid_t space)
+herr_t prof_set_local(const struct prof_host *host, hid_t dcpl, hid_t type)
 {
     if (host->H5Pexist(dcpl, PROF_DESCRIBED_PROPERTY) > 0)
         return 0;
@@ -110,16 +102,21 @@ herr_t prof_set_local(const struct prof_host *host, hid_t dcpl, hid_t type, hid_
         prof_host_report(host, PROF_BAD_REQUEST);
         return -1;
     }
-    const bool zfp = request.mode == H5PROF_ZFP && !is_extendible(host, space);
-    struct prof_dataset dataset = {
-        .layout = {.lossy_codecs = zfp ? PROF_LOSSY_ZFP : PROF_LOSSY_GRID,
-                   .shuffled = stage.shuffles_before > 0},
-        .takes_loss = request.mode != H5PROF_LOSSLESS};
+    struct prof_dataset dataset = {.layout = {.shuffled = stage.shuffles_before > 0},
+                                   .takes_loss = request.mode != H5PROF_LOSSLESS};
     const enum prof_status status = describe(host, dcpl, type, &dataset, &stage);
     if (status != PROF_OK) {
         prof_host_report(host, prof_status_text(status));
         return -1;
     }
+    /*
+     * HDF5 skips an optional filter in a process that has not loaded it, and either of two wrong
+     * values could follow. A lossy filter would keep this description in a reused creation list,
+     * and round another type as floats. Beside another compressor, a chunk that skipped us could
+     * have the size of one that did not, and HDF5 would then keep its old filter mask.
+     */
+    if (dataset.takes_loss || stage.has_compressor_beside)
+        stage.flags &= ~(unsigned)H5Z_FLAG_OPTIONAL;
     return host->H5Pmodify_filter(dcpl, H5PROF_FILTER_ID, stage.flags, stage.value_count,
                                   stage.values);
 }

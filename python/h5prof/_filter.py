@@ -20,8 +20,8 @@ class Filter(Mapping[str, Any]):
         file.create_dataset("t", data=rows, **h5prof.Filter())
 
     By default every byte comes back, and `level="fast"` trades size for speed. With a `tolerance`,
-    each float stays within that absolute error. `method="zfp"` suits smooth fields that are
-    written once.
+    each float stays within that absolute error. Both methods use the grid, since zfp's error would
+    grow with each rewrite of a chunk. `h5prof repack --method zfp` codes finished arrays with zfp.
     """
 
     def __init__(

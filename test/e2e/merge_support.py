@@ -1,9 +1,13 @@
 """What the tests of merge, repack and verify share. h5py is their independent reader."""
 
 import contextlib
+import ctypes
+import errno
+import fcntl
 import os
 import re
 import shutil
+import struct
 import signal
 import subprocess
 import tempfile
@@ -103,6 +107,18 @@ def damage_chunk(path, dataset, index=-1):
 def listing(folder="."):
     """The names in a folder, hidden ones included."""
     return sorted(os.listdir(folder))
+
+
+def refuse_leases():
+    """A `preexec_fn` under which F_SETLEASE fails, as on NFS, so a writer shows only by its lock."""
+    allow, fail, equals = 0x7FFF0000, 0x50000 | errno.EINVAL, 4  # From seccomp.h.
+    seccomp = ctypes.CDLL("libseccomp.so.2")
+    seccomp.seccomp_init.restype = ctypes.c_void_p
+    rules = ctypes.c_void_p(seccomp.seccomp_init(allow))
+    is_lease = struct.pack("IIQQ", 1, equals, fcntl.F_SETLEASE, 0)
+    call = seccomp.seccomp_syscall_resolve_name(b"fcntl")
+    assert seccomp.seccomp_rule_add_array(rules, fail, call, 1, is_lease) == 0
+    assert seccomp.seccomp_load(rules) == 0
 
 
 def with_fault(*faults):

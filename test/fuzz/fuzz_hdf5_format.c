@@ -157,7 +157,7 @@ static void write_table(const struct sample *sample, hid_t file, const char *nam
     static uint64_t values[MOST_ROWS * MOST_FIELDS + 1];
     const enum table_oddity oddity = (enum table_oddity)choose(recipe, TABLE_ODDITIES);
     const hsize_t rows = 1 + choose(recipe, MOST_ROWS), part = choose(recipe, (unsigned)rows);
-    uint64_t seed = rows + (uint64_t)*name;
+    uint64_t seed = XXH3_64bits_withSeed(name, strlen(name), rows);
     for (size_t i = 0; i < COUNT_OF(values); i++)
         values[i] = next_random(&seed) % 1000;
     const bool is_ours = sample->style == AS_MERGE;
@@ -180,6 +180,8 @@ static void write_table(const struct sample *sample, hid_t file, const char *nam
     if (starts_raw)
         H5Dwrite_chunk(table, H5P_DEFAULT, 1, &(hsize_t){0}, chunk_rows * H5Tget_size(type),
                        values);
+    if (oddity == WITH_GAP && part % 2)
+        write_rows(table, type, 0, 1, values);
     if (first < rows)
         write_rows(table, type, first, rows - first, values);
     if (oddity == WRITTEN_TWICE)
@@ -271,16 +273,17 @@ static void check_sound_file(const struct sample *sample, struct plain_tables *t
                              unsigned split, struct sound_table sound[TABLES])
 {
     SCOPED hid_t file = H5Fopen(sample->path, H5F_ACC_RDONLY, H5P_DEFAULT);
-    const bool may_be_plain = plain_tables_use_file(tables, sample->descriptor);
+    if (!plain_tables_use_file(tables, sample->descriptor))
+        return;
     for (unsigned i = 0; i < TABLES; i++) {
         SCOPED hid_t dataset = H5Dopen2(file, table_names[i], H5P_DEFAULT);
         SCOPED hid_t type = H5Dget_type(dataset);
         REQUIRE(H5Rcreate(&sound[i].address, dataset, ".", H5R_OBJECT, -1) >= 0);
         sound[i].values = read_with_libhdf5(dataset);
         struct plain_table table;
-        if (may_be_plain && !plain_tables_start(tables, sound[i].address, &table))
+        if (!plain_tables_start(tables, sound[i].address, &table))
             plain_tables_learn(tables, type, TABLE_UNFILTERED);
-        if (!may_be_plain || !plain_tables_start(tables, sound[i].address, &table))
+        if (!plain_tables_start(tables, sound[i].address, &table))
             continue;
         const digest ours = read_ourselves(tables, &table, split);
         REQUIRE(ours == UNREAD || ours == sound[i].values);
@@ -366,7 +369,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct plain_tables *const tables = plain_tables_create();
     REQUIRE(sample.descriptor >= 0 && tables && H5Eset_auto2(H5E_DEFAULT, NULL, NULL) >= 0);
     write_file(&sample, &recipe);
-    struct sound_table sound[TABLES];
+    struct sound_table sound[TABLES] = {{0}};
     check_sound_file(&sample, tables, split, sound);
     if (recipe.left == 0) {
         check_superblock_at_other_length(&sample, change);

@@ -166,8 +166,14 @@ static void check_capacities_and_flags(const struct trial *trial)
         for (size_t j = 0; j < sizeof flags / sizeof *flags; j++) {
             const size_t size =
                 run_filter(trial, flags[j], trial->raw, RAW_SIZE, spares[i], SIZE_MAX, encoded);
-            CU_ASSERT(size == trial->encoded_size && memcmp(encoded, trial->encoded, size) == 0);
-            CU_ASSERT(decodes_within_bound(trial, encoded, size, flags[j], spares[i]));
+            /* An optional filter takes no loss, so its chunk may be another. */
+            static struct trial wanted;
+            wanted = *trial;
+            if (flags[j] & H5Z_FLAG_OPTIONAL && trial->bound > 0)
+                wanted.bound = 0;
+            else
+                CU_ASSERT(size == trial->encoded_size && !memcmp(encoded, trial->encoded, size));
+            CU_ASSERT(decodes_within_bound(&wanted, encoded, size, flags[j], spares[i]));
         }
     }
 }

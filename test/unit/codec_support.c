@@ -28,7 +28,8 @@ static struct encoded encode_on(enum prof_cpu_path path, const struct prof_layou
     struct prof_codec *const codec = plain_codec(path);
     uint8_t *const room = malloc(size + PROF_MAX_OVERHEAD);
     struct encoded encoded;
-    if (prof_encode(codec, layout, raw, size, room, &encoded.size) != PROF_OK)
+    if (prof_encode(codec, layout, raw, size, room, &encoded.size) != PROF_OK ||
+        encoded.size == size)
         abort();
     encoded.bytes = memcpy(malloc(encoded.size), room, encoded.size);
     free(room);

@@ -22,7 +22,7 @@ enum h5prof_mode {
     H5PROF_LOSSLESS = 0,
     /* Each float stays within the tolerance, however often it is rewritten. */
     H5PROF_GRID = 1,
-    /* The same bound through zfp, for chunks written once. Extendible datasets get the grid. */
+    /* The same as H5PROF_GRID, since zfp's error would grow with each rewrite of a chunk. */
     H5PROF_ZFP = 2
 };
 

@@ -4,15 +4,14 @@ import contextlib
 import os
 import subprocess
 import sys
-from pathlib import Path
 
 import h5py
 import numpy as np
 import pytest
 
 import support
-from merge_support import input_nodes, job_nodes, with_fault, write_job
-from support import H5PROF, h5prof, one_line
+from merge_support import input_nodes, job_nodes, refuse_leases, write_job
+from support import h5prof, one_line
 
 WRITER = """
 import sys, h5py
@@ -100,17 +99,7 @@ def test_a_reader_does_not_count_as_a_writer():
 
 
 def test_without_leases_the_lock_still_tells(plain):
-    """Strace has every fcntl on the file fail, as for one that is not ours."""
-    command = [
-        *with_fault("fcntl:error=EACCES"),
-        "-f",
-        "-P",
-        Path(plain).resolve(),
-        H5PROF,
-        "repack",
-        "--in-place",
-        plain,
-    ]
+    command = ("repack", "--in-place", plain)
     with writer(plain, "TRUE"):
-        assert "1 in use" in support.run(*command).stdout
-    assert "Repacked 1 of 1" in support.run(*command).stdout
+        assert "1 in use" in h5prof(*command, preexec_fn=refuse_leases).stdout
+    assert "Repacked 1 of 1" in h5prof(*command, preexec_fn=refuse_leases).stdout

@@ -1,4 +1,4 @@
-"""Every way to merge, against jobs that are running on a real Slurm whose locks cannot be seen."""
+"""Every way to merge, against jobs running on a real Slurm whose writers cannot be seen."""
 
 import os
 import re
@@ -13,7 +13,7 @@ import pytest
 import slurm_support
 import support
 from analysis_support import MIB, scan_one
-from merge_support import input_nodes, job_nodes, listing, missing_nodes
+from merge_support import input_nodes, job_nodes, listing, missing_nodes, refuse_leases
 from mpi_support import mpirun
 from support import h5prof
 
@@ -37,13 +37,18 @@ def merge(way, slurm, job, status=0):
     folder = Path(way, "root")
     folder.mkdir(parents=True, exist_ok=True)
     common = ["-p", slurm.profiles, "--remove"]
+    as_if_remote = {"preexec_fn": refuse_leases}
     if way == "all":
-        return h5prof("merge", "--all", "--output-dir", way, "--min-age", 0, *common)
+        return h5prof(
+            "merge", "--all", "--output-dir", way, "--min-age", 0, *common, **as_if_remote
+        )
     if way == "sh5util":
-        return support.sh5util("-j", job, "-p", slurm.profiles, cwd=folder)
+        return support.sh5util("-j", job, "-p", slurm.profiles, cwd=folder, **as_if_remote)
     if way == "mpi":
-        return mpirun(3, MPI, "merge", "-j", job, *common, cwd=folder, status=status)
-    return h5prof("merge", "-j", job, *common, cwd=folder, status=status)
+        return mpirun(
+            3, MPI, "merge", "-j", job, *common, cwd=folder, status=status, **as_if_remote
+        )
+    return h5prof("merge", "-j", job, *common, cwd=folder, status=status, **as_if_remote)
 
 
 def test_running_steps_are_kept_and_filled_in_later(slurm):

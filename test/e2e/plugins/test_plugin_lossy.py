@@ -127,7 +127,6 @@ def test_any_bit_pattern(file, random, dtype, codec):
 @every_rank
 @both_codecs
 def test_a_series_that_is_never_negative_stays_so(file, random, dtype, shape, codec):
-    """zfp rings round a step, and takes values near zero below it."""
     for values in (np.maximum(smooth(shape), 0), np.maximum(smooth(shape), 1e-4),
                    smooth(shape) ** 4 / 1e6, random.exponential(0.02, shape)):
         check(file, values.astype(dtype), (codec, 1, 1))
@@ -215,11 +214,3 @@ def test_writing_back_what_was_read_on_the_grid(file, random, dtype):
 def test_after_shuffle_nothing_is_lost(file, dtype, shape, codec):
     values = smooth(shape).astype(dtype)
     assert check(file, values, (codec, 1, 0), shuffle=True)[()].tobytes() == values.tobytes()
-
-
-@every_float
-@pytest.mark.parametrize("shape", [(64, 64), (16, 16, 16), (8, 8, 8, 8)], ids=str)
-def test_zfp_gains_from_the_neighbours_in_every_dimension(file, dtype, shape):
-    values, mode = smooth(shape).astype(dtype), ZFP
-    in_rank, flat = check(file, values, mode), check(file, values.ravel(), mode)
-    assert in_rank.id.get_storage_size() < flat.id.get_storage_size()

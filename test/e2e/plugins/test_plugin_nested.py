@@ -17,7 +17,6 @@ from plugin_support import (
     cd_values,
     create,
     every_mode,
-    pipeline,
 )
 
 TEXT = h5py.string_dtype()
@@ -142,7 +141,7 @@ def test_a_lossy_creation_list_reused_for_strings(file):
     kind = h5py.h5t.py_create(TEXT, logical=True)
     dcpl = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
     dcpl.set_chunk((ROWS,))
-    dcpl.set_filter(*pipeline(floats)[0][:3])
+    dcpl.set_filter(FILTER, h5py.h5z.FLAG_OPTIONAL, cd_values(floats))
     dataset = h5py.Dataset(h5py.h5d.create(file.id, b"names", kind, floats.id.get_space(), dcpl))
     dataset[...] = names
     assert_filtered(dataset)

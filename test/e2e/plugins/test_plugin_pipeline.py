@@ -45,7 +45,7 @@ def test_a_reused_creation_list_is_described_afresh(file, mode, flags):
     reused = create_from(file, "reused", integers, dcpl)
     fresh = create_from(file, "fresh", integers, creation_list((70, 2), mode, flags))
     assert pipeline(reused) == pipeline(fresh)
-    assert pipeline(reused)[0][1] == flags
+    assert pipeline(reused)[0][1] == (flags if mode == LOSSLESS else h5py.h5z.FLAG_MANDATORY)
     assert_same(reused[()], integers)
 
 
