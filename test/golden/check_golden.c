@@ -145,13 +145,37 @@ static uint32_t digest_of(const struct suite *suite)
     return digest;
 }
 
-static bool prepare_sample(struct sample_chunk *sample, struct encoded *encoding, uint64_t seed)
+/* zfp wins on none of the other samples. */
+static void make_smooth_field(struct sample_chunk *sample, uint64_t seed)
+{
+    const uint32_t edge = 24;
+    sample->fields[0] =
+        (struct prof_field){.kind = PROF_FIELD_FLOAT, .width = 8, .count = 1, .bound = 0.03};
+    sample->layout =
+        (struct prof_layout){sample->fields, 1, 2, {edge, edge}, .lossy_codecs = PROF_LOSSY_ZFP};
+    sample->size = sizeof(double) * edge * edge;
+    double *const values = malloc(sample->size);
+    for (uint64_t y = 0; y < edge; y++)
+        for (uint64_t x = 0; x < edge; x++)
+            values[y * edge + x] = 1e3 / (double)(seed + x * x + x * y + 3 * y * y);
+    sample->bytes = (uint8_t *)values;
+}
+
+static void make_varied_sample(struct sample_chunk *sample, uint64_t seed)
 {
     (seed % 5 < 2 ? make_sample_log : make_sample_chunk)(sample, seed, 1000);
     sample->layout.level = seed % 7 < 2 ? PROF_LEVEL_FAST : PROF_LEVEL_DEFAULT;
     sample->layout.lossy_codecs = (enum prof_lossy_codecs)(1 + seed % 3);
     for (uint32_t i = 0; i < sample->layout.field_count; i++)
         sample->fields[i].bound = seed % 2 ? 0.03 : 0;
+}
+
+static bool prepare_sample(struct sample_chunk *sample, struct encoded *encoding, uint64_t seed)
+{
+    if (seed % 30 == 29)
+        make_smooth_field(sample, seed);
+    else
+        make_varied_sample(sample, seed);
     *encoding = encode_on_both_paths(&sample->layout, sample->bytes, sample->size);
     uint8_t *const raw = malloc(sample->size);
     const bool kept =

@@ -161,7 +161,7 @@ def stored_chunks(path):
         }
 
 
-@pytest.mark.parametrize("values", ["1,0", "3,1,1,2", "3,2,1,2"], ids=["exact", "grid", "zfp"])
+@pytest.mark.parametrize("values", ["1,0", "2,0,1", "3,1,1,2"], ids=["exact", "fast", "lossy"])
 def test_h5repack_writes_the_same_bytes(system, values):
     random = np.random.default_rng(1)
     smooth = np.sin(np.arange(64 * 64) / 90).reshape(64, 64) * 100
