@@ -90,7 +90,7 @@ struct replacement {
     struct copier copier;
     int original;
     struct stat status; /* The original's, from before it was read. */
-    uint64_t new_bytes;
+    struct repack_sizes *sizes;
 };
 
 /* Lists are permissions_copy()'s, and the others describe where and how the old bytes are stored.
@@ -168,22 +168,35 @@ static enum in_place_outcome judge_failure(const struct replacement *file,
     return reads ? IN_PLACE_FAILED : IN_PLACE_UNREADABLE;
 }
 
+static bool make_copy(struct replacement *file, struct error *error)
+{
+    if (file->request->is_dry_run)
+        return repack_try(&file->copier, file->request, file->sizes, error);
+    struct stat copy;
+    if (!repack_write(&file->copier, file->request, &file->destination, error))
+        return false;
+    if (fstat(fileno(file->destination.file.stream), &copy) != 0)
+        return fail_errno(error, "%s", file->path);
+    file->sizes->file.after = (uint64_t)copy.st_size;
+    return true;
+}
+
 static enum in_place_outcome replace(struct replacement *file, struct error *error)
 {
     struct destination *const destination = &file->destination;
     const struct repack_request *const request = file->request;
-    struct stat copy;
     if (!repack_open(&file->copier, request, file->original, error))
         return judge_failure(file, error);
     if (!request->storage.tolerance && copier_has_nothing_to_do(&file->copier))
         return IN_PLACE_ALREADY_DONE;
-    if (!repack_write(&file->copier, request, destination, error))
+    if (!make_copy(file, error))
         return judge_failure(file, error);
     const bool mends = file->copier.source.masks.has_mended || file->copier.allows_appending_again;
-    if (fstat(fileno(destination->file.stream), &copy) != 0 ||
-        (copy.st_size >= file->status.st_size && !mends))
+    file->sizes->file.before = (uint64_t)file->status.st_size;
+    if (file->sizes->file.after >= file->sizes->file.before && !mends)
         return IN_PLACE_WOULD_GROW;
-    file->new_bytes = (uint64_t)copy.st_size;
+    if (request->is_dry_run)
+        return IN_PLACE_REPACKED;
     /* The folder needs no sync: after a power cut, the old file is as good as the new. */
     return repack_check(&file->copier, request, destination, error) &&
                    (copy_metadata(file, error) || fail_within(error, "%s", file->path)) &&
@@ -208,8 +221,9 @@ static enum in_place_outcome repack_here(struct replacement *file, struct error 
         error_set(error, "%s: is a symbolic link", path);
         return IN_PLACE_LINKED;
     }
+    /* The lock is a file, which a dry run must not create. */
     if (!destination_open_in_place(&file->destination, file->name, path, error) ||
-        !destination_lock(&file->destination, error))
+        (!file->request->is_dry_run && !destination_lock(&file->destination, error)))
         return file->destination.is_busy ? IN_PLACE_IN_USE : IN_PLACE_FAILED;
     file->original = open(file->name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
     if (file->original < 0 || fstat(file->original, &file->status) != 0) {
@@ -228,11 +242,13 @@ static enum in_place_outcome repack_here(struct replacement *file, struct error 
     return outcome >= IN_PLACE_UNREADABLE && has_changed(file, error) ? IN_PLACE_IN_USE : outcome;
 }
 
-struct in_place_result in_place_repack(const struct repack_request *request, struct error *error)
+struct in_place_result in_place_repack(const struct repack_request *request,
+                                       struct repack_sizes *sizes, struct error *error)
 {
     const char *const path = request->input;
-    struct replacement file = {request, path, basename(path), .destination.lock_descriptor = -1,
-                               .original = -1};
+    struct replacement file = {request,        path,
+                               basename(path), .destination.lock_descriptor = -1,
+                               .original = -1, .sizes = sizes};
     int home;
     const enum in_place_outcome outcome = go_to(path, (size_t)(file.name - path), &home, error)
                                               ? repack_here(&file, error)
@@ -243,8 +259,7 @@ struct in_place_result in_place_repack(const struct repack_request *request, str
     if (file.original >= 0)
         close(file.original);
     go_back(home);
-    return (struct in_place_result){outcome, (uint64_t)file.status.st_size, file.new_bytes,
-                                    has_mended};
+    return (struct in_place_result){outcome, has_mended};
 }
 
 void in_place_clean_up(const char *path)

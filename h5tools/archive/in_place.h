@@ -25,12 +25,13 @@ enum in_place_outcome {
 
 struct in_place_result {
     enum in_place_outcome outcome;
-    uint64_t old_bytes, new_bytes;
     bool has_mended; /* Chunks with a stale filter mask. */
 };
 
-/* Both change the current folder while they run. The request's `input` is the file. */
-struct in_place_result in_place_repack(const struct repack_request *request, struct error *error);
+/* Both change the current folder while they run. The request's `input` is the file. In a dry
+ * run, "repacked" means that it would be. The caller frees the sizes. */
+struct in_place_result in_place_repack(const struct repack_request *request,
+                                       struct repack_sizes *sizes, struct error *error);
 /* Removes the temporary files of a worker that died on this file. */
 void in_place_clean_up(const char *path);
 

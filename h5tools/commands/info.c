@@ -1,19 +1,59 @@
 #include "h5tools/output/info.h"
+#include "h5tools/archive/contents.h"
 #include "h5tools/commands/input.h"
+#include "h5tools/hdf5/file.h"
+#include "h5tools/hdf5/handles.h"
+#include "h5tools/job/conventions.h"
 
 static const char usage[] =
     "Usage: h5prof info INPUT [OPTION...]\n"
     "\n"
     "List a job's steps, nodes, series and items, their sizes, and the bound of each\n"
-    "item that was stored with --tolerance. INPUT is a job file or a node-step file.\n";
+    "item that was stored with --tolerance. INPUT is a job file or a node-step file.\n"
+    "Of any other HDF5 file, list each dataset's shape, size, ratio, filters and type.\n";
+
+static bool is_one_whole_file(const struct input_options *input, int operands)
+{
+    const struct job_request *const request = &input->request;
+    return operands == 1 && !input->job_list && !request->folder && !request->user &&
+           !request->nodes && !request->steps;
+}
+
+/* A file that does not open may yet be a journal, and the job's reader says best what is wrong. */
+static bool holds_no_job(const char *path)
+{
+    struct error ignored;
+    SCOPED hid_t file = H5I_INVALID_HID;
+    return file_open(path, &file, &ignored) && !conventions_of(file);
+}
+
+static enum exit_status list_datasets(const char *path)
+{
+    struct error error;
+    struct output output;
+    SCOPED hid_t file = H5I_INVALID_HID;
+    const bool written =
+        file_open(path, &file, &error) && output_open_text(&output, NULL, &error) &&
+        output_finish(&output, contents_write(file, path, &output, &error), &error);
+    return written ? EXIT_DONE : cli_failed(&error);
+}
 
 static enum exit_status run(int argc, char **argv)
 {
     struct input_options input = {.keeps_accounting = true, .sacct.say = cli_say};
-    const struct cli_option options[] = {INPUT_OPTIONS(&input), {0}};
+    bool wants_datasets = false;
+    const struct cli_option options[] = {INPUT_OPTIONS(&input),
+                                         {0, "datasets", NULL,
+                                          "list the datasets of a job's file too, as of any other",
+                                          AS_FLAG(&wants_datasets)},
+                                         {0}};
     enum exit_status status;
     if (!cli_parse(argc, argv, usage, options, &status))
         return status;
+    if (is_one_whole_file(&input, argc - optind) && (wants_datasets || holds_no_job(argv[optind])))
+        return list_datasets(argv[optind]);
+    if (wants_datasets)
+        return cli_wrong_usage("--datasets takes one file, and no option that chooses from a job");
     struct job *job = NULL;
     struct accounting_source *const sacct = &input.sacct;
     status = input_open(&input, argc, argv, &job);
@@ -32,5 +72,4 @@ static enum exit_status run(int argc, char **argv)
     return status;
 }
 
-const struct command command_info = {"info", "list a job's steps, nodes, series, items and sizes",
-                                     run};
+const struct command command_info = {"info", "list what a job, or any HDF5 file, holds", run};

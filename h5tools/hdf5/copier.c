@@ -5,6 +5,7 @@
 #include "h5tools/hdf5/chunking.h"
 #include "h5tools/hdf5/creation.h"
 #include "h5tools/hdf5/dialect.h"
+#include "h5tools/hdf5/file.h"
 #include "h5tools/hdf5/handles.h"
 
 #include <string.h>
@@ -291,9 +292,12 @@ static bool write_encoded(struct copier *copier, const struct blocks *blocks, hi
                           struct error *error)
 {
     struct encoded_chunk chunk;
-    return encoder_encode(&copier->encoder, blocks->offset, &chunk, error) &&
-           (H5Dwrite_chunk(copy, H5P_DEFAULT, 0, blocks->offset, chunk.size, chunk.bytes) >= 0 ||
-            fail_hdf5(error, "cannot write it"));
+    if (!encoder_encode(&copier->encoder, blocks->offset, &chunk, error))
+        return false;
+    const size_t size = copier->trial ? 1 : chunk.size;
+    copier->omitted_bytes += chunk.size - size;
+    return H5Dwrite_chunk(copy, H5P_DEFAULT, 0, blocks->offset, size, chunk.bytes) >= 0 ||
+           fail_hdf5(error, "cannot write it");
 }
 
 static bool write_through_hdf5(struct copier *copier, const struct blocks *blocks, hid_t copy,
@@ -368,12 +372,14 @@ static bool copy_dataset(struct copier *copier, struct object *object, hid_t dat
                          const struct new_link *link, hid_t *copy, struct error *error)
 {
     struct loss loss = {0};
+    const uint64_t omitted_before = copier->omitted_bytes;
     const bool copied =
         start_dataset(copier, dataset, object, &loss, error) &&
         (copier->source.is_elsewhere ? copy_header(copier, object, link, copy, error)
                                      : store_dataset(copier, &loss, link, copy, error)) &&
         copy_attributes(copier, object, dataset, *copy, loss.record, error);
     object->is_pending |= copier->source.described.element.has_references;
+    object->omitted_bytes = copier->omitted_bytes - omitted_before;
     copier->spared_fields |= loss.spared;
     copier->allows_appending_again |= copied && blocks_appending(&copier->source);
     free(loss.record);
@@ -547,6 +553,37 @@ static bool copy_objects(struct copier *copier, struct error *error)
     return true;
 }
 
+/* HDF5 counts external storage too, which is no part of the file. */
+static uint64_t stored_bytes(hid_t dataset)
+{
+    SCOPED hid_t creation = H5Dget_create_plist(dataset);
+    return H5Pget_external_count(creation) > 0 ? 0 : H5Dget_storage_size(dataset);
+}
+
+static bool measure_trial(const struct copier *copier, struct error *error)
+{
+    for (size_t i = 0; i < copier->objects.met.count; i++) {
+        const struct object *const object = copier->objects.met.items[i];
+        if (object->type != H5O_TYPE_DATASET)
+            continue;
+        SCOPED hid_t original = object_open(copier->input, object);
+        SCOPED hid_t copy = object_open(copier->output, object);
+        if (original < 0 || copy < 0)
+            return fail_hdf5(error, "cannot open %s", object->path);
+        const struct size_change bytes = {stored_bytes(original),
+                                          stored_bytes(copy) + object->omitted_bytes};
+        if (!sizes_add_dataset(copier->trial, object->path, bytes, error))
+            return false;
+    }
+    /* Without a buffer, this gives only the length, which leaves out the user block. */
+    const ssize_t length = H5Fflush(copier->output, H5F_SCOPE_LOCAL) < 0
+                               ? -1
+                               : H5Fget_file_image(copier->output, NULL, 0);
+    copier->trial->file.after =
+        file_user_block_size(copier->output) + (uint64_t)length + copier->omitted_bytes;
+    return length >= 0 || fail_hdf5(error, "cannot measure it");
+}
+
 bool copier_copy(struct copier *copier, const char *path, hid_t creation, struct error *error)
 {
     struct group_size size;
@@ -556,11 +593,19 @@ bool copier_copy(struct copier *copier, const char *path, hid_t creation, struct
     copier->output = file_create(path, creation, &size, METADATA_CACHE_BYTES);
     if (copier->output < 0)
         return fail_hdf5(error, "cannot create it");
-    const bool copied = copy_objects(copier, error);
+    const bool copied =
+        copy_objects(copier, error) && (!copier->trial || measure_trial(copier, error));
     /* The file stays open for as long as one of its types does. */
     objects_free(&copier->objects);
     const bool closed = file_close(&copier->output) >= 0;
     return copied && (closed || fail_hdf5(error, "cannot close it"));
+}
+
+bool copier_try(struct copier *copier, hid_t creation, struct repack_sizes *sizes,
+                struct error *error)
+{
+    copier->trial = sizes;
+    return copier_copy(copier, NULL, creation, error);
 }
 
 void copier_free(struct copier *copier)

@@ -11,6 +11,7 @@
 #include "h5tools/hdf5/conventions.h"
 #include "h5tools/hdf5/encoder.h"
 #include "h5tools/hdf5/objects.h"
+#include "h5tools/hdf5/sizes.h"
 
 struct copier {
     hid_t input, output;
@@ -25,6 +26,9 @@ struct copier {
     bool allows_appending_again; /* See encoder_blocks_appending(). */
     /* A reference can be copied only once its target exists, so it waits for a second pass. */
     bool has_all_objects;
+    /* Only within copier_try(). */
+    struct repack_sizes *trial;
+    uint64_t omitted_bytes;
 };
 
 /* Fails unless each name in `asked` means a float that may take loss. It writes nothing. */
@@ -34,6 +38,12 @@ bool copier_check_tolerances(struct copier *copier, struct error *error);
 bool copier_has_nothing_to_do(struct copier *copier);
 /* Creates the file at `path` with the given creation list, fills it and closes it. */
 bool copier_copy(struct copier *copier, const char *path, hid_t creation, struct error *error);
+/*
+ * Learns the sizes of that copy, and writes no file. The copy is made in memory, where one byte
+ * stands for each chunk that we encode. It sets all of `sizes` but the input file's own.
+ */
+bool copier_try(struct copier *copier, hid_t creation, struct repack_sizes *sizes,
+                struct error *error);
 void copier_free(struct copier *copier);
 
 #endif

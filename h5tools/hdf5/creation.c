@@ -2,6 +2,8 @@
 
 #include <sys/param.h>
 
+#define MEMORY_STEP_BYTES (1U << 20)
+
 /* An index of links costs over a kilobyte; without one, each look-up reads through them all. */
 #define MOST_UNINDEXED_LINKS 128U
 #define MOST_HEADER_BYTES 16384U
@@ -29,8 +31,11 @@ hid_t file_create(const char *path, hid_t creation, const struct group_size *roo
                         H5Pset_meta_block_size(access, 0) >= 0 &&
                         H5Pset_small_data_block_size(access, 0) >= 0 &&
                         H5Pset_file_locking(access, false, true) >= 0 &&
-                        bound_metadata_cache(access, cache_bytes) >= 0;
-    const hid_t file = is_set ? H5Fcreate(path, H5F_ACC_TRUNC, creation, access) : H5I_INVALID_HID;
+                        bound_metadata_cache(access, cache_bytes) >= 0 &&
+                        (path || H5Pset_fapl_core(access, MEMORY_STEP_BYTES, false) >= 0);
+    /* HDF5 would load a file that had the name of the one in memory. None can have this one. */
+    const char *const name = path ? path : "/dev/null/trial";
+    const hid_t file = is_set ? H5Fcreate(name, H5F_ACC_TRUNC, creation, access) : H5I_INVALID_HID;
     const hid_t causes = H5Eget_current_stack();
     H5Pclose(access);
     H5Eset_current_stack(causes);

@@ -18,7 +18,8 @@ struct group_size {
 
 /*
  * `creation` is a file creation list, which this adjusts for the root group. The metadata cache
- * counts bytes on disk, and an entry takes some twenty times that in memory.
+ * counts bytes on disk, and an entry takes some twenty times that in memory. With a NULL `path`,
+ * the file lives in memory until it is closed.
  */
 hid_t file_create(const char *path, hid_t creation, const struct group_size *root,
                   size_t cache_bytes);

@@ -35,6 +35,7 @@ struct object {
     hobj_ref_t counterpart;
     hid_t held;
     bool is_pending;
+    uint64_t omitted_bytes; /* Of its chunks, in a trial copy. */
 };
 
 /* Start from {0}. Going through `met` while adding each group's members visits the whole tree. */

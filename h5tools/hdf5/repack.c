@@ -19,14 +19,30 @@ static bool copy_user_block(hid_t input, FILE *output)
     return fflush(output) == 0;
 }
 
+static bool describe_copy(const struct copier *copier, const struct repack_request *request,
+                          hid_t *creation, struct error *error)
+{
+    *creation = H5Pcreate(H5P_FILE_CREATE);
+    return H5Pset_userblock(*creation, file_user_block_size(copier->input)) >= 0 ||
+           fail_hdf5(error, "%s: cannot read its properties", request->input);
+}
+
+bool repack_try(struct copier *copier, const struct repack_request *request,
+                struct repack_sizes *sizes, struct error *error)
+{
+    SCOPED hid_t creation = H5I_INVALID_HID;
+    return describe_copy(copier, request, &creation, error) &&
+           (copier_try(copier, creation, sizes, error) ||
+            fail_within(error, "cannot repack %s", request->input));
+}
+
 /* The copy is ours alone until it is whole and checked. */
 bool repack_write(struct copier *copier, const struct repack_request *request,
                   struct destination *destination, struct error *error)
 {
-    SCOPED hid_t creation = H5Pcreate(H5P_FILE_CREATE);
-    if (H5Pset_userblock(creation, file_user_block_size(copier->input)) < 0)
-        return fail_hdf5(error, "%s: cannot read its properties", request->input);
-    if (!destination_create(destination, true, error))
+    SCOPED hid_t creation = H5I_INVALID_HID;
+    if (!describe_copy(copier, request, &creation, error) ||
+        !destination_create(destination, true, error))
         return false;
     if (!copier_copy(copier, destination->path_for_hdf5, creation, error))
         return request->input == request->output
@@ -88,6 +104,7 @@ static bool replace_output(struct copier *copier, const struct repack_request *r
                 repack_check(copier, request, &destination, error);
     if (done) {
         const int copy = fileno(destination.file.stream);
+        result->sizes.file.after = (uint64_t)lseek(copy, 0, SEEK_END);
         /* Some file systems keep no times. */
         (void)futimens(copy, (const struct timespec[]){original->st_atim, original->st_mtim});
         result->lost_permissions = !permissions_copy(file_descriptor(copier->input), copy);
@@ -124,11 +141,14 @@ bool repack_file(const struct repack_request *request, struct repack_result *res
 {
     *result = (struct repack_result){0};
     struct copier copier;
-    struct stat original;
-    const bool done = repack_open(&copier, request, -1, error) &&
-                      (fstat(file_descriptor(copier.input), &original) == 0 ||
-                       fail_errno(error, "%s", request->input)) &&
-                      replace_output(&copier, request, &original, result, error);
+    struct stat original = {0};
+    const bool done =
+        repack_open(&copier, request, -1, error) &&
+        (fstat(file_descriptor(copier.input), &original) == 0 ||
+         fail_errno(error, "%s", request->input)) &&
+        (request->is_dry_run ? repack_try(&copier, request, &result->sizes, error)
+                             : replace_output(&copier, request, &original, result, error));
+    result->sizes.file.before = (uint64_t)original.st_size;
     result->spared_fields = copier.spared_fields;
     result->has_mended = copier.source.masks.has_mended;
     result->has_guessed = copier.source.masks.has_guessed;

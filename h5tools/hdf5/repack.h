@@ -13,6 +13,7 @@ struct repack_request {
     const char *input, *output;
     struct storage storage;
     enum mending mending;
+    bool is_dry_run; /* Only the sizes are wanted. Nothing is written, and `output` is not used. */
     /* NULL for a file of which the caller knows nothing. */
     const struct conventions *(*conventions_of)(hid_t file);
     table_alias_test *is_table_alias; /* May be NULL. */
@@ -23,6 +24,7 @@ struct repack_result {
     bool spared_fields; /* Some were lossy already, and keep a bound other than the one asked. */
     bool has_mended, has_guessed; /* Stale masks, with proof and without: see stale_masks.h. */
     bool lost_permissions;        /* As permissions_copy() tells. */
+    struct repack_sizes sizes;    /* The caller frees them. */
     char *backup; /* Where a record of other samples went, or NULL. The caller frees it. */
 };
 
@@ -40,6 +42,9 @@ bool repack_open(struct copier *copier, const struct repack_request *request, in
                  struct error *error);
 bool repack_write(struct copier *copier, const struct repack_request *request,
                   struct destination *destination, struct error *error);
+/* For a dry run, in place of repack_write() and repack_check(). It needs no destination. */
+bool repack_try(struct copier *copier, const struct repack_request *request,
+                struct repack_sizes *sizes, struct error *error);
 bool repack_check(const struct copier *copier, const struct repack_request *request,
                   const struct destination *destination, struct error *error);
 

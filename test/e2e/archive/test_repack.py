@@ -32,7 +32,7 @@ ARRAYS = {
 
 def repack(*options):
     result = h5prof("repack", "in.h5", "out.h5", *options)
-    assert result.stdout == result.stderr == ""
+    assert result.stdout.startswith("Repacked ") and result.stderr == ""
     return h5py.File("out.h5", "r")
 
 
