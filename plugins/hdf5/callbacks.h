@@ -9,10 +9,13 @@
 #include "h5prof.h"
 #include "plugins/hdf5/host.h"
 
-/* There is no can_apply: every type is accepted. The name is stored with every dataset. */
-#define PROF_FILTER_CLASS(set_local, filter)                                        \
-    {                                                                               \
-        H5Z_CLASS_T_VERS, H5PROF_FILTER_ID, 1, 1, "h5prof", NULL, set_local, filter \
+/* A program without the plugin shows this. It is stored with every dataset, so each byte counts. */
+#define PROF_FILTER_NAME "h5prof (plugin needed)"
+
+/* There is no can_apply: every type is accepted. */
+#define PROF_FILTER_CLASS(set_local, filter)                                                \
+    {                                                                                       \
+        H5Z_CLASS_T_VERS, H5PROF_FILTER_ID, 1, 1, PROF_FILTER_NAME, NULL, set_local, filter \
     }
 
 /* set_local leaves a creation list alone if it has this property. No file stores it. */
