@@ -21,8 +21,11 @@ enum message_type {
 #define NEEDED_MESSAGES                                                        \
     (1U << MESSAGE_DATASPACE | 1U << MESSAGE_DATATYPE | 1U << MESSAGE_LAYOUT | \
      1U << MESSAGE_FILTERS)
-/* In a message's flags: its body lies elsewhere. */
-#define MESSAGE_IS_SHARED 2U
+/*
+ * A message's flags other than "constant" and "do not share". Its body may then lie elsewhere, or
+ * the header be damaged, which is for libhdf5 to judge.
+ */
+#define MESSAGE_UNUSUAL_FLAGS 0xfaU
 
 /* Of at most 8 bytes. */
 static inline uint64_t number_at(const uint8_t *bytes, size_t size)

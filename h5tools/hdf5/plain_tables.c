@@ -174,7 +174,8 @@ static bool read_header_block(struct plain_tables *tables, struct extent block)
     size_t left = block.size;
     while (bytes && left >= MESSAGE_PREFIX_BYTES) {
         const size_t size = number_at(bytes + 2, 2);
-        if (size > left - MESSAGE_PREFIX_BYTES || size % 8 != 0 || bytes[4] & MESSAGE_IS_SHARED ||
+        if (size > left - MESSAGE_PREFIX_BYTES || size % 8 != 0 ||
+            bytes[4] & MESSAGE_UNUSUAL_FLAGS ||
             !take_message(&tables->header, number_at(bytes, 2), bytes + MESSAGE_PREFIX_BYTES, size))
             return false;
         bytes += MESSAGE_PREFIX_BYTES + size;

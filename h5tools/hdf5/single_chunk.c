@@ -102,7 +102,7 @@ static bool take_messages(struct header *header, const uint8_t *bytes, size_t le
     while (left >= MESSAGE_PREFIX_BYTES) {
         const uint8_t type = bytes[0];
         const size_t size = number_at(bytes + 1, 2);
-        if (size > left - MESSAGE_PREFIX_BYTES || bytes[3] & MESSAGE_IS_SHARED)
+        if (size > left - MESSAGE_PREFIX_BYTES || bytes[3] & MESSAGE_UNUSUAL_FLAGS)
             return false;
         if (type != MESSAGE_NIL) {
             if (!take_message(header, type, bytes + MESSAGE_PREFIX_BYTES, size) ||
