@@ -5,6 +5,8 @@
  * another floating-point environment, and every result must be the same. The digest that it prints
  * is of the encoded samples, and is the same on every system.
  */
+#include "filter/column/floats.h"
+#include "filter/entropy/bits.h"
 #include "test/unit/codec_support.h"
 
 #include <fenv.h>
@@ -154,11 +156,11 @@ static void make_smooth_field(struct sample_chunk *sample, uint64_t seed)
     sample->layout =
         (struct prof_layout){sample->fields, 1, 2, {edge, edge}, .lossy_codecs = PROF_LOSSY_ZFP};
     sample->size = sizeof(double) * edge * edge;
-    double *const values = malloc(sample->size);
+    sample->bytes = malloc(sample->size);
     for (uint64_t y = 0; y < edge; y++)
         for (uint64_t x = 0; x < edge; x++)
-            values[y * edge + x] = 1e3 / (double)(seed + x * x + x * y + 3 * y * y);
-    sample->bytes = (uint8_t *)values;
+            prof_store_le64(sample->bytes + 8 * (y * edge + x),
+                            prof_bits_of(1e3 / (double)(seed + x * x + x * y + 3 * y * y)));
 }
 
 static void make_varied_sample(struct sample_chunk *sample, uint64_t seed)

@@ -79,7 +79,8 @@ def test_a_job_file_on_request():
     assert "--datasets takes one" in one_line(h5prof("info", "--datasets", "-j", 1, status=2))
 
 
-def test_an_empty_file_and_a_damaged_one():
+def test_an_empty_file_and_a_damaged_one(monkeypatch):
+    monkeypatch.setenv("LSAN_OPTIONS", "detect_leaks=0")  # libhdf5 leaks a header that it refuses.
     h5py.File("empty.h5", "w").close()
     assert h5prof("info", "empty.h5").stdout.startswith("0 datasets in a file of ")
     with h5py.File("any.h5", "w", libver="latest") as file:

@@ -1,5 +1,7 @@
 """HDF5_PLUGIN_PATH.md works as written. test/e2e/ports/ runs its R."""
 
+import shutil
+
 import h5py
 import numpy as np
 import pytest
@@ -8,6 +10,7 @@ import support
 from guide_support import first_samples, run_guide
 
 
+@pytest.mark.skipif(not shutil.which("nccopy"), reason="netCDF's tools are absent")
 def test_its_commands_show_values():
     xarray, _, _ = map(pytest.importorskip, ("xarray", "h5netcdf", "netCDF4"))
     days = np.datetime64("2024-03-01") + np.arange(50).astype("timedelta64[D]")

@@ -18,7 +18,8 @@ from support import SOURCE, run
 
 BUILT = SOURCE / "build-plugins"
 GOLDEN = SOURCE / "test" / "golden"
-GOLDEN_FILES = sorted((GOLDEN / "files").glob("*.h5"))
+# Only repack can read the file with stale masks rightly.
+GOLDEN_FILES = sorted(path for path in GOLDEN.glob("files/*.h5") if "stale_masks" not in path.name)
 CHUNKS = sorted(GOLDEN.rglob("*.chunk"))
 FILTER = 48371
 ENTRY_POINTS = {"H5PLget_plugin_type", "H5PLget_plugin_info"}

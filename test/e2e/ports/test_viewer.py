@@ -147,6 +147,9 @@ def as_values(rows, dtype):
 def test_it_is_one_small_file_that_can_reach_nothing(chromium):
     assert VIEWER.stat().st_size < 8e6
     chromium.screenshot("welcome")
+    chromium.find("footer summary").click()
+    assert all(name in chromium.text("footer pre") for name in ("HDF Group", "NIST", "Yann Collet"))
+    chromium.screenshot("licences")
     refused = chromium.browser.execute_async_script("""
         const [done] = arguments;
         addEventListener("securitypolicyviolation", (event) => done(event.violatedDirective));
@@ -177,6 +180,7 @@ def test_a_job_shows_its_tree_attributes_and_rows(viewer, job):
 def test_a_dropped_file_opens_and_its_csv_reaches_the_disk(chromium, job):
     data = {"items": [], "files": [str(Path("job_2.h5").resolve())], "dragOperationsMask": 1}
     for kind in "dragEnter", "dragOver", "drop":
+        chromium.screenshot(f"before-{kind}")
         chromium.page.command("Input.dispatchDragEvent", type=kind, x=500, y=400, data=data)
     chromium.rows()
     chromium.page.command("Page.setDownloadBehavior", behavior="allow", downloadPath=os.getcwd())
@@ -213,6 +217,23 @@ def test_one_field_of_several_tasks_on_one_clock(viewer):
     ]
     viewer.page.type("+", Keys.ESCAPE, "+")
     assert viewer.page.run("return [view.from, view.to]") == [250, 750]
+
+
+def test_an_overlay_of_more_tasks_than_can_be_told_apart(chromium):
+    def task(rank):
+        return support.make_table(support.TASKS, 60, RSS=np.arange(60) * (rank + 1))
+
+    nodes = {"n": {f"Tasks/{rank}": task(rank) for rank in range(25)}}
+    chromium.open(support.write_job_file("job.h5", {"0": nodes}))
+    chromium.page.press("Plot")
+    chromium.labelled("CPUUtilization").click()
+    chromium.find(".plot-choices summary").click()
+    chromium.wait_for_text(".peers")
+    chromium.page.press("All")
+    chromium.wait_for_plot("RSS")
+    assert chromium.texts(".readout .entry") == [f"Tasks/{rank}" for rank in range(18)]
+    assert "A plot shows at most 18 tables." in chromium.text(".plot-choices")
+    chromium.screenshot("overlay-full")
 
 
 def test_a_plot_sorts_by_time_and_leaves_out_missing_values(chromium):
@@ -423,6 +444,7 @@ def test_every_kind_of_value(viewer):
     ]:
         viewer.select(path)
         assert words in viewer.text("#details")
+        viewer.screenshot(path[1:])
     viewer.select("/loop/big")
     assert viewer.texts(".attributes tr") == [
         "<i> <b>x</b> text",
