@@ -9,6 +9,10 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+/* The older kernel headers that the wheel is built with have no names for these. */
+#define CIFS_TYPE 0xFF534D42U
+#define SMB2_TYPE 0xFE534D42U
+
 /* NFS and SMB also answer EAGAIN whenever the server has not delegated the file to this machine. */
 static bool refusal_means_writer(int descriptor)
 {
@@ -16,7 +20,7 @@ static bool refusal_means_writer(int descriptor)
     if (fstatfs(descriptor, &system) != 0)
         return false;
     const uint32_t type = (uint32_t)system.f_type;
-    return type != NFS_SUPER_MAGIC && type != CIFS_SUPER_MAGIC && type != SMB2_SUPER_MAGIC;
+    return type != NFS_SUPER_MAGIC && type != CIFS_TYPE && type != SMB2_TYPE;
 }
 
 /* The kernel refuses a read lease while the file is open for writing, locked or not. */
