@@ -58,7 +58,7 @@ def work(held=20, spike=0, forks=1):
 
 
 KINDS = {
-    "spike": kind(work(spike=400), 1, "--mem=2G", "--acctg-freq=task=8"),
+    "spike": kind(f"{work(spike=400)}; {work()}; {work()}", 3, "--mem=2G", "--acctg-freq=task=6"),
     "shared-pages": kind(work(100, forks=8), 8, "--cpus-per-task=8", "--mem=4G"),
     "short-processes": kind(
         f"for turn in $(seq 20); do {PYTHON} -c 'print(\"done\")'; sleep 0.5; done",
