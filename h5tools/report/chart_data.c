@@ -140,6 +140,20 @@ static double shortest_step_drawn(const struct outline *outline, size_t most)
 }
 
 /* [name, start, end, lane] */
+/* [name, start, end, lane, first task, last task] */
+static json_t *json_from_step(const struct report *report, const struct step *step)
+{
+    const struct task *const tasks = report->usage.outline.tasks.items;
+    json_int_t first = UINT32_MAX, last = -1;
+    for (size_t i = step->first_task; i < step->first_task + step->task_count; i++) {
+        first = MIN(first, (json_int_t)tasks[i].id);
+        last = MAX(last, (json_int_t)tasks[i].id);
+    }
+    return json_pack("[o, I, I, I, I, I]", json_from_text(step_title(step->name)),
+                     since_start(report, step->span.start), since_start(report, step->span.end),
+                     (json_int_t)report_lane(report, step), first, last);
+}
+
 static json_t *json_from_steps(const struct report *report, double shortest)
 {
     const struct outline *const outline = &report->usage.outline;
@@ -147,10 +161,7 @@ static json_t *json_from_steps(const struct report *report, double shortest)
     for (size_t i = 0; i < outline->steps.count; i++) {
         const struct step *const step = &outline->steps.items[i];
         if (span_seconds(step->span) >= shortest)
-            json_push(&steps, json_pack("[o, I, I, I]", json_from_text(step_title(step->name)),
-                                        since_start(report, step->span.start),
-                                        since_start(report, step->span.end),
-                                        (json_int_t)report_lane(report, step)));
+            json_push(&steps, json_from_step(report, step));
     }
     return steps;
 }
@@ -214,8 +225,11 @@ static double time_of_stall(const struct findings *findings)
 static json_t *json_from_flags(const struct findings *findings)
 {
     json_t *flags = json_array();
-    for (size_t i = 0; i < findings->count; i++)
-        json_push(&flags, json_pack("{s:s}", "name", flag_name(findings->items[i].flag)));
+    for (size_t i = 0; i < findings->count; i++) {
+        const struct finding *const finding = &findings->items[i];
+        json_push(&flags, json_pack("{s:s, s:o}", "name", flag_name(finding->flag), "step",
+                                    finding->step ? json_from_text(finding->step) : json_null()));
+    }
     return flags;
 }
 

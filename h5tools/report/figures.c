@@ -209,6 +209,16 @@ void write_job_colour(size_t index, FILE *stream)
     fprintf(stream, " style=\"--job: var(--%s)\"", colours[index]);
 }
 
+/* On a phone the cells wrap and leave their columns, so each carries its job's title and colour. */
+static void begin_cell(const struct reports *reports, size_t index, FILE *stream)
+{
+    fputs("<td", stream);
+    write_job_colour(index, stream);
+    fputs(" data-title=\"", stream);
+    html_text(reports->items[index].title, stream);
+    fputs("\">", stream);
+}
+
 /* A figure that no job has gets no row. */
 static void write_figure_row(const struct reports *reports, size_t maker, FILE *stream)
 {
@@ -221,9 +231,11 @@ static void write_figure_row(const struct reports *reports, size_t maker, FILE *
     if (!name)
         return;
     fprintf(stream, "<tr><th>%s</th>", name);
-    for (size_t i = 0; i < reports->count; i++)
-        fprintf(stream, "<td><b>%s</b> <small>%s</small></td>", value_of(&figures[i]),
+    for (size_t i = 0; i < reports->count; i++) {
+        begin_cell(reports, i, stream);
+        fprintf(stream, "<b>%s</b> <small>%s</small></td>", value_of(&figures[i]),
                 figures[i].remark);
+    }
     fputs("</tr>\n", stream);
 }
 
@@ -239,7 +251,8 @@ static void write_holding_row(const struct reports *reports, enum resource resou
         return;
     fprintf(stream, "<tr><th>%s</th>", label);
     for (const struct holding *cell = holdings; cell < holdings + reports->count; cell++) {
-        fprintf(stream, "<td><b>%s</b> <small>%s%s</small>", cell->label ? cell->used.text : "–",
+        begin_cell(reports, (size_t)(cell - holdings), stream);
+        fprintf(stream, "<b>%s</b> <small>%s%s</small>", cell->label ? cell->used.text : "–",
                 *cell->held.text ? "held: " : "", cell->held.text);
         write_gauge(cell->share, stream);
         fputs("</td>", stream);

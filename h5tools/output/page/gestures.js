@@ -9,6 +9,8 @@ function followPointers(panel) {
   const selection = area.appendChild(element("div", "selection"));
   // For each pointer that is down: where that happened, and `share`, how far across it is now.
   const presses = new Map();
+  // What takes back each of the last two clicks. Only the second shows that they are a double-click.
+  let undoers = [];
 
   function locate({ clientX, clientY }) {
     const { left, top, width, height } = area.getBoundingClientRect();
@@ -59,7 +61,7 @@ function followPointers(panel) {
     release(event);
     if (!press) return;
     const ends = [press.start.time, locate(event).time];
-    if (!press.hasMoved) panel.choose?.();
+    if (!press.hasMoved) undoers = [undoers[1], panel.choose?.()];
     else if (event.pointerType === "mouse") zoomTo(lowest(ends), highest(ends));
   });
   area.addEventListener("pointercancel", release);
@@ -67,7 +69,10 @@ function followPointers(panel) {
   area.addEventListener("pointerleave", ({ pointerType }) => {
     if (pointerType === "mouse" && cursor.panel === panel) hideCursor();
   });
-  area.addEventListener("dblclick", zoomOut);
+  area.addEventListener("dblclick", () => {
+    undoers[0]?.();
+    zoomOut();
+  });
 }
 
 function followKeys(panel) {

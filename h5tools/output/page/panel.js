@@ -58,7 +58,7 @@ function link(label, follow) {
 //   prepare()  follows each zoom or resize, and gives the plot's height and any data for uPlot
 //   draw(plot) adds to the canvas
 //   read()     gives the read-out's contents, and key() the key's
-//   choose()   and `keys`, if there, answer a click and further keys
+//   choose()   and `keys`, if there, answer a click and further keys; it returns a function to undo it
 function addPanel(chart, parent = chartArea) {
   const { id, title, subtitle = "", controls = [], options = {} } = chart;
   const readout = element("div", "readout");

@@ -100,7 +100,7 @@ function chartsOfJob(chart, job, nodeMap) {
   const lines = recorded.map(([name, label, colour]) => {
     const line = { ...readLine(job, name), label, colour };
     if (name === "power" && line.peak)
-      line.peak.place = describeBusiestNode(nodeMap, name, line.peak.time);
+      line.peak.place = describePowerOfNodes(nodeMap, line.peak.time);
     if (name === "nodeMemory") line.gaps = job.gaps.filter(({ node }) => node === job.fullestNode);
     return line;
   });

@@ -13,12 +13,16 @@ function unpack({ least, most, digits, codes }) {
   });
 }
 
+function readStep([name, start, end, lane, firstTask, lastTask]) {
+  return { name, start, end, lane, firstTask, lastTask };
+}
+
 const allJobs = pageData().map((job, index) => ({
   ...job,
   index,
   colour: LINE_COLOURS[index],
   limitAt: job.limitAt ?? Infinity,
-  steps: job.steps.map(([name, start, end, lane]) => ({ name, start, end, lane })),
+  steps: job.steps.map(readStep),
 }));
 const isComparison = allJobs.length > 1;
 // Those that have something to draw.

@@ -58,7 +58,7 @@ function createDetails(map, id, onClose) {
   return { box, show };
 }
 
-function createSearch(map, onFound) {
+function createSearch(map, showResult) {
   const placeholder = map.kind === "task" ? "Find a task or node" : "Find a node";
   const input = Object.assign(element("input", ""), { type: "search", placeholder });
   const answer = Object.assign(element("span", "answer"), { role: "status" });
@@ -70,9 +70,9 @@ function createSearch(map, onFound) {
   input.addEventListener("input", () => answer.replaceChildren());
   input.addEventListener("keydown", ({ key }) => {
     if (key !== "Enter" || !input.value.trim()) return;
-    const row = findRow(map, input.value);
-    if (row) onFound(row);
-    else answer.textContent = absence;
+    const found = findRow(map, input.value);
+    if (!found.row) answer.textContent = absence;
+    showResult(found);
   });
   return element("span", "controls", input, answer);
 }
@@ -173,13 +173,29 @@ function addHeatMap(map, group) {
     if (row) moveCursor({ depth: depthOf(shown.indexOf(row)) });
   }
 
+  // A search that finds nothing closes the last result, which would pass for its answer.
+  function showFound({ row, step }) {
+    chooseRow(row);
+    if (!row) return;
+    // The row's curves would be those of other steps, or blank, if its step were out of view.
+    const own = job.steps.find(({ name }) => name === row.step);
+    if (step) zoomTo(step.start, step.end);
+    else if (own && (own.end <= view.from || own.start >= view.to)) zoomOut();
+    details.box.scrollIntoView({ block: "nearest" });
+  }
+
   // A band opens at the row that gave it its colour.
   function choose() {
+    const before = { chosen, windowStart };
     const row = shown[indexAtCursor()];
     const column = Math.floor(cursor.time / map.columns.width);
     const valueOf = (member) => member.values(layerName())[column] || 0;
     const target = row.members ? highestItem(row.members, valueOf) : row;
     if (target && !target.gap) chooseRow(target);
+    return () => {
+      chooseRow(before.chosen);
+      moveWindow(before.windowStart);
+    };
   }
 
   function stepRow(count) {
@@ -222,7 +238,7 @@ function addHeatMap(map, group) {
     subtitle: isComparison ? `of ${job.title}` : "",
     controls: [
       element("span", "controls", ...choices),
-      createSearch(map, chooseRow),
+      createSearch(map, showFound),
       windowControls,
     ],
     options: {

@@ -11,11 +11,12 @@ const marksPeaks = !isComparison;
 
 // The mean and the peak of what is in view, which do not depend on the window's width.
 function totalsInView({ job, columns, mean, high, peak, totals }) {
-  if (totals) return totals;
+  if (totals && isInView(0) && isInView(job.duration)) return totals;
   const runs = cutIntoRuns(columns, view, job.duration, Infinity);
   const inView = (values) => runs.map(({ start }) => values[start]);
+  const secondsInView = ({ from, to }) => Math.min(to, view.to) - Math.max(from, view.from);
   return {
-    mean: average(inView(mean), (index) => runs[index].to - runs[index].from),
+    mean: average(inView(mean), (index) => secondsInView(runs[index])),
     peak: peak && isInView(peak.time) ? peak.value : highest(inView(high)),
   };
 }

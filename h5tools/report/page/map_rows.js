@@ -113,22 +113,44 @@ function gapsOf({ job, kind }, row) {
   );
 }
 
-// Takes "5", "task 5", a step and task as "0.5", a step such as "batch", or the name of a node.
-function findRow({ job, kind, rows }, text) {
-  const wanted = text.trim().replace(/^task\s*/i, "");
-  const [, step, task] = (kind === "task" && wanted.match(/^(?:(\d+)\.)?(\d+)$/)) || [];
-  if (task !== undefined) {
-    const lane = job.steps.find(({ name }) => name === step)?.lane;
-    return rows.find((row) => row.task === Number(task) && (!step || row.lane === lane));
-  }
-  return (
-    rows.find((row) => row.label === text.trim() || row.node === text.trim()) ??
-    rows.find(({ node }) => wanted && node?.includes(wanted))
-  );
+// Steps that follow each other share rows, so a row's lane does not show that a step had its task.
+function findTaskOfStep({ job, rows }, task, stepName) {
+  const own = rows.find((row) => row.task === task && row.step === stepName);
+  const step = job.steps.find(({ name }) => name === stepName);
+  if (own || !step || task < step.firstTask || task > step.lastTask) return { row: own };
+  const isShared = (row) => row.step === undefined && row.lane === step.lane;
+  return { row: rows.find((row) => row.task === task && isShared(row)), step };
+}
+
+// Takes "5", "task 5", a step and task as "0.5", a step such as "batch", or the name of a node, in
+// any case. Part of a name finds nothing, since "n13" is not "n130". Returns the `row`, if there is
+// one, and the `step` if only that part of the row is meant.
+function findRow(map, text) {
+  const wanted = text.trim().toLowerCase();
+  const numbers = map.kind === "task" && wanted.match(/^(?:task\s*)?(?:(\d+)\.)?(\d+)$/);
+  const [, step, task] = numbers || [];
+  if (step) return findTaskOfStep(map, Number(task), step);
+  if (task) return { row: map.rows.find((row) => row.task === Number(task)) };
+  const namesOf = ({ label, node }) => (node ? [label, node, nameNode(node).label] : [label]);
+  const isWanted = (name) => name.toLowerCase() === wanted;
+  return { row: map.rows.find((row) => namesOf(row).some(isWanted)) };
+}
+
+// A finding compares the work of one step's tasks, and the rows' averages over the whole job can
+// rank them otherwise. Where a finding has named the busiest task, the map therefore repeats it.
+function describeBusiestTask({ job, rows }) {
+  const finding = job.findings.find(({ name }) => name === "imbalance");
+  const row = rows.find(({ findings }) => findings.includes(finding));
+  if (!row) return "";
+  const mean = row.step && `, ${withUnit(row.totals("cpu").mean, units.percent)} on average`;
+  return `Busiest in step ${finding.step}: ${row.fullName}${mean ?? ""}`;
 }
 
 // Over the whole job, from the samples themselves.
-function describeHighest({ rows, rowCount }, layerName) {
+function describeHighest(map, layerName) {
+  const busiest = layerName === "cpu" && describeBusiestTask(map);
+  if (busiest) return busiest;
+  const { rows, rowCount } = map;
   const { unit, isPeaksOf } = LAYERS[layerName];
   const valueOf = (row) => row.totals(layerName)[isPeaksOf ? "peak" : "mean"];
   const peers = rows.filter((row) => !row.isShell && !Number.isNaN(valueOf(row)));
@@ -141,14 +163,20 @@ function describeHighest({ rows, rowCount }, layerName) {
   );
 }
 
-// Names the node that had the most in the column that holds the time.
-function describeBusiestNode(map, layerName, time) {
+// Names the nodes that drew the most and the least power in the column that holds the time.
+function describePowerOfNodes(map, time) {
   const { width, count } = map.columns;
   const column = Math.min(count - 1, Math.floor(time / width));
-  const valueOf = (row) => row.values(layerName)[column];
-  const top = highestItem(map.rows, valueOf);
-  if (!top || map.rows.length < Math.max(2, map.rowCount)) return "";
+  const powerOf = (row) => row.values("power")[column];
+  const rows = map.rows.filter((row) => !Number.isNaN(powerOf(row)));
+  if (rows.length < 2 || map.rows.length < map.rowCount) return "";
+  const top = highestItem(rows, powerOf);
+  const bottom = highestItem(rows, (row) => -powerOf(row));
+  const [most, least] = [top, bottom].map((row) => withUnit(powerOf(row), units.watts));
   const span = { from: column * width, to: Math.min(map.job.duration, (column + 1) * width) };
-  const value = withUnit(valueOf(top), LAYERS[layerName].unit);
-  return `From ${spanText(span)}, ${top.name} drew the most: ${value}`;
+  const nodes =
+    most === least
+      ? `each of ${countText(rows.length)} nodes drew ${most}`
+      : `${top.name} drew the most: ${most}, and ${bottom.name} the least: ${least}`;
+  return `From ${spanText(span)}, ${nodes}`;
 }

@@ -121,6 +121,19 @@ def test_fingers_read_values_zoom_and_choose(page, job):
     assert page.chosen() == "Task 1 on n1"
 
 
+@pytest.mark.parametrize("count", [2, 3, 6])
+def test_a_phone_shows_every_job_of_a_comparison(page, recorded, count):
+    jobs = [1, 2, 3, 17, 18, 19][:count]
+    page.resize(390, 844, is_phone=True)
+    page.open("-j", ",".join(map(str, jobs)), "-p", recorded)
+    rows = page.run("""
+        return [...document.querySelectorAll("#comparison tbody tr")].map((row) =>
+          [...row.querySelectorAll("td")]
+            .filter((cell) => cell.getBoundingClientRect().right <= 390)
+            .map((cell) => getComputedStyle(cell, "::before").content));""")
+    assert len(rows) > 5 and all(row == [f'"Job {job}"' for job in jobs] for row in rows)
+
+
 def check_keys(page):
     for _ in range(20):
         page.type(Keys.TAB)

@@ -201,12 +201,95 @@ def test_the_peak_of_power_has_its_time_and_its_nodes(page):
               env=support.environment(TZ="CET-1"))
     clock = np.datetime64(support.EPOCH + 660 + 3600, "s").item()
     assert (f"Peak 7,488 W at {clock} UTC+01:00, 11m after the start. "
-            "From 11m to 12m, n2 drew the most: 1,874 W") in page.key("power")
+            "From 11m to 12m, n2 drew the most: 1,874 W, and n0 the least: 1,870 W") in page.key("power")
     assert page.plot("power", "scales.y.min") > 7000
     page.press("Peak 7,488 W")
     assert page.readout("power").endswith(" 7,488 W")
     page.pointer_at("nodes", (690 - page.view()[0]) / (page.view()[1] - page.view()[0]), 0.9).perform()
     assert page.readout("nodes") == "n3, 11m to 12m: 1,873 W"
+
+
+def test_nodes_that_draw_the_same_power_are_not_ranked(page):
+    node = {"Energy": make_table(support.ENERGY, 60, 60, 60, Power=300)}
+    page.open(write_job({"0": {"n1": node, "n2": node}}))
+    assert page.key("power").count("each of 2 nodes drew 300 W") == 1
+
+
+def test_a_chosen_tasks_figures_follow_the_zoom(page):
+    halves = np.repeat([1, 0.25], 60)
+    page.open(write_job({"0": {"n1": tasks(task(halves, rss_mib=800 * halves), task(1))}}))
+    page.search("0")
+    assert page.readout("tasks-chosen-cpu") == "mean 62.5%, peak 100%"
+    page.run("zoomTo(2400, 3000)")
+    assert page.readout("tasks-chosen-cpu") == "mean 25%"
+    assert page.readout("tasks-chosen-memory") == "mean 200 MiB"
+    page.run("zoomTo(1500, 2700)")
+    assert page.readout("tasks-chosen-cpu") == "mean 43.8%, peak 100%"
+    page.press("Zoom out")
+    assert page.readout("tasks-chosen-cpu") == "mean 62.5%, peak 100%"
+
+
+def test_a_search_finds_what_was_typed_or_nothing(page):
+    """Steps 0, 1 and 2 follow each other, and so share rows."""
+    def step(number, count, load):
+        return {"Gpu130.example": tasks(*[task(load, 40, start=1200 * number)] * count)}
+
+    page.open(write_job({"0": step(0, 8, 1), "1": step(1, 6, 0.5), "2": step(2, 2, 0.75),
+                         "batch": {"n130": tasks(task(0))}}))
+    for wanted, found in (("gpu130", "Task 0"), ("GPU130.Example", "Task 0"), ("TASK 3", "Task 3"),
+                          ("0.7", "Task 7"), ("Batch", "The batch step"), ("N130", "The batch step")):
+        page.search(wanted)
+        assert page.chosen().startswith(found + " on ") and page.view() == [0, 3600]
+    for wanted in "2.5", "1.7", "3.0", "n13", "gpu13", "pu130":
+        page.search("0")
+        page.search(wanted)
+        assert page.find("#tasks .answer").text == "Not found."
+        assert not page.find("#tasks-chosen").is_displayed()
+    page.search("1.5")
+    assert page.chosen().startswith("Task 5 on") and page.view() == [1200, 2400]
+    assert page.readout("tasks-chosen-cpu") == "mean 50%"
+    page.search("7")
+    assert page.readout("tasks-chosen-cpu") == "mean 100%"
+
+
+@pytest.mark.parametrize("width, height", [(1280, 700), (390, 500)])
+def test_a_search_brings_its_result_into_view(page, width, height):
+    page.resize(width, height)
+    page.open(write_wide_job(128, busiest=5))
+    page.search("100")
+    strip, title, curve = (
+        page.run(f"return document.querySelector('{selector}').getBoundingClientRect()")
+        for selector in ("#strip", "#tasks-chosen h2", "#tasks-chosen canvas"))
+    assert strip["bottom"] <= title["top"] and curve["bottom"] <= height
+
+
+@pytest.mark.parametrize("count", [64, 640], ids=["rows", "bands"])
+def test_a_double_click_zooms_out_and_chooses_nothing(page, count):
+    page.open(write_wide_job(count, busiest=5))
+
+    def double_click():
+        labels = page.plot("tasks", "axes[1]._values")
+        page.press("Zoom in")
+        page.pointer_at("tasks", 0.5, 0.8).double_click().perform()
+        assert page.view() == [0, 600] and page.plot("tasks", "axes[1]._values") == labels
+
+    double_click()
+    assert not page.find("#tasks-chosen").is_displayed()
+    page.search("3")
+    double_click()
+    assert page.chosen() == "Task 3 on n0"
+
+
+def test_the_map_and_a_finding_name_the_same_busiest_task(page):
+    """Task 0 has the highest average in both jobs: it ends early, or is busy in another step."""
+    others = [task(0.3)] * 3
+    page.open(write_job({"0": {"n1": tasks(task(1, 36), task(0.9), *others)}}))
+    assert "Task 1 on n1 did" in page.find(".flag").text
+    assert page.readout("tasks") == "Busiest in step 0: task 1 on n1, 90% on average"
+    page.open(write_job({"0": {"n1": tasks(task(0.3), task(0.9), *others)},
+                         "1": {"n1": tasks(*(task(load, 360, start=3600) for load in (1, 0.75)))}}))
+    assert "Task 1 on n1 did 3.0 times the work of the others in step 0" in page.find(".notices").text
+    assert page.readout("tasks") == "Busiest in step 0: task 1 on n1"
 
 
 def write_wide_job(count, busiest):
