@@ -1,7 +1,7 @@
 /*
  * Copying any HDF5 file with its arrays compressed. The copier writes a private temporary file, the
  * comparison reads it back against the input, and only then does it take the input's permissions
- * and the output's name. docs/reference/archives.md says what is kept.
+ * and the output's name. docs/reference/repack.md says what is kept.
  */
 #ifndef H5TOOLS_HDF5_REPACK_H
 #define H5TOOLS_HDF5_REPACK_H

@@ -25,7 +25,7 @@
 /* Text on a node's group. */
 #define NODE_NAME_ATTRIBUTE "Node Name"
 #define START_TIME_ATTRIBUTE "Start Time"
-/* Integers on the group of a node that came from a journal. docs/reference/recorder.md defines
+/* Integers on the group of a node that came from a journal. docs/formats/attributes.md defines
  * them. */
 #define CUT_SHORT_ATTRIBUTE "Cut Short"
 #define LOST_ROWS_ATTRIBUTE "Lost Rows"

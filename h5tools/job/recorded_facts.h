@@ -1,5 +1,5 @@
 /*
- * The facts that the recorder leaves on a node's group, as docs/reference/recorder.md lists them.
+ * The facts that the recorder leaves on a node's group, as docs/formats/attributes.md lists them.
  * They come from the job's environment, so one that makes no sense is unknown, and no error.
  */
 #ifndef H5TOOLS_JOB_RECORDED_FACTS_H
