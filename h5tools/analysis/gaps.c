@@ -23,7 +23,8 @@ struct search {
     const struct outline *outline;
     struct gaps *gaps;
     double sampling_interval; /* Of the tasks. 0 if unknown. */
-    bool is_over;
+    const struct job_facts *facts;
+    struct ending_evidence evidence;
     /* The numbered steps in their order. */
     ARRAY(const struct step *) numbered;
 };
@@ -72,12 +73,48 @@ static const struct share *shares_of(const struct search *search, const struct s
     return search->outline->shares.items + step->first_share;
 }
 
-/* Shares from journals */
+/* Whether a share's step is over */
 
 static bool lacks_end(const struct share *share)
 {
     return share->node->state == NODE_RUNNING || share->attributes.is_cut_short;
 }
+
+static struct step_trace trace_of(const struct share *share)
+{
+    const double start = share->began ? (double)share->began : UNKNOWN_TIME;
+    const double end = fmax(start, (double)share->span.end);
+    return (struct step_trace){.is_closed = share->has_tables && !lacks_end(share),
+                               .started = start,
+                               .written = end,
+                               .lasted = end - start + KILLING_SECONDS,
+                               .began_at = start,
+                               .closed_by = end};
+}
+
+static struct ending_evidence gather_evidence(const struct outline *outline,
+                                              const struct job_facts *facts)
+{
+    struct ending_evidence evidence = {.now = (double)time(NULL)};
+    if (state_is_final(facts->state))
+        evidence.run_ended_at = (double)MAX(MAX(facts->end, outline->span.end), 1);
+    ending_note_change(&evidence, (double)outline->span.end);
+    for (size_t i = 0; i < outline->shares.count; i++) {
+        const struct share *const share = &outline->shares.items[i];
+        const struct step_trace trace = trace_of(share);
+        if (step_spans_job(share->node->step))
+            ending_note_trace(&evidence, share->node->step, &trace);
+    }
+    return evidence;
+}
+
+static enum step_ending ending_of(const struct search *search, const struct share *share)
+{
+    const struct step_trace trace = trace_of(share);
+    return step_ending_of(&search->evidence, &trace);
+}
+
+/* Shares from journals */
 
 /* The time between the samples of the most often sampled task. */
 static double usual_interval(const struct outline *outline)
@@ -115,10 +152,9 @@ static bool judge_journal(const struct search *search, const struct share *share
         return false;
     if (!lacks_end(share))
         return true;
-    /* Other steps outlive the batch step for as long as Slurm takes to end them. */
-    const bool has_died =
-        share->attributes.is_cut_short ||
-        (search->is_over && (is_behind || (double)(time(NULL) - run.end) > KILLING_SECONDS));
+    const enum step_ending ending = ending_of(search, share);
+    const bool has_died = share->attributes.is_cut_short || ending == STEP_IS_OVER ||
+                          (ending == STEP_IS_ENDING && is_behind);
     gap.cause = has_died ? GAP_CUT_SHORT : is_behind ? GAP_SILENT : GAP_RUNNING;
     if (share->is_numbered && share->task_count == 0 && share->began)
         gap.cpu_seconds = share->cpus * fmax((double)(run.end - share->began), 0);
@@ -157,7 +193,8 @@ static enum gap_cause judge_share(const struct search *search, const struct shar
         return outlasts_others || is_long(search, span_seconds(share->span)) ? GAP_UNPROFILED
                                                                              : GAP_TOO_SHORT;
     }
-    if (share->node->state == NODE_UNFINISHED && !search->is_over && !witness->first_sample)
+    if (share->node->state == NODE_UNFINISHED && !witness->first_sample &&
+        ending_of(search, share) == STEP_MAY_RUN)
         return GAP_UNFINISHED;
     if (witness->first_sample || witness->has_tables)
         return GAP_DIED;
@@ -349,6 +386,41 @@ static bool find_absent_step(const struct search *search, const struct step *bef
     return add_gap(search->gaps, name, (struct gap){.cause = GAP_ABSENT_STEP}, error);
 }
 
+static bool has_unread_numbered_step(const struct job *job)
+{
+    for (size_t i = 0; i < job_unread_count(job); i++)
+        if (step_is_numbered(job_unread(job, i)->step))
+            return true;
+    return false;
+}
+
+/*
+ * The files cannot show that a job's last steps are missing, as they are from an archive once the
+ * script has merged and removed them. Accounting can. Without it, a script that only waited is no
+ * evidence that the job did nothing.
+ */
+static bool find_absent_last_step(const struct search *search, const struct step *last,
+                                  struct error *error)
+{
+    const struct share *const batch = search->outline->batch;
+    if (search->facts->knows_steps) {
+        const long long number = search->facts->numbered_steps - 1;
+        char name[24];
+        snprintf(name, sizeof name, "%lld", number);
+        return number <= (last ? strtoll(last->name, NULL, 10) : -1) ||
+               count_unread(search, name, NULL, NULL) > 0 ||
+               add_gap(search->gaps, name, (struct gap){.cause = GAP_ABSENT_STEP}, error);
+    }
+    if (last || !batch || batch->task_count == 0 || lacks_end(batch) ||
+        has_unread_numbered_step(search->job))
+        return true;
+    const struct task *const shell = &search->outline->tasks.items[batch->first_task];
+    return !batch_is_idle(search->outline) || isnan(shell->cpu_seconds_added) ||
+           shell->gpu_seconds > 0 ||
+           add_node_gap(search->gaps, batch->node->step, batch->node->name, GAP_ONLY_WAITED, 0,
+                        error);
+}
+
 static int compare_steps(const void *left, const void *right)
 {
     return strverscmp((*(const struct step *const *)left)->name,
@@ -379,7 +451,8 @@ static bool search_steps(struct search *search, struct error *error)
               find_absent_step(search, i > 0 ? steps[i - 1] : NULL, steps[i], error)))
             return false;
     }
-    return true;
+    return job_is_excerpt(search->job) ||
+           find_absent_last_step(search, count > 0 ? steps[count - 1] : NULL, error);
 }
 
 static int compare_gaps(const void *left, const void *right)
@@ -406,9 +479,7 @@ static bool add_unread_nodes(const struct job *job, const struct outline *outlin
     for (size_t i = 0; i < job_unread_count(job); i++) {
         const struct unread_node *const node = job_unread(job, i);
         if (!outline_is_before_run(outline, node->written) &&
-            !add_node_gap(gaps, node->step, node->name,
-                          node->state == NODE_UNFINISHED ? GAP_UNFINISHED : GAP_UNREADABLE, 0,
-                          error))
+            !add_node_gap(gaps, node->step, node->name, GAP_UNREADABLE, 0, error))
             return false;
     }
     for (size_t i = 0; i < outline->overtaken.count; i++) {
@@ -420,13 +491,11 @@ static bool add_unread_nodes(const struct job *job, const struct outline *outlin
     return true;
 }
 
-bool gaps_find(const struct job *job, const struct outline *outline, bool has_ended,
+bool gaps_find(const struct job *job, const struct outline *outline, const struct job_facts *facts,
                struct gaps *gaps, struct error *error)
 {
-    /* Slurm ends a job's steps with its batch step. */
-    struct search search = {job, outline, gaps,
-                            .is_over = has_ended || (outline->batch && outline->batch->has_tables &&
-                                                     !lacks_end(outline->batch))};
+    struct search search = {job, outline, gaps, .facts = facts,
+                            .evidence = gather_evidence(outline, facts)};
     for (size_t i = 0; i < outline->tasks.count; i++) {
         const struct table_times *const times = &outline->tasks.items[i].times;
         search.sampling_interval =
@@ -439,6 +508,20 @@ bool gaps_find(const struct job *job, const struct outline *outline, bool has_en
         qsort(gaps->all.items, gaps->all.count, sizeof *gaps->all.items, compare_gaps);
     name_list_sort(&gaps->doubtful_nodes);
     name_list_sort(&gaps->uneven_steps);
+    return found;
+}
+
+bool gaps_count_possible(struct job *job, size_t *count, struct error *error)
+{
+    struct outline outline;
+    struct gaps gaps = {0};
+    const bool found = outline_glance(job, &outline, error) &&
+                       gaps_find(job, &outline, job_stored_facts(job), &gaps, error);
+    *count = 0;
+    for (size_t i = 0; i < gaps.all.count; i++)
+        *count += gaps.all.items[i].cause != GAP_TOO_SHORT;
+    gaps_free(&gaps);
+    outline_free(&outline);
     return found;
 }
 

@@ -14,6 +14,7 @@ enum gap_cause {
     GAP_DIED,        /* It has none, though there was time for some. */
     GAP_ABSENT,      /* There is no file of a node. */
     GAP_ABSENT_STEP, /* Or of a whole step. */
+    GAP_ONLY_WAITED, /* There is only a batch step, which did nothing, so it may have run others. */
     GAP_UNPROFILED,  /* It has the node's series, but not its tasks'. */
     GAP_CUT_SHORT,   /* It died, and has the samples that the recorder had saved. */
     GAP_SILENT,    /* It has not been seen to end, but its journal has fallen behind the others. */
@@ -51,12 +52,14 @@ struct gaps {
     struct name_list doubtful_nodes;
 };
 
-/*
- * The outline's tasks must have been measured. `has_ended` is what accounting says of the job. Free
- * the gaps whether or not this succeeds.
- */
-bool gaps_find(const struct job *job, const struct outline *outline, bool has_ended,
+/* The outline's tasks must have been measured. Free the gaps whether or not this succeeds. */
+bool gaps_find(const struct job *job, const struct outline *outline, const struct job_facts *facts,
                struct gaps *gaps, struct error *error);
+/*
+ * Counts the gaps that may be losses or running steps, from an outline_glance(). With none, the
+ * job's record need not be made to know that it has no such note.
+ */
+bool gaps_count_possible(struct job *job, size_t *count, struct error *error);
 void gaps_free(struct gaps *gaps);
 
 /* Whether the batch step only waited, if there is one. */

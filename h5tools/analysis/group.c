@@ -182,6 +182,8 @@ static void add_facts(struct job_facts *whole, const struct job_facts *own)
 static void add_job(struct job_record *whole, const struct job_record *job)
 {
     add_facts(&whole->facts, &job->facts);
+    if (strcmp(whole->cluster, job->cluster) != 0)
+        *whole->cluster = '\0';
     struct allocation *const held = &whole->allocation;
     *held = (struct allocation){fmax(held->nodes, job->allocation.nodes),
                                 fmax(held->cpus, job->allocation.cpus),
@@ -307,6 +309,7 @@ static bool make_whole(struct job_group *group, struct error *error)
                                      group->absent > 0 ? JOB_INCOMPLETE : first->completeness,
                                  .total_bytes = first->total_bytes,
                                  .io_fraction = NAN};
+    memcpy(whole->cluster, first->cluster, sizeof whole->cluster);
     const char *user = first->user;
     double gpu_seconds = 0, seconds = 0;
     for (const struct job_record *job = first; job < first + group->count; job++) {

@@ -44,6 +44,9 @@ static const char *const causes[GAP_CAUSE_COUNT] = {
         "the file has no samples; the node died, or its tasks ended before their first sample",
     [GAP_ABSENT] = "the file is missing",
     [GAP_ABSENT_STEP] = "all its files are missing, or it was not profiled",
+    [GAP_ONLY_WAITED] =
+        ("the script only waited, and the profile has no other step. If it waited for "
+         "srun, the files of those steps are missing; accounting (--sacct) would tell"),
     [GAP_UNPROFILED] = "the file has no samples of its tasks",
     [GAP_CUT_SHORT] = "the profile was cut short, as when a node dies",
     [GAP_SILENT] = "the journal has fallen behind, so the node has died or its writes are late",
@@ -66,6 +69,14 @@ bool notes_add(struct notes *notes, enum note_kind kind, char *text, struct erro
     if (text && array_push(notes, ((struct note){kind, text}), error))
         return true;
     free(text);
+    return false;
+}
+
+bool notes_have(const struct notes *notes, enum note_kind kind)
+{
+    for (size_t i = 0; i < notes->count; i++)
+        if (notes->items[i].kind == kind)
+            return true;
     return false;
 }
 
@@ -147,19 +158,20 @@ static bool note_running(const struct usage *usage, struct notes *notes, struct 
 static bool note_earlier_run(const struct usage *usage, struct notes *notes, struct error *error)
 {
     const struct outline *const outline = &usage->outline;
-    if (outline->earlier_steps.count == 0)
-        return !usage_was_requeued(usage) ||
-               notes_add(notes, NOTE_REQUEUED,
-                         copy_text("The job was requeued, and the figures are of one run.", error),
-                         error);
+    const char *const backup = outline->earlier_run_file;
     const bool is_dated = outline->earlier_span.end != 0;
-    return notes_add(notes, NOTE_REQUEUED,
-                     format_text(error,
-                                 "The job was requeued, and the figures are of its latest run. The "
-                                 "profile also holds %s of an earlier run%s%s.",
-                                 name_list_phrase(&outline->earlier_steps, "step", "steps").text,
-                                 is_dated ? ", up to " : "",
-                                 is_dated ? human_date(outline->earlier_span.end).text : ""),
+    char steps[sizeof(struct phrase) + 128] = "";
+    if (outline->earlier_steps.count > 0)
+        snprintf(steps, sizeof steps, " The profile also holds %s of an earlier run%s%s.",
+                 name_list_phrase(&outline->earlier_steps, "step", "steps").text,
+                 is_dated ? ", up to " : "",
+                 is_dated ? human_date(outline->earlier_span.end).text : "");
+    return !usage_was_requeued(usage) ||
+           notes_add(notes, NOTE_REQUEUED,
+                     format_text(error, "The job was requeued, and the figures are of %s.%s%s%s%s",
+                                 *steps || outline->has_earlier_run ? "its latest run" : "one run",
+                                 steps, backup ? " " : "", backup ? backup : "",
+                                 backup ? " holds an earlier one." : ""),
                      error);
 }
 

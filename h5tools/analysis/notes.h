@@ -51,6 +51,7 @@ bool notes_explain_figures(const struct usage *usage, const struct thresholds *t
                            struct notes *notes, struct error *error);
 /* Takes over `text`, which may be NULL after a failure. */
 bool notes_add(struct notes *notes, enum note_kind kind, char *text, struct error *error);
+bool notes_have(const struct notes *notes, enum note_kind kind);
 void notes_free(struct notes *notes);
 
 #endif

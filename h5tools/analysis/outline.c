@@ -1,5 +1,6 @@
 #include "h5tools/analysis/outline.h"
 
+#include "h5tools/job/identity.h"
 #include "h5tools/slurm/facts.h"
 
 #include <math.h>
@@ -7,8 +8,6 @@
 
 /* Slurm's counts of CPUs have 16 bits, and the two highest values mean "not set". */
 #define MOST_CPUS_PER_TASK 65533
-/* Times are whole seconds on different nodes, so a run's first step can seem to be this early. */
-#define CLOCK_SLACK 3
 /* No step of a run begins this long after its batch task's last sample, taken as the task ends. */
 #define AFTER_TASK_SECONDS 10
 /* A node's series get no such sample. This is less than Slurm lets a requeued job wait. */
@@ -19,7 +18,8 @@ static bool note_table(struct outline *outline, struct share *share, struct tabl
 {
     const enum source source = table_source(table);
     struct table_times times;
-    if (!table_read_times(table, &times, error))
+    if (!table_claim(table, &outline->decoded_bytes, error) ||
+        !table_read_times(table, &times, error))
         return false;
     share->has_tables = true;
     share->span = span_union(share->span, times.covered);
@@ -58,8 +58,8 @@ static bool is_overtaken(const struct share *share)
            (state == NODE_UNFINISHED || state == NODE_UNREADABLE);
 }
 
-static bool read_share(struct table *table, const struct node_step *node, struct outline *outline,
-                       struct error *error)
+static bool read_share(struct table *table, const struct node_step *node, bool first_task_only,
+                       struct outline *outline, struct error *error)
 {
     struct share share = {.node = node,
                           .is_numbered = step_is_numbered(node->step),
@@ -69,7 +69,7 @@ static bool read_share(struct table *table, const struct node_step *node, struct
     const int64_t stated = share.attributes.cpus_per_task;
     const uint32_t cpus = stated >= 1 && stated <= MOST_CPUS_PER_TASK ? (uint32_t)stated : 1;
     enum read_status status;
-    table_select(table, node, NULL);
+    table_select(table, node, &(struct series_choice){.first_task_only = first_task_only});
     while ((status = table_next(table, error)) == READ_OK)
         if (!note_table(outline, &share, table, cpus, error))
             return false;
@@ -103,9 +103,28 @@ static const struct share *find_latest_batch(const struct outline *outline)
     return batch;
 }
 
+static struct sighting sighting_of(const struct share *share)
+{
+    struct sighting seen =
+        sighting_of_step(share->node->step, share->node->name, share->began, share->span.end);
+    /* These shares were filed as one job, so a pause alone does not part them. */
+    seen.is_open = true;
+    return seen;
+}
+
+/* `job_start` is that of the latest job that had the id, if an earlier one's steps are here too. */
+static bool is_before_run(const struct share *batch, int64_t job_start, const struct sighting *seen)
+{
+    const struct sighting run = batch ? sighting_of(batch) : (struct sighting){0};
+    return seen->start != 0 && (seen->start < job_start ||
+                                (seen->start < run.start && kinship_of(seen, &run) != SAME_RUN));
+}
+
 bool outline_is_before_run(const struct outline *outline, int64_t time)
 {
-    return outline->batch && time != 0 && time < outline->batch->began - CLOCK_SLACK;
+    const struct sighting moment = {.start = time}, run = {.start = outline->span.start};
+    return is_before_run(outline->batch, 0, &moment) ||
+           (time < run.start && kinship_of(&moment, &run) == ANOTHER_JOB);
 }
 
 static bool add_to_step(struct outline *outline, struct share *share, struct error *error)
@@ -163,20 +182,37 @@ static int64_t find_break_after(const struct job *job, const struct outline *out
     return 0;
 }
 
+static bool find_job_start(const struct outline *outline, int64_t *start, struct error *error)
+{
+    struct sighting *const all = allocate(outline->shares.count, sizeof *all, error);
+    for (size_t i = 0; all && i < outline->shares.count; i++)
+        all[i] = sighting_of(&outline->shares.items[i]);
+    *start = all ? start_of_latest_job(all, outline->shares.count) : 0;
+    free(all);
+    return all;
+}
+
 /* Closes up the shares and tasks of the latest run, and gathers them into steps. */
 static bool keep_latest_run(const struct job *job, struct outline *outline, struct error *error)
 {
-    const struct share *const batch = find_latest_batch(outline);
-    const int64_t run_break = batch ? find_break_after(job, outline, batch) : 0;
-    const int64_t start = batch ? batch->began : 0;
+    const struct share *const latest = find_latest_batch(outline);
+    const struct share batch = latest ? *latest : (struct share){0};
+    const int64_t run_break = latest ? find_break_after(job, outline, latest) : 0;
+    int64_t job_start;
+    if (!find_job_start(outline, &job_start, error))
+        return false;
     size_t shares = 0, tasks = 0;
     for (size_t i = 0; i < outline->shares.count; i++) {
         struct share share = outline->shares.items[i];
+        const struct sighting seen = sighting_of(&share);
+        const bool is_batch = step_is_batch(share.node->step);
         /* A run has one batch step, however soon the next run began. */
-        const bool is_earlier = step_is_batch(share.node->step)
-                                    ? share.began < start
-                                    : share.began < start - CLOCK_SLACK && share.span.end < start;
-        if (share.began != 0 && (is_earlier || share.began <= run_break)) {
+        if (share.began != 0 &&
+            (share.began <= run_break || (is_batch && share.began < batch.began) ||
+             is_before_run(latest ? &batch : NULL, job_start, &seen))) {
+            /* An extern step without samples seems to end as it begins, before any slow prolog. */
+            if (!share.is_numbered && !is_batch && share.span.end == 0)
+                continue;
             outline->earlier_span = span_union(outline->earlier_span, share.span);
             if (!name_list_insert(&outline->earlier_steps, share.node->step, error))
                 return false;
@@ -219,14 +255,15 @@ size_t shares_on_node(const struct share *const *shares, size_t count)
     return same;
 }
 
-bool outline_read(struct job *job, struct outline *outline, struct progress *progress,
-                  struct error *error)
+static bool read_outline(struct job *job, bool first_task_only, struct outline *outline,
+                         struct progress *progress, struct error *error)
 {
-    *outline = (struct outline){0};
+    *outline = (struct outline){.has_earlier_run = job_has_earlier_run(job) ||
+                                                   job_stored_facts(job)->earlier_runs > 0};
     struct table *const table = table_create(job, error);
     bool read = table != NULL;
     for (size_t i = 0; read && i < job_node_count(job); i++) {
-        read = read_share(table, job_node(job, i), outline, error);
+        read = read_share(table, job_node(job, i), first_task_only, outline, error);
         progress_update(progress, i, 10 * job_node_count(job));
     }
     table_destroy(table);
@@ -247,8 +284,20 @@ bool outline_read(struct job *job, struct outline *outline, struct progress *pro
     return true;
 }
 
+bool outline_read(struct job *job, struct outline *outline, struct progress *progress,
+                  struct error *error)
+{
+    return read_outline(job, false, outline, progress, error);
+}
+
+bool outline_glance(struct job *job, struct outline *outline, struct error *error)
+{
+    return read_outline(job, true, outline, NULL, error);
+}
+
 void outline_free(struct outline *outline)
 {
+    free(outline->earlier_run_file);
     array_free(&outline->steps);
     array_free(&outline->shares);
     array_free(&outline->tasks);

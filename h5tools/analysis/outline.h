@@ -66,10 +66,13 @@ struct outline {
     const struct share **by_node;
     size_t nodes;
     struct span span;
+    uint64_t decoded_bytes; /* Of all its tables. */
     bool has_source[SOURCE_COUNT];
     const struct share *batch; /* NULL if there is none. */
 
     /* What is left of earlier runs. */
+    bool has_earlier_run;   /* Other copies of its node-steps show one, or its job file says so. */
+    char *earlier_run_file; /* A backup that holds one, or NULL. */
     struct name_list earlier_steps;
     struct span earlier_span;
     /* Node-steps that the job file has, but whose newer file does not read. */
@@ -79,6 +82,8 @@ struct outline {
 /* Free the outline whether or not this succeeds. It takes the first tenth of `progress`. */
 bool outline_read(struct job *job, struct outline *outline, struct progress *progress,
                   struct error *error);
+/* The same, but far quicker for a wide job, since it has only the first task of each share. */
+bool outline_glance(struct job *job, struct outline *outline, struct error *error);
 void outline_free(struct outline *outline);
 
 /* Whether something that ended then belongs to an earlier run. */

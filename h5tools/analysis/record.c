@@ -1,8 +1,11 @@
 #include "h5tools/analysis/record.h"
 
-#include "h5tools/job/catalog.h"
+#include "h5tools/base/destination.h"
+#include "h5tools/job/identity.h"
 
+#include <string.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 struct bin_range sketch_range(size_t slots, size_t point)
 {
@@ -39,9 +42,10 @@ static void draw_sketch(const struct usage *usage, struct sketch *sketch)
     }
 }
 
-bool record_from_usage(const struct job *job, const struct usage *usage, bool may_lack_steps,
-                       const struct thresholds *thresholds, struct job_record *record,
-                       struct error *error)
+/* With `may_lack_steps` the user picked the files, so the job may have others. */
+static bool judge(const struct job *job, const struct usage *usage, bool may_lack_steps,
+                  const struct thresholds *thresholds, struct job_record *record,
+                  struct error *error)
 {
     const bool is_excerpt = may_lack_steps || job_is_excerpt(job);
     const bool is_whole = shows_all_work(usage, is_excerpt);
@@ -60,17 +64,126 @@ bool record_from_usage(const struct job *job, const struct usage *usage, bool ma
            notes_write(usage, thresholds, &record->notes, error);
 }
 
-bool record_from_job(struct job *job, const struct accounting *accounting,
-                     const struct thresholds *thresholds, struct job_record *record,
+static struct sighting sighting_of(const struct job *job, const struct outline *outline)
+{
+    return (struct sighting){job_stored_cluster(job), .start = outline->span.start,
+                             .end = outline->span.end};
+}
+
+static bool holds_earlier_run(const char *backup, const struct job *job,
+                              const struct outline *outline)
+{
+    struct error ignored;
+    struct job *other;
+    struct outline others = {0};
+    bool holds = job_open(&(struct job_request){.path = backup}, &other, &ignored) &&
+                 (!job_id(other) || job_id(other) == job_id(job)) &&
+                 outline_glance(other, &others, &ignored);
+    if (holds) {
+        const struct sighting earlier = sighting_of(other, &others),
+                              own = sighting_of(job, outline);
+        holds = kinship_of(&earlier, &own) == EARLIER_RUN;
+    }
+    outline_free(&others);
+    job_close(other);
+    return holds;
+}
+
+/* A merge keeps what a requeue has displaced in a backup beside the job file. */
+static bool find_earlier_run(const struct catalog_job *found, const struct job *job,
+                             struct outline *outline, struct error *error)
+{
+    for (unsigned number = 1; found && found->job_file; number++) {
+        char *const backup = backup_name(found->job_file, number, error);
+        const bool exists = backup && access(backup, F_OK) == 0;
+        const bool holds = exists && holds_earlier_run(backup, job, outline);
+        if (holds) {
+            outline->has_earlier_run = true;
+            outline->earlier_run_file =
+                format_text(error, "%s/%s", found->place->real_folder, basename(backup));
+        }
+        const bool has_failed = !backup || (holds && !outline->earlier_run_file);
+        free(backup);
+        if (holds || !exists)
+            return !has_failed;
+    }
+    return true;
+}
+
+bool runs_of_user(const struct custody *custody, const struct accounting *all, uint32_t id,
+                  struct accounting *chosen, struct error *error)
+{
+    size_t count;
+    const struct accounted_run *const runs = accounting_runs(all, id, &count);
+    for (size_t i = 0; i < count; i++) {
+        const char *const user = runs[i].facts.user;
+        if ((!custody || !*user || strcmp(user_of_job(custody, NULL, user), user) == 0) &&
+            !array_push(&chosen->runs, runs[i], error))
+            return false;
+    }
+    return true;
+}
+
+/* The facts name a user by accounting if any of its runs does so too, and else by the file's word.
+ */
+static const char *accounted_user(const struct accounting *accounting,
+                                  const struct job_facts *facts)
+{
+    for (size_t i = 0; i < accounting->runs.count; i++)
+        if (strcmp(accounting->runs.items[i].facts.user, facts->user) == 0)
+            return facts->user;
+    return NULL;
+}
+
+bool record_name(struct job_record *record, const struct custody *custody, const char *accounted,
+                 const struct place *place, struct error *error)
+{
+    const char *const user = user_of_job(custody, record->facts.user, accounted);
+    record->is_user_known = user;
+    free(record->user);
+    free(record->path);
+    record->user = copy_text(user ? user : custody_name(custody), error);
+    record->path = place_path(place, true, error);
+    if (record->user && strcmp(record->facts.user, record->user) != 0)
+        *record->facts.user = '\0';
+    return record->user && record->path;
+}
+
+static bool name_job(const struct catalog_job *found, const struct job *job,
+                     const struct accounting *accounting, struct job_record *record,
                      struct error *error)
 {
-    struct usage usage = {0};
-    const struct usage_options options = {.accounting = accounting};
-    const bool made = outline_read(job, &usage.outline, NULL, error) &&
-                      usage_measure(job, &options, &usage, error) &&
-                      record_from_usage(job, &usage, false, thresholds, record, error);
-    usage_free(&usage);
-    return made;
+    const char *cluster = job_stored_cluster(job);
+    if (!cluster && found && found->unmerged_place)
+        cluster = found->unmerged_place->origin.cluster;
+    fact_copy_text(record->cluster, sizeof record->cluster, cluster ? cluster : "");
+    return !found || record_name(record, found->custody, accounted_user(accounting, &record->facts),
+                                 found->place, error);
+}
+
+enum read_status record_make(const struct catalog_job *found, struct job *job,
+                             const struct record_options *options, struct usage *usage,
+                             struct job_record *record, struct error *error)
+{
+    if (!outline_read(job, &usage->outline, options->usage.progress, error))
+        return READ_FAILED;
+    /* Accounting can put a job's end later than its last sample. */
+    const int64_t end = usage->outline.span.end;
+    if (end != 0 && (double)(end + LONGEST_PAUSE_SECONDS) < options->since)
+        return READ_END;
+    struct accounting runs = {0};
+    struct usage_options measuring = options->usage;
+    measuring.accounting = &runs;
+    const bool is_hand_picked =
+        found && found->place->origin.is_node_steps && found->place->origin.is_named;
+    const bool made = runs_of_user(found ? found->custody : NULL, options->usage.accounting,
+                                   job_id(job), &runs, error) &&
+                      find_earlier_run(found, job, &usage->outline, error) &&
+                      usage_measure(job, &measuring, usage, error) &&
+                      judge(job, usage, is_hand_picked, options->thresholds, record, error) &&
+                      name_job(found, job, &runs, record, error);
+    accounting_free(&runs);
+    return made ? READ_OK : READ_FAILED;
 }
 
 void record_free(struct job_record *record)
@@ -82,9 +195,16 @@ void record_free(struct job_record *record)
     notes_free(&record->notes);
 }
 
-const char *record_user(const struct job_record *record)
+double record_start(const struct job_record *record)
 {
-    return *record->facts.user ? record->facts.user : record->user;
+    return isnan(record->summary.start) && record->facts.start ? (double)record->facts.start
+                                                               : record->summary.start;
+}
+
+double record_end(const struct job_record *record)
+{
+    const double end = record->summary.start + record->summary.duration + or_zero(record->summary.suspended);
+    return isnan(end) && record->facts.end ? (double)record->facts.end : end;
 }
 
 double record_mean_cpus(const struct job_record *record)
@@ -92,10 +212,4 @@ double record_mean_cpus(const struct job_record *record)
     const struct job_summary *const used = &record->summary;
     return used->is_held_exact ? used->cpu_efficiency * record->allocation.cpus
                                : used->cpu_seconds_used / used->duration;
-}
-
-bool record_name(struct job_record *record, const struct catalog_job *found, struct error *error)
-{
-    return (!found->user || (record->user = copy_text(found->user, error))) &&
-           (record->path = catalog_job_path(found, error));
 }

@@ -8,6 +8,7 @@
 
 #include "h5tools/analysis/advice.h"
 #include "h5tools/analysis/notes.h"
+#include "h5tools/job/entry.h"
 
 enum completeness {
     COMPLETENESS_UNKNOWN, /* There is no profile, or only a chosen part of it. */
@@ -31,9 +32,10 @@ struct bin_range sketch_range(size_t slots, size_t point);
 
 /* Start from {0}. */
 struct job_record {
-    uint32_t id; /* 0 if unknown. */
-    /* The caller sets these two, as the catalog gives them. They may be NULL. */
-    char *user, *path;
+    uint32_t id;        /* 0 if unknown. */
+    char *user, *path;  /* They may be NULL. */
+    bool is_user_known; /* Otherwise nothing names one, and `user` is root, who owns the file. */
+    char cluster[MAX_CLUSTER_NAME_BYTES + 1];
     struct job_facts facts;
     struct allocation allocation;
     struct job_summary summary;
@@ -46,31 +48,35 @@ struct job_record {
     struct notes notes;
 };
 
+struct record_options {
+    const struct thresholds *thresholds;
+    struct usage_options usage;
+    double since; /* If it is above 0, a job that ended long before then is passed over. */
+};
+
 /*
- * Judges what usage_measure() found. With `may_lack_steps` the user picked the files, so a batch
- * step on its own may be only the shell that waited for the others.
+ * The one way to a job's record. `job` is `found` opened, or `found` is NULL for a caller that
+ * needs no user or path. `usage` starts from {0}, and gets what the record was made from. It
+ * returns READ_END for a job that is passed over. Free the usage and the record in any case.
  */
-bool record_from_usage(const struct job *job, const struct usage *usage, bool may_lack_steps,
-                       const struct thresholds *thresholds, struct job_record *record,
-                       struct error *error);
-/*
- * Reads and judges a whole job. `accounting` may be NULL. Free the record whether or not either of
- * these succeeds.
- */
-bool record_from_job(struct job *job, const struct accounting *accounting,
-                     const struct thresholds *thresholds, struct job_record *record,
-                     struct error *error);
+enum read_status record_make(const struct catalog_job *found, struct job *job,
+                             const struct record_options *options, struct usage *usage,
+                             struct job_record *record, struct error *error);
 void record_free(struct job_record *record);
 
-struct catalog_job;
-/* Sets its user and path. */
-bool record_name(struct job_record *record, const struct catalog_job *found, struct error *error);
+/* Adds the runs of an id that may be of the user of such files. Without a custody, that is all. */
+bool runs_of_user(const struct custody *custody, const struct accounting *all, uint32_t id,
+                  struct accounting *chosen, struct error *error);
+/* Sets its user and path. `accounted` is the user that accounting gave it, or NULL. */
+bool record_name(struct job_record *record, const struct custody *custody, const char *accounted,
+                 const struct place *place, struct error *error);
+/* When it ran: by the samples, or for a job that has none, by accounting. NaN if neither tells. */
+double record_start(const struct job_record *record);
+double record_end(const struct job_record *record);
 /* NaN if unknown. */
 double record_mean_cpus(const struct job_record *record);
-/* As Slurm has it, or else as the catalog does. NULL if unknown. */
-const char *record_user(const struct job_record *record);
 
-/* Between the processes of one program. Free what is taken whether or not that succeeds. */
+/* Between the processes of one program. Taking checks what it gets. Free that in any case. */
 void record_put(struct packet *packet, const struct job_record *record);
 bool record_take(struct packet *packet, struct job_record *record, struct error *error);
 

@@ -37,6 +37,7 @@ const struct record_field_info record_fields[RECORD_FIELD_COUNT] = {
     [RECORD_SUGGESTION] = {"suggestion", RECORD_NESTED},
     [RECORD_ENERGY_SCOPE] = {"energy_scope", RECORD_TEXT},
     [RECORD_NOTES] = {"notes", RECORD_NESTED},
+    [RECORD_CLUSTER] = {"cluster", RECORD_TEXT},
     [RECORD_MEMORY_BASIS] = {"memory_basis", RECORD_TEXT},
     [RECORD_CPU_BASIS] = {"cpu_basis", RECORD_TEXT},
     [RECORD_PROFILED] = {"profiled", RECORD_TRUTH},
@@ -57,8 +58,7 @@ static double number_of(const struct job_record *record, enum record_field field
     /* clang-format off */
     switch (field) {
     case RECORD_JOB: return record->id;
-    case RECORD_START:
-        return isnan(used->start) && record->facts.start ? (double)record->facts.start : used->start;
+    case RECORD_START: return record_start(record);
     case RECORD_DURATION: return used->duration;
     case RECORD_NODES: return known_if(used->nodes > 0, (double)used->nodes);
     case RECORD_TASKS: return known_if(used->tasks > 0, (double)used->tasks);
@@ -106,7 +106,8 @@ static const char *text_of(const struct job_record *record, enum record_field fi
         [BASIS_NONE] = NULL, [BASIS_SAMPLED] = "sampled", [BASIS_MEASURED] = "measured"};
     /* clang-format off */
     switch (field) {
-    case RECORD_USER: return record_user(record);
+    case RECORD_USER: return record->user;
+    case RECORD_CLUSTER: return record->cluster;
     case RECORD_PATH: return record->path;
     case RECORD_NAME: return record->facts.name;
     case RECORD_ACCOUNT: return record->facts.account;

@@ -25,6 +25,11 @@ void record_put(struct packet *packet, const struct job_record *record)
     }
 }
 
+static bool is_damaged(struct error *error)
+{
+    return fail(error, "a job's record arrived damaged");
+}
+
 static bool take_text(struct packet *packet, char **copy, struct error *error)
 {
     const char *const text = packet_take_text(packet);
@@ -37,14 +42,33 @@ static bool take_finding(struct packet *packet, struct findings *findings, struc
     packet_take_copy(packet, &sent, sizeof sent);
     struct finding own = {.flag = sent.flag, .cpu_seconds_at_stake = sent.cpu_seconds_at_stake};
     memcpy(own.numbers, sent.numbers, sizeof own.numbers);
+    for (struct named_number *number = own.numbers; number < own.numbers + MOST_NUMBERS; number++)
+        number->name[sizeof number->name - 1] = '\0';
+    if (packet->failed || (unsigned)own.flag >= FLAG_COUNT)
+        return is_damaged(error);
     if (!array_push(findings, own, error))
         return false;
     struct finding *const finding = &findings->items[findings->count - 1];
     bool taken =
         take_text(packet, &finding->evidence, error) && take_text(packet, &finding->step, error);
-    for (size_t i = 0; taken && i < sent.tasks.count; i++)
+    for (size_t i = 0; taken && !packet->failed && i < sent.tasks.count; i++)
         taken = array_push(&finding->tasks, (uint32_t)packet_take_number(packet), error);
-    return taken;
+    return taken && (finding->evidence || is_damaged(error));
+}
+
+/* Root takes records from processes that have read a user's files. No text or index may run over.
+ */
+static bool make_safe(struct job_record *record)
+{
+    record->cluster[sizeof record->cluster - 1] = '\0';
+    for (const struct fact *fact = known_facts; fact->attribute; fact++)
+        if (fact->text_size)
+            ((char *)&record->facts)[fact->offset + fact->text_size - 1] = '\0';
+    return (unsigned)record->summary.memory_basis <= BASIS_MEASURED &&
+           (unsigned)record->summary.cpu_basis <= BASIS_MEASURED &&
+           (unsigned)record->summary.energy_scope <= POWER_PART &&
+           (unsigned)record->summary.gpu_record <= GPU_RECORDED &&
+           (unsigned)record->suggestion.restraint <= RESTRAINT_OUT_OF_MEMORY;
 }
 
 bool record_take(struct packet *packet, struct job_record *record, struct error *error)
@@ -55,14 +79,16 @@ bool record_take(struct packet *packet, struct job_record *record, struct error 
     record->user = record->path = NULL;
     record->findings = (struct findings){0};
     record->notes = (struct notes){0};
-    bool taken = take_text(packet, &record->user, error) && take_text(packet, &record->path, error);
+    bool taken = (make_safe(record) || is_damaged(error)) &&
+                 take_text(packet, &record->user, error) && take_text(packet, &record->path, error);
     for (size_t i = 0; taken && i < sent.findings.count; i++)
         taken = take_finding(packet, &record->findings, error);
     for (size_t i = 0; taken && !packet->failed && i < sent.notes.count; i++) {
-        const enum note_kind kind = (enum note_kind)packet_take_number(packet);
+        const uint64_t kind = packet_take_number(packet);
         char *text = NULL;
-        taken = take_text(packet, &text, error) &&
-                (packet->failed || notes_add(&record->notes, kind, text, error));
+        taken = (kind < NOTE_KIND_COUNT || is_damaged(error)) && take_text(packet, &text, error) &&
+                (text ? notes_add(&record->notes, (enum note_kind)kind, text, error)
+                      : is_damaged(error));
     }
-    return taken && (!packet->failed || fail(error, "a job's record arrived incomplete"));
+    return taken && (!packet->failed || is_damaged(error));
 }

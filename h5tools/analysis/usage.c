@@ -434,8 +434,7 @@ bool usage_measure(struct job *job, const struct usage_options *options, struct 
     for (enum quantity q = 0; q < QUANTITY_COUNT; q++)
         if (!isnan(usage->totals[q]))
             timeline_finish(&usage->timelines[q]);
-    return gaps_find(job, &usage->outline, state_is_final(usage->facts.state), &usage->gaps,
-                     error) &&
+    return gaps_find(job, &usage->outline, &usage->facts, &usage->gaps, error) &&
            summarize(usage, meter.energy_scope, error);
 }
 
@@ -480,7 +479,8 @@ bool usage_is_running(const struct usage *usage)
 
 bool usage_was_requeued(const struct usage *usage)
 {
-    return usage->outline.earlier_steps.count > 0 || usage->facts.earlier_runs > 0;
+    return usage->outline.has_earlier_run || usage->outline.earlier_steps.count > 0 ||
+           usage->facts.earlier_runs > 0;
 }
 
 bool usage_got_more_cpus(const struct usage *usage)

@@ -8,6 +8,7 @@
 #include "h5tools/job/snapshot.h"
 #include "h5tools/job/table.h"
 #include "h5tools/merge/annotations.h"
+#include "h5tools/merge/removable.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -35,9 +36,10 @@ static bool require_whole_journal(const char *path, const char *beside, struct e
     const bool has_file = beside && stat(beside, &status) == 0;
     if (has_file)
         file = inspect_input(beside, true);
-    const char *const reason =
-        reason_to_keep_journal(&journal, has_file ? &file : NULL, status.st_size);
-    return !reason || fail(error, "%s: %s", path, reason);
+    const struct removal_evidence evidence =
+        evidence_of_journal(&journal, has_file ? &file : NULL, status.st_size);
+    const enum removal_verdict verdict = removal_verdict_of(&evidence, NOTHING_CHANGES);
+    return verdict == MAY_REMOVE || fail(error, "%s: %s", path, removal_verdict_text(verdict));
 }
 
 /* People delete what has passed, so an input fails if it has samples to come, or hides some. */
@@ -101,10 +103,9 @@ static bool yields_to_journal(const struct node_step_files *found, size_t index)
         !is_journal_name(file[1].path) || strcmp(file->step.text, file[1].step.text) != 0 ||
         strcmp(file->node, file[1].node) != 0)
         return false;
-    struct error ignored;
-    SCOPED hid_t opened = H5I_INVALID_HID;
-    return !profile_file_open(file->path, &opened, &ignored) ||
-           node_step_file_count_rows(opened, 0) <= 0;
+    struct inspection seen = inspect_input(file->path, true);
+    inspection_count_input_rows(&seen, file->path, true, 0);
+    return seen.rows <= 0;
 }
 
 static bool compare_with_folder(struct comparison *comparison, struct compared_group job,

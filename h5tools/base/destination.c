@@ -181,20 +181,18 @@ static int add_name(const struct destination *destination, const char *name)
     return errno == EEXIST ? -1 : rename(destination->target, name);
 }
 
-char *destination_backup_name(const struct destination *destination, unsigned number,
-                              struct error *error)
+char *backup_name(const char *path, unsigned number, struct error *error)
 {
-    const char *const target = destination->target;
-    const char *const suffix = strrchr(target, '.');
+    const char *const suffix = strrchr(path, '.');
     const size_t stem =
-        suffix && strcmp(suffix, ".h5") == 0 ? (size_t)(suffix - target) : strlen(target);
-    return format_text(error, "%.*s.bak%u.h5", (int)stem, target, number);
+        suffix && strcmp(suffix, ".h5") == 0 ? (size_t)(suffix - path) : strlen(path);
+    return format_text(error, "%.*s.bak%u.h5", (int)stem, path, number);
 }
 
 bool destination_back_up(struct destination *destination, char **backup, struct error *error)
 {
     for (unsigned number = 1;; number++) {
-        *backup = destination_backup_name(destination, number, error);
+        *backup = backup_name(destination->target, number, error);
         if (!*backup || add_name(destination, *backup) == 0)
             return *backup != NULL;
         if (errno != EEXIST)

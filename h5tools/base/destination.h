@@ -55,8 +55,7 @@ bool destination_lock(struct destination *destination, struct error *error);
 /* Creates the temporary file: with mode 0600, or else as the umask and the folder have it. */
 bool destination_create(struct destination *destination, bool is_private, struct error *error);
 /* NAME.bak<number>.h5. The caller frees it. */
-char *destination_backup_name(const struct destination *destination, unsigned number,
-                              struct error *error);
+char *backup_name(const char *path, unsigned number, struct error *error);
 /* Gives the old file a second name, NAME.bak1.h5 or the next that is free. The caller frees it. */
 bool destination_back_up(struct destination *destination, char **backup, struct error *error);
 

@@ -154,8 +154,24 @@ static bool open_text_file(struct output *output, const char *path, struct error
     return false;
 }
 
+static struct output inherited;
+
+void output_inherit(struct output *parents)
+{
+    inherited =
+        (struct output){parents->stream, parents->name, .is_terminal = parents->is_terminal};
+    stop_watching(parents);
+    free(parents->target);
+    free(parents->temporary);
+}
+
 bool output_open_text(struct output *output, const char *path, struct error *error)
 {
+    if (inherited.stream) {
+        *output = inherited;
+        inherited = (struct output){0};
+        return true;
+    }
     if (output_is_file(path))
         return open_text_file(output, path, error);
     const bool standard = !path || strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;

@@ -33,6 +33,12 @@ bool output_is_file(const char *path);
  */
 bool output_open_text(struct output *output, const char *path, struct error *error);
 
+/*
+ * For a child that is about to give up root's ids: its next output_open_text() writes to the stream
+ * of this output, which its parent has opened and will end.
+ */
+void output_inherit(struct output *parents);
+
 /* For an output whose fields the caller has filled in: has an ending signal remove `temporary`. */
 void output_watch(struct output *output);
 

@@ -101,3 +101,15 @@ void packet_free(struct packet *packet)
     array_free(&packet->bytes);
     *packet = (struct packet){0};
 }
+
+uint64_t packet_remove_number(struct packet *packet)
+{
+    uint64_t number = 0;
+    if (packet->bytes.count - packet->taken < sizeof number) {
+        packet->failed = true;
+        return 0;
+    }
+    packet->bytes.count -= sizeof number;
+    memcpy(&number, packet->bytes.items + packet->bytes.count, sizeof number);
+    return number;
+}

@@ -29,6 +29,8 @@ uint64_t packet_take_number(struct packet *packet);
 const void *packet_take_bytes(struct packet *packet, size_t *size);
 const char *packet_take_text(struct packet *packet);
 
+/* Takes the number that was put in last off the end. */
+uint64_t packet_remove_number(struct packet *packet);
 /* Adds to `other` what went in by one packet_put_bytes(). */
 void packet_take_packet(struct packet *packet, struct packet *other);
 /* Copies out a struct that went in by packet_put_bytes(). False if the sizes differ. */

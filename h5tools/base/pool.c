@@ -7,6 +7,8 @@
  */
 #include "h5tools/base/pool.h"
 
+#include "h5tools/base/channel.h"
+
 #include <errno.h>
 #include <malloc.h>
 #include <poll.h>
@@ -15,7 +17,6 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
-#include <sys/prctl.h>
 #include <sys/queue.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -68,45 +69,6 @@ struct pool {
 
 static pool_launcher *next_launcher;
 
-static bool send_packet(int socket, const struct packet *packet)
-{
-    uint64_t size = packet->bytes.count;
-    struct iovec parts[] = {{&size, sizeof size}, {packet->bytes.items, size}};
-    for (size_t first = 0; first < COUNT_OF(parts);) {
-        const struct msghdr message = {.msg_iov = parts + first,
-                                       .msg_iovlen = COUNT_OF(parts) - first};
-        const ssize_t result = TEMP_FAILURE_RETRY(sendmsg(socket, &message, MSG_NOSIGNAL));
-        if (result < 0)
-            return false;
-        size_t sent = (size_t)result;
-        for (; first < COUNT_OF(parts) && sent >= parts[first].iov_len; first++)
-            sent -= parts[first].iov_len;
-        if (first < COUNT_OF(parts))
-            parts[first] = (struct iovec){(uint8_t *)parts[first].iov_base + sent,
-                                          parts[first].iov_len - sent};
-    }
-    return true;
-}
-
-static bool receive_bytes(int socket, void *bytes, size_t size)
-{
-    for (size_t done = 0; done < size;) {
-        const ssize_t got = TEMP_FAILURE_RETRY(read(socket, (uint8_t *)bytes + done, size - done));
-        if (got <= 0)
-            return false;
-        done += (size_t)got;
-    }
-    return true;
-}
-
-static bool receive_packet(int socket, struct packet *packet)
-{
-    uint64_t size;
-    struct error ignored;
-    return receive_bytes(socket, &size, sizeof size) && packet_reset(packet, size, &ignored) &&
-           receive_bytes(socket, packet->bytes.items, size);
-}
-
 static void clear(struct packet *packet)
 {
     struct error ignored;
@@ -136,9 +98,7 @@ static const void *remove_tail(struct packet *reply, size_t size)
 
 static enum pool_outcome remove_outcome(struct packet *reply)
 {
-    uint64_t outcome;
-    memcpy(&outcome, remove_tail(reply, sizeof outcome), sizeof outcome);
-    return (enum pool_outcome)outcome;
+    return (enum pool_outcome)packet_remove_number(reply);
 }
 
 _Noreturn static void serve(struct pool *pool)
@@ -148,31 +108,15 @@ _Noreturn static void serve(struct pool *pool)
     /* HDF5 takes a megabyte for each file that it opens. Keeping that saves faulting it in anew. */
     mallopt(M_MMAP_THRESHOLD, KEPT_HEAP_BYTES / 2);
     mallopt(M_TRIM_THRESHOLD, KEPT_HEAP_BYTES);
-    while (receive_packet(pool->socket, &task)) {
+    while (channel_receive(pool->socket, &task, SIZE_MAX, NO_DEADLINE)) {
         struct error error;
         clear(&reply.packet);
         const bool done = pool->work(pool->context, &task, &reply, &error);
         put_outcome(&reply.packet, done ? POOL_DONE : POOL_FAILED, done ? NULL : error.message);
-        if (reply.packet.failed || !send_packet(pool->socket, &reply.packet))
+        if (reply.packet.failed || !channel_send(pool->socket, &reply.packet, NO_DEADLINE))
             break;
     }
     _exit(EXIT_SUCCESS);
-}
-
-/* The child ends with its parent, by a signal that lets it remove its temporary files. */
-static pid_t fork_dependent(void)
-{
-    const pid_t parent = getpid();
-    const pid_t child = fork();
-    if (child != 0)
-        return child;
-    sigset_t none;
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
-    signal(SIGTERM, SIG_DFL);
-    if (prctl(PR_SET_PDEATHSIG, SIGTERM) != 0 || getppid() != parent)
-        _exit(EXIT_FAILURE);
-    return 0;
 }
 
 /*
@@ -193,7 +137,7 @@ _Noreturn static void supervise(struct pool *pool)
         if (cause != SIGSEGV && cause != SIGBUS && cause != SIGFPE && cause != SIGABRT)
             _exit(EXIT_SUCCESS);
         put_outcome(&report, POOL_CRASHED, strsignal(cause));
-        if (report.failed || !send_packet(pool->socket, &report))
+        if (report.failed || !channel_send(pool->socket, &report, NO_DEADLINE))
             _exit(EXIT_FAILURE);
     }
 }
@@ -237,12 +181,13 @@ static void stop_worker(struct pool *pool, size_t worker)
 
 static bool send_local(struct pool_transport *local, size_t worker, const struct packet *message)
 {
-    return send_packet(((struct pool *)local)->sockets[worker].fd, message);
+    return channel_send(((struct pool *)local)->sockets[worker].fd, message, NO_DEADLINE);
 }
 
 static bool receive_local(struct pool_transport *local, size_t worker, struct packet *message)
 {
-    return receive_packet(((struct pool *)local)->sockets[worker].fd, message);
+    return channel_receive(((struct pool *)local)->sockets[worker].fd, message, SIZE_MAX,
+                           NO_DEADLINE);
 }
 
 static size_t poll_local(struct pool_transport *local, size_t worker, bool waits)
@@ -542,7 +487,7 @@ bool pool_send_part(struct pool_reply *reply, struct error *error)
     if (run)
         run->has_failed =
             run->has_failed || !deliver(run, &reply->packet, POOL_PART, run->is_fallback);
-    else if (!send_packet(reply->pool->socket, &reply->packet))
+    else if (!channel_send(reply->pool->socket, &reply->packet, NO_DEADLINE))
         _exit(EXIT_SUCCESS);
     clear(&reply->packet);
     return !(run && run->has_failed) || fail(error, "its results are no longer wanted");

@@ -30,6 +30,7 @@ static enum exit_status run(int argc, char **argv)
         return cli_wrong_usage("no series given: add -s SERIES; 'h5prof info' lists a job's");
 
     struct job *job = NULL;
+    input.output = extract.output;
     status = input_open(&input, argc, argv, &job);
     if (status != EXIT_DONE)
         return status;

@@ -14,8 +14,8 @@ static const char usage[] =
 
 static bool is_one_whole_file(const struct input_options *input, int operands)
 {
-    const struct job_request *const request = &input->request;
-    return operands == 1 && !input->job_list && !request->folder && !request->user &&
+    const struct job_request *const request = &input->search.request;
+    return operands == 1 && !input->job_list && !input->search.folder && !input->search.user &&
            !request->nodes && !request->steps;
 }
 

@@ -3,26 +3,26 @@
 #define H5TOOLS_COMMANDS_INPUT_H
 
 #include "h5tools/commands/accounting.h"
-#include "h5tools/job/table.h"
+#include "h5tools/job/finder.h"
 
 /* clang-format off */
 #define INPUT_OPTIONS(input)                                                                    \
     {'j', "job", "JOB[.STEP]", "in place of INPUT: job_JOB.h5 and the job's unmerged files",    \
      AS_LIST(&(input)->job_list)},                                                                   \
     {'p', "profile-dir", "DIR", "where to look for them (default: Slurm's ProfileHDF5Dir)",     \
-     AS_TEXT(&(input)->request.folder)},                                                        \
-    {0, "user", "USER", "look in this user's folder only", AS_TEXT(&(input)->request.user)},    \
+     AS_TEXT(&(input)->search.folder)},                                                        \
+    {0, "user", "USER", "look in this user's folder only", AS_TEXT(&(input)->search.user)},    \
     {'N', "nodes", "NODES", "only these nodes, such as n[01-04],gpu7",                          \
-     AS_LIST(&(input)->request.nodes)},                                                         \
-    {0, "step", "STEP", "only these steps, such as 0 or batch,2", AS_LIST(&(input)->request.steps)},\
+     AS_LIST(&(input)->search.request.nodes)},                                                         \
+    {0, "step", "STEP", "only these steps, such as 0 or batch,2", AS_LIST(&(input)->search.request.steps)},\
     ACCOUNTING_OPTIONS(&(input)->sacct)
 /* clang-format on */
 
 /* Start from {.sacct.say = cli_say}. */
 struct input_options {
     const char *job_list;
-    struct job_request request;
-    bool tells_of_running; /* The command's own output says that a job is running. */
+    struct job_search search;
+    const char *output; /* The file that the command will write, if it has one. */
     /* Otherwise accounting serves only -j. With this, the command must free `sacct.known`. */
     bool keeps_accounting;
     struct accounting_source sacct;
@@ -33,6 +33,30 @@ struct input_options {
  * EXIT_DONE has been explained, and is the command's own.
  */
 enum exit_status input_open(struct input_options *input, int argc, char **argv, struct job **job);
+
+/* The same in steps, for a command that reads several inputs, or leaves the reading to a deputy. */
+
+/* Start from {0}. It must not move once it is found. */
+struct found_input {
+    struct job_selection jobs;
+    struct job_request selection;
+    struct catalog_entry entry;
+    catalog_jobs all; /* Once it is opened. The last is the one. */
+};
+
+/* It opens no profile. Free the result either way. */
+enum exit_status input_find(struct input_options *input, int count, char **operands,
+                            struct found_input *found);
+/* The job's id, for asking accounting. That of a file may show only inside it. 0 if unknown. */
+uint32_t found_input_id(const struct found_input *found);
+/*
+ * If root is to read users' files, only a process with their ids returns. Root stays behind, to put
+ * the output in place if there is one.
+ */
+enum exit_status input_act_for_owner(const struct found_input *found, size_t count,
+                                     const char *output);
+enum exit_status input_open_found(struct found_input *found, struct job **job);
+void found_input_free(struct found_input *found);
 
 /* Warns of each node-step file that was left out, and says so if the job is running. */
 void input_name_unread(const struct job *job);

@@ -94,7 +94,6 @@ static enum exit_status export_item(struct job *job, const struct item_options *
 static enum exit_status run(int argc, char **argv)
 {
     struct item_options item = {0};
-    const char *output = NULL;
     struct input_options input = {.sacct.say = cli_say};
     const struct cli_option options[] = {
         {'s', "series", "SERIES", "Tasks, Task_3, Energy, Network or Filesystem",
@@ -104,7 +103,7 @@ static enum exit_status run(int argc, char **argv)
          AS_PARSED(parse_interval, &item.interval)},
         {0, "by", "node|task|none", "a column for each node (default) or task, or none",
          AS_PARSED(item_parse_breakdown, &item.by)},
-        {'o', "output", "FILE", "write to FILE (default: standard output)", AS_TEXT(&output)},
+        {'o', "output", "FILE", "write to FILE (default: standard output)", AS_TEXT(&input.output)},
         INPUT_OPTIONS(&input),
         {0},
     };
@@ -115,7 +114,7 @@ static enum exit_status run(int argc, char **argv)
         return cli_wrong_usage("item needs -s SERIES and -d ITEM; 'h5prof info' lists them");
     struct job *job;
     status = input_open(&input, argc, argv, &job);
-    return status == EXIT_DONE ? export_item(job, &item, output) : status;
+    return status == EXIT_DONE ? export_item(job, &item, input.output) : status;
 }
 
 const struct command command_item = {"item",

@@ -7,13 +7,14 @@
 #include "h5tools/commands/accounting.h"
 #include "h5tools/commands/storage_options.h"
 #include "h5tools/merge/archive.h"
-#include "h5tools/merge/budget.h"
+#include "h5tools/merge/batch.h"
 #include "h5tools/merge/dry_run.h"
 #include "h5tools/merge/fetch.h"
 #include "h5tools/merge/removal.h"
 
 #include <errno.h>
 #include <inttypes.h>
+#include <unistd.h>
 
 /* This only saves work. A running step can be quiet for days, and is kept whatever its age. */
 #define DEFAULT_MIN_AGE "1h"
@@ -35,6 +36,7 @@ struct request {
     struct archive archive;
     struct merge_options options;
     struct budget budget;
+    struct cluster cluster;
     struct progress progress;
     enum exit_status status; /* The worst so far. */
 };
@@ -163,14 +165,19 @@ static enum exit_status carry_out(struct request *request)
     struct merge_options *const options = &request->options;
     struct packet removals = {0};
     options->listener = (struct merge_listener){warn, show_progress, list_input, request};
-    if (!(options->pool = pool_create(request->workers, archive_work, options, &error)))
+    struct merge_worker worker = {.options = options};
+    cluster_read(&request->cluster);
+    options->cluster = &request->cluster;
+    /* From here on, neither root nor its workers open a file that a user owns. */
+    if ((options->is_for_root && !mandate_assume(&(struct mandate){0}, &error)) ||
+        !(options->pool = pool_create(request->workers, batch_work, &worker, &error)))
         return cli_failed(&error);
     if (pool_is_remote(options->pool))
         options->postponed_removals = &removals;
     if (!merge_jobs(request, &error))
         request->status = cli_failed(&error);
     pool_destroy(options->pool);
-    if (!removal_finish(options))
+    if (!removal_finish(options, &request->budget))
         request->status = EXIT_FAILED;
     packet_free(&removals);
     return request->status;
@@ -218,7 +225,8 @@ static bool check_options(struct request *request, const struct typed *typed, co
         return false;
     if (request->archive.folder) {
         options->on_behalf = options->skips_finished_jobs = request->search.skip_links = true;
-        options->budget = &request->budget;
+        options->is_for_root = geteuid() == 0;
+        request->archive.budget = &request->budget;
     }
     options->max_job_seconds = request->site.max_job_seconds;
     return storage_options_choose(&typed->storage, &request->site, &options->storage, error);

@@ -1,7 +1,8 @@
 /* h5prof report: opens one to six jobs, and writes their page. */
 #include "h5tools/report/report.h"
-#include "h5tools/commands/input.h"
+#include "h5tools/commands/members.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 static const char usage[] =
@@ -9,7 +10,7 @@ static const char usage[] =
     "\n"
     "Write one HTML page about a job: what it held and used, what went wrong, and charts.\n"
     "The page needs no network. INPUT is a job file or a node-step file. Two to six\n"
-    "inputs, or jobs as in -j 41,42, are shown side by side.\n";
+    "inputs, or jobs as in -j 41,42, are shown side by side. An array gets one page.\n";
 
 /* The paths given, or else the parts of -j that name one job each. */
 struct inputs {
@@ -63,34 +64,27 @@ static bool list_inputs(const char *job_list, int count, char **operands, struct
     return true;
 }
 
-/* Each input is opened as if it were the only one. With none, that explains what is lacking. */
-static enum exit_status open_jobs(struct input_options *input, const struct inputs *inputs,
-                                  char **argv, struct reports *reports)
+/* Each input is found as if it were the only one. With none, that explains what is lacking. */
+static enum exit_status find_jobs(struct input_options *input, const struct inputs *inputs,
+                                  struct found_input *found)
 {
-    do {
-        const size_t index = reports->count;
+    enum exit_status status = EXIT_DONE;
+    for (size_t i = 0; status == EXIT_DONE && (i == 0 || i < inputs->count); i++) {
+        char *name = inputs->names[i];
         if (inputs->are_ids)
-            input->job_list = inputs->names[index];
-        const enum exit_status status =
-            input_open(input, optind + !inputs->are_ids, argv + index, &reports->items[index].job);
-        if (status != EXIT_DONE)
-            return status;
-    } while (++reports->count < inputs->count);
-    uint32_t ids[MOST_JOBS_COMPARED];
-    for (size_t i = 0; i < reports->count; i++)
-        ids[i] = job_id(reports->items[i].job);
-    struct error error;
-    return accounting_load(&input->sacct, ids, reports->count, &error) ? EXIT_DONE
-                                                                       : cli_failed(&error);
+            input->job_list = name;
+        status = input_find(input, !inputs->are_ids, &name, &found[i]);
+    }
+    return status;
 }
 
 /* "job_42.html" for job_42.h5, and "job_41-job_42.html" for two. */
-static char *name_page(const struct inputs *inputs, const struct reports *reports,
+static char *name_page(const struct inputs *inputs, const struct found_input *found,
                        struct error *error)
 {
     char *page = copy_text("", error);
     for (size_t i = 0; page && i < inputs->count; i++) {
-        const struct job_file_name of_id = job_file_name(job_id(reports->items[i].job));
+        const struct job_file_name of_id = job_file_name(found[i].selection.id);
         const char *const name = inputs->are_ids ? of_id.text : basename(inputs->names[i]);
         const char *const dot = strrchr(name, '.');
         const bool is_hdf5 = dot && (strcasecmp(dot, ".h5") == 0 || strcasecmp(dot, ".hdf5") == 0);
@@ -103,13 +97,20 @@ static char *name_page(const struct inputs *inputs, const struct reports *report
     return page;
 }
 
+/* sacct answers root about any user's job, so it is asked before root's ids are given up. */
+static bool ask_accounting(struct input_options *input, const struct found_input *found,
+                           size_t count, struct error *error)
+{
+    uint32_t ids[MOST_JOBS_COMPARED];
+    for (size_t i = 0; i < count; i++)
+        ids[i] = found_input_id(&found[i]);
+    return accounting_load(&input->sacct, ids, count, error);
+}
+
 static bool write_page(struct reports *reports, const char *path, struct error *error)
 {
-    for (size_t i = 1; i < reports->count; i++)
-        if (!job_spares_inputs(reports->items[i].job, path, error))
-            return false;
     struct output output;
-    if (!job_open_output(reports->items[0].job, path, &output, error))
+    if (!output_open_text(&output, path, error))
         return false;
     struct progress progress = progress_start(stderr, "Reading");
     const bool measured = reports_measure(reports, &progress, error);
@@ -119,23 +120,80 @@ static bool write_page(struct reports *reports, const char *path, struct error *
     return output_finish(&output, written, error);
 }
 
-static enum exit_status report_on(struct input_options *input, const struct inputs *inputs,
-                                  char **argv, const struct thresholds *thresholds,
-                                  const char *path)
+static enum exit_status open_and_write(struct reports *reports, struct found_input *found,
+                                       size_t count, const char *path)
 {
-    struct reports reports = {.thresholds = thresholds, .accounting = &input->sacct.known};
-    enum exit_status status = open_jobs(input, inputs, argv, &reports);
     struct error error;
-    if (status == EXIT_DONE) {
-        char *const name = path ? copy_text(path, &error) : name_page(inputs, &reports, &error);
-        if (!name || !write_page(&reports, name, &error))
-            status = cli_failed(&error);
-        free(name);
+    enum exit_status status = input_act_for_owner(found, count, path);
+    while (status == EXIT_DONE && reports->count < count) {
+        struct report *const report = &reports->items[reports->count];
+        struct found_input *const input = &found[reports->count];
+        status = input_open_found(input, &report->job);
+        if (status == EXIT_DONE) {
+            report->found = &input->all.items[input->all.count - 1];
+            reports->count++;
+        }
     }
-    for (size_t i = 0; i < reports.count; i++) {
-        const enum exit_status of_job = input_finish(reports.items[i].job, true, &error);
+    if (status == EXIT_DONE && !write_page(reports, path, &error))
+        status = cli_failed(&error);
+    for (size_t i = 0; i < reports->count; i++) {
+        const enum exit_status of_job = input_finish(reports->items[i].job, true, &error);
         status = status == EXIT_DONE ? of_job : status;
     }
+    return status;
+}
+
+static enum exit_status report_on_jobs(struct input_options *input, const struct inputs *inputs,
+                                       const struct thresholds *thresholds)
+{
+    struct error error;
+    struct reports reports = {.thresholds = thresholds, .accounting = &input->sacct.known};
+    struct found_input found[MOST_JOBS_COMPARED] = {0};
+    enum exit_status status = find_jobs(input, inputs, found);
+    if (status == EXIT_DONE) {
+        char *const path =
+            input->output ? copy_text(input->output, &error) : name_page(inputs, found, &error);
+        status = path && ask_accounting(input, found, inputs->count, &error)
+                     ? open_and_write(&reports, found, inputs->count, path)
+                     : cli_failed(&error);
+        free(path);
+    }
+    for (size_t i = 0; i < MOST_JOBS_COMPARED; i++)
+        found_input_free(&found[i]);
+    return status;
+}
+
+static bool write_array_page(struct members *members, const char *path, struct error *error)
+{
+    struct job_group group;
+    struct output output;
+    char usual[32];
+    bool done =
+        group_make(members->jobs.items, members->jobs.count, members->absent, &group, error);
+    snprintf(usual, sizeof usual, "job_%" PRIu32 ".html", group.whole.id);
+    if ((done = done && output_open_text(&output, path ? path : usual, error))) {
+        array_write_page(&group, output.stream);
+        done = output_commit(&output, error);
+    }
+    record_free(&group.whole);
+    return done;
+}
+
+/* One id means what it does to `summary`: the whole array, if accounting says that it is one. */
+static enum exit_status report_on(struct input_options *input, const struct inputs *inputs,
+                                  const struct thresholds *thresholds)
+{
+    struct error error;
+    struct members members = {0};
+    enum exit_status status = inputs->are_ids && inputs->count == 1
+                                  ? members_read(input, (char *[]){NULL}, thresholds, &members)
+                                  : EXIT_DONE;
+    if (status == EXIT_DONE && members.jobs.count == 0)
+        status = report_on_jobs(input, inputs, thresholds);
+    else if ((status == EXIT_DONE || status == EXIT_SOME_UNREADABLE) &&
+             !write_array_page(&members, input->output, &error))
+        status = cli_failed(&error);
+    members_free(&members);
     return status;
 }
 
@@ -148,10 +206,9 @@ static enum exit_status run_report(int argc, char **argv)
         return cli_failed(&error);
     struct input_options input = {.keeps_accounting = true,
                                   .sacct = {.say = cli_say, .in_rounds = true}};
-    const char *path = NULL;
     const struct cli_option options[] = {
         {'o', "output", "FILE", "default: job_42.html here, for job_42.h5 or -j 42",
-         AS_TEXT(&path)},
+         AS_TEXT(&input.output)},
         INPUT_OPTIONS(&input),
         {0, "threshold", "FLAG=VALUE,...", "as for scan: see 'h5prof scan --help'",
          AS_PARSED(parse_thresholds, &thresholds)},
@@ -162,7 +219,7 @@ static enum exit_status run_report(int argc, char **argv)
         return status;
     struct inputs inputs = {0};
     status = list_inputs(input.job_list, argc - optind, argv + optind, &inputs, &error)
-                 ? report_on(&input, &inputs, argv, &thresholds, path)
+                 ? report_on(&input, &inputs, &thresholds)
                  : cli_wrong_usage("%s", error.message);
     for (size_t i = 0; i < inputs.count; i++)
         free(inputs.names[i]);

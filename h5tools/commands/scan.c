@@ -6,6 +6,7 @@
 #include "h5tools/site/print.h"
 #include "h5tools/site/row.h"
 #include "h5tools/site/store.h"
+#include "h5tools/site/upgrade.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -162,7 +163,7 @@ static bool answer(const struct order *order, struct database *database, bool ha
     name_missing_jobs(database, request->filter.jobs);
     if (has_scanned)
         name_incomplete_logs(database);
-    count_judged_otherwise(database, &request->reader.thresholds);
+    count_judged_otherwise(database, &request->reader.options.thresholds);
     return database_check(database, error) && output_open_text(&output, NULL, error) &&
            output_finish(&output, print(&printing, order->is_page, error), error);
 }
@@ -172,8 +173,8 @@ static enum exit_status scan_and_answer(struct order *order)
     struct scan_request *const request = &order->request;
     const bool scans = request->paths || !order->database;
     /* A job that a database is to keep is measured whenever it ended. */
-    request->reader.since = order->database ? -(double)INFINITY : request->filter.since;
-    request->reader.expects_running_steps = !request->paths;
+    request->reader.options.since = order->database ? -(double)INFINITY : request->filter.since;
+    request->reader.options.expects_running_steps = !request->paths;
     struct error error;
     struct pool *const pool = pool_create(request->workers, scan_read, &request->reader, &error);
     order->warnings.progress = progress_start(stderr, "Scanning");
@@ -181,14 +182,21 @@ static enum exit_status scan_and_answer(struct order *order)
     request->context = &order->warnings;
     request->progress = &order->warnings.progress;
     struct database database = {0};
-    bool done = pool && database_open(order->database, scans, &database, &error) &&
+    /* The site's Sacct is not asked here, so that a report needs neither Slurm nor to write. */
+    const bool amends = !scans && (request->sacct->asks || request->sacct->file);
+    bool done = pool &&
+                database_open(order->database,
+                              scans    ? DATABASE_SCAN
+                              : amends ? DATABASE_AMEND
+                                       : DATABASE_READ,
+                              &database, &error) &&
                 (!scans || scan_run(request, pool, &database, &error));
     pool_destroy(pool);
     progress_clear(&order->warnings.progress);
-    /* The site's Sacct is not asked here, so that a report needs neither Slurm nor to write. */
-    if (done && !scans && (request->sacct->asks || request->sacct->file))
+    if (done && amends)
         done = store_late_accounting(&database, &request->filter, request->sacct, &error);
-    done = done && answer(order, &database, scans, &error);
+    done = done && (!database.was_upgraded || upgrade_finish(&database, &error)) &&
+           answer(order, &database, scans, &error);
     database_close(&database);
     if (!done)
         return cli_failed(&error);
@@ -213,8 +221,8 @@ static enum exit_status run_scan(int argc, char **argv)
     struct site site;
     struct error error;
     /* Help comes before any complaint about the site's file. */
-    const bool has_site =
-        site_read(&site, &error) && thresholds_of_site(&site, &request->reader.thresholds, &error);
+    const bool has_site = site_read(&site, &error) &&
+                          thresholds_of_site(&site, &request->reader.options.thresholds, &error);
     const char *job_list = NULL;
     struct accounting_source sacct = {.say = cli_say, .in_rounds = true};
     const struct cli_option options[] = {
@@ -231,7 +239,7 @@ static enum exit_status run_scan(int argc, char **argv)
         {0, "format", "table|csv|json|html", "the default is table",
          AS_PARSED(parse_format, &order)},
         {0, "threshold", "FLAG=VALUE,...", "change a threshold; FLAG=off turns a flag off",
-         AS_PARSED(parse_thresholds, &request->reader.thresholds)},
+         AS_PARSED(parse_thresholds, &request->reader.options.thresholds)},
         {0, "database", "FILE", "keep the records in SQLite, and read only what has changed",
          AS_TEXT(&order.database)},
         ACCOUNTING_OPTIONS(&sacct),

@@ -31,7 +31,10 @@ static bool merge_files(const struct sh5util_request *request, const struct merg
     for (size_t i = 0; request->verbose && i < job->input_count; i++)
         cli_say("Found %s", job->inputs[i].path);
     struct progress progress = progress_start(stderr, "Merging");
+    struct cluster cluster;
+    cluster_read(&cluster);
     const struct merge_options options = {
+        .cluster = &cluster,
         .storage = request->storage,
         .remove_inputs = !request->keep_inputs,
         .max_job_seconds = request->max_job_seconds,

@@ -2,6 +2,7 @@
 #include "h5tools/base/output.h"
 #include "h5tools/commands/input.h"
 #include "h5tools/commands/sh5util.h"
+#include "h5tools/job/finder.h"
 #include "h5tools/output/extract/columns.h"
 #include "h5tools/output/extract/extract.h"
 #include "h5tools/output/item_paired.h"
@@ -127,14 +128,13 @@ bool sh5util_read(const struct sh5util_request *request, uint32_t job, struct er
     /* A job file is read alone, as Slurm does. Without one, the node-step files stand in. */
     const struct sh5util_job_path usual = sh5util_job_path(job);
     const char *const merged = access(usual.text, F_OK) == 0 ? usual.text : NULL;
-    const struct job_request source = {.path = request->input ? request->input : merged,
-                                       .id = job,
-                                       .folder = request->folder,
-                                       .user = request->user,
-                                       .nodes = request->nodes,
-                                       .jobs = request->jobs.count ? &request->jobs : NULL};
+    const char *const path = request->input ? request->input : merged;
+    const struct job_search source = {{path, job, .is_by_id = !path, .nodes = request->nodes,
+                                       .jobs = request->jobs.count ? &request->jobs : NULL},
+                                      request->folder,
+                                      request->user};
     struct reading reading = {.request = request};
-    const bool opened = job_open(&source, &reading.job, error);
+    const bool opened = job_find_and_open(&source, &reading.job, error);
     input_name_unread(reading.job);
     reading.id = job || !opened ? job : job_id(reading.job);
     const bool done =

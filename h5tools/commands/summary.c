@@ -1,7 +1,7 @@
 /* h5prof summary: a job or an array on one screen, or as one object of JSON. */
 #include "h5tools/output/summary.h"
-#include "h5tools/commands/summary_array.h"
-#include "h5tools/job/catalog.h"
+#include "h5tools/analysis/reading.h"
+#include "h5tools/commands/members.h"
 #include "h5tools/output/record_rows.h"
 
 #include <langinfo.h>
@@ -59,77 +59,75 @@ static bool write_json(json_t *object, FILE *stream, struct error *error)
     return true;
 }
 
-static bool is_running(const struct job_record *record)
+static bool read_one(struct order *order, const struct found_input *found, struct reading *reading,
+                     struct error *error)
 {
-    for (size_t i = 0; i < record->notes.count; i++)
-        if (record->notes.items[i].kind == NOTE_RUNNING)
-            return true;
-    return false;
+    const struct reading_options options = {order->thresholds, found->selection, .wants_one = true};
+    struct deputy deputy = {0};
+    struct accounting runs = {0};
+    const uint32_t id = found_input_id(found);
+    const bool read = accounting_load(&order->input.sacct, &(uint32_t){id}, 1, error) &&
+                      accounting_copy(&order->input.sacct.known, id, &runs, error) &&
+                      reading_add_part(reading, &found->entry, 0, &runs, &options, &deputy, error);
+    accounting_free(&runs);
+    deputy_free(&deputy);
+    return read;
 }
 
-/* Its user and path, as a scan would give them. A job that has been read lacks them at worst. */
-static void name_record(const struct input_options *input, char *const *paths,
-                        struct job_record *record)
+static enum exit_status show(const struct order *order, const struct reading *reading)
 {
-    struct error ignored;
-    struct job_request request = input->request;
-    request.id = record->id;
-    struct catalog_job by_id = {0};
-    const struct catalog_job *found = &by_id;
-    struct catalog *const catalog =
-        paths[0] ? catalog_open(&(struct catalog_request){.paths = paths}, &ignored) : NULL;
-    if (paths[0] ? catalog && catalog_next(catalog, &found, &ignored) == READ_OK
-                 : catalog_find(&request, &by_id, &ignored))
-        record_name(record, found, &ignored);
-    catalog_close(catalog);
-    catalog_job_free(&by_id);
-}
-
-/* `watches` is cleared once there is nothing more to wait for. */
-static enum exit_status show(struct order *order, char *const *paths, struct job *job)
-{
+    const struct accounting_source *const sacct = &order->input.sacct;
+    const bool is_read = reading->jobs.count > 0;
+    for (size_t i = 0; i + !is_read < reading->complaints.count; i++)
+        cli_say("%s; left out", reading->complaints.items[i]);
+    if (!is_read) {
+        cli_say("%s", reading_last_complaint(reading));
+        return EXIT_FAILED;
+    }
+    const struct job_record *const record = &reading->jobs.items->record;
+    if ((sacct->asks || sacct->file) && !sacct->has_failed && facts_are_empty(&record->facts))
+        cli_say("%s: accounting lists no run that fits this profile's id, user, start and nodes",
+                record->path);
     struct error error;
-    struct job_record record = {0};
     struct output output;
-    struct accounting_source *const sacct = &order->input.sacct;
-    bool done = accounting_load(sacct, &(uint32_t){job_id(job)}, 1, &error) &&
-                record_from_job(job, &sacct->known, &order->thresholds, &record, &error) &&
-                output_open_text(&output, NULL, &error);
-    if (done && (sacct->asks || sacct->file) && !sacct->has_failed &&
-        facts_are_empty(&record.facts))
-        cli_say("%s: accounting lists no run that fits this profile's id, start and nodes",
-                job_name(job));
-    if (done)
-        name_record(&order->input, paths, &record);
-    if (done && order->watches && output.is_terminal)
+    if (!output_open_text(&output, NULL, &error))
+        return cli_failed(&error);
+    if (order->watches && output.is_terminal)
         fputs(CLEAR_SCREEN, stdout);
-    done = done &&
-           output_finish(&output,
-                         order->is_json
-                             ? write_json(json_from_record(&record), output.stream, &error)
-                             : summary_write(&record, style_for(&output), output.stream, &error),
-                         &error);
-    order->watches &= done && job_is_running(job) && is_running(&record);
-    record_free(&record);
-    return input_finish(job, done, &error);
+    const bool written = order->is_json
+                             ? write_json(json_from_record(record), output.stream, &error)
+                             : summary_write(record, style_for(&output), output.stream, &error);
+    if (!output_finish(&output, written, &error))
+        return cli_failed(&error);
+    return reading->complaints.count > 0 ? EXIT_SOME_UNREADABLE : EXIT_DONE;
 }
 
 static enum exit_status show_one(struct order *order, int argc, char **argv)
 {
-    for (bool is_first = true;; is_first = false) {
+    for (bool was_live = false;;) {
         const time_t began = time(NULL);
-        struct job *job;
-        enum exit_status status = input_open(&order->input, argc, argv, &job);
-        if (status != EXIT_DONE)
-            return status;
-        /* Accounting has news only once the job has ended. */
-        if (!is_first && !job_is_running(job))
+        struct error error;
+        struct found_input found = {0};
+        struct reading reading = {0};
+        enum exit_status status = input_find(&order->input, argc - optind, argv + optind, &found);
+        if (status == EXIT_DONE && !read_one(order, &found, &reading, &error))
+            status = cli_failed(&error);
+        const bool is_live = reading.jobs.count > 0 && reading.jobs.items->has_live_journal;
+        /* Accounting has news only once the job has ended, so it is then read once more. */
+        const bool has_news = status == EXIT_DONE && was_live && !is_live;
+        if (status == EXIT_DONE && !has_news)
+            status = show(order, &reading);
+        const bool goes_on = order->watches && is_live && status != EXIT_FAILED &&
+                             notes_have(&reading.jobs.items->record.notes, NOTE_RUNNING);
+        reading_free(&reading);
+        found_input_free(&found);
+        was_live = is_live;
+        if (has_news)
             accounting_forget(&order->input.sacct);
-        status = show(order, argv + optind, job);
-        if (!order->watches)
+        else if (goes_on) /* A large job takes long to read, and the host has other users. */
+            sleep(WATCH_SECONDS + 4 * (unsigned)MAX(time(NULL) - began - 1, 0));
+        else
             return status;
-        /* A large job takes long to read, and the host has other users. */
-        sleep(WATCH_SECONDS + 4 * (unsigned)MAX(time(NULL) - began - 1, 0));
     }
 }
 
@@ -178,8 +176,7 @@ static enum exit_status run_summary(int argc, char **argv)
 {
     struct error error;
     struct site site;
-    struct order order = {
-        .input = {.tells_of_running = true, .keeps_accounting = true, .sacct.say = cli_say}};
+    struct order order = {.input = {.keeps_accounting = true, .sacct.say = cli_say}};
     if (!site_read(&site, &error) || !thresholds_of_site(&site, &order.thresholds, &error))
         return cli_failed(&error);
     const struct cli_option options[] = {

@@ -19,4 +19,11 @@ static inline void warn_of_unreadable(void *context, const struct error *cause)
     warnings->any = true;
 }
 
+static inline void warn_of_line(struct warnings *warnings, const char *line)
+{
+    struct error cause;
+    error_set(&cause, "%s", line);
+    warn_of_unreadable(warnings, &cause);
+}
+
 #endif

@@ -51,7 +51,7 @@ static bool configure_access(hid_t access)
 
 static bool explain_open_failure(const char *path, const char *hint, struct error *error)
 {
-    error_set_hdf5(error, "%s: unreadable (%s)", path, hint);
+    error_set_hdf5(error, "%s: unreadable (%s)", path, hint ? hint : "damaged or incomplete");
     if (H5Fis_hdf5(path) == 0)
         error_set(error, "%s: not an HDF5 file", path);
     return false;
@@ -80,7 +80,7 @@ bool file_open_with_hint(const char *path, const char *hint, hid_t *file, struct
 
 bool file_open(const char *path, hid_t *file, struct error *error)
 {
-    return file_open_with_hint(path, "damaged or incomplete", file, error);
+    return file_open_with_hint(path, NULL, file, error);
 }
 
 static bool lies_in_memory(hid_t file)
@@ -93,11 +93,12 @@ static bool lies_in_memory(hid_t file)
     return H5Pget_driver(access) == H5FD_CORE;
 }
 
-bool file_open_descriptor(int descriptor, const char *path, hid_t *file, struct error *error)
+bool file_open_descriptor(int descriptor, const char *path, const char *hint, hid_t *file,
+                          struct error *error)
 {
     char alias[32];
     const size_t length = (size_t)snprintf(alias, sizeof alias, "/proc/self/fd/%d", descriptor);
-    if (file_open(alias, file, error))
+    if (file_open_with_hint(alias, hint, file, error))
         return true;
     return strncmp(error->message, alias, length) == 0 &&
            fail_as(error->kind, error, "%s%s", path, error->message + length);

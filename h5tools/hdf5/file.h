@@ -11,10 +11,11 @@
 
 /* Also registers our filter. The error names the file. Close it with H5Fclose. */
 bool file_open(const char *path, hid_t *file, struct error *error);
-/* For a caller that knows better than "damaged or incomplete" why HDF5 might refuse this file. */
+/* `hint` says why HDF5 might refuse this file. NULL means "damaged or incomplete". */
 bool file_open_with_hint(const char *path, const char *hint, hid_t *file, struct error *error);
 /* Opens the file behind a descriptor, whatever its name leads to by now. Errors say `path`. */
-bool file_open_descriptor(int descriptor, const char *path, hid_t *file, struct error *error);
+bool file_open_descriptor(int descriptor, const char *path, const char *hint, hid_t *file,
+                          struct error *error);
 
 /* Gives a file access list those small caches. */
 bool file_limit_caches(hid_t access);

@@ -126,8 +126,9 @@ bool repack_open(struct copier *copier, const struct repack_request *request, in
         .source.masks.mending = request->mending,
         .progress = request->progress};
     if (!tolerances_parse(request->storage.tolerance, &copier->asked, error) ||
-        !(descriptor < 0 ? file_open(request->input, &copier->input, error)
-                         : file_open_descriptor(descriptor, request->input, &copier->input, error)))
+        !(descriptor < 0
+              ? file_open(request->input, &copier->input, error)
+              : file_open_descriptor(descriptor, request->input, NULL, &copier->input, error)))
         return false;
     copier->asked.is_alias = request->is_table_alias;
     copier->conventions = request->conventions_of(copier->input);

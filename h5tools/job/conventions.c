@@ -12,7 +12,8 @@ static bool is_optional_attribute(const char *name)
     for (const struct fact *fact = known_facts; fact->attribute; fact++)
         if (strcmp(name, fact->attribute) == 0)
             return true;
-    return strcmp(name, JOB_ID_ATTRIBUTE) == 0 || strcmp(name, NODE_COUNT_ATTRIBUTE) == 0;
+    return strcmp(name, JOB_ID_ATTRIBUTE) == 0 || strcmp(name, CLUSTER_ATTRIBUTE) == 0 ||
+           strcmp(name, NODE_COUNT_ATTRIBUTE) == 0;
 }
 
 bool is_series_alias(const char *typed, size_t length, const char *series, size_t series_length)

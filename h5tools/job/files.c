@@ -1,5 +1,6 @@
 #include "h5tools/job/files.h"
 
+#include "h5tools/base/mandate.h"
 #include "h5tools/hdf5/file.h"
 #include "h5tools/job/layout.h"
 #include "h5tools/job/snapshot.h"
@@ -22,12 +23,20 @@ bool file_open_guarded(const char *path, bool follows_links, hid_t *file, struct
 {
     if (is_journal_name(path))
         return snapshot_open(path, follows_links, file, error);
-    if (follows_links)
-        return profile_file_open(path, file, error);
-    const int descriptor = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-    if (descriptor < 0)
-        return fail_errno(error, "%s", path);
-    const bool opened = file_open_descriptor(descriptor, path, file, error);
-    close(descriptor);
+    const char *const hint = node_step_name_parse(path, &(struct node_step_name){0})
+                                 ? "its step is running, its node died, or it is damaged"
+                                 : NULL;
+    if (follows_links && !mandate_is_guarding())
+        return file_open_with_hint(path, hint, file, error);
+    *file = H5I_INVALID_HID;
+    const int descriptor =
+        open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC | (follows_links ? 0 : O_NOFOLLOW));
+    struct stat status;
+    const bool opened =
+        ((descriptor >= 0 && fstat(descriptor, &status) == 0) || fail_errno(error, "%s", path)) &&
+        mandate_admits(&status, path, error) &&
+        file_open_descriptor(descriptor, path, hint, file, error);
+    if (descriptor >= 0)
+        close(descriptor);
     return opened;
 }

@@ -13,7 +13,16 @@
 bool file_look(const char *path, bool follows_links, struct stat *status);
 bool file_is_unchanged(const char *path, bool follows_links, const struct file_stamp *stamp);
 
-/* profile_file_open(), which can refuse a symbolic link, however late it was put there. */
+/*
+ * As file_open(), but it takes a journal too, and says why a node-step file may be unreadable. It
+ * refuses a file that the mandate at hand does not cover, and it can refuse a symbolic link,
+ * however late either was put there.
+ */
 bool file_open_guarded(const char *path, bool follows_links, hid_t *file, struct error *error);
+
+static inline bool profile_file_open(const char *path, hid_t *file, struct error *error)
+{
+    return file_open_guarded(path, true, file, error);
+}
 
 #endif

@@ -13,18 +13,16 @@
 #include <fcntl.h>
 #include <math.h>
 #include <string.h>
+#include <sys/param.h>
 #include <time.h>
 #include <unistd.h>
 
-/* An unclosed file no larger than this has only headers. */
-#define HEADER_BYTES 4096
 /* Slurm's default, for a table of one row, which does not show its own. */
 #define USUAL_INTERVAL_SECONDS 30.0
 /* Times are stored in whole seconds, and a sample can be late. */
 #define ROUNDING_SECONDS 2.0
 /* Slurm has four. */
 #define MOST_SERIES_TIMED 8U
-#define DAMAGED_END "its end is damaged, and may hide more rows"
 
 /* The state that the file has if HDF5 then fails on it. */
 static enum file_state read_superblock_state(int descriptor)
@@ -59,32 +57,51 @@ bool node_step_file_require_closed(hid_t file, const char *path, struct error *e
            fail(error, "%s: has not been closed: its step is running, or its node died", path);
 }
 
-struct inspection inspection_of_nothing(enum file_state state)
+enum holder holder_of_name(const char *path)
 {
-    return (struct inspection){.state = state,
+    return is_journal_name(path) ? HOLDER_JOURNAL
+           : is_saved_name(path) ? HOLDER_SAVED_FILE
+                                 : HOLDER_SLURMS_FILE;
+}
+
+struct inspection inspection_of_nothing(enum holder holder, enum file_state state)
+{
+    return (struct inspection){.holder = holder,
+                               .state = state,
                                .trace = {false, UNKNOWN_TIME, UNKNOWN_TIME, UNKNOWN_TIME,
-                                         UNKNOWN_TIME, UNKNOWN_TIME, false},
+                                         UNKNOWN_TIME, UNKNOWN_TIME, UNKNOWN_TIME, false},
                                .rows = -1};
 }
 
-static bool time_table(struct walk *walk, const struct member *table, struct step_trace *trace)
+static bool read_times(struct walk *walk, const struct member *table, uint64_t row, double *elapsed,
+                       double *origin)
 {
     struct error ignored;
     struct row_block block;
+    if (!walk_read_cells(walk, row, &block, &ignored))
+        return false;
+    *elapsed = cell_number(block.cells[FIELD_ELAPSED_TIME], table->fields[FIELD_ELAPSED_TIME].type);
+    *origin =
+        cell_number(block.cells[FIELD_EPOCH_TIME], table->fields[FIELD_EPOCH_TIME].type) - *elapsed;
+    return true;
+}
+
+bool trace_add_table(struct step_trace *trace, struct walk *walk, const struct member *table)
+{
     const uint64_t rows = table->shape.rows;
-    const enum cell_type type = table->fields[FIELD_ELAPSED_TIME].type;
+    double first, last, origin, origin_by_last;
     if (rows == 0)
         return true;
-    if (!walk_read_cells(walk, 0, &block, &ignored))
+    if (!read_times(walk, table, rows - 1, &last, &origin_by_last) ||
+        !read_times(walk, table, 0, &first, &origin))
         return false;
-    const double first = cell_number(block.cells[FIELD_ELAPSED_TIME], type);
-    if (!walk_read_cells(walk, rows - 1, &block, &ignored))
-        return false;
-    const double last = cell_number(block.cells[FIELD_ELAPSED_TIME], type);
+    if (!(origin >= 1 && origin + last < LATEST_EPOCH &&
+          fabs(origin - origin_by_last) < LARGEST_CLOCK_CHANGE && first >= 0 && last >= first))
+        return true;
     const double interval = rows > 1 ? (last - first) / (double)(rows - 1) : USUAL_INTERVAL_SECONDS;
     trace->lasted = fmax(trace->lasted, last + interval + ROUNDING_SECONDS);
-    trace->began_at =
-        cell_number(block.cells[FIELD_EPOCH_TIME], table->fields[FIELD_EPOCH_TIME].type) - last;
+    trace->sampled = fmax(trace->sampled, last);
+    trace->began_at = origin;
     return true;
 }
 
@@ -98,6 +115,9 @@ static void inspect_node(hid_t node, struct inspection *inspection)
         inspection->is_cut_short = attributes.is_cut_short;
         inspection->lost_rows = attributes.lost_rows;
     }
+    const int64_t recorded_start = node_read_fact(node, STEP_START_ATTRIBUTE);
+    if (recorded_start > 0 && (double)recorded_start < LATEST_EPOCH)
+        inspection->trace.began_at = (double)recorded_start;
     struct walk *const walk = walk_create(&ignored);
     if (!walk)
         return;
@@ -107,7 +127,7 @@ static void inspect_node(hid_t node, struct inspection *inspection)
     walk_start(walk, node, &(struct series_choice){.first_task_only = true});
     while ((status = walk_next(walk, &member, &ignored)) == READ_OK &&
            (member->names || tables++ >= MOST_SERIES_TIMED ||
-            time_table(walk, member, &inspection->trace)))
+            trace_add_table(&inspection->trace, walk, member)))
         continue;
     walk_destroy(walk);
     if (inspection->state == FILE_UNCLOSED || status != READ_END)
@@ -115,6 +135,8 @@ static void inspect_node(hid_t node, struct inspection *inspection)
     inspection->state = tables > 0 ? FILE_WITH_TABLES : FILE_NO_TABLES;
     inspection->trace.is_closed =
         tables > 0 && !inspection->has_writer && !inspection->is_cut_short;
+    /* The recorder adds its attributes to Slurm's file only as the step ends. */
+    inspection->trace.recorder_has_ended |= recorded_start > 0 && !inspection->is_cut_short;
 }
 
 static void inspect_only_node(hid_t file, struct inspection *inspection)
@@ -128,29 +150,41 @@ static void inspect_only_node(hid_t file, struct inspection *inspection)
     name_list_free(&names);
 }
 
+struct inspection inspect_snapshot(const char *path, const struct snapshot *snapshot)
+{
+    struct inspection inspection = inspection_of_nothing(HOLDER_JOURNAL, FILE_DAMAGED);
+    struct stat status;
+    if (stat(path, &status) == 0)
+        inspection.trace.written = inspection.trace.closed_by = (double)status.st_mtime;
+    inspection.trace.began_at = fmin((double)journal_start_of(path), LATEST_EPOCH);
+    inspect_only_node(snapshot->file, &inspection);
+    inspection.trace.recorder_has_ended = snapshot->is_final;
+    inspection.has_damaged_end = snapshot->is_damaged;
+    inspection.rows = (int64_t)snapshot->rows;
+    return inspection;
+}
+
 bool inspect_journal(const char *path, bool follows_links, struct inspection *inspection,
                      struct error *error)
 {
-    *inspection = inspection_of_nothing(FILE_UNOPENABLE);
+    struct snapshot snapshot;
+    const enum snapshot_status taken = snapshot_take(path, follows_links, &snapshot, error);
+    if (taken == SNAPSHOT_TAKEN) {
+        *inspection = inspect_snapshot(path, &snapshot);
+        handle_close(&snapshot.file);
+        return true;
+    }
+    *inspection = inspection_of_nothing(HOLDER_JOURNAL, FILE_UNOPENABLE);
     struct stat status;
     if (file_look(path, follows_links, &status))
         inspection->trace.written = inspection->trace.closed_by = (double)status.st_mtime;
-    struct snapshot snapshot;
-    const enum snapshot_status taken = snapshot_take(path, follows_links, &snapshot, error);
-    if (taken != SNAPSHOT_TAKEN)
-        return taken != SNAPSHOT_FAILED;
-    inspection->state = FILE_DAMAGED;
-    inspect_only_node(snapshot.file, inspection);
-    handle_close(&snapshot.file);
-    inspection->trace.recorder_has_ended = snapshot.is_final;
-    inspection->has_damaged_end = snapshot.is_damaged;
-    inspection->rows = (int64_t)snapshot.rows;
-    return true;
+    return taken != SNAPSHOT_FAILED;
 }
 
 struct inspection inspect_input(const char *path, bool follows_links)
 {
-    struct inspection inspection = inspection_of_nothing(FILE_UNOPENABLE);
+    struct inspection inspection = inspection_of_nothing(holder_of_name(path), FILE_UNOPENABLE);
+    inspection.trace.recorder_has_ended = inspection.holder == HOLDER_SAVED_FILE;
     struct stat status;
     if (!file_look(path, follows_links, &status) || !S_ISREG(status.st_mode))
         return inspection;
@@ -172,7 +206,7 @@ struct inspection inspect_input(const char *path, bool follows_links)
 
 struct inspection inspect_merged_node(hid_t node, const char *job_file)
 {
-    struct inspection inspection = inspection_of_nothing(FILE_DAMAGED);
+    struct inspection inspection = inspection_of_nothing(HOLDER_JOB_FILE, FILE_DAMAGED);
     struct step_trace *const trace = &inspection.trace;
     struct stat status;
     if (stat(job_file, &status) != 0)
@@ -186,50 +220,70 @@ struct inspection inspect_merged_node(hid_t node, const char *job_file)
     return inspection;
 }
 
-bool is_run_of_journal(const struct inspection *other, const struct inspection *journal)
+static bool read_rows(struct walk *walk, const struct row_shape *shape, uint64_t *bytes_left,
+                      struct error *error)
 {
-    return isnan(other->trace.started)
-               ? other->trace.written < journal->trace.written + SAME_RUN_SECONDS
-               : other->trace.started == journal->trace.started;
+    *bytes_left -= MIN(*bytes_left, MAX(shape->rows, shape->block_rows) * shape->row_size);
+    struct row_block block;
+    for (uint64_t row = 0; *bytes_left > 0 && row < shape->rows; row += block.rows)
+        if (!walk_read_cells(walk, row, &block, error))
+            return false;
+    return true;
 }
 
-/*
- * A journal without an end stops early on a full disk, or after a long interval. Slurm's file may
- * have gone on if Slurm got as far as closing it, or wrote to it well after the journal.
- */
-static bool may_hold_more(const struct inspection *file, off_t file_bytes,
-                          const struct inspection *journal)
+void inspection_count_rows(struct inspection *inspection, hid_t file, hid_t node,
+                           uint64_t most_bytes)
 {
-    if (journal->lost_rows > 0)
-        return file_bytes > HEADER_BYTES;
-    if (journal->trace.is_closed)
-        return false;
-    return file->rows > 0 || (file_bytes > HEADER_BYTES && file->state != FILE_NO_TABLES &&
-                              (file->state != FILE_UNCLOSED ||
-                               file->trace.written >= journal->trace.written + SAME_RUN_SECONDS));
+    struct error ignored;
+    struct walk *const walk = walk_create(&ignored);
+    if (!walk)
+        return;
+    walk_use_file(walk, file, WALK_SAMPLES);
+    walk_start(walk, node, NULL);
+    int64_t rows = 0;
+    uint64_t bytes_left = most_bytes ? most_bytes : UINT64_MAX;
+    const struct member *member;
+    enum read_status status;
+    while ((status = walk_next(walk, &member, &ignored)) == READ_OK &&
+           (member->names || read_rows(walk, &member->shape, &bytes_left, &ignored))) {
+        rows += member->names ? 0 : (int64_t)member->shape.rows;
+        inspection->is_lossy |= member->id >= 0 && H5Aexists(member->id, TOLERANCE_ATTRIBUTE) != 0;
+    }
+    walk_destroy(walk);
+    if (status == READ_END)
+        inspection->rows = rows;
+    else if (inspection_is_readable(inspection))
+        inspection->state = FILE_DAMAGED;
 }
 
-const char *reason_to_keep_journal(const struct inspection *journal, const struct inspection *file,
-                                   off_t file_bytes)
+void inspection_count_input_rows(struct inspection *inspection, const char *path,
+                                 bool follows_links, uint64_t most_bytes)
 {
-    if (journal->has_damaged_end)
-        return DAMAGED_END;
-    if (!file)
-        return NULL;
-    if (!is_run_of_journal(file, journal))
-        return "Slurm's file beside it may be of a later run";
-    return may_hold_more(file, file_bytes, journal)
-               ? "Slurm's file beside it may hold rows that it lacks"
-               : NULL;
+    struct error ignored;
+    char *name = NULL;
+    SCOPED hid_t file = H5I_INVALID_HID;
+    SCOPED hid_t node = H5I_INVALID_HID;
+    if (file_open_guarded(path, follows_links, &file, &ignored) &&
+        node_step_file_node(file, &name, &ignored) && group_open(file, name, &node, &ignored))
+        inspection_count_rows(inspection, file, node, most_bytes);
+    else if (inspection_is_readable(inspection))
+        inspection->state = FILE_DAMAGED;
+    free(name);
 }
 
-/* A full disk costs both of them rows, and not the same ones. */
-const char *reason_to_keep_lesser_journal(const struct inspection *journal,
-                                          const struct inspection *file)
+int64_t inspection_exact_start(const struct inspection *inspection)
 {
-    if (journal->has_damaged_end)
-        return DAMAGED_END;
-    return file->rows - journal->rows < journal->lost_rows
-               ? "it may hold rows that Slurm's file lacks"
-               : NULL;
+    return inspection->trace.began_at >= 1 ? (int64_t)inspection->trace.began_at : 0;
+}
+
+struct sighting inspection_sighting(const struct inspection *inspection, const char *step)
+{
+    const struct step_trace *const trace = &inspection->trace;
+    const double start =
+        inspection_exact_start(inspection) ? trace->began_at : epoch_of_wall_clock(trace->started);
+    struct sighting sighting =
+        sighting_of_step(step, NULL, start >= 1 ? (int64_t)start : 0,
+                         trace->sampled > 0 ? (int64_t)(start + trace->sampled) : 0);
+    sighting.is_open = !trace->is_closed && !trace->recorder_has_ended;
+    return sighting;
 }

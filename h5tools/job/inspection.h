@@ -1,14 +1,23 @@
 /*
- * A worker's quick look at a node-step: how far Slurm has got with its file, and when the step ran.
- * It reads the first bytes of the file, and two rows of a table.
+ * A quick look at one copy of a node-step: how far Slurm has got with it, and when its step ran. It
+ * reads the first bytes of the file and two rows of a few tables. This is the evidence on which
+ * identity.h, copies.h and slurm/ending.h decide.
  */
 #ifndef H5TOOLS_JOB_INSPECTION_H
 #define H5TOOLS_JOB_INSPECTION_H
 
 #include "h5tools/base/error.h"
+#include "h5tools/job/identity.h"
 #include "h5tools/slurm/ending.h"
 
 #include <hdf5.h>
+
+enum holder {
+    HOLDER_SLURMS_FILE,
+    HOLDER_SAVED_FILE, /* Slurm's file under the name that the recorder gave it before a restart. */
+    HOLDER_JOURNAL,
+    HOLDER_JOB_FILE,
+};
 
 enum file_state {
     FILE_DAMAGED,    /* No HDF5 file, or one that was closed and now has a fault. */
@@ -19,33 +28,60 @@ enum file_state {
 };
 
 struct inspection {
+    enum holder holder;
     enum file_state state;
     bool has_writer; /* As file_has_writer() tells, so false proves nothing. */
     struct step_trace trace;
     bool is_cut_short;    /* Of a journal, or of what a merge made of one. */
     int64_t lost_rows;    /* Likewise. */
     bool has_damaged_end; /* Of a journal. */
-    int64_t rows;         /* Of a journal, or after TASK_WEIGH. -1 if they do not all read. */
+    /* Only once they have been counted, and otherwise -1. A journal's always are. */
+    int64_t rows;
+    bool is_lossy; /* Counting its rows found a table that was stored within a tolerance. */
 };
 
+struct snapshot;
+struct walk;
+
+/* For a node-step file of any kind. */
+enum holder holder_of_name(const char *path);
+
+/* Slurm's file, by any name. */
+struct inspection inspect_input(const char *path, bool follows_links);
 /* One that has gone, or stops before it describes its node, is FILE_UNOPENABLE and no failure. */
 bool inspect_journal(const char *path, bool follows_links, struct inspection *inspection,
                      struct error *error);
-struct inspection inspect_input(const char *path, bool follows_links);
+/* The same for a journal that the caller has read already. */
+struct inspection inspect_snapshot(const char *path, const struct snapshot *snapshot);
 /* The group of a node in a job file. */
 struct inspection inspect_merged_node(hid_t node, const char *job_file);
 /* For a file that nothing could be learnt from. */
-struct inspection inspection_of_nothing(enum file_state state);
+struct inspection inspection_of_nothing(enum holder holder, enum file_state state);
 
-/* Whether Slurm's file, or a job file's node, is of the same run as a journal. */
-bool is_run_of_journal(const struct inspection *other, const struct inspection *journal);
-/* Why a journal, once merged, cannot stand for itself and Slurm's `file`, if any. NULL if it can.
+/*
+ * Fills in `rows`, which tell the fuller of a journal and another copy, and makes a copy whose rows
+ * do not all read FILE_DAMAGED. Once it has decoded `most_bytes`, unless that is 0, it takes the
+ * other tables at their word.
  */
-const char *reason_to_keep_journal(const struct inspection *journal, const struct inspection *file,
-                                   off_t file_bytes);
-/* The converse: why Slurm's `file`, though the fuller, cannot stand for the journal. */
-const char *reason_to_keep_lesser_journal(const struct inspection *journal,
-                                          const struct inspection *file);
+void inspection_count_rows(struct inspection *inspection, hid_t file, hid_t node,
+                           uint64_t most_bytes);
+void inspection_count_input_rows(struct inspection *inspection, const char *path,
+                                 bool follows_links, uint64_t most_bytes);
+
+static inline bool inspection_is_readable(const struct inspection *inspection)
+{
+    return !inspection->has_writer &&
+           (inspection->state == FILE_NO_TABLES || inspection->state == FILE_WITH_TABLES);
+}
+
+/* Seconds since 1970 by its samples or the recorder's word, or 0. A wall clock is not exact. */
+int64_t inspection_exact_start(const struct inspection *inspection);
+/* It has no start if not even its node's wall clock is known. */
+struct sighting inspection_sighting(const struct inspection *inspection, const char *step);
+
+struct member;
+/* Adds the times of the table that the walk stands on to a trace. */
+bool trace_add_table(struct step_trace *trace, struct walk *walk, const struct member *table);
 
 /* What file_has_writer() and the first bytes of a merge's old output show. */
 struct output_state {

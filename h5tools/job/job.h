@@ -20,17 +20,16 @@
 #define H5TOOLS_JOB_JOB_H
 
 #include "h5tools/base/output.h"
+#include "h5tools/job/identity.h"
 #include "h5tools/job/listing.h"
 #include "h5tools/slurm/facts.h"
 #include "h5tools/slurm/series.h"
 
 struct job_request {
-    /* A job file or node-step file. NULL means what catalog_find() finds of `id`. */
-    const char *path;
+    const char *path; /* A job file or node-step file, or NULL. */
     uint32_t id;
-    const char *folder; /* NULL means Slurm's own, where there is one. */
-    const char *user;
-    /* If given, these node-step files are read beside `path` or alone, and nothing is searched. */
+    bool is_by_id; /* The user gave the id and no path, so a job file must have that id. */
+    /* These node-step files are read beside `path`, or alone. */
     const struct node_step_file *files;
     size_t file_count;
 
@@ -66,10 +65,11 @@ struct node_step {
 struct unread_node {
     const char *step;
     const char *name;
-    enum node_state state;
     /* A line that names its file and the cause. NULL if it was a merge that found it so. */
     const char *complaint;
-    int64_t written; /* When that file last changed, in seconds since 1970; 0 if unknown. */
+    enum error_kind kind;
+    int64_t
+        written; /* Its file last changed then or earlier, in seconds since 1970; 0 if unknown. */
 };
 
 struct job;
@@ -90,6 +90,10 @@ uint32_t job_id(const struct job *job);
 const char *job_name(const struct job *job);
 /* What a merge has stored in its job file. They may be of an earlier run. Never NULL. */
 const struct job_facts *job_stored_facts(const struct job *job);
+/* NULL if its job file names none. */
+const char *job_stored_cluster(const struct job *job);
+/* Its files hold a copy of some node-step from an earlier run, which is not among its nodes. */
+bool job_has_earlier_run(const struct job *job);
 /* Only some steps or nodes were asked for, or a single node-step file. */
 bool job_is_excerpt(const struct job *job);
 /* Some selected node-step is NODE_RUNNING. Accepts NULL. */
@@ -116,6 +120,9 @@ struct node_attributes {
 
 bool job_node_attributes(struct job *job, const struct node_step *node,
                          struct node_attributes *attributes, struct error *error);
+
+/* When its selected node-steps ran. It inspects each, and names no cluster or user. */
+struct sighting job_sighting(struct job *job);
 
 struct job_size {
     size_t files;

@@ -3,7 +3,6 @@
 #include "h5tools/base/memory.h"
 #include "h5tools/base/writers.h"
 #include "h5tools/job/job.h"
-#include "h5tools/job/snapshot.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -12,17 +11,6 @@
 
 /* Room for the longest path: /Steps/<step>/Nodes/<node>. */
 #define PATH_BYTES (2 * MAX_NAME_BYTES + 32)
-
-bool profile_file_open(const char *path, hid_t *file, struct error *error)
-{
-    struct node_step_name name;
-    if (!node_step_name_parse(path, &name))
-        return file_open(path, file, error);
-    if (name.journal_start >= 0)
-        return snapshot_open(path, true, file, error);
-    return file_open_with_hint(path, "its step is running, its node died, or it is damaged", file,
-                               error);
-}
 
 static bool has_attribute(hid_t file, const char *object, const char *name, bool *found,
                           struct error *error)

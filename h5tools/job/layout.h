@@ -6,6 +6,7 @@
 #include "h5tools/hdf5/attribute.h"
 #include "h5tools/hdf5/file.h"
 #include "h5tools/hdf5/group.h"
+#include "h5tools/job/files.h"
 #include "h5tools/slurm/names.h"
 #include "h5tools/slurm/series.h"
 
@@ -22,6 +23,8 @@
 #define JOB_ID_ATTRIBUTE "Job Id"
 #define STEP_COUNT_ATTRIBUTE "Number of Steps"
 #define NODE_COUNT_ATTRIBUTE "Number of Nodes"
+/* Text on the root: ClusterName, where the merge found one in Slurm's configuration. */
+#define CLUSTER_ATTRIBUTE "Cluster Name"
 /* Text on a node's group. */
 #define NODE_NAME_ATTRIBUTE "Node Name"
 #define START_TIME_ATTRIBUTE "Start Time"
@@ -29,6 +32,8 @@
  * them. */
 #define CUT_SHORT_ATTRIBUTE "Cut Short"
 #define LOST_ROWS_ATTRIBUTE "Lost Rows"
+/* The recorder gives this to the node's group in Slurm's file too. Seconds since 1970. */
+#define STEP_START_ATTRIBUTE "Step Start Time"
 
 enum file_kind {
     FILE_KIND_JOB,
@@ -36,8 +41,6 @@ enum file_kind {
     FILE_KIND_OTHER, /* HDF5, but no profile. */
 };
 
-/* As file_open(), but it says why a node-step file may be unreadable, and it takes a journal. */
-bool profile_file_open(const char *path, hid_t *file, struct error *error);
 /* The layout from before Slurm 15.08 is an error that says so. */
 bool file_identify(hid_t file, enum file_kind *kind, struct error *error);
 /* Sets that error, and returns false. */

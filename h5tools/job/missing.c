@@ -53,6 +53,11 @@ const struct missing_node *missing_nodes_find(const struct missing_nodes *missin
                    sizeof *missing->all.items, compare_with_place);
 }
 
+bool missing_node_is_unfinished(const struct missing_node *listed)
+{
+    return listed && strcmp(listed->cause, MISSING_UNFINISHED) == 0;
+}
+
 void missing_nodes_free(struct missing_nodes *missing)
 {
     for (size_t i = 0; i < missing->all.count; i++)

@@ -16,6 +16,8 @@
 #define MISSING_UNFINISHED "unfinished"
 /* Its file did not read though its step was over, or it is damaged. */
 #define MISSING_UNREADABLE "unreadable"
+/* Either of those, but the job has been restarted since, so its latest run does not lack it. */
+#define MISSING_OF_EARLIER_RUN "earlier-run"
 
 /* The job file may still hold a group for the node: an empty one, or an earlier run's. */
 struct missing_node {
@@ -37,6 +39,8 @@ void missing_nodes_sort(struct missing_nodes *missing);
 /* NULL if the node-step is not listed. */
 const struct missing_node *missing_nodes_find(const struct missing_nodes *missing, const char *step,
                                               const char *node);
+/* Accepts NULL. */
+bool missing_node_is_unfinished(const struct missing_node *listed);
 void missing_nodes_free(struct missing_nodes *missing);
 
 /* These two give a sorted list, which is empty after a failure. */

@@ -12,6 +12,7 @@
 #include <search.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 /* Enough of a folder's entries to tell what kind of folder it is. */
 #define MOST_GLANCES 200
@@ -24,11 +25,26 @@ struct fact {
         NOT_A_USER,
         LIKE_A_USER,
         A_USER,
-    } verdict;
+    } verdict;          /* An account is A_USER if it exists. */
+    bool names_account; /* Of a folder. */
+    uid_t owner, parents_owner;
 };
 
 typedef bool fact_finder(struct owners *owners, const char *subject, struct fact *fact,
                          struct error *error);
+
+static const char *or_else(const char *first, const char *second)
+{
+    return first && *first ? first : second;
+}
+
+const char *user_of_job(const struct custody *custody, const char *stated, const char *accounted)
+{
+    if (custody->owner == 0)
+        return or_else(accounted, or_else(stated, or_else(custody->user, NULL)));
+    /* Anyone can give a file a colleague's id and time. That misleads nobody but its owner. */
+    return or_else(custody->is_callers ? accounted : NULL, custody->user);
+}
 
 char *user_name(uid_t uid, struct error *error)
 {
@@ -74,7 +90,9 @@ static bool find_account(struct owners *owners, const char *uid, struct fact *fa
                          struct error *error)
 {
     (void)owners;
-    return (fact->name = user_name((uid_t)strtoul(uid, NULL, 10), error));
+    fact->name = user_name((uid_t)strtoul(uid, NULL, 10), error);
+    fact->verdict = fact->name && strcmp(fact->name, uid) != 0 ? A_USER : NOT_A_USER;
+    return fact->name;
 }
 
 static bool is_site_folder(const char *real_path)
@@ -121,6 +139,7 @@ static bool find_parent(struct owners *owners, const char *path, struct fact *fa
                         struct error *error)
 {
     (void)owners, (void)error;
+    fact->owner = status_for_custody(*path ? path : "/").st_uid;
     if (is_site_folder(path)) {
         fact->verdict = A_USER;
         return true;
@@ -158,7 +177,9 @@ static bool find_folder(struct owners *owners, const char *path, struct fact *fa
     if (!fact->name || !exists)
         return fact->name;
     const char *const name = basename(real_path);
-    if (getpwnam(name)) {
+    fact->owner = status_for_custody(real_path).st_uid;
+    fact->names_account = getpwnam(name);
+    if (fact->names_account) {
         fact->verdict = A_USER;
         return true;
     }
@@ -169,32 +190,50 @@ static bool find_folder(struct owners *owners, const char *path, struct fact *fa
                find_parent, error);
     if (parent && (parent->verdict == A_USER || may_name_a_user(name)))
         fact->verdict = parent->verdict;
+    fact->parents_owner = parent ? parent->owner : 0;
     return parent;
 }
 
-bool owners_find(struct owners *owners, const char *path, struct file_user *user,
-                 struct error *error)
+/*
+ * An owner who has no account on this machine goes by their folder's name, if root gave it that
+ * name. So a tree from another cluster keeps its users.
+ */
+static bool names_unknown_owner(const struct fact *folder, uid_t owner)
 {
-    const struct fact *fact =
+    return !folder->names_account && folder->parents_owner == 0 &&
+           (folder->owner == 0 || folder->owner == owner);
+}
+
+bool owners_find(struct owners *owners, const char *path, const struct stat *status,
+                 struct custody *custody, const char **real_folder, struct error *error)
+{
+    const uid_t owner = status->st_uid;
+    const struct fact *const folder =
         recall(owners, format_text(error, "f%.*s.", (int)(basename(path) - path), path),
                find_folder, error);
-    if (!fact)
+    const struct fact *const account =
+        folder ? recall(owners, format_text(error, "u%u", (unsigned)owner), find_account, error)
+               : NULL;
+    if (!account)
         return false;
-    user->real_folder = fact->name;
-    struct node_step_name parts;
+    *real_folder = folder->name;
+    *custody = (struct custody){owner, status->st_gid, .is_callers = owner == geteuid()};
+    const bool is_by_folder =
+        folder->verdict != NOT_A_USER &&
+        (owner == 0 || (account->verdict == NOT_A_USER && names_unknown_owner(folder, owner)));
+    snprintf(custody->user, sizeof custody->user, "%s",
+             is_by_folder ? basename(folder->name)
+             : owner == 0 ? ""
+                          : account->name);
+    return true;
+}
+
+struct stat status_for_custody(const char *path)
+{
     struct stat status = {0};
-    /* Slurm itself files node-step files by user, and only root keeps other people's job files. */
-    user->is_by_folder = fact->verdict == A_USER ||
-                         (fact->verdict == LIKE_A_USER && node_step_name_parse(path, &parts));
-    if (!user->is_by_folder) {
+    if (lstat(path, &status) == 0 && S_ISLNK(status.st_mode) && status.st_uid == 0)
         stat(path, &status);
-        user->is_by_folder = fact->verdict == LIKE_A_USER && status.st_uid == 0;
-    }
-    if (!user->is_by_folder)
-        fact =
-            recall(owners, format_text(error, "u%u", (unsigned)status.st_uid), find_account, error);
-    user->name = fact ? basename(fact->name) : NULL;
-    return fact;
+    return status;
 }
 
 void owners_free(struct owners *owners)

@@ -1,14 +1,36 @@
 /*
- * Whose a profile is. No profile names its user, and archives and copies often belong to whoever
- * made them, so the folder's name counts for more than the file's owner. The answer depends on
- * where the file really lies, and never on the path by which it was reached.
+ * Whose a job is. A file that a user owns is that user's, whatever it says inside and wherever it
+ * lies, since they can write anything into it. Only a file that root owns, and accounting, can
+ * speak of another user.
  */
 #ifndef H5TOOLS_JOB_OWNER_H
 #define H5TOOLS_JOB_OWNER_H
 
 #include "h5tools/base/error.h"
 
-#include <sys/types.h>
+#include <sys/stat.h>
+
+/* Who stands behind a file. It holds no pointer, so it travels to a worker as bytes. */
+struct custody {
+    uid_t owner;
+    gid_t group;
+    bool is_callers; /* The owner ran this command. */
+    /* The owner's name, or for root's file the user that its folder is named for. Else empty. */
+    char user[256];
+};
+
+/*
+ * The one decision. `stated` is the user that the file names inside, and `accounted` the user of a
+ * run in accounting with its id and time. Either may be NULL or empty. The result is one of the
+ * three texts, or NULL if nothing names a user and the file is root's.
+ */
+const char *user_of_job(const struct custody *custody, const char *stated, const char *accounted);
+
+/* The user that its custody alone shows, which is root if there is none. */
+static inline const char *custody_name(const struct custody *custody)
+{
+    return *custody->user ? custody->user : "root";
+}
 
 /* The account's name, or else the number. The caller frees it. */
 char *user_name(uid_t uid, struct error *error);
@@ -21,15 +43,16 @@ struct owners {
     void *known;
 };
 
-/* The texts last as long as the owners. */
-struct file_user {
-    const char *name;
-    const char *real_folder; /* Absolute, and with no link in it. */
-    bool is_by_folder;
-};
-
-bool owners_find(struct owners *owners, const char *path, struct file_user *user,
-                 struct error *error);
+/*
+ * `status` is that of the file, or of the link to it if a user owns the link. The custody depends
+ * on where the file really lies, and never on the path by which it was reached. `real_folder` is
+ * absolute and has no link in it, and lasts as long as the owners.
+ */
+bool owners_find(struct owners *owners, const char *path, const struct stat *status,
+                 struct custody *custody, const char **real_folder, struct error *error);
 void owners_free(struct owners *owners);
+
+/* Gives that status, which is all zeros for a file that has gone. */
+struct stat status_for_custody(const char *path);
 
 #endif

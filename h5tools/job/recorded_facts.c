@@ -89,6 +89,8 @@ void recorded_facts_read(struct job *job, const struct node_step *node, struct j
     facts->requested_cpus_per_task = cpus_per_task <= MOST_CPUS_ON_NODE ? MAX(cpus_per_task, 0) : 0;
     facts->requested_cpu_memory = MAX(cpu_memory, 0);
 
+    facts->earlier_runs = MAX(node_read_fact(group, "Restart Count"), 0);
+
     const int64_t array_job = node_read_fact(group, "Array Job");
     const int64_t array_task = node_read_fact(group, "Array Task");
     if (array_job > 0 && array_task >= 0) {
@@ -102,7 +104,7 @@ void recorded_facts_read(struct job *job, const struct node_step *node, struct j
      * batch step, it got those of the job from within which this one was submitted.
      */
     const bool is_own =
-        step_is_numbered(node->step) || node_read_fact(group, "Step Start Time") > 0;
+        step_is_numbered(node->step) || node_read_fact(group, STEP_START_ATTRIBUTE) > 0;
     if (is_own && start > 0 && end > start)
         facts->time_limit = end - start < YEAR_SECONDS ? end - start : NO_TIME_LIMIT;
 }

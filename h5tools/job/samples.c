@@ -7,9 +7,6 @@
 #include <sys/param.h>
 
 #define LONGEST_STEP_SECONDS 1e8
-#define LATEST_EPOCH 1e10
-/* How far a node's clock may be set during a step before the row counts as garbage. */
-#define LARGEST_CLOCK_CHANGE 86400.0
 /* A table's end is looked for in so many of its last rows. */
 #define LAST_ROWS 16U
 /* The sampling interval is the median of so many. */

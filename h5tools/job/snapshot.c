@@ -1,5 +1,6 @@
 #include "h5tools/job/snapshot.h"
 
+#include "h5tools/base/mandate.h"
 #include "h5tools/hdf5/handles.h"
 #include "h5tools/job/layout.h"
 #include "h5tools/job/walk.h"
@@ -188,13 +189,17 @@ enum snapshot_status snapshot_take(const char *path, bool follows_links, struct 
                                    struct error *error)
 {
     *snapshot = (struct snapshot){.file = H5I_INVALID_HID};
+    struct stat file;
+    if (stat(path, &file) == 0 && !mandate_admits(&file, path, error))
+        return SNAPSHOT_FAILED;
     struct journal *journal;
     enum journal_status status = journal_open_guarded(path, follows_links, &journal);
     if (status == JOURNAL_OK && stops_too_soon(journal))
         status = JOURNAL_ERROR_EMPTY;
     if (status != JOURNAL_OK) {
         const bool is_gone = status == JOURNAL_ERROR_SYSTEM && errno == ENOENT;
-        error_set(error, "%s: %s", path, journal_status_text(status));
+        error_set_as(status == JOURNAL_ERROR_SYSTEM ? error_kind_of_errno(errno) : ERROR_DAMAGED,
+                     error, "%s: %s", path, journal_status_text(status));
         journal_close(journal);
         return is_gone                         ? SNAPSHOT_GONE
                : status == JOURNAL_ERROR_EMPTY ? SNAPSHOT_EMPTY
@@ -225,45 +230,4 @@ bool snapshot_open(const char *path, bool follows_links, hid_t *file, struct err
 uint64_t journal_bytes_of(uint64_t rows, size_t field_count)
 {
     return rows * (RECORD_OVERHEAD + ROW_HEAD_SIZE + field_count * sizeof(union cell));
-}
-
-static bool read_rows(struct walk *walk, const struct row_shape *shape, uint64_t *bytes_left,
-                      struct error *error)
-{
-    *bytes_left -= MIN(*bytes_left, MAX(shape->rows, shape->block_rows) * shape->row_size);
-    struct row_block block;
-    for (uint64_t row = 0; *bytes_left > 0 && row < shape->rows; row += block.rows)
-        if (!walk_read_cells(walk, row, &block, error))
-            return false;
-    return true;
-}
-
-int64_t node_count_rows(hid_t file, hid_t node, uint64_t most_bytes)
-{
-    struct error ignored;
-    struct walk *const walk = walk_create(&ignored);
-    if (!walk)
-        return -1;
-    walk_use_file(walk, file, WALK_SAMPLES);
-    walk_start(walk, node, NULL);
-    int64_t rows = 0;
-    uint64_t bytes_left = most_bytes ? most_bytes : UINT64_MAX;
-    const struct member *member;
-    enum read_status status;
-    while ((status = walk_next(walk, &member, &ignored)) == READ_OK &&
-           (member->names || read_rows(walk, &member->shape, &bytes_left, &ignored)))
-        rows += member->names ? 0 : (int64_t)member->shape.rows;
-    walk_destroy(walk);
-    return status == READ_END ? rows : -1;
-}
-
-int64_t node_step_file_count_rows(hid_t file, uint64_t most_bytes)
-{
-    struct error ignored;
-    char *name = NULL;
-    SCOPED hid_t node = H5I_INVALID_HID;
-    const bool opened =
-        node_step_file_node(file, &name, &ignored) && group_open(file, name, &node, &ignored);
-    free(name);
-    return opened ? node_count_rows(file, node, most_bytes) : -1;
 }

@@ -36,13 +36,4 @@ bool snapshot_open(const char *path, bool follows_links, hid_t *file, struct err
 /* The bytes that so many rows take in a journal. */
 uint64_t journal_bytes_of(uint64_t rows, size_t field_count);
 
-/*
- * The number of rows below a node's group, or -1 if they do not all read. A step's journal and its
- * file get the same rows, so this tells which of them is the fuller. Once it has decoded
- * `most_bytes`, unless that is 0, it takes the other tables at their word.
- */
-int64_t node_count_rows(hid_t file, hid_t node, uint64_t most_bytes);
-/* The same for the one node of a node-step file. */
-int64_t node_step_file_count_rows(hid_t file, uint64_t most_bytes);
-
 #endif

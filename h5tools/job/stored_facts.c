@@ -1,6 +1,6 @@
 #include "h5tools/job/stored_facts.h"
 
-#include "h5tools/hdf5/attribute.h"
+#include "h5tools/job/layout.h"
 
 #include <stdlib.h>
 
@@ -20,4 +20,11 @@ void stored_facts_read(hid_t job_file, struct job_facts *facts)
             fact_set_number(facts, fact, number);
         free(text);
     }
+}
+
+char *stored_cluster_read(hid_t job_file)
+{
+    struct error ignored;
+    char *name = NULL;
+    return attribute_read_text(job_file, CLUSTER_ATTRIBUTE, &name, &ignored) ? name : NULL;
 }

@@ -13,4 +13,7 @@
 /* An attribute of another type under one of these names is somebody's own, and is passed over. */
 void stored_facts_read(hid_t job_file, struct job_facts *facts);
 
+/* The cluster's name, which the caller frees. NULL if the file has none. */
+char *stored_cluster_read(hid_t job_file);
+
 #endif

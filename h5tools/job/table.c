@@ -1,6 +1,7 @@
 #include "h5tools/job/table.h"
 
 #include "h5tools/base/interrupt.h"
+#include "h5tools/base/mandate.h"
 #include "h5tools/hdf5/handles.h"
 #include "h5tools/hdf5/loss.h"
 #include "h5tools/job/node_groups.h"
@@ -243,4 +244,10 @@ bool table_require_field(const struct table *table, const char *item, size_t *fi
         used += (size_t)snprintf(valid + used, sizeof valid - used, "%s%s", used ? ", " : "",
                                  table->fields[i].name);
     return fail(error, "no item '%s' in %s; its items are %s", item, table->series, valid);
+}
+
+bool table_claim(const struct table *table, uint64_t *claimed, struct error *error)
+{
+    *claimed += table->rows * table->field_count * sizeof(union cell);
+    return mandate_can_decode(*claimed, error) || fail_within(error, "%s", table->node->file);
 }

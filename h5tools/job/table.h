@@ -42,6 +42,10 @@ static inline double cell_number(union cell cell, enum cell_type type)
     return type == CELL_SIGNED ? (double)cell.as_signed : (double)cell.as_unsigned;
 }
 
+/* A row's times are garbage past this, or if they move its step's start by more than this. */
+#define LATEST_EPOCH 1e10
+#define LARGEST_CLOCK_CHANGE 86400.0
+
 struct field {
     char *name;
     enum cell_type type;
@@ -105,6 +109,12 @@ struct table_storage {
 };
 
 bool table_read_storage(struct table *table, struct table_storage *storage, struct error *error);
+
+/*
+ * Adds the table's bytes to `claimed`, and fails if the time that this worker has could never
+ * decode so many. That turns a small file which claims terabytes away at once.
+ */
+bool table_claim(const struct table *table, uint64_t *claimed, struct error *error);
 
 /* The field that a user's item or a field's own name means, or -1. */
 int table_find_field(const struct table *table, const char *item);

@@ -6,11 +6,15 @@
  * takes the jobs that are so large that one worker would finish long after the rest, and whatever
  * the first pass could not settle: a job whose lock is held, a job that needs its user's reserve
  * (budget.h), and a batch whose worker died, so that a crash costs only the input that caused it.
+ *
+ * Root merges a user's job in neither pass itself. That job is always a batch for a deputy with the
+ * user's ids, and in the second pass a batch of one, for which the deputy starts workers of its
+ * own.
  */
 #include "h5tools/merge/archive.h"
 
 #include "h5tools/base/name_list.h"
-#include "h5tools/merge/budget.h"
+#include "h5tools/merge/batch.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -19,8 +23,6 @@
 #include <time.h>
 #include <unistd.h>
 
-/* Each job holds two descriptors and a lock until its batch is synced. */
-#define MOST_BATCH_JOBS 64U
 #define MOST_BATCH_BYTES (UINT64_C(32) << 20)
 /* With several batches each, the workers finish at about the same time. */
 #define LEAST_BATCHES_PER_WORKER 4U
@@ -32,6 +34,10 @@ struct due_job {
     const struct node_step_file *files;
     size_t count;
     uint64_t bytes;
+    char *output;
+    /* Of its job file if a user owns one, and else of the first input that a user owns. */
+    uid_t owner;
+    gid_t group;
     bool is_batched, is_done;
 };
 
@@ -41,13 +47,10 @@ struct archiving {
     ARRAY(size_t) batch_starts; /* And the end of the last. */
     struct name_list users;     /* Whose folders are there. */
     uint64_t total_bytes, done_bytes;
-};
-
-/* A batch's reply is a list of these, each with the values named here. */
-enum batch_record {
-    BATCH_WARNING,  /* A line. */
-    BATCH_JOB_DONE, /* The job's number, its `struct merge_result`, and its failure or NULL. */
-    BATCH_REMOVALS, /* Those that are postponed. */
+    /* In the second pass, the batch is this one job. It may be left undone if its output is locked.
+     */
+    struct due_job *alone;
+    bool may_postpone;
 };
 
 /* A new folder's name must outlast a power cut, like the files that will be in it. */
@@ -71,11 +74,16 @@ static bool make_folder(const char *path, const struct stat *model, struct error
         return fail(error, "cannot write in %s: it is a symbolic link", path);
     const int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC | (model ? O_NOFOLLOW : 0));
     bool made = folder >= 0;
-    if (made && is_new && model)
+    /* A run that was killed, or met a full quota, leaves the folder just as mkdir() made it. */
+    const bool is_unfinished =
+        made && model &&
+        (is_new || (geteuid() == 0 && model->st_uid != 0 && fstat(folder, &status) == 0 &&
+                    status.st_uid == 0 && (status.st_mode & ACCESSPERMS) == S_IRWXU));
+    if (is_unfinished)
         made = (geteuid() != 0 || fchown(folder, model->st_uid, model->st_gid) == 0) &&
                fchmod(folder, (model->st_mode & ACCESSPERMS) | S_IRWXU) == 0;
-    made =
-        (made && (!is_new || sync_parent(folder))) || fail_errno(error, "cannot write in %s", path);
+    made = (made && (!(is_new || is_unfinished) || sync_parent(folder))) ||
+           fail_errno(error, "cannot write in %s", path);
     if (folder >= 0)
         close(folder);
     return made;
@@ -107,182 +115,24 @@ static char *output_path(const char *folder, const struct node_step_file *input,
                        job_file_name(input->job).text);
 }
 
-/* The worker's side of the first pass. */
-
-struct batch {
-    size_t count;
-    struct merge merges[MOST_BATCH_JOBS];
-    struct node_step_files inputs[MOST_BATCH_JOBS];
-    char *outputs[MOST_BATCH_JOBS];
-    uint64_t numbers[MOST_BATCH_JOBS];
-};
-
-static void put_warning(void *reply, const char *line)
+static bool needs_deputy(const struct due_job *job)
 {
-    packet_put_number(reply, BATCH_WARNING);
-    packet_put_text(reply, line);
+    return mandate_is_needed(&(struct mandate){.user = job->owner});
 }
-
-static bool needs_second_pass(const struct merge *merge)
-{
-    return merge->result.is_busy || merge->result.is_over_budget;
-}
-
-static bool begin_job(struct batch *batch, const char *folder, const struct merge_options *options,
-                      struct packet *task, struct packet *reply, struct error *error)
-{
-    const size_t i = batch->count;
-    struct node_step_files *const inputs = &batch->inputs[i];
-    batch->numbers[i] = packet_take_number(task);
-    const char *const user = packet_take_text(task);
-    for (const char *path; (path = packet_take_text(task));)
-        if (!node_step_files_add(inputs, path, user, error))
-            return false;
-    if (inputs->count == 0)
-        return fail(error, "a worker's task is damaged");
-    if (!(batch->outputs[i] = output_path(folder, inputs->files, error)))
-        return false;
-    struct merge *const merge = &batch->merges[batch->count++];
-    const size_t before = reply->bytes.count;
-    merge_begin(merge,
-                &(struct merge_job){inputs->files->job, inputs->files, inputs->count,
-                                    .output = batch->outputs[i]},
-                options);
-    task_close_job_file();
-    /* The second pass starts afresh, and gives these warnings again. */
-    if (needs_second_pass(merge)) {
-        merge->has_failed = true;
-        reply->bytes.count = before;
-    }
-    return true;
-}
-
-static bool take_accounting(struct packet *task, struct accounting *accounting, struct error *error)
-{
-    for (uint64_t jobs = packet_take_number(task); jobs > 0; jobs--)
-        if (!accounting_take(task, accounting, error))
-            return false;
-    accounting_sort(accounting);
-    return true;
-}
-
-static bool merge_batch(struct merge_options options, struct packet *task, struct packet *reply,
-                        struct error *error)
-{
-    struct packet removals = {0};
-    const char *const folder = packet_take_text(task);
-    options.storage.codec = (enum storage_codec)packet_take_number(task);
-    options.max_job_seconds = packet_take_number(task);
-    options.postponed_removals = packet_take_number(task) ? &removals : NULL;
-    options.listener = (struct merge_listener){put_warning, .context = reply};
-    options.budget = NULL;
-    struct accounting accounting = {0};
-    options.accounting = &accounting;
-    struct batch *const batch = allocate(1, sizeof *batch, error);
-    if (!batch)
-        return false;
-    options.pool = NULL;
-    bool done = take_accounting(task, &accounting, error) &&
-                (options.pool = pool_create_inline(task_work, NULL, error));
-    task_close_job_file();
-    while (done && task->taken < task->bytes.count && batch->count < MOST_BATCH_JOBS)
-        done = begin_job(batch, folder, &options, task, reply, error);
-    merge_finish(batch->merges, batch->count);
-    /* It may have merged into a backup, and the second pass counts its versions afresh. */
-    task_close_job_file();
-    for (size_t i = 0; i < batch->count; i++) {
-        const struct merge *const merge = &batch->merges[i];
-        if (needs_second_pass(merge))
-            continue;
-        packet_put_number(reply, BATCH_JOB_DONE);
-        packet_put_number(reply, batch->numbers[i]);
-        packet_put_bytes(reply, &merge->result, sizeof merge->result);
-        packet_put_text(reply, merge->has_failed ? merge->error.message : NULL);
-    }
-    packet_put_number(reply, BATCH_REMOVALS);
-    packet_put_bytes(reply, removals.bytes.items, removals.bytes.count);
-    reply->failed |= removals.failed;
-    for (size_t i = 0; i < MOST_BATCH_JOBS; i++) {
-        node_step_files_free(&batch->inputs[i]);
-        free(batch->outputs[i]);
-    }
-    packet_free(&removals);
-    accounting_free(&accounting);
-    pool_destroy(options.pool);
-    free(batch);
-    return done;
-}
-
-bool archive_work(void *context, struct packet *task, struct pool_reply *reply, struct error *error)
-{
-    if (packet_take_number(task) == TASK_WHOLE_JOBS)
-        return merge_batch(*(const struct merge_options *)context, task, &reply->packet, error);
-    task->taken = 0;
-    return task_work(NULL, task, reply, error);
-}
-
-/* The caller's side. */
 
 static void end_job(struct archiving *run, struct due_job *job, const struct merge_result *result,
                     const char *failure)
 {
     const struct merge_listener *const listener = &run->archive->options->listener;
+    struct error ignored;
+    budget_draw(run->archive->budget, job->owner, result->drawn_bytes, &ignored);
+    if (result->is_busy && run->may_postpone)
+        return;
     job->is_done = true;
     run->archive->job_done(listener->context, result, failure);
     run->done_bytes += job->bytes;
     if (listener->progress)
         listener->progress(listener->context, run->done_bytes, run->total_bytes);
-}
-
-/* Another machine's site file may differ, so what came from ours goes into the task. */
-static bool describe_batch(void *context, size_t index, struct packet *task)
-{
-    const struct archiving *const run = context;
-    const struct merge_options *const options = run->archive->options;
-    packet_put_number(task, TASK_WHOLE_JOBS);
-    packet_put_text(task, run->archive->folder);
-    packet_put_number(task, options->storage.codec);
-    packet_put_number(task, options->max_job_seconds);
-    packet_put_number(task, options->postponed_removals != NULL);
-    const size_t first = run->batch_starts.items[index], end = run->batch_starts.items[index + 1];
-    packet_put_number(task, end - first);
-    for (size_t i = first; i < end; i++)
-        accounting_put(task, options->accounting, run->jobs.items[i].files->job);
-    for (size_t i = first; i < end; i++) {
-        const struct due_job *const job = &run->jobs.items[i];
-        if (!job->is_batched)
-            continue;
-        packet_put_number(task, i);
-        packet_put_text(task, job->files->user);
-        for (size_t file = 0; file < job->count; file++)
-            packet_put_text(task, job->files[file].path);
-        packet_put_text(task, NULL);
-    }
-    return true;
-}
-
-/* A job of which the reply says nothing, as after a crash, is left to the second pass. */
-static bool take_batch(void *context, const struct pool_result *result, struct error *error)
-{
-    struct archiving *const run = context;
-    const struct merge_options *const options = run->archive->options;
-    struct packet *const reply = result->packet;
-    while (!reply->failed && reply->taken < reply->bytes.count) {
-        const uint64_t record = packet_take_number(reply);
-        if (record == BATCH_WARNING) {
-            merge_warn(options, "%s", packet_take_text(reply));
-        } else if (record == BATCH_JOB_DONE) {
-            struct due_job *const job = &run->jobs.items[packet_take_number(reply)];
-            struct merge_result merged;
-            if (packet_take_copy(reply, &merged, sizeof merged))
-                end_job(run, job, &merged, packet_take_text(reply));
-        } else if (options->postponed_removals) {
-            packet_take_packet(reply, options->postponed_removals);
-        } else {
-            break;
-        }
-    }
-    return !reply->failed || fail(error, "a worker's reply is damaged");
 }
 
 static const struct job_selection *chosen_steps(const struct archive *archive, uint32_t job)
@@ -291,12 +141,143 @@ static const struct job_selection *chosen_steps(const struct archive *archive, u
     return selection && !job_selection_takes_whole(selection, job) ? selection : NULL;
 }
 
+static struct merge_job merge_job_of(const struct archive *archive, const struct due_job *job)
+{
+    const uint32_t id = job->files->job;
+    return (struct merge_job){id, job->files, job->count, job->output, chosen_steps(archive, id)};
+}
+
+struct job_range {
+    struct due_job *first, *end;
+};
+
+static struct job_range jobs_of_batch(const struct archiving *run, size_t index)
+{
+    if (run->alone)
+        return (struct job_range){run->alone, run->alone + 1};
+    return (struct job_range){run->jobs.items + run->batch_starts.items[index],
+                              run->jobs.items + run->batch_starts.items[index + 1]};
+}
+
+static bool is_in_batch(const struct archiving *run, const struct due_job *job)
+{
+    return !job->is_done && (run->alone || job->is_batched);
+}
+
+static bool add_to_mandate(const struct due_job *job, struct mandate *mandate, struct error *error)
+{
+    bool added = true;
+    for (size_t i = 0; added && i <= job->count; i++) {
+        const char *const path = i < job->count ? job->files[i].path : job->output;
+        struct stat status = {.st_uid = job->owner};
+        lstat(path, &status);
+        /* A merge follows no link, so one gives no cause to withhold a right. */
+        status.st_mode = S_IFREG;
+        added = mandate_add_file(mandate, path, &status, error);
+    }
+    return added;
+}
+
+static bool describe_batch(void *context, size_t index, struct packet *task)
+{
+    const struct archiving *const run = context;
+    const struct merge_options *const options = run->archive->options;
+    const struct job_range jobs = jobs_of_batch(run, index);
+    const bool is_delegated = needs_deputy(jobs.first);
+    struct error error;
+    struct mandate mandate = {jobs.first->owner, jobs.first->group, .writes = true};
+    for (const struct due_job *job = jobs.first; is_delegated && job < jobs.end; job++)
+        task->failed |= is_in_batch(run, job) && !add_to_mandate(job, &mandate, &error);
+    const struct batch_settings settings = {
+        options->storage.codec,
+        options->max_job_seconds,
+        *options->cluster,
+        options->postponed_removals && !is_delegated,
+        !run->alone                     ? 0
+        : pool_is_remote(options->pool) ? 1
+                                        : pool_size(options->pool),
+        run->alone ? budget_reserve(run->archive->budget, run->alone->owner) : 0};
+    batch_put_start(task, &mandate, &settings);
+    mandate_free(&mandate);
+    bool has_job = false;
+    for (const struct due_job *job = jobs.first; job < jobs.end; job++)
+        if (is_in_batch(run, job)) {
+            const struct merge_job merge = merge_job_of(run->archive, job);
+            batch_put_job(task, (uint64_t)(job - jobs.first), &merge, options->accounting);
+            has_job = true;
+        }
+    return has_job;
+}
+
+static void take_job(struct archiving *run, struct job_range jobs, struct packet *reply)
+{
+    const uint64_t number = packet_take_number(reply);
+    struct merge_result merged;
+    packet_take_copy(reply, &merged, sizeof merged);
+    const char *const failure = packet_take_text(reply);
+    if (!reply->failed && number < (uint64_t)(jobs.end - jobs.first) && !jobs.first[number].is_done)
+        end_job(run, jobs.first + number, &merged, failure);
+}
+
+static void take_listed(const struct merge_listener *listener, struct packet *reply)
+{
+    const char *const input = packet_take_text(reply);
+    const char *const output = packet_take_text(reply);
+    const bool would_remove = packet_take_number(reply);
+    if (input && output && listener->would_merge)
+        listener->would_merge(listener->context, input, output, would_remove);
+}
+
+/* One line stands for all of the user's jobs that are left. */
+static void give_up_on_user(struct archiving *run, uid_t owner, const char *line)
+{
+    for (struct due_job *job = run->jobs.items; job < run->jobs.items + run->jobs.count; job++)
+        if (job->owner == owner && !job->is_done) {
+            end_job(run, job, &(struct merge_result){0}, line);
+            line = NULL;
+        }
+}
+
+/* A job of which the reply says nothing, as after a crash, is left to the second pass. */
+static bool take_batch(void *context, const struct pool_result *result, struct error *error)
+{
+    struct archiving *const run = context;
+    const struct merge_options *const options = run->archive->options;
+    const struct job_range jobs = jobs_of_batch(run, result->index);
+    struct packet *const reply = result->packet;
+    while (!reply->failed && reply->taken < reply->bytes.count) {
+        const uint64_t record = packet_take_number(reply);
+        const char *const line =
+            record == BATCH_WARNING || record == BATCH_REFUSED ? packet_take_text(reply) : NULL;
+        if (line && record == BATCH_WARNING)
+            merge_warn(options, "%s", line);
+        else if (line)
+            give_up_on_user(run, jobs.first->owner, line);
+        else if (record == BATCH_WOULD_MERGE)
+            take_listed(&options->listener, reply);
+        else if (record == BATCH_JOB_DONE)
+            take_job(run, jobs, reply);
+        else if (record == BATCH_REMOVALS && options->postponed_removals &&
+                 !needs_deputy(jobs.first))
+            packet_take_packet(reply, options->postponed_removals);
+        else
+            break;
+    }
+    if (run->alone && !run->alone->is_done && (result->failure || !run->may_postpone)) {
+        error_set(error, "%s and the job's other files: %s", run->alone->files->path,
+                  result->failure ? result->failure : "a worker's reply is damaged");
+        end_job(run, run->alone, &(struct merge_result){0}, error->message);
+    }
+    return true;
+}
+
 static int compare_by_user(const void *left, const void *right)
 {
-    const struct node_step_file *const a = ((const struct due_job *)left)->files;
-    const struct node_step_file *const b = ((const struct due_job *)right)->files;
-    const int order = strcmp(a->user, b->user);
-    return order ? order : (a->job > b->job) - (a->job < b->job);
+    const struct due_job *const a = left, *const b = right;
+    int order = (a->owner > b->owner) - (a->owner < b->owner);
+    order = order ? order : strcmp(a->files->user, b->files->user);
+    order = order ? order : (a->group > b->group) - (a->group < b->group);
+    return order ? order : (a->files->job > b->files->job) - (a->files->job < b->files->job);
 }
 
 static bool merge_in_batches(struct archiving *run, struct error *error)
@@ -310,6 +291,7 @@ static bool merge_in_batches(struct archiving *run, struct error *error)
     /* A batch of one user's jobs has only one folder to sync. */
     qsort(run->jobs.items, run->jobs.count, sizeof *run->jobs.items, compare_by_user);
     uint64_t bytes = 0;
+    const struct due_job *last = NULL;
     for (size_t i = 0, jobs = 0; i < run->jobs.count; i++) {
         struct due_job *const job = &run->jobs.items[i];
         const size_t sharers = MIN(MIN(workers, job->count), MOST_WORKERS_PER_JOB);
@@ -319,6 +301,10 @@ static bool merge_in_batches(struct archiving *run, struct error *error)
                           make_user_folder(run, job->files, &left_to_second_pass);
         if (!job->is_batched)
             continue;
+        if (last && (needs_deputy(job) || needs_deputy(last)) &&
+            (job->owner != last->owner || job->group != last->group))
+            bytes = jobs = 0;
+        last = job;
         if (jobs == 0 && !array_push(&run->batch_starts, i, error))
             return false;
         bytes += job->bytes;
@@ -330,37 +316,44 @@ static bool merge_in_batches(struct archiving *run, struct error *error)
            pool_run(options->pool, &tasks, error);
 }
 
-/* Leaves the job undone if its output is locked, and `may_postpone` allows that. */
-static void merge_alone(struct archiving *run, struct due_job *job, bool may_postpone)
+static void merge_alone(struct archiving *run, struct due_job *job)
 {
     struct merge_options options = *run->archive->options;
     if (run->jobs.count > 1)
         options.listener.progress = NULL;
+    options.reserve = budget_reserve(run->archive->budget, job->owner);
     struct error error;
     struct merge_result result = {0};
-    const uint32_t id = job->files->job;
-    char *const output = output_path(run->archive->folder, job->files, &error);
-    const struct merge_job merge = {id, job->files, job->count, output,
-                                    chosen_steps(run->archive, id)};
-    const bool merged = output && make_user_folder(run, job->files, &error) &&
-                        merge_job(&merge, &options, &result, &error);
-    free(output);
-    if (!(result.is_busy && may_postpone))
+    const struct merge_job merge = merge_job_of(run->archive, job);
+    run->alone = job;
+    struct pool_tasks batch = {1, describe_batch, take_batch, .context = run};
+    const bool merged = make_user_folder(run, job->files, &error) &&
+                        (needs_deputy(job) ? pool_run(options.pool, &batch, &error)
+                                           : merge_job(&merge, &options, &result, &error));
+    if (!merged || !needs_deputy(job))
         end_job(run, job, &result, merged ? NULL : error.message);
 }
 
 static void merge_the_rest(struct archiving *run)
 {
-    for (bool may_postpone = true;; may_postpone = budget_wait(run->archive->options->budget)) {
+    for (run->may_postpone = true;; run->may_postpone = budget_wait(run->archive->budget)) {
         bool is_any_locked = false;
         for (size_t i = 0; i < run->jobs.count; i++) {
             struct due_job *const job = &run->jobs.items[i];
             if (!job->is_done)
-                merge_alone(run, job, may_postpone);
+                merge_alone(run, job);
             is_any_locked |= !job->is_done;
         }
         if (!is_any_locked)
             return;
+    }
+}
+
+static void note_owner(struct due_job *job, const struct stat *status)
+{
+    if (job->owner == 0 && S_ISREG(status->st_mode)) {
+        job->owner = status->st_uid;
+        job->group = status->st_gid;
     }
 }
 
@@ -372,16 +365,24 @@ static bool list_due_jobs(struct archiving *run, const struct node_step_files *f
     for (size_t first = 0; first < found->count;) {
         struct due_job job = {found->files + first, .count = node_step_files_run(found, first)};
         first += job.count;
+        if (!(job.output = output_path(run->archive->folder, job.files, error)))
+            return false;
+        struct stat status;
+        if (lstat(job.output, &status) == 0)
+            note_owner(&job, &status);
         bool is_due = true;
         for (size_t i = 0; is_due && i < job.count; i++) {
-            struct stat status;
             if (lstat(job.files[i].path, &status) != 0)
                 continue;
-            job.bytes += budget_stored_bytes(&status);
+            note_owner(&job, &status);
+            job.bytes += stored_bytes(&status);
             is_due = min_age == 0 || difftime(now, status.st_mtime) >= (double)min_age;
         }
-        if (is_due && !array_push(&run->jobs, job, error))
-            return false;
+        if (!is_due || !array_push(&run->jobs, job, error)) {
+            free(job.output);
+            if (is_due)
+                return false;
+        }
         run->total_bytes += is_due ? job.bytes : 0;
     }
     return true;
@@ -395,6 +396,8 @@ bool archive_merge(const struct archive *archive, const struct node_step_files *
                       list_due_jobs(&run, found, error) && merge_in_batches(&run, error);
     if (done)
         merge_the_rest(&run);
+    for (size_t i = 0; i < run.jobs.count; i++)
+        free(run.jobs.items[i].output);
     array_free(&run.jobs);
     array_free(&run.batch_starts);
     name_list_free(&run.users);

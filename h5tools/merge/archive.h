@@ -5,19 +5,18 @@
 #ifndef H5TOOLS_MERGE_ARCHIVE_H
 #define H5TOOLS_MERGE_ARCHIVE_H
 
+#include "h5tools/merge/budget.h"
 #include "h5tools/merge/merge.h"
 
 struct archive {
     const char *folder; /* It is created if it is missing. Its parent must exist. */
     uint64_t min_age;   /* In seconds. A job with a younger file is left for a later run. */
     const struct job_selection *selection; /* NULL if every job and step was searched for. */
-    const struct merge_options *options;
+    const struct merge_options *options;   /* Its pool's work is batch_work(). */
+    struct budget *budget;
     /* Told how each job went, with the listener's context. `failure` is NULL if it succeeded. */
     void (*job_done)(void *context, const struct merge_result *result, const char *failure);
 };
-
-/* The work of a merge's pool. Its context is the `struct merge_options`. */
-pool_work archive_work;
 
 /* Goes on past a job that fails. */
 bool archive_merge(const struct archive *archive, const struct node_step_files *found,

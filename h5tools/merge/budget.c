@@ -1,6 +1,8 @@
 /* The numbers behind a run's budget. docs/reference/merge.md states them for users. */
 #include "h5tools/merge/budget.h"
 
+#include "h5tools/base/mandate.h"
+
 #include <sys/param.h>
 #include <unistd.h>
 
@@ -20,21 +22,14 @@ bool budget_wait(struct budget *budget)
     return true;
 }
 
-/* Holes in a file do not count. Some file systems count no blocks at all. */
-uint64_t budget_stored_bytes(const struct stat *status)
-{
-    const uint64_t size = (uint64_t)status->st_size;
-    return status->st_blocks > 0 ? MIN(size, (uint64_t)status->st_blocks * DEV_BSIZE) : size;
-}
-
 uint64_t budget_for_input(const struct stat *status)
 {
-    return INPUT_RATIO * budget_stored_bytes(status);
+    return INPUT_RATIO * stored_bytes(status);
 }
 
 uint64_t budget_for_job_file(const struct stat *status)
 {
-    return JOB_FILE_RATIO * budget_stored_bytes(status);
+    return JOB_FILE_RATIO * stored_bytes(status);
 }
 
 static struct reserve_use *reserve_use_of(const struct budget *budget, uid_t user)

@@ -25,8 +25,6 @@ struct budget {
 /* Sleeps a moment, for a lock to come free. False once the run has waited long enough. */
 bool budget_wait(struct budget *budget);
 
-/* The room that a file takes on disk. */
-uint64_t budget_stored_bytes(const struct stat *status);
 /* How many bytes a merge may decode for the sake of this file. */
 uint64_t budget_for_input(const struct stat *status);
 uint64_t budget_for_job_file(const struct stat *status);

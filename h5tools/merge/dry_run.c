@@ -47,10 +47,15 @@ bool dry_run_list(struct merge *merge, struct error *error)
             continue;
         merge->result.merged++;
         merge->result.has_output = true;
+        struct removal_evidence evidence = node->evidence;
+        evidence.is_held = true;
+        evidence.has_samples = !(node->findings & FOUND_NO_TABLES) && !is_journal_name(node->input);
         const char *const files[] = {node->input, node->companion, NULL};
         for (size_t k = 0; options->listener.would_merge && files[k]; k++)
             options->listener.would_merge(options->listener.context, files[k], merge->job.output,
-                                          options->remove_inputs && !node->must_stay);
+                                          options->remove_inputs &&
+                                              removal_verdict_of(&evidence, NOTHING_CHANGES) ==
+                                                  MAY_REMOVE);
     }
     return true;
 }

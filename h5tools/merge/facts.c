@@ -1,8 +1,10 @@
 #include "h5tools/merge/facts.h"
 
 #include "h5tools/job/inspection.h"
+#include "h5tools/job/layout.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 /* Without a batch step, so many nodes are looked at for the job's start. */
 #define MOST_NODES_DATED 16U
@@ -90,7 +92,7 @@ static bool store(struct annotations *annotations, const struct job_facts *facts
     return stored;
 }
 
-bool facts_annotate(struct merge *merge, struct error *error)
+static bool annotate_accounting(struct merge *merge, struct error *error)
 {
     struct plan *const plan = &merge->plan;
     const struct job_facts *const old = &plan->old_facts;
@@ -109,6 +111,7 @@ bool facts_annotate(struct merge *merge, struct error *error)
         *facts.state = '\0';
     const bool is_same_run =
         !old->start || !facts.start ? facts_fit(old, &clues) : old->start == facts.start;
+    facts.earlier_runs = MAX(facts.earlier_runs, old->earlier_runs);
     if (is_same_run)
         facts_fill(&facts, old);
     /* On other nodes, a later job with the same id displaces no samples, but it does these. */
@@ -117,9 +120,11 @@ bool facts_annotate(struct merge *merge, struct error *error)
                   merge->destination.name);
     for (const struct fact *fact = known_facts; fact->attribute; fact++) {
         /* A text of this name may be the user's own. So may what does not read as a fact. */
-        const bool is_taken =
-            annotations_hold(&plan->annotations, "/", fact->attribute) &&
-            (!fact_is_known(old, fact) || (is_same_run && (fact->text_size || !old->start)));
+        const bool grows = fact->offset == offsetof(struct job_facts, step_names) ||
+                           fact->offset == offsetof(struct job_facts, earlier_runs);
+        const bool is_taken = annotations_hold(&plan->annotations, "/", fact->attribute) &&
+                              (!fact_is_known(old, fact) ||
+                               (is_same_run && !grows && (fact->text_size || !old->start)));
         if (is_taken || is_same(old, &facts, fact))
             continue;
         plan->learns_facts = true;
@@ -127,4 +132,28 @@ bool facts_annotate(struct merge *merge, struct error *error)
             return false;
     }
     return true;
+}
+
+static bool add_once(struct plan *plan, const char *name, const char *text, struct error *error)
+{
+    if (annotations_hold(&plan->annotations, "/", name))
+        return true;
+    struct attribute attribute;
+    const bool added = (text ? attribute_from_text(name, text, &attribute, error)
+                             : attribute_from_integer(name, 1, &attribute, error)) &&
+                       annotations_add(&plan->annotations, "/", &attribute, error);
+    attribute_free(&attribute);
+    return added;
+}
+
+bool facts_annotate(struct merge *merge, struct error *error)
+{
+    struct plan *const plan = &merge->plan;
+    if (!annotate_accounting(merge, error))
+        return false;
+    /* A copy of the job file must know of a requeue without the backup that lay beside it. */
+    plan->learns_facts |=
+        plan->has_earlier_run && !annotations_hold(&plan->annotations, "/", EARLIER_RUNS_ATTRIBUTE);
+    return (!plan->has_earlier_run || add_once(plan, EARLIER_RUNS_ATTRIBUTE, NULL, error)) &&
+           (!plan->cluster || add_once(plan, CLUSTER_ATTRIBUTE, plan->cluster, error));
 }

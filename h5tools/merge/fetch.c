@@ -3,8 +3,8 @@
 #include "h5tools/base/permissions.h"
 #include "h5tools/hdf5/file.h"
 #include "h5tools/hdf5/repack.h"
-#include "h5tools/job/catalog.h"
 #include "h5tools/job/conventions.h"
+#include "h5tools/job/finder.h"
 #include "h5tools/slurm/site.h"
 
 static bool write_copy(const struct repack_request *request, struct destination *destination,
@@ -32,13 +32,17 @@ bool fetch_archived(const struct folder_search *search, const struct merge_job *
         return true;
     if (!site_read(&site, error))
         return false;
-    const struct job_request wanted = {
-        .id = job->id, .folder = search->folder, .user = search->user};
-    struct catalog_job found = {0};
+    const struct job_search wanted = {{.id = job->id}, search->folder, search->user};
+    struct catalog_entry entry = {0};
+    catalog_jobs jobs = {0};
     struct error ignored;
     bool done = true;
-    if (*site.archive && catalog_find(&wanted, &found, &ignored) && found.is_archived) {
-        const struct repack_request request = {.input = found.job_file,
+    const struct catalog_job *const found =
+        *site.archive && job_find(&wanted, &entry, &ignored) && part_jobs(&entry, &jobs, &ignored)
+            ? &jobs.items[jobs.count - 1]
+            : NULL;
+    if (found && found->place->origin.is_archived) {
+        const struct repack_request request = {.input = found->job_file,
                                                .output = job->output,
                                                .storage = *storage,
                                                .conventions_of = conventions_of,
@@ -51,6 +55,7 @@ bool fetch_archived(const struct folder_search *search, const struct merge_job *
         destination_close(&destination);
         *has_fetched = done;
     }
-    catalog_job_free(&found);
+    catalog_jobs_free(&jobs);
+    catalog_entry_free(&entry);
     return done;
 }

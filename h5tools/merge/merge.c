@@ -2,11 +2,11 @@
 
 #include "h5tools/hdf5/handles.h"
 #include "h5tools/job/inspection.h"
-#include "h5tools/merge/budget.h"
+#include "h5tools/merge/choice.h"
 #include "h5tools/merge/dry_run.h"
 #include "h5tools/merge/facts.h"
-#include "h5tools/merge/recovery.h"
 #include "h5tools/merge/removal.h"
+#include "h5tools/merge/set_aside.h"
 #include "h5tools/merge/unfinished.h"
 #include "h5tools/merge/writer.h"
 
@@ -121,6 +121,8 @@ static bool store_result(struct merge *merge, const struct pool_result *result, 
         node->fate = is_input ? NODE_FROM_INPUT : NODE_FROM_OLD_FILE;
         merge->result.merged += is_input;
         merge->decoded_bytes += node->decoded_bytes;
+        node->evidence.has_samples =
+            is_input && !(node->findings & FOUND_NO_TABLES) && !is_journal_name(node->input);
         note_findings(merge, node);
     }
     return true;
@@ -149,10 +151,12 @@ static bool describe_check(void *context, size_t index, struct packet *packet)
 static bool take_check(void *context, const struct pool_result *result, struct error *error)
 {
     const struct merge *const merge = context;
-    const struct plan_node *const node = &merge->plan.nodes.items[result->index];
+    struct plan_node *const node = &merge->plan.nodes.items[result->index];
     report_progress(merge, merge->plan.nodes.count + result->index);
-    if (!result->failure && packet_take_number(result->packet) == node->digest)
+    if (!result->failure && packet_take_number(result->packet) == node->digest) {
+        node->evidence.is_held = node->fate == NODE_FROM_INPUT || !node->input;
         return true;
+    }
     return fail(error, "cannot write %s: step %s on %s does not read back: %s",
                 merge->destination.name, node->step, node->name,
                 result->failure ? result->failure : "its values differ");
@@ -172,12 +176,12 @@ static bool follows_umask(const struct merge *merge)
            permissions_let_all_read(&merge->plan.permissions);
 }
 
-static bool set_permissions(const struct merge *merge, struct error *error)
+static void set_permissions(const struct merge *merge)
 {
     if (follows_umask(merge))
-        return true;
+        return;
     struct permissions wanted = merge->plan.permissions;
-    const bool is_root = geteuid() == 0, on_behalf = merge->options->on_behalf;
+    const bool on_behalf = merge->options->on_behalf;
     if (!on_behalf && !S_ISREG(merge->destination.old.st_mode)) {
         const mode_t mask = umask(0);
         umask(mask);
@@ -185,14 +189,10 @@ static bool set_permissions(const struct merge *merge, struct error *error)
         wanted.mode = (wanted.mode | S_IWUSR) & DEFFILEMODE & ~mask;
     }
     /* A later merge must be able to extend it. */
-    if (!is_root)
+    if (geteuid() != 0 && !merge->options->is_for_root)
         wanted.mode |= S_IRUSR | S_IWUSR;
     /* Some file systems have neither owners nor modes. */
-    const int descriptor = fileno(merge->destination.file.stream);
-    return permissions_apply(&wanted, descriptor) || !(on_behalf && is_root) ||
-           fchown(descriptor, wanted.user, wanted.group) == 0 ||
-           fail_errno(error, "cannot give %s to user %ju", merge->destination.name,
-                      (uintmax_t)wanted.user);
+    (void)permissions_apply(&wanted, fileno(merge->destination.file.stream));
 }
 
 static bool write_temporary_file(struct merge *merge, struct error *error)
@@ -207,8 +207,10 @@ static bool write_temporary_file(struct merge *merge, struct error *error)
         (writer_create(&writer, merge->destination.path_for_hdf5, &merge->plan,
                        merge->options->storage.codec, error) ||
          cannot_write(merge, error)) &&
-        pool_run(merge->options->pool, &tasks, error) && unfinished_classify(merge, error) &&
-        (writer_finish(&writer, merge->job.id, error) || cannot_write(merge, error));
+        pool_run(merge->options->pool, &tasks, error) && choice_check_dates(merge, error) &&
+        (merge->must_restart ||
+         (unfinished_classify(merge, error) &&
+          (writer_finish(&writer, merge->job.id, error) || cannot_write(merge, error))));
     writer_close(&writer);
     merge->writer = NULL;
     return written;
@@ -259,13 +261,18 @@ static bool check_temporary_file(struct merge *merge, struct error *error)
            fail_within(error, "cannot write %s: it does not read back", merge->destination.name);
 }
 
-/* Without a new node, a job file is replaced only for new facts, or to correct its list of missing
- * ones. */
+/*
+ * Without a new node, a job file is replaced only for new facts, to correct its list of missing
+ * nodes, or to have it read back before a journal that it stands for is removed.
+ */
 static bool changes_anything(const struct merge *merge)
 {
     const struct plan *const plan = &merge->plan;
     if (merge->result.merged > 0 || !plan->extends || *plan->backup_reason.message)
         return merge->result.merged > 0;
+    for (size_t i = 0; merge->options->remove_inputs && i < plan->nodes.count; i++)
+        if (plan->nodes.items[i].companion && !plan->nodes.items[i].input)
+            return true;
     if (plan->learns_facts || plan->missing.all.count != plan->was_missing.all.count)
         return true;
     for (size_t i = 0; i < plan->missing.all.count; i++) {
@@ -298,20 +305,16 @@ static bool prepare_job_file(struct merge *merge, struct error *error)
 {
     if (!admit_old_file(merge, error))
         return false;
-    struct budget *const budget = merge->options->budget;
     const uint64_t limit = merge->plan.decoding_limit;
-    const uid_t user = merge->plan.permissions.user;
-    merge->most_bytes = 1 + limit + (budget ? budget_reserve(budget, user) : 0);
+    merge->most_bytes = 1 + limit + merge->options->reserve;
     const bool written = write_temporary_file(merge, error);
-    if ((budget && merge->decoded_bytes > limit &&
-         !budget_draw(budget, user, merge->decoded_bytes - limit, error)) ||
-        !written)
-        return false;
-    if (!changes_anything(merge))
-        return true;
+    merge->result.drawn_bytes = merge->decoded_bytes - MIN(merge->decoded_bytes, limit);
+    if (!written || merge->must_restart || !changes_anything(merge))
+        return written;
     destination_start_sync(&merge->destination);
-    merge->is_ready = check_temporary_file(merge, error) && backdate_if_incomplete(merge, error) &&
-                      set_permissions(merge, error);
+    merge->is_ready = check_temporary_file(merge, error) && backdate_if_incomplete(merge, error);
+    if (merge->is_ready)
+        set_permissions(merge);
     return merge->is_ready;
 }
 
@@ -325,8 +328,8 @@ static bool seems_done(const struct merge *merge)
         const struct plan_node *const node = &plan->nodes.items[i];
         const struct missing_node *const line =
             missing_nodes_find(&plan->was_missing, node->step, node->name);
-        if (node->input &&
-            (line ? strcmp(line->cause, MISSING_UNFINISHED) != 0 : merge->options->remove_inputs))
+        if ((node->input || node->companion) &&
+            (line ? !missing_node_is_unfinished(line) : merge->options->remove_inputs))
             return false;
     }
     return true;
@@ -348,7 +351,15 @@ static bool follow_plan(struct merge *merge, struct error *error)
     if (!has_news && (runs == 0 || !plan->extends))
         return true;
     turn_to_another_file(merge);
-    if (!recovery_choose_inputs(merge, error) || !facts_annotate(merge, error))
+    /* Where a job seems done by its files' times, as most are each night, they need not be opened.
+     */
+    if (plan->extras.count == 0 && runs == 0 && !lacks_nodes && seems_done(merge))
+        return true;
+    const bool has_choice = plan->extras.count > 0 || merge->has_chosen ||
+                            (plan->input_count > 0 && (plan->extends || options->dry_run));
+    if ((has_choice && !choice_make(merge, error)) || merge->must_restart)
+        return merge->must_restart;
+    if (!facts_annotate(merge, error))
         return false;
     if (!has_news && !plan->learns_facts)
         return true;
@@ -358,18 +369,40 @@ static bool follow_plan(struct merge *merge, struct error *error)
     return is_done || (options->dry_run ? dry_run_list : prepare_job_file)(merge, error);
 }
 
+/* Root's own merge could replace a read-only job file, so one on its behalf can too. */
+static bool open_destination(struct merge *merge, struct error *error)
+{
+    const char *const output = merge->job.output;
+    return merge->options->is_for_root
+               ? destination_open_in_place(&merge->destination, output, output, error)
+               : destination_open(&merge->destination, output, merge->options->on_behalf, error);
+}
+
 void merge_begin(struct merge *merge, const struct merge_job *job,
                  const struct merge_options *options)
 {
     *merge = (struct merge){.job = *job, .options = options};
     struct destination *const destination = &merge->destination;
     struct error *const error = &merge->error;
-    /* Without inputs there is nothing to write, but a killed merge may have left its lock file. */
-    merge->has_failed =
-        !(destination_open(destination, job->output, options->on_behalf, error) &&
-          pool_grow(options->pool, destination->has_old ? MAX_WORKERS : job->input_count, error) &&
-          (options->dry_run || destination_lock(destination, error) || job->input_count == 0) &&
-          plan_make(&merge->plan, job, options, destination, error) && follow_plan(merge, error));
+    for (;;) {
+        /* Without inputs there is nothing to write, but a killed merge may have left its lock file.
+         */
+        merge->has_failed =
+            !(open_destination(merge, error) &&
+              pool_grow(options->pool, destination->has_old ? MAX_WORKERS : job->input_count,
+                        error) &&
+              (options->dry_run || destination_lock(destination, error) || job->input_count == 0) &&
+              plan_make(&merge->plan, job, options, destination, merge->ignores_old_file, error) &&
+              follow_plan(merge, error));
+        if (merge->has_failed || !merge->must_restart)
+            break;
+        destination_close(destination);
+        plan_free(&merge->plan);
+        *merge = (struct merge){.job = *job,
+                                .options = options,
+                                .has_chosen = true,
+                                .ignores_old_file = merge->ignores_old_file};
+    }
     merge->result.is_busy = destination->is_busy;
 }
 
@@ -387,7 +420,7 @@ static bool sync_folder(struct merge *merges, size_t index)
     return destination_sync_folder(&merges[index].destination, &merges[index].error);
 }
 
-void merge_finish(struct merge *merges, size_t count)
+void merge_put_in_place(struct merge *merges, size_t count)
 {
     struct merge *const end = merges + count;
     for (struct merge *merge = merges; merge < end; merge++)
@@ -406,8 +439,13 @@ void merge_finish(struct merge *merges, size_t count)
             merge->has_failed = !removal_start(merge, &merge->error);
         destination_close(&merge->destination);
     }
-    for (struct merge *merge = merges; merge < end; merge++) {
-        merge->has_failed = merge->has_failed || !recovery_keep_earlier_runs(merge, &merge->error);
+}
+
+void merge_finish(struct merge *merges, size_t count)
+{
+    merge_put_in_place(merges, count);
+    for (struct merge *merge = merges; merge < merges + count; merge++) {
+        merge->has_failed = merge->has_failed || !set_aside_merge(merge, &merge->error);
         plan_free(&merge->plan);
     }
 }

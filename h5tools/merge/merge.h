@@ -10,8 +10,7 @@
 #include "h5tools/merge/plan.h"
 #include "h5tools/merge/task.h"
 #include "h5tools/slurm/accounting.h"
-
-struct budget;
+#include "h5tools/slurm/configuration.h"
 
 /* Any callback may be NULL. */
 struct merge_listener {
@@ -35,7 +34,11 @@ struct merge_options {
     bool expects_running_steps;
     /* For a merge on behalf of others: follow no link, and give a new output its inputs' owner. */
     bool on_behalf;
-    struct budget *budget; /* With `on_behalf`: what is left of the run's. NULL is no reserve. */
+    /* And root ran it, though this process may have taken the ids of the inputs' owner. */
+    bool is_for_root;
+    uint64_t reserve; /* With `on_behalf`: bytes that it may decode beyond its files' share
+                         (budget.h). */
+    const struct cluster *cluster; /* It may be NULL. */
     /* Unless inputs are to be removed, leave a job file that is newer than all and holds them. */
     bool skips_finished_jobs;
     struct pool *pool; /* Its workers must know task_work(). */
@@ -57,8 +60,9 @@ struct merge_result {
     size_t unreadable; /* Each was named in a warning, and is kept. */
     size_t unfinished; /* Merged, but kept: they have no samples, and their step may be running. */
     bool is_busy; /* It failed for a lock that it would not wait for, and may be tried again. */
-    bool is_over_budget; /* Something decodes to more than a merge on behalf allows. */
-    bool has_output;     /* False if nothing was readable, and the job had no file yet. */
+    bool is_over_budget;  /* Something decodes to more than a merge on behalf allows. */
+    uint64_t drawn_bytes; /* From the reserve. */
+    bool has_output;      /* False if nothing was readable, and the job had no file yet. */
 };
 
 /* One merge under way. It must not move. */
@@ -72,6 +76,7 @@ struct merge {
     struct destination destination;
     struct plan plan;
     struct writer *writer;
+    bool has_chosen, must_restart, ignores_old_file; /* See choice.h. */
     bool is_ready;                      /* A checked temporary file waits to be put in place. */
     uint64_t version;                   /* Of the job file that tasks name. */
     uint64_t most_bytes, decoded_bytes; /* Only on behalf of others. */
@@ -94,6 +99,8 @@ void merge_finish(struct merge *merges, size_t count);
 
 /* For the files of this folder. */
 
+/* merge_finish(), but for what was set aside. The caller frees the plans. */
+void merge_put_in_place(struct merge *merges, size_t count);
 /* Sends a line to the listener. */
 void merge_warn(const struct merge_options *options, const char *format, ...) PRINTF_LIKE(2);
 /* A task about a node that as yet names no file. */

@@ -235,6 +235,8 @@ static bool read_member(struct node_reader *reader, const struct member *member,
     reader->is_series_listed &= member->task != NULL;
     if (member->names)
         return start_group(reader, member->id, member->path, member->names, error);
+    if (reader->is_input && reader->findings & FOUND_NO_TABLES)
+        trace_add_table(&reader->seen.trace, reader->walk, member);
     reader->has_fill_value = member->id >= 0 && member->shape.has_fill_value;
     return source_borrow_table(&reader->source, member->id, member->rows, &member->shape, error) &&
            read_source(reader, member->path, error);
@@ -269,6 +271,7 @@ bool node_reader_read(struct node_reader *reader, const struct task *task, hid_t
     reader->encoder.method = task->storage.method;
     reader->sent_type = 0;
     reader->findings = FOUND_NO_TABLES;
+    reader->seen = inspection_of_nothing(HOLDER_SLURMS_FILE, FILE_WITH_TABLES);
     reader->older = older;
     reader->most_bytes = task->most_bytes;
     name_list_free(&reader->fields);

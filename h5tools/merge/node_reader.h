@@ -8,12 +8,14 @@
 
 #include "h5tools/base/name_list.h"
 #include "h5tools/hdf5/encoder.h"
+#include "h5tools/job/inspection.h"
 #include "h5tools/merge/task.h"
 
 /* Start from {0}, and keep it from one node to the next. */
 struct node_reader {
     struct tolerances asked;
     /* Of the last node. The digest covers its names, attributes, types, and rows as stored. */
+    struct inspection seen; /* Only the times of an input's first table. */
     uint64_t digest;
     unsigned findings;
     uint64_t decoded_bytes;

@@ -100,6 +100,14 @@ static bool read_open_old_file(struct plan *plan, uint32_t job, hid_t file, cons
     if (old_job != job)
         return old_job ? fail(reason, "holds job %" PRIu32, old_job)
                        : fail(reason, "does not say which job it holds");
+    char *const cluster = stored_cluster_read(file);
+    const bool is_foreign = kinship_of(&(struct sighting){.cluster = cluster},
+                                       &(struct sighting){.cluster = plan->cluster}) == ANOTHER_JOB;
+    if (is_foreign)
+        error_set(reason, "holds job %" PRIu32 " of the cluster %s", job, cluster);
+    free(cluster);
+    if (is_foreign)
+        return false;
     plan->extends = job_file_visit_nodes(file, add_old_node, plan, reason);
     if (!plan->extends) {
         plan->nodes.count = 0;
@@ -136,9 +144,10 @@ struct input_scan {
 };
 
 /* Only root gives files away, so the job files of anybody else's merge are that user's own. */
-static bool old_file_names_owner(const struct destination *destination)
+static bool old_file_names_owner(const struct destination *destination,
+                                 const struct merge_options *options)
 {
-    return destination->has_old && (geteuid() == 0 || destination->old.st_uid != geteuid());
+    return destination->has_old && (options->is_for_root || destination->old.st_uid != geteuid());
 }
 
 /* An empty file, as from mktemp, counts too, unless it lies in someone else's folder. */
@@ -157,9 +166,11 @@ static bool admit_input(struct input_scan *scan, const struct node_step_file *in
         return fail(error, "%s: its name holds no node's name", input->path);
     if (!S_ISREG(status->st_mode))
         return fail(error, "%s: not a regular file", input->path);
-    const bool is_settled = old_file_names_owner(scan->destination);
+    const bool is_settled = old_file_names_owner(scan->destination, scan->options);
     if (plan->input_count == 0)
-        scan->owner = is_settled ? scan->destination->old.st_uid : status->st_uid;
+        scan->owner = is_settled                   ? scan->destination->old.st_uid
+                      : scan->options->is_for_root ? geteuid()
+                                                   : status->st_uid;
     if (scan->options->on_behalf && status->st_uid != scan->owner)
         return fail(error, "%s: has another owner than %s", input->path,
                     is_settled ? scan->destination->name : "the job's other files");
@@ -181,16 +192,17 @@ static bool add_input(struct input_scan *scan, const struct node_step_file *inpu
 {
     struct plan *const plan = scan->plan;
     const bool on_behalf = scan->options->on_behalf;
-    struct plan_node node = {input->step.text, input->node, input->path, .fate = NODE_LEFT_OUT};
+    struct plan_node node = {input->step.text, input->node, input, input->path,
+                             .fate = NODE_LEFT_OUT};
     const bool is_known = scan->old_count > 0 && bsearch(&node, plan->nodes.items, scan->old_count,
                                                          sizeof node, compare_nodes);
     struct stat status;
-    const int64_t journal_start = journal_start_of(input->path);
+    const bool is_journal = is_journal_name(input->path);
     const bool exists = file_look(input->path, !on_behalf, &status);
     const bool has_gone = !exists && errno == ENOENT;
     /* A journal goes by itself when its step ends. */
-    if (has_gone && (is_known || journal_start >= 0)) {
-        plan->gone += journal_start < 0;
+    if (has_gone && (is_known || is_journal)) {
+        plan->gone += !is_journal;
         return true;
     }
     if (exists && destination_is(scan->destination, &status))
@@ -204,10 +216,11 @@ static bool add_input(struct input_scan *scan, const struct node_step_file *inpu
     }
     plan->is_up_to_date &= is_known && is_earlier(status.st_ctim, scan->destination->old.st_mtim);
     plan->input_count++;
-    if (journal_start >= 0) {
-        const struct plan_journal journal = {input, file_stamp_of(&status), .start = journal_start};
+    if (holder_of_name(input->path) != HOLDER_SLURMS_FILE) {
         node.input = NULL;
-        return array_push(&plan->journals, journal, error) && array_push(&plan->nodes, node, error);
+        return array_push(&plan->extras, ((struct plan_extra){input, file_stamp_of(&status)}),
+                          error) &&
+               array_push(&plan->nodes, node, error);
     }
     node.stamp = file_stamp_of(&status);
     return array_push(&plan->nodes, node, error);
@@ -236,11 +249,24 @@ static void join_like_nodes(struct plan *plan, const struct merge_options *optio
     plan->nodes.count = count;
 }
 
-bool plan_make(struct plan *plan, const struct merge_job *job, const struct merge_options *options,
-               const struct destination *destination, struct error *error)
+static const char *cluster_of_inputs(const struct merge_job *job,
+                                     const struct merge_options *options)
 {
-    *plan = (struct plan){0};
-    if (destination->has_old)
+    if (!options->cluster || !*options->cluster->name || job->input_count == 0)
+        return NULL;
+    const char *const path = job->inputs->path;
+    char folder[PATH_MAX], real_folder[PATH_MAX];
+    snprintf(folder, sizeof folder, "%.*s.", (int)(basename(path) - path), path);
+    return realpath(folder, real_folder) ? cluster_of_folder(options->cluster, real_folder) : NULL;
+}
+
+bool plan_make(struct plan *plan, const struct merge_job *job, const struct merge_options *options,
+               const struct destination *destination, bool ignores_old_file, struct error *error)
+{
+    *plan = (struct plan){.cluster = cluster_of_inputs(job, options)};
+    if (destination->has_old && ignores_old_file)
+        error_set(&plan->backup_reason, "%s: holds an earlier job with this id", destination->name);
+    else if (destination->has_old)
         read_old_file(plan, job->id, destination);
     if (takes_old_permissions(destination, options))
         plan->permissions = permissions_of(destination->target, &destination->old);
@@ -265,14 +291,6 @@ bool plan_make(struct plan *plan, const struct merge_job *job, const struct merg
            fail_within(error, "cannot write %s", destination->name);
 }
 
-struct plan_node *plan_find_node(const struct plan *plan, const char *step, const char *name)
-{
-    const struct plan_node key = {.step = step, .name = name};
-    return plan->nodes.count
-               ? bsearch(&key, plan->nodes.items, plan->nodes.count, sizeof key, compare_nodes)
-               : NULL;
-}
-
 void plan_free(struct plan *plan)
 {
     for (size_t i = 0; i < plan->texts.count; i++)
@@ -284,6 +302,7 @@ void plan_free(struct plan *plan)
     missing_nodes_free(&plan->was_missing);
     missing_nodes_free(&plan->missing);
     array_free(&plan->texts);
-    array_free(&plan->journals);
+    array_free(&plan->extras);
+    array_free(&plan->asides);
     array_free(&plan->nodes);
 }

@@ -10,8 +10,10 @@
 #include "h5tools/base/memory.h"
 #include "h5tools/base/permissions.h"
 #include "h5tools/job/files.h"
+#include "h5tools/job/listing.h"
 #include "h5tools/job/missing.h"
 #include "h5tools/merge/annotations.h"
+#include "h5tools/merge/removable.h"
 #include "h5tools/slurm/facts.h"
 
 struct merge_job;
@@ -25,6 +27,7 @@ enum node_fate {
 
 struct plan_node {
     const char *step, *name;
+    const struct node_step_file *file; /* Slurm's, under its own name, or NULL. */
     const char *input;       /* NULL if only the old file has the node, or lists it as missing. */
     struct file_stamp stamp; /* The input's, from before it was read. */
     bool is_in_old_file;
@@ -37,23 +40,34 @@ struct plan_node {
     enum node_fate fate;
     unsigned findings;
     uint64_t digest, decoded_bytes;
-    char *failure; /* Why its input did not read. */
+    int64_t start, end; /* Of its input's first table, since 1970. 0 if unknown. */
+    char *failure;      /* Why its input did not read. */
     bool is_damaged_in_old_file;
-    bool must_stay; /* Its input is merged, but may yet get samples, or hides some. */
+    struct removal_evidence evidence;
 };
 
-struct plan_journal {
+/* A journal, or a file that the recorder saved. choice.h may make it its node's input. */
+struct plan_extra {
     const struct node_step_file *file;
     struct file_stamp stamp;
-    int64_t start; /* By its name. */
-    /* Filled in by recovery.h. */
-    bool is_of_earlier_run;
-    double started; /* By its node's wall clock. */
 };
 
+/* An input that belongs in a backup. */
+struct aside {
+    struct sighting seen;
+    struct node_step_file file; /* Its texts are those of the job's inputs. */
+    bool is_over;               /* A later copy of its node-step shows that. */
+    const char *reason;         /* To follow the file's name. */
+};
+
+typedef ARRAY(struct aside) asides;
+
 struct plan {
-    ARRAY(struct plan_node) nodes;       /* By step and then by name. */
-    ARRAY(struct plan_journal) journals; /* Each has a node, whose input it may become. */
+    ARRAY(struct plan_node) nodes;   /* By step and then by name. */
+    ARRAY(struct plan_extra) extras; /* Each has a node. */
+    asides asides;
+    bool has_earlier_run; /* Two copies of a node-step are of different runs. */
+    const char *cluster;  /* Of the inputs, or NULL. */
     size_t input_count;
     size_t left_out; /* Inputs that were refused, each with a warning. */
     size_t gone;     /* Inputs that another merge has taken since they were listed. */
@@ -72,11 +86,12 @@ struct plan {
     ARRAY(char *) texts;
 };
 
-/* Refuses an output that is an input. `plan` needs plan_free() even after a failure. */
+/*
+ * Refuses an output that is an input. With `ignores_old_file`, that is known to hold an earlier
+ * job. `plan` needs plan_free() even after a failure.
+ */
 bool plan_make(struct plan *plan, const struct merge_job *job, const struct merge_options *options,
-               const struct destination *destination, struct error *error);
+               const struct destination *destination, bool ignores_old_file, struct error *error);
 void plan_free(struct plan *plan);
-/* NULL if it has none such. */
-struct plan_node *plan_find_node(const struct plan *plan, const char *step, const char *name);
 
 #endif

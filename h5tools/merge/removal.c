@@ -1,9 +1,10 @@
-/* A job's list holds each input's name and stamp, and its companion's. A postponed one starts with
- * the job file's. */
+/*
+ * A job's list holds each input's name and stamp, its companion's, and the evidence. A postponed
+ * list starts with the job file's name and stamp.
+ */
 #include "h5tools/merge/removal.h"
 
 #include "h5tools/base/writers.h"
-#include "h5tools/merge/budget.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -31,14 +32,29 @@ static bool remove_pair(const char *input, const char *companion, const char *ou
     return !kept || fail_errno(error, "%s is complete, but cannot remove %s", output, kept);
 }
 
+static struct last_look look_at(const char *input, const struct file_stamp *stamp,
+                                const char *companion, bool holds_lock,
+                                const struct merge_options *options)
+{
+    const bool follows_links = !options->on_behalf;
+    const bool has_writer = path_has_writer(input, follows_links) ||
+                            (companion && path_has_writer(companion, follows_links));
+    return (struct last_look){holds_lock, file_is_unchanged(input, follows_links, stamp),
+                              !has_writer};
+}
+
+void removal_of_empty(const struct merge_options *options, const char *path,
+                      const struct file_stamp *stamp, const struct removal_evidence *evidence)
+{
+    if (options->remove_inputs && !options->dry_run &&
+        removal_verdict_of(evidence, NOTHING_CHANGES) == MAY_REMOVE &&
+        removal_verdict_of(evidence, look_at(path, stamp, NULL, true, options)) == MAY_REMOVE)
+        unlink(path);
+}
+
 static bool remove_inputs(struct packet *list, const struct destination *destination,
                           const struct merge_options *options, struct error *error)
 {
-    if (!destination->is_locked) {
-        merge_warn(options, "%s: its file system cannot lock, so the inputs are kept",
-                   destination->name);
-        return true;
-    }
     bool removed = true;
     struct error later;
     struct file_stamp stamp, companion_stamp;
@@ -46,14 +62,20 @@ static bool remove_inputs(struct packet *list, const struct destination *destina
         const char *companion = take_file(list, &companion_stamp);
         if (companion && !file_is_unchanged(companion, !options->on_behalf, &companion_stamp))
             companion = NULL;
+        struct removal_evidence evidence = {0};
+        packet_take_copy(list, &evidence, sizeof evidence);
+        const enum removal_verdict verdict = removal_verdict_of(
+            &evidence, look_at(input, &stamp, companion, destination->is_locked, options));
         struct stat status;
-        if (path_has_writer(input, !options->on_behalf) ||
-            (companion && path_has_writer(companion, !options->on_behalf)))
-            merge_warn(options, "%s: is open for writing, so it is kept", input);
-        else if (file_is_unchanged(input, !options->on_behalf, &stamp))
+        if (verdict == MAY_REMOVE) {
             removed &= remove_pair(input, companion, destination->name, removed ? error : &later);
-        else if (lstat(input, &status) == 0)
-            merge_warn(options, "%s: changed during the merge, so it is kept", input);
+        } else if (verdict == KEEP_WITHOUT_LOCK) {
+            merge_warn(options, "%s: %s, so the inputs are kept", destination->name,
+                       removal_verdict_text(verdict));
+            break;
+        } else if (lstat(input, &status) == 0) {
+            merge_warn(options, "%s: %s, so it is kept", input, removal_verdict_text(verdict));
+        }
     }
     return removed;
 }
@@ -69,10 +91,15 @@ bool removal_start(const struct merge *merge, struct error *error)
         put_file(&list, merge->destination.target, file_stamp_of(&status));
     for (size_t i = 0; i < merge->plan.nodes.count; i++) {
         const struct plan_node *const node = &merge->plan.nodes.items[i];
-        if (node->fate != NODE_FROM_INPUT || node->must_stay)
+        /* The merge has already said why the others are kept. */
+        if ((!node->input && !node->companion) ||
+            removal_verdict_of(&node->evidence, NOTHING_CHANGES) != MAY_REMOVE)
             continue;
-        put_file(&list, node->input, node->stamp);
-        put_file(&list, node->companion, node->companion_stamp);
+        /* A journal for which the old file's node stands has no input beside it. */
+        put_file(&list, node->input ? node->input : node->companion,
+                 node->input ? node->stamp : node->companion_stamp);
+        put_file(&list, node->input ? node->companion : NULL, node->companion_stamp);
+        packet_put_bytes(&list, &node->evidence, sizeof node->evidence);
     }
     bool done = !list.failed || fail_memory(error);
     if (done && postponed)
@@ -84,7 +111,7 @@ bool removal_start(const struct merge *merge, struct error *error)
 }
 
 static bool remove_later(struct packet *list, const struct merge_options *options,
-                         struct error *error)
+                         struct budget *budget, struct error *error)
 {
     struct file_stamp stamp;
     const char *const output = take_file(list, &stamp);
@@ -93,7 +120,7 @@ static bool remove_later(struct packet *list, const struct merge_options *option
     struct destination destination;
     bool done = destination_open(&destination, output, options->on_behalf, error) &&
                 destination_lock(&destination, error);
-    while (!done && destination.is_busy && budget_wait(options->budget)) {
+    while (!done && destination.is_busy && budget_wait(budget)) {
         destination.is_busy = false;
         done = destination_lock(&destination, error);
     }
@@ -105,7 +132,7 @@ static bool remove_later(struct packet *list, const struct merge_options *option
     return done;
 }
 
-bool removal_finish(const struct merge_options *options)
+bool removal_finish(const struct merge_options *options, struct budget *budget)
 {
     struct packet *const lists = options->postponed_removals;
     bool done = true;
@@ -113,7 +140,7 @@ bool removal_finish(const struct merge_options *options)
         struct error error;
         struct packet list = {0};
         packet_take_packet(lists, &list);
-        if (!remove_later(&list, options, &error)) {
+        if (!remove_later(&list, options, budget, &error)) {
             merge_warn(options, "%s", error.message);
             done = false;
         }

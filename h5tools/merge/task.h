@@ -17,7 +17,8 @@ enum task_kind {
     TASK_PREVIEW,    /* Reads no rows. Gives the findings, and each `enum tolerance_match`. */
     TASK_INSPECT,    /* Gives a `struct inspection`. */
     TASK_WEIGH,      /* The same, with its rows read and counted. */
-    TASK_WHOLE_JOBS, /* Not a `struct task`: see archive.c. */
+    TASK_DATE,       /* Of a whole job file: gives its id and its `struct sighting`. */
+    TASK_WHOLE_JOBS, /* Not a `struct task`: see batch.h. */
 };
 
 /* One node's share of one step. */
@@ -55,7 +56,8 @@ enum record_kind {
     RECORD_ATTRIBUTE, /* Of the last group or table: see attribute_put(). */
     RECORD_FILE_ATTRIBUTE, /* Of the input's root. Only in the last reply. */
     RECORD_FIELD,          /* An entry of capacity_add_fields(). Only in the last reply. */
-    RECORD_END,            /* The digest, `enum node_finding`s, and the bytes decoded. */
+    RECORD_END, /* The digest, two times (see plan.h), `enum node_finding`s, and the bytes decoded.
+                 */
 };
 
 enum node_finding {

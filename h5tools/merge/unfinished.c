@@ -9,6 +9,7 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <sys/param.h>
 #include <time.h>
 
 /* A node-step that needs a look. */
@@ -25,6 +26,7 @@ struct review {
     struct node_step_files all_steps; /* If only some were chosen. */
     struct ending_evidence evidence;
     bool knows_all_files;
+    int64_t run_start;      /* Of the latest batch step, or 0. */
     bool job_looks_running; /* A batch or extern step's file looks as it does while the job runs. */
 };
 
@@ -33,23 +35,18 @@ static const struct missing_node *old_line(const struct plan *plan, const struct
     return missing_nodes_find(&plan->was_missing, node->step, node->name);
 }
 
-static bool is_unfinished(const struct missing_node *line)
-{
-    return line && strcmp(line->cause, MISSING_UNFINISHED) == 0;
-}
-
 static bool is_doubtful(const struct plan *plan, const struct plan_node *node)
 {
     /* A journal is an input only once its step is over. */
     if (node->input && node->fate == NODE_FROM_INPUT)
         return node->findings & FOUND_NO_TABLES && !is_journal_name(node->input);
     return node->failure || (node->has_live_journal && !node->input && !node->is_in_old_file) ||
-           is_unfinished(old_line(plan, node));
+           missing_node_is_unfinished(old_line(plan, node));
 }
 
 static bool add_check(struct review *review, struct node_check check, struct error *error)
 {
-    check.of_input = check.of_old = inspection_of_nothing(FILE_DAMAGED);
+    check.of_input = check.of_old = inspection_of_nothing(HOLDER_SLURMS_FILE, FILE_DAMAGED);
     return array_push(&review->checks, check, error);
 }
 
@@ -111,6 +108,8 @@ static bool take(void *context, const struct pool_result *result, struct error *
     if (!result->failure && !packet_take_copy(result->packet, found, sizeof *found))
         return fail(error, "a worker's reply is damaged");
     ending_note_change(&review->evidence, is_input ? found->trace.written : 0);
+    if (step_is_batch(check->step))
+        review->run_start = MAX(review->run_start, inspection_sighting(found, check->step).start);
     /* Only an input can show that the job runs. An empty group in the old file may be stale. */
     if (step_spans_job(check->step) && (is_input || found->trace.is_closed)) {
         ending_note_trace(&review->evidence, check->step, &found->trace);
@@ -129,10 +128,9 @@ static bool gather_evidence(struct review *review, bool insist, struct error *er
     review->evidence.max_job_seconds = (double)merge->options->max_job_seconds;
     review->evidence.runs =
         accounting_runs(merge->options->accounting, merge->job.id, &review->evidence.run_count);
-    for (size_t i = 0; i < plan->journals.count; i++)
-        ending_note_change(&review->evidence,
-                           (double)plan->journals.items[i].stamp.modified.tv_sec);
-    bool has_doubt = insist;
+    for (size_t i = 0; i < plan->extras.count; i++)
+        ending_note_change(&review->evidence, (double)plan->extras.items[i].stamp.modified.tv_sec);
+    bool has_doubt = insist || plan->was_missing.all.count > 0;
     for (size_t i = 0; i < plan->nodes.count; i++) {
         struct plan_node *const node = &plan->nodes.items[i];
         ending_note_change(&review->evidence, (double)node->stamp.modified.tv_sec);
@@ -172,20 +170,16 @@ static bool is_over(const struct review *review, const struct node_check *check)
         return false;
     if (!check->input)
         return is_chosen(&merge->job, check->step) &&
-               step_is_over(&review->evidence, &check->of_old.trace);
+               step_ending_of(&review->evidence, &check->of_old.trace) == STEP_IS_OVER;
     return !check->of_input.has_writer &&
            file_is_unchanged(check->input, !merge->options->on_behalf, &check->node->stamp) &&
-           step_is_over(&review->evidence, &check->of_input.trace);
+           step_ending_of(&review->evidence, &check->of_input.trace) == STEP_IS_OVER;
 }
 
-/* False if its job has ended, even if Slurm may still be killing the job's steps. */
 static bool is_merely_running(const struct review *review, const struct node_check *check)
 {
-    struct ending_evidence in_time = review->evidence;
-    in_time.now = (double)INFINITY;
-    in_time.max_job_seconds = 0;
     return (looks_running(&check->of_input) || review->job_looks_running) &&
-           !step_is_over(&in_time, &check->of_input.trace);
+           step_ending_of(&review->evidence, &check->of_input.trace) == STEP_MAY_RUN;
 }
 
 /* Each of these three gives the cause for which the node is missing, or NULL. */
@@ -193,17 +187,17 @@ static bool is_merely_running(const struct review *review, const struct node_che
 static const char *classify_empty_input(const struct review *review, const struct node_check *check,
                                         struct merge_result *result)
 {
-    const bool has_ended = is_over(review, check);
-    check->node->must_stay = !has_ended || check->of_input.state != FILE_NO_TABLES;
-    if (!has_ended) {
+    struct removal_evidence *const evidence = &check->node->evidence;
+    evidence->is_over = is_over(review, check);
+    evidence->is_unclosed = check->of_input.state != FILE_NO_TABLES;
+    if (!evidence->is_over) {
         result->unfinished++;
         return MISSING_UNFINISHED;
     }
-    if (!check->node->must_stay)
+    if (!evidence->is_unclosed)
         return NULL;
-    merge_warn(review->merge->options,
-               "%s: was never closed, as when a node dies, so its samples cannot be read; kept",
-               check->input);
+    merge_warn(review->merge->options, "%s: %s; kept", check->input,
+               removal_verdict_text(KEEP_UNCLOSED));
     result->unreadable++;
     return MISSING_UNREADABLE;
 }
@@ -222,7 +216,7 @@ static const char *classify_failed_input(const struct review *review,
                          input->state == FILE_NO_TABLES);
     const struct missing_node *const line = old_line(&merge->plan, check->node);
     /* What an earlier merge found stands, until a requeue writes the file anew. */
-    const bool was_over = line && !is_unfinished(line) && !is_changing &&
+    const bool was_over = line && !missing_node_is_unfinished(line) && !is_changing &&
                           check->node->stamp.modified.tv_sec < merge->destination.old.st_mtime;
     const bool may_run = !is_damaged && !was_over && !is_over(review, check);
     if (!(may_run && merge->options->expects_running_steps && is_merely_running(review, check))) {
@@ -256,6 +250,18 @@ static const char *classify(const struct review *review, const struct node_check
                                 : classify_absent_input(review, check, result);
 }
 
+/* A line without a file is no newer than the job file that holds it. */
+static bool is_of_earlier_run(const struct review *review, const struct plan_node *node)
+{
+    const struct sighting run = {.start = review->run_start};
+    const struct sighting written = {.start = node->input
+                                                  ? node->stamp.modified.tv_sec
+                                                  : review->merge->destination.old.st_mtime};
+    return node->fate == NODE_LEFT_OUT && !node->has_live_journal && !node->has_unread_journal &&
+           !node->is_damaged_in_old_file && written.start < run.start &&
+           kinship_of(&written, &run) != SAME_RUN;
+}
+
 static bool list_missing(const struct review *review, struct merge_result *result,
                          struct error *error)
 {
@@ -273,6 +279,8 @@ static bool list_missing(const struct review *review, struct merge_result *resul
         const bool has_no_rows = node->fate == NODE_LEFT_OUT || node->findings & FOUND_NO_TABLES;
         if (!cause && (node->is_damaged_in_old_file || (node->has_unread_journal && has_no_rows)))
             cause = MISSING_UNREADABLE;
+        if (cause && is_of_earlier_run(review, node))
+            cause = MISSING_OF_EARLIER_RUN;
         if (cause && !missing_nodes_add(&plan->missing, node->step, cause, node->name, error))
             return false;
     }

@@ -11,8 +11,8 @@
 #include "h5tools/slurm/ending.h"
 
 /*
- * For a merge whose nodes have been read. Warns of the inputs that failed and counts them, marks
- * those that must stay, and fills in the plan's `missing`.
+ * For a merge whose nodes have been read. Warns of the inputs that failed and counts them, adds
+ * to the evidence for removing the empty ones, and fills in the plan's `missing`.
  */
 bool unfinished_classify(struct merge *merge, struct error *error);
 

@@ -9,7 +9,6 @@
 #include "h5tools/job/files.h"
 #include "h5tools/job/inspection.h"
 #include "h5tools/job/layout.h"
-#include "h5tools/job/snapshot.h"
 #include "h5tools/job/walk.h"
 #include "h5tools/merge/node_reader.h"
 
@@ -157,13 +156,18 @@ static void put_result(const struct node_reader *reader, enum task_kind kind, st
     if (kind == TASK_ENCODE)
         packet_put_number(reply, RECORD_END);
     packet_put_number(reply, reader->digest);
+    if (kind == TASK_ENCODE) {
+        const struct sighting seen = inspection_sighting(&reader->seen, "");
+        packet_put_number(reply, (uint64_t)seen.start);
+        packet_put_number(reply, (uint64_t)seen.end);
+    }
 }
 
 static bool inspect(struct worker *worker, const struct task *task, struct packet *reply,
                     struct error *error)
 {
     struct error ignored;
-    struct inspection found = inspection_of_nothing(FILE_DAMAGED);
+    struct inspection found = inspection_of_nothing(HOLDER_JOB_FILE, FILE_DAMAGED);
     const bool counts_rows = task->kind == TASK_WEIGH;
     SCOPED hid_t opened = H5I_INVALID_HID;
     if (task->input && is_journal_name(task->input)) {
@@ -171,15 +175,32 @@ static bool inspect(struct worker *worker, const struct task *task, struct packe
             return false;
     } else if (task->input) {
         found = inspect_input(task->input, task->follows_links);
-        if (counts_rows && file_open_guarded(task->input, task->follows_links, &opened, &ignored))
-            found.rows = node_step_file_count_rows(opened, task->most_bytes);
+        if (counts_rows)
+            inspection_count_input_rows(&found, task->input, task->follows_links, task->most_bytes);
     } else if (open_merged_node(worker, task, &opened, &ignored)) {
         found = inspect_merged_node(opened, task->job_file);
         if (counts_rows)
-            found.rows = node_count_rows(worker->job_file, opened, task->most_bytes);
+            inspection_count_rows(&found, worker->job_file, opened, task->most_bytes);
     }
     packet_put_bytes(reply, &found, sizeof found);
     return true;
+}
+
+static bool date_job_file(const struct task *task, struct packet *reply, struct error *error)
+{
+    struct stat status;
+    struct job *job = NULL;
+    const bool opened =
+        ((file_look(task->job_file, task->follows_links, &status) && S_ISREG(status.st_mode)) ||
+         fail(error, "%s: not a regular file", task->job_file)) &&
+        job_open(&(struct job_request){.path = task->job_file}, &job, error);
+    if (opened) {
+        const struct sighting seen = job_sighting(job);
+        packet_put_number(reply, job_id(job));
+        packet_put_bytes(reply, &seen, sizeof seen);
+    }
+    job_close(job);
+    return opened;
 }
 
 bool task_work(void *context, struct packet *packet, struct pool_reply *reply, struct error *error)
@@ -191,6 +212,8 @@ bool task_work(void *context, struct packet *packet, struct pool_reply *reply, s
         return fail(error, "a worker's task is damaged");
     if (task.kind == TASK_INSPECT || task.kind == TASK_WEIGH)
         return inspect(&this_worker, &task, &reply->packet, error);
+    if (task.kind == TASK_DATE)
+        return date_job_file(&task, &reply->packet, error);
     this_worker.reply = reply;
     reader->findings = 0;
     reader->decoded_bytes = 0;

@@ -242,6 +242,8 @@ static bool take_record(struct writer *writer, struct plan_node *node, struct pa
         return take_field(writer, records, error);
     case RECORD_END:
         node->digest = packet_take_number(records);
+        node->start = (int64_t)packet_take_number(records);
+        node->end = (int64_t)packet_take_number(records);
         node->findings = (unsigned)packet_take_number(records);
         node->decoded_bytes = packet_take_number(records);
         writer->node_count++;

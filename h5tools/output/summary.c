@@ -32,7 +32,7 @@ static void write_title(const char *subject, const struct job_facts *facts, cons
 static void write_origin(const struct job_record *record, FILE *stream)
 {
     const struct job_facts *const facts = &record->facts;
-    const char *const user = record_user(record);
+    const char *const user = record->user;
     const double start = facts->start ? (double)facts->start : record->summary.start;
     const struct human date = human_clock(isnan(start) ? INT64_MAX : (int64_t)start);
     screen_paragraph(stream, 2, "Started %s%s%s%s%s%s%s",

@@ -155,6 +155,16 @@ static void write_fact(const char *before, const char *text, FILE *stream)
     html_text(text, stream);
 }
 
+void write_names(const struct job_record *record, FILE *stream)
+{
+    const struct job_facts *const facts = &record->facts;
+    write_fact(", name ", facts->name, stream);
+    write_fact(", user ", record->user, stream);
+    write_fact(", account ", facts->account, stream);
+    write_fact(", partition ", facts->partition, stream);
+    write_fact(", state ", facts->state, stream);
+}
+
 void write_origin(const struct report *report, FILE *stream)
 {
     const struct job_facts *const facts = &report->record.facts;
@@ -166,11 +176,7 @@ void write_origin(const struct report *report, FILE *stream)
     if (outline->nodes > 1)
         write_fact(outline->nodes == 2 ? " and " : " … ",
                    outline->by_node[outline->shares.count - 1]->node->name, stream);
-    write_fact(", name ", facts->name, stream);
-    write_fact(", user ", record_user(&report->record), stream);
-    write_fact(", account ", facts->account, stream);
-    write_fact(", partition ", facts->partition, stream);
-    write_fact(", state ", facts->state, stream);
+    write_names(&report->record, stream);
 }
 
 /* How full what was held is. */

@@ -37,6 +37,12 @@ static void write_notes(const struct notes *notes, FILE *stream)
     }
 }
 
+void write_remarks(const struct job_record *record, FILE *stream)
+{
+    write_findings(&record->findings, stream);
+    write_notes(&record->notes, stream);
+}
+
 /* Returns whether there is any. */
 static bool write_checks_turned_off(const struct thresholds *thresholds, FILE *stream)
 {
@@ -87,8 +93,7 @@ static void explain_no_findings(const struct report *report, bool is_fully_check
 void write_notices(const struct report *report, size_t index, FILE *stream)
 {
     fprintf(stream, "<ul class=\"notices\" data-job=\"%zu\">\n", index);
-    write_findings(&report->record.findings, stream);
-    write_notes(&report->record.notes, stream);
+    write_remarks(&report->record, stream);
     if (job_is_excerpt(report->job))
         write_notice("note", "This is part of a job",
                      "The figures and findings cover only the steps and nodes that were chosen.",
@@ -100,9 +105,9 @@ void write_notices(const struct report *report, size_t index, FILE *stream)
 }
 
 /* The lines stand alone, so that they can be copied whole. */
-void write_advice(const struct report *report, FILE *stream)
+void write_advice(const struct job_record *record, FILE *stream)
 {
-    const struct sbatch_lines lines = sbatch_lines(&report->record.suggestion);
+    const struct sbatch_lines lines = sbatch_lines(&record->suggestion);
     fputs("<div class=\"advice\">", stream);
     html_element("h3", lines.heading, stream);
     fputs("<pre>", stream);

@@ -5,9 +5,6 @@
 /* The arrays of measurements are packed, so the few other reals can be all but exact. */
 #define SIGNIFICANT_DIGITS 10
 
-/* From report.cmake. */
-extern const unsigned char report_styles[], report_scripts[];
-
 static void write_job(const struct report *report, FILE *stream)
 {
     fputs("\n<p>", stream);
@@ -16,7 +13,7 @@ static void write_job(const struct report *report, FILE *stream)
     write_figures(report, stream);
     fputs("<div id=\"request\">\n", stream);
     write_holdings(report, stream);
-    write_advice(report, stream);
+    write_advice(&report->record, stream);
     fputs("</div>\n", stream);
     write_notices(report, 0, stream);
 }
@@ -32,7 +29,7 @@ static void write_comparison(const struct reports *reports, FILE *stream)
         fputs(">\n", stream);
         html_element("h2", reports->items[i].title, stream);
         write_notices(&reports->items[i], i, stream);
-        write_advice(&reports->items[i], stream);
+        write_advice(&reports->items[i].record, stream);
         fputs("</section>\n", stream);
     }
     fputs("</div>\n", stream);

@@ -48,27 +48,26 @@ static bool create_maps(void *context, struct error *error)
 static bool measure(struct report *report, const struct reports *all, struct progress *progress,
                     struct error *error)
 {
-    const struct usage_options options = {
-        .keep_timelines = true,
-        .accounting = all->accounting,
-        .on_outline = create_maps,
-        .on_task_interval = add_task_interval,
-        .on_node_interval = all->count == 1 ? add_node_interval : NULL,
-        .context = report,
-        .progress = progress,
-    };
+    const struct record_options options = {
+        report->thresholds,
+        .usage = {.keep_timelines = true,
+                  .accounting = all->accounting,
+                  .on_task_interval = add_task_interval,
+                  .on_node_interval = all->count == 1 ? add_node_interval : NULL,
+                  .context = report,
+                  .on_outline = create_maps,
+                  .progress = progress}};
     report->jobs_on_page = all->count;
     report->most_points = MIN(MOST_POINTS, 2 * MOST_POINTS / all->count);
-    if (!outline_read(report->job, &report->usage.outline, progress, error) ||
-        !usage_measure(report->job, &options, &report->usage, error))
+    if (record_make(report->found, report->job, &options, &report->usage, &report->record, error) !=
+        READ_OK)
         return false;
     /* The GPU fields are there without a GPU too. */
     report->tasks.is_sampled[MEASURE_GPU] &= !isnan(report->usage.summary.gpu_utilization);
     report->tasks.is_sampled[MEASURE_GPU_MEMORY] &= !isnan(report->usage.summary.peak_gpu_memory);
     heat_map_finish(&report->tasks);
     heat_map_finish(&report->nodes);
-    return record_from_usage(report->job, &report->usage, false, report->thresholds,
-                             &report->record, error);
+    return true;
 }
 
 static const char *file_name(const struct job *job)

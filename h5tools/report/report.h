@@ -7,7 +7,7 @@
 #ifndef H5TOOLS_REPORT_REPORT_H
 #define H5TOOLS_REPORT_REPORT_H
 
-#include "h5tools/analysis/record.h"
+#include "h5tools/analysis/group.h"
 #include "h5tools/output/html.h"
 #include "h5tools/report/heat_map.h"
 
@@ -16,6 +16,7 @@
 
 /* One job of a page. It points into the job, so it must not outlive that. */
 struct report {
+    const struct catalog_job *found;
     struct job *job;
 
     const struct thresholds *thresholds;
@@ -46,5 +47,6 @@ size_t report_lane(const struct report *report, const struct step *step);
 
 /* Write errors stay in the stream. */
 bool reports_write_page(const struct reports *reports, FILE *stream, struct error *error);
+void array_write_page(const struct job_group *group, FILE *stream);
 
 #endif

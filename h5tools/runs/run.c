@@ -1,7 +1,8 @@
 #include "h5tools/runs/run.h"
 
-#include "h5tools/analysis/record.h"
+#include "h5tools/analysis/reading.h"
 #include "h5tools/base/parse.h"
+#include "h5tools/job/finder.h"
 #include "h5tools/runs/results.h"
 #include "h5tools/slurm/node_list.h"
 
@@ -13,7 +14,7 @@
 #include <sys/stat.h>
 
 /* The state of reading one run. */
-struct reading {
+struct folder_reading {
     const struct run_request *request;
     struct run *run;
     char path[PATH_MAX]; /* Of the file in hand. */
@@ -21,13 +22,14 @@ struct reading {
     bool has_hpcg_report;
 };
 
-static void warn(const struct reading *reading, const struct error *cause)
+static void warn(const struct folder_reading *reading, const struct error *cause)
 {
     reading->request->on_unreadable(reading->request->context, cause);
 }
 
 /* Opening a pipe would wait for ever. */
-static bool choose_regular_file(struct reading *reading, const char *name, struct error *error)
+static bool choose_regular_file(struct folder_reading *reading, const char *name,
+                                struct error *error)
 {
     const char *const folder = reading->run->folder;
     if (snprintf(reading->path, sizeof reading->path, "%s/%s", folder, name) >= PATH_MAX)
@@ -38,8 +40,9 @@ static bool choose_regular_file(struct reading *reading, const char *name, struc
     return S_ISREG(status.st_mode) || fail(error, "%s is not a regular file", reading->path);
 }
 
-static bool read_text_file(struct reading *reading, const char *name,
-                           bool (*parse)(struct reading *, struct error *), struct error *error)
+static bool read_text_file(struct folder_reading *reading, const char *name,
+                           bool (*parse)(struct folder_reading *, struct error *),
+                           struct error *error)
 {
     if (!choose_regular_file(reading, name, error))
         return false;
@@ -52,13 +55,14 @@ static bool read_text_file(struct reading *reading, const char *name,
     return parsed;
 }
 
-static void warn_of_value(const struct reading *reading, enum config_key key, struct error *cause)
+static void warn_of_value(const struct folder_reading *reading, enum config_key key,
+                          struct error *cause)
 {
     error_add_context(cause, "%s: %s", reading->path, reading->request->keys.names[key]);
     warn(reading, cause);
 }
 
-static void convert_values(const struct reading *reading)
+static void convert_values(const struct folder_reading *reading)
 {
     struct run *const run = reading->run;
     char *const *const values = run->config.values;
@@ -79,7 +83,7 @@ static void convert_values(const struct reading *reading)
         run->node_count = (double)node_count;
 }
 
-static bool parse_config(struct reading *reading, struct error *error)
+static bool parse_config(struct folder_reading *reading, struct error *error)
 {
     if (!config_read(&reading->lines, &reading->request->keys, &reading->run->config, error))
         return false;
@@ -87,14 +91,14 @@ static bool parse_config(struct reading *reading, struct error *error)
     return true;
 }
 
-static bool parse_osu(struct reading *reading, struct error *error)
+static bool parse_osu(struct folder_reading *reading, struct error *error)
 {
     const struct run *const run = reading->run;
     return osu_read_mean(&reading->lines, reading->request->max_message_size,
                          &run->osu.items[run->osu.count - 1].mean, error);
 }
 
-static bool read_osu(struct reading *reading, const char *name, struct error *error)
+static bool read_osu(struct folder_reading *reading, const char *name, struct error *error)
 {
     const int stem_length = (int)(strlen(name) - strlen(".out"));
     const struct osu_result result = {format_text(error, "%.*s", stem_length, name), NAN};
@@ -105,7 +109,7 @@ static bool read_osu(struct reading *reading, const char *name, struct error *er
     return read_text_file(reading, name, parse_osu, error);
 }
 
-static bool parse_hpcg(struct reading *reading, struct error *error)
+static bool parse_hpcg(struct folder_reading *reading, struct error *error)
 {
     return hpcg_read_rating(&reading->lines, &reading->run->hpcg, &reading->has_hpcg_report, error);
 }
@@ -123,28 +127,39 @@ static bool is_profile(const struct run *run, const char *name)
     return job_of(run) && strcmp(name, job_file_name(job_of(run)).text) == 0;
 }
 
-static bool read_profile(struct reading *reading, const char *name, struct error *error)
+static void take_record(const struct folder_reading *reading, const struct job_record *record)
 {
-    struct job *job = NULL;
-    struct job_record record = {0};
-    const struct thresholds thresholds = thresholds_default();
-    const bool read =
-        choose_regular_file(reading, name, error) &&
-        job_open(&(struct job_request){.path = reading->path}, &job, error) &&
-        record_from_job(job, &reading->request->sacct->known, &thresholds, &record, error);
-    if (read) {
-        reading->run->cpu_efficiency = record.summary.cpu_efficiency;
-        reading->run->peak_memory = record.summary.peak_memory;
-        reading->run->energy = record.summary.energy;
-    }
+    reading->run->cpu_efficiency = record->summary.cpu_efficiency;
+    reading->run->peak_memory = record->summary.peak_memory;
+    reading->run->energy = record->summary.energy;
     /* A row has no room for these, and its figures would mislead without them. */
-    for (size_t i = 0; read && i < record.notes.count; i++)
-        if (record.notes.items[i].kind <= NOTE_MISSING || record.notes.items[i].kind == NOTE_ENERGY)
+    for (size_t i = 0; i < record->notes.count; i++)
+        if (record->notes.items[i].kind <= NOTE_MISSING ||
+            record->notes.items[i].kind == NOTE_ENERGY)
             reading->request->on_note(reading->request->context, reading->path,
-                                      record.notes.items[i].text);
-    record_free(&record);
-    job_close(job);
-    return read;
+                                      record->notes.items[i].text);
+}
+
+static bool read_profile(struct folder_reading *reading, const char *name, struct error *error)
+{
+    const struct reading_options options = {thresholds_default(), .wants_one = true};
+    struct accounting runs = {0};
+    struct catalog_entry entry = {0};
+    struct reading read = {0};
+    struct deputy deputy = {0};
+    const bool is_read =
+        choose_regular_file(reading, name, error) &&
+        job_find(&(struct job_search){.request.path = reading->path}, &entry, error) &&
+        accounting_copy(&reading->request->sacct->known, job_of(reading->run), &runs, error) &&
+        reading_add_part(&read, &entry, 0, &runs, &options, &deputy, error) &&
+        (read.jobs.count > 0 || fail(error, "%s", reading_last_complaint(&read)));
+    if (is_read)
+        take_record(reading, &read.jobs.items->record);
+    deputy_free(&deputy);
+    reading_free(&read);
+    catalog_entry_free(&entry);
+    accounting_free(&runs);
+    return is_read;
 }
 
 static bool matches(const char *pattern, const char *name)
@@ -157,7 +172,7 @@ static bool matches(const char *pattern, const char *name)
  * one stands in for it. Any text file may be a report, and one that cannot be read matters only if
  * no other is.
  */
-static void read_hpcg(struct reading *reading, struct dirent *const *entries, int count)
+static void read_hpcg(struct folder_reading *reading, struct dirent *const *entries, int count)
 {
     struct error cause, worst;
     bool failed = false;
@@ -176,7 +191,7 @@ static void read_hpcg(struct reading *reading, struct dirent *const *entries, in
         warn(reading, &worst);
 }
 
-static bool read_results(struct reading *reading, struct error *error)
+static bool read_results(struct folder_reading *reading, struct error *error)
 {
     struct dirent **entries;
     const int count = scandir(reading->run->folder, &entries, NULL, versionsort);
@@ -201,7 +216,7 @@ bool run_read(const char *folder, const struct run_request *request, struct run 
     *run = (struct run){.folder = copy_text(folder, error)};
     run->start = run->node_count = run->wall_time = run->hpcg = NAN;
     run->cpu_efficiency = run->peak_memory = run->energy = NAN;
-    struct reading reading = {.request = request, .run = run};
+    struct folder_reading reading = {.request = request, .run = run};
     return run->folder && read_text_file(&reading, RUN_CONFIG_NAME, parse_config, error) &&
            read_results(&reading, error);
 }
@@ -217,7 +232,7 @@ uint32_t run_job_id(const char *folder, const struct run_request *request)
     struct error ignored;
     struct run run = {.folder = copy_text(folder, &ignored)};
     const struct run_request quiet = {.keys = request->keys, .on_unreadable = keep_quiet};
-    struct reading reading = {.request = &quiet, .run = &run};
+    struct folder_reading reading = {.request = &quiet, .run = &run};
     const uint32_t id =
         run.folder && read_text_file(&reading, RUN_CONFIG_NAME, parse_config, &ignored)
             ? job_of(&run)

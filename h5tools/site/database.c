@@ -2,6 +2,7 @@
 
 #include "h5tools/base/utf8.h"
 #include "h5tools/site/row.h"
+#include "h5tools/site/upgrade.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -12,13 +13,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* A change to the tables, or to the record's fields, takes a new version and a step up to it. */
-#define SCHEMA_VERSION 1
+/* A release that changes the tables takes a new version. upgrade.h brings older ones up to it. */
+#define SCHEMA_VERSION 2
 #define APPLICATION_ID 0x48355052 /* "H5PR" */
 /* Longer than any report holds its lock, unless a pager holds the report. */
 #define MOST_MILLISECONDS_TO_WAIT (10 * 60 * 1000)
 
-/* %s stands for the record's fields. */
+/* %s stands for the record's fields. update_schema() adds the columns that version 1 lacked. */
 #define SCHEMA                                                                                     \
     "CREATE TABLE jobs (\n"                                                                        \
     "  job_key INTEGER PRIMARY KEY AUTOINCREMENT,\n"                                               \
@@ -55,9 +56,7 @@
     "  accounting_stamp INTEGER,\n  is_final INTEGER,\n"                                           \
     "  complaints TEXT,\n  PRIMARY KEY (job, stamp, job_key)) WITHOUT ROWID;\n"                    \
     "CREATE TABLE read_files (\n"                                                                  \
-    "  path TEXT PRIMARY KEY,\n  stamp INTEGER NOT NULL,\n  job INTEGER) WITHOUT ROWID;\n"         \
-    "PRAGMA application_id = %d;\n"                                                                \
-    "PRAGMA user_version = %d;\n"
+    "  path TEXT PRIMARY KEY,\n  stamp INTEGER NOT NULL,\n  job INTEGER) WITHOUT ROWID;\n"
 
 /* What this scan has come across, and by which paths. */
 static const char session[] =
@@ -216,8 +215,8 @@ const char *row_text(sqlite3_stmt *row, int column)
 
 /* Opening */
 
-/* Call it within a transaction. A file with no tables is new, or its first scan was killed. */
-static bool check_version(struct database *database, bool *is_blank, struct error *error)
+/* Call it within a transaction. Version 0 is a file that is new, or whose first scan was killed. */
+static bool read_version(struct database *database, int *version, struct error *error)
 {
     sqlite3_stmt *const row =
         database_query(database,
@@ -226,41 +225,80 @@ static bool check_version(struct database *database, bool *is_blank, struct erro
                        "");
     if (!database_next(database, row))
         return database_check(database, error);
-    const int version = sqlite3_column_int(row, 1);
-    *is_blank = sqlite3_column_int(row, 0) == 0 && version == 0 && sqlite3_column_int(row, 2) == 0;
-    if (!*is_blank && sqlite3_column_int(row, 0) != APPLICATION_ID)
+    const int application = sqlite3_column_int(row, 0), objects = sqlite3_column_int(row, 2);
+    *version = sqlite3_column_int(row, 1);
+    sqlite3_reset(row);
+    if (application == 0 && *version == 0 && objects == 0)
+        return true;
+    if (application != APPLICATION_ID)
         return fail(error, "%s: is a database, but not h5prof's", database->name);
-    return *is_blank || version == SCHEMA_VERSION ||
-           fail(error, "%s: has version %d of the schema, and this h5prof knows version %d",
-                database->name, version, SCHEMA_VERSION);
+    return (*version >= 1 && *version <= SCHEMA_VERSION) ||
+           fail_as(ERROR_TOO_NEW, error,
+                   "%s: has version %d of the schema, and this h5prof knows version %d",
+                   database->name, *version, SCHEMA_VERSION);
 }
 
-static bool create_tables(struct database *database, struct error *error)
+static bool has_column(struct database *database, const char *table, const char *column)
 {
-    /* It describes every user's jobs. A file that was made empty beforehand may be open to all. */
-    if (database->is_kept && chmod(database->name, S_IRUSR | S_IWUSR) != 0)
-        return fail_errno(error, "cannot make %s private", database->name);
-    char *const fields = row_declarations();
-    char *const sql =
-        fields ? sqlite3_mprintf(SCHEMA, fields, APPLICATION_ID, SCHEMA_VERSION) : NULL;
+    sqlite3_stmt *const row = database_query(
+        database, "SELECT count(*) FROM pragma_table_info(?) WHERE name = ?", "tt", table, column);
+    const bool has = database_next(database, row) && row_real(row, 0) > 0;
+    sqlite3_reset(row);
+    return has;
+}
+
+static void add_column(struct database *database, const char *table, const char *column,
+                       const char *type)
+{
+    if (has_column(database, table, column))
+        return;
+    char *const sql = sqlite3_mprintf("ALTER TABLE %s ADD COLUMN %s %s", table, column, type);
     run_script(database, sql);
     sqlite3_free(sql);
-    sqlite3_free(fields);
-    return true;
 }
 
-static bool make_ready(struct database *database, struct error *error)
+static bool update_schema(struct database *database, int version, struct error *error)
 {
-    bool is_blank = false;
+    /* It describes every user's jobs. A file that was made empty beforehand may be open to all. */
+    if (version == 0 && database->is_kept && chmod(database->name, S_IRUSR | S_IWUSR) != 0)
+        return fail_errno(error, "cannot make %s private", database->name);
+    sqlite3_str *const fields = sqlite3_str_new(NULL);
+    for (enum record_field field = 0; field < RECORD_FIELD_COUNT; field++) {
+        sqlite3_str_appendf(fields, "  %s %s,\n", record_fields[field].name,
+                            row_column_type(field));
+        if (version > 0)
+            add_column(database, "jobs", record_fields[field].name, row_column_type(field));
+    }
+    char *const tables = sqlite3_mprintf(SCHEMA, sqlite3_str_value(fields));
+    char *const marks = sqlite3_mprintf("PRAGMA application_id = %d; PRAGMA user_version = %d;",
+                                        APPLICATION_ID, SCHEMA_VERSION);
+    if (version == 0)
+        run_script(database, tables);
+    add_column(database, "jobs", "owner", "INTEGER");
+    add_column(database, "darshan_logs", "owner", "INTEGER");
+    run_script(database, marks);
+    sqlite3_free(sqlite3_str_finish(fields));
+    sqlite3_free(tables);
+    sqlite3_free(marks);
+    database->was_upgraded = version > 0;
+    return version == 0 || upgrade_rows(database, error);
+}
+
+/* An older database answers as it is, since its reader may have no right to write. */
+static bool make_ready(struct database *database, bool will_write, struct error *error)
+{
+    int version = 0;
     database_begin_reading(database);
-    if (!check_version(database, &is_blank, error) || !database_commit(database, error))
+    if (!read_version(database, &version, error) || !database_commit(database, error))
         return false;
-    if (!is_blank)
+    if (version == SCHEMA_VERSION || (version > 0 && !will_write))
         return true;
     /* Another scan may be quicker. */
     database_begin_writing(database);
-    return check_version(database, &is_blank, error) &&
-           (!is_blank || create_tables(database, error)) && database_commit(database, error);
+    if (!read_version(database, &version, error) ||
+        (version != SCHEMA_VERSION && !update_schema(database, version, error)))
+        return false;
+    return database_commit(database, error);
 }
 
 /* SQLite would leave a new file's mode to the umask. Its journal takes the file's mode. */
@@ -276,11 +314,11 @@ static bool require_file(const char *path, bool may_create, struct error *error)
     return S_ISREG(status.st_mode) || fail(error, "%s: not a regular file", path);
 }
 
-bool database_open(const char *path, bool may_create, struct database *database,
+bool database_open(const char *path, enum database_use use, struct database *database,
                    struct error *error)
 {
     *database = (struct database){.name = path ? path : "the temporary database", .is_kept = path};
-    if (path && !require_file(path, may_create, error))
+    if (path && !require_file(path, use == DATABASE_SCAN, error))
         return false;
     /* Names such as ":memory:" and "file:x" mean something else to SQLite. "" is a temporary one.
      */
@@ -298,7 +336,7 @@ bool database_open(const char *path, bool may_create, struct database *database,
                                                             SQLITE_UTF8 | SQLITE_DETERMINISTIC,
                                                             NULL, escape_text, NULL, NULL));
     run_script(database, session);
-    return make_ready(database, error);
+    return make_ready(database, use != DATABASE_READ, error);
 }
 
 void database_close(struct database *database)
@@ -319,14 +357,17 @@ void database_close(struct database *database)
 void database_choose(struct database *database, const struct scan_filter *filter, bool only_seen)
 {
     sqlite3_str *const sql = sqlite3_str_new(NULL);
+    sqlite3_str_appendall(sql, "CREATE TEMP VIEW chosen AS SELECT jobs.*,");
+    for (enum record_field field = 0; field < RECORD_FIELD_COUNT; field++)
+        if (!only_seen && !has_column(database, "jobs", record_fields[field].name))
+            sqlite3_str_appendf(sql, " NULL AS %s,", record_fields[field].name);
     /* A job that only Darshan knows counts as seen if its own log was, and not just its id. */
     sqlite3_str_appendall(
         sql, only_seen
-                 ? "CREATE TEMP VIEW chosen AS SELECT jobs.*,"
-                   " coalesce(given, (SELECT given FROM seen_logs WHERE path = jobs.path), path)"
+                 ? " coalesce(given, (SELECT given FROM seen_logs WHERE path = jobs.path), path)"
                    " AS shown_path FROM seen CROSS JOIN jobs USING (job_key)"
                    " WHERE (node_steps > 0 OR path IN (SELECT path FROM seen_logs))"
-                 : "CREATE TEMP VIEW chosen AS SELECT *, path AS shown_path FROM jobs WHERE 1");
+                 : " path AS shown_path FROM jobs WHERE 1");
     if (filter->user)
         sqlite3_str_appendf(sql, " AND user = escape_text(%Q)", filter->user);
     if (isfinite(filter->since))

@@ -19,8 +19,9 @@
 #include <sqlite3.h>
 
 struct database {
-    const char *name; /* For messages. */
-    bool is_kept;     /* It is the user's file. */
+    const char *name;  /* For messages. */
+    bool is_kept;      /* It is the user's file. */
+    bool was_upgraded; /* From an older version, as it was opened. */
     /* Private. */
     sqlite3 *handle;
     char *insert_job, *select_jobs; /* row.c makes these from the record's fields. */
@@ -33,8 +34,14 @@ struct database {
     struct error failure;
 };
 
+enum database_use {
+    DATABASE_READ,
+    DATABASE_AMEND,
+    DATABASE_SCAN, /* This alone creates the file. */
+};
+
 /* A NULL `path` makes a temporary one. Close it whether or not this succeeds. */
-bool database_open(const char *path, bool may_create, struct database *database,
+bool database_open(const char *path, enum database_use use, struct database *database,
                    struct error *error);
 void database_close(struct database *database);
 bool database_check(const struct database *database, struct error *error);

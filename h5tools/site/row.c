@@ -5,33 +5,29 @@
 
 #include <string.h>
 
-char *row_declarations(void)
+const char *row_column_type(enum record_field field)
 {
     static const char *const types[] = {
         [RECORD_INTEGER] = "INTEGER", [RECORD_REAL] = "REAL", [RECORD_TIME] = "TEXT",
         [RECORD_TRUTH] = "INTEGER",   [RECORD_TEXT] = "TEXT", [RECORD_NESTED] = "TEXT"};
-    sqlite3_str *const sql = sqlite3_str_new(NULL);
-    for (enum record_field field = 0; field < RECORD_FIELD_COUNT; field++)
-        sqlite3_str_appendf(sql, "  %s %s,\n", record_fields[field].name,
-                            types[record_fields[field].type]);
-    return sqlite3_str_finish(sql);
+    return types[record_fields[field].type];
 }
 
 /* Writing */
 
 /* The parameters before the fields are those that row_write() passes by name. */
 enum {
-    FIRST_FIELD_PARAMETER = 7
+    FIRST_FIELD_PARAMETER = 8
 };
 
 static char *make_insert(void)
 {
     sqlite3_str *const sql = sqlite3_str_new(NULL);
     sqlite3_str_appendall(sql, "INSERT INTO jobs (job_key, start_time, end_time, elapsed_seconds, "
-                               "node_steps, settings_key");
+                               "node_steps, settings_key, owner");
     for (enum record_field field = 0; field < RECORD_FIELD_COUNT; field++)
         sqlite3_str_appendf(sql, ", %s", record_fields[field].name);
-    sqlite3_str_appendall(sql, ") VALUES (nullif(?, 0), ?, ?, ?, ?, ?");
+    sqlite3_str_appendall(sql, ") VALUES (nullif(?, 0), ?, ?, ?, ?, ?, ?");
     for (enum record_field field = 0; field < RECORD_FIELD_COUNT; field++)
         sqlite3_str_appendall(sql, ", ?");
     sqlite3_str_appendall(sql, ")");
@@ -115,15 +111,16 @@ void row_write_accounting(struct database *database, int64_t key, const struct j
     json_decref(object);
 }
 
-int64_t row_write(struct database *database, int64_t key, const struct scanned_job *job,
+int64_t row_write(struct database *database, int64_t key, const struct read_job *job,
                   int64_t settings_key)
 {
     const struct job_record *const record = &job->record;
     if (!database->insert_job)
         database->insert_job = make_insert();
-    sqlite3_stmt *const insert = database_query(
-        database, database->insert_job, "irrrii", key, round(record_start(record)),
-        round(record_end(record)), record->summary.elapsed, (int64_t)job->node_steps, settings_key);
+    sqlite3_stmt *const insert =
+        database_query(database, database->insert_job, "irrriii", key, round(record_start(record)),
+                       round(record_end(record)), record->summary.elapsed, (int64_t)job->node_steps,
+                       settings_key, claim_of(job).owner);
     for (enum record_field field = 0; insert && field < RECORD_FIELD_COUNT; field++)
         database_succeeds(database, bind_field(database, insert, record, field));
     database_next(database, insert);
@@ -144,12 +141,16 @@ static json_t *parse(sqlite3_stmt *row, int column)
     return text ? json_loads(text, 0, NULL) : NULL;
 }
 
-bool row_read_accounting(struct database *database, uint32_t id, struct accounting *accounting,
-                         struct error *error)
+bool row_read_accounting(struct database *database, uint32_t id, const struct custody *custody,
+                         const char *path, struct accounting *accounting, struct error *error)
 {
+    /* No id comes round 64 times, but a user may store any number of files that claim one. */
     sqlite3_stmt *const row = database_query(
-        database, "SELECT facts FROM jobs JOIN accounting USING (job_key) WHERE job = ?", "i",
-        (int64_t)id);
+        database,
+        "SELECT facts FROM jobs JOIN accounting USING (job_key) WHERE job = ?1 AND (path = ?2"
+        " OR (owner NOT NULL AND user = ?3) OR (owner <= 0 AND ?4 = 0)) ORDER BY job_key DESC "
+        "LIMIT 64",
+        "itti", (int64_t)id, path, custody->user, (int64_t)custody->owner);
     while (database_next(database, row)) {
         json_t *const object = parse(row, 0);
         struct accounted_run run = {.id = id};

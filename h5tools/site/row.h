@@ -3,19 +3,23 @@
 #ifndef H5TOOLS_SITE_ROW_H
 #define H5TOOLS_SITE_ROW_H
 
+#include "h5tools/analysis/record_fields.h"
 #include "h5tools/output/sink.h"
+#include "h5tools/site/claims.h"
 #include "h5tools/site/database.h"
-#include "h5tools/site/reader.h"
 
-/* A line for each field, for CREATE TABLE. Free it with sqlite3_free(). NULL is out of memory. */
-char *row_declarations(void);
+/* The SQL type of a field's column. */
+const char *row_column_type(enum record_field field);
 
 /* Writes it under `key`, which no row may have, or a new one for 0. Returns the key. */
-int64_t row_write(struct database *database, int64_t key, const struct scanned_job *job,
+int64_t row_write(struct database *database, int64_t key, const struct read_job *job,
                   int64_t settings_key);
-/* Adds the runs of an id that Slurm's accounting told earlier scans of. */
-bool row_read_accounting(struct database *database, uint32_t id, struct accounting *accounting,
-                         struct error *error);
+/*
+ * Adds the runs of an id that earlier scans stored with jobs of this user, or at this path. A file
+ * can state such facts too, so no user's count for another's jobs.
+ */
+bool row_read_accounting(struct database *database, uint32_t id, const struct custody *custody,
+                         const char *path, struct accounting *accounting, struct error *error);
 void row_write_accounting(struct database *database, int64_t key, const struct job_facts *facts);
 
 /* Gives the sink the worst `most` of the chosen jobs. */

@@ -23,7 +23,21 @@ struct item {
     int64_t known_accounting; /* Its stamp at that time. */
     bool is_final;
     bool has_reply;
-    struct scan_reply reply;
+    char *known_complaints; /* A line each. */
+    struct reading reading;
+};
+
+struct unfamiliar {
+    char path[PATH_MAX]; /* Absolute, unless it is a pipe's. */
+    int64_t stamp;       /* 0 if it is not to be remembered. */
+    bool is_known;
+    double job; /* Of a known profile, and otherwise NaN. */
+};
+
+/* What was learnt of a file, until it can be written with others under one lock. */
+struct learnt {
+    struct unfamiliar file;
+    stored_logs logs;
 };
 
 struct scanner {
@@ -43,6 +57,8 @@ struct scanner {
     size_t taken, stored; /* Of those. */
     time_t last_commit;
     struct packet scratch;
+    ARRAY(struct learnt) learnt;
+    struct name_list said; /* Complaints that may come again, word for word. */
 };
 
 struct thresholds_text thresholds_text(const struct thresholds *thresholds)
@@ -74,6 +90,15 @@ static void complain(struct scanner *scanner, const char *lines)
     }
 }
 
+/* A user whose files have taken too long gets one line, however many more they have. */
+static bool complain_once(struct scanner *scanner, const char *line, struct error *error)
+{
+    if (name_list_contains(&scanner->said, line))
+        return true;
+    complain(scanner, line);
+    return name_list_insert(&scanner->said, line, error);
+}
+
 /* Stamps */
 
 /*
@@ -103,15 +128,19 @@ static int64_t stamp_files(struct scanner *scanner, const struct scan_task *task
     struct packet *const packet = &scanner->scratch;
     packet_put_text(packet, H5PROF_VERSION);
     packet_put_text(packet, scanner->thresholds.text);
-    for (size_t i = 0; i < task->entry.files.count; i++) {
-        const struct catalog_file *const file = &task->entry.files.items[i];
-        struct stat status = {0};
-        stat(file->path, &status);
-        put_status(packet, &status);
-        packet_put_text(packet, file->real_folder);
-        packet_put_text(packet, basename(file->path));
-        packet_put_text(packet, file->user);
-        packet_put_number(packet, file->is_named && file->role == FILE_ROLE_NODE_STEP);
+    for (size_t i = 0; i < task->entry.places.count; i++) {
+        const struct place *const place = &task->entry.places.items[i];
+        packet_put_text(packet, place->real_folder);
+        packet_put_text(packet, place->origin.custody.user);
+        packet_put_number(packet, place->origin.is_named && place->origin.is_node_steps);
+        for (const struct placed_file *file = place->files.items;
+             file < place->files.items + place->files.count; file++) {
+            struct stat status = file->status;
+            if (S_ISLNK(status.st_mode))
+                stat(file->path, &status);
+            put_status(packet, &status);
+            packet_put_text(packet, basename(file->path));
+        }
     }
     for (size_t i = 0; i < task->logs.count; i++) {
         const struct darshan_log *const log = &task->logs.items[i].log;
@@ -120,6 +149,7 @@ static int64_t stamp_files(struct scanner *scanner, const struct scan_task *task
             log->io.read_bytes, log->io.seconds, log->io.files,  log->io.is_incomplete};
         packet_put_bytes(packet, numbers, sizeof numbers);
         packet_put_text(packet, task->logs.items[i].path);
+        packet_put_text(packet, task->logs.items[i].user);
     }
     return take_stamp(scanner);
 }
@@ -150,13 +180,6 @@ static bool is_own_file(const struct scanner *scanner, const char *path, const s
                                            strcmp(basename(path) + length, "-journal") == 0));
 }
 
-struct unfamiliar {
-    char path[PATH_MAX]; /* Absolute, unless it is a pipe's. */
-    int64_t stamp;       /* 0 if it is not to be remembered. */
-    bool is_known;
-    double job; /* Of a known profile, and otherwise NaN. */
-};
-
 static struct unfamiliar look_up(struct scanner *scanner, const char *path)
 {
     struct unfamiliar file = {.job = NAN};
@@ -181,85 +204,94 @@ static struct unfamiliar look_up(struct scanner *scanner, const char *path)
     return file;
 }
 
-static bool recall(void *scanner, const char *path, enum file_role *role, uint32_t *job)
+static bool write_learnt(struct scanner *scanner, bool may_write, struct error *error)
 {
-    const struct unfamiliar file = look_up(scanner, path);
-    if (file.job >= 0 && file.job <= UINT32_MAX) {
-        *role = FILE_ROLE_RENAMED;
-        *job = (uint32_t)file.job;
-    }
-    return file.is_known;
-}
-
-static void remember(struct database *database, const struct unfamiliar *file)
-{
-    if (file->stamp)
-        database_do(database, "INSERT OR REPLACE INTO read_files VALUES (?, ?, ?)", "tir",
-                    file->path, file->stamp, file->job);
-}
-
-/* What was learnt of a file, until it can be written with others under one lock. */
-struct learnt {
-    struct unfamiliar file;
-    stored_logs logs;
-};
-
-typedef ARRAY(struct learnt) learnings;
-
-static bool write_learnt(struct scanner *scanner, learnings *all, bool may_write,
-                         struct error *error)
-{
-    if (all->count == 0)
+    struct database *const database = scanner->database;
+    if (scanner->learnt.count == 0)
         return may_write;
     if (may_write)
-        database_begin_writing(scanner->database);
-    for (size_t i = 0; i < all->count; i++) {
-        if (may_write) {
-            logs_store(scanner->database, all->items[i].file.path, &all->items[i].logs);
-            remember(scanner->database, &all->items[i].file);
-        }
-        stored_logs_free(&all->items[i].logs);
+        database_begin_writing(database);
+    for (size_t i = 0; i < scanner->learnt.count; i++) {
+        struct learnt *const learnt = &scanner->learnt.items[i];
+        if (may_write)
+            logs_store(database, learnt->file.path, &learnt->logs);
+        if (may_write && learnt->file.stamp)
+            database_do(database, "INSERT OR REPLACE INTO read_files VALUES (?, ?, ?)", "tir",
+                        learnt->file.path, learnt->file.stamp, learnt->file.job);
+        stored_logs_free(&learnt->logs);
     }
-    all->count = 0;
-    return may_write && database_commit(scanner->database, error);
+    scanner->learnt.count = 0;
+    return may_write && database_commit(database, error);
 }
 
-static bool learn_other(struct scanner *scanner, const struct catalog_file *file, learnings *all,
-                        struct error *error)
-{
-    struct learnt learnt = {.file = look_up(scanner, file->path)};
-    database_do(scanner->database, "INSERT OR IGNORE INTO seen_logs VALUES (?, ?)", "tt",
-                learnt.file.path, file->path);
-    if (learnt.file.is_known)
-        return true;
+struct examination {
+    const struct catalog_entry *file;
+    struct packet reply;
+    bool is_done;
     struct error cause;
-    const bool is_read = logs_read_file(file, &learnt.logs, &cause);
-    if (is_read && array_push(all, learnt, error))
-        return true;
-    stored_logs_free(&learnt.logs);
-    if (!is_read)
-        leave_out(scanner, &cause);
-    return !is_read;
+};
+
+static bool describe_examination(void *examination, size_t index, struct packet *task)
+{
+    (void)index;
+    scan_examination_put(task, ((const struct examination *)examination)->file);
+    return true;
 }
 
-/* Entries without an id come first in the catalog, and each file that is no profile is one. */
-static bool read_other_files(struct scanner *scanner, struct error *error)
+static bool take_examination(void *context, const struct pool_result *result, struct error *error)
 {
-    learnings all = {0};
-    const size_t count = catalog_entry_count(scanner->catalog);
-    bool read = true, has_id = false;
-    for (size_t i = 0; read && !has_id && i < count; i++) {
-        struct catalog_entry entry;
-        read = catalog_entry(scanner->catalog, i, &entry, error) &&
-               (entry.files.items->role != FILE_ROLE_OTHER ||
-                learn_other(scanner, entry.files.items, &all, error)) &&
-               (all.count < 1024 || write_learnt(scanner, &all, true, error));
-        has_id = entry.id != 0;
-        catalog_entry_free(&entry);
-        progress_update(scanner->request->progress, i + 1, count);
+    (void)error;
+    struct examination *const examination = context;
+    examination->is_done = !result->failure;
+    packet_put_packet(&examination->reply, result->packet);
+    if (result->failure)
+        error_set(&examination->cause, "%s", result->failure);
+    return true;
+}
+
+/* A user's file goes to a worker's deputy, since under MPI this process cannot fork one. */
+static bool examine(struct scanner *scanner, struct examination *examination, struct error *error)
+{
+    if (mandate_is_needed(&(struct mandate){.user = part_custody(examination->file)->owner}))
+        return pool_run(
+            scanner->pool,
+            &(struct pool_tasks){1, describe_examination, take_examination, .context = examination},
+            error);
+    examination->is_done = file_examine(examination->file, &(struct deputy){0}, &examination->reply,
+                                        &examination->cause);
+    return true;
+}
+
+static bool identify(void *context, const struct catalog_entry *file, struct identification *found,
+                     struct error *error)
+{
+    struct scanner *const scanner = context;
+    const char *const path = file->places.items->files.items->path;
+    struct learnt learnt = {.file = look_up(scanner, path)};
+    database_do(scanner->database, "INSERT OR IGNORE INTO seen_logs VALUES (?, ?)", "tt",
+                learnt.file.path, path);
+    if (learnt.file.is_known) {
+        found->is_profile = learnt.file.job >= 0 && learnt.file.job <= UINT32_MAX;
+        found->job = found->is_profile ? (uint32_t)learnt.file.job : 0;
+        return true;
     }
-    read = write_learnt(scanner, &all, read, error);
-    array_free(&all);
+    struct examination examination = {.file = file};
+    bool done = examine(scanner, &examination, error) &&
+                (examination.is_done
+                     ? examination_take(&examination.reply, file, found, &learnt.logs, error)
+                     : complain_once(scanner, examination.cause.message, error));
+    packet_free(&examination.reply);
+    learnt.file.job = found->is_profile ? (double)found->job : (double)NAN;
+    if (done && found->is_certain && (done = array_push(&scanner->learnt, learnt, error)))
+        return scanner->learnt.count < 1024 || write_learnt(scanner, true, error);
+    stored_logs_free(&learnt.logs);
+    return done;
+}
+
+/* Lists the ids in the Darshan logs that the catalog has come across. */
+static bool list_logged(struct scanner *scanner, struct error *error)
+{
+    bool read = true;
     const struct job_selection *const jobs = scanner->request->filter.jobs;
     sqlite3_stmt *const row = database_query(scanner->database,
                                              "SELECT DISTINCT job FROM darshan_logs WHERE path IN "
@@ -295,19 +327,16 @@ static bool next_task(struct scanner *scanner, struct scan_task *task, struct er
     return !takes_logs || logs_load(scanner->database, task->entry.id, &task->logs, error);
 }
 
-/* A file's owner may not be the job's user, whom only its own attributes or accounting tell. */
-static bool may_be_wanted(const struct scan_filter *filter, const struct catalog_entry *entry)
+/* Where no folder names the user, only the file's attributes or accounting may. */
+static bool may_be_wanted(const struct scan_filter *filter, const struct scan_task *task)
 {
-    if (entry->files.count == 0)
-        return true;
-    if (entry->files.items->role == FILE_ROLE_OTHER)
-        return false;
-    for (const struct catalog_file *file = entry->files.items;
-         file < entry->files.items + entry->files.count; file++)
-        if (!filter->user ||
-            (file->user && (!file->is_user_by_folder || strcmp(file->user, filter->user) == 0)))
+    for (size_t i = 0; filter->user && task->logs.count == 0 && i < task->entry.places.count; i++) {
+        const struct custody *const custody = &task->entry.places.items[i].origin.custody;
+        if (!*custody->user || strcmp(custody->user, filter->user) == 0 ||
+            (custody->is_callers && custody->owner != 0))
             return true;
-    return false;
+    }
+    return !filter->user || task->logs.count > 0;
 }
 
 enum reading_column {
@@ -343,8 +372,8 @@ static bool recall_item(struct scanner *scanner, struct item *item, struct error
                                  : (size_t)sqlite3_column_int64(row, READING_PLACE);
         const char *const complaints = row_text(row, READING_COMPLAINTS);
         if ((key && !store_seen(scanner->database, key, &item->task.entry, place, error)) ||
-            (complaints && !item->is_known &&
-             !(item->reply.complaints = copy_text(complaints, error))))
+            (complaints && !item->known_complaints &&
+             !(item->known_complaints = copy_text(complaints, error))))
             return false;
         item->is_known = true;
         item->known_accounting = sqlite3_column_int64(row, READING_ACCOUNTING);
@@ -370,7 +399,7 @@ static bool fill_round(struct scanner *scanner, struct error *error)
         struct item *const item = &scanner->round.items[scanner->round.count - 1];
         if (!next_task(scanner, &item->task, error))
             return false;
-        if (!may_be_wanted(&scanner->request->filter, &item->task.entry)) {
+        if (!may_be_wanted(&scanner->request->filter, &item->task)) {
             scan_task_free(&item->task);
             scanner->round.count--;
         } else if (scanner->database->is_kept && !recall_item(scanner, item, error)) {
@@ -380,35 +409,43 @@ static bool fill_round(struct scanner *scanner, struct error *error)
     return database_commit(scanner->database, error);
 }
 
-/* Saved text may have been read in another zone, which moves its times by quarters of an hour. */
-static bool is_same_run(const struct job_facts *a, const struct job_facts *b)
+static bool put_stored_runs(struct database *database, struct scan_task *task,
+                            const struct custody *custody, char *path, struct error *error)
 {
-    const int64_t apart = llabs(a->start - b->start);
-    return !a->start || !b->start ||
-           (apart % 900 == 0 && apart <= 26 * 3600 &&
-            (apart == 0 || a->end - a->start == b->end - b->start));
+    struct accounting stored = {0};
+    const bool put =
+        path && row_read_accounting(database, task->entry.id, custody, path, &stored, error);
+    accounting_put_all(&task->stored_accounting, &stored);
+    accounting_free(&stored);
+    free(path);
+    return put;
 }
 
-/* What earlier scans were told still holds, though Slurm may have purged it by now. */
 static bool add_stored_accounting(struct database *database, struct scan_task *task,
                                   struct error *error)
 {
-    struct accounting stored = {0};
-    bool added = row_read_accounting(database, task->entry.id, &stored, error);
-    const size_t fresh = task->accounting.runs.count;
-    for (size_t i = 0; added && i < stored.runs.count; i++) {
-        size_t same = 0;
-        while (same < fresh &&
-               !is_same_run(&task->accounting.runs.items[same].facts, &stored.runs.items[i].facts))
-            same++;
-        if (same < fresh)
-            facts_fill(&task->accounting.runs.items[same].facts, &stored.runs.items[i].facts);
-        else
-            added = array_push(&task->accounting.runs, stored.runs.items[i], error);
+    for (size_t first = 0; first < task->entry.places.count;) {
+        const struct catalog_entry part = entry_part(&task->entry, first);
+        first += part.places.count;
+        if (!put_stored_runs(database, task, part_custody(&part),
+                             place_path(part.places.items, false, error), error))
+            return false;
     }
-    accounting_free(&stored);
-    accounting_sort(&task->accounting);
-    return added;
+    /* The logs may be several users', so only what root's files gave holds for them all. */
+    return task->logs.count == 0 ||
+           put_stored_runs(database, task, &(struct custody){0}, copy_text("", error), error);
+}
+
+/* A deputy serves one user, so each user's jobs go to the workers together. */
+static int compare_due(const void *left, const void *right, void *context)
+{
+    const struct item *const round = context;
+    const size_t a = *(const size_t *)left, b = *(const size_t *)right;
+    const uid_t of_a =
+        round[a].task.entry.places.count ? part_custody(&round[a].task.entry)->owner : 0;
+    const uid_t of_b =
+        round[b].task.entry.places.count ? part_custody(&round[b].task.entry)->owner : 0;
+    return of_a != of_b ? (of_a < of_b ? -1 : 1) : (a > b) - (a < b);
 }
 
 static bool choose_due(struct scanner *scanner, const struct accounting *accounting,
@@ -417,23 +454,22 @@ static bool choose_due(struct scanner *scanner, const struct accounting *account
     database_begin_reading(scanner->database);
     for (size_t i = 0; i < scanner->round.count; i++) {
         struct item *const item = &scanner->round.items[i];
-        size_t count;
-        const struct accounted_run *const runs =
-            accounting_runs(accounting, item->task.entry.id, &count);
-        for (size_t run = 0; run < count; run++)
-            if (!array_push(&item->task.accounting.runs, runs[run], error))
-                return false;
+        if (!accounting_copy(accounting, item->task.entry.id, &item->task.accounting, error))
+            return false;
         item->stamps.accounting = stamp_accounting(scanner, &item->task.accounting);
-        if (item->is_known && (count == 0 || item->stamps.accounting == item->known_accounting)) {
-            complain(scanner, item->reply.complaints);
+        if (item->is_known &&
+            (item->stamps.accounting == 0 || item->stamps.accounting == item->known_accounting)) {
+            complain(scanner, item->known_complaints);
             continue;
         }
-        scan_reply_free(&item->reply);
         if ((scanner->database->is_kept && item->task.entry.id &&
              !add_stored_accounting(scanner->database, &item->task, error)) ||
             !array_push(&scanner->due, i, error))
             return false;
     }
+    if (scanner->due.count > 0)
+        qsort_r(scanner->due.items, scanner->due.count, sizeof(size_t), compare_due,
+                scanner->round.items);
     return database_commit(scanner->database, error);
 }
 
@@ -451,18 +487,6 @@ static void find_settings(struct scanner *scanner)
         scanner->settings_key = sqlite3_column_int64(row, 0);
 }
 
-static void remember_renamed(struct scanner *scanner, const struct catalog_entry *entry)
-{
-    for (size_t i = 0; i < entry->files.count; i++) {
-        const struct catalog_file *const listed = &entry->files.items[i];
-        if (listed->role != FILE_ROLE_RENAMED)
-            continue;
-        struct unfamiliar file = look_up(scanner, listed->path);
-        file.job = entry->id;
-        remember(scanner->database, &file);
-    }
-}
-
 static bool store_taken(struct scanner *scanner, struct error *error)
 {
     if (scanner->stored == scanner->taken)
@@ -472,12 +496,10 @@ static bool store_taken(struct scanner *scanner, struct error *error)
         find_settings(scanner);
     for (; scanner->stored < scanner->taken; scanner->stored++) {
         struct item *const item = &scanner->round.items[scanner->due.items[scanner->stored]];
-        if (item->has_reply && !store_reply(scanner->database, &item->task.entry, item->stamps,
-                                            &item->reply, scanner->settings_key, error))
+        if (item->has_reply && !store_reading(scanner->database, &item->task.entry, item->stamps,
+                                              &item->reading, scanner->settings_key, error))
             return false;
-        if (scanner->database->is_kept && item->reply.jobs.count > 0)
-            remember_renamed(scanner, &item->task.entry);
-        scan_reply_free(&item->reply);
+        reading_free(&item->reading);
     }
     scanner->last_commit = time(NULL);
     return database_commit(scanner->database, error);
@@ -493,24 +515,29 @@ static bool describe(void *context, size_t index, struct packet *task)
 static bool take(void *context, const struct pool_result *result, struct error *error)
 {
     struct scanner *const scanner = context;
-    const size_t index = scanner->due.items[result->index];
-    struct item *const item = &scanner->round.items[index];
-    const struct catalog_entry *const entry = &item->task.entry;
+    struct item *const item = &scanner->round.items[scanner->due.items[result->index]];
+    struct reading *const reading = &item->reading;
     item->has_reply = result->outcome == POOL_DONE;
-    if (item->has_reply && !scan_reply_take(result->packet, &item->reply, error))
+    if (item->has_reply && !reading_take(result->packet, reading, error))
         return false;
-    complain(scanner, item->reply.complaints);
+    for (size_t i = 0; i < reading->complaints.count; i++)
+        if (!reading->may_pass)
+            complain(scanner, reading->complaints.items[i]);
+        else if (!complain_once(scanner, reading->complaints.items[i], error))
+            return false;
     if (!item->has_reply) {
         struct error cause;
-        error_set(&cause, "%s%s: %s%s",
-                  entry->files.count > 0 ? entry->files.items->path : item->task.logs.items->path,
-                  entry->files.count > 1 ? " and the job's other files" : "",
+        error_set(&cause, "%s%s",
                   result->outcome == POOL_CRASHED ? "damaged, since its reader crashed: " : "",
                   result->failure);
+        if (item->task.entry.places.count > 0)
+            part_add_context(&item->task.entry, &cause);
+        else
+            error_add_context(&cause, "%s", item->task.logs.items->path);
         leave_out(scanner, &cause);
     }
     scanner->taken = result->index + 1;
-    const size_t left = scanner->round.count - index - 1;
+    const size_t left = scanner->due.count - scanner->taken;
     progress_update(scanner->request->progress,
                     scanner->next_entry > left ? scanner->next_entry - left : 0,
                     catalog_entry_count(scanner->catalog));
@@ -522,7 +549,8 @@ static void clear_round(struct scanner *scanner)
 {
     for (size_t i = 0; i < scanner->round.count; i++) {
         scan_task_free(&scanner->round.items[i].task);
-        scan_reply_free(&scanner->round.items[i].reply);
+        reading_free(&scanner->round.items[i].reading);
+        free(scanner->round.items[i].known_complaints);
     }
     scanner->round.count = scanner->due.count = scanner->taken = scanner->stored = 0;
 }
@@ -562,23 +590,25 @@ bool scan_run(struct scan_request *request, struct pool *pool, struct database *
     struct scanner scanner = {.request = request,
                               .database = database,
                               .pool = pool,
-                              .thresholds = thresholds_text(&request->reader.thresholds)};
+                              .thresholds = thresholds_text(&request->reader.options.thresholds)};
     if (database->is_kept)
         stat(database->name, &scanner.own_file);
     const struct catalog_request wanted = {.paths = request->paths,
                                            .jobs = request->filter.jobs,
                                            .user = request->filter.user,
                                            .on_unreadable = leave_out,
-                                           .recall = database->is_kept ? recall : NULL,
+                                           .identify = identify,
                                            .context = &scanner};
     scanner.catalog = catalog_open(&wanted, error);
-    bool done = scanner.catalog && read_other_files(&scanner, error);
+    bool done = write_learnt(&scanner, scanner.catalog, error) && list_logged(&scanner, error);
     /* Workers are forked later, so the one with the only job can draw the bar itself. */
     if (done && catalog_entry_count(scanner.catalog) == 1)
-        request->reader.progress = request->progress;
+        request->reader.options.progress = request->progress;
     while (done && has_more(&scanner))
         done = run_round(&scanner, error);
     catalog_close(scanner.catalog);
+    array_free(&scanner.learnt);
+    name_list_free(&scanner.said);
     array_free(&scanner.logged);
     array_free(&scanner.round);
     array_free(&scanner.due);

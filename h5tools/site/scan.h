@@ -13,7 +13,7 @@
 struct scan_request {
     char *const *paths; /* Ends in NULL. NULL means the site's folders. */
     struct scan_filter filter;
-    struct reader_options reader; /* The pool's context. */
+    struct reader reader; /* The pool's context. */
     size_t workers;
     struct accounting_source *sacct;
     unreadable_callback *on_unreadable;

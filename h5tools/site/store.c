@@ -2,98 +2,138 @@
 
 #include "h5tools/analysis/record_fields.h"
 #include "h5tools/site/row.h"
+#include "h5tools/site/upgrade.h"
 
-#include <errno.h>
 #include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
 
-enum column {
-    KEY,
-    USER,
-    PATH,
-    START,
-    END,
-    NODE_STEPS,
-    DURATION,
+/* Only so many records on either side of a row's start can be of its job. */
+#define NEIGHBOURS 8U
+
+/* A new record, and what becomes of it. */
+struct arrival {
+    struct claim claim;
+    enum likeness likeness; /* Of the most alike row. */
+    int64_t key; /* 0 until it has one. A job keeps its key, since other scans may hold it. */
+    bool is_dropped;
 };
 
-/* A stored job, and the new record that is of the same job. */
+/* A stored row, and the new record that is most like it. */
 struct match {
     int64_t key;
-    size_t job;
+    struct arrival *arrival;
+    enum likeness likeness;
     bool stays;
 };
 
-typedef ARRAY(struct match) matches;
-
-enum likeness {
-    ANOTHER_JOB,
-    NEAR_IN_TIME,
-    AT_THE_SAME_TIME,
+/*
+ * An id can have thousands of records and rows, so each row looks only among its neighbours in two
+ * orders. That by user keeps one user's records from crowding out another's.
+ */
+struct matching {
+    struct arrival *arrivals;
+    struct arrival **by_user, **by_start;
+    size_t count;
+    ARRAY(struct match) matches;
 };
 
-static bool is_same_text(const char *a, const char *b)
+static int compare_by_start(const void *left, const void *right)
 {
-    return a && b && strcmp(a, b) == 0;
+    const struct claim *const a = &(*(struct arrival *const *)left)->claim,
+                              *const b = &(*(struct arrival *const *)right)->claim;
+    return a->id != b->id ? (a->id < b->id ? -1 : 1) : sighting_compare(&a->seen, &b->seen);
 }
 
-static enum likeness compare(sqlite3_stmt *stored, const struct job_record *record)
+static int compare_by_user(const void *left, const void *right)
 {
-    const bool has_same_path = is_same_text(row_text(stored, PATH), record->path);
-    const bool has_same_user =
-        has_same_path || is_same_text(row_text(stored, USER), record_user(record));
-    const double pause = fmax(record_start(record) - row_real(stored, END),
-                              row_real(stored, START) - record_end(record));
-    if (record->id == 0)
-        return has_same_path && !(pause > 0) ? AT_THE_SAME_TIME : ANOTHER_JOB;
-    /* A job file's user can change as it is moved. Slurm's own folders are not mistaken. */
-    const bool is_merged = has_hdf5_extension(record->path) ||
-                           (row_text(stored, PATH) && has_hdf5_extension(row_text(stored, PATH))) ||
-                           row_real(stored, NODE_STEPS) == 0;
-    if (pause <= 0 && (has_same_user || is_merged))
-        return AT_THE_SAME_TIME;
-    /* A job without samples has no time. */
-    return has_same_user && !(pause > (double)LONGEST_PAUSE_SECONDS) ? NEAR_IN_TIME : ANOTHER_JOB;
+    const char *const a = (*(struct arrival *const *)left)->claim.seen.user,
+                      *const b = (*(struct arrival *const *)right)->claim.seen.user;
+    const int order = strcmp(a ? a : "", b ? b : "");
+    return order ? order : compare_by_start(left, right);
 }
 
-static bool shows_more(sqlite3_stmt *stored, const struct scanned_job *job)
+static void find_most_alike(struct arrival *const *order, size_t count,
+                            int (*compare)(const void *, const void *), const struct arrival *row,
+                            struct match *match)
 {
-    const struct job_record *const record = &job->record;
-    const bool has_same_path = is_same_text(row_text(stored, PATH), record->path);
-    const double node_steps = row_real(stored, NODE_STEPS);
-    if (job->node_steps == 0 || node_steps == 0)
-        return node_steps > 0;
-    if (isnan(record->summary.duration))
-        return !isnan(row_real(stored, DURATION));
-    /* A job file that has been rewritten is the job's record, whatever it held before. */
-    if (has_same_path && has_hdf5_extension(record->path))
-        return false;
-    const bool is_of_earlier_run = record_end(record) < row_real(stored, START);
-    return is_of_earlier_run ||
-           ((double)job->node_steps < node_steps && record_end(record) <= row_real(stored, END));
-}
-
-static bool match_stored(struct database *database, const struct scan_reply *reply, size_t index,
-                         matches *found, struct error *error)
-{
-#define STORED \
-    "SELECT job_key, user, path, start_time, end_time, node_steps, duration_seconds FROM jobs "
-    const struct job_record *const record = &reply->jobs.items[index].record;
-    sqlite3_stmt *const stored =
-        record->id
-            ? database_query(database, STORED "WHERE job = ?", "i", (int64_t)record->id)
-            : database_query(database, STORED "WHERE job = 0 AND path = ?", "t", record->path);
-    while (database_next(database, stored)) {
-        /* Of the records that the catalog has told apart, the first of the most alike has it. */
-        const enum likeness likeness = compare(stored, record);
-        bool is_best = likeness != ANOTHER_JOB;
-        for (size_t i = 0; is_best && record->id && i < reply->jobs.count; i++) {
-            const struct job_record *const other = &reply->jobs.items[i].record;
-            is_best = i == index || other->id != record->id ||
-                      compare(stored, other) + (i < index) <= likeness;
+    size_t at = 0;
+    for (size_t end = count; at < end;) {
+        const size_t middle = at + (end - at) / 2;
+        if (compare(&order[middle], &row) < 0)
+            at = middle + 1;
+        else
+            end = middle;
+    }
+    for (size_t i = at - MIN(at, NEIGHBOURS); i < MIN(at + NEIGHBOURS, count); i++) {
+        const enum likeness likeness = claim_likeness(&row->claim, &order[i]->claim);
+        if (likeness > match->likeness) {
+            match->likeness = likeness;
+            match->arrival = order[i];
         }
-        const struct match match = {sqlite3_column_int64(stored, KEY), index,
-                                    shows_more(stored, &reply->jobs.items[index])};
-        if (is_best && !array_push(found, match, error))
+    }
+}
+
+#define STORED_CLAIMS                                                                     \
+    "SELECT job_key, job, cluster, user, start_time, end_time, path, owner, node_steps, " \
+    "duration_seconds FROM jobs "
+
+/* It points into the row. */
+static struct claim stored_claim(sqlite3_stmt *row)
+{
+    struct claim claim = {{row_text(row, 2), row_text(row, 3), sqlite3_column_int64(row, 4),
+                           .end = sqlite3_column_int64(row, 5)},
+                          (uint32_t)sqlite3_column_int64(row, 1),
+                          row_text(row, 6),
+                          isnan(row_real(row, 7)) ? OWNER_UNKNOWN : sqlite3_column_int64(row, 7),
+                          (size_t)sqlite3_column_int64(row, 8),
+                          .has_samples = !isnan(row_real(row, 9))};
+    const bool is_old = claim.owner == OWNER_UNKNOWN;
+    if (claim.owner == OWNER_ROOT_WITHOUT_USER ||
+        (is_old && claim.seen.user && strcmp(claim.seen.user, "root") == 0))
+        claim.seen.user = NULL;
+    claim.is_forged = is_old && is_in_anothers_folder(claim.path, claim.seen.user);
+    return claim;
+}
+
+static bool match_rows(struct database *database, const struct claim *of, struct matching *matching,
+                       struct error *error)
+{
+    sqlite3_stmt *const row =
+        of->id
+            ? database_query(database, STORED_CLAIMS "WHERE job = ?", "i", (int64_t)of->id)
+            : database_query(database, STORED_CLAIMS "WHERE job = 0 AND path = ?", "t", of->path);
+    while (database_next(database, row)) {
+        const struct arrival stored = {.claim = stored_claim(row)};
+        struct match match = {.key = sqlite3_column_int64(row, 0)};
+        find_most_alike(matching->by_user, matching->count, compare_by_user, &stored, &match);
+        find_most_alike(matching->by_start, matching->count, compare_by_start, &stored, &match);
+        if (!match.arrival)
+            continue;
+        match.stays = claim_stays(&stored.claim, &match.arrival->claim);
+        match.arrival->likeness = MAX(match.arrival->likeness, match.likeness);
+        if (!array_push(&matching->matches, match, error))
+            return false;
+    }
+    return true;
+}
+
+static bool match_all(struct database *database, struct matching *matching, struct error *error)
+{
+    const size_t count = matching->count, size = sizeof(struct arrival *);
+    if (!(matching->by_user = allocate(2 * count, size, error)))
+        return false;
+    matching->by_start = matching->by_user + count;
+    for (size_t i = 0; i < count; i++)
+        matching->by_user[i] = matching->by_start[i] = &matching->arrivals[i];
+    qsort(matching->by_user, count, size, compare_by_user);
+    qsort(matching->by_start, count, size, compare_by_start);
+    for (size_t i = 0; i < count; i++) {
+        const struct claim *const claim = &matching->by_start[i]->claim,
+                                  *const last = i > 0 ? &matching->by_start[i - 1]->claim : NULL;
+        const bool is_asked =
+            last && last->id == claim->id && (claim->id || strcmp(last->path, claim->path) == 0);
+        if (!is_asked && !match_rows(database, claim, matching, error))
             return false;
     }
     return true;
@@ -107,44 +147,53 @@ static void forget_reading(struct database *database, uint32_t id, int64_t key)
                 "ii", (int64_t)id, key);
 }
 
-/* What becomes of one new record. */
-struct outcome {
-    int64_t key; /* 0 until it has one. A job keeps its key, since other scans may hold it. */
-    bool is_dropped;
-};
-
-static void make_room(struct database *database, const struct scan_reply *reply,
-                      const matches *found, struct outcome *outcomes)
+/* A record that has a row of its own run leaves the rows of other runs alone. */
+static bool counts(const struct match *match)
 {
-    for (size_t i = 0; i < found->count; i++)
-        if (found->items[i].stays)
-            outcomes[found->items[i].job] = (struct outcome){found->items[i].key, true};
-    for (size_t i = 0; i < found->count; i++) {
-        const struct match *const match = &found->items[i];
-        struct outcome *const outcome = &outcomes[match->job];
-        if (outcome->is_dropped)
+    return match->likeness >= MIN(match->arrival->likeness, OF_THE_SAME_RUN);
+}
+
+static void make_room(struct database *database, const struct matching *matching)
+{
+    const struct match *const matches = matching->matches.items;
+    for (size_t i = 0; i < matching->matches.count; i++)
+        if (counts(&matches[i]) && matches[i].stays) {
+            matches[i].arrival->key = matches[i].key;
+            matches[i].arrival->is_dropped = true;
+        }
+    uint32_t forgotten = 0;
+    for (size_t i = 0; i < matching->matches.count; i++) {
+        struct arrival *const arrival = matches[i].arrival;
+        if (!counts(&matches[i]) || arrival->is_dropped)
             continue;
-        forget_reading(database, reply->jobs.items[match->job].record.id, match->key);
-        database_do(database, "DELETE FROM jobs WHERE job_key = ?", "i", match->key);
-        bool is_taken = false;
-        for (size_t other = 0; other < reply->jobs.count; other++)
-            is_taken |= outcomes[other].key == match->key;
-        outcome->key = outcome->key || is_taken ? outcome->key : match->key;
+        /* What other paths gave of this id may have rested on the row. */
+        if (arrival->claim.id == 0)
+            forget_reading(database, 0, matches[i].key);
+        else if (arrival->claim.id != forgotten)
+            database_do(database, "DELETE FROM read_jobs WHERE job = ?", "i",
+                        (int64_t)(forgotten = arrival->claim.id));
+        database_do(database, "DELETE FROM jobs WHERE job_key = ?", "i", matches[i].key);
+        arrival->key = arrival->key ? arrival->key : matches[i].key;
     }
 }
 
 /* A failure of the machine's, or a step that is running, may look otherwise with the same files. */
-static bool may_change_by_itself(const struct scan_reply *reply)
+static bool may_change_by_itself(const struct reading *reading)
 {
-    static const int causes[] = {EIO, EACCES, EPERM, ESTALE, ENOENT, ENOMEM, EMFILE, ENFILE};
-    for (size_t i = 0; reply->complaints && i < COUNT_OF(causes); i++)
-        if (strstr(reply->complaints, strerror(causes[i])))
+    for (size_t i = 0; i < reading->jobs.count; i++)
+        if (notes_have(&reading->jobs.items[i].record.notes, NOTE_RUNNING))
             return true;
-    for (size_t i = 0; i < reply->jobs.count; i++)
-        for (size_t note = 0; note < reply->jobs.items[i].record.notes.count; note++)
-            if (reply->jobs.items[i].record.notes.items[note].kind == NOTE_RUNNING)
-                return true;
-    return reply->complaints && strstr(reply->complaints, "out of memory");
+    return reading->may_pass;
+}
+
+/* A line each, or NULL if there is none. Free it with sqlite3_free(). */
+static char *join_complaints(struct database *database, const struct reading *reading)
+{
+    sqlite3_str *const lines = sqlite3_str_new(NULL);
+    for (size_t i = 0; i < reading->complaints.count; i++)
+        sqlite3_str_appendf(lines, "%s\n", reading->complaints.items[i]);
+    database_succeeds(database, sqlite3_str_errcode(lines));
+    return sqlite3_str_finish(lines);
 }
 
 static void remember(struct database *database, uint32_t id, struct stamps stamps, int64_t key,
@@ -160,42 +209,65 @@ bool store_seen(struct database *database, int64_t key, const struct catalog_ent
                 size_t place, struct error *error)
 {
     char *given = NULL;
-    if (place < entry->files.count && !(given = place_path(entry, place, true, error)))
+    if (place < entry->places.count &&
+        !(given = place_path(&entry->places.items[place], true, error)))
         return false;
     database_do(database, "INSERT OR REPLACE INTO seen VALUES (?, ?)", "it", key, given);
     free(given);
     return true;
 }
 
-bool store_reply(struct database *database, const struct catalog_entry *entry, struct stamps stamps,
-                 const struct scan_reply *reply, int64_t settings_key, struct error *error)
+static bool list_arrivals(const struct catalog_entry *entry, struct reading *reading,
+                          struct matching *matching, struct error *error)
 {
-    matches found = {0};
-    struct outcome *const outcomes = allocate(reply->jobs.count, sizeof *outcomes, error);
-    bool stored = outcomes;
-    for (size_t i = 0; stored && database->is_kept && i < reply->jobs.count; i++)
-        stored = match_stored(database, reply, i, &found, error);
+    matching->count = reading->jobs.count;
+    if (!(matching->arrivals = allocate(matching->count, sizeof *matching->arrivals, error)))
+        return false;
+    for (size_t i = 0; i < matching->count; i++) {
+        struct read_job *const job = &reading->jobs.items[i];
+        if (job->place < entry->places.count) {
+            free(job->record.path);
+            if (!(job->record.path = place_path(&entry->places.items[job->place], false, error)))
+                return false;
+        }
+        matching->arrivals[i].claim = claim_of(job);
+    }
+    return true;
+}
+
+bool store_reading(struct database *database, const struct catalog_entry *entry,
+                   struct stamps stamps, struct reading *reading, int64_t settings_key,
+                   struct error *error)
+{
+    struct matching matching = {0};
+    bool stored = list_arrivals(entry, reading, &matching, error) &&
+                  (!database->is_kept || match_all(database, &matching, error));
     if (stored)
-        make_room(database, reply, &found, outcomes);
-    const bool is_settled = database->is_kept && !may_change_by_itself(reply);
+        make_room(database, &matching);
+    const bool is_settled = database->is_kept && !may_change_by_itself(reading);
     if (database->is_kept)
         database_do(database, "DELETE FROM read_jobs WHERE job = ? AND stamp = ?", "ii",
                     (int64_t)entry->id, stamps.files);
-    if (is_settled && reply->jobs.count == 0)
-        remember(database, entry->id, stamps, 0, NO_PLACE, true, reply->complaints);
-    for (size_t i = 0; stored && i < reply->jobs.count; i++) {
-        const struct scanned_job *const job = &reply->jobs.items[i];
-        const size_t place = outcomes[i].is_dropped ? NO_PLACE : job->place;
-        const int64_t key = outcomes[i].is_dropped
-                                ? outcomes[i].key
-                                : row_write(database, outcomes[i].key, job, settings_key);
+    /* The complaints are of the whole entry, so they stand once, in a row of no job. */
+    char *const complaints = join_complaints(database, reading);
+    if (is_settled && (complaints || reading->jobs.count == 0))
+        remember(database, entry->id, stamps, 0, NO_PLACE, true, complaints);
+    sqlite3_free(complaints);
+    for (size_t i = 0; stored && i < reading->jobs.count; i++) {
+        const struct read_job *const job = &reading->jobs.items[i];
+        const struct arrival *const arrival = &matching.arrivals[i];
+        const size_t place = arrival->is_dropped ? NO_PLACE : job->place;
+        const int64_t key = arrival->is_dropped
+                                ? arrival->key
+                                : row_write(database, arrival->key, job, settings_key);
         if (is_settled)
             remember(database, entry->id, stamps, key, place,
-                     state_is_final(job->record.facts.state), reply->complaints);
+                     state_is_final(job->record.facts.state), NULL);
         stored = store_seen(database, key, entry, place, error);
     }
-    array_free(&found);
-    free(outcomes);
+    array_free(&matching.matches);
+    free(matching.by_user);
+    free(matching.arrivals);
     return stored;
 }
 
@@ -211,6 +283,7 @@ struct unaccounted {
         int64_t key;
         uint32_t id;
         struct run_clues clues;
+        struct custody custody;
     } jobs[MOST_UNACCOUNTED];
     uint32_t ids[MOST_UNACCOUNTED]; /* accounting_load() sorts these. */
 };
@@ -221,7 +294,8 @@ static void find_unaccounted(struct database *database, const struct scan_filter
 {
     sqlite3_stmt *const row = database_query(
         database,
-        "SELECT job_key, job, start_time, nodes, state FROM jobs WHERE job_key > ? AND job != 0"
+        "SELECT job_key, job, start_time, nodes, state, max(owner, 0), user FROM jobs WHERE "
+        "job_key > ? AND job != 0"
         " AND coalesce(end_time >= ? AND end_time < ?, 1) AND user = coalesce(?, user)"
         " ORDER BY job_key",
         "irrt", batch->count > 0 ? batch->jobs[batch->count - 1].key : INT64_C(0), filter->since,
@@ -233,6 +307,11 @@ static void find_unaccounted(struct database *database, const struct scan_filter
             continue;
         batch->jobs[batch->count].key = sqlite3_column_int64(row, 0);
         batch->jobs[batch->count].id = batch->ids[batch->count] = id;
+        struct custody *const custody = &batch->jobs[batch->count].custody;
+        *custody = (struct custody){.owner = (uid_t)sqlite3_column_int64(row, 5)};
+        custody->is_callers = custody->owner == geteuid();
+        snprintf(custody->user, sizeof custody->user, "%s",
+                 row_text(row, 6) ? row_text(row, 6) : "");
         batch->jobs[batch->count++].clues = (struct run_clues){
             .began = sqlite3_column_int64(row, 2), .nodes = (size_t)sqlite3_column_int64(row, 3)};
     }
@@ -241,12 +320,13 @@ static void find_unaccounted(struct database *database, const struct scan_filter
 static void name_job(struct database *database, int64_t key, const struct job_record *record)
 {
     database_do(database,
-                "UPDATE jobs SET user = coalesce(?, user), name = coalesce(?, name),"
+                "UPDATE jobs SET user = coalesce(?1, user), owner = iif(?1 IS NULL, owner, "
+                "max(owner, 0)), name = coalesce(?, name),"
                 " account = coalesce(?, account), partition = coalesce(?, partition),"
                 " state = coalesce(?, state), array_job = coalesce(?, array_job),"
                 " array_task = coalesce(?, array_task), start_time = coalesce(start_time, ?),"
                 " end_time = coalesce(end_time, ?) WHERE job_key = ?",
-                "tttttrrrri", record_get(record, RECORD_USER).text,
+                "tttttrrrri", *record->facts.user ? record->facts.user : NULL,
                 record_get(record, RECORD_NAME).text, record_get(record, RECORD_ACCOUNT).text,
                 record_get(record, RECORD_PARTITION).text, record_get(record, RECORD_STATE).text,
                 record_get(record, RECORD_ARRAY_JOB).number,
@@ -270,12 +350,15 @@ bool store_late_accounting(struct database *database, const struct scan_filter *
         if (!stored || batch->count == 0)
             break;
         database_begin_writing(database);
-        for (size_t i = 0; i < batch->count; i++) {
+        for (size_t i = 0; stored && i < batch->count; i++) {
+            struct accounting runs = {0};
             struct job_record record = {.id = batch->jobs[i].id, .summary = job_summary_unknown()};
-            if (accounting_find(&sacct->known, record.id, &batch->jobs[i].clues, &record.facts))
+            stored = runs_of_user(&batch->jobs[i].custody, &sacct->known, record.id, &runs, error);
+            if (accounting_find(&runs, record.id, &batch->jobs[i].clues, &record.facts))
                 name_job(database, batch->jobs[i].key, &record);
+            accounting_free(&runs);
         }
-        stored = database_commit(database, error);
+        stored = stored && database_commit(database, error);
     }
     free(batch);
     return stored;

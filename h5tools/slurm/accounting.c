@@ -103,6 +103,17 @@ const struct accounted_run *accounting_runs(const struct accounting *accounting,
     return runs + first;
 }
 
+bool accounting_copy(const struct accounting *accounting, uint32_t id, struct accounting *copy,
+                     struct error *error)
+{
+    size_t count;
+    const struct accounted_run *const runs = accounting_runs(accounting, id, &count);
+    for (size_t i = 0; i < count; i++)
+        if (!array_push(&copy->runs, runs[i], error))
+            return false;
+    return true;
+}
+
 struct run_clues run_clues_at(int64_t began, double wall_clock)
 {
     const double ahead = wall_clock - (double)began,
@@ -159,13 +170,23 @@ bool accounting_find(const struct accounting *accounting, uint32_t id,
     return nearest != INT64_MAX;
 }
 
+static void put_runs(struct packet *packet, const struct accounted_run *runs, size_t count)
+{
+    packet_put_number(packet, count);
+    for (size_t i = 0; i < count; i++)
+        packet_put_bytes(packet, &runs[i], sizeof runs[i]);
+}
+
 void accounting_put(struct packet *packet, const struct accounting *accounting, uint32_t id)
 {
     size_t count;
     const struct accounted_run *const runs = accounting_runs(accounting, id, &count);
-    packet_put_number(packet, count);
-    for (size_t i = 0; i < count; i++)
-        packet_put_bytes(packet, &runs[i], sizeof runs[i]);
+    put_runs(packet, runs, count);
+}
+
+void accounting_put_all(struct packet *packet, const struct accounting *accounting)
+{
+    put_runs(packet, accounting->runs.items, accounting->runs.count);
 }
 
 bool accounting_take(struct packet *packet, struct accounting *accounting, struct error *error)

@@ -48,6 +48,10 @@ void accounting_free(struct accounting *accounting);
 const struct accounted_run *accounting_runs(const struct accounting *accounting, uint32_t id,
                                             size_t *count);
 
+/* Adds those runs to `copy`. */
+bool accounting_copy(const struct accounting *accounting, uint32_t id, struct accounting *copy,
+                     struct error *error);
+
 /* What a profile shows of itself. */
 struct run_clues {
     int64_t began; /* Since 1970. 0 if unknown. */
@@ -65,8 +69,9 @@ bool accounting_find(const struct accounting *accounting, uint32_t id,
 /* Whether facts from elsewhere, such as a job file, may be of this profile's run. */
 bool facts_fit(const struct job_facts *facts, const struct run_clues *clues);
 
-/* For a worker's task: the runs of one id. Taking adds them at the end. */
+/* For a worker's task: the runs of one id, or all. Taking adds them at the end. */
 void accounting_put(struct packet *packet, const struct accounting *accounting, uint32_t id);
+void accounting_put_all(struct packet *packet, const struct accounting *accounting);
 bool accounting_take(struct packet *packet, struct accounting *accounting, struct error *error);
 
 #endif

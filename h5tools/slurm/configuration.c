@@ -300,3 +300,27 @@ bool default_profile_folder(char **folder, struct error *error)
     free(path);
     return found || fail_within(error, "no profile folder is known, so give one with -p");
 }
+
+void cluster_read(struct cluster *cluster)
+{
+    struct error ignored;
+    char *name = NULL, *profiles = NULL;
+    *cluster = (struct cluster){.is_read = true};
+    if (configuration_find(slurm_conf_path(), "ClusterName", &name, &ignored) && name)
+        snprintf(cluster->name, sizeof cluster->name, "%s", name);
+    /* Slurm itself takes the name in lower case. */
+    for (char *letter = cluster->name; *letter; letter++)
+        *letter = (char)tolower((unsigned char)*letter);
+    if (default_profile_folder(&profiles, &ignored) && !realpath(profiles, cluster->profile_folder))
+        snprintf(cluster->profile_folder, sizeof cluster->profile_folder, "%s", profiles);
+    free(name);
+    free(profiles);
+}
+
+const char *cluster_of_folder(const struct cluster *cluster, const char *folder)
+{
+    const size_t length = strlen(cluster->profile_folder);
+    const bool is_within = strncmp(folder, cluster->profile_folder, length) == 0 &&
+                           (folder[length] == '/' || folder[length] == '\0');
+    return is_within && *cluster->name ? cluster->name : NULL;
+}

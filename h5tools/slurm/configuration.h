@@ -14,11 +14,13 @@
 
 #include "h5tools/base/error.h"
 
+#include <limits.h>
 #include <stdio.h>
 
 /* Of Include lines: within one another, and in all. */
 #define MAX_INCLUDE_DEPTH 16U
 #define MAX_INCLUDES 1000U
+#define MAX_CLUSTER_NAME_BYTES 63U
 
 /*
  * `value` is NULL for a word with no '=', which Slurm itself refuses. Both texts last only for the
@@ -44,5 +46,20 @@ bool slurm_keeps_accounting(void);
 char *acct_gather_conf_path(struct error *error);
 /* Its ProfileHDF5Dir. The caller frees it. */
 bool default_profile_folder(char **folder, struct error *error);
+
+struct cluster {
+    bool is_read;
+    char name[MAX_CLUSTER_NAME_BYTES + 1];
+    char profile_folder[PATH_MAX]; /* With no link in it. Empty if none is configured. */
+};
+
+/* What cannot be read stays empty. */
+void cluster_read(struct cluster *cluster);
+/*
+ * The ClusterName for node-step files in `folder`, which is absolute and has no link in it. NULL if
+ * Slurm's configuration gives none, or has its profiles elsewhere, so that these may be from
+ * another cluster.
+ */
+const char *cluster_of_folder(const struct cluster *cluster, const char *folder);
 
 #endif

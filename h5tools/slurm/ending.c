@@ -125,10 +125,23 @@ static bool accounting_vouches_for(const struct ending_evidence *evidence,
     return false;
 }
 
-bool step_is_over(const struct ending_evidence *evidence, const struct step_trace *step)
+static bool is_over(const struct ending_evidence *evidence, const struct step_trace *step)
 {
     return evidence->caller_says_ended || step->recorder_has_ended ||
+           (evidence->run_ended_at > 0 &&
+            evidence->now > evidence->run_ended_at + KILLING_SECONDS) ||
            has_outlived_any_job(evidence, step) || accounting_vouches_for(evidence, step) ||
            vouches_for(evidence, &evidence->batch, &evidence->external, step) ||
            vouches_for(evidence, &evidence->external, &evidence->batch, step);
+}
+
+enum step_ending step_ending_of(const struct ending_evidence *evidence,
+                                const struct step_trace *step)
+{
+    if (is_over(evidence, step))
+        return STEP_IS_OVER;
+    struct ending_evidence in_time = *evidence;
+    in_time.now = (double)INFINITY;
+    in_time.max_job_seconds = 0;
+    return is_over(&in_time, step) ? STEP_IS_ENDING : STEP_MAY_RUN;
 }

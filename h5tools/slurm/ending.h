@@ -1,7 +1,8 @@
 /*
  * Whether a step is over. The file of a running step equals that of a step which ended before its
  * first sample, and neither a lock nor an age tells them apart. So the answer is "no" until there
- * is evidence from outside that file. Gather the evidence for a job, then ask about each step.
+ * is evidence from outside that file. Gather the evidence for a job, then ask about each step. A
+ * merge asks before it removes a file, and the analysis before it calls a node dead.
  */
 #ifndef H5TOOLS_SLURM_ENDING_H
 #define H5TOOLS_SLURM_ENDING_H
@@ -26,6 +27,7 @@ struct step_trace {
     double started; /* By the node's wall clock, whose zone is unknown. */
     double written; /* The file's time of change, by the file system's clock. */
     /* Only if it is closed: */
+    double sampled;   /* From its start to its last sample. */
     double lasted;    /* At most, since one more sample would have been taken by then. */
     double began_at;  /* The start, since 1970. */
     double closed_by; /* Since 1970. */
@@ -47,6 +49,7 @@ struct ending_evidence {
     double max_job_seconds;           /* The site's MaxJobTime, or 0. */
     const struct accounted_run *runs; /* Of the job's id, oldest first. */
     size_t run_count;
+    double run_ended_at; /* For a caller that has found the step's run in accounting, or 0. */
     /* Private. */
     double last_change;
     struct job_witness batch, external;
@@ -62,6 +65,13 @@ void ending_note_change(struct ending_evidence *evidence, double written);
 void ending_note_trace(struct ending_evidence *evidence, const char *step,
                        const struct step_trace *trace);
 
-bool step_is_over(const struct ending_evidence *evidence, const struct step_trace *step);
+enum step_ending {
+    STEP_MAY_RUN,
+    STEP_IS_ENDING, /* Its job has ended, but Slurm may still be killing it. */
+    STEP_IS_OVER,
+};
+
+enum step_ending step_ending_of(const struct ending_evidence *evidence,
+                                const struct step_trace *step);
 
 #endif

@@ -25,7 +25,7 @@ const struct fact known_facts[] = {
     {"Het Job", AT(het_job), 0},
     {"Run Start Time", AT(start), 0},
     {"Run End Time", AT(end), 0},
-    {"Earlier Runs", AT(earlier_runs), 0},
+    {EARLIER_RUNS_ATTRIBUTE, AT(earlier_runs), 0},
     {"Elapsed Seconds", AT(elapsed), 0},
     {"Suspended Seconds", AT(suspended), 0},
     {"CPU Microseconds", AT(cpu_microseconds), 0},
@@ -42,6 +42,7 @@ const struct fact known_facts[] = {
     {"Requested Bytes per CPU", AT(requested_cpu_memory), 0},
     {"Requested Whole Nodes", AT(is_exclusive), 0},
     {"Step Names", TEXT(step_names)},
+    {"Numbered Steps", AT(numbered_steps), 0},
     {"Steps Set Layout", AT(steps_set_layout), 0},
     {"Batch Peak Bytes", AT(batch_peak), 0},
     {"Extern Peak Bytes", AT(extern_peak), 0},
@@ -69,6 +70,8 @@ bool fact_is_known(const struct job_facts *facts, const struct fact *fact)
         return facts->array_job > 0;
     case AT(het_offset):
         return facts->het_job > 0;
+    case AT(numbered_steps):
+        return facts->knows_steps;
     case AT(gpus):
         return facts->knows_gpus;
     default:
@@ -80,6 +83,7 @@ void fact_set_number(struct job_facts *facts, const struct fact *fact, int64_t n
 {
     memcpy((char *)facts + fact->offset, &number, sizeof number);
     facts->knows_gpus |= fact->offset == AT(gpus);
+    facts->knows_steps |= fact->offset == AT(numbered_steps);
 }
 
 void fact_copy_text(char *room, size_t size, const char *text)
@@ -152,6 +156,8 @@ void facts_forget_use(struct job_facts *facts)
 {
     facts->elapsed = facts->suspended = facts->cpu_microseconds = 0;
     facts->batch_peak = facts->extern_peak = facts->task_peak = facts->step_peak = 0;
+    facts->numbered_steps = 0;
+    facts->knows_steps = false;
 }
 
 bool facts_show_timeout(const struct job_facts *facts)

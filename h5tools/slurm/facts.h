@@ -45,7 +45,10 @@ struct job_facts {
     int64_t is_exclusive;         /* 1 if it asked for whole nodes. */
 
     /* The steps. */
-    char step_names[512];     /* step_names.h reads and writes it. */
+    char step_names[512]; /* step_names.h reads and writes it. */
+    /* The highest number of a step that took any time, plus 1, once the job has ended. */
+    int64_t numbered_steps;
+    bool knows_steps;         /* Then 0 means that the script started none. */
     int64_t steps_set_layout; /* 1 if an srun gave its own CPUs, tasks per node or memory. */
     /* MaxRSS in bytes, once the job has ended: of these two steps, and of any numbered one. */
     int64_t batch_peak, extern_peak, task_peak;
@@ -58,6 +61,8 @@ struct fact {
     size_t offset;         /* In `struct job_facts`. */
     size_t text_size;      /* 0 for an int64_t. */
 };
+
+#define EARLIER_RUNS_ATTRIBUTE "Earlier Runs"
 
 /* It ends with {0}. */
 extern const struct fact known_facts[];

@@ -2,6 +2,7 @@
 
 #include "h5tools/base/memory.h"
 #include "plugins/slurm/journal.h"
+#include "plugins/slurm/site.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -99,6 +100,16 @@ static const char *stem_of(const char *path, size_t *length)
     return name;
 }
 
+/* Of "earlier.<n>.", or 0 if the name starts otherwise. */
+static size_t length_of_saved_prefix(const char *name)
+{
+    const size_t word = strlen(EARLIER_RUN_PREFIX);
+    if (strncmp(name, EARLIER_RUN_PREFIX, word) != 0)
+        return 0;
+    const size_t digits = strspn(name + word, "0123456789");
+    return digits > 0 && name[word + digits] == '.' ? word + digits + 1 : 0;
+}
+
 bool node_step_name_parse(const char *path, struct node_step_name *name)
 {
     size_t length = 0;
@@ -108,6 +119,12 @@ bool node_step_name_parse(const char *path, struct node_step_name *name)
     if (name->journal_start >= 0) {
         stem = strchr(basename(path), '.') + 1;
         length = strlen(journal.file_name) - strlen(EXTENSION);
+    }
+    const size_t prefix = stem && name->journal_start < 0 ? length_of_saved_prefix(stem) : 0;
+    name->is_saved = prefix > 0;
+    if (name->is_saved) {
+        stem += prefix;
+        length -= prefix;
     }
     const char *const after_job = stem ? strchr(stem, '_') : NULL;
     const char *const after_step = after_job ? strchr(after_job + 1, '_') : NULL;
@@ -132,6 +149,12 @@ bool job_file_name_parse(const char *path, uint32_t *job)
     const char *const stem = stem_of(path, &length);
     return stem && strncmp(stem, "job_", prefix) == 0 &&
            read_number(stem + prefix, length - prefix, job);
+}
+
+bool is_saved_name(const char *path)
+{
+    struct node_step_name name;
+    return node_step_name_parse(path, &name) && name.is_saved;
 }
 
 bool has_hdf5_extension(const char *path)

@@ -34,6 +34,8 @@ struct node_step_name {
     size_t node_length;
     /* Of a journal: seconds since 1970, which tell a requeued job's runs apart. Otherwise -1. */
     int64_t journal_start;
+    /* "earlier.<n>." comes first: the recorder has saved it from a restart, so its step is over. */
+    bool is_saved;
 };
 
 /* Both ignore the folders in `path`, and return false for any other kind of name. */
@@ -48,6 +50,7 @@ static inline bool is_journal_name(const char *path)
     return journal_start_of(path) >= 0;
 }
 
+bool is_saved_name(const char *path);
 bool has_hdf5_extension(const char *path);
 /* NAME.bak1.h5, as a merge or a repack names the file that it replaces. */
 bool is_backup_name(const char *path);

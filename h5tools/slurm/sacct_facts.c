@@ -11,12 +11,18 @@
 void sacct_take_step(struct sacct_row *job, const struct sacct_row *step)
 {
     struct job_facts *const facts = &job->run.facts;
+    facts->knows_steps = true;
     if (strcmp(step->step, "extern") == 0) {
         facts->extern_peak = step->task_peak;
     } else if (!isdigit((unsigned char)*step->step)) {
         facts->batch_peak = MAX(facts->batch_peak, step->task_peak);
     } else {
         step_names_add(facts, step->step, step->run.facts.name);
+        /* A step that fails to launch takes a number, and leaves no file. */
+        const struct job_facts *const own = &step->run.facts;
+        if (own->elapsed > 0 || own->end > own->start || strcmp(own->state, "COMPLETED") == 0)
+            facts->numbered_steps =
+                MAX(facts->numbered_steps, MIN(strtoll(step->step, NULL, 10), INT32_MAX) + 1);
         facts->task_peak = MAX(facts->task_peak, step->task_peak);
         facts->step_peak = MAX(facts->step_peak, step->summed_peaks);
         /* Where srun made the allocation, its options are the job's own. */

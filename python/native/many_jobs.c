@@ -53,7 +53,7 @@ static bool add_ticket(struct survey *survey, const struct catalog_job *found, s
                        uint64_t rows)
 {
     const size_t start = survey->tickets.count;
-    const char *const user = found->user ? found->user : "";
+    const char *const user = custody_name(found->custody);
     bool added = add_number(survey, unread) && add_number(survey, rows) && add_text(survey, user) &&
                  add_text(survey, found->job_file ? found->job_file : "");
     for (size_t i = 0; added && i < found->unmerged.count; i++)
@@ -70,7 +70,7 @@ static bool survey_job(struct survey *survey, const struct catalog_job *found)
     struct job *job;
     struct error cause;
     uint64_t rows = 0;
-    const bool opened = catalog_job_open(found, &job, &cause);
+    const bool opened = catalog_job_open(found, NULL, &job, &cause);
     const size_t unread = call_warn_unread(&survey->call, job);
     const bool is_readable =
         opened && plan_widen(&survey->plan, job, &survey->series, &rows, &cause);

@@ -1,6 +1,7 @@
 /* The binding's calls on one job, each of which gives its whole answer at once. */
 #include "h5tools/base/interrupt.h"
 #include "h5tools/base/parse.h"
+#include "h5tools/job/finder.h"
 #include "h5tools/output/arrow.h"
 #include "h5tools/output/item_rows.h"
 #include "python/native/binding.h"
@@ -12,18 +13,17 @@
 static bool open_job(const struct request *request, struct job **job, struct call *call)
 {
     struct job_selection jobs = {0};
-    struct job_request wanted = {.path = request->path,
-                                 .folder = request->folder,
-                                 .user = request->user,
-                                 .steps = request->steps,
-                                 .nodes = request->nodes};
+    struct job_search wanted = {{request->path, .is_by_id = !request->path, .steps = request->steps,
+                                 .nodes = request->nodes},
+                                request->folder,
+                                request->user};
     bool opened = !request->jobs || job_selection_parse(request->jobs, &jobs, &call->error);
     if (jobs.count > 0) {
-        wanted.id = jobs.choices[0].job;
-        wanted.jobs = &jobs;
+        wanted.request.id = jobs.choices[0].job;
+        wanted.request.jobs = &jobs;
     }
     *job = NULL;
-    opened = opened && job_open(&wanted, job, &call->error);
+    opened = opened && job_find_and_open(&wanted, job, &call->error);
     job_selection_free(&jobs);
     call_warn_unread(call, *job);
     return opened;

@@ -134,6 +134,11 @@ def parent_of(process):
     return int(re.search(r"PPid:\s*(\d+)", Path(f"/proc/{process}/status").read_text())[1])
 
 
+def await_sleep(process):
+    while "\nState:\tS" not in Path(f"/proc/{process}/status").read_text():
+        os.sched_yield()
+
+
 def send(process, number):
     with contextlib.suppress(ProcessLookupError):
         os.kill(process, number)
@@ -160,6 +165,7 @@ def kill_at_a_workers_call(call, count, victims, *arguments):
             elif "stopped by SIGSTOP" in event:
                 family = {"worker": process, "supervisor": parent_of(process)}
                 family["leader"] = parent_of(family["supervisor"])
+                await_sleep(strace.pid)  # It fails if a process dies while it handles the stop.
                 for victim in victims:
                     send(family[victim], signal.SIGKILL)
             elif "+++ killed" in event and family and process == family["supervisor"]:

@@ -3,6 +3,9 @@
  * to get past them. Whatever opens must give as many rows as it has counted, and so must its
  * snapshot, if its tables are of samples.
  */
+#include "h5tools/hdf5/handles.h"
+#include "h5tools/job/inspection.h"
+#include "h5tools/job/layout.h"
 #include "h5tools/job/snapshot.h"
 #include "plugins/slurm/journal.h"
 #include "plugins/slurm/journal_format.h"
@@ -63,7 +66,15 @@ static void check_snapshot(const char *file)
     rmdir(folder);
     if (status != SNAPSHOT_TAKEN)
         return;
-    const int64_t rows = node_step_file_count_rows(snapshot.file, 0);
+    struct inspection seen = inspection_of_nothing(HOLDER_JOURNAL, FILE_WITH_TABLES);
+    char *name = NULL;
+    hid_t node = H5I_INVALID_HID;
+    if (node_step_file_node(snapshot.file, &name, &error) &&
+        group_open(snapshot.file, name, &node, &error))
+        inspection_count_rows(&seen, snapshot.file, node, 0);
+    handle_close(&node);
+    free(name);
+    const int64_t rows = seen.rows;
     if ((rows >= 0 && (uint64_t)rows != snapshot.rows) || H5Fclose(snapshot.file) < 0)
         abort();
 }

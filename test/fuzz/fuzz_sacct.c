@@ -19,7 +19,7 @@ static void check_run(const struct accounting *accounting, const struct accounte
     struct ending_evidence evidence = {.now = (double)INFINITY};
     evidence.runs = accounting_runs(accounting, run->id, &evidence.run_count);
     const struct step_trace step = {.started = UNKNOWN_TIME, .written = (double)facts->start};
-    require(!step_is_over(&evidence, &step) || state_is_final(facts->state));
+    require(step_ending_of(&evidence, &step) == STEP_MAY_RUN || state_is_final(facts->state));
 }
 
 static void check_text(struct line_reader *lines)

@@ -330,6 +330,7 @@ def test_a_merge_stores_the_facts_as_attributes_alone():
     merge(text)
     assert attributes("job_42.h5") == {
         "Job Name": "solver", "Job State": "COMPLETED", "Failed Step State": "FAILED",
+        "Numbered Steps": 0,
         "Run Start Time": EPOCH, "Run End Time": EPOCH + 3600, "Elapsed Seconds": 3600,
         "CPU Microseconds": 3599_500_000, "Allocated Nodes": 1, "Allocated CPUs": 4,
         "Allocated GPUs": 1, "GPU Type": "a100", "Time Limit Seconds": 86400,

@@ -86,7 +86,8 @@ def test_a_node_that_died_in_a_job_that_has_ended(recorder):
 
 def test_a_journal_that_records_its_end_is_whole():
     copy_golden(3)
-    assert record()["complete"] is True
+    # Its script only slept, so the file alone cannot show that no step did the work.
+    assert list(record()["notes"]) == ["missing"]
     assert h5prof("info", "-j", 3, "-p", "profiles").stderr == ""
 
 

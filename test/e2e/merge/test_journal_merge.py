@@ -245,8 +245,16 @@ def test_a_journal_does_not_displace_the_finished_node():
     slurms_file(52)
     merge("--remove")
     path = journal(50)
-    assert "merged from Slurm's own file" in merge("--remove").stderr
-    assert path.exists() and merged() == (52, set()) and outputs() == ["job_7.h5"]
+    assert merge("--remove").stderr == ""
+    assert not path.exists() and merged() == (52, set()) and outputs() == ["job_7.h5"]
+
+
+def test_a_journal_that_may_hold_more_than_the_finished_node_is_kept():
+    slurms_file(52)
+    merge("--remove")
+    journal(50, lost=9)
+    assert "is a lesser copy" in merge("--remove").stderr
+    assert (merged()[0], merged("job_7.bak1.h5")[0]) == (52, 50)
 
 
 def spoil_end():
@@ -335,8 +343,8 @@ def test_a_requeue_keeps_every_run():
     for options in [], ["--remove"]:
         assert merge(*options).stderr == ""
         assert {name: merged(name) for name in outputs()} == {
-            "job_7.bak1.h5": (20, {"Cut Short"}),
-            "job_7.bak2.h5": (30, {"Cut Short"}),
+            "job_7.bak1.h5": (30, {"Cut Short"}),
+            "job_7.bak2.h5": (20, {"Cut Short"}),
             "job_7.h5": (40, set()),
         }
     assert not left()

@@ -86,7 +86,6 @@ def test_each_node_renames_its_files_of_the_first_run_and_no_others(requeued):
         assert after.get("Restart Count") == (1 if "batch" in name else None)
 
 
-@pytest.mark.xfail(strict=True, reason="merge does not read the files of an earlier run yet")
 def test_a_merge_keeps_the_first_run_as_a_backup(requeued):
     folder = Path(shutil.copytree(requeued / "both", "profiles/root"))
     first_run = input_nodes(sorted((requeued / "first").iterdir()))

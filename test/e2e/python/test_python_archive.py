@@ -57,7 +57,8 @@ def test_selection():
 def test_a_job_counts_once_beside_its_node_step_files():
     write_archive()
     before = whole(h5prof.samples("archive", jobs=2))
-    support.copy_recorded("archive", 2)
+    support.copy_recorded("profiles", 2)
+    Path("profiles/root").rename("archive/ann/ann")
     assert len(whole(h5prof.samples("archive", jobs=2))) == len(before)
 
 

@@ -250,12 +250,12 @@ def test_any_other_file_is_refused_and_left_alone():
     archived("job_1.h5")
     query("CREATE TABLE jobs (mine)", "other.db")
     h5prof("scan", "job_1.h5", "--database", "newer.db")
-    query("PRAGMA user_version = 2", "newer.db")
+    query("PRAGMA user_version = 99", "newer.db")
     os.mkdir("folder")
     causes = {
         "job_1.h5": "file is not a database",
         "other.db": "not h5prof's",
-        "newer.db": "has version 2",
+        "newer.db": "has version 99",
         "folder": "not a regular file",
         "absent/x.db": "No such file",
     }
@@ -364,27 +364,44 @@ def test_bytes_that_are_not_utf8_are_stored_as_escapes():
         query(f"SELECT * FROM {table}")  # Python raises an error on text that is not UTF-8.
 
 
-@pytest.mark.xfail(strict=True, reason="the migration from version 1 is yet to come")
+def known_to(old, new):
+    """What a later release gives of the fields that an earlier one had. Advice is worded afresh."""
+    if isinstance(old, dict):
+        return {k: v if k == "advice" else known_to(v, new[k]) for k, v in old.items()}
+    if isinstance(old, list):
+        return [known_to(*pair) for pair in zip(old, new, strict=True)]
+    return new
+
+
 @pytest.mark.parametrize("golden", sorted(GOLDEN.glob("*.db")), ids=lambda path: path.name)
 def test_a_released_database_opens_whole_and_takes_more(golden):
     shutil.copyfile(golden, "jobs.db")
     wanted = json.loads(golden.with_suffix(".json").read_text())
-    jobs = scan(*KEPT, env=environment(TZ="UTC"))
-    assert [
-        {name: job[name] for name in old} for job, old in zip(jobs, wanted, strict=True)
-    ] == wanted
+    utc = environment(TZ="UTC")
+    assert known_to(wanted, scan(*KEPT, env=utc)) == wanted
+    assert Path("jobs.db").read_bytes() == golden.read_bytes()
     accounted("archive/ann/job_500.h5", "physics")
     scan("archive", *KEPT)
-    assert len(scan(*KEPT)) == len(wanted) + 1
+    assert known_to(wanted, [job for job in scan(*KEPT, env=utc) if job["job"] != 500]) == wanted
+    assert scan_one(*KEPT, "-j", 500)["account"] == "physics"
 
 
-@pytest.mark.xfail(strict=True, reason="the migration from version 1 is yet to come")
-def test_the_schema_is_that_of_its_version_and_of_the_manual():
+def test_an_upgrade_mends_text_that_is_not_utf8():
+    shutil.copyfile(GOLDEN / "version_1.db", "jobs.db")
+    query("UPDATE jobs SET name = CAST(x'636166e9' AS TEXT) WHERE job = 100")
+    for _ in range(2):
+        scan(archived("job_1.h5"), *KEPT)
+        assert query("SELECT name FROM jobs WHERE job = 100") == [(r"caf\xe9",)]
+
+
+def test_the_schema_is_that_of_an_upgrade_and_of_the_manual():
     h5prof("scan", archived("job_1.h5"), *KEPT)
-    ((version,),) = query("PRAGMA user_version")
-    shutil.copyfile(GOLDEN / f"version_{version}.db", "golden.db")
-    schema = "SELECT name, sql FROM sqlite_master ORDER BY name"
-    assert query(schema) == query(schema, "golden.db")
+    shutil.copyfile(GOLDEN / "version_1.db", "golden.db")
+    h5prof("scan", "job_1.h5", "--database", "golden.db")
+    schema = """SELECT item.name, field.name, field.type FROM sqlite_master AS item
+                LEFT JOIN pragma_table_info(item.name) AS field ORDER BY 1, 2"""
+    for question in schema, "PRAGMA user_version":
+        assert query(question) == query(question, "golden.db")
     manual = (SOURCE / "docs/formats/database.md").read_text() + (
         SOURCE / "docs/reference/scan.md"
     ).read_text()

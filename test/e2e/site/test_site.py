@@ -158,13 +158,13 @@ def test_a_jobs_user_does_not_depend_on_the_path(user, name):
 def test_copies_backups_and_reused_ids_are_told_apart():
     archived("a/job_7.h5", days=1)
     shutil.copyfile("a/job_7.h5", "a/copy.h5")
-    write_node_step("b", 7, 0, "n1", samples(days=1))
+    write_node_step("data", 7, 0, "n1", samples(days=1))
     for name, days in ("a/job_7.bak2.h5", 0), ("a/job_7.bak1.h5", -400):
         archived(name, days=days)
     for name in "copy", "job_7.bak1", "job_7.bak2":
         with support.h5py.File(f"a/{name}.h5", "r+") as file:
             file.attrs.create("Job Id", [7], dtype="<i4")
-    jobs = {job["path"]: job for job in scan("a", "b")}
+    jobs = {job["path"]: job for job in scan("a", "data")}
     assert sorted(jobs) == ["a/job_7.bak1.h5", "a/job_7.h5"]
     assert "a/job_7.bak2.h5 holds an earlier one" in jobs["a/job_7.h5"]["notes"][-1]["text"]
 

@@ -1,6 +1,6 @@
-/* Which jobs a summary is of, when that is more than one: an array, or a list of jobs or files. */
-#ifndef H5TOOLS_COMMANDS_SUMMARY_ARRAY_H
-#define H5TOOLS_COMMANDS_SUMMARY_ARRAY_H
+/* Reading the records of several jobs that get one answer: an array, or a list of jobs or files. */
+#ifndef H5TOOLS_COMMANDS_MEMBERS_H
+#define H5TOOLS_COMMANDS_MEMBERS_H
 
 #include "h5tools/analysis/record.h"
 #include "h5tools/commands/input.h"

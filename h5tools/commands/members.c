@@ -3,18 +3,19 @@
  * they belong together. So -j 6 means the whole array when accounting says that 6 is one. Without
  * it, the user names the jobs, their files or their folder.
  */
-#include "h5tools/commands/summary_array.h"
+#include "h5tools/commands/members.h"
 
+#include "h5tools/analysis/reading.h"
 #include "h5tools/commands/warnings.h"
 #include "h5tools/job/catalog.h"
 
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 struct search {
     struct input_options *input;
-    const struct thresholds *thresholds;
+    struct reading_options options;
+    struct deputy deputy;
     struct members *members;
     struct job_selection jobs; /* Empty if paths were given. */
     uint32_t array;            /* Its id, if -j named one. */
@@ -56,52 +57,57 @@ static bool select_elements(struct search *search, struct error *error)
     return true;
 }
 
-static bool has_job(const struct members *members, uint32_t id)
-{
-    for (size_t i = members->jobs.count; i-- > 0;)
-        if (members->jobs.items[i].id == id)
-            return true;
-    return false;
-}
-
 /* A job that does not read costs a warning, and keeps the advice from being lowered. */
-static bool add_job(struct search *search, const struct catalog_job *found, struct error *error)
+static bool add_part(struct search *search, const struct catalog_entry *part, struct error *error)
 {
-    struct job *job = NULL;
-    struct job_record record = {0};
-    struct error cause;
-    const bool read =
-        catalog_job_open(found, &job, &cause) &&
-        record_from_job(job, &search->input->sacct.known, search->thresholds, &record, &cause) &&
-        record_name(&record, found, &cause);
-    for (size_t i = 0; i < job_unread_count(job); i++)
-        if (job_unread(job, i)->complaint) {
-            error_set(error, "%s", job_unread(job, i)->complaint);
-            warn_of_unreadable(&search->warnings, error);
-        }
-    job_close(job);
-    if (!read)
-        warn_of_unreadable(&search->warnings, &cause);
-    search->members->absent += !read && search->jobs.count == 0;
-    const bool belongs = read && (!search->array || record.facts.array_job == search->array);
-    if (belongs && array_push(&search->members->jobs, record, error))
-        return true;
-    record_free(&record);
-    return !belongs;
+    struct members *const members = search->members;
+    const size_t before = members->jobs.count;
+    struct accounting runs = {0};
+    struct reading reading = {0};
+    bool added =
+        accounting_copy(&search->input->sacct.known, part->id, &runs, error) &&
+        reading_add_part(&reading, part, 0, &runs, &search->options, &search->deputy, error);
+    for (size_t i = 0; i < reading.complaints.count; i++)
+        warn_of_line(&search->warnings, reading.complaints.items[i]);
+    for (size_t i = 0; added && i < reading.jobs.count; i++) {
+        struct job_record *const record = &reading.jobs.items[i].record;
+        if ((!search->array || record->facts.array_job == search->array) &&
+            (added = array_push(&members->jobs, *record, error)))
+            *record = (struct job_record){0};
+    }
+    members->absent +=
+        search->options.wants_one ? members->jobs.count == before : reading.lost_jobs;
+    reading_free(&reading);
+    accounting_free(&runs);
+    return added;
 }
 
-static bool load_accounting(struct search *search, struct catalog *catalog, struct error *error)
+static bool identify(void *context, const struct catalog_entry *file, struct identification *found,
+                     struct error *error)
+{
+    struct search *const search = context;
+    *found = entry_identify(file, &search->deputy);
+    if (!found->is_profile && file->places.items->origin.is_named) {
+        error_set(error, "%s: not a Slurm job file or node-step file",
+                  file->places.items->files.items->path);
+        warn_of_unreadable(&search->warnings, error);
+    }
+    return true;
+}
+
+static void leave_out(void *search, const struct error *cause)
+{
+    warn_of_unreadable(&((struct search *)search)->warnings, cause);
+}
+
+static bool load_accounting(struct search *search, const struct catalog *catalog,
+                            struct error *error)
 {
     const size_t count = catalog_entry_count(catalog);
     uint32_t *const ids = allocate(count, sizeof *ids, error);
-    bool loaded = ids != NULL;
-    for (size_t i = 0; loaded && i < count; i++) {
-        struct catalog_entry entry;
-        loaded = catalog_entry(catalog, i, &entry, error);
-        ids[i] = entry.id;
-        catalog_entry_free(&entry);
-    }
-    loaded = loaded && accounting_load(&search->input->sacct, ids, count, error);
+    for (size_t i = 0; ids && i < count; i++)
+        ids[i] = catalog_entry_id(catalog, i);
+    const bool loaded = ids && accounting_load(&search->input->sacct, ids, count, error);
     free(ids);
     return loaded;
 }
@@ -109,47 +115,50 @@ static bool load_accounting(struct search *search, struct catalog *catalog, stru
 static bool add_paths(struct search *search, char *const *paths, struct error *error)
 {
     const struct catalog_request request = {
-        .paths = paths, .on_unreadable = warn_of_unreadable, .context = &search->warnings};
+        .paths = paths, .on_unreadable = leave_out, .identify = identify, .context = search};
     struct catalog *const catalog = catalog_open(&request, error);
     /* What was named and cannot be found may have needed more than the rest. */
     search->members->absent += search->warnings.any;
-    enum read_status status =
-        catalog && load_accounting(search, catalog, error) ? READ_OK : READ_FAILED;
-    const struct catalog_job *found;
-    for (size_t done = 0;
-         status == READ_OK && (status = catalog_next(catalog, &found, error)) == READ_OK;) {
-        status = add_job(search, found, error) ? READ_OK : READ_FAILED;
-        progress_update(&search->warnings.progress, ++done, catalog_entry_count(catalog));
+    bool added = catalog && load_accounting(search, catalog, error);
+    for (size_t i = 0; added && i < catalog_entry_count(catalog); i++) {
+        struct catalog_entry entry;
+        added = catalog_entry(catalog, i, &entry, error);
+        for (size_t first = 0; added && first < entry.places.count;) {
+            const struct catalog_entry part = entry_part(&entry, first);
+            first += part.places.count;
+            added = add_part(search, &part, error);
+        }
+        catalog_entry_free(&entry);
+        progress_update(&search->warnings.progress, i + 1, catalog_entry_count(catalog));
     }
     catalog_close(catalog);
-    return status == READ_END;
+    return added;
 }
 
-/* One search of the folders serves all the ids. A job file may also lie here, as for one job. */
+/* Each id is looked for just as if it were the only one. */
 static bool add_ids(struct search *search, struct error *error)
 {
-    const struct job_request *const wanted = &search->input->request;
-    char *const paths[] = {wanted->folder ? copy_text(wanted->folder, error) : NULL, NULL};
-    const struct catalog_request request = {
-        .paths = wanted->folder ? paths : NULL, .jobs = &search->jobs, .user = wanted->user};
-    struct catalog *const catalog = catalog_open(&request, error);
-    bool added = catalog || !wanted->folder;
-    const struct catalog_job *found;
-    struct error ignored;
-    while (added && catalog && catalog_next(catalog, &found, &ignored) == READ_OK) {
-        added = add_job(search, found, error);
-        progress_update(&search->warnings.progress, search->members->jobs.count,
-                        search->jobs.count);
-    }
-    catalog_close(catalog);
-    free(paths[0]);
+    const struct job_search *const wanted = &search->input->search;
+    struct finder *const finder = finder_open(
+        &(struct folder_search){wanted->folder, wanted->user, .jobs = &search->jobs}, error);
+    bool added = finder;
+    search->options.wants_one = true;
     for (size_t i = 0; added && i < search->jobs.count; i++) {
-        const uint32_t id = search->jobs.choices[i].job;
-        struct job_file_name here = job_file_name(id);
-        if (!has_job(search->members, id) && access(here.text, F_OK) == 0)
-            added = add_job(search, &(struct catalog_job){.id = id, .job_file = here.text}, error);
-        search->members->absent += !has_job(search->members, id);
+        if (!job_selection_is_first(&search->jobs, i))
+            continue;
+        struct catalog_entry entry;
+        struct error cause;
+        if (finder_entry(finder, search->jobs.choices[i].job, &entry, &cause)) {
+            added = add_part(search, &entry, error);
+        } else {
+            search->members->absent++;
+            if (cause.kind != ERROR_ABSENT)
+                warn_of_unreadable(&search->warnings, &cause);
+        }
+        catalog_entry_free(&entry);
+        progress_update(&search->warnings.progress, i + 1, search->jobs.count);
     }
+    finder_close(finder);
     return added;
 }
 
@@ -164,7 +173,7 @@ static enum exit_status choose_jobs(struct search *search, bool *are_several)
     struct error error;
     if (!accounting_load_selection(&input->sacct, jobs, &error))
         return cli_failed(&error);
-    bool has_step = input->request.steps || input->request.nodes;
+    bool has_step = input->search.request.steps || input->search.request.nodes;
     for (size_t i = 0; i < jobs->count; i++) {
         *are_several |= jobs->choices[i].job != jobs->choices->job;
         has_step |= *jobs->choices[i].step.text;
@@ -182,12 +191,12 @@ static enum exit_status choose_jobs(struct search *search, bool *are_several)
 enum exit_status members_read(struct input_options *input, char *const *paths,
                               const struct thresholds *thresholds, struct members *members)
 {
-    struct search search = {input, thresholds, members,
+    struct search search = {input, .options.thresholds = *thresholds, .members = members,
                             .warnings.progress = progress_start(stderr, "Reading")};
-    const struct job_request *const request = &input->request;
+    const struct job_request *const request = &input->search.request;
     bool are_several = paths[0] && (paths[1] || is_folder(paths[0]));
-    if (are_several &&
-        (input->job_list || request->folder || request->user || request->steps || request->nodes))
+    if (are_several && (input->job_list || input->search.folder || input->search.user ||
+                        request->steps || request->nodes))
         return cli_wrong_usage(
             "-j, -p, --user, -N and --step cannot go with a folder or several files");
     enum exit_status status =
@@ -203,6 +212,7 @@ enum exit_status members_read(struct input_options *input, char *const *paths,
                  : search.warnings.any ? EXIT_SOME_UNREADABLE
                                        : EXIT_DONE;
     }
+    deputy_free(&search.deputy);
     job_selection_free(&search.jobs);
     return status;
 }

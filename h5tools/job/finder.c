@@ -1,0 +1,215 @@
+#include "h5tools/job/finder.h"
+
+#include "h5tools/slurm/site.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+
+struct finder {
+    struct folder_search search;
+    struct listing listing; /* Of the profile folder. */
+    struct node_step_files unmerged;
+    /* A job file may have been carried to a machine without Slurm's folder. */
+    bool is_listed;
+    struct error why_unlisted;
+    struct site site;
+    bool has_site;
+    struct surroundings surroundings;
+};
+
+struct finder *finder_open(const struct folder_search *search, struct error *error)
+{
+    struct finder *const finder = allocate(1, sizeof *finder, error);
+    if (!finder)
+        return NULL;
+    finder->search = *search;
+    finder->is_listed = listing_add_profile_folder(&finder->listing, search, &finder->why_unlisted);
+    if (!finder->is_listed && search->folder)
+        *error = finder->why_unlisted;
+    else if (listing_node_steps(&finder->listing, &finder->unmerged, error))
+        return finder;
+    finder_close(finder);
+    return NULL;
+}
+
+void finder_close(struct finder *finder)
+{
+    if (!finder)
+        return;
+    listing_free(&finder->listing);
+    node_step_files_free(&finder->unmerged);
+    owners_free(&finder->surroundings.owners);
+    free(finder);
+}
+
+/* Job ids come round again, so two users' files are two jobs. */
+static bool take_job_file(const struct listing *listing, uint32_t id, char **found,
+                          struct error *error)
+{
+    for (size_t i = 0; i < listing->files.count; i++) {
+        const struct listed_file *const file = &listing->files.items[i];
+        if (file->role != FILE_ROLE_JOB_FILE || file->job != id)
+            continue;
+        char *const path = listing_path(listing, file, error);
+        if (path && *found)
+            error_set(error, "found both %s and %s; name the one to read", *found, path);
+        if (!path || *found) {
+            free(path);
+            return false;
+        }
+        *found = path;
+    }
+    return true;
+}
+
+static bool is_slurms_folder(const char *folder)
+{
+    struct error ignored;
+    struct stat given, configured;
+    char *profiles = NULL;
+    const bool is_same =
+        !folder || (default_profile_folder(&profiles, &ignored) && stat(folder, &given) == 0 &&
+                    stat(profiles, &configured) == 0 && given.st_dev == configured.st_dev &&
+                    given.st_ino == configured.st_ino);
+    free(profiles);
+    return is_same;
+}
+
+/* Files in a folder of the user's own choice may be another cluster's, and get no company. */
+static bool look_in_archive(struct finder *finder, uint32_t id,
+                            const struct node_step_file *unmerged, char **found,
+                            struct error *error)
+{
+    if (unmerged && !is_slurms_folder(finder->search.folder))
+        return true;
+    if (!finder->has_site && !(finder->has_site = site_read(&finder->site, error)))
+        return false;
+    struct job_choice job = {.job = id};
+    const struct folder_search search = {
+        finder->site.archive, unmerged && *unmerged->user ? unmerged->user : finder->search.user,
+        .jobs = &(struct job_selection){&job, 1}};
+    struct listing listing = {0};
+    const bool looked = !*search.folder || (listing_add_archived(&listing, &search, error) &&
+                                            take_job_file(&listing, id, found, error));
+    listing_free(&listing);
+    return looked;
+}
+
+static bool explain_absence(const struct finder *finder, uint32_t id, struct error *error)
+{
+    const char *const archive = finder->site.archive, *const folder = finder->search.folder;
+    const struct job_file_name name = job_file_name(id);
+    if (!finder->is_listed && !*archive)
+        return fail_as(ERROR_ABSENT, error, "%s", finder->why_unlisted.message);
+    if (!finder->is_listed)
+        return fail_as(ERROR_ABSENT, error, "job %" PRIu32 ": found no %s here or in %s", id,
+                       name.text, archive);
+    return fail_as(ERROR_ABSENT, error,
+                   "job %" PRIu32 ": found neither %s nor node-step files in %s%s%s", id, name.text,
+                   folder ? folder : "Slurm's profile folder", *archive ? " or " : "", archive);
+}
+
+/* Root speaks for any user, and the caller may be misled by their own files alone. */
+static bool is_strangers(const struct custody *custody, const char *user)
+{
+    return custody->owner != 0 && !custody->is_callers && user && *user &&
+           strcmp(custody->user, user) != 0;
+}
+
+/* The current folder may be anyone's to write in. */
+static bool is_job_file_here(struct finder *finder, const char *name, const char *user)
+{
+    struct error ignored;
+    struct custody custody;
+    const char *real_folder;
+    const struct stat status = status_for_custody(name);
+    return access(name, F_OK) == 0 &&
+           owners_find(&finder->surroundings.owners, name, &status, &custody, &real_folder,
+                       &ignored) &&
+           !is_strangers(&custody, user);
+}
+
+/* Puts first the place whose custody the job has: a user's own, or else one that names a user. */
+static bool settle_custody(const struct finder *finder, struct catalog_entry *entry,
+                           struct error *error)
+{
+    struct place *const places = entry->places.items, *chosen = places;
+    for (struct place *place = places; place < places + entry->places.count; place++) {
+        const struct custody *const custody = &place->origin.custody, *const so_far =
+                                                                          &chosen->origin.custody;
+        const char *const user = so_far->owner != 0 ? so_far->user : NULL;
+        if (geteuid() == 0 &&
+            (is_strangers(custody, finder->search.user) || is_strangers(custody, user)))
+            return fail(error, "%s: belongs to %s, and not to %s", place->files.items->path,
+                        custody->user, finder->search.user ? finder->search.user : user);
+        if (so_far->owner == 0 && (custody->owner != 0 || !*so_far->user))
+            chosen = place;
+    }
+    const struct place first = *places;
+    *places = *chosen;
+    *chosen = first;
+    return true;
+}
+
+bool finder_entry(struct finder *finder, uint32_t id, struct catalog_entry *entry,
+                  struct error *error)
+{
+    *entry = (struct catalog_entry){.id = id};
+    const struct node_step_file *files = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < finder->unmerged.count; i++)
+        if (finder->unmerged.files[i].job == id && count++ == 0)
+            files = &finder->unmerged.files[i];
+    bool found = node_step_files_require_one_user(files, count, error);
+    for (size_t i = 0; found && i < count; i++)
+        found = entry_add(entry, files[i].path, true, false, &finder->surroundings, error);
+    /* Only now, so that it holds whatever a merge has removed during the search. */
+    const struct job_file_name name = job_file_name(id);
+    char *job_file = NULL;
+    if (found && is_job_file_here(finder, name.text,
+                                  count > 0 ? part_custody(entry)->user : finder->search.user))
+        found = (job_file = copy_text(name.text, error));
+    found = found && (job_file || take_job_file(&finder->listing, id, &job_file, error));
+    const bool is_archived = !job_file;
+    found = found && (job_file || look_in_archive(finder, id, files, &job_file, error)) &&
+            (!job_file || entry_add(entry, job_file, false, false, &finder->surroundings, error));
+    if (found && job_file)
+        entry->places.items[entry->places.count - 1].origin.is_archived = is_archived;
+    free(job_file);
+    return found && (entry->places.count > 0 ? settle_custody(finder, entry, error)
+                                             : explain_absence(finder, id, error));
+}
+
+bool job_find(const struct job_search *search, struct catalog_entry *entry, struct error *error)
+{
+    *entry = (struct catalog_entry){0};
+    if (search->request.path) {
+        struct surroundings surroundings = {0};
+        const bool added =
+            entry_add(entry, search->request.path, false, false, &surroundings, error);
+        owners_free(&surroundings.owners);
+        return added;
+    }
+    struct job_choice job = {.job = search->request.id};
+    const struct folder_search folders = {search->folder, search->user,
+                                          .jobs = &(struct job_selection){&job, 1}};
+    struct finder *const finder = finder_open(&folders, error);
+    const bool found = finder && finder_entry(finder, job.job, entry, error);
+    finder_close(finder);
+    return found;
+}
+
+bool job_find_and_open(const struct job_search *search, struct job **job, struct error *error)
+{
+    if (search->request.path)
+        return job_open(&search->request, job, error);
+    *job = NULL;
+    struct catalog_entry entry;
+    catalog_jobs jobs = {0};
+    const bool opened = job_find(search, &entry, error) &&
+                        entry_open_latest(&entry, &search->request, &jobs, job, error);
+    catalog_jobs_free(&jobs);
+    catalog_entry_free(&entry);
+    return opened;
+}
