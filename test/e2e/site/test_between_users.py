@@ -1,0 +1,179 @@
+"""Whatever one user stores, root's merge and scan treat every other user's jobs as before."""
+
+import os
+import pwd
+import shutil
+import sqlite3
+import tempfile
+import zlib
+from contextlib import closing
+from pathlib import Path
+
+import h5py
+import pytest
+
+import support
+from analysis_support import darshan_module, darshan_text, scan
+from history_support import NIGHT, site, write_run
+from scan_support import query
+from support import EPOCH, h5prof, one_line
+
+pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="acts as other users")
+# Accounts that every system has. The first in order of name and uid makes the trouble.
+MEDDLER, COLLEAGUE = "daemon", "nobody"
+STORE = ["archive", "--database", "jobs.db"]
+COLLEAGUES_FILE = Path(f"archive/{COLLEAGUE}/job_100.h5")
+
+
+def give(user, folder):
+    account = pwd.getpwnam(user)
+    for path in Path(folder), *Path(folder).iterdir():
+        os.chown(path, account.pw_uid, account.pw_gid, follow_symlinks=False)
+        if not path.is_symlink():
+            path.chmod(0o700 if path.is_dir() else 0o600)
+
+
+@pytest.fixture
+def there(monkeypatch):
+    """A site that its users can reach, with a job of each that is still to be merged."""
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o755)
+        monkeypatch.chdir(folder)
+        options = site()
+        for user, job in (MEDDLER, 7), (COLLEAGUE, 100):
+            write_run(f"profiles/{user}", job)
+            give(user, f"profiles/{user}")
+        yield options
+
+
+def colleagues_jobs(there, *arguments, **options):
+    return [job for job in scan(*arguments, **there, **options) if job["user"] == COLLEAGUE]
+
+
+def forge(path, **attributes):
+    """A copy of the colleague's job in the meddler's folder, which claims a million CPUs."""
+    shutil.copyfile(COLLEAGUES_FILE, path)
+    with h5py.File(path, "r+") as file:
+        facts = {"Allocated CPUs": 1000000, "Run Start Time": EPOCH, "Elapsed Seconds": 3600}
+        for name, value in facts.items():
+            file.attrs[name] = [value]
+        for name, value in attributes.items():
+            file.attrs[name.replace("_", " ")] = [support.np.bytes_(value)]
+    give(MEDDLER, Path(path).parent)
+
+
+@pytest.mark.parametrize("command", ["summary", "info", "extract", "report"])
+def test_a_link_does_not_lead_root_to_a_colleagues_job(there, command):
+    h5prof(*NIGHT, "--remove", **there)
+    Path(f"archive/{MEDDLER}/job_100.h5").symlink_to(COLLEAGUES_FILE.resolve())
+    give(MEDDLER, f"archive/{MEDDLER}")
+    options = {"extract": ["-s", "Tasks"], "report": ["-o", "-"]}.get(command, [])
+    for job in ["-j", 100, "--user", MEDDLER], [f"archive/{MEDDLER}/job_100.h5"]:
+        refusal = h5prof(command, *job, *options, status=1, **there)
+        assert refusal.stdout == "" and "denied" in one_line(refusal)
+    assert h5prof(command, "-j", 100, "--user", COLLEAGUE, *options, **there).stdout
+
+
+def write_bomb(path):
+    """Tables of zeros that are deflated twice. Each is within the limits, and all hold 1.2 TiB."""
+    rows = (60 << 20) // support.TASKS.itemsize
+    chunk = zlib.compress(zlib.compress(bytes(rows * support.TASKS.itemsize), 9), 9)
+    count = 5250
+    plist = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+    plist.set_chunk((rows,))
+    plist.set_deflate(9)
+    plist.set_deflate(9)
+    with h5py.File(path, "r+") as file:
+        group = file["Steps/0/Nodes/n1/Tasks" if "Steps" in file else "n1/Tasks"]
+        del group["0"]
+        space = h5py.h5s.create_simple((rows * count,))
+        row_type = h5py.h5t.py_create(support.TASKS)
+        for name in b"0", b"1", b"2", b"3":
+            table = h5py.h5d.create(group.id, name, row_type, space, plist)
+            for index in range(count):
+                table.write_direct_chunk((index * rows,), chunk)
+
+
+def test_a_sparse_journal_holds_up_nobody(there):
+    journal = Path(f"profiles/{MEDDLER}/journal.8_0_n1.1700000000")
+    journal.touch()
+    os.truncate(journal, 15 << 40)
+    give(MEDDLER, journal.parent)
+    assert journal.name in one_line(h5prof(*NIGHT, "--remove", status=3, **there))
+    assert os.listdir(journal.parent) == [journal.name] and COLLEAGUES_FILE.exists()
+    assert len(colleagues_jobs(there, "profiles", "archive", status=None)) == 1
+
+
+@pytest.mark.parametrize("folder", ["profiles", "archive"])
+def test_a_file_that_decodes_to_a_tebibyte_holds_up_nobody(there, folder):
+    write_run(f"profiles/{MEDDLER}", 8, steps=[0])
+    give(MEDDLER, f"profiles/{MEDDLER}")
+    bomb = Path(folder, MEDDLER, "8_0_n1.h5" if folder == "profiles" else "job_8.h5")
+    if folder == "archive":
+        h5prof(*NIGHT, "--remove", **there)
+    write_bomb(bomb)
+    h5prof(*NIGHT, "--remove", status=None, **there)
+    result = h5prof("scan", "profiles", "archive", "--format", "csv", status=3, **there)
+    assert bomb.name in one_line(result) and bomb.exists()
+    assert sorted(line.split(",")[1] for line in result.stdout.splitlines()[1:]) == [
+        MEDDLER,
+        COLLEAGUE,
+    ]
+
+
+@pytest.mark.parametrize("claim", ["user", "id", "darshan", "copy"])
+def test_no_file_of_ones_own_changes_a_colleagues_figures(there, claim):
+    h5prof(*NIGHT, "--remove", **there)
+    before = colleagues_jobs(there, *STORE)
+    path = Path("archive", MEDDLER, {"user": "job_9.h5", "darshan": "log"}.get(claim, "job_100.h5"))
+    if claim == "darshan":
+        log = darshan_text(darshan_module("POSIX", written=1 << 40), job=100, processes=1000000)
+        path.write_text(log.replace("uid: 0", f"uid: {pwd.getpwnam(COLLEAGUE).pw_uid}"))
+    elif claim == "copy":
+        shutil.copyfile(COLLEAGUES_FILE, path)
+    else:
+        forge(path, **({"Job_User": COLLEAGUE} if claim == "user" else {}))
+    give(MEDDLER, path.parent)
+    assert len(before) == 1 and len(scan("archive", **there)) == 3
+    assert colleagues_jobs(there, "archive") == colleagues_jobs(there, *STORE) == before
+    path.unlink()
+    assert colleagues_jobs(there, *STORE) == before
+    assert query(f"SELECT count(*) FROM jobs WHERE user = '{COLLEAGUE}'") == [(1,)]
+
+
+def test_a_scan_heals_a_row_that_a_wrong_file_displaced_in_version_1(there):
+    h5prof(*NIGHT, "--remove", **there)
+    right = colleagues_jobs(there, "archive")
+    shutil.copyfile(support.SOURCE / "test/golden/databases/version_1.db", "jobs.db")
+    with closing(sqlite3.connect("jobs.db")) as database, database:
+        database.execute(
+            "UPDATE jobs SET user = ?, path = ?, start_time = ?, end_time = ?, node_steps = 99,"
+            " cpu_seconds_held = 3.6e9 WHERE job = 100",
+            (COLLEAGUE, f"{Path.cwd()}/archive/{MEDDLER}/job_100.h5", EPOCH, EPOCH + 3600),
+        )
+    assert colleagues_jobs(there, *STORE) == right
+    assert query(f"SELECT cpu_seconds_held FROM jobs WHERE user = '{COLLEAGUE}'") == [(3600,)]
+
+
+def test_a_folder_that_a_kill_left_as_roots_goes_to_its_user(there):
+    COLLEAGUES_FILE.parent.mkdir(mode=0o700)
+    h5prof(*NIGHT, "--remove", **there)
+    assert COLLEAGUES_FILE.parent.owner() == COLLEAGUES_FILE.owner() == COLLEAGUE
+
+
+def test_root_itself_opens_no_file_of_a_users(there):
+    env = there["env"] | {"ASAN_OPTIONS": "detect_leaks=0"}
+    trace = ["strace", "-f", "-o", "calls", "-e", "openat,setresuid,setuid,clone,clone3"]
+    for command in [*NIGHT, "--remove"], ["scan", *STORE], ["summary", "-j", 100]:
+        support.run(*trace, support.H5PROF, *command, env=env)
+        lowered, opened = set(), 0
+        for line in Path("calls").read_text().splitlines():
+            process, call = line.split(None, 1)
+            if call.startswith(("setresuid(", "setuid(")):
+                lowered.add(process)
+            elif "clone" in call and process in lowered:
+                lowered.add(call.split()[-1])
+            elif call.startswith("openat(") and '.h5"' in call:
+                assert process in lowered, line
+                opened += 1
+        assert opened > 0
