@@ -14,7 +14,9 @@ static bool note_unprofiled(const struct usage *usage, struct notes *notes, stru
                format_text(error,
                            "The job was not profiled%s. For a profile, submit it with "
                            "--profile=task; 'h5prof doctor' says whether this site allows that.",
-                           *usage->facts.state ? ", so these are accounting's figures" : ""),
+                           *usage->facts.state
+                               ? ", or its profile is elsewhere, so these are accounting's figures"
+                               : ""),
                error);
 }
 

@@ -139,7 +139,10 @@ static bool judge_journal(const struct search *search, const struct share *share
     const char *const step = share->node->step, *const node = share->node->name;
     struct gap gap = {.is_node_named = true, .until = MAX(share->span.end, share->began)};
     const double lag = (double)(run.end - gap.until);
-    const bool is_behind = lacks_end(share) && lag > 2 * interval + LAUNCH_SECONDS &&
+    /* From Slurm 25.05 the extern step has no process, so its journal has no rows to be late with.
+     */
+    const bool is_sampled = share->task_count > 0 || !step_is_extern(step);
+    const bool is_behind = is_sampled && lacks_end(share) && lag > 2 * interval + LAUNCH_SECONDS &&
                            lag > LEAST_LAG_SHARE * span_seconds(run);
     const bool lacks_rows = share->attributes.lost_rows > 0;
     if ((lacks_rows || (is_behind && share->is_numbered)) &&

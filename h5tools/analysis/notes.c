@@ -2,6 +2,7 @@
 
 #include "h5tools/analysis/flags/wording.h"
 #include "h5tools/slurm/node_ranges.h"
+#include "h5tools/slurm/step_names.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -115,8 +116,9 @@ static char *describe_gaps(const struct gap *gaps, size_t count, const struct us
         names[i] = gaps[i].node;
     char *const ranges = names && count > 1 ? node_ranges(names, count) : NULL;
     const char *const nodes = count > 1 ? ranges : gaps->node;
-    char *const text = format_text(error, "Step %s%s%s: %s.%s", gaps->step, nodes ? " on " : "",
-                                   nodes ? nodes : "", causes[gaps->cause], end);
+    char *const text =
+        format_text(error, "Step %s%s%s: %s.%s", step_title(gaps->step), nodes ? " on " : "",
+                    nodes ? nodes : "", causes[gaps->cause], end);
     free(ranges);
     free(names);
     return text;

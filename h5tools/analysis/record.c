@@ -42,19 +42,24 @@ static void draw_sketch(const struct usage *usage, struct sketch *sketch)
     }
 }
 
-/* With `may_lack_steps` the user picked the files, so the job may have others. */
-static bool judge(const struct job *job, const struct usage *usage, bool may_lack_steps,
+/* What the files that were read are of the job. */
+enum extent {
+    EXTENT_ALL,
+    EXTENT_HAND_PICKED, /* The user named the files, so the job may have others. */
+    EXTENT_EXCERPT,
+};
+
+static bool judge(const struct usage *usage, enum extent extent,
                   const struct thresholds *thresholds, struct job_record *record,
                   struct error *error)
 {
-    const bool is_excerpt = may_lack_steps || job_is_excerpt(job);
-    const bool is_whole = shows_all_work(usage, is_excerpt);
-    record->id = job_id(job);
+    const bool is_excerpt = extent != EXTENT_ALL;
+    const bool is_whole = usage->summary.is_profiled && shows_all_work(usage, is_excerpt);
     record->facts = usage->facts;
     record->allocation = usage->allocation;
     record->summary = usage->summary;
     record->completeness = usage->gaps.has_loss || usage_is_running(usage) ? JOB_INCOMPLETE
-                           : is_whole && !job_is_excerpt(job)              ? JOB_COMPLETE
+                           : is_whole && extent != EXTENT_EXCERPT          ? JOB_COMPLETE
                                                                            : COMPLETENESS_UNKNOWN;
     record->total_bytes = usage->summary.read_bytes + usage->summary.write_bytes;
     record->io_fraction = NAN;
@@ -62,6 +67,48 @@ static bool judge(const struct job *job, const struct usage *usage, bool may_lac
     draw_sketch(usage, &record->sketch);
     return judge_profile(usage, is_excerpt, thresholds, &record->findings, error) &&
            notes_write(usage, thresholds, &record->notes, error);
+}
+
+static bool judge_facts(const struct job_facts *facts, const struct thresholds *thresholds,
+                        struct job_record *record, struct error *error)
+{
+    struct usage usage = {0};
+    const bool judged = usage_from_facts(facts, &usage, error) &&
+                        judge(&usage, EXTENT_ALL, thresholds, record, error);
+    usage_free(&usage);
+    return judged;
+}
+
+/* A site that profiles by default samples the extern step even under --profile=none. */
+static bool has_only_idle_extern(const struct job *job, const struct outline *outline)
+{
+    bool has = job_unread_count(job) == 0 && !job_is_excerpt(job);
+    for (size_t i = 0; i < outline->steps.count; i++)
+        has &= step_is_extern(outline->steps.items[i].name);
+    for (size_t i = 0; i < outline->tasks.count; i++)
+        has &= outline->tasks.items[i].cpu_seconds < 1;
+    return has;
+}
+
+static bool judge_job(const struct job *job, const struct usage *usage, bool is_hand_picked,
+                      const struct thresholds *thresholds, struct job_record *record,
+                      struct error *error)
+{
+    record->id = job_id(job);
+    if (is_hand_picked || !has_only_idle_extern(job, &usage->outline))
+        return judge(usage,
+                     job_is_excerpt(job) ? EXTENT_EXCERPT
+                     : is_hand_picked    ? EXTENT_HAND_PICKED
+                                         : EXTENT_ALL,
+                     thresholds, record, error);
+    const bool judged = judge_facts(&usage->facts, thresholds, record, error);
+    /* That step still tells when the job ran. */
+    if (!isnan(usage->summary.start)) {
+        record->summary.start = usage->summary.start;
+        record->summary.duration = usage->summary.duration;
+        record->summary.elapsed = usage->summary.elapsed;
+    }
+    return judged;
 }
 
 static struct sighting sighting_of(const struct job *job, const struct outline *outline)
@@ -180,10 +227,31 @@ enum read_status record_make(const struct catalog_job *found, struct job *job,
                                    job_id(job), &runs, error) &&
                       find_earlier_run(found, job, &usage->outline, error) &&
                       usage_measure(job, &measuring, usage, error) &&
-                      judge(job, usage, is_hand_picked, options->thresholds, record, error) &&
+                      judge_job(job, usage, is_hand_picked, options->thresholds, record, error) &&
                       name_job(found, job, &runs, record, error);
     accounting_free(&runs);
     return made ? READ_OK : READ_FAILED;
+}
+
+enum read_status record_from_accounting(const struct accounting *accounting, uint32_t id,
+                                        const char *user, const struct thresholds *thresholds,
+                                        struct job_record *record, struct error *error)
+{
+    size_t count;
+    const struct accounted_run *const runs = accounting_runs(accounting, id, &count);
+    const struct job_facts *facts = NULL;
+    for (size_t i = 0; i < count; i++)
+        if (!runs[i].has_not_started &&
+            (!user || !*runs[i].facts.user || strcmp(runs[i].facts.user, user) == 0))
+            facts = &runs[i].facts;
+    if (!facts)
+        return READ_END;
+    record->id = id;
+    record->is_user_known = *facts->user;
+    return judge_facts(facts, thresholds, record, error) &&
+                   (!*facts->user || (record->user = copy_text(facts->user, error)))
+               ? READ_OK
+               : READ_FAILED;
 }
 
 void record_free(struct job_record *record)
@@ -203,7 +271,8 @@ double record_start(const struct job_record *record)
 
 double record_end(const struct job_record *record)
 {
-    const double end = record->summary.start + record->summary.duration + or_zero(record->summary.suspended);
+    const double end =
+        record->summary.start + record->summary.duration + or_zero(record->summary.suspended);
     return isnan(end) && record->facts.end ? (double)record->facts.end : end;
 }
 

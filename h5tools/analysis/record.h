@@ -62,6 +62,14 @@ struct record_options {
 enum read_status record_make(const struct catalog_job *found, struct job *job,
                              const struct record_options *options, struct usage *usage,
                              struct job_record *record, struct error *error);
+/*
+ * The record of the latest run of an id, for a job of which there is no profile. `user` may be
+ * NULL. It returns READ_END if accounting lists no such run that has started. Free the record in
+ * any case.
+ */
+enum read_status record_from_accounting(const struct accounting *accounting, uint32_t id,
+                                        const char *user, const struct thresholds *thresholds,
+                                        struct job_record *record, struct error *error);
 void record_free(struct job_record *record);
 
 /* Adds the runs of an id that may be of the user of such files. Without a custody, that is all. */

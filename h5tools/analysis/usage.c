@@ -441,7 +441,10 @@ bool usage_measure(struct job *job, const struct usage_options *options, struct 
 bool usage_from_facts(const struct job_facts *facts, struct usage *usage, struct error *error)
 {
     usage->facts = *facts;
-    return prepare(usage, false, error) && summarize(usage, POWER_NONE, error);
+    if (!prepare(usage, false, error) || !summarize(usage, POWER_NONE, error))
+        return false;
+    usage->summary.start = facts->start ? (double)facts->start : (double)NAN;
+    return true;
 }
 
 void usage_free(struct usage *usage)

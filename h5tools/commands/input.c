@@ -67,7 +67,13 @@ enum exit_status input_find(struct input_options *input, int count, char **opera
         search.request.path = operands[0];
     }
     found->selection = search.request;
-    return job_find(&search, &found->entry, &error) ? EXIT_DONE : cli_failed(&error);
+    if (job_find(&search, &found->entry, &error))
+        return EXIT_DONE;
+    found->why_absent = error;
+    found->is_absent = input->needs_no_profile && error.kind == ERROR_ABSENT &&
+                       search.request.is_by_id && !search.request.steps && !search.request.nodes &&
+                       job_selection_takes_whole(&found->jobs, search.request.id);
+    return found->is_absent ? EXIT_DONE : cli_failed(&error);
 }
 
 uint32_t found_input_id(const struct found_input *found)

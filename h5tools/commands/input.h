@@ -25,6 +25,7 @@ struct input_options {
     const char *output; /* The file that the command will write, if it has one. */
     /* Otherwise accounting serves only -j. With this, the command must free `sacct.known`. */
     bool keeps_accounting;
+    bool needs_no_profile; /* The command can answer for a whole job from accounting alone. */
     struct accounting_source sacct;
 };
 
@@ -42,6 +43,8 @@ struct found_input {
     struct job_request selection;
     struct catalog_entry entry;
     catalog_jobs all; /* Once it is opened. The last is the one. */
+    bool is_absent;   /* It has no profile, which only `needs_no_profile` allows. */
+    struct error why_absent;
 };
 
 /* It opens no profile. Free the result either way. */

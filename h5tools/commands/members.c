@@ -135,6 +135,28 @@ static bool add_paths(struct search *search, char *const *paths, struct error *e
     return added;
 }
 
+/* Where no job has a profile, accounting may still know them all. */
+static bool add_unprofiled(struct search *search, struct error *error)
+{
+    struct members *const members = search->members;
+    for (size_t i = 0; i < search->jobs.count; i++) {
+        struct job_record record = {0};
+        const enum read_status status =
+            job_selection_is_first(&search->jobs, i)
+                ? record_from_accounting(&search->input->sacct.known, search->jobs.choices[i].job,
+                                         search->input->search.user, &search->options.thresholds,
+                                         &record, error)
+                : READ_END;
+        if (status == READ_OK && array_push(&members->jobs, record, error)) {
+            members->absent--;
+        } else if (status != READ_END) {
+            record_free(&record);
+            return false;
+        }
+    }
+    return true;
+}
+
 /* Each id is looked for just as if it were the only one. */
 static bool add_ids(struct search *search, struct error *error)
 {
@@ -159,7 +181,8 @@ static bool add_ids(struct search *search, struct error *error)
         progress_update(&search->warnings.progress, i + 1, search->jobs.count);
     }
     finder_close(finder);
-    return added;
+    return added && (search->members->jobs.count > 0 || search->warnings.any ||
+                     !search->input->needs_no_profile || add_unprofiled(search, error));
 }
 
 static enum exit_status choose_jobs(struct search *search, bool *are_several)

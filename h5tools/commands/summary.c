@@ -1,6 +1,7 @@
 /* h5prof summary: a job or an array on one screen, or as one object of JSON. */
 #include "h5tools/output/summary.h"
 #include "h5tools/analysis/reading.h"
+#include "h5tools/commands/last_job.h"
 #include "h5tools/commands/members.h"
 #include "h5tools/output/record_rows.h"
 
@@ -16,11 +17,12 @@
 #define WATCH_SECONDS 2U
 
 static const char usage[] =
-    "Usage: h5prof summary INPUT... [OPTION...]\n"
+    "Usage: h5prof summary [INPUT...] [OPTION...]\n"
     "\n"
     "Show on one screen what a job held, what it used, and what to ask for next time.\n"
     "INPUT is a job file or a node-step file. An array, a folder, or several files or\n"
-    "jobs get one summary, with advice that fits them all.\n";
+    "jobs get one summary, with advice that fits them all. With neither INPUT nor -j,\n"
+    "it shows your last job. A job with no profile is shown from accounting alone.\n";
 
 struct order {
     struct input_options input;
@@ -59,6 +61,19 @@ static bool write_json(json_t *object, FILE *stream, struct error *error)
     return true;
 }
 
+static bool read_accounting_alone(const struct order *order, const struct found_input *found,
+                                  struct reading *reading, struct error *error)
+{
+    if (!array_push(&reading->jobs, (struct read_job){.place = NO_PLACE}, error))
+        return false;
+    const enum read_status status = record_from_accounting(
+        &order->input.sacct.known, found->selection.id, order->input.search.user,
+        &order->thresholds, &reading->jobs.items->record, error);
+    if (status == READ_END)
+        *error = found->why_absent;
+    return status == READ_OK;
+}
+
 static bool read_one(struct order *order, const struct found_input *found, struct reading *reading,
                      struct error *error)
 {
@@ -66,8 +81,11 @@ static bool read_one(struct order *order, const struct found_input *found, struc
     struct deputy deputy = {0};
     struct accounting runs = {0};
     const uint32_t id = found_input_id(found);
-    const bool read = accounting_load(&order->input.sacct, &(uint32_t){id}, 1, error) &&
-                      accounting_copy(&order->input.sacct.known, id, &runs, error) &&
+    if (!accounting_load(&order->input.sacct, &(uint32_t){id}, 1, error))
+        return false;
+    if (found->is_absent)
+        return read_accounting_alone(order, found, reading, error);
+    const bool read = accounting_copy(&order->input.sacct.known, id, &runs, error) &&
                       reading_add_part(reading, &found->entry, 0, &runs, &options, &deputy, error);
     accounting_free(&runs);
     deputy_free(&deputy);
@@ -85,7 +103,8 @@ static enum exit_status show(const struct order *order, const struct reading *re
         return EXIT_FAILED;
     }
     const struct job_record *const record = &reading->jobs.items->record;
-    if ((sacct->asks || sacct->file) && !sacct->has_failed && facts_are_empty(&record->facts))
+    if ((sacct->asks || sacct->file) && !sacct->has_failed && record->path &&
+        facts_are_empty(&record->facts))
         cli_say("%s: accounting lists no run that fits this profile's id, user, start and nodes",
                 record->path);
     struct error error;
@@ -159,9 +178,19 @@ static bool show_group(const struct order *order, struct members *members, struc
 static enum exit_status summarize(struct order *order, int argc, char **argv)
 {
     struct error error;
+    struct input_options *const input = &order->input;
     struct members members = {0};
-    enum exit_status status =
-        members_read(&order->input, argv + optind, &order->thresholds, &members);
+    struct job_label last;
+    /* Without a path, the job is one of this cluster's, and the advice needs to know its end. */
+    if (optind == argc && !input->search.folder)
+        accounting_ask_anyway(&input->sacct);
+    enum exit_status status = EXIT_DONE;
+    if (optind == argc && !input->job_list) {
+        status = last_job_find(input, &last, &error) ? EXIT_DONE : cli_failed(&error);
+        input->job_list = last.text;
+    }
+    if (status == EXIT_DONE)
+        status = members_read(input, argv + optind, &order->thresholds, &members);
     if (status == EXIT_DONE && members.jobs.count == 0)
         status = show_one(order, argc, argv);
     else if ((status == EXIT_DONE || status == EXIT_SOME_UNREADABLE) &&
@@ -176,7 +205,8 @@ static enum exit_status run_summary(int argc, char **argv)
 {
     struct error error;
     struct site site;
-    struct order order = {.input = {.keeps_accounting = true, .sacct.say = cli_say}};
+    struct order order = {
+        .input = {.keeps_accounting = true, .needs_no_profile = true, .sacct.say = cli_say}};
     if (!site_read(&site, &error) || !thresholds_of_site(&site, &order.thresholds, &error))
         return cli_failed(&error);
     const struct cli_option options[] = {

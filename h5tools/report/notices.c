@@ -71,6 +71,8 @@ static bool has_usual_thresholds(const struct thresholds *thresholds)
 static void explain_no_findings(const struct report *report, bool is_fully_checked, FILE *stream)
 {
     const struct job_summary *const job = &report->record.summary;
+    if (!job->is_profiled)
+        return;
     if (!report->usage.outline.has_source[SOURCE_TASK])
         write_notice("note", "No task was sampled",
                      "CPU, memory and the tasks' I/O need <code>--profile=task</code>, and a step "

@@ -86,6 +86,7 @@ KINDS = {
     "four-threads": kind(
         f"srun {work()}", 4, "--ntasks=4", "--ntasks-per-core=1", excluded="node[1-3]"
     ),
+    "unprofiled": kind(work(300), 1, "--profile=none", "--mem=1G"),
     "suspended": kind(f"{work()}; {work()}", 2, "--cpus-per-task=4"),
 }
 
@@ -156,6 +157,8 @@ def ran(tmp_path_factory):
         lines = {name: advised_options(summary(slurm, job)) for name, job in first.items()}
         second = {name: submit(slurm, name, "second", lines[name]) for name in KINDS}
         wait_for_records(slurm)
+        last = json.loads(slurm.run(support.H5PROF, "summary", "--format=json").stdout)
+        assert last["job"] in second.values(), "a bare summary shows a job that ended last"
         yield {
             name: SimpleNamespace(
                 lines=lines[name],
@@ -190,6 +193,12 @@ def test_samples_lower_no_memory(ran):
     assert ran["spike"].before["memory_basis"] == "sampled"
     assert ran["spike"].after["requested_node_memory_bytes"] == 2 * GIB
     assert ran["spike"].after["peak_node_memory_bytes"] > 100 * MIB
+
+
+def test_a_job_without_a_profile_is_summarized_from_accounting(ran):
+    job = ran["unprofiled"].before
+    assert (job["profiled"], job["cpu_basis"]) == (False, "measured")
+    assert job["peak_node_memory_bytes"] > 300 * MIB
 
 
 def test_a_job_that_slurm_killed_gets_more_memory(ran):

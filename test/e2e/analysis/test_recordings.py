@@ -1,5 +1,11 @@
 """Real jobs from three releases of Slurm. test/data/README.md has their truth."""
 
+import os
+import re
+import shutil
+import time
+from pathlib import Path
+
 import pytest
 
 import support
@@ -86,7 +92,7 @@ def test_shared_pages_are_no_reason_for_more_memory():
 
 
 def test_short_processes_count_only_in_accounting():
-    assert "(0.06% seen)" in row(screen(*alone("default-interval", 4)), "CPUs")
+    assert re.search(r"\(0.06% (where )?seen\)", row(screen(*alone("default-interval", 4)), "CPUs"))
     job = summary(*accounted("default-interval", 4))
     assert (job["cpu_basis"], job["cpu_seconds_used"]) == ("measured", 12.974)
     assert job["suggestion"]["cpus_per_task"] is None
@@ -117,3 +123,37 @@ def test_steps_have_their_names():
     for listing in h5prof("info", *chosen).stdout, h5prof("info", "job.h5").stdout:
         assert row(listing, "1 ").endswith(" node3 nonexistent")
         assert row(listing, "extern").startswith("extern 1 1 ")
+
+
+@pytest.mark.parametrize("folder", ["slurm-24.11/extern-only", "slurm-26.05/empty-extern"])
+def test_a_job_with_only_an_extern_step_was_not_profiled(folder):
+    job, bare = summary(*accounted(folder, 2)), summary(*alone(folder, 2))
+    assert (job["profiled"], job["peak_node_memory_bytes"]) == (
+        False,
+        pytest.approx(603 * MIB, rel=0.001),
+    )
+    assert job["suggestion"] == NO_CHANGE | {"time_seconds": 120}
+    assert (bare["profiled"], bare["peak_node_memory_bytes"]) == (False, None)
+    for chosen in accounted(folder, 2), alone(folder, 2):
+        assert "The job was not profiled" in words(*chosen)
+        page = h5prof("report", *chosen, "-o-").stdout
+        assert "<h3>The job was not profiled</h3>" in page
+        assert "Nothing stands out" not in page
+
+
+def test_an_extern_step_without_a_process_has_not_died():
+    assert note_names(summary(*alone("slurm-26.05/running", 1))) == ["running"]
+
+
+def test_jobs_with_an_empty_extern_step_are_whole_and_leave_nothing_behind():
+    shutil.copytree(DATA / "slurm-26.05/empty-extern/root", "p/root")
+    merge = ["merge", "-j1,3", "-pp", "--output-dir=archive", "--remove"]
+    # Within five minutes of a job's end, an empty file may be that of a step that is being killed.
+    for age in 0, 600:
+        for path in Path("p/root").iterdir():
+            os.utime(path, (time.time() - age,) * 2)
+        h5prof(*merge)
+        for path in Path("archive").glob("*/job_[13].h5"):
+            assert (summary(path)["complete"], summary(path)["notes"]) == (True, [])
+    assert os.listdir("p/root") == ["2_4294967292_node1.h5"]
+    assert sorted(os.listdir("archive/root")) == ["job_1.h5", "job_3.h5"]
