@@ -1,7 +1,7 @@
 /*
  * What a job file knows that it lacks. A merge writes one line, "STEP CAUSE NODE\n", for each
  * node-step whose samples it could not get, into a text attribute of the root. The attribute is
- * absent if nothing is missing. docs/reference/merge.md has the format.
+ * absent if nothing is missing. docs/formats/attributes.md has the format.
  */
 #ifndef H5TOOLS_JOB_MISSING_H
 #define H5TOOLS_JOB_MISSING_H

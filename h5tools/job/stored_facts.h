@@ -1,6 +1,6 @@
 /*
  * A job's facts as a job file keeps them: an attribute of the root for each one that is known.
- * slurm/facts.c names them, and docs/reference/accounting.md has the format.
+ * slurm/facts.c names them, and docs/formats/attributes.md has the format.
  */
 #ifndef H5TOOLS_JOB_STORED_FACTS_H
 #define H5TOOLS_JOB_STORED_FACTS_H

@@ -11,7 +11,7 @@
 #define AT(member) offsetof(struct job_facts, member)
 #define TEXT(member) AT(member), sizeof(((struct job_facts *)NULL)->member)
 
-/* A stored format: docs/reference/accounting.md lists these names. */
+/* A stored format: docs/formats/attributes.md lists these names. */
 const struct fact known_facts[] = {
     {"Job Name", TEXT(name)},
     {"Job User", TEXT(user)},

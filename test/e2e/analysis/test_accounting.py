@@ -404,7 +404,7 @@ def test_the_golden_file_still_tells_its_facts():
 def test_the_manual_names_every_attribute():
     source = (support.SOURCE / "h5tools/slurm/facts.c").read_text()
     names = [line.split('"')[1] for line in source.splitlines() if line.startswith('    {"')]
-    manual = (support.SOURCE / "docs/reference/accounting.md").read_text()
+    manual = (support.SOURCE / "docs/formats/attributes.md").read_text()
     assert len(names) > 20
     assert [name for name in names if f"`{name}`" not in manual] == []
 
