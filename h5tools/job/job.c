@@ -1,3 +1,8 @@
+/*
+ * Serving a job that is open: reaching each node-step's group, and answering questions about the
+ * job. opening.c has listed its node-steps. A job may have a million files, so only the one that
+ * was used last is kept open.
+ */
 #include "h5tools/job/job.h"
 
 #include "h5tools/hdf5/handles.h"
@@ -45,7 +50,10 @@ bool file_has_gone(const char *path)
     return lstat(path, &status) != 0 && errno == ENOENT;
 }
 
-/* An older job file may hold the same step and node, but of an earlier run. */
+/*
+ * Whether `path` is the job file into which this node-step's file was merged. A job file that is
+ * older than that file does not count, since its group of the same name may be of an earlier run.
+ */
 static bool holds_merged(struct job *job, const char *path, const struct node_step *node,
                          const char *group_path)
 {
@@ -72,7 +80,9 @@ bool job_follow_merge(struct job *job, struct node_step *node, struct error *err
         if (place == 4)
             return fail(error, "%s: was removed while it was being read, and no %s holds it",
                         node->file, name.text);
-        /* The job file that was read so far, the current folder, the file's own, or the one above.
+        /*
+         * Try the job file that we opened, and then job_ID.h5 in the current folder, in the removed
+         * file's folder, and in the folder above that.
          */
         char *const path = place == 0
                                ? copy_text(job->main_file ? job->main_file : name.text, error)
@@ -90,7 +100,7 @@ bool job_follow_merge(struct job *job, struct node_step *node, struct error *err
 bool job_open_node(struct job *job, const struct node_step *node, hid_t *file, hid_t *group,
                    struct error *error)
 {
-    /* The node-steps are the job's own; only its callers may not change them. */
+    /* `node` is const only for callers. The job owns it, and may redirect it to the job file. */
     struct node_step *const own = (struct node_step *)(uintptr_t)node; // NOLINT(*-no-int-to-ptr)
     if (!node->snapshot && !job_switch_file(job, node->file, error) &&
         !(node->written && file_has_gone(node->file) && job_follow_merge(job, own, error)))
@@ -113,6 +123,7 @@ bool job_node_attributes(struct job *job, const struct node_step *node,
         return false;
     if (!node_read_attributes(group, attributes, error))
         return node_step_fail(node, error);
+    /* A running step's journal has no end record either, but that step has not been cut short. */
     attributes->is_cut_short &= node->state != NODE_RUNNING;
     return true;
 }
@@ -136,7 +147,7 @@ void job_close(struct job *job)
     free(job);
 }
 
-/* Telling what a job holds */
+/* Questions about the job */
 
 uint32_t job_id(const struct job *job)
 {
@@ -246,7 +257,7 @@ bool job_open_output(const struct job *job, const char *path, struct output *out
     return job_spares_inputs(job, path, error) && output_open_text(output, path, error);
 }
 
-/* A NULL `node` stands for all that are selected. */
+/* Adds the names of a node-step's series, or if `node` is NULL, of every selected node-step's. */
 static bool add_series(struct table *table, const struct node_step *node, struct name_list *series,
                        struct error *error)
 {
@@ -273,7 +284,7 @@ void job_explain_absence(struct job *job, const char *what, struct error *error)
 {
     struct name_list steps = {0}, nodes = {0}, series = {0};
     const size_t selected = job->nodes.count;
-    /* The message is worth giving even if it lacks what cannot be read. */
+    /* Errors are ignored here: a list that omits an unreadable part still helps the user. */
     struct error ignored;
     struct table *const table = table_create(job, &ignored);
     for (size_t i = 0; table && i < selected + job->unselected.count; i++) {

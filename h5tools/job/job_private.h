@@ -14,23 +14,25 @@ struct job {
     struct job_facts facts;
     ARRAY(struct node_step) nodes, unselected;
     ARRAY(struct unread_node) unread;
-    ARRAY(char *) texts; /* Owns what those point to. */
+    ARRAY(char *) texts; /* Owns the strings that the job and its node-steps point to. */
     const char *last_step;
 
     const char *main_file; /* The one file that may hold several nodes, or NULL. */
-    const char *merged_to; /* Where a merge has taken files to since the job was opened. */
+    const char *merged_to; /* The job file that took the place of files removed as we read. */
     ARRAY(const char *) files;
-    /* What was opened last stays open, since the next table mostly wants it too. */
+    /* The file that was used last stays open, since the next table is usually in it too. */
     const char *open_path;
     hid_t open_file;
 };
 
-/* Takes over `text`, which may be NULL after a failure, for as long as the job lasts. */
+/* Returns `text`, which the job frees as it closes. NULL, from a failed call, passes through. */
 const char *job_keep(struct job *job, char *text, struct error *error);
-/* Makes `path`, which must be one of the job's own texts, the open file. */
+/* Opens `path` in place of the open file. It is compared by address, so the job must own it. */
 bool job_switch_file(struct job *job, const char *path, struct error *error);
 bool file_has_gone(const char *path);
-/* Turns a node whose file has gone to the job file. A merge removes no file that it does not hold.
+/*
+ * Redirects a node-step whose file has been removed to its group in the job file. A merge removes a
+ * file only once the job file holds its samples.
  */
 bool job_follow_merge(struct job *job, struct node_step *node, struct error *error);
 

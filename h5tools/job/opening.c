@@ -20,7 +20,7 @@ struct opening {
     struct job *job;
     const struct job_request *request;
     struct missing_nodes missing; /* As the job file has them. */
-    size_t merged;                /* So many of the nodes are the job file's, and in order. */
+    size_t merged;                /* The first so many nodes are the job file's, sorted. */
     int64_t merged_at;
     struct table *table;
 };
@@ -43,7 +43,7 @@ static bool is_selected(const struct opening *opening, const char *step, const c
            (!request->jobs || job_selection_contains(request->jobs, request->id, step));
 }
 
-/* Shares what texts it can, since a job may have a million node-steps. */
+/* Copies a node-step's strings, and shares equal ones, since a job may have a million. */
 static bool keep_texts(struct job *job, struct node_step *node, struct error *error)
 {
     if (!job->last_step || strcmp(job->last_step, node->step) != 0)
@@ -164,7 +164,7 @@ static struct node_step *find_node(const struct job *job, size_t count, const ch
     return count > 0 ? bsearch(&key, job->nodes.items, count, sizeof key, compare_nodes) : NULL;
 }
 
-/* Finds the file's group. If a merge has taken the file since it was listed, it follows. */
+/* Finds the file's group, or the job file's if a merge has removed the file since it was listed. */
 static bool open_unmerged(struct job *job, struct node_step *node, struct error *error)
 {
     if (!job_switch_file(job, node->file, error))
@@ -180,7 +180,7 @@ static bool open_unmerged(struct job *job, struct node_step *node, struct error 
     return true;
 }
 
-/* A long step's unfinished file can open, and fail only inside. */
+/* Reads every row, since a long step's unfinished file can open and then fail inside a table. */
 static bool read_through(struct table *table, const struct node_step *node, struct error *error)
 {
     enum read_status status;
@@ -197,11 +197,11 @@ static bool read_through(struct table *table, const struct node_step *node, stru
     return status == READ_END;
 }
 
-/* The copies of one node-step, as they are held against each other in turn. */
+/* A node-step may be in the job file, a journal and Slurm's file. These are compared in turn. */
 struct contest {
-    struct node_step
-        best; /* Its `file` is NULL until a copy has been taken. It owns its snapshot. */
-    struct inspection seen; /* Of that copy, if it has any rival. */
+    /* The best copy so far. Its `file` is NULL until there is one. It owns its snapshot. */
+    struct node_step best;
+    struct inspection seen; /* What that copy holds. It is filled in only if there are rivals. */
     bool has_rivals, has_journal;
 };
 
@@ -270,8 +270,9 @@ static bool enter_journal(struct opening *opening, struct contest *contest, stru
 }
 
 /*
- * Slurm's file is unreadable while its step runs, which is no news if a journal stands for it. Nor
- * does damage matter if the job file holds the step. A failure of the system may hide a later run.
+ * Whether an unreadable file of Slurm's needs no warning. It is always unreadable while its step
+ * runs, so a journal excuses it, and so does a complete copy of the same or a later run. A passing
+ * failure, such as an I/O error, is never excused, because the file may hold a later run.
  */
 static bool is_excused(const struct contest *contest, enum copy_rank rank,
                        const struct error *cause)
@@ -293,7 +294,7 @@ static bool enter_file(struct opening *opening, struct contest *contest, struct 
     if (contest->has_journal)
         inspection_count_input_rows(&seen, node.file, true, 1);
     const enum copy_rank rank = rank_copy(opening, contest, &seen);
-    /* What the job file lists as missing, this file may now supply or explain. */
+    /* If the job file lists this node-step as missing, this file may supply it or show why. */
     const bool is_wanted = rank > COPY_EQUAL || (rank != COPY_OF_EARLIER_RUN && !best->snapshot &&
                                                  best->state != NODE_COMPLETE);
     if (!is_wanted && inspection_is_readable(&seen))
@@ -347,8 +348,8 @@ static int compare_places(const struct node_step_file *a, const struct node_step
 
 /*
  * A node-step's journals come first. The recorder deletes a journal only after closing Slurm's
- * file, so if the journal has gone, that file is complete. It comes last, since no other copy can
- * be of a later run.
+ * file, so if the journal has gone, that file is complete. Slurm's file comes last, since no other
+ * copy can be of a later run.
  */
 static int compare_files(const void *left, const void *right)
 {
@@ -394,7 +395,7 @@ static int compare_unread(const void *left, const void *right)
     return order ? order : strcmp(a->name, b->name);
 }
 
-/* Adds what the job file knows that it lacks, unless another file has made that good or says so. */
+/* Adds the job file's missing nodes, unless another file has supplied or reported them. */
 static bool add_missing(const struct opening *opening, struct error *error)
 {
     struct job *const job = opening->job;

@@ -1,3 +1,8 @@
+/*
+ * Each stored row of an id is matched with the new record that is most like it. Either the row
+ * stays and the record is dropped, or the record replaces the row and takes over its key. The table
+ * `read_jobs` then notes what was read, so that the next scan can skip it.
+ */
 #include "h5tools/site/store.h"
 
 #include "h5tools/analysis/record_fields.h"
@@ -8,13 +13,13 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-/* Only so many records on either side of a row's start can be of its job. */
+/* A stored row is compared with this many new records on each side of its start. */
 #define NEIGHBOURS 8U
 
 /* A new record, and what becomes of it. */
 struct arrival {
     struct claim claim;
-    enum likeness likeness; /* Of the most alike row. */
+    enum likeness likeness; /* To the stored row that is most like it. */
     int64_t key; /* 0 until it has one. A job keeps its key, since other scans may hold it. */
     bool is_dropped;
 };
@@ -28,8 +33,9 @@ struct match {
 };
 
 /*
- * An id can have thousands of records and rows, so each row looks only among its neighbours in two
- * orders. That by user keeps one user's records from crowding out another's.
+ * An id can have thousands of records and rows, too many to compare in pairs. So the records are
+ * sorted, and each row is compared only with its neighbours. They are sorted twice: by start, and
+ * by user and then start, so that one user's many records cannot hide another user's.
  */
 struct matching {
     struct arrival *arrivals;
@@ -78,7 +84,7 @@ static void find_most_alike(struct arrival *const *order, size_t count,
     "SELECT job_key, job, cluster, user, start_time, end_time, path, owner, node_steps, " \
     "duration_seconds FROM jobs "
 
-/* It points into the row. */
+/* The claim's strings point into the row, and last until the next one is fetched. */
 static struct claim stored_claim(sqlite3_stmt *row)
 {
     struct claim claim = {{row_text(row, 2), row_text(row, 3), sqlite3_column_int64(row, 4),
@@ -147,12 +153,13 @@ static void forget_reading(struct database *database, uint32_t id, int64_t key)
                 "ii", (int64_t)id, key);
 }
 
-/* A record that has a row of its own run leaves the rows of other runs alone. */
+/* If a record matches a row of its own run, its matches with rows of other runs are ignored. */
 static bool counts(const struct match *match)
 {
     return match->likeness >= MIN(match->arrival->likeness, OF_THE_SAME_RUN);
 }
 
+/* Drops each record whose stored row stays, and deletes the rows that the others replace. */
 static void make_room(struct database *database, const struct matching *matching)
 {
     const struct match *const matches = matching->matches.items;
@@ -166,7 +173,7 @@ static void make_room(struct database *database, const struct matching *matching
         struct arrival *const arrival = matches[i].arrival;
         if (!counts(&matches[i]) || arrival->is_dropped)
             continue;
-        /* What other paths gave of this id may have rested on the row. */
+        /* Other files of this id may have been dropped in favour of the row. Read them again. */
         if (arrival->claim.id == 0)
             forget_reading(database, 0, matches[i].key);
         else if (arrival->claim.id != forgotten)
@@ -177,7 +184,7 @@ static void make_room(struct database *database, const struct matching *matching
     }
 }
 
-/* A failure of the machine's, or a step that is running, may look otherwise with the same files. */
+/* After a passing failure, or while a step runs, unchanged files may give another answer later. */
 static bool may_change_by_itself(const struct reading *reading)
 {
     for (size_t i = 0; i < reading->jobs.count; i++)
@@ -186,7 +193,7 @@ static bool may_change_by_itself(const struct reading *reading)
     return reading->may_pass;
 }
 
-/* A line each, or NULL if there is none. Free it with sqlite3_free(). */
+/* A line for each complaint, or NULL if there is none. Free it with sqlite3_free(). */
 static char *join_complaints(struct database *database, const struct reading *reading)
 {
     sqlite3_str *const lines = sqlite3_str_new(NULL);
@@ -248,7 +255,7 @@ bool store_reading(struct database *database, const struct catalog_entry *entry,
     if (database->is_kept)
         database_do(database, "DELETE FROM read_jobs WHERE job = ? AND stamp = ?", "ii",
                     (int64_t)entry->id, stamps.files);
-    /* The complaints are of the whole entry, so they stand once, in a row of no job. */
+    /* Complaints concern the whole entry, so they are stored once, under the job key 0. */
     char *const complaints = join_complaints(database, reading);
     if (is_settled && (complaints || reading->jobs.count == 0))
         remember(database, entry->id, stamps, 0, NO_PLACE, true, complaints);
@@ -288,7 +295,7 @@ struct unaccounted {
     uint32_t ids[MOST_UNACCOUNTED]; /* accounting_load() sorts these. */
 };
 
-/* Goes on after the batch's last job. */
+/* Refills the batch with the next stored jobs whose final state is unknown. */
 static void find_unaccounted(struct database *database, const struct scan_filter *filter,
                              struct unaccounted *batch)
 {
@@ -333,7 +340,7 @@ static void name_job(struct database *database, int64_t key, const struct job_re
                 record_get(record, RECORD_ARRAY_TASK).number, record_start(record),
                 record_end(record), key);
     row_write_accounting(database, key, &record->facts);
-    /* If its files are still there, their next scan puts the facts to full use. */
+    /* Have the next scan read the job's files again, so that its figures use these facts too. */
     forget_reading(database, record->id, key);
 }
 

@@ -1,7 +1,7 @@
 /*
- * Putting records into the database, where a job must stand once however often it is read. A record
- * takes the place of the stored row of the same job, as when the job has gone on running, been
- * merged, moved or requeued, unless that row shows more. claims.h decides both.
+ * Putting records into the database, where a job has one row however often it is read. If the job
+ * has run on, or was merged, moved or requeued, its new record replaces its row, unless the row
+ * shows more of the job. claims.h decides whether the two are one job, and which of them stays.
  */
 #ifndef H5TOOLS_SITE_STORE_H
 #define H5TOOLS_SITE_STORE_H
@@ -10,9 +10,9 @@
 #include "h5tools/site/database.h"
 #include "h5tools/slurm/accounting_source.h"
 
-/* What was read, so that a later scan can tell whether it has changed. */
+/* Fingerprints of what was read, by which a later scan can tell whether it has changed. */
 struct stamps {
-    int64_t files;      /* With the logs and the settings. */
+    int64_t files;      /* It also covers the Darshan logs and the settings. */
     int64_t accounting; /* 0 if there was none to hand. */
 };
 
@@ -26,8 +26,9 @@ bool store_seen(struct database *database, int64_t key, const struct catalog_ent
                 size_t place, struct error *error);
 
 /*
- * For stored jobs whose end accounting has not told of: takes their names, states and arrays from
- * it now. Their figures and flags stay, since only their files can judge them again.
+ * Asks accounting about the stored jobs whose final state is unknown, and updates their names,
+ * states and arrays. Their figures and flags stay, since those can be worked out only from the
+ * files.
  */
 bool store_late_accounting(struct database *database, const struct scan_filter *filter,
                            struct accounting_source *sacct, struct error *error);
