@@ -86,6 +86,8 @@ static enum prof_status try_zfp(struct contest *contest, const struct prof_layou
     if (!body)
         return PROF_ERROR_MEMORY;
     size_t size = contest->size;
+    /* A zfp array is always of version 1, its patches included. */
+    contest->codec->allows_version_2 = false;
     const enum prof_status status = prof_zfp_encode(contest->codec, layout, raw, body, &size);
     return judge(contest, PROF_METHOD_ZFP, 1, body, size, status);
 }

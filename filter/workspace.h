@@ -9,6 +9,8 @@
 
 /* What taking a piece may cost beyond its size. */
 #define PROF_PIECE_OVERHEAD 96U
+/* Copies alone take a chunk to version 2 if they save this share. Trials count some twice. */
+#define PROF_MIN_GAIN_OF_COPIES 0.06
 
 struct prof_codec {
     struct prof_allocator allocator;
@@ -20,6 +22,7 @@ struct prof_codec {
     /* What the encoder's searches are to do for the current chunk. */
     bool is_fast;
     bool allows_version_2;
+    double bits_saved_by_copies; /* So far. Unlike the other gains of version 2, it is measured. */
 };
 
 /* Releases every piece, and makes room for `size` bytes. */

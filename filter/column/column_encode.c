@@ -8,6 +8,7 @@
 #include "filter/column/formula_search.h"
 #include "filter/column/grid.h"
 #include "filter/column/mapping_search.h"
+#include "filter/sequence/copies.h"
 #include "filter/sequence/estimate.h"
 #include "filter/series/parts_search.h"
 #include "filter/series/series_search.h"
@@ -21,6 +22,9 @@
 /* The searches for what version 2 added are worth their time only where so much is at stake. */
 #define MIN_CHANGES_FOR_SEARCH 128U
 #define MIN_STEP_BITS_FOR_SEARCH 3.0
+/* The bits a value from which series may be the wrong idea. A key column is seldom a mistake. */
+#define BITS_TO_DOUBT_A_PERIOD 0.25
+#define BITS_TO_DOUBT_A_KEY 6.0
 
 /* What all of a block's columns share. */
 struct context {
@@ -142,8 +146,7 @@ static struct prof_finding find_relation(struct encoder *encoder,
 {
     const struct prof_block *const block = encoder->context->block;
     struct prof_probe *const probe = &encoder->probe;
-    if (block->coded_count == 0 || probe->count == 0 ||
-        (encoder->codec->is_fast && probe->changes < probe->column->length / 2))
+    if (block->coded_count == 0 || probe->count == 0)
         return (struct prof_finding){.relation.kind = PROF_RELATION_NONE};
     map_probe(encoder->codec->kernels, probe, mapping);
     struct prof_finding best = prof_find_linear(block, probe);
@@ -187,8 +190,6 @@ static void encode_integers(struct encoder *encoder, struct prof_finding finding
 {
     if (finding.relation.kind == PROF_RELATION_NONE)
         finding = find_relation(encoder, mapping);
-    if (encoder->codec->is_fast && !finding.exact && finding.relation.kind == PROF_RELATION_LINEAR)
-        finding.relation.kind = PROF_RELATION_NONE;
     const struct prof_writer mark = *encoder->writer;
     encode_related(encoder, encoder->writer, &finding.relation, mapping);
     if (finding.relation.kind != PROF_RELATION_NONE && !finding.exact && !encoder->codec->is_fast) {
@@ -494,9 +495,10 @@ static void encode_float_part(struct encoder *encoder, const struct proposal *pr
         try_proposal(encoder, &mark, grid);
 }
 
-static void encode_part(struct encoder encoder, struct prof_column *whole)
+static void encode_part(struct encoder encoder, const struct prof_part *part,
+                        struct prof_column *whole)
 {
-    const struct prof_part *const part = &encoder.part;
+    encoder.part = *part;
     struct prof_column gathered = {.field = whole->field};
     if (part->places) {
         prof_take_column(encoder.codec, &gathered, part->length);
@@ -564,12 +566,63 @@ static bool encode_by_series(struct encoder *encoder, const struct prof_mapping 
                              (struct prof_sequence){.values = plan.owners, .count = series->count});
     context->promised_bits += plan.saved_bits - (double)(prof_bits_written(writer) - start);
     for (size_t i = 0, used = codec->used; i < plan.count; i++, codec->used = used) {
-        encoder->part =
-            (struct prof_part){.by_series = plan.by_series, .differences = plan.differences[i]};
-        prof_list_places(codec, series, plan.owners, i, &encoder->part);
-        encode_part(*encoder, column);
+        struct prof_part part = {.by_series = plan.by_series, .differences = plan.differences[i]};
+        prof_list_places(codec, series, plan.owners, i, &part);
+        encode_part(*encoder, &part, column);
     }
     return true;
+}
+
+/* `proposal` is NULL unless the column is of floats. */
+static void encode_plainly(struct encoder *encoder, const struct proposal *proposal)
+{
+    if (proposal)
+        encode_float_part(encoder, proposal);
+    else
+        encode_integers(encoder, (struct prof_finding){.relation.kind = PROF_RELATION_NONE}, NULL);
+}
+
+/*
+ * Stretches that come again look like series in a sample, but sorting the values by series tears
+ * them apart. So a column that has some, and is still large by series, is coded plainly as well.
+ */
+static void encode_values(struct encoder *encoder, const struct proposal *proposal)
+{
+    struct context *const context = encoder->context, before = *context;
+    struct prof_column *const column = encoder->column;
+    const struct prof_writer mark = *encoder->writer;
+    if ((proposal && proposal->rate.exact) ||
+        !encode_by_series(encoder, proposal ? &proposal->mapping : NULL)) {
+        encode_plainly(encoder, proposal);
+        return;
+    }
+    const double bits = (double)(prof_bits_written(encoder->writer) - prof_bits_written(&mark));
+    const double doubtful_bits = context->period ? BITS_TO_DOUBT_A_PERIOD : BITS_TO_DOUBT_A_KEY;
+    if (bits < doubtful_bits * (double)column->length ||
+        !prof_stretches_recur(column->values, column->length))
+        return;
+    const struct prof_column by_series = *column;
+    const size_t size = column->length * sizeof *column->values;
+    const double promised_bits = context->promised_bits;
+    struct prof_writer rival = prof_writer_rival(encoder->writer);
+    struct encoder plain = *encoder;
+    plain.writer = &rival;
+    /* Where loss is allowed, either coding may round the values. */
+    if (proposal) {
+        column->values = memcpy(prof_take(encoder->codec, size), by_series.values, size);
+        column->integers = prof_take(encoder->codec, size);
+        probe_changes(&plain);
+    }
+    encode_plainly(&plain, proposal);
+    if (prof_keep_shorter(encoder->writer, &mark, &rival)) {
+        column->values = memmove(by_series.values, column->values, size);
+        column->integers = memmove(by_series.integers, column->integers, size);
+        context->has_written_labels = before.has_written_labels;
+        context->promised_bits += before.promised_bits - promised_bits;
+    } else {
+        *column = by_series;
+        context->promised_bits = promised_bits;
+    }
 }
 
 /* Whether floats that no mapping shortens follow from a column that comes after them. */
@@ -632,11 +685,8 @@ static void encode_column(struct context *context, struct prof_writer *writer,
             codec->used = used;
             return;
         }
-        if (proposal.rate.exact || !encode_by_series(&encoder, &proposal.mapping))
-            encode_float_part(&encoder, &proposal);
-    } else if (!encode_by_series(&encoder, NULL)) {
-        encode_integers(&encoder, (struct prof_finding){.relation.kind = PROF_RELATION_NONE}, NULL);
     }
+    encode_values(&encoder, prof_is_float(column) ? &proposal : NULL);
     codec->used = used;
     if (prof_is_text(column))
         prof_strings_encode(codec, writer, &column->strings);

@@ -5,12 +5,15 @@
 #include "filter/sequence/sequence.h"
 
 #define MAX_ORDER 63U
+/* Values of one scale take two or three bits each beyond their own digits. */
+#define MOST_SPARE_BITS 5U
 
 static struct prof_golomb_plan plan_around(const struct prof_codec *codec, const uint64_t *values,
                                            size_t count, uint64_t base, bool two_sided)
 {
     uint32_t lengths[65] = {0};
-    size_t bits = 2 * codec->kernels->count_lengths(lengths, values, count, base, two_sided);
+    const size_t digits = codec->kernels->count_lengths(lengths, values, count, base, two_sided);
+    size_t bits = 2 * digits;
     /* Each step of the order costs the values within it a bit, and saves the others one. */
     unsigned order = 0;
     size_t within = lengths[0];
@@ -18,7 +21,8 @@ static struct prof_golomb_plan plan_around(const struct prof_codec *codec, const
         bits -= count - 2 * within;
     bits += prof_node_bits(PROF_NODE_GOLOMB) + prof_number_bits(prof_fold_sign(base)) + 1 +
             prof_number_bits(order);
-    return (struct prof_golomb_plan){base, two_sided, order, bits};
+    return (struct prof_golomb_plan){base, two_sided, order, bits,
+                                     bits >= digits + MOST_SPARE_BITS * count};
 }
 
 struct prof_golomb_plan prof_golomb_plan(const struct prof_codec *codec, const uint64_t *values,

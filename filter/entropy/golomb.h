@@ -13,7 +13,8 @@ struct prof_golomb_plan {
     uint64_t base;
     bool two_sided; /* Values lie on both sides of the base. */
     unsigned order;
-    size_t bits; /* Of the whole node. */
+    size_t bits;           /* Of the whole node. */
+    bool has_mixed_scales; /* No order suits all the values, so a table would save much. */
 };
 
 struct prof_golomb_plan prof_golomb_plan(const struct prof_codec *codec, const uint64_t *values,

@@ -3,13 +3,22 @@
 #include "filter/entropy/bits.h"
 
 #define MAX_TABLE_LOG 14U
-/* A copy takes some 20 bits, which five characters repay. At the last distance it takes half. */
-#define HASHED 5U
-#define MIN_AT_LAST_DISTANCE 3U
+/* A copy must save the bits that it takes, which are about half as many at the last distance. */
+#define COPY_BITS 16.0
+#define LONGEST_MINIMUM 64.0
 /* How many earlier places with the same hash are tried. */
 #define MAX_TRIES 8U
-#define PROBES 6U
-#define MAX_PROBE_TRIES 32U
+#define HASH_FACTOR UINT64_C(0x9e3779b97f4a7c15)
+
+/* The probe hashes so many values at a place, and starts from so many parts of the sequence. */
+#define PROBE_HASHED 8U
+#define PROBES 4U
+#define PROBE_TABLE_LOG 11U
+/* What one match must weigh to count, and what all must add up to. See weigh_match. */
+#define MIN_MATCH_WEIGHT 10U
+#define CONVINCING_WEIGHT 30U
+#define LARGE_CHANGE_BITS 8U
+#define LONGEST_PROBE_MATCH 64U
 
 size_t prof_copies_space(void)
 {
@@ -24,50 +33,108 @@ static size_t match_length(const uint64_t *values, size_t count, size_t at, size
     return end - at;
 }
 
-bool prof_stretches_recur(const struct prof_kernels *kernels, const uint64_t *values, size_t count)
+static size_t probe_slot(const uint64_t *values, unsigned log)
 {
-    unsigned misses = 0;
-    for (size_t probe = 0; probe < PROBES && misses <= PROBES / 3; probe++) {
-        const size_t at = count / 2 + probe * (count / 2 / PROBES),
-                     end = PROF_MIN(at + 2 * HASHED, count);
-        size_t after = kernels->find_last(values, values[at], at);
-        for (unsigned tries = 1;
-             after > 0 && match_length(values, end, at, at + 1 - after) < end - at; tries++)
-            after = tries < MAX_PROBE_TRIES ? kernels->find_last(values, values[at], after - 1) : 0;
-        /* Equal neighbours are a case for runs. */
-        misses += after == at || after == 0;
+    uint64_t hash = 0;
+    for (size_t i = 0; i < PROBE_HASHED; i++)
+        hash += values[i] << 5 * i;
+    return (size_t)(hash * HASH_FACTOR >> (64 - log));
+}
+
+/*
+ * How unlikely it is that the values at two places agree by chance. Equal neighbours are a case for
+ * runs, so only the changes within the match count, and a large change counts twice.
+ */
+static size_t weigh_match(const uint64_t *values, size_t count, size_t earlier, size_t later)
+{
+    const size_t length =
+        match_length(values, PROF_MIN(count, later + LONGEST_PROBE_MATCH), later, later - earlier);
+    size_t weight = 0;
+    for (size_t i = later + 1; i < later + length; i++) {
+        const unsigned step_bits = prof_signed_length(values[i] - values[i - 1]);
+        weight += (size_t)(step_bits > 0) + (step_bits > LARGE_CHANGE_BITS);
     }
-    return misses <= PROBES / 3;
+    return weight < MIN_MATCH_WEIGHT ? 0 : weight;
+}
+
+/*
+ * Only every stride-th place goes into a table. Of any `stride` places in a row, one then lies at
+ * the right distance from one in the table, whatever that distance is. So the work grows with the
+ * square root of the count.
+ */
+bool prof_stretches_recur(const uint64_t *values, size_t count)
+{
+    if (count < 2 * MIN_MATCH_WEIGHT)
+        return false;
+    const unsigned half_log = prof_bit_length(count) / 2;
+    const unsigned log = PROF_MIN(half_log + 4, PROBE_TABLE_LOG);
+    /* An odd stride falls in step with few periods. */
+    const size_t stride = ((size_t)1 << (half_log - 1)) + 1, places = count - PROBE_HASHED;
+    uint16_t table[1U << PROBE_TABLE_LOG];
+    memset(table, 0, sizeof *table << log);
+    /* The earliest place stays in a slot, since a match near the end would be cut short. */
+    for (size_t i = (places - 1) / stride + 1; i-- > 0;)
+        table[probe_slot(values + i * stride, log)] = (uint16_t)(i * stride);
+
+    size_t total = 0;
+    for (size_t probe = 0; probe < PROBES; probe++) {
+        const size_t start = (places - stride) * (2 * probe + 1) / (2 * PROBES);
+        size_t weight = 0;
+        for (size_t at = start; at < start + stride && weight == 0; at++) {
+            const size_t other = table[probe_slot(values + at, log)];
+            /* One branch on several values is seldom taken, even where they have few bits. */
+            const uint64_t *const a = values + at, *const b = values + other;
+            const bool may_match =
+                ((a[0] ^ b[0]) | (a[2] ^ b[2]) | (a[5] ^ b[5]) | (a[7] ^ b[7])) == 0;
+            if (may_match & (other != at))
+                weight = weigh_match(values, count, PROF_MIN(at, other), PROF_MAX(at, other));
+        }
+        total += weight;
+    }
+    return total >= PROF_MIN(CONVINCING_WEIGHT, count / 4);
 }
 
 /* For each hash the last position that had it, and for each position the one before. 0 is none. */
 struct history {
+    size_t shortest; /* No shorter copy pays, so this many values are hashed. */
     unsigned log;
     uint16_t *last;
     uint16_t *before;
 };
 
-static void remember(struct history *history, const uint64_t *values, size_t at)
+static void link_equal_hashes(struct history *history, const uint64_t *values, size_t count)
 {
-    uint64_t hash = 0;
-    for (size_t i = 0; i < HASHED; i++)
-        hash = (hash << 11 | hash >> 53) + values[at + i];
-    uint16_t *const last =
-        &history->last[hash * UINT64_C(0x9e3779b97f4a7c15) >> (64 - history->log)];
-    history->before[at] = *last;
-    *last = (uint16_t)(at + 1);
+    uint64_t hash = 0, oldest_factor = 1;
+    for (size_t i = 0; i + 1 < PROF_MIN(history->shortest, count); i++) {
+        hash = (hash + values[i]) * HASH_FACTOR;
+        oldest_factor *= HASH_FACTOR;
+    }
+    oldest_factor *= HASH_FACTOR;
+    for (size_t at = 0; at + history->shortest <= count; at++) {
+        hash = (hash + values[at + history->shortest - 1]) * HASH_FACTOR;
+        uint16_t *const last = &history->last[hash >> (64 - history->log)];
+        history->before[at] = *last;
+        *last = (uint16_t)(at + 1);
+        hash -= values[at] * oldest_factor;
+    }
 }
 
-/* Returns the length of the best copy at `at`, or 0. `distance` is the last copy's, and then its
- * own. */
+/*
+ * Returns the length of the best copy at `at`, or 0. `distance` is the last copy's, and becomes
+ * that of this one.
+ */
 static size_t best_copy(const struct history *history, const uint64_t *values, size_t count,
                         size_t at, size_t *distance)
 {
+    const size_t shortest_at_last = PROF_MAX((history->shortest + 1) / 2, PROF_MIN_COPY);
     size_t best = *distance <= at ? match_length(values, count, at, *distance) : 0;
-    best = best < MIN_AT_LAST_DISTANCE ? 0 : best;
-    size_t to_beat = PROF_MAX(best + HASHED - MIN_AT_LAST_DISTANCE, HASHED - 1);
-    for (size_t tries = 0, link = history->before[at]; link && tries < MAX_TRIES;
+    best = best < shortest_at_last ? 0 : best;
+    size_t to_beat = PROF_MAX(best + history->shortest - shortest_at_last, history->shortest - 1);
+    for (size_t tries = 0, link = history->before[at];
+         link && tries < MAX_TRIES && at + to_beat < count;
          tries++, link = history->before[link - 1]) {
+        if (values[at + to_beat] != values[link - 1 + to_beat])
+            continue;
         const size_t length = match_length(values, count, at, at - (link - 1));
         if (length > to_beat) {
             best = to_beat = length;
@@ -77,26 +144,26 @@ static size_t best_copy(const struct history *history, const uint64_t *values, s
     return best;
 }
 
-struct prof_copies prof_find_copies(struct prof_codec *codec, const uint64_t *values, size_t count)
+struct prof_copies prof_find_copies(struct prof_codec *codec, const uint64_t *values, size_t count,
+                                    double bits_per_value)
 {
-    const size_t most = count / MIN_AT_LAST_DISTANCE;
+    const size_t most = count / PROF_MIN_COPY;
     struct prof_copies found = {.gaps = prof_take_words(codec, 3 * most)};
     found.lengths = found.gaps + most;
     found.distances = found.lengths + most;
     found.literals = prof_take_words(codec, count);
 
     const size_t used = codec->used;
-    struct history history = {.log = PROF_MIN(prof_bit_length(count) + 1, MAX_TABLE_LOG)};
+    struct history history = {
+        .shortest = PROF_MIN_COPY + (size_t)PROF_MIN(COPY_BITS / bits_per_value, LONGEST_MINIMUM),
+        .log = PROF_MIN(prof_bit_length(count) + 1, MAX_TABLE_LOG)};
     history.last = memset(prof_take(codec, sizeof *history.last << history.log), 0,
                           sizeof *history.last << history.log);
     history.before = prof_take(codec, count * sizeof *history.before);
-    for (size_t at = 0, end = 0, remembered = 0, distance = 1; at < count;) {
-        size_t length = 0;
-        if (at + HASHED <= count) {
-            for (; remembered <= at; remembered++)
-                remember(&history, values, remembered);
-            length = best_copy(&history, values, count, at, &distance);
-        }
+    link_equal_hashes(&history, values, count);
+    for (size_t at = 0, end = 0, distance = 1; at < count;) {
+        const size_t length =
+            at + history.shortest <= count ? best_copy(&history, values, count, at, &distance) : 0;
         if (length == 0) {
             found.literals[found.literal_count++] = values[at++];
             continue;

@@ -6,7 +6,6 @@
 #ifndef FILTER_SEQUENCE_COPIES_H
 #define FILTER_SEQUENCE_COPIES_H
 
-#include "filter/kernels/kernels.h"
 #include "filter/workspace.h"
 
 #define PROF_MIN_COPY 2U
@@ -21,13 +20,14 @@ struct prof_copies {
     uint64_t *literals;
 };
 
-/* What the search takes besides the result, which is two arrays of `count`. */
+/* What the search takes besides the result, which is at most three arrays of `count`. */
 size_t prof_copies_space(void);
 
-/* Whether a few stretches, picked evenly, mostly came before. It is far cheaper than a search. */
-bool prof_stretches_recur(const struct prof_kernels *kernels, const uint64_t *values, size_t count);
+/* Whether long stretches occur twice in much of the sequence. It is far cheaper than a search. */
+bool prof_stretches_recur(const uint64_t *values, size_t count);
 
-/* The result stays in the work space. */
-struct prof_copies prof_find_copies(struct prof_codec *codec, const uint64_t *values, size_t count);
+/* The result stays in the work space. The fewer bits a literal takes, the longer a copy must be. */
+struct prof_copies prof_find_copies(struct prof_codec *codec, const uint64_t *values, size_t count,
+                                    double bits_per_value);
 
 #endif

@@ -8,6 +8,10 @@
 #define MIN_SAMPLE 96U
 #define SAMPLE_ARRAYS 6U
 #define GLANCE 27U
+/* Below this many bits a value, the fast level can lose little by overlooking which recur. */
+#define GLANCE_WIDE_BITS 7.0
+/* The repeats in a glance must make up so many bits of each value. */
+#define GLANCE_REPEAT_BITS 1.5
 /* With fewer than one change or exception in this many values, listing them is best and fastest. */
 #define RARE 4U
 #define RARE_IF_FAST 3U
@@ -374,11 +378,6 @@ static void consider_structure(struct planner *planner, double direct_bits)
     consider_split(planner, &planner->plan->survey);
     if (allows(planner, PROF_NODE_DICTIONARY) && planner->bits > WIDE_BITS * (double)count)
         consider_dictionary(planner, common, direct_bits / (double)count);
-    /* Values that recur may do so in whole stretches, as when a log repeats its last readings. */
-    if (planner->plan->node == PROF_NODE_DICTIONARY && planner->codec->allows_version_2 &&
-        allows(planner, PROF_NODE_COPIES) &&
-        prof_stretches_recur(planner->codec->kernels, planner->sequence->values, count))
-        planner->plan->rivals |= PROF_NODE_SET(PROF_NODE_COPIES);
 }
 
 static void plan_from_sample(struct planner *planner)
@@ -393,7 +392,7 @@ static void plan_from_sample(struct planner *planner)
     const bool steps_win_clearly = planner->bits + (double)count < direct_bits;
     if (planner->bits > NARROW_BITS * (double)count && planner->bits > MIN_BITS_FOR_STRUCTURE)
         consider_structure(planner, direct_bits);
-    if (planner->bits > MIN_BITS_FOR_RIVALS && count >= MIN_FOR_RIVALS)
+    if (!planner->codec->is_fast && planner->bits > MIN_BITS_FOR_RIVALS && count >= MIN_FOR_RIVALS)
         suggest_rivals(planner, direct_bits, steps_win_clearly);
 }
 
@@ -405,22 +404,61 @@ static double mean_length(const uint64_t *now, const uint64_t *before, uint64_t 
     return bits / (double)size;
 }
 
-/* The fast level asks only whether steps are shorter than the values, and of a few of them. */
-static void plan_at_a_glance(struct planner *planner)
+/* About how many of the values equal an earlier one. Zero counts from its first time on. */
+static size_t count_repeats(const uint64_t *values, size_t count)
+{
+    uint64_t slots[64] = {0};
+    size_t repeats = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t *const slot = &slots[values[i] * UINT64_C(0x9e3779b97f4a7c15) >> 58];
+        repeats += *slot == values[i];
+        *slot = values[i];
+    }
+    return repeats;
+}
+
+/*
+ * The fast level asks only whether steps are shorter than the values, and of a few of them. Returns
+ * false if that will not do: wide values that recur would each be paid for in full.
+ */
+static bool plan_at_a_glance(struct planner *planner)
 {
     const struct prof_sequence *const sequence = planner->sequence;
-    uint64_t now[GLANCE], before[GLANCE];
+    uint64_t now[GLANCE] = {0}, before[GLANCE];
     size_t size = sample_pairs(sequence, 1, GLANCE, now, before);
-    const uint64_t centre = prof_rough_median(now, size);
-    planner->bits = mean_length(now, NULL, centre, size);
+    double least = mean_length(now, NULL, prof_rough_median(now, size), size);
+    const bool values_recur = least > GLANCE_WIDE_BITS && (double)count_repeats(now, size) * least >
+                                                              GLANCE_REPEAT_BITS * (double)size;
+    size_t best_lag = 0;
     for (size_t i = 0; i <= PROF_MAX_LAGS; i++) {
         const size_t lag = i ? sequence->lags.lags[i - 1] : 1;
         if (lag == 0 || lag > sequence->count / 2)
             continue;
         size = i ? sample_pairs(sequence, lag, GLANCE, now, before) : size;
-        propose(planner, PROF_NODE_DELTA, lag,
-                mean_length(now, before, 0, size) + 0.5 + CHILD_BITS / (double)sequence->count);
+        const double bits =
+            mean_length(now, before, 0, size) + 0.5 + CHILD_BITS / (double)sequence->count;
+        best_lag = bits < least ? lag : best_lag;
+        least = PROF_MIN(least, bits);
     }
+    if (values_recur && least > GLANCE_WIDE_BITS)
+        return false;
+    if (best_lag)
+        propose(planner, PROF_NODE_DELTA, best_lag, 0);
+    return true;
+}
+
+/* No estimate from a sample sees a cycle, or a log that repeats its last readings. */
+static void consider_copies(const struct planner *planner)
+{
+    struct prof_plan *const plan = planner->plan;
+    /* These nodes pass all repeats on to their children, and may bring out new ones. */
+    const bool is_left_to_children =
+        plan->node == PROF_NODE_RUNS || plan->node == PROF_NODE_SPARSE ||
+        plan->node == PROF_NODE_SPLIT || (plan->node == PROF_NODE_DELTA && plan->parameter == 1);
+    if (!is_left_to_children && planner->codec->allows_version_2 &&
+        allows(planner, PROF_NODE_COPIES) &&
+        prof_stretches_recur(planner->sequence->values, planner->sequence->count))
+        plan->rivals |= PROF_NODE_SET(PROF_NODE_COPIES);
 }
 
 void prof_plan_sequence(struct prof_codec *codec, const struct prof_sequence *sequence,
@@ -441,8 +479,7 @@ void prof_plan_sequence(struct prof_codec *codec, const struct prof_sequence *se
     const double saved_bits = (double)(sequence->changes.count - 1) * prof_log2((double)divisor);
     if (saved_bits > CHILD_BITS / 2 + prof_number_bits(divisor))
         propose(&planner, PROF_NODE_SPLIT, divisor, 0);
-    else if (codec->is_fast)
-        plan_at_a_glance(&planner);
-    else
+    else if (!codec->is_fast || !plan_at_a_glance(&planner))
         plan_from_sample(&planner);
+    consider_copies(&planner);
 }

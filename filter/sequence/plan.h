@@ -3,7 +3,7 @@
  * draws a sample, estimates what each node would leave of it, and picks the cheapest. For 1000 1003
  * 1005 1009, it finds that the steps 3 2 4 take fewer bits than the values, and picks DELTA. It
  * looks one node ahead, and spends time on rarer nodes only where many bits are at stake. The fast
- * level knows only of runs, exceptions, common factors and steps.
+ * level takes a glance instead of a sample where it can, and knows no classes, taps or phases.
  */
 #ifndef FILTER_SEQUENCE_PLAN_H
 #define FILTER_SEQUENCE_PLAN_H
@@ -21,6 +21,7 @@ struct prof_plan {
 
     unsigned rivals;  /* Nodes that may do better still, which only trying them will tell. */
     unsigned spurned; /* Nodes that were priced and lost, and would lose in the children too. */
+    double bits_per_value; /* Of the best node so far. The encoder sets it for the rivals. */
     size_t first_phase;
     struct prof_taps taps;
     size_t threshold_count;

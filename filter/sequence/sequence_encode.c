@@ -15,7 +15,8 @@
 /* Below the first count no table pays for itself. From the second on, one always does. */
 #define MIN_FOR_BINS 24U
 #define MAX_FOR_GOLOMB 400U
-#define MIN_FOR_FAST_PLAN 16U
+/* A single copy takes nearly this, with the node and its children. */
+#define MIN_BITS_FOR_COPIES 80U
 
 struct encoder {
     struct prof_codec *codec;
@@ -28,10 +29,11 @@ static void encode(struct encoder *encoder, struct prof_sequence sequence);
 
 size_t prof_sequence_encoder_space(size_t count)
 {
-    /* A node holds its changes, its plan and at most two arrays while its children are written. */
+    /* A node holds its changes, its plan and two arrays while its children are written. COPIES
+     * holds three, but has none below it. */
     const size_t array = count * sizeof(uint64_t) + 2 * PROF_PIECE_OVERHEAD;
     const size_t changes = count / 8 + sizeof(uint64_t) + PROF_PIECE_OVERHEAD;
-    return PROF_MAX_DEPTH * (changes + prof_plan_space(count) + 2 * array) + 2 * array +
+    return PROF_MAX_DEPTH * (changes + prof_plan_space(count) + 2 * array) + 3 * array +
            prof_bins_space(count) + prof_copies_space();
 }
 
@@ -158,7 +160,8 @@ static void encode_classes(struct encoder *encoder, const struct prof_sequence *
         if (i < plan->threshold_count)
             prof_put_number(encoder->writer, sizes[i]);
         encode_list(encoder, ends[i] - sizes[i], sizes[i],
-                    sequence->barred | PROF_NODE_SET(PROF_NODE_CLASSES));
+                    sequence->barred | PROF_NODE_SET(PROF_NODE_CLASSES) |
+                        PROF_NODE_SET(PROF_NODE_COPIES));
     }
 }
 
@@ -169,7 +172,8 @@ static void encode_taps(struct encoder *encoder, const struct prof_sequence *seq
     prof_subtract_taps(encoder->codec->kernels, taps, left, sequence->values, sequence->count);
     prof_put_taps(encoder->writer, taps);
     encode_like(encoder, sequence, left, sequence->count,
-                PROF_NODE_SET(PROF_NODE_TAPS) | PROF_NODE_SET(PROF_NODE_PHASES));
+                PROF_NODE_SET(PROF_NODE_TAPS) | PROF_NODE_SET(PROF_NODE_PHASES) |
+                    PROF_NODE_SET(PROF_NODE_COPIES));
 }
 
 static void encode_phases(struct encoder *encoder, const struct prof_sequence *sequence,
@@ -180,10 +184,11 @@ static void encode_phases(struct encoder *encoder, const struct prof_sequence *s
     encode_like(encoder, sequence, sequence->values + first, sequence->count - first, 0);
 }
 
-static void encode_copies(struct encoder *encoder, const struct prof_sequence *sequence)
+static void encode_copies(struct encoder *encoder, const struct prof_sequence *sequence,
+                          double bits_per_value)
 {
     const struct prof_copies copies =
-        prof_find_copies(encoder->codec, sequence->values, sequence->count);
+        prof_find_copies(encoder->codec, sequence->values, sequence->count, bits_per_value);
     const unsigned barred = sequence->barred | PROF_NODE_SET(PROF_NODE_COPIES);
     prof_put_number(encoder->writer, copies.count);
     encode_list(encoder, copies.gaps, copies.count, barred);
@@ -217,7 +222,7 @@ static void encode_inner_node(struct encoder *encoder, const struct prof_sequenc
     else if (node == PROF_NODE_PHASES)
         encode_phases(encoder, sequence, plan->first_phase);
     else if (node == PROF_NODE_COPIES)
-        encode_copies(encoder, sequence);
+        encode_copies(encoder, sequence, plan->bits_per_value);
     else
         encode_classes(encoder, sequence, plan);
     encoder->depth--;
@@ -234,7 +239,7 @@ static void encode_leaf(struct encoder *encoder, const struct prof_sequence *seq
         encoder->codec->used = used;
         const struct prof_golomb_plan golomb =
             prof_golomb_plan(encoder->codec, values, count, survey->min);
-        if (count < MIN_FOR_BINS || encoder->codec->is_fast ||
+        if (count < MIN_FOR_BINS || (encoder->codec->is_fast && !golomb.has_mixed_scales) ||
             !prof_bins_encode(encoder->codec, encoder->writer, values, count, survey,
                               (double)golomb.bits))
             prof_golomb_encode(encoder->codec, encoder->writer, &golomb, values, count);
@@ -259,10 +264,25 @@ static void undo_if_wasteful(struct encoder *encoder, const struct prof_writer *
     }
 }
 
+/*
+ * A chunk that gains too little by version 2 is coded all over again in version 1. So the first
+ * copies wait until all that were found would have saved enough of what the block has taken so far.
+ */
+static bool are_copies_worth_version_2(const struct encoder *encoder, uint64_t to_beat,
+                                       const struct prof_writer *copies)
+{
+    if (prof_writer_full(copies) || prof_bits_written(copies) >= to_beat)
+        return false;
+    encoder->codec->bits_saved_by_copies += (double)(to_beat - prof_bits_written(copies));
+    return encoder->writer->needs_version_2 ||
+           encoder->codec->bits_saved_by_copies >=
+               PROF_MIN_GAIN_OF_COPIES * (double)prof_bits_written(encoder->writer);
+}
+
 static void encode_varying(struct encoder *encoder, const struct prof_sequence *sequence)
 {
-    if (sequence->count <= (encoder->codec->is_fast ? MIN_FOR_FAST_PLAN : 2) ||
-        encoder->depth + 1 == PROF_MAX_DEPTH || encoder->spare_nodes < PROF_MAX_CLASSES) {
+    if (sequence->count <= 2 || encoder->depth + 1 == PROF_MAX_DEPTH ||
+        encoder->spare_nodes < PROF_MAX_CLASSES) {
         const struct prof_survey survey =
             encoder->codec->kernels->survey(sequence->values, sequence->count);
         encode_leaf(encoder, sequence, &survey);
@@ -282,10 +302,18 @@ static void encode_varying(struct encoder *encoder, const struct prof_sequence *
         undo_if_wasteful(encoder, &mark, sequence);
     }
     for (unsigned rivals = plan.rivals; rivals; rivals &= rivals - 1) {
+        const enum prof_node node = (enum prof_node)__builtin_ctz(rivals);
+        const uint64_t to_beat = prof_bits_written(encoder->writer) - prof_bits_written(&mark);
+        if (node == PROF_NODE_COPIES && to_beat < MIN_BITS_FOR_COPIES)
+            continue;
+        plan.bits_per_value = (double)to_beat / (double)sequence->count;
         struct prof_writer rival = prof_writer_rival(encoder->writer);
         struct encoder second = before;
         second.writer = &rival;
-        encode_inner_node(&second, sequence, &plan, (enum prof_node)__builtin_ctz(rivals));
+        encode_inner_node(&second, sequence, &plan, node);
+        if (node == PROF_NODE_COPIES && !sequence->is_text &&
+            !are_copies_worth_version_2(encoder, to_beat, &rival))
+            continue;
         if (prof_keep_shorter(encoder->writer, &mark, &rival))
             encoder->spare_nodes = second.spare_nodes;
     }
@@ -335,11 +363,7 @@ void prof_patches_encode(struct prof_codec *codec, struct prof_writer *writer,
                          const uint64_t *values, const uint32_t *positions, size_t patch_count)
 {
     const size_t used = codec->used;
-    /* A zfp array has patches too, and is always of version 1. */
-    const bool allows_version_2 = codec->allows_version_2;
-    codec->allows_version_2 = false;
     struct encoder encoder = {codec, writer, 0, PROF_MAX_NODES - 2};
     encode_patches(&encoder, values, positions, patch_count, 0);
-    codec->allows_version_2 = allows_version_2;
     codec->used = used;
 }

@@ -110,12 +110,20 @@ static enum prof_status encode_blocks(struct encoder *encoder, struct prof_write
     return prof_writer_full(out) ? PROF_ERROR_TOO_LARGE : PROF_OK;
 }
 
+static bool has_version_2_paid(const struct encoder *encoder, const struct prof_writer *out)
+{
+    const double bits = (double)prof_bits_written(out);
+    return encoder->arrangement.table.longest_text || encoder->promised_bits >= CLEAR_GAIN * bits ||
+           encoder->codec->bits_saved_by_copies >= PROF_MIN_GAIN_OF_COPIES * bits;
+}
+
 enum prof_status prof_table_encode(struct prof_codec *codec,
                                    const struct prof_arrangement *arrangement, enum prof_loss loss,
                                    const uint8_t *raw, uint8_t *body,
                                    struct prof_table_result *result)
 {
     struct encoder encoder = {codec, *arrangement, loss, 0};
+    codec->bits_saved_by_copies = 0;
     struct prof_table *const table = &encoder.arrangement.table;
     struct prof_column *const columns = prof_allocate(codec, table->column_count * sizeof *columns);
     if (!columns)
@@ -125,10 +133,9 @@ enum prof_status prof_table_encode(struct prof_codec *codec,
     struct prof_writer out = prof_writer_within(body, result->size);
     const enum prof_status status = encode_blocks(&encoder, &out, raw);
     if (status == PROF_OK)
-        *result = (struct prof_table_result){prof_bytes_written(&out), out.needs_version_2 ? 2 : 1,
-                                             out.needs_version_2 && !table->longest_text &&
-                                                 encoder.promised_bits <
-                                                     CLEAR_GAIN * (double)prof_bits_written(&out)};
+        *result =
+            (struct prof_table_result){prof_bytes_written(&out), out.needs_version_2 ? 2 : 1,
+                                       out.needs_version_2 && !has_version_2_paid(&encoder, &out)};
     prof_release(codec, columns);
     return status;
 }
