@@ -38,6 +38,7 @@ bool annotations_add(struct annotations *annotations, const char *group,
     if (!added)
         return false;
     added->hash = attribute_hash(attribute, 0);
+    added->header_bytes = attribute_header_bytes(attribute);
     added->group = format_text(error, "%s%c%s", group, '\0', attribute->name);
     if (added->group && attribute_put(&added->packed, attribute, error) &&
         array_reserve(&annotations->all, annotations->all.count + 1, error)) {
@@ -96,6 +97,15 @@ static size_t find(const struct annotations *annotations, const char *group, con
 bool annotations_hold(const struct annotations *annotations, const char *group, const char *name)
 {
     return find(annotations, group, name) < annotations->all.count;
+}
+
+size_t annotations_header_bytes(const struct annotations *annotations, const char *group)
+{
+    size_t bytes = 0;
+    for (size_t i = 0; i < annotations->all.count; i++)
+        if (strcmp(annotations->all.items[i]->group, group) == 0)
+            bytes += annotations->all.items[i]->header_bytes;
+    return bytes;
 }
 
 void annotations_remove(struct annotations *annotations, const char *group, const char *name)

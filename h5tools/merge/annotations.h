@@ -13,6 +13,7 @@ struct annotation {
     char *group; /* Its path in the job file. Its allocation holds the name too. */
     const char *name;
     uint64_t hash; /* Of its type, shape and values. */
+    size_t header_bytes;
     struct packet packed;
 };
 
@@ -29,6 +30,8 @@ bool attribute_is_merges_own(const char *name);
 bool annotations_add(struct annotations *annotations, const char *group,
                      const struct attribute *attribute, struct error *error);
 bool annotations_hold(const struct annotations *annotations, const char *group, const char *name);
+/* About what they add to the header of that group. */
+size_t annotations_header_bytes(const struct annotations *annotations, const char *group);
 /* There need be none of that name. */
 void annotations_remove(struct annotations *annotations, const char *group, const char *name);
 /*

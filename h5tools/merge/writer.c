@@ -57,8 +57,10 @@ static struct group_size measure(const struct plan *plan, const struct plan_node
 bool writer_create(struct writer *writer, const char *path, struct plan *plan,
                    enum storage_codec codec, struct error *error)
 {
-    const struct group_size root = {
-        1, strlen(STEPS_GROUP), 2 * COUNT_BYTES + strlen(JOB_ID_ATTRIBUTE STEP_COUNT_ATTRIBUTE)};
+    const struct group_size root = {1, strlen(STEPS_GROUP),
+                                    2 * COUNT_BYTES +
+                                        strlen(JOB_ID_ATTRIBUTE STEP_COUNT_ATTRIBUTE) +
+                                        annotations_header_bytes(&plan->annotations, "/")};
     SCOPED hid_t creation = H5Pcreate(H5P_FILE_CREATE);
     writer->plan = plan;
     writer->table_creation = H5Pcreate(H5P_DATASET_CREATE);

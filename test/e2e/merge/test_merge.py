@@ -42,6 +42,21 @@ def test_long_jobs_are_32_times_smaller_than_slurms(recorded):
         SH5UTIL_BYTES_OF_LONG_JOBS
 
 
+def test_a_job_without_samples_takes_under_7_kb_with_all_its_facts():
+    folder = Path(shutil.copytree(support.SOURCE / "test/data/slurm-26.05/cgroup-v2", "profiles"))
+    shutil.copy(folder / "nobody/1_batch_node1.h5", folder / "nobody/1_0_node1.h5")
+    for path in folder.glob("nobody/1_*.h5"):
+        with h5py.File(path, "r+") as file:
+            file["node1"].clear()
+    h5prof("merge", "-j", 1, "-p", folder, "--sacct-file", folder / "sacct.txt",
+           env=support.environment(TZ="UTC"))
+    with h5py.File("job_1.h5") as file:
+        assert len(file["Steps"]) == 3
+        # By default, HDF5 gives more than eight attributes an index of 2 kB.
+        assert len(file.attrs) > 8 and len(file["Steps/batch/Nodes/node1"].attrs) > 8
+    assert os.path.getsize("job_1.h5") < 7000
+
+
 def test_killed_job_keeps_and_names_its_unreadable_file():
     inputs = inputs_of(support.copy_recorded("profiles", 11), 11)
     expected = input_nodes(path for path in inputs if path.name != "11_0_node1.h5")
