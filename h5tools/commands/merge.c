@@ -10,6 +10,7 @@
 #include "h5tools/merge/batch.h"
 #include "h5tools/merge/dry_run.h"
 #include "h5tools/merge/fetch.h"
+#include "h5tools/merge/metrics.h"
 #include "h5tools/merge/removal.h"
 
 #include <errno.h>
@@ -38,6 +39,8 @@ struct request {
     struct budget budget;
     struct cluster cluster;
     struct progress progress;
+    const char *metrics_path;
+    struct merge_metrics metrics;
     enum exit_status status; /* The worst so far. */
 };
 
@@ -69,6 +72,7 @@ static void warn_of_folder(void *context, const struct error *error)
 static void note_job(void *context, const struct merge_result *result, const char *failure)
 {
     struct request *const request = context;
+    metrics_count_job(&request->metrics, result, failure != NULL);
     if (failure) {
         warn(request, failure);
         cli_worsen(&request->status, EXIT_FAILED);
@@ -106,7 +110,7 @@ static void merge_chosen_job(struct request *request, const struct node_step_fil
         return;
     }
     struct error error;
-    struct merge_result result;
+    struct merge_result result = {0};
     request->progress = progress_start(stderr, "Merging");
     bool has_fetched;
     const bool merged =
@@ -177,10 +181,21 @@ static enum exit_status carry_out(struct request *request)
     if (!merge_jobs(request, &error))
         request->status = cli_failed(&error);
     pool_destroy(options->pool);
-    if (!removal_finish(options, &request->budget))
+    if (!removal_finish(options, &request->budget, &request->metrics.saved_bytes))
         request->status = EXIT_FAILED;
     packet_free(&removals);
     return request->status;
+}
+
+static enum exit_status carry_out_with_metrics(struct request *request)
+{
+    struct error error;
+    const enum exit_status status = carry_out(request);
+    return !request->metrics_path ||
+                   metrics_write(&request->metrics, &request->search, status == EXIT_DONE,
+                                 request->metrics_path, &error)
+               ? status
+               : cli_failed(&error);
 }
 
 static bool check_all(struct request *request, const struct typed *typed, struct error *error)
@@ -188,6 +203,8 @@ static bool check_all(struct request *request, const struct typed *typed, struct
     struct archive *const archive = &request->archive;
     if (typed->jobs || request->output)
         return fail(error, "--all cannot go with %s", typed->jobs ? "-j" : "-o; use --output-dir");
+    if (request->metrics_path && request->options.dry_run)
+        return fail(error, "--metrics cannot go with --dry-run");
     if (!archive->folder)
         archive->folder = request->site.archive;
     if (!*archive->folder)
@@ -204,8 +221,8 @@ static bool check_jobs(struct request *request, const struct typed *typed, struc
 {
     if (!typed->jobs)
         return fail(error, "nothing to merge: give -j JOB, or --all");
-    if (typed->min_age)
-        return fail(error, "--min-age goes with --all");
+    if (typed->min_age || request->metrics_path)
+        return fail(error, "%s goes with --all", typed->min_age ? "--min-age" : "--metrics");
     if (request->archive.folder && (request->output || !*request->archive.folder))
         return fail(error, "--output-dir %s", request->output ? "cannot go with -o" : "is empty");
     request->archive.selection = request->search.jobs = &request->jobs;
@@ -261,6 +278,8 @@ static enum exit_status run(int argc, char **argv)
         {0, "min-age", "TIME",
          "with --all: such as 90s, 30m, 12h or 7d (default: " DEFAULT_MIN_AGE ")",
          AS_TEXT(&typed.min_age)},
+        {0, "metrics", "FILE", "with --all: write the run's figures there, for Prometheus",
+         AS_TEXT(&request.metrics_path)},
         {0},
     };
     char usage[512];
@@ -278,7 +297,7 @@ static enum exit_status run(int argc, char **argv)
     status = typed.jobs ? accounting_select(&request.sacct, typed.jobs, &request.jobs) : EXIT_DONE;
     if (status == EXIT_DONE)
         status = check_options(&request, &typed, argv[optind], &error)
-                     ? carry_out(&request)
+                     ? carry_out_with_metrics(&request)
                      : cli_wrong_usage("%s", error.message);
     accounting_free(&request.sacct.known);
     job_selection_free(&request.jobs);

@@ -233,7 +233,7 @@ static void give_up_on_user(struct archiving *run, uid_t owner, const char *line
 {
     for (struct due_job *job = run->jobs.items; job < run->jobs.items + run->jobs.count; job++)
         if (job->owner == owner && !job->is_done) {
-            end_job(run, job, &(struct merge_result){0}, line);
+            end_job(run, job, &(struct merge_result){.is_refused = true}, line);
             line = NULL;
         }
 }

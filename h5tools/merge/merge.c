@@ -411,6 +411,17 @@ static bool is_going(const struct merge *merge)
     return merge->is_ready && !merge->has_failed;
 }
 
+/* An old file that is kept as a backup gives no room back. */
+static double growth_of_output(const struct merge *merge)
+{
+    const struct destination *const destination = &merge->destination;
+    const bool replaces = destination->has_old && !*merge->plan.backup_reason.message;
+    struct stat status;
+    if (lstat(destination->target, &status) != 0)
+        return 0;
+    return (double)(status.st_size - (replaces ? destination->old.st_size : 0));
+}
+
 static bool sync_folder(struct merge *merges, size_t index)
 {
     for (size_t i = 0; i < index; i++)
@@ -435,6 +446,8 @@ void merge_put_in_place(struct merge *merges, size_t count)
             merges[i].has_failed = !sync_folder(merges, i);
     for (struct merge *merge = merges; merge < end; merge++) {
         merge->result.has_output |= is_going(merge);
+        if (is_going(merge))
+            merge->result.saved_bytes -= growth_of_output(merge);
         if (is_going(merge) && merge->options->remove_inputs)
             merge->has_failed = !removal_start(merge, &merge->error);
         destination_close(&merge->destination);

@@ -59,7 +59,9 @@ struct merge_result {
     size_t merged;
     size_t unreadable; /* Each was named in a warning, and is kept. */
     size_t unfinished; /* Merged, but kept: they have no samples, and their step may be running. */
-    bool is_busy; /* It failed for a lock that it would not wait for, and may be tried again. */
+    bool is_busy;    /* It failed for a lock that it would not wait for, and may be tried again. */
+    bool is_refused; /* It was not tried, for a cause that another job of its user was told. */
+    double saved_bytes;   /* The size of the inputs that were removed, less the outputs' growth. */
     bool is_over_budget;  /* Something decodes to more than a merge on behalf allows. */
     uint64_t drawn_bytes; /* From the reserve. */
     bool has_output;      /* False if nothing was readable, and the job had no file yet. */

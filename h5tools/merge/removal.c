@@ -53,7 +53,8 @@ void removal_of_empty(const struct merge_options *options, const char *path,
 }
 
 static bool remove_inputs(struct packet *list, const struct destination *destination,
-                          const struct merge_options *options, struct error *error)
+                          const struct merge_options *options, double *saved_bytes,
+                          struct error *error)
 {
     bool removed = true;
     struct error later;
@@ -68,7 +69,10 @@ static bool remove_inputs(struct packet *list, const struct destination *destina
             &evidence, look_at(input, &stamp, companion, destination->is_locked, options));
         struct stat status;
         if (verdict == MAY_REMOVE) {
-            removed &= remove_pair(input, companion, destination->name, removed ? error : &later);
+            if (remove_pair(input, companion, destination->name, removed ? error : &later))
+                *saved_bytes += (double)(stamp.size + (companion ? companion_stamp.size : 0));
+            else
+                removed = false;
         } else if (verdict == KEEP_WITHOUT_LOCK) {
             merge_warn(options, "%s: %s, so the inputs are kept", destination->name,
                        removal_verdict_text(verdict));
@@ -80,7 +84,7 @@ static bool remove_inputs(struct packet *list, const struct destination *destina
     return removed;
 }
 
-bool removal_start(const struct merge *merge, struct error *error)
+bool removal_start(struct merge *merge, struct error *error)
 {
     struct packet *const postponed = merge->options->postponed_removals;
     struct packet list = {0};
@@ -105,13 +109,14 @@ bool removal_start(const struct merge *merge, struct error *error)
     if (done && postponed)
         packet_put_bytes(postponed, list.bytes.items, list.bytes.count);
     else if (done)
-        done = remove_inputs(&list, &merge->destination, merge->options, error);
+        done = remove_inputs(&list, &merge->destination, merge->options, &merge->result.saved_bytes,
+                             error);
     packet_free(&list);
     return done;
 }
 
 static bool remove_later(struct packet *list, const struct merge_options *options,
-                         struct budget *budget, struct error *error)
+                         struct budget *budget, double *saved_bytes, struct error *error)
 {
     struct file_stamp stamp;
     const char *const output = take_file(list, &stamp);
@@ -125,14 +130,14 @@ static bool remove_later(struct packet *list, const struct merge_options *option
         done = destination_lock(&destination, error);
     }
     if (done && file_is_unchanged(output, false, &stamp))
-        done = remove_inputs(list, &destination, options, error);
+        done = remove_inputs(list, &destination, options, saved_bytes, error);
     else if (done)
         merge_warn(options, "%s: changed since the merge, so the inputs are kept", output);
     destination_close(&destination);
     return done;
 }
 
-bool removal_finish(const struct merge_options *options, struct budget *budget)
+bool removal_finish(const struct merge_options *options, struct budget *budget, double *saved_bytes)
 {
     struct packet *const lists = options->postponed_removals;
     bool done = true;
@@ -140,7 +145,7 @@ bool removal_finish(const struct merge_options *options, struct budget *budget)
         struct error error;
         struct packet list = {0};
         packet_take_packet(lists, &list);
-        if (!remove_later(&list, options, budget, &error)) {
+        if (!remove_later(&list, options, budget, saved_bytes, &error)) {
             merge_warn(options, "%s", error.message);
             done = false;
         }

@@ -9,9 +9,11 @@
 #include "h5tools/merge/merge.h"
 
 /* Removes the merged inputs now, or adds them to `options->postponed_removals`. */
-bool removal_start(const struct merge *merge, struct error *error);
-/* Removes those that were postponed. Failures are warned of. */
-bool removal_finish(const struct merge_options *options, struct budget *budget);
+bool removal_start(struct merge *merge, struct error *error);
+/* Removes those that were postponed, and adds their size to `saved_bytes`. Failures are warned of.
+ */
+bool removal_finish(const struct merge_options *options, struct budget *budget,
+                    double *saved_bytes);
 /* For a journal that holds nothing, and so needs no job file. */
 void removal_of_empty(const struct merge_options *options, const char *path,
                       const struct file_stamp *stamp, const struct removal_evidence *evidence);

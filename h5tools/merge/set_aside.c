@@ -80,6 +80,7 @@ static bool merge_round(struct merge *merge, const char *backup, const struct as
         merge_warn(&options, "%s: %s, and is kept in %s", latest->file.path, latest->reason,
                    backup);
     merge->result.unreadable += round.result.unreadable;
+    merge->result.saved_bytes += round.result.saved_bytes;
     merge->result.has_output |= round.result.has_output;
     array_free(&merge->plan.asides);
     merge->plan.asides = round.plan.asides;
