@@ -31,6 +31,17 @@ endif()
 # An HDF5 from a module or from conda stays found when that is no longer loaded.
 set_target_properties(${linked_targets} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 
+# The site's scripts and systemd units. A unit names its script without a folder, and systemd looks
+# for that under /usr/local and /usr.
+
+set(site ${packaging}/site)
+foreach(name h5prof-nightly h5prof-weekly-mail h5prof-monthly)
+  install(PROGRAMS ${site}/${name} TYPE SBIN COMPONENT tools)
+  install(FILES ${site}/${name}.service ${site}/${name}.timer DESTINATION lib/systemd/system
+          COMPONENT tools)
+endforeach()
+install(PROGRAMS ${site}/h5prof-slurm-epilog TYPE SBIN COMPONENT tools)
+
 # Library
 
 set_target_properties(h5prof_shared PROPERTIES EXPORT_NAME h5prof)
@@ -95,7 +106,7 @@ foreach(flavour serial openmpi mpich)
 endforeach()
 install(FILES LICENSE RENAME copyright TYPE DOC COMPONENT debian EXCLUDE_FROM_ALL)
 
-set(CPACK_GENERATOR DEB TGZ)
+set(CPACK_GENERATOR DEB RPM TGZ)
 set(CPACK_PACKAGE_CONTACT "The h5prof maintainers")
 set(CPACK_PACKAGE_FILE_NAME h5prof-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
 set(CPACK_PROJECT_CONFIG_FILE ${packaging}/cpack.cmake)

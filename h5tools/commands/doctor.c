@@ -2,9 +2,10 @@
 #include "h5tools/base/output.h"
 #include "h5tools/commands/doctor/recorder.h"
 #include "h5tools/commands/options.h"
+#include "h5tools/slurm/site.h"
 
 static const char usage[] =
-    "Usage: h5prof doctor [--recorder]\n"
+    "Usage: h5prof doctor [--recorder | --setting KEY]\n"
     "\n"
     "List the folders that HDF5 searches for plugins, say whether the h5prof plugin is\n"
     "there and loads, and have the h5dump and h5py on PATH read a compressed file. If\n"
@@ -26,12 +27,37 @@ static bool examine(FILE *stream, bool only_recorder, bool *all_is_well, struct 
     return doctor_examine(stream, all_is_well, error);
 }
 
+/* Scripts read the site's file through this, so that its syntax has one parser. */
+static enum exit_status print_setting(const char *key)
+{
+    struct error error;
+    struct site site;
+    if (!site_read(&site, &error))
+        return cli_failed(&error);
+    const char *const path = site_path_of(&site, key);
+    if (!path)
+        return cli_wrong_usage("--setting takes ArchiveDir, ReportDir or MetricsFile, not '%s'",
+                               key);
+    if (!*path) {
+        error_set(&error, "%s is not set in %s", key, site.path ? site.path : SITE_FILE);
+        return cli_failed(&error);
+    }
+    struct output output;
+    if (!output_open_text(&output, NULL, &error))
+        return cli_failed(&error);
+    fprintf(output.stream, "%s\n", path);
+    return output_commit(&output, &error) ? EXIT_DONE : cli_failed(&error);
+}
+
 static enum exit_status run(int argc, char **argv)
 {
     bool only_recorder = false;
+    const char *key = NULL;
     const struct cli_option options[] = {
         {0, "recorder", NULL, "check only the recorder, even if it is not switched on",
          AS_FLAG(&only_recorder)},
+        {0, "setting", "KEY", "only print the site's ArchiveDir, ReportDir or MetricsFile",
+         AS_TEXT(&key)},
         {0},
     };
     enum exit_status status;
@@ -40,6 +66,9 @@ static enum exit_status run(int argc, char **argv)
     if (optind < argc)
         return cli_wrong_usage("unexpected argument '%s'; try 'h5prof doctor --help'",
                                argv[optind]);
+    if (key)
+        return only_recorder ? cli_wrong_usage("--setting cannot go with --recorder")
+                             : print_setting(key);
 
     struct error error;
     struct output output;

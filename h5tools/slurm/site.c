@@ -27,6 +27,18 @@ static bool set_archive(struct site *site, const char *value, struct error *erro
            keep(site->archive, sizeof site->archive, value, error);
 }
 
+static bool set_reports(struct site *site, const char *value, struct error *error)
+{
+    return require_absolute(value, error) &&
+           keep(site->reports, sizeof site->reports, value, error);
+}
+
+static bool set_metrics(struct site *site, const char *value, struct error *error)
+{
+    return require_absolute(value, error) &&
+           keep(site->metrics, sizeof site->metrics, value, error);
+}
+
 static bool set_sacct(struct site *site, const char *value, struct error *error)
 {
     return (!strchr(value, '/') || require_absolute(value, error)) &&
@@ -88,6 +100,8 @@ static bool take_setting(void *site, const char *key, const char *value, struct 
         const char *key;
         bool (*set)(struct site *site, const char *value, struct error *error);
     } keys[] = {{"ArchiveDir", set_archive},
+                {"ReportDir", set_reports},
+                {"MetricsFile", set_metrics},
                 {"Sacct", set_sacct},
                 {"Codec", set_codec},
                 {"Thresholds", set_thresholds},
@@ -98,7 +112,8 @@ static bool take_setting(void *site, const char *key, const char *value, struct 
         if (strcasecmp(key, keys[i].key) == 0)
             return keys[i].set(site, value, error) || fail_within(error, "%s", keys[i].key);
     return fail(error,
-                "'%s' is not a key; there are ArchiveDir, Sacct, Codec, Thresholds and MaxJobTime",
+                "'%s' is not a key; there are ArchiveDir, ReportDir, MetricsFile, Sacct, Codec, "
+                "Thresholds and MaxJobTime",
                 key);
 }
 
@@ -111,4 +126,12 @@ bool site_read(struct site *site, struct error *error)
     else if (access(SITE_FILE, F_OK) == 0 || errno != ENOENT)
         site->path = SITE_FILE;
     return !site->path || configuration_read(site->path, take_setting, site, error);
+}
+
+const char *site_path_of(const struct site *site, const char *key)
+{
+    return strcasecmp(key, "ArchiveDir") == 0    ? site->archive
+           : strcasecmp(key, "ReportDir") == 0   ? site->reports
+           : strcasecmp(key, "MetricsFile") == 0 ? site->metrics
+                                                 : NULL;
 }

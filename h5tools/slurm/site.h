@@ -19,6 +19,8 @@
 struct site {
     const char *path; /* NULL if there is no file. */
     char archive[PATH_MAX];
+    /* For the scripts in packaging/site. */
+    char reports[PATH_MAX], metrics[PATH_MAX];
     char sacct[PATH_MAX];  /* A path, or a name to look for on PATH. */
     char codec[8];         /* "prof" or "gzip". */
     char thresholds[1024]; /* The flags own the names: thresholds_of_site() reads this. */
@@ -27,5 +29,8 @@ struct site {
 
 /* A file that $H5PROF_CONF names must exist. An unknown key or a wrong value is an error. */
 bool site_read(struct site *site, struct error *error);
+/* The path that ArchiveDir, ReportDir or MetricsFile gives, which may be empty. NULL for another
+ * key. */
+const char *site_path_of(const struct site *site, const char *key);
 
 #endif

@@ -149,6 +149,8 @@ static bool write_site(FILE *stream)
     write_setting(stream, "Thresholds", site.thresholds);
     write_setting(stream, "MaxJobTime",
                   site.max_job_seconds ? human_duration((double)site.max_job_seconds).text : "");
+    write_setting(stream, "ReportDir", site.reports);
+    write_setting(stream, "MetricsFile", site.metrics);
     return has_archive;
 }
 

@@ -1,7 +1,6 @@
 """Every way to merge, against jobs running on a real Slurm whose writers cannot be seen."""
 
 import os
-import re
 import shutil
 import signal
 import time
@@ -141,19 +140,15 @@ def test_a_node_whose_daemon_is_killed_is_named(slurm):
     assert text.startswith("Step 0 on node2: ") and "died" in text and not record["complete"]
 
 
-def manuals_script(key, folder):
-    """Installs the script that the manual gives for a key of slurm.conf."""
-    manual = (support.SOURCE / "docs/reference/merge.md").read_text()
-    script = re.search(rf"as `{key}` in.*?```sh\n(.*?)```", manual, re.DOTALL)[1]
-    script = script.replace("/usr/local/bin/h5prof", str(support.H5PROF))
-    path = folder / key
-    path.write_text(script.replace("/archive/profiles", str(folder / "archive")))
-    path.chmod(0o755)
-    return path
-
-
-def test_the_manuals_epilog(tmp_path):
-    epilog = manuals_script("Epilog", tmp_path)
+def test_a_sites_epilog_can_call_ours(tmp_path):
+    (tmp_path / "site.conf").write_text(f"ArchiveDir={tmp_path}/archive\n")
+    epilog = tmp_path / "epilog"
+    epilog.write_text(
+        "#!/bin/sh\n"
+        f"export H5PROF_CONF={tmp_path}/site.conf PATH={support.H5PROF.parent}:/usr/bin:/bin\n"
+        f"{support.SOURCE}/packaging/site/h5prof-slurm-epilog\n"
+    )
+    epilog.chmod(0o755)
     with slurm_support.cluster(tmp_path / "slurm", changes={"Epilog": epilog}) as cluster:
         small = cluster.submit("srun true; srun sleep 3", "--profile=task")
         large = cluster.submit("srun sleep 2", "--profile=task", *TWO_NODES)

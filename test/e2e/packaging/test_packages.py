@@ -1,6 +1,8 @@
-"""The .deb and the tarball, unpacked. scripts/bare-debian installs them on a bare system."""
+"""The packages, away from the system. scripts/bare-debian installs two of them on a bare one."""
 
+import os
 import re
+import shutil
 import sysconfig
 from pathlib import Path
 
@@ -59,3 +61,39 @@ def test_the_tarball():
     assert_main_job_runs(prefix, LD_LIBRARY_PATH=Path("module").resolve())
     licensed = " ".join(path.name for path in (prefix / "share/doc/h5prof/licenses").iterdir())
     assert "hdf5" in licensed and "zfp" in licensed
+
+
+@needs("rpmbuild")
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can install into another root")
+def test_the_rpm():
+    pack("RPM")
+    package = only(Path.cwd(), "h5prof-*.rpm")
+    root = Path("root").resolve()
+    root.mkdir()
+
+    def rpm(*arguments):
+        return support.run("rpm", "--root", root, "--dbpath", "/rpmdb", *arguments).stdout
+
+    needed = {re.match(r"[^( ]+", line)[0] for line in rpm("-qp", "--requires", package).splitlines()}
+    assert "libc.so.6" in needed
+    assert all(re.fullmatch(C_LIBRARY, name) for name in needed - {"rpmlib", "rtld", "/bin/sh", "/usr/bin/env"})
+    assert ".so" not in rpm("-qp", "--provides", package)
+    rpm("--install", "--nodeps", package)
+    rpm("--verify", "--nodeps", "--nouser", "--nogroup", "h5prof")
+    assert_main_job_runs(root / "usr")
+    assert (root / "usr/lib/systemd/system/h5prof-nightly.timer").exists()
+    assert os.access(root / "usr/sbin/h5prof-nightly", os.X_OK)
+
+    # In that root, the program has nothing of this system's but the C library.
+    for path in re.findall(r"(/\S+) \(", support.run("ldd", root / "usr/bin/h5prof").stdout):
+        if re.fullmatch(C_LIBRARY, Path(path).name):
+            (root / path[1:]).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(path, root / path[1:])
+    (root / "proc").mkdir()
+    inside = ["env", "-u", "H5PROF_CONF", "unshare", "--pid", "--fork", "--mount-proc", f"--root={root}",
+              "/usr/bin/h5prof"]
+    support.run(*inside, "merge", "-j", 2, "-p", "/usr/share/doc/h5prof/examples/profiles")
+    assert "memory-growth" in support.run(*inside, "summary", "job_2.h5").stdout
+
+    rpm("--erase", "h5prof")
+    assert not list((root / "usr").rglob("*h5*"))

@@ -1,8 +1,9 @@
 """Follows the administrator's guide word for word on a real Slurm, then looks as its users would.
 
-The site is a mount namespace in which /etc, /srv and /usr/local are overlays in memory, so the
-machine keeps nothing of it. The test adds only what a site has already (users, a cluster, an old
-archive and `mail`), plays cron, and lowers the thresholds to suit jobs of a few seconds.
+The site is a mount namespace in which /etc, /srv, /usr/local and /var/lib are overlays in memory,
+so the machine keeps nothing of it. The test adds only what a site has already (users, a cluster, an
+old archive, `mail` and node_exporter's folder), plays systemd and cron, and lowers the thresholds
+to suit jobs of a few seconds.
 """
 
 import contextlib
@@ -31,6 +32,7 @@ pytestmark = [
 PAGE = (support.SOURCE / "docs/guide/administrator.md").read_text()
 USERS = {"ann": 61001, "bob": 61002, "cy": 61003}
 OLD_JOB = 2
+STEPS = range(1, 11)
 ARCHIVE = "/srv/slurm/archive"
 CLUSTER_BEFORE = {
     "AcctGatherProfileType": "acct_gather_profile/none",
@@ -44,7 +46,7 @@ CLUSTER_BEFORE = {
 }
 OVERLAYS = """
 mount -t tmpfs tmpfs layers
-for folder in /etc /srv /usr/local; do
+for folder in /etc /srv /usr/local /var/lib; do
     mkdir -p layers$folder/upper layers$folder/work
     mount -t overlay overlay $folder \
         -o lowerdir=$folder,upperdir=$PWD/layers$folder/upper,workdir=$PWD/layers$folder/work
@@ -57,6 +59,11 @@ MAIL = """#!/bin/sh
 for recipient; do :; done
 { echo "Subject: $2"; cat; } >>/srv/mail/"$recipient"
 """
+SYSTEMCTL = """#!/bin/sh
+echo "$@" >>/srv/systemctl
+"""
+SYSTEMDS_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin"
+METRICS = "/var/lib/prometheus/node-exporter/h5prof.prom"
 
 
 def blocks_of(step):
@@ -77,7 +84,7 @@ class Site:
         self.folder = folder
         self.root = Path(f"/proc/{process}/root")
         self.enter = ["nsenter", f"--target={process}", "--mount"]
-        self.blocks_left = [block for step in range(1, 10) for block in blocks_of(step)]
+        self.blocks_left = [block for step in STEPS for block in blocks_of(step)]
         self.jobs = {}
 
     def path(self, name):
@@ -129,6 +136,13 @@ class Site:
         assert "%" not in command  # Cron takes it for a line break.
         assert self.run(command, user, "-c", path.removeprefix("PATH=")) == ""
 
+    def start_service(self, name, **options):
+        """Runs what the unit of an enabled timer would."""
+        assert f"{name}.timer" in self.path("/srv/systemctl").read_text().split()
+        unit = self.path(f"/usr/local/lib/systemd/system/{name}.service").read_text()
+        (command,) = re.findall(r"^ExecStart=(.*)", unit, re.MULTILINE)
+        return self.run(command, "root", "-c", SYSTEMDS_PATH, **options)
+
     def submit(self, user, options, script):
         job = int(self.login(user, f"sbatch --parsable {options} --wrap '{script}'"))
         self.jobs.setdefault(user, []).append(job)
@@ -162,6 +176,8 @@ def bare_site():
                 site.append("/etc/group", f"{user}:x:{number}:\n")
                 shutil.chown(folder / user, number, number)
             site.run("mkdir /srv/mail; install /dev/stdin /usr/local/bin/mail", input=MAIL)
+            site.run("install /dev/stdin /usr/local/bin/systemctl", input=SYSTEMCTL)
+            site.run(f"mkdir -p {Path(METRICS).parent}")
             yield site
 
 
@@ -204,21 +220,28 @@ def site():
         changes = settings_in(site.path("/etc/slurm/slurm.conf").read_text())
         with slurm_support.cluster(site.folder / "slurm", True, changes, site.enter) as slurm:
             site.enter = ["nsenter", f"--target={slurm.process}", "--mount", "--net", "--uts"]
-            site.follow([check, *blocks_of(4), *blocks_of(5), *blocks_of(6)])
+            site.follow([check, *blocks_of(4), *blocks_of(5), *blocks_of(6), *blocks_of(7)])
             site.append("/etc/h5prof.conf", "Thresholds=min-duration=3,min-cpu-time=1\n")
             run_a_days_jobs(site)
             site.merged_by_epilog = site.files(ARCHIVE)
             site.run("find /srv/slurm/profile -type f -exec touch -d '-2 hours' {} +")
-            site.cron("merge")
+            assert site.start_service("h5prof-nightly") == ""
+            site.first_metrics = site.login("ann", f"cat {METRICS}")
+            assert site.start_service("h5prof-weekly-mail") == ""
             add_old_archive(site)
-            site.shrinking = site.follow(blocks_of(7))
-            site.follow(blocks_of(8) + blocks_of(9))
+            site.shrinking = site.follow(blocks_of(8))
+            # The job of cy's that was too short to flag is the one that grows old.
+            site.dropped = f"cy/job_{site.jobs['cy'][1]}.h5"
+            site.run(f"touch -d '-400 days' {ARCHIVE}/{site.dropped}")
+            site.follow(blocks_of(9))
+            site.trial = site.follow(blocks_of(10))
+            site.test_job = int(re.match(r"Job (\d+)", site.trial)[1])
             yield site
 
 
 def test_every_block_of_the_page_was_followed(site):
     assert not site.blocks_left
-    assert PAGE.count("```") == 2 * sum(len(blocks_of(step)) for step in range(1, 10))
+    assert PAGE.count("```") == 2 * sum(len(blocks_of(step)) for step in STEPS)
 
 
 def test_the_epilog_merges_jobs_of_one_node_and_drains_none(site):
@@ -232,10 +255,11 @@ def test_the_epilog_merges_jobs_of_one_node_and_drains_none(site):
 def test_after_the_night_every_job_is_archived_for_its_user_alone(site):
     assert not site.files("/srv/slurm/profile")
     names = {f"{user}/job_{job}.h5" for user, jobs in site.jobs.items() for job in jobs}
-    assert site.files(ARCHIVE) == names | {f"ann/job_{OLD_JOB}.h5"}
+    others = {f"ann/job_{OLD_JOB}.h5", f"root/job_{site.test_job}.h5"}
+    assert site.files(ARCHIVE) == (names | others) - {site.dropped}
     for name in site.files(ARCHIVE):
         path = site.path(f"{ARCHIVE}/{name}")
-        assert path.stat().st_uid == path.parent.stat().st_uid == USERS[path.parent.name]
+        assert path.stat().st_uid == path.parent.stat().st_uid == USERS.get(path.parent.name, 0)
         assert path.parent.stat().st_mode & 0o077 == 0
 
 
@@ -254,7 +278,7 @@ def test_users_find_their_jobs_by_id(site, user):
 @pytest.mark.parametrize("user", USERS)
 def test_users_see_only_their_own_jobs(site, user):
     rows = csv.DictReader(site.login(user, "h5prof scan --format csv").splitlines())
-    own = site.jobs[user] + [OLD_JOB] * (user == "ann")
+    own = site.jobs[user][:1] + [OLD_JOB] * (user == "ann")
     assert sorted((row["user"], int(row["job"])) for row in rows) == [
         (user, j) for j in sorted(own)
     ]
@@ -266,7 +290,7 @@ def test_users_see_only_their_own_jobs(site, user):
 
 def test_the_old_archive_shrinks_and_slurms_sh5util_still_reads_it(site):
     old, new = site.folder / "old.h5", f"{ARCHIVE}/ann/job_{OLD_JOB}.h5"
-    assert "Repacked 1 of 5 files" in site.shrinking
+    assert "Repacked 1 of 2 files" in site.shrinking
     assert site.path(new).stat().st_size < old.stat().st_size / 2
     extract = f"/usr/bin/sh5util -j {OLD_JOB} -E -s Tasks -l Node:TimeSeries"
     site.login("root", f"{extract} -i {old} -o before.csv", status=0)
@@ -276,7 +300,6 @@ def test_the_old_archive_shrinks_and_slurms_sh5util_still_reads_it(site):
 
 
 def test_each_user_gets_the_summary_of_their_worst_job(site):
-    site.cron("h5prof-mail")
     mails = {path.name: path.read_text() for path in site.path("/srv/mail").iterdir()}
     assert mails.keys() == USERS.keys()
     for user, name in {"ann": "wide", "bob": "narrow", "cy": "small"}.items():
@@ -290,10 +313,36 @@ def test_each_user_gets_the_summary_of_their_worst_job(site):
         assert mails[user].isascii()
 
 
+def test_cron_can_send_the_mail_too(site):
+    before = site.path("/srv/mail/bob").read_text()
+    site.cron("h5prof-weekly-mail")
+    assert site.path("/srv/mail/bob").read_text() == 2 * before
+
+
 def test_the_monthly_page_has_every_user(site):
-    site.cron("h5prof-month")
+    site.cron("h5prof-monthly")
+    assert site.start_service("h5prof-monthly") == ""
     last_month, this_month = sorted(site.path("/srv/slurm/reports").glob("*.html"))
     assert this_month.stem == time.strftime("%Y-%m")
     for name in [*USERS, "physics"]:
         assert re.search(rf"\b{name}\b", this_month.read_text())
     assert not re.search(r"\bbob\b", last_month.read_text())
+
+
+def test_the_test_job_shows_that_all_works(site):
+    assert "COMPLETED" in site.trial.splitlines()[0]
+    # On a busy machine the job gets only a part of its CPU.
+    assert 0 < float(re.search(r"CPUs .* mean ([\d.]+)", site.trial)[1]) < 1.3
+    assert site.path(re.search(r"All works. Open (.*)", site.trial)[1]).exists()
+
+
+def test_prometheus_can_read_what_the_night_did(site):
+    assert "\nh5prof_merge_jobs_merged 2\n" in site.first_metrics
+    assert "\nh5prof_merge_files_waiting 0\n" in site.first_metrics
+
+
+def test_the_database_keeps_a_job_whose_file_was_dropped(site):
+    assert site.dropped in site.merged_by_epilog and site.dropped not in site.files(ARCHIVE)
+    site.cron("h5prof-nightly")
+    query = "SELECT name FROM jobs WHERE user = 'cy' AND node_steps > 0 ORDER BY job"
+    assert site.run(f'sqlite3 /srv/slurm/reports/jobs.db "{query}"') == "small\ntiny\n"

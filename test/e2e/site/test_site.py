@@ -225,3 +225,11 @@ def test_what_is_missing_is_named():
     assert "ArchiveDir: " in one_line(h5prof("scan", status=1, **site()))
     absent = environment(H5PROF_CONF="absent.conf")
     assert "absent.conf: No such" in one_line(h5prof("scan", ".", status=1, env=absent))
+
+
+def test_scripts_can_ask_for_a_path():
+    there = site('ReportDir="/a b" # with a space\nMetricsFile=/m.prom')
+    assert h5prof("doctor", "--setting", "ReportDir", **there).stdout == "/a b\n"
+    assert h5prof("doctor", "--setting", "metricsfile", **there).stdout == "/m.prom\n"
+    assert "not set" in one_line(h5prof("doctor", "--setting", "ArchiveDir", status=1, **there))
+    assert "'Codec'" in one_line(h5prof("doctor", "--setting", "Codec", status=2, **there))
