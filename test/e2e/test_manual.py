@@ -88,7 +88,8 @@ def test_the_filters_guide(clone):
     page = "docs/guide/filter.md"
     *before, after = blocks(page, "sh")
     python = f"{sys.executable} <<'END'\n{''.join(blocks(page, 'python'))}END\n"
-    assert re.search(r"InMB +0.001 ", shell("".join([*before, python, after])))
+    assert re.search(r"InMB +0.01 +0.00\d", shell("".join([*before, python, after])))
+    assert os.path.getsize("rounded.h5") < os.path.getsize("small.h5")
 
     rows = support.read_tables("data.h5")["node1/Tasks/2"]
     with h5py.File("log.h5") as file:
