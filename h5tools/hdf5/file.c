@@ -52,7 +52,9 @@ static bool configure_access(hid_t access)
 static bool explain_open_failure(const char *path, const char *hint, struct error *error)
 {
     error_set_hdf5(error, "%s: unreadable (%s)", path, hint ? hint : "damaged or incomplete");
-    if (H5Fis_hdf5(path) == 0)
+    if (euidaccess(path, R_OK) != 0)
+        error_set_errno(error, "%s", path);
+    else if (H5Fis_hdf5(path) == 0)
         error_set(error, "%s: not an HDF5 file", path);
     return false;
 }
@@ -61,7 +63,7 @@ bool file_open_with_hint(const char *path, const char *hint, hid_t *file, struct
 {
     *file = H5I_INVALID_HID;
     struct stat status;
-    if (stat(path, &status) != 0 || euidaccess(path, R_OK) != 0)
+    if (stat(path, &status) != 0)
         return fail_errno(error, "%s", path);
     if (!S_ISREG(status.st_mode))
         return fail(error, "%s: %s", path,
