@@ -1,8 +1,10 @@
 /* The verify command: one file, alone or against its original, or many files on the worker pool. */
 #include "h5tools/archive/verify.h"
+#include "h5tools/base/deputy.h"
 #include "h5tools/base/human.h"
 #include "h5tools/commands/each_file.h"
 #include "h5tools/commands/options.h"
+#include "h5tools/job/owner.h"
 #include "h5tools/output/sink.h"
 
 #include <sys/stat.h>
@@ -37,12 +39,29 @@ static bool print_errors(const struct comparison *comparison, struct error *erro
     return output_finish(&output, sink_close(sink, true, error), error);
 }
 
+/* Root reads a user's file with that user's ids. */
+static bool make_mandate(const char *path, struct mandate *mandate, struct error *error)
+{
+    const struct stat status = status_for_custody(path);
+    *mandate = (struct mandate){.user = status.st_uid, .group = status.st_gid};
+    return mandate_add_file(mandate, path, &status, error);
+}
+
+static bool act_for_owner(const char *path, struct error *error)
+{
+    struct mandate mandate;
+    const bool acts = make_mandate(path, &mandate, error) && mandate_assume(&mandate, error);
+    mandate_free(&mandate);
+    return acts;
+}
+
 static enum exit_status verify_one(const char *path, const char *original)
 {
     struct progress progress = progress_start(stderr, "Verifying");
     struct comparison comparison = {.progress = &progress};
     struct error error, print_error;
-    const bool is_sound = verify_file(path, original, &comparison, &error);
+    const bool is_sound = (original || act_for_owner(path, &error)) &&
+                          verify_file(path, original, &comparison, &error);
     progress_clear(&progress);
     const bool printed =
         comparison.lossy_fields.count == 0 || print_errors(&comparison, &print_error);
@@ -50,16 +69,34 @@ static enum exit_status verify_one(const char *path, const char *original)
     return is_sound && printed ? EXIT_DONE : cli_failed(is_sound ? &print_error : &error);
 }
 
-static bool work(void *context, struct packet *task, struct pool_reply *reply, struct error *error)
+static bool read_file(const void *context, struct packet *task, struct packet *reply,
+                      struct error *error)
 {
-    (void)context;
-    const char *const path = packet_take_text(task);
+    (void)context, (void)reply;
     struct comparison comparison = {0};
-    const bool is_sound = verify_file(path, NULL, &comparison, error);
+    const bool is_sound = verify_file(packet_take_text(task), NULL, &comparison, error);
     comparison_free(&comparison);
+    return is_sound;
+}
+
+static bool work(void *deputy, struct packet *task, struct pool_reply *reply, struct error *error)
+{
+    const char *const path = packet_take_text(task);
     struct stat status;
     packet_put_number(&reply->packet, stat(path, &status) == 0 ? (uint64_t)status.st_size : 0);
-    return is_sound;
+    struct mandate mandate;
+    struct packet errand = {0}, answer = {0};
+    packet_put_text(&errand, path);
+    const enum deputy_outcome outcome =
+        make_mandate(path, &mandate, error)
+            ? deputy_run(deputy, &mandate, read_file, NULL, &errand, &answer, error)
+            : DEPUTY_FAILED;
+    if (outcome == DEPUTY_LOST || outcome == DEPUTY_REFUSED)
+        error_add_context(error, "%s", path);
+    mandate_free(&mandate);
+    packet_free(&errand);
+    packet_free(&answer);
+    return outcome == DEPUTY_DONE;
 }
 
 struct tally {
@@ -111,7 +148,8 @@ static enum exit_status run(int argc, char **argv)
         return cli_wrong_usage("%s; try 'h5prof verify --help'",
                                original ? "--against takes one FILE" : "verify takes a PATH");
     struct error error;
-    struct pool *const pool = pool_create(workers, work, NULL, &error);
+    struct deputy deputy = {0};
+    struct pool *const pool = pool_create(workers, work, &deputy, &error);
     if (!pool)
         return cli_failed(&error);
     struct stat first;
@@ -119,6 +157,7 @@ static enum exit_status run(int argc, char **argv)
     status = original || (is_one && !is_folder) ? verify_one(argv[optind], original)
                                                 : verify_many(pool, argv + optind);
     pool_destroy(pool);
+    deputy_free(&deputy);
     return status;
 }
 

@@ -164,7 +164,13 @@ def test_a_folder_that_a_kill_left_as_roots_goes_to_its_user(there):
 def test_root_itself_opens_no_file_of_a_users(there):
     env = there["env"] | {"ASAN_OPTIONS": "detect_leaks=0"}
     trace = ["strace", "-f", "-o", "calls", "-e", "openat,setresuid,setuid,clone,clone3"]
-    for command in [*NIGHT, "--remove"], ["scan", *STORE], ["summary", "-j", 100]:
+    readers = (
+        ["scan", *STORE],
+        ["summary", "-j", 100],
+        ["verify", "archive"],
+        ["verify", COLLEAGUES_FILE],
+    )
+    for command in [*NIGHT, "--remove"], *readers:
         support.run(*trace, support.H5PROF, *command, env=env)
         lowered, opened = set(), 0
         for line in Path("calls").read_text().splitlines():
