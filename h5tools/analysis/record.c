@@ -233,6 +233,16 @@ enum read_status record_make(const struct catalog_job *found, struct job *job,
     return made ? READ_OK : READ_FAILED;
 }
 
+bool record_from_facts(uint32_t id, const struct job_facts *facts,
+                       const struct thresholds *thresholds, struct job_record *record,
+                       struct error *error)
+{
+    record->id = id;
+    record->is_user_known = *facts->user;
+    return judge_facts(facts, thresholds, record, error) &&
+           (!*facts->user || (record->user = copy_text(facts->user, error)));
+}
+
 enum read_status record_from_accounting(const struct accounting *accounting, uint32_t id,
                                         const char *user, const struct thresholds *thresholds,
                                         struct job_record *record, struct error *error)
@@ -246,12 +256,7 @@ enum read_status record_from_accounting(const struct accounting *accounting, uin
             facts = &runs[i].facts;
     if (!facts)
         return READ_END;
-    record->id = id;
-    record->is_user_known = *facts->user;
-    return judge_facts(facts, thresholds, record, error) &&
-                   (!*facts->user || (record->user = copy_text(facts->user, error)))
-               ? READ_OK
-               : READ_FAILED;
+    return record_from_facts(id, facts, thresholds, record, error) ? READ_OK : READ_FAILED;
 }
 
 void record_free(struct job_record *record)

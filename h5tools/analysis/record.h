@@ -70,6 +70,10 @@ enum read_status record_make(const struct catalog_job *found, struct job *job,
 enum read_status record_from_accounting(const struct accounting *accounting, uint32_t id,
                                         const char *user, const struct thresholds *thresholds,
                                         struct job_record *record, struct error *error);
+/* The same for one run. */
+bool record_from_facts(uint32_t id, const struct job_facts *facts,
+                       const struct thresholds *thresholds, struct job_record *record,
+                       struct error *error);
 void record_free(struct job_record *record);
 
 /* Adds the runs of an id that may be of the user of such files. Without a custody, that is all. */

@@ -6,10 +6,12 @@
 #include "h5tools/site/print.h"
 #include "h5tools/site/row.h"
 #include "h5tools/site/store.h"
+#include "h5tools/site/unprofiled.h"
 #include "h5tools/site/upgrade.h"
 
 #include <inttypes.h>
 #include <string.h>
+#include <unistd.h>
 
 #define DEFAULT_TOP 20U
 
@@ -26,7 +28,6 @@ static const char usage[] =
 struct order {
     struct scan_request request;
     const char *database;
-    bool is_page;
     struct printing printing;
     struct warnings warnings;
 };
@@ -66,8 +67,9 @@ static bool parse_grouping(const char *text, void *target, struct error *error)
 static bool parse_format(const char *text, void *target, struct error *error)
 {
     struct order *const order = target;
-    order->is_page = strcmp(text, "html") == 0;
-    return order->is_page || sink_parse_format(text, &order->printing.format, error) ||
+    order->request.filter.is_for_page = strcmp(text, "html") == 0;
+    return order->request.filter.is_for_page ||
+           sink_parse_format(text, &order->printing.format, error) ||
            fail(error, "'%s' is not a format: give table, csv, json or html", text);
 }
 
@@ -133,12 +135,13 @@ static bool print_jobs(const struct printing *printing, struct error *error)
         error);
 }
 
-static bool print(const struct printing *printing, bool is_page, struct error *error)
+static bool print(const struct printing *printing, struct error *error)
 {
+    const bool is_page = printing->filter->is_for_page;
     if (!is_page && printing->by == BY_JOB && printing->format != SINK_TABLE)
         return print_jobs(printing, error);
     struct totals totals;
-    const bool printed = totals_add_up(printing->database, is_page, &totals, error) &&
+    const bool printed = totals_add_up(printing->database, printing->filter, &totals, error) &&
                          (is_page                  ? scan_print_page
                           : printing->by == BY_JOB ? scan_print_table
                                                    : scan_print_groups)(printing, &totals, error);
@@ -156,8 +159,10 @@ static bool answer(const struct order *order, struct database *database, bool ha
     printing.database = database;
     printing.output = &output;
     printing.filter = &request->filter;
+    printing.has_scanned = has_scanned;
     if (!printing.top)
-        printing.top = order->is_page || printing.format == SINK_TABLE ? DEFAULT_TOP : SIZE_MAX;
+        printing.top =
+            request->filter.is_for_page || printing.format == SINK_TABLE ? DEFAULT_TOP : SIZE_MAX;
     database_choose(database, &request->filter, has_scanned);
     database_begin_reading(database);
     name_missing_jobs(database, request->filter.jobs);
@@ -165,7 +170,23 @@ static bool answer(const struct order *order, struct database *database, bool ha
         name_incomplete_logs(database);
     count_judged_otherwise(database, &request->reader.options.thresholds);
     return database_check(database, error) && output_open_text(&output, NULL, error) &&
-           output_finish(&output, print(&printing, order->is_page, error), error);
+           output_finish(&output, print(&printing, error), error);
+}
+
+/*
+ * Only a page shows the jobs without a profile, and a database keeps them for later pages. A user's
+ * own database has no need of the whole cluster's jobs, so only root's scan runs sacct to fill one.
+ */
+static bool take_unprofiled(const struct order *order, struct database *database,
+                            struct error *error)
+{
+    const struct scan_filter *const filter = &order->request.filter;
+    const struct unprofiled_request request = {
+        order->request.sacct, &order->request.reader.options.thresholds,
+        .may_ask = !filter->jobs && (filter->is_for_page || geteuid() == 0),
+        .period = filter->is_for_page ? filter->period
+                                      : (struct period){-(double)INFINITY, (double)INFINITY}};
+    return !(filter->is_for_page || order->database) || unprofiled_store(database, &request, error);
 }
 
 static enum exit_status scan_and_answer(struct order *order)
@@ -173,7 +194,8 @@ static enum exit_status scan_and_answer(struct order *order)
     struct scan_request *const request = &order->request;
     const bool scans = request->paths || !order->database;
     /* A job that a database is to keep is measured whenever it ended. */
-    request->reader.options.since = order->database ? -(double)INFINITY : request->filter.since;
+    request->reader.options.since =
+        order->database ? -(double)INFINITY : request->filter.period.since;
     request->reader.options.expects_running_steps = !request->paths;
     struct error error;
     struct pool *const pool = pool_create(request->workers, scan_read, &request->reader, &error);
@@ -196,6 +218,7 @@ static enum exit_status scan_and_answer(struct order *order)
     if (done && amends)
         done = store_late_accounting(&database, &request->filter, request->sacct, &error);
     done = done && (!database.was_upgraded || upgrade_finish(&database, &error)) &&
+           (!(scans || amends) || take_unprofiled(order, &database, &error)) &&
            answer(order, &database, scans, &error);
     database_close(&database);
     if (!done)
@@ -215,7 +238,7 @@ static enum exit_status choose_whole_jobs(struct accounting_source *sacct, const
 
 static enum exit_status run_scan(int argc, char **argv)
 {
-    struct order order = {.request.filter = {.since = -(double)INFINITY, .until = (double)INFINITY},
+    struct order order = {.request.filter.period = {-(double)INFINITY, (double)INFINITY},
                           .printing = {.format = SINK_TABLE, .by = BY_JOB}};
     struct scan_request *const request = &order.request;
     struct site site;
@@ -229,9 +252,9 @@ static enum exit_status run_scan(int argc, char **argv)
         {'j', "jobs", "JOB,...", "only these jobs", AS_LIST(&job_list)},
         {0, "user", "USER", "only this user's jobs", AS_TEXT(&request->filter.user)},
         {0, "since", "DATE", "only jobs that ended then or later (2024-03-01)",
-         AS_PARSED(parse_time, &request->filter.since)},
+         AS_PARSED(parse_time, &request->filter.period.since)},
         {0, "until", "DATE", "only jobs that ended before then (2024-04-01)",
-         AS_PARSED(parse_time, &request->filter.until)},
+         AS_PARSED(parse_time, &request->filter.period.until)},
         {0, "by", "job|user|account|partition", "what a row is for; the default is job",
          AS_PARSED(parse_grouping, &order.printing.by)},
         {0, "top", "N", "only the worst N, or all (default: 20, but all in CSV and JSON)",
@@ -258,7 +281,7 @@ static enum exit_status run_scan(int argc, char **argv)
         return cli_failed(&error);
     if (optind == argc && !*site.archive && !order.database)
         return cli_wrong_usage("scan takes a file or folder to read; try 'h5prof scan --help'");
-    if (request->filter.until <= request->filter.since)
+    if (request->filter.period.until <= request->filter.period.since)
         return cli_wrong_usage("--until must be later than --since");
     if (order.database && !*order.database)
         return cli_wrong_usage("--database: the file's name is empty");

@@ -19,7 +19,7 @@
 /* Longer than any report holds its lock, unless a pager holds the report. */
 #define MOST_MILLISECONDS_TO_WAIT (10 * 60 * 1000)
 
-/* %s stands for the record's fields. update_schema() adds the columns that version 1 lacked. */
+/* %s stands for the record's fields. update_schema() adds what version 1 lacked. */
 #define SCHEMA                                                                                     \
     "CREATE TABLE jobs (\n"                                                                        \
     "  job_key INTEGER PRIMARY KEY AUTOINCREMENT,\n"                                               \
@@ -62,7 +62,8 @@
 static const char session[] =
     "PRAGMA cache_size = -32768; PRAGMA foreign_keys = ON; PRAGMA trusted_schema = OFF;"
     "CREATE TEMP TABLE seen (job_key INTEGER PRIMARY KEY, given TEXT);"
-    "CREATE TEMP TABLE seen_logs (path TEXT PRIMARY KEY, given TEXT) WITHOUT ROWID;";
+    "CREATE TEMP TABLE seen_logs (path TEXT PRIMARY KEY, given TEXT) WITHOUT ROWID;"
+    "CREATE TEMP TABLE seen_listings (start_time INTEGER, end_time INTEGER);";
 
 bool database_succeeds(struct database *database, int code)
 {
@@ -238,7 +239,7 @@ static bool read_version(struct database *database, int *version, struct error *
                    database->name, *version, SCHEMA_VERSION);
 }
 
-static bool has_column(struct database *database, const char *table, const char *column)
+bool database_has_column(struct database *database, const char *table, const char *column)
 {
     sqlite3_stmt *const row = database_query(
         database, "SELECT count(*) FROM pragma_table_info(?) WHERE name = ?", "tt", table, column);
@@ -250,7 +251,7 @@ static bool has_column(struct database *database, const char *table, const char 
 static void add_column(struct database *database, const char *table, const char *column,
                        const char *type)
 {
-    if (has_column(database, table, column))
+    if (database_has_column(database, table, column))
         return;
     char *const sql = sqlite3_mprintf("ALTER TABLE %s ADD COLUMN %s %s", table, column, type);
     run_script(database, sql);
@@ -276,6 +277,9 @@ static bool update_schema(struct database *database, int version, struct error *
         run_script(database, tables);
     add_column(database, "jobs", "owner", "INTEGER");
     add_column(database, "darshan_logs", "owner", "INTEGER");
+    run_script(database,
+               "CREATE TABLE IF NOT EXISTS listings (\n  start_time INTEGER,\n"
+               "  end_time INTEGER,\n  PRIMARY KEY (start_time, end_time)) WITHOUT ROWID;");
     run_script(database, marks);
     sqlite3_free(sqlite3_str_finish(fields));
     sqlite3_free(tables);
@@ -359,21 +363,31 @@ void database_choose(struct database *database, const struct scan_filter *filter
     sqlite3_str *const sql = sqlite3_str_new(NULL);
     sqlite3_str_appendall(sql, "CREATE TEMP VIEW chosen AS SELECT jobs.*,");
     for (enum record_field field = 0; field < RECORD_FIELD_COUNT; field++)
-        if (!only_seen && !has_column(database, "jobs", record_fields[field].name))
+        if (!only_seen && !database_has_column(database, "jobs", record_fields[field].name))
             sqlite3_str_appendf(sql, " NULL AS %s,", record_fields[field].name);
-    /* A job that only Darshan knows counts as seen if its own log was, and not just its id. */
     sqlite3_str_appendall(
         sql, only_seen
                  ? " coalesce(given, (SELECT given FROM seen_logs WHERE path = jobs.path), path)"
-                   " AS shown_path FROM seen CROSS JOIN jobs USING (job_key)"
-                   " WHERE (node_steps > 0 OR path IN (SELECT path FROM seen_logs))"
+                   " AS shown_path FROM seen CROSS JOIN jobs USING (job_key) WHERE 1"
                  : " path AS shown_path FROM jobs WHERE 1");
+    /* A job that only Darshan knows counts as seen if its own log was, and not just its id. */
+    if (only_seen)
+        sqlite3_str_appendall(
+            sql, " AND (node_steps > 0 OR path IS NULL OR path IN (SELECT path FROM seen_logs))");
+    if (!filter->is_for_page)
+        sqlite3_str_appendall(sql, " AND path NOT NULL");
     if (filter->user)
         sqlite3_str_appendf(sql, " AND user = escape_text(%Q)", filter->user);
-    if (isfinite(filter->since))
-        sqlite3_str_appendf(sql, " AND end_time >= %lld", (long long)filter->since);
-    if (isfinite(filter->until))
-        sqlite3_str_appendf(sql, " AND end_time < %lld", (long long)filter->until);
+    const struct period period = filter->period;
+    if (isfinite(period.since))
+        sqlite3_str_appendf(sql, " AND end_time >= %.0f", period.since);
+    if (isfinite(period.since) && filter->is_for_page)
+        sqlite3_str_appendf(sql, " AND max(end_time - 1, coalesce(start_time, end_time)) >= %.0f",
+                            period.since);
+    if (isfinite(period.until))
+        sqlite3_str_appendf(sql, " AND %s < %.0f",
+                            filter->is_for_page ? "coalesce(start_time, end_time)" : "end_time",
+                            period.until);
     for (size_t i = 0; filter->jobs && i < filter->jobs->count; i++)
         sqlite3_str_appendf(sql, "%s%u%s", i == 0 ? " AND job IN (" : ",",
                             (unsigned)filter->jobs->choices[i].job,

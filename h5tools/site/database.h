@@ -74,10 +74,19 @@ bool database_commit(struct database *database, struct error *error);
 double row_real(sqlite3_stmt *row, int column);
 const char *row_text(sqlite3_stmt *row, int column);
 
+bool database_has_column(struct database *database, const char *table, const char *column);
+
+/* Seconds since 1970: from `since` to before `until`. Either may be infinite. */
+struct period {
+    double since, until;
+};
+
 struct scan_filter {
     const struct job_selection *jobs; /* NULL selects all. */
     const char *user;                 /* Likewise. */
-    double since, until;              /* Jobs that ended at `since` or later, and before `until`. */
+    struct period period;             /* Jobs that ended within it. */
+    /* The page takes every job that ran within the period, and those that only accounting knows. */
+    bool is_for_page;
 };
 
 /*

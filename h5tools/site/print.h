@@ -12,6 +12,7 @@ struct printing {
     enum grouping by;
     size_t top; /* The most entries to show. */
     const struct scan_filter *filter;
+    bool has_scanned; /* Otherwise the answer is of all stored jobs. */
 };
 
 /* The flagged jobs and their users, for people. */
@@ -22,18 +23,5 @@ bool scan_print_groups(const struct printing *printing, const struct totals *tot
                        struct error *error);
 bool scan_print_page(const struct printing *printing, const struct totals *totals,
                      struct error *error);
-
-/* The figures of a group, which the page shows under the same names. */
-enum {
-    GROUP_FIGURES = 1 + 3 * RESOURCE_COUNT
-};
-
-struct group_figure {
-    const char *name;
-    const char *heading; /* A short one, for a table. */
-    double value;
-};
-
-void group_figures(const struct tally *tally, struct group_figure figures[GROUP_FIGURES]);
 
 #endif

@@ -3,7 +3,17 @@
 
 #include <string.h>
 
-void group_figures(const struct tally *tally, struct group_figure figures[GROUP_FIGURES])
+enum {
+    GROUP_FIGURES = 1 + 3 * RESOURCE_COUNT
+};
+
+struct group_figure {
+    const char *name;
+    const char *heading; /* A short one, for a table. */
+    double value;
+};
+
+static void group_figures(const struct tally *tally, struct group_figure figures[GROUP_FIGURES])
 {
     const struct resource_use *const cpu = &tally->sums->of[RESOURCE_CPU];
     const struct resource_use *const gpu = &tally->sums->of[RESOURCE_GPU];

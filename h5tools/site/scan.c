@@ -61,18 +61,6 @@ struct scanner {
     struct name_list said; /* Complaints that may come again, word for word. */
 };
 
-struct thresholds_text thresholds_text(const struct thresholds *thresholds)
-{
-    struct thresholds_text all = {""};
-    char *end = all.text;
-    for (int i = 0; i < THRESHOLD_COUNT; i++) {
-        end += sprintf(end, "%s%.20s=", i > 0 ? "," : "", threshold_name(i));
-        end += isnan(thresholds->of[i]) ? sprintf(end, "off")
-                                        : sprintf(end, "%.15g", thresholds->of[i]);
-    }
-    return all;
-}
-
 static void leave_out(void *context, const struct error *cause)
 {
     const struct scan_request *const request = ((struct scanner *)context)->request;
@@ -475,25 +463,14 @@ static bool choose_due(struct scanner *scanner, const struct accounting *account
 
 /* Reading and storing */
 
-static void find_settings(struct scanner *scanner)
-{
-    struct database *const database = scanner->database;
-    database_do(database, "INSERT OR IGNORE INTO settings (thresholds, version) VALUES (?, ?)",
-                "tt", scanner->thresholds.text, H5PROF_VERSION);
-    sqlite3_stmt *const row = database_query(
-        database, "SELECT settings_key FROM settings WHERE thresholds = ? AND version = ?", "tt",
-        scanner->thresholds.text, H5PROF_VERSION);
-    if (database_next(database, row))
-        scanner->settings_key = sqlite3_column_int64(row, 0);
-}
-
 static bool store_taken(struct scanner *scanner, struct error *error)
 {
     if (scanner->stored == scanner->taken)
         return true;
     database_begin_writing(scanner->database);
     if (!scanner->settings_key)
-        find_settings(scanner);
+        scanner->settings_key =
+            store_settings(scanner->database, &scanner->request->reader.options.thresholds);
     for (; scanner->stored < scanner->taken; scanner->stored++) {
         struct item *const item = &scanner->round.items[scanner->due.items[scanner->stored]];
         if (item->has_reply && !store_reading(scanner->database, &item->task.entry, item->stamps,

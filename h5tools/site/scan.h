@@ -25,11 +25,4 @@ struct scan_request {
 bool scan_run(struct scan_request *request, struct pool *pool, struct database *database,
               struct error *error);
 
-/* As the table `settings` has them. */
-struct thresholds_text {
-    char text[THRESHOLD_COUNT * 48];
-};
-
-struct thresholds_text thresholds_text(const struct thresholds *thresholds);
-
 #endif

@@ -82,7 +82,7 @@ static void find_most_alike(struct arrival *const *order, size_t count,
 
 #define STORED_CLAIMS                                                                     \
     "SELECT job_key, job, cluster, user, start_time, end_time, path, owner, node_steps, " \
-    "duration_seconds FROM jobs "
+    "duration_seconds, settings_key, complete FROM jobs "
 
 /* The claim's strings point into the row, and last until the next one is fetched. */
 static struct claim stored_claim(sqlite3_stmt *row)
@@ -278,6 +278,52 @@ bool store_reading(struct database *database, const struct catalog_entry *entry,
     return stored;
 }
 
+struct thresholds_text thresholds_text(const struct thresholds *thresholds)
+{
+    struct thresholds_text all = {""};
+    char *end = all.text;
+    for (int i = 0; i < THRESHOLD_COUNT; i++) {
+        end += sprintf(end, "%s%.20s=", i > 0 ? "," : "", threshold_name(i));
+        end += isnan(thresholds->of[i]) ? sprintf(end, "off")
+                                        : sprintf(end, "%.15g", thresholds->of[i]);
+    }
+    return all;
+}
+
+int64_t store_settings(struct database *database, const struct thresholds *thresholds)
+{
+    const struct thresholds_text text = thresholds_text(thresholds);
+    database_do(database, "INSERT OR IGNORE INTO settings (thresholds, version) VALUES (?, ?)",
+                "tt", text.text, H5PROF_VERSION);
+    sqlite3_stmt *const row = database_query(
+        database, "SELECT settings_key FROM settings WHERE thresholds = ? AND version = ?", "tt",
+        text.text, H5PROF_VERSION);
+    return database_next(database, row) ? sqlite3_column_int64(row, 0) : 0;
+}
+
+struct stored_run store_find_run(struct database *database, const struct claim *run,
+                                 bool may_be_shifted, int64_t settings_key)
+{
+    struct stored_run found = {0};
+    sqlite3_stmt *const row =
+        database_query(database, STORED_CLAIMS "WHERE job = ?", "i", (int64_t)run->id);
+    while (database_next(database, row)) {
+        const struct claim stored = stored_claim(row);
+        const enum likeness likeness = claim_likeness(&stored, run);
+        const int64_t key = sqlite3_column_int64(row, 0);
+        if (stored.path && (likeness >= OF_THE_SAME_RUN ||
+                            (likeness == OF_ANOTHER_RUN && (may_be_shifted || !stored.seen.start))))
+            return (struct stored_run){key, .stays = true};
+        /* A text that was saved earlier may list a run that has ended since. */
+        const bool was_running = row_real(row, 11) == 0;
+        const bool is_outdated =
+            stored.seen.end < run->seen.end || sqlite3_column_int64(row, 10) != settings_key;
+        if (!stored.path && likeness >= OF_THE_SAME_RUN)
+            found = (struct stored_run){key, .stays = !was_running && !is_outdated};
+    }
+    return found;
+}
+
 /* Late accounting */
 
 enum {
@@ -302,11 +348,11 @@ static void find_unaccounted(struct database *database, const struct scan_filter
     sqlite3_stmt *const row = database_query(
         database,
         "SELECT job_key, job, start_time, nodes, state, max(owner, 0), user FROM jobs WHERE "
-        "job_key > ? AND job != 0"
+        "job_key > ? AND job != 0 AND path NOT NULL"
         " AND coalesce(end_time >= ? AND end_time < ?, 1) AND user = coalesce(?, user)"
         " ORDER BY job_key",
-        "irrt", batch->count > 0 ? batch->jobs[batch->count - 1].key : INT64_C(0), filter->since,
-        filter->until, filter->user);
+        "irrt", batch->count > 0 ? batch->jobs[batch->count - 1].key : INT64_C(0),
+        filter->period.since, filter->period.until, filter->user);
     for (batch->count = 0; batch->count < MOST_UNACCOUNTED && database_next(database, row);) {
         const uint32_t id = (uint32_t)sqlite3_column_int64(row, 1);
         if ((row_text(row, 4) && state_is_final(row_text(row, 4))) ||

@@ -1,50 +1,10 @@
 #include "h5tools/site/totals.h"
 
-#include "h5tools/analysis/notes.h"
-
 #include <search.h>
 #include <string.h>
 
-#define GIB 1073741824.0
+#define SECONDS_PER_YEAR (366 * 86400.0)
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
-
-/* In the order of the query's columns. The first three are those of `enum grouping`. */
-enum column {
-    KEY = BY_JOB,
-    ID,
-    ARRAY_JOB,
-    FLAGS,
-    NOTES,
-    STAKE,
-    COMPLETE,
-    START,
-    END,
-    ELAPSED,
-    DURATION,
-    CPUS,
-    CPU_SECONDS_HELD,
-    CPU_SECONDS_USED,
-    GPUS,
-    GPU_UTILIZATION,
-    NODES,
-    MEMORY_REQUESTED,
-    MEMORY_USED,
-};
-
-static const char query[] =
-    "SELECT user, account, partition, job_key, job, array_job, flags, notes, cpu_hours_at_stake,"
-    " complete, start_time, end_time, elapsed_seconds, duration_seconds, cpus_held,"
-    " cpu_seconds_held, cpu_seconds_used, gpus_held,"
-    " gpu_utilization, coalesce(nodes_held, nodes), requested_node_memory_bytes,"
-    " peak_node_memory_bytes FROM chosen";
-
-/* What one job adds. */
-struct contribution {
-    struct ranked rank;
-    bool is_shown;
-    double start, end;
-    double held[RESOURCE_COUNT], used[RESOURCE_COUNT];
-};
 
 const char *grouping_name(enum grouping by)
 {
@@ -62,41 +22,6 @@ struct flag_names flag_names(uint32_t flags)
     return names;
 }
 
-static bool lists_word(const char *list, const char *word)
-{
-    const size_t length = strlen(word);
-    for (const char *at = list; at && (at = strstr(at, word)); at += length)
-        if ((at == list || at[-1] == ' ') && (at[length] == ' ' || !at[length]))
-            return true;
-    return false;
-}
-
-static struct contribution read_job(sqlite3_stmt *row)
-{
-    struct contribution job = {.rank = {.key = sqlite3_column_int64(row, KEY),
-                                        .cpu_hours_at_stake = sqlite3_column_double(row, STAKE),
-                                        .id = (uint32_t)sqlite3_column_int64(row, ID)},
-                               .start = row_real(row, START),
-                               .end = row_real(row, END)};
-    const char *const flags = row_text(row, FLAGS), *const notes = row_text(row, NOTES);
-    for (enum flag flag = 0; flags && flag < FLAG_COUNT; flag++)
-        job.rank.flags |= (uint32_t)lists_word(flags, flag_name(flag)) << flag;
-    job.is_shown = job.rank.flags != 0;
-    for (enum note_kind kind = 0; notes && !job.is_shown && kind < NOTE_FIRST_MINOR; kind++)
-        job.is_shown = lists_word(notes, note_name(kind));
-
-    const double hours = row_real(row, ELAPSED) / SECONDS_PER_HOUR;
-    const double node_hours = row_real(row, NODES) * hours;
-    job.held[RESOURCE_CPU] = row_real(row, CPU_SECONDS_HELD) / SECONDS_PER_HOUR;
-    job.used[RESOURCE_CPU] = row_real(row, CPU_SECONDS_USED) / SECONDS_PER_HOUR;
-    job.held[RESOURCE_GPU] = row_real(row, GPUS) * hours;
-    job.used[RESOURCE_GPU] =
-        row_real(row, GPU_UTILIZATION) * row_real(row, DURATION) / SECONDS_PER_HOUR;
-    job.held[RESOURCE_MEMORY] = row_real(row, MEMORY_REQUESTED) / GIB * node_hours;
-    job.used[RESOURCE_MEMORY] = row_real(row, MEMORY_USED) / GIB * node_hours;
-    return job;
-}
-
 static int compare_ranks(const void *left, const void *right)
 {
     const struct ranked *const a = left, *const b = right;
@@ -112,35 +37,65 @@ static void add_known(double *sum, double value)
         *sum = isnan(*sum) ? value : *sum + value;
 }
 
+static struct ranked rank_of(const struct contribution *job)
+{
+    return (struct ranked){job->key, job->cpu_hours_at_stake, NULL, job->id, job->flags};
+}
+
+static void add_use(struct resource_use *use, const struct contribution *job,
+                    enum resource resource)
+{
+    const double held = job->held[resource], used = job->used[resource];
+    add_known(&use->held, held);
+    add_known(&use->used, used);
+    use->may_hold_more |= job->may_hold_more[resource];
+    if (isnan(held + used))
+        return;
+    add_known(&use->measured_held, held);
+    add_known(&use->measured_used, used);
+    add_known(&use->unused, contribution_unused(job, resource));
+    use->measured_may_hold_more |= job->may_hold_more[resource];
+}
+
+static void add_to_sums(struct sums *sums, const struct contribution *job)
+{
+    for (uint32_t flags = job->flags; flags; flags &= flags - 1)
+        sums->jobs_with[__builtin_ctz(flags)]++;
+    for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++)
+        add_use(&sums->of[resource], job, resource);
+    for (uint32_t kinds = job->kinds; kinds; kinds &= kinds - 1) {
+        struct kind_sums *const kind = &sums->kinds[__builtin_ctz(kinds)];
+        kind->jobs++;
+        for (enum resource resource = 0; resource < RANKED_RESOURCES; resource++)
+            add_known(&kind->held[resource], job->held[resource]);
+    }
+    const double cpu_hours = or_zero(job->held[RESOURCE_CPU]);
+    const double idle_gpu_hours = contribution_unused(job, RESOURCE_GPU);
+    leaders_offer(&sums->worst[RESOURCE_CPU],
+                  (struct leader){job->key, job->cpu_hours_at_stake, cpu_hours});
+    if (idle_gpu_hours > 0)
+        leaders_offer(&sums->worst[RESOURCE_GPU],
+                      (struct leader){job->key, idle_gpu_hours, cpu_hours});
+}
+
 static void count_job(struct tally *tally, const struct contribution *job)
 {
+    const struct ranked rank = rank_of(job);
     tally->jobs++;
-    tally->flagged += job->rank.flags != 0;
-    tally->flags |= job->rank.flags;
-    tally->cpu_hours_at_stake += job->rank.cpu_hours_at_stake;
-    if (job->is_shown && (!tally->worst.key || compare_ranks(&job->rank, &tally->worst) < 0))
-        tally->worst = job->rank;
-    if (!tally->sums)
-        return;
-    for (uint32_t flags = job->rank.flags; flags; flags &= flags - 1)
-        tally->sums->jobs_with[__builtin_ctz(flags)]++;
-    for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++) {
-        struct resource_use *const use = &tally->sums->of[resource];
-        const double held = job->held[resource], used = job->used[resource];
-        add_known(&use->held, held);
-        add_known(&use->used, used);
-        if (!isnan(held + used)) {
-            add_known(&use->measured_held, held);
-            add_known(&use->measured_used, used);
-        }
-    }
+    tally->flagged += job->flags != 0;
+    tally->flags |= job->flags;
+    tally->cpu_hours_at_stake += job->cpu_hours_at_stake;
+    if (job->is_shown && (!tally->worst.key || compare_ranks(&rank, &tally->worst) < 0))
+        tally->worst = rank;
+    if (tally->sums)
+        add_to_sums(tally->sums, job);
 }
 
 static bool start_sums(struct tally *tally, struct error *error)
 {
     tally->sums = allocate(1, sizeof *tally->sums, error);
     for (enum resource resource = 0; tally->sums && resource < RESOURCE_COUNT; resource++)
-        tally->sums->of[resource] = (struct resource_use){NAN, NAN, NAN, NAN};
+        tally->sums->of[resource] = (struct resource_use){NAN, NAN, NAN, NAN, .unused = NAN};
     return tally->sums;
 }
 
@@ -174,71 +129,63 @@ static struct tally *find_tally(struct tallies *tallies, const char *name, uint3
     return tsearch(tally, &tallies->index, compare_names) || fail_memory(error) ? tally : NULL;
 }
 
-static bool start_hours(struct database *database, struct totals *totals, struct error *error)
+/* A period of up to a year is drawn whole, and a longer one only where it has jobs. */
+static bool start_chart(struct database *database, struct period period, struct totals *totals,
+                        struct error *error)
 {
-    sqlite3_stmt *const row =
-        database_query(database, "SELECT min(start_time), max(end_time) FROM chosen", "");
-    if (!database_next(database, row) || isnan(row_real(row, 0) + row_real(row, 1)))
-        return true;
-    totals->first_hour = sqlite3_column_int64(row, 0) / 3600;
-    const int64_t count = sqlite3_column_int64(row, 1) / 3600 - totals->first_hour + 2;
-    if (totals->first_hour < 0 || count < 2 || count > INT64_C(400) * 366 * 24)
-        return fail(error, "%s: its jobs' times are impossible", database->name);
-    if (!array_reserve(&totals->hours, (size_t)count, error))
+    if (period.until - period.since > SECONDS_PER_YEAR) {
+        sqlite3_stmt *const row = database_query(
+            database, "SELECT min(coalesce(start_time, end_time)), max(end_time) FROM chosen", "");
+        if (!database_next(database, row) || isnan(row_real(row, 1)))
+            return true;
+        const double first = row_real(row, 0), last = fmax(row_real(row, 1), first + 1);
+        if (first < 0 || last > 1000 * SECONDS_PER_YEAR)
+            return fail(error, "%s: its jobs' times are impossible", database->name);
+        period = (struct period){fmax(period.since, first), fmin(period.until, last)};
+    }
+    totals->span = period;
+    return bars_lay_out(&totals->bars, period, error);
+}
+
+static bool add_for_page(struct totals *totals, const struct contribution *job, struct sums *user,
+                         struct error *error)
+{
+    if (!user->bars && !(user->bars = allocate(totals->bars.all.count, sizeof *user->bars, error)))
         return false;
-    totals->hours.count = (size_t)count;
-    return true;
+    bars_add(&totals->bars, job, user->bars);
+    /* A job with one flag has that flag's hours at stake, which spares looking them up. */
+    const int flags = __builtin_popcount(job->flags);
+    if (flags == 1)
+        user->cost_of_lone_flags[__builtin_ctz(job->flags)] += job->cpu_hours_at_stake;
+    if (job->cluster) {
+        struct tally *const cluster = find_tally(&totals->clusters, job->cluster, 0, error);
+        if (!cluster)
+            return false;
+        cluster->jobs++;
+    }
+    return flags < 2 || array_push(&user->with_several_flags,
+                                   ((struct counted_part){job->key, job->share}), error);
 }
 
-void hour_add(struct hour *hour, const struct hour *rates, double share)
+static bool add_job(struct totals *totals, const struct scan_filter *filter, sqlite3_stmt *row,
+                    struct error *error)
 {
-    hour->cpu_hours_used += rates->cpu_hours_used * share;
-    hour->cpu_hours_unused += rates->cpu_hours_unused * share;
-    hour->cpu_hours_unmeasured += rates->cpu_hours_unmeasured * share;
-}
-
-/* Until the pass ends, an hour holds its difference from the one before. A long job costs no more.
- */
-static void change_rates(struct totals *totals, double time, const struct hour *rates, double sign)
-{
-    const double position = time / SECONDS_PER_HOUR - (double)totals->first_hour;
-    const double part = position - floor(position);
-    struct hour *const hour = &totals->hours.items[(size_t)position];
-    hour_add(hour, rates, sign * (1 - part));
-    hour_add(hour + 1, rates, sign * part);
-}
-
-static void spread_job(struct totals *totals, const struct contribution *job)
-{
-    const double held = job->held[RESOURCE_CPU], used = job->used[RESOURCE_CPU];
-    const double hours = (job->end - job->start) / SECONDS_PER_HOUR;
-    if (!(hours > 0))
-        return;
-    const struct hour rates = {fmax(used, 0) / hours, fmax(held - used, 0) / hours,
-                               isnan(used) ? fmax(held, 0) / hours : 0};
-    change_rates(totals, job->start, &rates, 1);
-    change_rates(totals, job->end, &rates, -1);
-}
-
-static bool add_job(struct totals *totals, sqlite3_stmt *row, struct error *error)
-{
-    const struct contribution job = read_job(row);
+    struct contribution job = contribution_read(row);
+    if (filter->is_for_page)
+        contribution_fit(&job, filter->period);
     count_job(&totals->total, &job);
-    totals->incomplete += row_real(row, COMPLETE) == 0;
-    totals->without_allocation += isnan(row_real(row, CPUS)) != 0;
-    if (totals->hours.count > 0)
-        spread_job(totals, &job);
     struct tally *tallies[BY_JOB];
     for (enum grouping by = 0; by < BY_JOB; by++) {
-        if (!(tallies[by] = find_tally(&totals->by[by], row_text(row, (int)by), 0, error)))
+        if (!(tallies[by] = find_tally(&totals->by[by], job.groups[by], 0, error)))
             return false;
         count_job(tallies[by], &job);
     }
-    const uint32_t array_job = (uint32_t)sqlite3_column_int64(row, ARRAY_JOB);
-    if (!array_job)
-        return !job.is_shown || array_push(&totals->ranking, job.rank, error);
+    if (filter->is_for_page && !add_for_page(totals, &job, tallies[BY_USER]->sums, error))
+        return false;
+    if (!job.array_job)
+        return !job.is_shown || array_push(&totals->ranking, rank_of(&job), error);
     struct tally *const array =
-        find_tally(&totals->arrays, tallies[BY_USER]->name, array_job, error);
+        find_tally(&totals->arrays, tallies[BY_USER]->name, job.array_job, error);
     if (array)
         count_job(array, &job);
     return array;
@@ -271,22 +218,39 @@ static bool finish(struct totals *totals, struct error *error)
     for (enum grouping by = 0; by < BY_JOB && totals->total.jobs > 0; by++)
         qsort(totals->by[by].all.items, totals->by[by].all.count, sizeof(struct tally *),
               compare_worst_first);
-    for (size_t i = 1; i < totals->hours.count; i++)
-        hour_add(&totals->hours.items[i], &totals->hours.items[i - 1], 1);
     return true;
 }
 
-bool totals_add_up(struct database *database, bool over_time, struct totals *totals,
-                   struct error *error)
+bool totals_add_up(struct database *database, const struct scan_filter *filter,
+                   struct totals *totals, struct error *error)
 {
     *totals = (struct totals){0};
-    if (!start_sums(&totals->total, error) || (over_time && !start_hours(database, totals, error)))
+    if (!start_sums(&totals->total, error) ||
+        (filter->is_for_page && !start_chart(database, filter->period, totals, error)))
         return false;
-    sqlite3_stmt *const row = database_query(database, query, "");
+    sqlite3_stmt *const row = contributions_query(database);
     while (database_next(database, row))
-        if (!add_job(totals, row, error))
+        if (!add_job(totals, filter, row, error))
             return false;
     return database_check(database, error) && finish(totals, error);
+}
+
+void totals_flag_costs(struct database *database, const struct tally *user,
+                       double costs[FLAG_COUNT])
+{
+    const struct sums *const sums = user->sums;
+    memcpy(costs, sums->cost_of_lone_flags, sizeof sums->cost_of_lone_flags);
+    for (size_t i = 0; i < sums->with_several_flags.count; i++) {
+        const struct counted_part job = sums->with_several_flags.items[i];
+        sqlite3_stmt *const row = database_query(
+            database, "SELECT name, cpu_hours_at_stake FROM flags WHERE job_key = ?", "i", job.key);
+        while (database_next(database, row)) {
+            const char *const name = row_text(row, 0);
+            for (enum flag flag = 0; name && flag < FLAG_COUNT; flag++)
+                if (strcmp(name, flag_name(flag)) == 0)
+                    costs[flag] += job.share * sqlite3_column_double(row, 1);
+        }
+    }
 }
 
 static void keep_tally(void *tally)
@@ -300,7 +264,12 @@ static void free_tallies(struct tallies *tallies)
     for (size_t i = 0; i < tallies->all.count; i++) {
         if (!tallies->all.items[i]->array_job)
             free(tallies->all.items[i]->name);
-        free(tallies->all.items[i]->sums);
+        struct sums *const sums = tallies->all.items[i]->sums;
+        if (sums) {
+            free(sums->bars);
+            array_free(&sums->with_several_flags);
+        }
+        free(sums);
         free(tallies->all.items[i]);
     }
     array_free(&tallies->all);
@@ -313,5 +282,6 @@ void totals_free(struct totals *totals)
     free_tallies(&totals->arrays);
     free(totals->total.sums);
     array_free(&totals->ranking);
-    array_free(&totals->hours);
+    free_tallies(&totals->clusters);
+    bars_free(&totals->bars);
 }

@@ -1,27 +1,21 @@
 /*
  * What the chosen jobs add up to: in all, for each user, account and partition, and over time. It
- * takes one pass over the database, and keeps 32 bytes of each job that has something to show.
+ * takes one pass over the database, and keeps up to 48 bytes of each job that has something to
+ * show.
  */
 #ifndef H5TOOLS_SITE_TOTALS_H
 #define H5TOOLS_SITE_TOTALS_H
 
-#include "h5tools/analysis/flags/flags.h"
-#include "h5tools/site/database.h"
-
-#include <math.h>
-
-enum resource {
-    RESOURCE_CPU,    /* In CPU-hours. */
-    RESOURCE_GPU,    /* In GPU-hours. */
-    RESOURCE_MEMORY, /* In GiB-hours. */
-    RESOURCE_COUNT,
-};
+#include "h5tools/site/bars.h"
 
 /* Each sum is NaN until a job has told it. */
 struct resource_use {
     double held, used;
     /* Of only those jobs that tell both, so that a job without samples does not count as idle. */
     double measured_held, measured_used;
+    double unused; /* Of those jobs too. One that used more than it held counts as 0. */
+    /* Whether some job may have held more than it adds to `held`, and to `measured_held`. */
+    bool may_hold_more, measured_may_hold_more;
 };
 
 static inline double resource_efficiency(const struct resource_use *use)
@@ -38,9 +32,26 @@ struct ranked {
     uint32_t flags; /* A bit for each. */
 };
 
+struct kind_sums {
+    size_t jobs;
+    double held[RANKED_RESOURCES];
+};
+
 struct sums {
     size_t jobs_with[FLAG_COUNT];
     struct resource_use of[RESOURCE_COUNT];
+    /* The rest is for the page. */
+    struct kind_sums kinds[JOB_KIND_COUNT];
+    /* The jobs with most CPU-hours at stake, and those with most unused GPU-hours. */
+    struct leaders worst[RANKED_RESOURCES];
+    /* Only a user has these. totals_flag_costs() adds up the last two. */
+    struct users_bar *bars;
+    double cost_of_lone_flags[FLAG_COUNT];
+    ARRAY(struct counted_part {
+        int64_t key;
+        double share;
+    })
+    with_several_flags;
 };
 
 struct tally {
@@ -53,13 +64,6 @@ struct tally {
     struct sums *sums;   /* An array has none, since there can be as many arrays as jobs. */
 };
 
-enum grouping {
-    BY_USER,
-    BY_ACCOUNT,
-    BY_PARTITION,
-    BY_JOB,
-};
-
 /* As --by and the columns spell it. */
 const char *grouping_name(enum grouping by);
 
@@ -68,30 +72,23 @@ struct tallies {
     void *index;
 };
 
-/* What was going on during one hour. */
-struct hour {
-    double cpu_hours_used;
-    double cpu_hours_unused;
-    double cpu_hours_unmeasured; /* Held by jobs whose use is unknown. */
-};
-
-void hour_add(struct hour *hour, const struct hour *rates, double share);
-
 struct totals {
     struct tally total;
     struct tallies by[BY_JOB];
     struct tallies arrays;
     ARRAY(struct ranked) ranking; /* Worst first: those with flags, then those with only notes. */
-    size_t incomplete;
-    size_t without_allocation; /* These held at least what their steps show. */
-    /* Counted from 1970. `hours[0]` is `first_hour`. Jobs are spread evenly over their runs. */
-    int64_t first_hour;
-    ARRAY(struct hour) hours;
+    /* The rest is for the page. */
+    struct tallies clusters; /* Those that the jobs name. Only their jobs are counted. */
+    struct period span;      /* Of the chart. It is empty if no job has a date. */
+    struct bars bars;
 };
 
-/* Only a page needs `over_time`. Free the totals whether or not this succeeds. */
-bool totals_add_up(struct database *database, bool over_time, struct totals *totals,
-                   struct error *error);
+/* Free the totals whether or not this succeeds. */
+bool totals_add_up(struct database *database, const struct scan_filter *filter,
+                   struct totals *totals, struct error *error);
+/* The CPU-hours that each flag puts at stake in a user's jobs. A job's flags overlap. */
+void totals_flag_costs(struct database *database, const struct tally *user,
+                       double costs[FLAG_COUNT]);
 void totals_free(struct totals *totals);
 
 struct flag_names {

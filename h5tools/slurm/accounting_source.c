@@ -145,6 +145,17 @@ bool accounting_last_job(struct accounting_source *source, const char *user, uin
     return program != NULL;
 }
 
+bool accounting_list(struct accounting_source *source, int64_t since, int64_t until,
+                     struct accounting *runs, bool *is_listed, struct error *error)
+{
+    struct site site;
+    const char *const program = find_program(source, &site, error);
+    *is_listed = program && *program && !source->has_failed;
+    if (*is_listed && !(*is_listed = sacct_ask_of_period(program, since, until, runs, error)))
+        go_on_without(source, error);
+    return program != NULL;
+}
+
 void accounting_forget(struct accounting_source *source)
 {
     if (source->file || source->known.runs.count == 0)

@@ -38,6 +38,13 @@ void accounting_ask_anyway(struct accounting_source *source);
 bool accounting_last_job(struct accounting_source *source, const char *user, uint32_t *id,
                          struct error *error);
 
+/*
+ * Asks the program for every user's jobs that were running between two times. `is_listed` stays
+ * false if there is no program, or if it fails, which gets a warning.
+ */
+bool accounting_list(struct accounting_source *source, int64_t since, int64_t until,
+                     struct accounting *runs, bool *is_listed, struct error *error);
+
 /* Has the next load ask the program again. What a file said stays. */
 void accounting_forget(struct accounting_source *source);
 

@@ -27,5 +27,8 @@ bool sacct_ask(const char *program, struct wanted_jobs wanted, struct accounting
 /* The same for a user's jobs of the last so many days, without their steps. */
 bool sacct_ask_of_user(const char *program, const char *user, unsigned days,
                        struct accounting *accounting, struct error *error);
+/* The same for every user's jobs that were running between two times, in seconds since 1970. */
+bool sacct_ask_of_period(const char *program, int64_t since, int64_t until,
+                         struct accounting *accounting, struct error *error);
 
 #endif

@@ -4,6 +4,7 @@
  */
 #include "h5tools/slurm/sacct.h"
 
+#include "h5tools/base/human.h"
 #include "h5tools/base/parse.h"
 
 #include <errno.h>
@@ -28,6 +29,7 @@
 #define TIMEOUT_VARIABLE "H5PROF_SACCT_TIMEOUT"
 #define USUAL_TIMEOUT_SECONDS 20U
 #define JOBS_A_SECOND 100U
+#define JOBS_OF_A_BUSY_DAY 58000U
 #define MOST_ANSWER_BYTES (INT64_C(1) << 30)
 
 struct call {
@@ -173,11 +175,11 @@ static bool converse(const struct call *call, char *const choice[3], struct want
 }
 
 static bool ask(const char *program, char *const choice[3], struct wanted_jobs wanted,
-                struct accounting *accounting, struct error *error)
+                size_t expected_jobs, struct accounting *accounting, struct error *error)
 {
     const char *const timeout = getenv(TIMEOUT_VARIABLE);
     struct call call = {.program = program,
-                        .seconds = USUAL_TIMEOUT_SECONDS + wanted.count / JOBS_A_SECOND};
+                        .seconds = USUAL_TIMEOUT_SECONDS + expected_jobs / JOBS_A_SECOND};
     if (timeout && !parse_duration(timeout, &call.seconds, error))
         return fail_within(error, TIMEOUT_VARIABLE);
     call.answer = memfd_create("sacct", MFD_CLOEXEC);
@@ -196,7 +198,7 @@ bool sacct_ask(const char *program, struct wanted_jobs wanted, struct accounting
         const struct wanted_jobs some = {wanted.ids + first,
                                          MIN(wanted.count - first, MOST_JOBS_A_CALL)};
         char *const jobs = list_jobs(some, error);
-        asked = jobs && ask(program, (char *[3]){jobs}, some, accounting, error);
+        asked = jobs && ask(program, (char *[3]){jobs}, some, some.count, accounting, error);
         free(jobs);
     }
     return asked;
@@ -209,7 +211,24 @@ bool sacct_ask_of_user(const char *program, const char *user, unsigned days,
     snprintf(since, sizeof since, "--starttime=now-%udays", days);
     char *const whose = format_text(error, "--user=%s", user);
     const bool asked = whose && ask(program, (char *[3]){whose, since, without_steps},
-                                    (struct wanted_jobs){0}, accounting, error);
+                                    (struct wanted_jobs){0}, 0, accounting, error);
     free(whose);
     return asked;
+}
+
+/* sacct reads a local time with no zone. */
+static void write_time_option(char option[static 48], const char *name, int64_t epoch)
+{
+    snprintf(option, 48, "--%s=%.19s", name, human_date(epoch).text);
+}
+
+bool sacct_ask_of_period(const char *program, int64_t since, int64_t until,
+                         struct accounting *accounting, struct error *error)
+{
+    char start[48], end[48], everyone[] = "--allusers";
+    /* A local time is ambiguous when the clocks go back, so the period gets an hour at each end. */
+    write_time_option(start, "starttime", since - 3600);
+    write_time_option(end, "endtime", until + 3600);
+    return ask(program, (char *[3]){everyone, start, end}, (struct wanted_jobs){0},
+               JOBS_OF_A_BUSY_DAY, accounting, error);
 }

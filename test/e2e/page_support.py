@@ -1,19 +1,22 @@
 """Headless browsers, and a report's page in one. A test file imports `browser` and `page`."""
 
+import base64
 import os
 import shutil
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 
-from support import SOURCE, h5prof
+from support import SOURCE, h5prof, run
 
 webdriver = pytest.importorskip("selenium.webdriver")
 
 # Scripts may call panel("cpu") for a chart.
 PRELUDE = "const panel = (wanted) => [...panels].find(({ id }) => id === wanted);"
 WIDTH, HEIGHT = 1280, 2600
+A4_CENTIMETRES = 21.0, 29.7
 
 
 class Page:
@@ -143,6 +146,21 @@ def page(browser):
     opened.command("Input.dispatchMouseEvent", type="mouseMoved", x=0, y=0)
     yield opened
     assert [line for line in browser.get_log("browser") if line["level"] == "SEVERE"] == []
+
+
+def print_to_a4(page):
+    """The text, and the first sheet's pixels."""
+    if not shutil.which("pdftoppm"):
+        pytest.skip("Poppler is absent")
+    options = webdriver.common.print_page_options.PrintOptions()
+    options.page_width, options.page_height = A4_CENTIMETRES
+    options.shrink_to_fit = False
+    Path("page.pdf").write_bytes(base64.b64decode(page.browser.print_page(options)))
+    run("pdftoppm", "-r", 96, "-singlefile", "page.pdf", "sheet")
+    _, size, _, pixels = Path("sheet.ppm").read_bytes().split(b"\n", 3)
+    width, height = map(int, size.split())
+    sheet = np.frombuffer(pixels, np.uint8).reshape(height, width, 3).astype(int)
+    return run("pdftotext", "-layout", "page.pdf", "-").stdout, sheet
 
 
 def start_firefox():

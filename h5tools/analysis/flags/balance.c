@@ -124,8 +124,8 @@ static bool report_idle(const struct tally *tally, struct findings *findings, st
         finding.evidence = format_text(
             error, "%s did nothing in %s: at most %s of CPU time, while %s used %s.%s",
             finding_list_tasks(&finding).text, human_step(finding.step).text,
-            human_seconds(worst->most_idle).text, worker.text,
-            human_seconds(worst->busiest->cpu_seconds).text, mention_other_steps(tally).text);
+            human_cpu_time(worst->most_idle).text, worker.text,
+            human_cpu_time(worst->busiest->cpu_seconds).text, mention_other_steps(tally).text);
     finding.numbers[0] = (struct named_number){"idle_tasks", (double)finding.tasks.count};
     finding.numbers[1] = (struct named_number){"step_tasks", (double)worst->step->task_count};
     finding.numbers[2] = (struct named_number){"idle_cpu_seconds", worst->most_idle};
@@ -152,8 +152,8 @@ static bool report_imbalance(const struct tally *tally, struct findings *finding
             "Task %u on %s did %.1f times the work of the others in %s: %s of CPU time against a "
             "median of %s.%s",
             busiest->id, busiest->node, busiest->cpu_seconds / median,
-            human_step(finding.step).text, human_seconds(busiest->cpu_seconds).text,
-            human_seconds(median).text, mention_other_steps(tally).text);
+            human_step(finding.step).text, human_cpu_time(busiest->cpu_seconds).text,
+            human_cpu_time(median).text, mention_other_steps(tally).text);
     return findings_add(findings, &finding, error);
 }
 

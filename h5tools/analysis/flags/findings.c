@@ -98,3 +98,14 @@ struct human human_seconds(double seconds)
              seconds);
     return result;
 }
+
+struct human human_cpu_time(double seconds)
+{
+    const double minutes = round(seconds / 60);
+    if (!(minutes >= 24 * 60))
+        return human_seconds(seconds);
+    struct human result;
+    snprintf(result.text, sizeof result.text, "%.0fh %02.0fm", floor(minutes / 60),
+             fmod(minutes, 60));
+    return result;
+}

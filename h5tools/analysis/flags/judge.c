@@ -32,8 +32,8 @@ static bool judge_low_cpu(const struct usage *usage, const struct thresholds *th
                                 !is_measured         ? "was seen to use"
                                 : job->is_held_exact ? "used"
                                                      : "used at most",
-                                human_share(job->cpu_efficiency).text, human_seconds(used).text,
-                                job->is_held_exact ? "" : "at least ", human_seconds(held).text),
+                                human_share(job->cpu_efficiency).text, human_cpu_time(used).text,
+                                job->is_held_exact ? "" : "at least ", human_cpu_time(held).text),
         .numbers = {{"cpu_efficiency", job->cpu_efficiency},
                     {"cpu_seconds_used", used},
                     {"cpu_seconds_held", held}},

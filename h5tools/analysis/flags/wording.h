@@ -12,5 +12,7 @@ struct human human_share(double share);
 struct human human_load(double count);
 /* "0.40 s" or "38.8 s", and from 10 minutes on as human_duration() has it. */
 struct human human_seconds(double seconds);
+/* The same for CPU time, which is not counted in days: "256h 00m". */
+struct human human_cpu_time(double seconds);
 
 #endif

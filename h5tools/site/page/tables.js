@@ -1,33 +1,64 @@
-// Tables that sort by any column. A column has a `title`, the `key` of its value in a row, and
-// perhaps `show`, which turns a value and its row into text.
+// Tables that sort by any column. A column has a `title`, and `value`, which takes that from a row.
+// `show` turns a value and its row into text. All rows are always in the page, so that the
+// browser's own search finds them and paper has them all.
+
+const collator = new Intl.Collator("en", { numeric: true });
 
 function compareCells(a, b, isDescending) {
   if (a === null || b === null) return (a === null) - (b === null); // Unknown comes last either way.
-  const order = typeof a === "string" ? a.localeCompare(b) : a - b;
+  const order = typeof a === "string" ? collator.compare(a, b) : a - b;
   return isDescending ? -order : order;
 }
 
-// It shows `limit` rows until it is asked for all. The rows come sorted by what is at stake.
-function sortableTable(allColumns, rows, limit, total) {
-  const columns = allColumns.filter(({ key }, at) => !at || rows.some((row) => row[key] !== null));
-  const body = element("tbody", "");
-  const more = button(`Show all ${amount(rows.length)}`, () => {
-    limit = Infinity;
-    fill();
+function cell(tag, { isText, isProse }, content) {
+  return element(tag, isProse ? "text prose" : isText ? "text" : "", content);
+}
+
+// A button may act as a heading or a row's name, but Chromium leaves one out of the headings that
+// it repeats on each sheet of paper.
+function pressable(text, onPress) {
+  const node = element("span", "", text);
+  node.setAttribute("role", "button");
+  node.tabIndex = 0;
+  node.addEventListener("click", onPress);
+  node.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter" && event.key !== " ") return;
+    event.preventDefault();
+    onPress();
   });
-  const cell = (tag, { isText, isProse }, content) =>
-    element(tag, isProse ? "text prose" : isText ? "text" : "", content);
-  const line = (row) =>
-    element(
-      "tr",
-      "",
-      ...columns.map((column) => cell("td", column, (column.show ?? amount)(row[column.key], row))),
+  return node;
+}
+
+// Makes the first cell of `line` open and close a row below it, which `details` fills.
+function makeOpening(line, details) {
+  const [name] = line.cells;
+  const toggle = pressable(name.textContent, () => {
+    const opens = !line.nextSibling;
+    toggle.setAttribute("aria-expanded", opens);
+    if (!opens) return line.nextSibling.remove();
+    const wide = element("td", "text prose", element("div", "", ...details()));
+    wide.colSpan = line.cells.length;
+    line.after(element("tr", "details", wide));
+  });
+  toggle.setAttribute("aria-expanded", false);
+  name.replaceChildren(toggle);
+}
+
+// The rows come sorted by the column that `isFirstSort`. `footer` is a last row that stays there.
+// It returns the table in its box, and an entry for each row, with its `row` and its `body`.
+function sortableTable(title, allColumns, rows, { footer, details } = {}) {
+  const columns = allColumns.filter(
+    ({ value }, at) => at === 0 || rows.some((row) => value(row) !== null),
+  );
+  const line = (row) => {
+    const cells = columns.map((column, at) =>
+      cell(at ? "td" : "th", column, (column.show ?? amount)(column.value(row), row)),
     );
-  function fill() {
-    body.replaceChildren();
-    for (const row of rows.slice(0, limit)) body.append(line(row));
-    more.hidden = rows.length <= limit;
-  }
+    cells[0].scope = "row";
+    return element("tr", "", ...cells);
+  };
+  const entries = rows.map((row) => ({ row, body: element("tbody", "", line(row)) }));
+  for (const { row, body } of details ? entries : []) makeOpening(body.rows[0], () => details(row));
 
   const headings = columns.map((column) => {
     const sort = () => {
@@ -35,15 +66,37 @@ function sortableTable(allColumns, rows, limit, total) {
       const isDescending = before ? before === "ascending" : !column.isText;
       for (const other of headings) other.removeAttribute("aria-sort");
       heading.setAttribute("aria-sort", isDescending ? "descending" : "ascending");
-      rows.sort((a, b) => compareCells(a[column.key], b[column.key], isDescending));
-      fill();
+      entries.sort((a, b) => compareCells(column.value(a.row), column.value(b.row), isDescending));
+      for (const { body } of entries) table.insertBefore(body, table.tFoot);
     };
-    const heading = cell("th", column, button(column.title, sort));
-    if (column.key === "cpu_hours_at_stake") heading.setAttribute("aria-sort", "descending");
+    const heading = cell("th", column, pressable(column.title, sort));
+    heading.scope = "col";
+    if (column.isFirstSort) heading.setAttribute("aria-sort", "descending");
     return heading;
   });
-  const table = element("table", "", element("thead", "", element("tr", "", ...headings)), body);
-  if (total) table.append(element("tfoot", "", line(total)));
-  fill();
-  return [element("div", "scrolls", table), more];
+  const table = element("table", "", element("thead", "", element("tr", "", ...headings)));
+  table.setAttribute("aria-label", title);
+  for (const { body } of entries) table.append(body);
+  if (footer) table.append(element("tfoot", "", line(footer)));
+  return { box: element("div", "scrolls", table), entries };
+}
+
+// A box that leaves only the entries whose row has the typed text in its name, and counts them.
+function searchBox(noun, entries) {
+  const count = element("span", "hint");
+  count.setAttribute("role", "status");
+  const input = element("input", "");
+  input.type = "search";
+  input.placeholder = input.ariaLabel = `Find ${noun === "account" ? "an" : "a"} ${noun}`;
+  function filter() {
+    const wanted = input.value.trim();
+    for (const { row, body } of entries)
+      body.hidden = !nameText(row.name).toLowerCase().includes(wanted.toLowerCase());
+    const found = entries.filter(({ body }) => !body.hidden).length;
+    const all = counted(entries.length, noun);
+    count.textContent = wanted ? `${amount(found)} of ${all} with “${wanted}”` : all;
+  }
+  input.addEventListener("input", filter);
+  filter();
+  return element("p", "search", input, count);
 }

@@ -6,6 +6,7 @@ All jobs run side by side, and mostly sleep, so a busy machine changes no verdic
 import json
 import shutil
 import sys
+import time
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -15,6 +16,7 @@ import pytest
 import slurm_support
 import support
 from analysis_support import GIB, MIB
+from month_support import data_of
 
 LAST_ID = 18
 SETTINGS = {
@@ -172,6 +174,22 @@ def test_saved_text_and_a_merged_file_say_what_sacct_does(ran):
     assert scan(ran.slurm.profiles, "--sacct-file", ran.text) == asked
     h5prof(ran.slurm, "merge", "--all", "--min-age", "0", "--output-dir", "archive")
     assert scan("archive") == asked
+
+
+def test_the_page_counts_the_same_jobs_with_and_without_their_profiles(ran):
+    def total(folder):
+        since = time.strftime("--since=%Y-%m-%d", time.localtime(time.time() - 86400))
+        page = ran.slurm.run(support.H5PROF, "scan", folder, "--sacct", "--format=html", since)
+        data = data_of(page.stdout)
+        assert data["unlisted"] is None and "the cluster" not in data["title"]
+        return data["total"]
+
+    Path("empty").mkdir()
+    listed, profiled = total("empty"), total(ran.slurm.profiles)
+    jobs = ran.slurm.run("sacct", "-naXD", "-S", "now-1days", "-o", "JobID").stdout.split()
+    assert listed["jobs"] == listed["kinds"]["withoutProfile"]["jobs"] == len(jobs)
+    assert profiled["jobs"] == len(jobs)
+    assert profiled["kinds"]["withoutProfile"]["jobs"] <= len(jobs) - 9
 
 
 def test_accounting_shows_that_a_step_without_samples_is_over(ran):

@@ -1,20 +1,23 @@
 """The report's page on paper, on a phone, from a keyboard, in the dark, and in Firefox."""
 
 # ruff: noqa: F811
-import base64
 import re
-import shutil
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 import support
 from analysis_support import task, tasks, write_job
-from page_support import FirefoxPage, browser, page, start_firefox, webdriver  # noqa: F401
+from page_support import (  # noqa: F401
+    FirefoxPage,
+    browser,
+    page,
+    print_to_a4,
+    start_firefox,
+    webdriver,
+)
 
 Keys = webdriver.Keys
-A4_CENTIMETRES = 21.0, 29.7
 
 # Draws everything again, and lists each text that leaves its canvas or its box.
 CUT_LABELS = """
@@ -43,21 +46,6 @@ def job():
     """An hour of a task that idles and one that grows."""
     growing = task(1, rss_mib=np.linspace(100, 900, 120))
     return write_job({"0": {"n1": tasks(task(0), growing)}})
-
-
-def print_to_a4(page):
-    """The text, and the first sheet's pixels."""
-    if not shutil.which("pdftoppm"):
-        pytest.skip("Poppler is absent")
-    options = webdriver.common.print_page_options.PrintOptions()
-    options.page_width, options.page_height = A4_CENTIMETRES
-    options.shrink_to_fit = False
-    Path("page.pdf").write_bytes(base64.b64decode(page.browser.print_page(options)))
-    support.run("pdftoppm", "-r", 96, "-singlefile", "page.pdf", "sheet")
-    _, size, _, pixels = Path("sheet.ppm").read_bytes().split(b"\n", 3)
-    width, height = map(int, size.split())
-    sheet = np.frombuffer(pixels, np.uint8).reshape(height, width, 3).astype(int)
-    return support.run("pdftotext", "-layout", "page.pdf", "-").stdout, sheet
 
 
 def check_printout(page):

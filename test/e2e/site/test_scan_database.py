@@ -205,13 +205,14 @@ def test_sacct_is_asked_only_about_jobs_whose_end_is_unknown():
     archived("archive/job_2.h5")
     os.mkdir("bin")
     Path("bin/sacct").write_text(
-        '#!/bin/sh\necho "$@" >asked\necho "JobIDRaw|State\n1|COMPLETED\n2|RUNNING"\n'
+        '#!/bin/sh\necho "$@" >>asked\necho "JobIDRaw|State\n1|COMPLETED\n2|RUNNING"\n'
     )
     os.chmod("bin/sacct", 0o755)
     env = environment(PATH=f"{Path.cwd()}/bin:{os.environ['PATH']}")
     for ids in "1,2", "2":
         scan("archive", *KEPT, "--sacct", env=env)
-        assert re.search(r"(?:-j|--jobs)[ =]([\d,]+)", Path("asked").read_text())[1] == ids
+        assert re.findall(r"--jobs=([\d,]+)", Path("asked").read_text()) == [ids]
+        os.remove("asked")
 
 
 def test_a_row_that_a_user_deleted_is_read_again():

@@ -1,18 +1,15 @@
-"""scan's monthly report: periods, groups, the worst few, and the page for management."""
+"""scan's monthly report: periods, groups, and the worst few."""
 
 import csv
 import io
-import json
 import re
-from pathlib import Path
 
 import pytest
 
 import support
 from analysis_support import scan
-from page_support import browser, page  # noqa: F401
 from scan_support import accounted, archived
-from support import environment, h5prof, one_line, write_node_step
+from support import h5prof, one_line, write_node_step
 
 MARKUP = "</script><img src=x onerror=alert(1)>"
 
@@ -124,64 +121,3 @@ def test_an_array_is_one_entry():
 )
 def test_wrong_usage_gets_one_line(arguments, cause):
     assert cause in one_line(h5prof("scan", ".", *arguments.split(), status=2))
-
-
-def show(page, *arguments, zone="UTC"):  # noqa: F811
-    text = h5prof("scan", *arguments, "--format", "html", env=environment(TZ=zone)).stdout
-    Path("month.html").write_text(text)
-    page.browser.get(Path("month.html").resolve().as_uri())
-    return json.loads(re.search(r'id="data">(.*?)</script>', text)[1])
-
-
-def column(page, table, index=0):  # noqa: F811
-    rows = f"document.querySelectorAll('#{table} tbody tr')"
-    return page.run(f"return [...{rows}].map((row) => row.cells[{index}].textContent)")
-
-
-def test_the_page_has_totals_time_people_and_tables(month, page):  # noqa: F811
-    bars = show(page, month)["time"]["bars"]
-    assert "CPU-hours held 21 3 used, efficiency 14%" in " ".join(
-        page.find(".figures").text.split()
-    )
-    assert [bars[0]["label"], bars[-1]["label"]] == ["2023-11-14", "2023-11-23"]
-    assert [round(bar["unused"], 6) for bar in bars] == [9, 0, 0, 0, 0, 9, 0, 0, 0, 0]
-    used, unused = (page.find(f".bar .{layer}").size["height"] for layer in ("used", "unused"))
-    assert unused == pytest.approx(9 * used, abs=9) and used > 10
-    talk = page.find("#talk").text
-    assert "daemon: 18 CPU-hours at stake" in talk and "nobody" not in talk
-    assert "The CPUs were mostly unused (2 jobs)" in talk and "The worst is job" in talk
-    assert column(page, "accounts") == ["physics", MARKUP, "(unknown)"]
-    assert page.run("return document.images.length") == 0
-    assert sorted(column(page, "jobs")) == ["1", "2"]
-
-
-def test_days_are_the_sites_own(month, page):  # noqa: F811
-    bars = show(page, month, zone="CET-1")["time"]["bars"]
-    assert [round(bar["used"], 2) for bar in bars[:2]] == [0.78, 0.22]  # It began at 23:13:20.
-
-
-def test_tables_sort_and_unfold(month, page):  # noqa: F811
-    show(page, month, "--top", 2)
-    assert column(page, "users") == ["daemon", "nobody"]
-    page.find("#users > button").click()
-    efficiency = page.find("#users th:nth-child(7) button")
-    for wanted in ["100%", "10%", "\u2013"], ["10%", "100%", "\u2013"]:
-        efficiency.click()
-        assert column(page, "users", 6) == wanted
-    assert page.find("#users tfoot").text.startswith("Total 4 2 18 21 3 14%")
-
-
-def test_the_page_fits_a_phone_and_an_empty_month(month, page):  # noqa: F811
-    page.resize(390, 800, is_phone=True)
-    show(page, month)
-    assert page.run("return document.documentElement.scrollWidth") <= 390
-    show(page, month, "--since", "2030-01-01")
-    assert "No job was found." in page.find("main").text
-    assert not re.search("NaN|null|undefined|needs accounting", page.find("main").text)
-
-
-def test_a_small_figure_is_not_shown_as_none(page):  # noqa: F811
-    accounted("job_1.h5", "a", load=0.001)
-    show(page, ".")
-    figures = page.find(".figures").text
-    assert "<0.01 used" in figures and "Memory requested" in figures
