@@ -114,6 +114,16 @@ class ChromiumPage(Page):
         self.command("Emulation.setTouchEmulationEnabled", enabled=is_phone, maxTouchPoints=2)
         self.settle()
 
+    def double_click(self, chart, y):
+        """Selenium's becomes two single clicks if a busy machine is slow to answer the first."""
+        box = self.run(f"return panel('{chart}').plot.over.getBoundingClientRect()")
+        place = {"x": box["x"] + box["width"] / 2, "y": box["y"] + y * box["height"]}
+        for count in 1, 2:
+            for kind in "mousePressed", "mouseReleased":
+                self.command(
+                    "Input.dispatchMouseEvent", type=kind, button="left", clickCount=count, **place
+                )
+
     def set_theme(self, theme):
         features = [{"name": "prefers-color-scheme", "value": theme}]
         self.command("Emulation.setEmulatedMedia", features=features)

@@ -97,7 +97,7 @@ def test_zoom_moves_every_chart_and_a_peak_shows_at_any_zoom(page):
     page.press("Zoom out")
     shows(0, 20_000)
     drag()
-    page.pointer_at("io", 0.5).double_click().perform()
+    page.double_click("io", 0.5)
     shows(0, 20_000)
 
 
@@ -270,7 +270,7 @@ def test_a_double_click_zooms_out_and_chooses_nothing(page, count):
     def double_click():
         labels = page.plot("tasks", "axes[1]._values")
         page.press("Zoom in")
-        page.pointer_at("tasks", 0.5, 0.8).double_click().perform()
+        page.double_click("tasks", 0.8)
         assert page.view() == [0, 600] and page.plot("tasks", "axes[1]._values") == labels
 
     double_click()
