@@ -83,7 +83,7 @@ static bool add_node_steps(candidates *all, uint32_t id, const struct place *pla
         if (needs_dates)
             files[i].seen = date_node_step(files[i].file->path);
     }
-    qsort(files, count, sizeof *files, sighting_compare);
+    sightings_arrange(files, count, sizeof *files);
     bool added = true;
     for (const struct dated_file *file = files; added && file < files + count; file++) {
         struct candidate *job =
@@ -136,17 +136,18 @@ static bool can_join(const struct candidate *earlier, const struct candidate *la
 }
 
 /*
- * A merge keeps a backup of what it replaces, so that gives way however full it is. Once the id has
- * come round, a job has only backups, and the one with its latest run stands.
+ * Node-step files are read together with any job file. A merge keeps a backup of what it replaces,
+ * so that gives way to another job file however full it is. Once the id has come round, a job has
+ * only backups, and the one with its latest run stands.
  */
 static bool is_better(const struct candidate *later, const struct candidate *earlier)
 {
+    if (!earlier->job.job_file != !later->job.job_file)
+        return later->job.job_file;
     if (earlier->is_backup != later->is_backup)
         return earlier->is_backup;
     if (earlier->is_backup && earlier->seen.end != later->seen.end)
         return earlier->seen.end < later->seen.end;
-    if (!earlier->job.job_file != !later->job.job_file)
-        return later->job.job_file;
     if (earlier->node_steps != later->node_steps)
         return earlier->node_steps < later->node_steps;
     return earlier->job.job_file && !job_file_name_parse(earlier->job.job_file, &(uint32_t){0});

@@ -77,10 +77,22 @@ int sighting_compare(const void *left, const void *right)
     return (a->end > b->end) - (a->end < b->end);
 }
 
-int64_t start_of_latest_job(struct sighting *all, size_t count)
+void sightings_arrange(void *all, size_t count, size_t size)
 {
     if (count > 0)
-        qsort(all, count, sizeof *all, sighting_compare);
+        qsort(all, count, size, sighting_compare);
+    int64_t open_since = INT64_MAX;
+    for (size_t i = count; i-- > 0;) {
+        struct sighting *const one = (void *)((char *)all + i * size);
+        if (one->start == 0 && one->end != 0 && one->is_open)
+            open_since = MIN(open_since, one->end);
+        one->is_open |= open_since <= end_of(one);
+    }
+}
+
+int64_t start_of_latest_job(struct sighting *all, size_t count)
+{
+    sightings_arrange(all, count, sizeof *all);
     struct sighting job = {0};
     int64_t start = 0;
     for (size_t i = 0; i < count; i++) {

@@ -21,7 +21,11 @@
  */
 struct sighting {
     const char *cluster, *user;
-    int64_t start, end; /* Seconds since 1970. Without an end, it is one moment. */
+    /*
+     * Seconds since 1970. Without an end, it is one moment. A file that shows no start has only an
+     * end, which is when it was last written.
+     */
+    int64_t start, end;
     /* The node that ran a numbered or batch step. Two times from one node need no slack. */
     const char *node;
     /* It holds a step that may have gone on after `end`, since that step was not seen to end. */
@@ -47,6 +51,11 @@ void sighting_add(struct sighting *all, const struct sighting *more);
 
 /* For qsort() on structs that begin with a sighting: by start, and those without one last. */
 int sighting_compare(const void *left, const void *right);
+/*
+ * Sorts such structs, which are the node-steps of one id. A running step's file may show no start.
+ * It keeps its job going all the same, so the steps that ended after it was written become open.
+ */
+void sightings_arrange(void *all, size_t count, size_t size);
 
 /* When the latest of the jobs among `all` began, or 0 if they are all one job. It sorts them. */
 int64_t start_of_latest_job(struct sighting *all, size_t count);

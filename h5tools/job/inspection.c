@@ -284,6 +284,8 @@ struct sighting inspection_sighting(const struct inspection *inspection, const c
     struct sighting sighting =
         sighting_of_step(step, NULL, start >= 1 ? (int64_t)start : 0,
                          trace->sampled > 0 ? (int64_t)(start + trace->sampled) : 0);
+    if (sighting.start == 0 && trace->written >= 1 && trace->written < LATEST_EPOCH)
+        sighting.end = (int64_t)trace->written;
     sighting.is_open = !trace->is_closed && !trace->recorder_has_ended;
     return sighting;
 }

@@ -209,7 +209,8 @@ const struct unread_node *job_unread(const struct job *job, size_t index)
 
 struct sighting job_sighting(struct job *job)
 {
-    struct sighting all = {0};
+    /* A step whose file could not be read may have gone on after all the others. */
+    struct sighting all = {.is_open = job->unread.count > 0};
     for (const struct node_step *node = job->nodes.items;
          node < job->nodes.items + job->nodes.count; node++) {
         struct error ignored;

@@ -96,12 +96,12 @@ static bool take(void *context, const struct pool_result *result, struct error *
 
 /* Telling jobs apart */
 
+/* A step that the old job file lacks may have gone on after all those that it holds. */
 static struct sighting sighting_of(const struct copy *copy, const struct plan *plan)
 {
     struct sighting seen = inspection_sighting(&copy->seen, copy->node->step);
     if (!copy->file)
-        seen.is_open = missing_node_is_unfinished(
-            missing_nodes_find(&plan->was_missing, copy->node->step, copy->node->name));
+        seen.is_open = plan->was_missing.all.count > 0;
     return seen;
 }
 
@@ -193,7 +193,7 @@ static void settle_journals_without_rows(struct choice *choice, struct copy *cop
 {
     const struct copy *const file = end[-1].seen.holder == HOLDER_SLURMS_FILE ? end - 1 : NULL;
     for (struct copy *copy = copies; copy < end; copy++) {
-        if (copy->is_settled || copy->seen.holder != HOLDER_JOURNAL ||
+        if (!copy->file || copy->is_settled || copy->seen.holder != HOLDER_JOURNAL ||
             copy->seen.state != FILE_UNOPENABLE)
             continue;
         copy->is_settled = true;

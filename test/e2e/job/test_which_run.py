@@ -93,6 +93,50 @@ def test_an_id_that_comes_round_again_is_another_job(steps, is_first_merged):
     assert not os.listdir(ANN) and query("SELECT count(*) FROM jobs") == [(2,)]
 
 
+def write_unreadable_share(job, step, node, start):
+    """Slurm's file while its step runs, if more than the tasks is profiled."""
+    path = write_share(ANN, job, step, node, start)
+    os.truncate(path, 96)
+    os.utime(path, (start, start))
+
+
+def test_a_file_that_an_earlier_job_left_behind_does_not_hide_its_backup():
+    there = site()
+    write_run(ANN, 100, load=0.5)
+    h5prof(*NIGHT, **there)
+    os.remove(f"{ANN}/100_0_n1.h5")
+    write_run(ANN, 100, EPOCH + 200 * DAY, node="n2")
+    h5prof(*NIGHT, **there)
+    jobs = scan("profiles", "archive", **there)
+    assert {job["cpu_efficiency"]: note_names(job) for job in jobs} == {0.5: [], 1: []}
+
+
+@pytest.mark.parametrize("first_merge", [None, "7"])
+@pytest.mark.parametrize("second_merge", ["7", "7.1"])
+def test_a_running_batch_step_that_does_not_read_bridges_a_long_pause(first_merge, second_merge):
+    there = site() | {"status": None}
+    write_unreadable_share(7, "batch", "n1", EPOCH)
+    for number, start, merge in (0, EPOCH + 5, first_merge), (1, EPOCH + 8 * DAY, second_merge):
+        write_share(ANN, 7, number, "n1", start, samples_from(start))
+        assert len(scan("profiles", "archive", **there)) == 1
+        if merge:
+            h5prof("merge", "-j", merge, "--output-dir", "archive", "--remove", **there)
+    write_share(ANN, 7, "batch", "n1", EPOCH, samples_from(EPOCH, 0, rows=9 * 24, interval=3600))
+    h5prof(*NIGHT, "--remove", **there)
+    assert os.listdir("archive/ann") == ["job_7.h5"] and not os.listdir(ANN)
+    assert note_names(scan_one("archive", **there)) == []
+
+
+def test_a_new_jobs_running_batch_step_does_not_join_it_to_an_old_job():
+    there = site() | {"status": None}
+    write_run(ANN, steps=["batch"])
+    h5prof(*NIGHT, "--remove", **there)
+    write_unreadable_share(7, "batch", "n2", EPOCH + 200 * DAY)
+    write_run(ANN, start=EPOCH + 200 * DAY, node="n2", steps=[0])
+    h5prof(*NIGHT, "--remove", **there)
+    assert sorted(os.listdir("archive/ann")) == ["job_7.bak1.h5", "job_7.h5"]
+
+
 @pytest.mark.parametrize("other", ["bob", "ann"])
 def test_two_clusters_each_keep_their_job(other):
     for cluster, user in ("east", "ann"), ("west", other):
