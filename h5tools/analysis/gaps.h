@@ -14,7 +14,7 @@ enum gap_cause {
     GAP_DIED,        /* It has none, though there was time for some. */
     GAP_ABSENT,      /* There is no file of a node. */
     GAP_ABSENT_STEP, /* Or of a whole step. */
-    GAP_ONLY_WAITED, /* There is only a batch step, which did nothing, so it may have run others. */
+    GAP_ONLY_WAITED, /* There is only a batch step, which looks idle, so it may have run others. */
     GAP_UNPROFILED,  /* It has the node's series, but not its tasks'. */
     GAP_CUT_SHORT,   /* It died, and has the samples that the recorder had saved. */
     GAP_SILENT,    /* It has not been seen to end, but its journal has fallen behind the others. */

@@ -152,6 +152,20 @@ static struct layout layout_of(struct spread spread)
         .tasks_per_node = fmod(spread.tasks, spread.nodes) == 0 ? spread.tasks / spread.nodes : 0};
 }
 
+/* A step that ran on only some of the nodes, as under `srun -N1 -n4`, needs its tasks to fit there.
+ */
+static bool fits_each_step(const struct outline *outline, const struct layout *layout)
+{
+    for (size_t i = 0; i < outline->steps.count; i++) {
+        const struct step *const step = &outline->steps.items[i];
+        const double nodes = (double)step->share_count;
+        if (step->is_numbered && nodes < layout->nodes &&
+            (double)step->tasks_launched > nodes * fmax(layout->tasks_per_node, 1))
+            return false;
+    }
+    return true;
+}
+
 static struct layout layout_for_steps(const struct usage *usage)
 {
     const struct spread spread = find_spread(usage);
@@ -159,6 +173,8 @@ static struct layout layout_for_steps(const struct usage *usage)
         spread.tasks < spread.nodes)
         return (struct layout){0};
     struct layout layout = layout_of(spread);
+    if (!fits_each_step(&usage->outline, &layout))
+        return (struct layout){0};
     /* With fewer CPUs each, Slurm could put more tasks on one node than its memory has held. */
     if (layout.tasks_per_node == 0 && facts_memory_per_cpu(&usage->facts) == 0 &&
         spread.most_on_node < spread.tasks - spread.nodes + 1)
@@ -186,6 +202,10 @@ static struct layout layout_for_script(const struct usage *usage)
     const double tasks = stated > 0 ? fmax(floor(cpus / stated), 1) : 0;
     const double needed = cpus_needed(&usage->activity, 1, cpus);
     if (stated == 0 && (needed > 1 || (!drops_nodes && facts_memory_per_cpu(&usage->facts) > 0)))
+        return (struct layout){0};
+    /* The work of several tasks suggests ranks. No sample shows those that ssh started elsewhere.
+     */
+    if (drops_nodes && stated > 0 && needed > stated)
         return (struct layout){0};
     struct layout layout = {.drops_nodes = drops_nodes,
                             .cpus_per_task = stated > 0 ? fmin(needed, stated) : 1,

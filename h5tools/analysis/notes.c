@@ -46,8 +46,8 @@ static const char *const causes[GAP_CAUSE_COUNT] = {
     [GAP_ABSENT] = "the file is missing",
     [GAP_ABSENT_STEP] = "all its files are missing, or it was not profiled",
     [GAP_ONLY_WAITED] =
-        ("the script only waited, and the profile has no other step. If it waited for "
-         "srun, the files of those steps are missing; accounting (--sacct) would tell"),
+        ("the samples show almost no work, and there is no other step. The script may have slept, "
+         "run short processes, or started steps whose files are missing; --sacct would tell"),
     [GAP_UNPROFILED] = "the file has no samples of its tasks",
     [GAP_CUT_SHORT] = "the profile was cut short, as when a node dies",
     [GAP_SILENT] = "the journal has fallen behind, so the node has died or its writes are late",

@@ -78,8 +78,8 @@ static const char *heading_of(const struct suggestion *next, bool has_lines)
             {"No advice to ask for less, since only --sacct tells whether the job completed.",
              "Next time (nothing is lowered, since only --sacct tells whether it completed):"},
         [RESTRAINT_INCOMPLETE] =
-            {"No advice to ask for less, since this is not the whole run.",
-             "Next time (nothing is lowered, since this is not the whole run):"},
+            {"No advice to ask for less, since this may not be the whole run.",
+             "Next time (nothing is lowered, since this may not be the whole run):"},
         [RESTRAINT_REQUEUED] =
             {"No advice to ask for less, since an earlier run may have done some work.",
              "Next time (nothing is lowered, since an earlier run may have done some work):"},

@@ -27,7 +27,7 @@ void sacct_take_step(struct sacct_row *job, const struct sacct_row *step)
         facts->step_peak = MAX(facts->step_peak, step->summed_peaks);
         /* Where srun made the allocation, its options are the job's own. */
         const struct submit_options *const given = &step->submitted;
-        if (!job->submitted.is_srun && (given->cpus_per_task || given->sets_tasks_per_node ||
+        if (!job->submitted.is_srun && (given->cpus_per_task || given->sets_layout ||
                                         given->sets_node_memory || given->sets_cpu_memory))
             facts->steps_set_layout = 1;
     }

@@ -41,6 +41,16 @@ static bool takes_next_word(const char *word)
     return *next_word(word) != '-' && (word[1] == '-' ? !memchr(word, '=', length) : length == 2);
 }
 
+static bool sets_layout(const char *word)
+{
+    static const char *const options[] = {"--ntasks-per-node", "--tres-per-task", "--cpus-per-gpu",
+                                          "--mem-per-gpu"};
+    for (size_t i = 0; i < COUNT_OF(options); i++)
+        if (value_of(word, options[i]))
+            return true;
+    return false;
+}
+
 struct submit_options submit_line_read(const char *line)
 {
     const char *const slash = memrchr(line, '/', strcspn(line, " "));
@@ -53,7 +63,7 @@ struct submit_options submit_line_read(const char *line)
         const long long count = cpus ? strtoll(cpus, NULL, 10) : 0;
         if (count > 0 && count <= MOST_CPUS_PER_TASK)
             options.cpus_per_task = count;
-        options.sets_tasks_per_node |= value_of(word, "--ntasks-per-node") != NULL;
+        options.sets_layout |= sets_layout(word);
         options.sets_node_memory |= value_of(word, "--mem") != NULL;
         options.sets_cpu_memory |= value_of(word, "--mem-per-cpu") != NULL;
         options.is_exclusive |= is_word(word, "--exclusive");

@@ -122,7 +122,7 @@ static bool report_idle(const struct tally *tally, struct findings *findings, st
         snprintf(worker.text, sizeof worker.text, "task %u alone", worst->busiest->id);
     if (listed)
         finding.evidence = format_text(
-            error, "%s did nothing in %s: at most %s of CPU time, while %s used %s.%s",
+            error, "%s looked idle in %s: at most %s of CPU time was seen, while %s used %s.%s",
             finding_list_tasks(&finding).text, human_step(finding.step).text,
             human_cpu_time(worst->most_idle).text, worker.text,
             human_cpu_time(worst->busiest->cpu_seconds).text, mention_other_steps(tally).text);
@@ -194,7 +194,9 @@ bool judge_balance(const struct usage *usage, const struct thresholds *threshold
 
     const double least_seconds =
         fmax(thresholds->of[MIN_DURATION], LEAST_SHARE_OF_RUN * usage->summary.duration);
-    return (!idle.steps || idle.seconds < least_seconds || report_idle(&idle, findings, error)) &&
+    return (!idle.steps || idle.seconds < least_seconds ||
+            accounting_refutes_waste(usage, idle.stake) || report_idle(&idle, findings, error)) &&
            (!uneven.steps || uneven.seconds < least_seconds ||
+            accounting_refutes_waste(usage, uneven.stake) ||
             report_imbalance(&uneven, findings, error));
 }

@@ -12,6 +12,16 @@ bool shows_all_work(const struct usage *usage, bool is_excerpt)
     return !is_excerpt || !batch_is_idle(outline);
 }
 
+bool accounting_refutes_waste(const struct usage *usage, double cpu_seconds)
+{
+    const struct job_summary *const job = &usage->summary;
+    const double unseen = job->cpu_seconds_used - usage->cpu_seconds_profiled;
+    const double unused = job->cpu_seconds_held - job->cpu_seconds_used;
+    /* A lost file would explain the unseen work. */
+    return !usage->gaps.has_loss &&
+           (job->misses_work || (unseen > cpu_seconds / 2 && unused < cpu_seconds / 2));
+}
+
 /* A GPU that is busy this much is where the job's work is done. */
 #define WORKING_GPU_LOAD 0.1
 

@@ -61,7 +61,8 @@ bool judge_stall(const struct usage *usage, const struct thresholds *thresholds,
     const double share = quiet / job->duration;
     if (start == ACTIVITY_BINS || job->gpu_record == GPU_MEMORY_ONLY ||
         quiet < fmin(SHORTEST_STALL, thresholds->of[MIN_DURATION]) ||
-        !(share >= thresholds->of[FLAG_STALL]))
+        !(share >= thresholds->of[FLAG_STALL]) ||
+        accounting_refutes_waste(usage, share * job->cpu_seconds_held))
         return true;
     const double stopped =
         round((double)activity->bins.start - job->start + (double)start * activity->bins.width);

@@ -21,7 +21,7 @@ from accounting_support import (
     step,
     summary,
 )
-from analysis_support import GIB, MIB, flags_of, shell, task, tasks, write_job
+from analysis_support import GIB, MIB, flags_of, shell, task, tasks, write_job, write_simple_job
 
 ONLY_TIME = NO_CHANGE | {"time_seconds": 5400}
 # As under jobacct_gather/linux, which adds up the processes of a task.
@@ -213,6 +213,22 @@ def test_only_a_total_with_all_ended_children_is_measured(columns, basis, second
     assert (job["suggestion"]["cpus_per_task"] is None) or basis == "measured"
 
 
+@pytest.mark.parametrize(
+    ("loads", "flag"),
+    [
+        ([1, 0.01, 0.01, 0.01], "idle-tasks"),
+        ([1, 1, 1, 0.01], "idle-tasks"),
+        ([1, 0.3, 0.3, 0.3], "imbalance"),
+        ([np.where(ROW < 30, 1, 0)] * 4, "stall"),
+        ([np.where(ROW < 84, 1, 0)] * 4, "stall"),
+    ],
+)
+def test_tasks_are_not_blamed_for_work_that_only_accounting_saw(loads, flag):
+    job = write_simple_job(*map(task, loads))
+    assert flag in flags_of(summary(job, sacct(*measured(np.mean(loads) * 4, peak=0))))
+    assert summary(job, sacct(*measured(4, peak=0, mem="4G")))["flags"] == []
+
+
 def test_a_total_beyond_the_jobs_cpus_gives_way_to_the_samples():
     job = summary(serial_job(load=4), sacct(*measured(184)))
     assert (job["cpu_efficiency"], job["cpu_basis"]) == (1, "sampled")
@@ -290,6 +306,7 @@ def test_the_time_allows_for_bursts_between_samples(limit, load):
             ["--nodes=1", "--ntasks=16 --ntasks-per-node=16", "--cpus-per-task=1"],
         ),
         (3, 2, "sbatch job", []),
+        (16, 2, "sbatch -N2 -n32 --wrap mpirun solver", []),
         (3, 2, "sbatch -c16 job", ["--nodes=1", "--ntasks=1", "--cpus-per-task=3"]),
     ],
 )
@@ -322,12 +339,34 @@ def test_fewer_cpus_keep_the_tasks_and_the_memory(counts, tasks_line):
     assert options(screen(spread_job(*counts), text))[:-1] == (lines if tasks_line else [])
 
 
-@pytest.mark.parametrize("option", ["-c 4", "--mem=8G", "--label"])
+@pytest.mark.parametrize(
+    "option",
+    [
+        "-c 4",
+        "--mem=8G",
+        "--tres-per-task=cpu=4",
+        "--cpus-per-gpu=4",
+        "--mem-per-gpu=8G",
+        "--label",
+    ],
+)
 def test_an_srun_with_its_own_request_would_fail_in_a_smaller_job(option):
     *job, own = ranks("mem=3000M")
     job[0]["AllocTRES"] = "cpu=16,mem=32G,node=2"
     suggestion = advice(spread_job(2, 2), *job, own | {"SubmitLine": f"srun {option} solver"})
     assert (suggestion == ONLY_TIME) == (option != "--label")
+
+
+@pytest.mark.parametrize(("count", "cpus"), [(2, 1), (4, None)])
+def test_a_step_on_fewer_nodes_must_still_fit_there(count, cpus):
+    early, late = task(1, rows=60), task(1, rows=60, start=1800)
+    steps = {
+        "batch": {"n1": tasks(shell())},
+        "0": {"n1": tasks(*[early] * count)},
+        "1": {"n1": tasks(late, late), "n2": tasks(late, late, first=2)},
+    }
+    job = write_job(steps, cpus={"batch": 16})
+    assert advice(job, *measured(4, peak=0, nodes=2, cpus=32))["cpus_per_task"] == cpus
 
 
 def test_steps_side_by_side_keep_their_cpus():

@@ -93,6 +93,7 @@ def test_shared_pages_are_no_reason_for_more_memory():
 
 def test_short_processes_count_only_in_accounting():
     assert re.search(r"\(0.06% (where )?seen\)", row(screen(*alone("default-interval", 4)), "CPUs"))
+    assert "short processes" in summary(*alone("default-interval", 4))["notes"][0]["text"]
     job = summary(*accounted("default-interval", 4))
     assert (job["cpu_basis"], job["cpu_seconds_used"]) == ("measured", 12.974)
     assert job["suggestion"]["cpus_per_task"] is None

@@ -44,7 +44,7 @@ def test_each_planted_fault_is_found_and_nothing_else(recorded):
     jobs = by_id(scan(recorded, status=3))
     assert {number: flags_of(job) for number, job in jobs.items()} == RECORDED_FLAGS
     assert jobs[1]["flags"][0]["evidence"].startswith("Task 5 on node1 did 2.5 times")
-    assert jobs[2]["flags"][0]["evidence"].startswith("Tasks 3, 4 and 5 did nothing")
+    assert jobs[2]["flags"][0]["evidence"].startswith("Tasks 3, 4 and 5 looked idle")
     assert jobs[2]["flags"][1]["evidence"].startswith("Task 2 on node1 grew")
     assert "task 0 alone" in jobs[18]["flags"][0]["evidence"]
     assert jobs[19]["flags"][0]["numbers"]["stopped_after_seconds"] == pytest.approx(105, abs=3)
