@@ -9,6 +9,7 @@
 #include <linux/capability.h>
 #include <linux/securebits.h>
 #include <pwd.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
 #include <sys/prctl.h>
@@ -31,9 +32,23 @@ static struct {
     double seconds; /* 0 means any number. */
 } in_force;
 
+/* The root of `unshare -r` or `apptainer --fakeroot` is an ordinary user, with no other id. */
+static bool is_root(void)
+{
+    static unsigned long id_count;
+    if (geteuid() != 0)
+        return false;
+    FILE *const map = id_count == 0 ? fopen("/proc/self/uid_map", "re") : NULL;
+    for (char line[64]; map && fgets(line, sizeof line, map) && strrchr(line, ' ');)
+        id_count += strtoul(strrchr(line, ' '), NULL, 10);
+    if (map)
+        fclose(map);
+    return id_count != 1;
+}
+
 bool mandate_is_needed(const struct mandate *mandate)
 {
-    return mandate->user != 0 && geteuid() == 0;
+    return mandate->user != 0 && is_root();
 }
 
 uint64_t stored_bytes(const struct stat *status)
@@ -186,7 +201,7 @@ static uint32_t right_to_pass(const struct mandate *mandate)
 bool mandate_assume(const struct mandate *mandate, struct error *error)
 {
     in_force.user = mandate->user;
-    in_force.is_guarding = geteuid() == 0;
+    in_force.is_guarding = is_root();
     if (!mandate_is_needed(mandate))
         return true;
     const uint32_t right = right_to_pass(mandate);

@@ -23,15 +23,22 @@ static bool describe(void *context, size_t index, struct packet *packet)
     return task_put(packet, &task);
 }
 
+/* An earlier job's steps that were still unmerged join those that had been merged. */
+static bool belongs_in(const struct aside *aside, const struct sighting *backup)
+{
+    const enum kinship kinship = kinship_of(&aside->seen, backup);
+    return kinship == SAME_RUN ||
+           (kinship == LATER_RUN && !aside->is_over && aside->seen.first_step > backup->last_step);
+}
+
 static bool take(void *context, const struct pool_result *result, struct error *error)
 {
     (void)error;
     struct backup_dating *const dating = context;
     struct sighting seen;
-    dating->holds = !result->failure &&
-                    packet_take_number(result->packet) == dating->merge->job.id &&
-                    packet_take_copy(result->packet, &seen, sizeof seen) &&
-                    kinship_of(&dating->wanted->seen, &seen) == SAME_RUN;
+    dating->holds =
+        !result->failure && packet_take_number(result->packet) == dating->merge->job.id &&
+        packet_take_copy(result->packet, &seen, sizeof seen) && belongs_in(dating->wanted, &seen);
     return true;
 }
 

@@ -1,6 +1,7 @@
 #include "h5tools/site/claims.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 /* Copies begin at the same time, so they lie this close in order of start. */
 #define MOST_LOOKS_BACK 16U
@@ -33,18 +34,24 @@ enum likeness claim_likeness(const struct claim *a, const struct claim *b)
     const bool is_in_place = have_one_path(a, b) && (a->id == 0 || has_hdf5_extension(a->path));
     if (a->id != b->id || (a->id == 0 && !is_in_place))
         return UNLIKE;
-    /* Root may give a file to its user, and a Darshan log names its user by a number. */
-    const bool may_differ_in_user =
-        is_in_place ? a->owner <= 0 || b->owner <= 0
-                    : a->owner <= 0 && b->owner <= 0 && !(a->node_steps && b->node_steps);
+    /* A job that names no user would otherwise fit any user's file, and give way to it. */
+    if (!is_in_place && MIN(a->owner, b->owner) == OWNER_ROOT_WITHOUT_USER &&
+        MAX(a->owner, b->owner) > 0)
+        return UNLIKE;
+    /* An account may be renamed, a file given away, and a Darshan log names its user by a number.
+     */
+    const bool has_one_owner = a->owner > 0 && a->owner == b->owner;
+    const bool is_roots = a->owner <= 0 && b->owner <= 0;
     struct sighting first = a->seen;
-    first.user = may_differ_in_user ? NULL : first.user;
+    if (has_one_owner || is_in_place || (is_roots && !(a->node_steps && b->node_steps)))
+        first.user = NULL;
     const enum kinship kinship = kinship_of(&first, &b->seen);
     if (kinship == SAME_RUN && a->seen.start && b->seen.start)
         return is_in_place ? IN_THE_SAME_PLACE : OF_THE_SAME_RUN;
     /* Where the times do not meet, the id alone is too little. */
-    const bool has_one_user = a->seen.user && b->seen.user ? strcmp(a->seen.user, b->seen.user) == 0
-                                                           : a->seen.user == b->seen.user;
+    const bool has_one_user =
+        has_one_owner || (a->seen.user && b->seen.user ? strcmp(a->seen.user, b->seen.user) == 0
+                                                       : a->seen.user == b->seen.user);
     return kinship != ANOTHER_JOB && (has_one_user || is_in_place) && (a->id || kinship == SAME_RUN)
                ? OF_ANOTHER_RUN
                : UNLIKE;

@@ -137,6 +137,17 @@ def test_a_new_jobs_running_batch_step_does_not_join_it_to_an_old_job():
     assert sorted(os.listdir("archive/ann")) == ["job_7.bak1.h5", "job_7.h5"]
 
 
+def test_an_earlier_jobs_unmerged_step_joins_its_merged_one():
+    there = site()
+    write_run(ANN, steps=[0])
+    h5prof(*NIGHT, "--remove", **there)
+    write_run(ANN, start=EPOCH + 4000, steps=[1])
+    write_run(ANN, start=EPOCH + 200 * DAY, node="n2", steps=[0])
+    for _ in "before the merge", "after it":
+        assert sorted(job["duration_seconds"] for job in scan(**there)) == [3600, 7600]
+        h5prof(*NIGHT, "--remove", **there)
+
+
 @pytest.mark.parametrize("other", ["bob", "ann"])
 def test_two_clusters_each_keep_their_job(other):
     for cluster, user in ("east", "ann"), ("west", other):

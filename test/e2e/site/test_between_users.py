@@ -155,6 +155,33 @@ def test_a_scan_heals_a_row_that_a_wrong_file_displaced_in_version_1(there):
     assert query(f"SELECT cpu_seconds_held FROM jobs WHERE user = '{COLLEAGUE}'") == [(3600,)]
 
 
+def test_a_job_stays_one_row_when_root_gives_its_file_away(there):
+    h5prof(*NIGHT, "--remove", **there)
+    for owner in MEDDLER, COLLEAGUE:
+        give(owner, COLLEAGUES_FILE.parent)
+        scan(*STORE, **there)
+        assert query("SELECT user FROM jobs WHERE job = 100") == [(owner,)]
+
+
+def test_a_job_of_roots_that_names_no_user_gives_way_to_nobody(there):
+    h5prof(*NIGHT, "--remove", **there)
+    shutil.copyfile(COLLEAGUES_FILE, "archive/job_100.h5")
+    shutil.rmtree(COLLEAGUES_FILE.parent)
+    before = scan(*STORE, "-j", 100, **there)
+    shutil.copyfile("archive/job_100.h5", f"archive/{MEDDLER}/job_100.h5")
+    give(MEDDLER, f"archive/{MEDDLER}")
+    for options in ["archive"], STORE:
+        assert before[0] in scan(*options, **there)
+
+
+def test_the_root_of_a_users_own_namespace_reads_as_that_user(there):
+    h5prof(*NIGHT, "--remove", **there)
+    COLLEAGUES_FILE.parent.chmod(0o755)
+    COLLEAGUES_FILE.chmod(0o644)
+    inside = support.run("unshare", "-r", support.H5PROF, "summary", COLLEAGUES_FILE, **there)
+    assert "Job 100" in inside.stdout
+
+
 def test_a_folder_that_a_kill_left_as_roots_goes_to_its_user(there):
     COLLEAGUES_FILE.parent.mkdir(mode=0o700)
     h5prof(*NIGHT, "--remove", **there)

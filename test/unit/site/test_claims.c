@@ -31,7 +31,9 @@ static void a_record_displaces_only_its_own_users_lesser_one(void)
         {claim("ann", 1000, T - 7200, "/p/ann", 9), OF_ANOTHER_RUN, true},
         {claim("ann", 1000, T + 200 * INT64_C(86400), "/a/ann/job_7.h5", 4), UNLIKE, true},
         {claim("bob", 1001, T, "/a/bob/job_7.h5", 9), UNLIKE, true},
-        {claim("bob", 1001, T, "/a/ann/job_7.h5", 9), UNLIKE, true},
+        {claim("bob", 1001, T, "/a/ann/job_7.h5", 4), IN_THE_SAME_PLACE, false},
+        {claim("renamed", 1000, T, "/a/renamed/job_7.h5", 4), OF_THE_SAME_RUN, false},
+        {claim(NULL, OWNER_ROOT_WITHOUT_USER, T, "/a/job_7.h5", 9), UNLIKE, true},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         const enum likeness likeness = claim_likeness(&stored, &cases[i].next);
