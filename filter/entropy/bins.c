@@ -17,6 +17,8 @@
 #define COUNTER_SETS 4U
 /* A value that occurs this often on average repays a bin of its own. */
 #define FREQUENT 24U
+#define PRICED_AT_ONCE 8U
+_Static_assert(PROF_TANS_MAX_SYMBOLS % PRICED_AT_ONCE == 0, "a padded list must fit");
 
 /* The cells that hold a value, in order. */
 struct histogram {
@@ -185,11 +187,17 @@ static void put_levels(struct prof_writer *writer, const struct bin_list *list)
 
 static double price(struct tables *tables, struct prof_binning binning)
 {
-    const struct bin_list *const list = &tables->list;
+    struct bin_list *const list = &tables->list;
     if (!list_bins(tables, binning))
         return INFINITY;
     double each[PROF_TANS_MAX_SYMBOLS];
-    tables->kernels->price_bins(each, list->bins, list->counts, list->count, binning);
+    /* Most lists are short, and the bins after their last whole vector would take the most time. */
+    uint32_t padded = list->count;
+    for (; padded % PRICED_AT_ONCE; padded++) {
+        list->bins[padded + 1] = list->bins[padded] + 1;
+        list->counts[padded + 1] = 1;
+    }
+    tables->kernels->price_bins(each, list->bins, list->counts, padded, binning);
     /* Rounding a count to its level, and that to whole slots, wastes about a bit a bin. */
     double bits = prof_entropy_term(tables->histogram.value_count) + list->count +
                   prof_number_bits(binning.shift) + prof_number_bits(list->count) +
@@ -280,9 +288,8 @@ static unsigned table_log(size_t value_count, uint32_t symbol_count, bool is_fas
 {
     /* More slots follow the counts more closely, but take longer to fill than few values repay. */
     const unsigned for_values =
-        PROF_MIN(prof_bit_length(value_count / (is_fast ? 64 : 8)), PROF_TANS_MAX_LOG);
-    const unsigned for_symbols =
-        PROF_MIN(prof_bit_length(symbol_count) + (is_fast ? 2U : 3U), PROF_TANS_MAX_LOG);
+        PROF_MIN(prof_bit_length(value_count / (is_fast ? 64 : 16)), PROF_TANS_MAX_LOG);
+    const unsigned for_symbols = PROF_MIN(prof_bit_length(symbol_count) + 2, PROF_TANS_MAX_LOG);
     return PROF_MAX(PROF_MAX(for_values, for_symbols), PROF_TANS_MIN_LOG);
 }
 

@@ -9,7 +9,7 @@
 #include "filter/entropy/bins.h"
 #include "filter/entropy/tans.h"
 
-/* How many adjacent 8-byte numbers of each row the transposing kernels move. */
+/* How many adjacent numbers of each row the transposing kernels move. */
 #define PROF_LANE_GROUP 4U
 #define PROF_LAGGED_SUMS 8U
 
@@ -30,6 +30,12 @@ struct prof_kernels {
                           uint64_t *const lanes[PROF_LANE_GROUP]);
     void (*lanes_to_rows)(uint8_t *rows, size_t row_size, size_t count,
                           uint64_t *const lanes[PROF_LANE_GROUP]);
+    /* The same for numbers of 4 bytes. A lane's `signs` is bit 31 if it is signed, and else 0. */
+    void (*rows_to_narrow_lanes)(const uint8_t *rows, size_t row_size, size_t count,
+                                 uint64_t *const lanes[PROF_LANE_GROUP],
+                                 const uint64_t signs[PROF_LANE_GROUP]);
+    void (*narrow_lanes_to_rows)(uint8_t *rows, size_t row_size, size_t count,
+                                 uint64_t *const lanes[PROF_LANE_GROUP]);
 
     struct prof_survey (*survey)(const uint64_t *values, size_t count);
     /* These two list positions in order, and return how many there are. */

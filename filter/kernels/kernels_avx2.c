@@ -65,6 +65,51 @@ static void lanes_to_rows_avx2(uint8_t *rows, size_t row_size, size_t count,
         lanes_to_rows(rows, row_size, count - i, (uint64_t *const[]){a + i, b + i, c + i, d + i});
 }
 
+static void rows_to_narrow_lanes_avx2(const uint8_t *rows, size_t row_size, size_t count,
+                                      uint64_t *const lanes[PROF_LANE_GROUP],
+                                      const uint64_t signs[PROF_LANE_GROUP])
+{
+    uint64_t *const a = lanes[0], *const b = lanes[1], *const c = lanes[2], *const d = lanes[3];
+    const __m256i low = broadcast(UINT32_MAX), sign[] = {broadcast(signs[0]), broadcast(signs[1]),
+                                                         broadcast(signs[2]), broadcast(signs[3])};
+    size_t i = 0;
+    for (; i + 4 <= count; i += 4, rows += 4 * row_size) {
+        const __m256i even = load_halves(rows, rows + 2 * row_size);
+        const __m256i odd = load_halves(rows + row_size, rows + 3 * row_size);
+        const __m256i ab = _mm256_unpacklo_epi64(even, odd), cd = _mm256_unpackhi_epi64(even, odd);
+        store(a + i, ((ab & low) ^ sign[0]) - sign[0]);
+        store(b + i, (_mm256_srli_epi64(ab, 32) ^ sign[1]) - sign[1]);
+        store(c + i, ((cd & low) ^ sign[2]) - sign[2]);
+        store(d + i, (_mm256_srli_epi64(cd, 32) ^ sign[3]) - sign[3]);
+    }
+    if (i < count)
+        rows_to_narrow_lanes(rows, row_size, count - i,
+                             (uint64_t *const[]){a + i, b + i, c + i, d + i}, signs);
+}
+
+/* The low halves of two lanes' values, in turn. */
+static inline __m256i pair_up(const uint64_t *low, const uint64_t *high)
+{
+    return _mm256_blend_epi32(load(low), _mm256_slli_epi64(load(high), 32), 0xaa);
+}
+
+static void narrow_lanes_to_rows_avx2(uint8_t *rows, size_t row_size, size_t count,
+                                      uint64_t *const lanes[PROF_LANE_GROUP])
+{
+    uint64_t *const a = lanes[0], *const b = lanes[1], *const c = lanes[2], *const d = lanes[3];
+    size_t i = 0;
+    for (; i + 4 <= count; i += 4, rows += 4 * row_size) {
+        const __m256i ab = pair_up(a + i, b + i), cd = pair_up(c + i, d + i);
+        _mm256_storeu2_m128i((void *)(rows + 2 * row_size), (void *)rows,
+                             _mm256_unpacklo_epi64(ab, cd));
+        _mm256_storeu2_m128i((void *)(rows + 3 * row_size), (void *)(rows + row_size),
+                             _mm256_unpackhi_epi64(ab, cd));
+    }
+    if (i < count)
+        narrow_lanes_to_rows(rows, row_size, count - i,
+                             (uint64_t *const[]){a + i, b + i, c + i, d + i});
+}
+
 static struct prof_survey survey_avx2(const uint64_t *values, size_t count)
 {
     const __m256i first = broadcast(values[0]);
@@ -321,6 +366,8 @@ static void accumulate_avx2(uint64_t *values, size_t count)
 const struct prof_kernels prof_avx2_kernels = {
     .rows_to_lanes = rows_to_lanes_avx2,
     .lanes_to_rows = lanes_to_rows_avx2,
+    .rows_to_narrow_lanes = rows_to_narrow_lanes_avx2,
+    .narrow_lanes_to_rows = narrow_lanes_to_rows_avx2,
     .survey = survey_avx2,
     .find_unequal = find_unequal_avx2,
     .find_other_than = find_other_than_avx2,

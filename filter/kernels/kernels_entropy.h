@@ -118,12 +118,23 @@ decode_symbols(struct prof_reader *reader, const struct prof_tans_decoder *restr
         state[i] = (size_t)prof_get_word(&local, decoder->log);
 
     size_t i = 0, a = state[0], b = state[1], c = state[2], d = state[3];
-    for (; state_count > 1 && i + 2 * PROF_TANS_STATES <= count; i += PROF_TANS_STATES) {
-        uint64_t bits = prof_peek(&local);
-        a = next_state(emit_symbol(decoder, a, bases, widths, i), &bits, &local.position);
-        b = next_state(emit_symbol(decoder, b, bases, widths, i + 1), &bits, &local.position);
-        c = next_state(emit_symbol(decoder, c, bases, widths, i + 2), &bits, &local.position);
-        d = next_state(emit_symbol(decoder, d, bases, widths, i + 3), &bits, &local.position);
+    if (state_count > 1 && local.position / 8 + 8 <= local.size) {
+        /* `bits` is topped up from a place that is known a round ahead, so no state waits for that
+         * load. */
+        const uint8_t *next = local.data + local.position / 8, *const last =
+                                                                   local.data + local.size - 8;
+        uint64_t bits = prof_load_le64(next) >> local.position % 8, held = 56 - local.position % 8;
+        for (next += 7; i + 2 * PROF_TANS_STATES <= count && next <= last; i += PROF_TANS_STATES) {
+            bits |= prof_load_le64(next) << held;
+            next += (63 - held) / 8;
+            uint64_t taken = 0;
+            a = next_state(emit_symbol(decoder, a, bases, widths, i), &bits, &taken);
+            b = next_state(emit_symbol(decoder, b, bases, widths, i + 1), &bits, &taken);
+            c = next_state(emit_symbol(decoder, c, bases, widths, i + 2), &bits, &taken);
+            d = next_state(emit_symbol(decoder, d, bases, widths, i + 3), &bits, &taken);
+            held = (held | 56) - taken;
+        }
+        local.position = (uint64_t)(next - local.data) * 8 - held;
     }
     state[0] = a, state[1] = b, state[2] = c, state[3] = d;
     for (; i < count; i++) {
@@ -236,17 +247,19 @@ static inline void add_offsets(struct prof_reader *reader, const uint8_t *restri
     size_t i = 0;
     for (; i + 4 <= count; i += 4) {
         const unsigned a = widths[i], b = widths[i + 1], c = widths[i + 2], d = widths[i + 3];
-        if (a + b + c + d > PROF_WORD_BITS) {
+        if (PROF_MAX(a + b, c + d) > PROF_WORD_BITS) {
             for (size_t j = i; j < i + 4; j++)
                 values[j] += prof_get(&local, widths[j]);
             continue;
         }
-        const uint64_t word = prof_peek(&local);
-        values[i] += prof_low_bits(word, a);
-        values[i + 1] += prof_low_bits(word >> a, b);
-        values[i + 2] += prof_low_bits(word >> (a + b), c);
-        values[i + 3] += prof_low_bits(word >> (a + b + c), d);
-        local.position += a + b + c + d;
+        const uint64_t first = prof_peek(&local);
+        local.position += a + b;
+        const uint64_t second = prof_peek(&local);
+        local.position += c + d;
+        values[i] += prof_low_bits(first, a);
+        values[i + 1] += prof_low_bits(first >> a, b);
+        values[i + 2] += prof_low_bits(second, c);
+        values[i + 3] += prof_low_bits(second >> c, d);
     }
     for (; i < count; i++)
         values[i] += prof_get(&local, widths[i]);

@@ -5,6 +5,8 @@
 const struct prof_kernels prof_portable_kernels = {
     .rows_to_lanes = rows_to_lanes,
     .lanes_to_rows = lanes_to_rows,
+    .rows_to_narrow_lanes = rows_to_narrow_lanes,
+    .narrow_lanes_to_rows = narrow_lanes_to_rows,
     .survey = survey,
     .find_unequal = find_unequal,
     .find_other_than = find_other_than,

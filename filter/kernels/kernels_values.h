@@ -30,6 +30,31 @@ static inline void lanes_to_rows(uint8_t *rows, size_t row_size, size_t count,
     }
 }
 
+static inline void rows_to_narrow_lanes(const uint8_t *rows, size_t row_size, size_t count,
+                                        uint64_t *const lanes[PROF_LANE_GROUP],
+                                        const uint64_t signs[PROF_LANE_GROUP])
+{
+    for (size_t lane = 0; lane < PROF_LANE_GROUP; lane += 2) {
+        uint64_t *const low = lanes[lane], *const high = lanes[lane + 1];
+        const uint64_t low_sign = signs[lane], high_sign = signs[lane + 1];
+        for (size_t i = 0; i < count; i++) {
+            const uint64_t pair = prof_load_le64(rows + i * row_size + 4 * lane);
+            low[i] = ((uint32_t)pair ^ low_sign) - low_sign;
+            high[i] = (pair >> 32 ^ high_sign) - high_sign;
+        }
+    }
+}
+
+static inline void narrow_lanes_to_rows(uint8_t *rows, size_t row_size, size_t count,
+                                        uint64_t *const lanes[PROF_LANE_GROUP])
+{
+    for (size_t lane = 0; lane < PROF_LANE_GROUP; lane += 2) {
+        const uint64_t *const low = lanes[lane], *const high = lanes[lane + 1];
+        for (size_t i = 0; i < count; i++)
+            prof_store_le64(rows + i * row_size + 4 * lane, (uint32_t)low[i] | high[i] << 32);
+    }
+}
+
 /* Takes in the values from `start` on. */
 static inline struct prof_survey extend_survey(struct prof_survey found, const uint64_t *values,
                                                size_t start, size_t count)
@@ -357,10 +382,18 @@ static inline int golomb_bits(int value, int order)
 static inline void price_bins(double *restrict bits, const int *bins, const int *counts,
                               size_t count, struct prof_binning binning)
 {
+    /* In one loop, GCC would carry each level over to the next turn, and then not vectorize. */
+    int levels[PROF_TANS_MAX_SYMBOLS], previous_levels[PROF_TANS_MAX_SYMBOLS],
+        gaps[PROF_TANS_MAX_SYMBOLS];
+    for (size_t i = 0; i < count; i++)
+        levels[i] = (int)prof_tans_level((uint32_t)counts[i + 1]);
     for (size_t i = 0; i < count; i++) {
-        const int level = (int)prof_tans_level((uint32_t)counts[i + 1]);
-        const int previous = (int)prof_tans_level((uint32_t)counts[i]);
-        const int empty = bins[i + 1] - bins[i] - 1, step = (empty ? 0 : level) - previous;
+        previous_levels[i] = (int)prof_tans_level((uint32_t)counts[i]);
+        gaps[i] = bins[i + 1] - bins[i] - 1;
+    }
+    for (size_t i = 0; i < count; i++) {
+        const int level = levels[i], previous = previous_levels[i];
+        const int empty = gaps[i], step = (empty ? 0 : level) - previous;
         const int gap_bits = golomb_bits(PROF_MAX(empty - 1, 0), 0) + golomb_bits(level - 1, 0);
         const int table_bits =
             golomb_bits(2 * step ^ step >> 31, length_by_float(previous + 1) * 3 >> 2) +

@@ -1,6 +1,7 @@
 #include "filter/sequence/copies.h"
 
 #include "filter/entropy/bits.h"
+#include "filter/sequence/estimate.h"
 
 #define MAX_TABLE_LOG 14U
 /* A copy must save the bits that it takes, which are about half as many at the last distance. */
@@ -8,7 +9,6 @@
 #define LONGEST_MINIMUM 64.0
 /* How many earlier places with the same hash are tried. */
 #define MAX_TRIES 8U
-#define HASH_FACTOR UINT64_C(0x9e3779b97f4a7c15)
 
 /* The probe hashes so many values at a place, and starts from so many parts of the sequence. */
 #define PROBE_HASHED 8U
@@ -38,7 +38,7 @@ static size_t probe_slot(const uint64_t *values, unsigned log)
     uint64_t hash = 0;
     for (size_t i = 0; i < PROBE_HASHED; i++)
         hash += values[i] << 5 * i;
-    return (size_t)(hash * HASH_FACTOR >> (64 - log));
+    return prof_hash(hash, log);
 }
 
 /*
@@ -106,12 +106,12 @@ static void link_equal_hashes(struct history *history, const uint64_t *values, s
 {
     uint64_t hash = 0, oldest_factor = 1;
     for (size_t i = 0; i + 1 < PROF_MIN(history->shortest, count); i++) {
-        hash = (hash + values[i]) * HASH_FACTOR;
-        oldest_factor *= HASH_FACTOR;
+        hash = (hash + values[i]) * PROF_HASH_FACTOR;
+        oldest_factor *= PROF_HASH_FACTOR;
     }
-    oldest_factor *= HASH_FACTOR;
+    oldest_factor *= PROF_HASH_FACTOR;
     for (size_t at = 0; at + history->shortest <= count; at++) {
-        hash = (hash + values[at + history->shortest - 1]) * HASH_FACTOR;
+        hash = (hash + values[at + history->shortest - 1]) * PROF_HASH_FACTOR;
         uint16_t *const last = &history->last[hash >> (64 - history->log)];
         history->before[at] = *last;
         *last = (uint16_t)(at + 1);

@@ -39,40 +39,49 @@ size_t prof_dictionary_space(size_t count)
 /* The value's slot, or an empty one, or failing both another value's. */
 static struct slot *find_slot(struct prof_tally *tally, uint64_t value)
 {
-    struct slot *slot = &tally->slots[value * UINT64_C(0x9e3779b97f4a7c15) >> (64 - tally->log)];
+    struct slot *slot = &tally->slots[prof_hash(value, tally->log)];
     for (unsigned probe = 1; probe < MAX_PROBES && (slot->count != 0) & (slot->value != value);
          probe++)
         slot++;
     return slot;
 }
 
-/* `pairs` becomes the number of ways to pick two equal values. */
-static struct prof_tally *count_values(struct prof_codec *codec, const uint64_t *values,
-                                       size_t count, size_t *pairs)
+/* Also lists the slots of the values that recur, and returns how many those are. */
+static size_t count_values(struct prof_tally *tally, const uint64_t *values, size_t count,
+                           uint16_t *recurring)
 {
-    const unsigned log = slots_log(count);
-    struct prof_tally *const tally = prof_take(codec, tally_size(log));
-    memset(tally, 0, tally_size(log));
-    tally->log = log;
     size_t found = 0;
     for (size_t i = 0; i < count; i++) {
         struct slot *const slot = find_slot(tally, values[i]);
         if ((slot->count == 0) | (slot->value == values[i])) {
             slot->value = values[i];
-            found += slot->count++;
+            recurring[found] = (uint16_t)(slot - tally->slots);
+            found += ++slot->count == 2;
         }
     }
-    *pairs = found;
-    return tally;
+    return found;
 }
 
-bool prof_sample_recurs(struct prof_codec *codec, const uint64_t *sample, size_t sample_size,
-                        double bits_per_value)
+/* The ways to pick two equal values, less the few that another value's hash comes between. */
+static size_t count_pairs(const uint64_t *sample, size_t sample_size)
 {
-    const size_t used = codec->used;
-    size_t pairs;
-    count_values(codec, sample, sample_size, &pairs);
-    codec->used = used;
+    const unsigned log = PROF_MIN(prof_bit_length(sample_size) + 3, MAX_SLOTS_LOG);
+    uint16_t lasts[1U << MAX_SLOTS_LOG], times_seen[PROF_MAX_SAMPLE];
+    memset(lasts, 0, sizeof *lasts << log);
+    size_t pairs = times_seen[0] = 0;
+    for (size_t i = 0; i < sample_size; i++) {
+        uint16_t *const last = &lasts[prof_hash(sample[i], log)];
+        const unsigned earlier = times_seen[*last] * (unsigned)(sample[*last] == sample[i]);
+        times_seen[i] = (uint16_t)(earlier + 1);
+        pairs += earlier;
+        *last = (uint16_t)i;
+    }
+    return pairs;
+}
+
+bool prof_sample_recurs(const uint64_t *sample, size_t sample_size, double bits_per_value)
+{
+    const size_t pairs = count_pairs(sample, sample_size);
     const double size = (double)sample_size;
     return pairs * 8 > sample_size &&
            prof_log2((double)pairs) > prof_log2(size * size / 2) - bits_per_value + 1.5;
@@ -81,16 +90,18 @@ bool prof_sample_recurs(struct prof_codec *codec, const uint64_t *sample, size_t
 struct prof_dictionary prof_find_dictionary(struct prof_codec *codec, const uint64_t *values,
                                             size_t count, double bits_per_value)
 {
-    size_t pairs, other_count = count;
-    struct prof_dictionary found = {.tally = count_values(codec, values, count, &pairs),
-                                    .entries = prof_take_words(codec, PROF_MIN(count, MAX_ENTRIES)),
-                                    .bits = prof_entropy_term(count)};
+    const unsigned log = slots_log(count);
+    struct prof_dictionary found = {
+        .tally = memset(prof_take(codec, tally_size(log)), 0, tally_size(log)),
+        .entries = prof_take_words(codec, PROF_MIN(count, MAX_ENTRIES)),
+        .bits = prof_entropy_term(count)};
+    found.tally->log = log;
+    uint16_t recurring[(1U << MAX_SLOTS_LOG) + MAX_PROBES + 1];
+    const size_t recurring_count = count_values(found.tally, values, count, recurring);
     const double index_bits = prof_log2((double)count), table_bits = 6;
-    const size_t slot_count = ((size_t)1 << found.tally->log) + MAX_PROBES;
-    for (size_t i = 0; i < slot_count && found.entry_count < MAX_ENTRIES; i++) {
-        const struct slot *const slot = &found.tally->slots[i];
-        if (slot->count < 2)
-            continue;
+    size_t other_count = count;
+    for (size_t i = 0; i < recurring_count && found.entry_count < MAX_ENTRIES; i++) {
+        const struct slot *const slot = &found.tally->slots[recurring[i]];
         const double entry_bits = bits_per_value + table_bits - prof_entropy_term(slot->count);
         if (entry_bits + slot->count * index_bits < slot->count * (bits_per_value + 1)) {
             found.entries[found.entry_count++] = slot->value;

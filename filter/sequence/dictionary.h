@@ -19,8 +19,7 @@ struct prof_dictionary {
 size_t prof_dictionary_space(size_t count);
 
 /* Whether equal values meet far more often than chance has it, for values of that many bits. */
-bool prof_sample_recurs(struct prof_codec *codec, const uint64_t *sample, size_t sample_size,
-                        double bits_per_value);
+bool prof_sample_recurs(const uint64_t *sample, size_t sample_size, double bits_per_value);
 
 /* The result stays in the work space. A value outside it is taken to cost `bits_per_value`. */
 struct prof_dictionary prof_find_dictionary(struct prof_codec *codec, const uint64_t *values,

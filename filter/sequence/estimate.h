@@ -38,6 +38,14 @@ static inline size_t prof_sample_position(size_t i, size_t count)
     return (size_t)((uint64_t)(uint32_t)(i * golden_fraction) * count >> 32);
 }
 
+#define PROF_HASH_FACTOR UINT64_C(0x9e3779b97f4a7c15)
+
+/* A value's slot among 2^log, for a log of 1 or more. */
+static inline size_t prof_hash(uint64_t value, unsigned log)
+{
+    return (size_t)(value * PROF_HASH_FACTOR >> (64 - log));
+}
+
 /* For a count that is a multiple of 4. Four sums of their own keep the processor busy. */
 static inline double prof_dot(const double *a, const double *b, size_t count)
 {

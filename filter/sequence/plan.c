@@ -38,6 +38,8 @@
 #define CHILD_BITS 20.0
 /* What listing positions by their gaps takes, over their entropy in a sample. */
 #define GAP_OVERHEAD 1.25
+/* Taps take longer to undo than the entropy code does, so they must save this much. */
+#define TAPS_TIME_PRICE 1.01
 
 struct planner {
     struct prof_codec *codec;
@@ -251,7 +253,7 @@ static void consider_dictionary(struct planner *planner, uint64_t common, double
         others[size] = planner->now[i];
         size += planner->now[i] != common;
     }
-    if (!prof_sample_recurs(planner->codec, others, size, planner->bits / (double)sequence->count))
+    if (!prof_sample_recurs(others, size, planner->bits / (double)sequence->count))
         return;
     planner->plan->dictionary =
         prof_find_dictionary(planner->codec, sequence->values, sequence->count, bits_per_value);
@@ -323,7 +325,8 @@ static void consider_taps(struct planner *planner)
         left[i] = prof_left_by_taps(&planner->plan->taps, sequence->values,
                                     1 + (size == pairs ? i : prof_sample_position(i, pairs)));
     propose(planner, PROF_NODE_TAPS, 0,
-            prof_estimate_bits(planner->codec, left, size, sequence->count) + 3 * CHILD_BITS);
+            prof_estimate_bits(planner->codec, left, size, sequence->count) * TAPS_TIME_PRICE +
+                3 * CHILD_BITS);
     planner->plan->spurned = PROF_NODE_SET(PROF_NODE_TAPS);
 }
 
@@ -407,10 +410,10 @@ static double mean_length(const uint64_t *now, const uint64_t *before, uint64_t 
 /* About how many of the values equal an earlier one. Zero counts from its first time on. */
 static size_t count_repeats(const uint64_t *values, size_t count)
 {
-    uint64_t slots[64] = {0};
+    uint64_t slots[1U << 6] = {0};
     size_t repeats = 0;
     for (size_t i = 0; i < count; i++) {
-        uint64_t *const slot = &slots[values[i] * UINT64_C(0x9e3779b97f4a7c15) >> 58];
+        uint64_t *const slot = &slots[prof_hash(values[i], 6)];
         repeats += *slot == values[i];
         *slot = values[i];
     }

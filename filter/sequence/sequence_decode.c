@@ -153,6 +153,11 @@ static bool decode_dictionary(struct decoder *decoder, uint64_t *out, size_t cou
     if (indices.min < 0 || (uint64_t)indices.max > entry_count ||
         !decode(decoder, table + entry_count, other_count))
         return false;
+    if (other_count == 0) {
+        for (size_t i = 0; i < count; i++)
+            out[i] = table[out[i] - 1];
+        return true;
+    }
     for (size_t i = 0, other = entry_count; i < count; i++) {
         const uint64_t is_other = out[i] == 0;
         out[i] = table[out[i] - 1 + ((other + 1) & (0 - is_other))];

@@ -21,9 +21,8 @@ static int64_t deviation(const struct prof_taps *taps, uint64_t value)
     return PROF_MAX(capped, -limit);
 }
 
-/* `sign` is 1 to add the predictions to `in`, and -1 to subtract them from it. */
-static inline void apply(struct prof_taps taps, uint64_t *out, const uint64_t *in, size_t count,
-                         int sign)
+static void subtract_wide_taps(struct prof_taps taps, uint64_t *out, const uint64_t *values,
+                               size_t count)
 {
     uint64_t history[PROF_MAX_TAPS] = {0};
     for (size_t i = 0; i < count; i++) {
@@ -32,10 +31,8 @@ static inline void apply(struct prof_taps taps, uint64_t *out, const uint64_t *i
             sum += taps.weights[j] * history[j];
             history[j] = j ? history[j - 1] : 0;
         }
-        const uint64_t prediction = taps.centre + (uint64_t)((int64_t)sum >> WEIGHT_BITS);
-        const uint64_t value = sign > 0 ? in[i] + prediction : in[i];
-        out[i] = sign > 0 ? value : value - prediction;
-        history[0] = (uint64_t)deviation(&taps, value);
+        out[i] = values[i] - taps.centre - (uint64_t)((int64_t)sum >> WEIGHT_BITS);
+        history[0] = (uint64_t)deviation(&taps, values[i]);
     }
 }
 
@@ -46,7 +43,7 @@ void prof_subtract_taps(const struct prof_kernels *kernels, const struct prof_ta
     for (size_t j = 0; j < taps->count; j++)
         weight_bits |= prof_magnitude(taps->weights[j]);
     if (taps->reach + prof_bit_length(weight_bits) > EXACT_PRODUCT_BITS) {
-        apply(*taps, out, values, count, -1);
+        subtract_wide_taps(*taps, out, values, count);
         return;
     }
     /* Vectors multiply no 64-bit integers, but doubles hold these sums exactly. */
@@ -76,9 +73,36 @@ uint64_t prof_left_by_taps(const struct prof_taps *taps, const uint64_t *values,
     return values[position] - taps->centre - (uint64_t)((int64_t)sum >> WEIGHT_BITS);
 }
 
+/*
+ * Each value waits for the one before, so that path is kept short: a deviation goes at once into
+ * the sums of the `used` values after it, and only the next value's sum is needed right away.
+ */
+static inline __attribute__((always_inline)) void add_taps(struct prof_taps taps, uint64_t *values,
+                                                           size_t count, size_t used)
+{
+    const uint64_t half = 1U << (WEIGHT_BITS - 1);
+    const int64_t limit = INT64_C(1) << taps.reach;
+    uint64_t sums[PROF_MAX_TAPS + 1];
+    for (size_t j = 0; j <= used; j++)
+        sums[j] = half;
+    for (size_t i = 0; i < count; i++) {
+        const int64_t distance = (int64_t)(values[i] + (uint64_t)((int64_t)sums[0] >> WEIGHT_BITS));
+        values[i] = (uint64_t)distance + taps.centre;
+        /* Few values pass the limit, and a branch keeps the test off the path. */
+        int64_t limited = distance;
+        if (__builtin_expect((uint64_t)distance + (uint64_t)limit > 2 * (uint64_t)limit, 0))
+            limited = distance < 0 ? -limit : limit;
+        for (size_t j = 0; j < used; j++)
+            sums[j] = sums[j + 1] + taps.weights[j] * (uint64_t)limited;
+    }
+}
+
 void prof_add_taps(const struct prof_taps *taps, uint64_t *values, size_t count)
 {
-    apply(*taps, values, values, count, 1);
+    if (taps->count <= PROF_MAX_TAPS / 2)
+        add_taps(*taps, values, count, PROF_MAX_TAPS / 2);
+    else
+        add_taps(*taps, values, count, PROF_MAX_TAPS);
 }
 
 void prof_put_taps(struct prof_writer *writer, const struct prof_taps *taps)

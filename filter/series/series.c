@@ -223,6 +223,25 @@ static void undo_differences(struct ages ages, const struct prof_part *part, uin
     }
 }
 
+static void undo_differences_by_series(struct ages ages, const struct prof_series *series,
+                                       const struct prof_part *part, uint64_t *members)
+{
+    for (size_t start = 0, length; start < part->length; start += length) {
+        length = length_of(series, part->labels[start]);
+        uint64_t *const out = members + start;
+        uint64_t value = out[0] = *ages.lists[0]++;
+        if (part->differences == 1) {
+            for (size_t i = 1; i < length; i++)
+                out[i] = value += *ages.lists[1]++;
+        } else if (length > 1) {
+            uint64_t step = *ages.lists[1]++;
+            out[1] = value += step;
+            for (size_t i = 2; i < length; i++)
+                out[i] = value += step += *ages.lists[2]++;
+        }
+    }
+}
+
 void prof_members_encode(struct prof_codec *codec, struct prof_writer *writer,
                          const struct prof_series *series, const struct prof_part *part,
                          struct prof_sequence members)
@@ -258,7 +277,10 @@ bool prof_members_decode(struct prof_codec *codec, struct prof_reader *reader,
     for (unsigned age = 0; age <= part->differences; age++)
         if (!prof_sequence_decode(codec, reader, ages.lists[age], ages.sizes[age]))
             return false;
-    undo_differences(ages, part, items);
+    if (part->by_series)
+        undo_differences_by_series(ages, series, part, items);
+    else
+        undo_differences(ages, part, items);
     prof_outline_as(outline, PROF_OUTLINE_DENSE, part->length);
     codec->used = used;
     return true;

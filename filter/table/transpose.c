@@ -11,7 +11,7 @@ struct lane {
     const struct prof_column *column;
     uint64_t *values; /* Of all rows or, if the column is outlined, of one tile. */
     uint32_t offset;
-    bool starts_group; /* Of PROF_LANE_GROUP lanes that a kernel can move together. */
+    bool starts_group; /* Of PROF_LANE_GROUP lanes of one width that a kernel can move together. */
 
     /* For an outlined column. */
     bool is_outlined;
@@ -59,6 +59,7 @@ struct prof_block prof_begin_block(struct prof_codec *codec, const struct prof_t
 static struct lane *list_lanes(const struct prof_table *table, size_t rows, struct lane *lanes)
 {
     size_t plain_run = 0;
+    unsigned run_width = 0;
     for (uint32_t element = 0; element < table->breadth; element++) {
         for (const struct prof_column *column = table->columns;
              column < table->columns + table->column_count; column++) {
@@ -68,7 +69,9 @@ static struct lane *list_lanes(const struct prof_table *table, size_t rows, stru
                     .column = column,
                     .values = column->values + ((size_t)element * count + j) * rows,
                     .offset = element * table->element_size + column->offset + j * field->width};
-                plain_run = field->width == 8 && !field->big_endian ? plain_run + 1 : 0;
+                plain_run = field->width == run_width ? plain_run : 0;
+                plain_run = field->width >= 4 && !field->big_endian ? plain_run + 1 : 0;
+                run_width = field->width;
                 if (plain_run >= PROF_LANE_GROUP)
                     lanes[-(int)PROF_LANE_GROUP].starts_group = true;
             }
@@ -115,6 +118,20 @@ static void load_lane(const struct lane *lane, const uint8_t *tile, size_t row_s
             out[i] = prof_load_number(in + i * row_size, &field);
 }
 
+static void load_group(const struct prof_kernels *kernels, const struct lane *group,
+                       const uint8_t *tile, size_t row_size, size_t first, size_t count)
+{
+    uint64_t *parts[PROF_LANE_GROUP], signs[PROF_LANE_GROUP];
+    for (size_t i = 0; i < PROF_LANE_GROUP; i++) {
+        parts[i] = group[i].values + first;
+        signs[i] = (uint64_t)(group[i].column->field.kind != PROF_FIELD_UNSIGNED) << 31;
+    }
+    if (group->column->field.width == 8)
+        kernels->rows_to_lanes(tile + group->offset, row_size, count, parts);
+    else
+        kernels->rows_to_narrow_lanes(tile + group->offset, row_size, count, parts, signs);
+}
+
 void prof_rows_to_columns(struct prof_codec *codec, const struct prof_table *table,
                           const uint8_t *raw, size_t rows)
 {
@@ -128,9 +145,7 @@ void prof_rows_to_columns(struct prof_codec *codec, const struct prof_table *tab
         for (const struct lane *lane = lanes; lane < end; lane++) {
             const struct lane *const group = group_of(lanes, lane);
             if (group) {
-                uint64_t *const parts[] = {group[0].values + first, group[1].values + first,
-                                           group[2].values + first, group[3].values + first};
-                codec->kernels->rows_to_lanes(tile + group->offset, row_size, count, parts);
+                load_group(codec->kernels, group, tile, row_size, first, count);
                 lane = group + PROF_LANE_GROUP - 1;
             } else if (!prof_is_text(lane->column)) {
                 load_lane(lane, tile, row_size, first, count);
@@ -156,6 +171,22 @@ static inline __attribute__((always_inline)) void store_numbers(uint8_t *restric
         prof_store_number(out + i * row_size, &(struct prof_field){.width = width}, in[i]);
 }
 
+static bool is_word(const struct lane *lane)
+{
+    return lane->column->field.width == 8 && !lane->column->field.big_endian;
+}
+
+/* Two adjacent lanes, such as a time and a value, take one store a row. */
+static void store_pairs(uint8_t *restrict out, const uint64_t *first, const uint64_t *second,
+                        size_t row_size, size_t count)
+{
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++, out += row_size) {
+        prof_store_le64(out, first[i]);
+        prof_store_le64(out + 8, second[i]);
+    }
+}
+
 static void store_strings(uint8_t *restrict out, const uint64_t *indices, size_t row_size,
                           size_t count, struct prof_strings strings)
 {
@@ -177,6 +208,8 @@ static void store_lane(const struct prof_column *column, uint8_t *out, const uin
     const struct prof_field field = column->field;
     if (prof_is_text(column))
         store_strings(out, in, row_size, count, column->strings);
+    else if (row_size == 8 && field.width == 8 && !field.big_endian)
+        store_numbers(out, in, 8, count, 8);
     else if (field.width == 8 && !field.big_endian)
         store_numbers(out, in, row_size, count, 8);
     else if (field.width == 4 && !field.big_endian)
@@ -250,8 +283,14 @@ void prof_columns_to_rows(struct prof_codec *codec, const struct prof_table *tab
                 uint64_t *const parts[] = {tile_values(group, first), tile_values(group + 1, first),
                                            tile_values(group + 2, first),
                                            tile_values(group + 3, first)};
-                kernels->lanes_to_rows(tile + group->offset, row_size, count, parts);
+                (group->column->field.width == 8
+                     ? kernels->lanes_to_rows
+                     : kernels->narrow_lanes_to_rows)(tile + group->offset, row_size, count, parts);
                 lane = group + PROF_LANE_GROUP - 1;
+            } else if (lane + 1 < end && is_word(lane) && is_word(lane + 1)) {
+                store_pairs(tile + lane->offset, tile_values(lane, first),
+                            tile_values(lane + 1, first), row_size, count);
+                lane++;
             } else {
                 store_lane(lane->column, tile + lane->offset, tile_values(lane, first), row_size,
                            count);
