@@ -183,6 +183,7 @@ static bool take_unprofiled(const struct order *order, struct database *database
     const struct scan_filter *const filter = &order->request.filter;
     const struct unprofiled_request request = {
         order->request.sacct, &order->request.reader.options.thresholds,
+        .is_for_page = filter->is_for_page,
         .may_ask = !filter->jobs && (filter->is_for_page || geteuid() == 0),
         .period = filter->is_for_page ? filter->period
                                       : (struct period){-(double)INFINITY, (double)INFINITY}};

@@ -17,7 +17,7 @@ extern const unsigned char scan_styles[], scan_scripts[];
 /* A bar names so many users, and so many jobs. */
 #define MOST_NAMES_OF_A_BAR 5U
 /* Where the rows of a table are very many, each opens to fewer jobs, to stay within this number. */
-#define MOST_JOBS_OF_A_TABLE 10000U
+#define MOST_JOBS_OF_A_TABLE 5000U
 
 static const char *const resource_names[RESOURCE_COUNT] = {"cpu", "gpu", "memory"};
 static const char *const kind_names[JOB_KIND_COUNT] = {

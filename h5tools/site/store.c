@@ -302,7 +302,7 @@ int64_t store_settings(struct database *database, const struct thresholds *thres
 }
 
 struct stored_run store_find_run(struct database *database, const struct claim *run,
-                                 bool may_be_shifted, int64_t settings_key)
+                                 bool is_running, bool may_be_shifted, int64_t settings_key)
 {
     struct stored_run found = {0};
     sqlite3_stmt *const row =
@@ -314,12 +314,14 @@ struct stored_run store_find_run(struct database *database, const struct claim *
         if (stored.path && (likeness >= OF_THE_SAME_RUN ||
                             (likeness == OF_ANOTHER_RUN && (may_be_shifted || !stored.seen.start))))
             return (struct stored_run){key, .stays = true};
-        /* A text that was saved earlier may list a run that has ended since. */
-        const bool was_running = row_real(row, 11) == 0;
-        const bool is_outdated =
-            stored.seen.end < run->seen.end || sqlite3_column_int64(row, 10) != settings_key;
-        if (!stored.path && likeness >= OF_THE_SAME_RUN)
-            found = (struct stored_run){key, .stays = !was_running && !is_outdated};
+        if (stored.path || likeness < OF_THE_SAME_RUN)
+            continue;
+        /* A text that was saved long ago may list as running a run that has ended since. */
+        const bool was_running = row_real(row, 11) == 0, is_later = run->seen.end > stored.seen.end;
+        const bool is_judged_otherwise = sqlite3_column_int64(row, 10) != settings_key;
+        const bool gives_way =
+            is_running ? was_running && is_later : was_running || is_later || is_judged_otherwise;
+        found = (struct stored_run){key, .stays = !gives_way};
     }
     return found;
 }

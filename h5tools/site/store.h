@@ -45,7 +45,7 @@ struct stored_run {
  * id, and that its times may be those of another zone.
  */
 struct stored_run store_find_run(struct database *database, const struct claim *run,
-                                 bool may_be_shifted, int64_t settings_key);
+                                 bool is_running, bool may_be_shifted, int64_t settings_key);
 
 /*
  * Asks accounting about the stored jobs whose final state is unknown, and updates their names,

@@ -8,8 +8,7 @@
 #include <time.h>
 
 #define SECONDS_PER_DAY 86400.0
-/* A listing with no start goes back at most this far, which is enough for the page of the last
- * whole month. */
+/* A listing with no start goes back at most this far, which covers the last whole month. */
 #define MOST_DAYS_BACK 62
 /* Other scans wait while so many runs are stored. */
 #define RUNS_A_TRANSACTION 8192U
@@ -19,61 +18,67 @@ struct answer {
     const struct accounting *runs;
     double moment; /* A job that had not ended was still running then. */
     const char *cluster;
+    int64_t settings_key; /* store_answer() sets it. */
 };
+
+/* Replaces the row `key`, or adds one if that is 0. `end` is the run's, or how far it has come. */
+static bool write_run(struct database *database, const struct unprofiled_request *request,
+                      const struct answer *answer, const struct accounted_run *run, int64_t end,
+                      int64_t *key, struct error *error)
+{
+    const struct job_facts *const facts = &run->facts;
+    struct read_job job = {.place = NO_PLACE};
+    const bool is_made = record_from_facts(run->id, facts, request->thresholds, &job.record, error);
+    fact_copy_text(job.record.cluster, sizeof job.record.cluster, answer->cluster);
+    if (!facts->end) {
+        /* Accounting tells nothing of its use yet, but it has held its allocation so far. */
+        struct job_summary *const summary = &job.record.summary;
+        summary->start = (double)facts->start;
+        summary->duration = summary->elapsed = (double)(end - facts->start);
+        summary->cpu_seconds_held =
+            facts->cpus ? (double)facts->cpus * summary->elapsed : (double)NAN;
+    }
+    if (is_made) {
+        database_do(database, "DELETE FROM jobs WHERE job_key = ?", "i", *key);
+        *key = row_write(database, *key, &job, answer->settings_key);
+    }
+    record_free(&job.record);
+    return is_made;
+}
 
 static bool store_run(struct database *database, const struct unprofiled_request *request,
                       const struct answer *answer, const struct accounted_run *run,
-                      int64_t settings_key, struct error *error)
+                      struct error *error)
 {
-    struct job_facts facts = run->facts;
-    const bool is_running = !facts.end && *facts.state && !state_is_final(facts.state);
-    if (is_running)
-        facts.end = MAX((int64_t)answer->moment, facts.start);
-    if (!run->id || run->has_not_started || !facts.start || !facts.end)
+    const struct job_facts *const facts = &run->facts;
+    const bool is_running = !facts->end && *facts->state && !state_is_final(facts->state);
+    const int64_t end = is_running ? MAX((int64_t)answer->moment, facts->start) : facts->end;
+    if (!run->id || run->has_not_started || !facts->start || !end)
         return true;
     size_t runs_of_id;
     accounting_runs(answer->runs, run->id, &runs_of_id);
     const struct claim claim = {
-        {answer->cluster, *facts.user ? facts.user : NULL, facts.start, .end = facts.end},
+        {answer->cluster, *facts->user ? facts->user : NULL, facts->start, .end = end},
         .id = run->id};
-    const struct stored_run stored =
-        store_find_run(database, &claim, run->is_zone_assumed && runs_of_id == 1, settings_key);
-    int64_t key = stored.key;
-    if (!stored.stays) {
-        struct read_job job = {.place = NO_PLACE};
-        const bool is_made =
-            record_from_facts(run->id, &run->facts, request->thresholds, &job.record, error);
-        fact_copy_text(job.record.cluster, sizeof job.record.cluster, answer->cluster);
-        if (is_running) {
-            /* Accounting tells nothing of its use yet, but it has held its allocation so far. */
-            struct job_summary *const summary = &job.record.summary;
-            summary->start = (double)facts.start;
-            summary->duration = summary->elapsed = (double)(facts.end - facts.start);
-            summary->cpu_seconds_held =
-                facts.cpus ? (double)facts.cpus * summary->elapsed : (double)NAN;
-        }
-        if (is_made && key)
-            database_do(database, "DELETE FROM jobs WHERE job_key = ?", "i", key);
-        if (is_made)
-            key = row_write(database, key, &job, settings_key);
-        record_free(&job.record);
-        if (!is_made)
-            return false;
-    }
-    database_do(database, "INSERT OR IGNORE INTO seen VALUES (?, NULL)", "i", key);
+    struct stored_run stored =
+        store_find_run(database, &claim, is_running, run->is_zone_assumed && runs_of_id == 1,
+                       answer->settings_key);
+    if (!stored.stays && !write_run(database, request, answer, run, end, &stored.key, error))
+        return false;
+    if (request->is_for_page)
+        database_do(database, "INSERT OR IGNORE INTO seen VALUES (?, NULL)", "i", stored.key);
     return true;
 }
 
 static bool store_answer(struct database *database, const struct unprofiled_request *request,
-                         const struct answer *answer, struct period covered, struct error *error)
+                         struct answer *answer, struct period covered, struct error *error)
 {
     const size_t count = answer->runs->runs.count;
     for (size_t first = 0; first < count; first += RUNS_A_TRANSACTION) {
         database_begin_writing(database);
-        const int64_t settings_key = store_settings(database, request->thresholds);
+        answer->settings_key = store_settings(database, request->thresholds);
         for (size_t i = first; i < MIN(first + RUNS_A_TRANSACTION, count); i++)
-            if (!store_run(database, request, answer, &answer->runs->runs.items[i], settings_key,
-                           error))
+            if (!store_run(database, request, answer, &answer->runs->runs.items[i], error))
                 return false;
         if (!database_commit(database, error))
             return false;
@@ -101,8 +106,8 @@ static bool store_text(struct database *database, const struct unprofiled_reques
             covered = (struct period){fmin(covered.since, (double)facts->start),
                                       fmax(covered.until, (double)MAX(facts->start, facts->end))};
     }
-    return store_answer(database, request, &(struct answer){all, covered.until, ""}, covered,
-                        error);
+    return store_answer(database, request, &(struct answer){all, covered.until, .cluster = ""},
+                        covered, error);
 }
 
 /* The listings overlap by a day, since a job's end can reach Slurm's database late. */
@@ -133,7 +138,7 @@ bool unprofiled_store(struct database *database, const struct unprofiled_request
     for (bool is_listed = true; stored && is_listed && day.until < until;) {
         day = (struct period){day.until, fmin(day.until + SECONDS_PER_DAY, until)};
         struct accounting runs = {0};
-        const struct answer answer = {&runs, now, cluster.name};
+        struct answer answer = {&runs, now, .cluster = cluster.name};
         stored = accounting_list(request->sacct, (int64_t)day.since, (int64_t)day.until, &runs,
                                  &is_listed, error) &&
                  (!is_listed || store_answer(database, request, &answer, day, error));

@@ -16,9 +16,11 @@ struct unprofiled_request {
     /* Whether to run sacct, and for which time. All of a saved text is taken in any case. */
     bool may_ask;
     struct period period; /* With no start, it goes on from the last listing. */
+    /* Then the job of each listed run is marked as seen, even if its files have gone. */
+    bool is_for_page;
 };
 
-/* Call it once the profiles are stored. It marks the job of every listed run as seen. */
+/* Call it once the profiles are stored. */
 bool unprofiled_store(struct database *database, const struct unprofiled_request *request,
                       struct error *error);
 

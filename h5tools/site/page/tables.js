@@ -14,8 +14,7 @@ function cell(tag, { isText, isProse }, content) {
   return element(tag, isProse ? "text prose" : isText ? "text" : "", content);
 }
 
-// A button may act as a heading or a row's name, but Chromium leaves one out of the headings that
-// it repeats on each sheet of paper.
+// A heading or a row's name that acts as a button, but wraps and prints as plain text does.
 function pressable(text, onPress) {
   const node = element("span", "", text);
   node.setAttribute("role", "button");

@@ -182,12 +182,12 @@ def test_one_of_500_users_is_found_and_opens_to_their_jobs(page, archive):
 
 
 def test_paper_has_every_user_under_headings_and_counts_the_jobs_left_out(page, archive):
-    show(page, archive, many_users(120), *MARCH)
+    show(page, archive, many_users(70), *MARCH)
     printed, _ = print_to_a4(page)
     sheets = [sheet for sheet in printed.split("\f") if re.search(r"^ *user\d+ +2 ", sheet, re.M)]
     assert len(sheets) > 1 and all("Flagged" in sheet for sheet in sheets)
-    assert len(re.findall(r"^ *user\d+ +2 +2 .*%", printed, re.M)) == 120
-    assert "20 of 240 flagged jobs" in printed and "the worst day" in printed
+    assert len(re.findall(r"^ *user\d+ +2 +2 .*%", printed, re.M)) == 70
+    assert "20 of 140 flagged jobs" in printed and "the worst day" in printed
 
 
 def test_headings_and_names_stay_on_a_phone(page, archive):

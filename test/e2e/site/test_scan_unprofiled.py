@@ -44,6 +44,7 @@ def test_a_profile_that_comes_late_takes_the_row():
     os.remove("archive/bob/job_2.h5")
     assert total("archive", *KEPT, accounting) == (2, 9)
     assert query("SELECT count(*) FROM jobs WHERE profiled") == [(2,)]
+    assert [job["job"] for job in scan("archive", *KEPT, accounting)] == [1]
 
 
 def test_a_running_job_holds_its_cpus_until_it_ends():
@@ -53,7 +54,7 @@ def test_a_running_job_holds_its_cpus_until_it_ends():
     cpu = data_of(page_text(*KEPT, *MARCH))["total"]["cpu"]
     assert (cpu["held"], cpu["used"]) == (240, None)
     h5prof("scan", *KEPT, sacct(line(2, "bob", day=31, hours=96, cpus=10), path="later.txt"))
-    h5prof("scan", *KEPT, sacct(other, running))
+    h5prof("scan", *KEPT, sacct(other, running), "--threshold", "low-cpu=0.3")
     cpu = data_of(page_text(*KEPT, *MARCH))["total"]["cpu"]
     assert (cpu["held"], cpu["used"], total(*KEPT, *APRIL)) == (240, 24, (2, 744))
 
