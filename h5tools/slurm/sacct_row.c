@@ -263,7 +263,8 @@ static bool read_cpus(const char *value, struct sacct_row *row)
 
 static bool read_requested_memory(const char *value, struct sacct_row *row)
 {
-    if (is_absent(value))
+    /* For a record that lacks its request, sacct prints 2^64 MiB, which it rounds to "16?". */
+    if (is_absent(value) || strcmp(value, "16?") == 0 || strtoull(value, NULL, 10) == UINT64_MAX)
         return true;
     if (!take_memory(&value, &row->requested_memory))
         return false;

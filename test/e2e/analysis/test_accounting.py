@@ -145,6 +145,8 @@ def test_a_spare_delimiter_leaves_unknown_what_lies_between_free_texts(job, name
         ({"NNodes": 2, "NCPUS": 3, "ReqMem": "100Mc"}, "requested_node_memory_bytes", 200 * MIB),
         ({"NNodes": 2, "NCPUS": 3, "ReqMem": "300M"}, "requested_node_memory_bytes", None),
         ({"NNodes": 2, "NCPUS": 3, "ReqMem": "2G"}, "requested_node_memory_bytes", GIB),
+        ({"NNodes": 1, "ReqMem": "16?"}, "requested_node_memory_bytes", None),
+        ({"NNodes": 1, "ReqMem": f"{2**64 - 1}M"}, "requested_node_memory_bytes", None),
         ({"AllocTRES": "gres/gpu:a100=2,gres/gpu=2,gres/gpumem=0"}, "gpus_held", 2),
         ({"AllocTRES": "gres/gpu:a100=2,gres/gpu:v100=1"}, "gpus_held", 3),
         ({"NCPUS": 4}, "gpus_held", None),
