@@ -26,7 +26,7 @@ struct journal_writer {
     struct journal_encoder encoder;
     uint64_t lost_rows; /* Not yet recorded. */
     uint32_t interval;
-    bool is_ending, is_done;
+    bool is_ending, is_cut_short, is_done;
     int successor;
 
     /* The thread's own: bytes that belong at `batch_offset`, and are not yet safely there. */
@@ -132,7 +132,7 @@ static void conclude(struct journal_writer *writer)
     for (int i = 0; i < 2; i++)
         if (!store_records(writer))
             return;
-    if (encode_end(&writer->encoder, time(NULL)))
+    if (!writer->is_cut_short && encode_end(&writer->encoder, time(NULL)))
         store_records(writer);
 }
 
@@ -263,6 +263,13 @@ void journal_writer_add_row(struct journal_writer *writer, struct encoded_table 
     if (!table || size >= ROW_LIMIT || !encode_row(&writer->encoder, table, row))
         writer->lost_rows++;
     hurry_if_filling(writer, size);
+    pthread_mutex_unlock(&writer->lock);
+}
+
+void journal_writer_cut_short(struct journal_writer *writer)
+{
+    pthread_mutex_lock(&writer->lock);
+    writer->is_cut_short = true;
     pthread_mutex_unlock(&writer->lock);
 }
 

@@ -33,6 +33,9 @@ bool journal_writer_add_table(struct journal_writer *writer, const struct journa
 void journal_writer_add_row(struct journal_writer *writer, struct encoded_table *table,
                             const void *row);
 
+/* Has journal_writer_finish() record no end, for a step that goes on unrecorded. */
+void journal_writer_cut_short(struct journal_writer *writer);
+
 /*
  * Ends the journal and frees the writer. `successor` is a descriptor, which it takes over, of a
  * file that now holds every row, or -1. If that file can be synced the journal is removed, and

@@ -15,6 +15,7 @@
 #include "plugins/slurm/site.h"
 #include "plugins/slurm/slurm_file.h"
 #include "plugins/slurm/start_time.h"
+#include "plugins/slurm/step_meter.h"
 #include "plugins/slurm/user_folder.h"
 
 #include <errno.h>
@@ -28,6 +29,7 @@
 #include <unistd.h>
 
 #define TIME_FIELD_COUNT 2
+#define JOB_END_ATTRIBUTE "Job End Time"
 #define MOST_FACTS 32
 /* Well below the minute after which Slurm calls a step unkillable and drains its node. */
 #define END_PATIENCE_MILLISECONDS 10000U
@@ -94,18 +96,18 @@ static void forget_in_child(void)
     recording.has_file = false;
 }
 
-static bool has_fact(const char *name)
+static const struct journal_attribute *find_fact(const char *name)
 {
     for (size_t i = 0; i < recording.fact_count; i++)
         if (strcmp(recording.facts[i].name, name) == 0)
-            return true;
-    return false;
+            return &recording.facts[i];
+    return NULL;
 }
 
 static void keep_fact(const struct journal_attribute *fact)
 {
     /* Each task sends the same facts, and a site may have named us twice. */
-    if (recording.fact_count == MOST_FACTS || has_fact(fact->name))
+    if (recording.fact_count == MOST_FACTS || find_fact(fact->name))
         return;
     struct journal_attribute *const kept = &recording.facts[recording.fact_count];
     *kept = *fact;
@@ -138,7 +140,7 @@ static void receive_task_facts(void)
 {
     static const char *const names[TASK_FACT_COUNT] = {
         [FACT_JOB_START_TIME] = "Job Start Time",
-        [FACT_JOB_END_TIME] = "Job End Time",
+        [FACT_JOB_END_TIME] = JOB_END_ATTRIBUTE,
         [FACT_RESTART_COUNT] = "Restart Count",
     };
     for (size_t i = 0; recording.task_facts && i < TASK_FACT_COUNT; i++) {
@@ -208,6 +210,7 @@ static void begin(const struct slurm_plugin *slurm, time_t called_at)
     keep_number("Step Start Time", recording.start_time);
     expect_task_facts();
     start_journal(slurm->version);
+    step_meter_start();
 }
 
 int recording_start(const struct slurm_plugin *slurm, void *step)
@@ -326,10 +329,23 @@ int recording_add_row(const struct slurm_plugin *slurm, int table, void *row, ti
     return answer;
 }
 
+static void keep_measurements(void)
+{
+    const struct step_measurements found = step_meter_finish();
+    if (found.peak_memory >= 0)
+        keep_number(PEAK_MEMORY_ATTRIBUTE, found.peak_memory);
+    if (found.cpu_microseconds >= 0)
+        keep_number(CPU_TIME_ATTRIBUTE, found.cpu_microseconds);
+    if (found.state != END_UNKNOWN)
+        keep_fact(&(struct journal_attribute){END_STATE_ATTRIBUTE, JOURNAL_TEXT, 0,
+                                              end_state_name(found.state)});
+}
+
 /* The facts go in last, so that while the step runs Slurm's file is just what it would be. */
 static void prepare_for_closing(void)
 {
     receive_task_facts();
+    keep_measurements();
     for (size_t i = 0; i < recording.fact_count; i++)
         if (!slurm_file_add_attribute(&recording.file, &recording.facts[i]))
             recording_complain("cannot add the job's facts to Slurm's file", 0);
@@ -386,6 +402,15 @@ void recording_add_fact(const struct journal_attribute *fact)
 {
     take_lock();
     keep_fact(fact);
+    release_lock();
+}
+
+void recording_add_task_exit(int status)
+{
+    take_lock();
+    receive_task_facts();
+    const struct journal_attribute *const limit = find_fact(JOB_END_ATTRIBUTE);
+    step_meter_add_task(status, limit ? limit->number : 0);
     release_lock();
 }
 

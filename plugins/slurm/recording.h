@@ -23,6 +23,9 @@ void recording_end_if_open(const struct slurm_plugin *slurm);
 void recording_add_fact(const struct journal_attribute *fact);
 void recording_set_interval(const char *seconds);
 
+/* `status` is as from wait(). */
+void recording_add_task_exit(int status);
+
 /* The facts that Slurm tells only to a task, after its process has forked from ours. */
 enum task_fact {
     FACT_JOB_START_TIME,

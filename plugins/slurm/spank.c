@@ -190,6 +190,16 @@ int slurm_spank_task_init(spank_t spank, int argc, char *argv[])
     return 0;
 }
 
+int slurm_spank_task_exit(spank_t spank, int argc, char *argv[])
+{
+    (void)argc;
+    (void)argv;
+    int status = 0;
+    if (spank_get_item(spank, S_TASK_EXIT_STATUS, &status) == ESPANK_SUCCESS)
+        recording_add_task_exit(status);
+    return 0;
+}
+
 /* Slurm drains a node whose prolog fails, so this never does. */
 int slurm_spank_job_prolog(spank_t spank, int argc, char *argv[])
 {

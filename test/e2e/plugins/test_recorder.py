@@ -84,6 +84,8 @@ def test_a_running_step_is_read_by_its_user_and_equals_the_finished_file(slurm):
     assert "pipe:" in output and str(slurm.profiles) not in output
     for path, journal in zip(paths, running, strict=True):
         finished = dump_node_step(path.with_name(journal["file_name"]))
+        assert finished["attributes"].pop("End State") == "COMPLETED"
+        assert finished["attributes"].pop("CPU Microseconds") > 0
         assert not journal["is_final"] and journal["attributes"] == finished["attributes"]
         assert journal["tables"].keys() == finished["tables"].keys()
         for name, table in journal["tables"].items():
