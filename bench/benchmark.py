@@ -13,6 +13,7 @@ import job_files
 import lossy
 import page
 import python_package
+import record
 import recorder
 import scaling
 import scan
@@ -38,7 +39,7 @@ SECTIONS = {"sizes": sizes.run, "job-files": job_files.run, "speed": speed.run, 
             "scaling": scaling.run, "writer": writer.run, "scan": scan.run, "lossy": lossy.run,
             "small-jobs": archive.merge_small_jobs, "in-place": archive.repack_in_place,
             "database": database.run, "python": python_package.run,
-            "recorder": recorder.run}
+            "recorder": recorder.run, "record": record.run}
 
 
 def parse_options():

@@ -1,5 +1,6 @@
 #include "h5tools/analysis/advice.h"
 
+#include "h5tools/analysis/commands.h"
 #include "h5tools/analysis/memory_peak.h"
 
 /* Over what the run used, and times a limit that it hit. output/sbatch.c states all three. */
@@ -95,7 +96,8 @@ static double memory_for_node(const struct usage *usage, struct node_use node, b
     if (memory_is_doubtful(usage) ||
         (held > 0 && peak >= WORTH_RAISING * held && memory_is_cache(usage)))
         return 0;
-    return or_zero(choose(peak, memory_for(peak), held, may_lower));
+    const double counted = peak + commands_polled_excess(&usage->outline);
+    return or_zero(choose(peak, memory_for(counted), held, may_lower));
 }
 
 static void suggest_memory(const struct usage *usage, struct suggestion *suggestion)
@@ -130,7 +132,9 @@ static double suggest_time(const struct usage *usage, const struct suggestion *s
     if (facts_show_timeout(&usage->facts))
         return round_up(LIMIT_FACTOR * (isnan(limit) ? elapsed : limit), 60);
     /* Without a batch step, the samples may cover only part of the job's time. */
-    const bool is_whole_time = usage->facts.elapsed > 0 || usage->outline.batch;
+    const bool is_whole_time =
+        usage->facts.elapsed > 0 || usage->outline.batch ||
+        (usage->outline.is_of_commands && !commands_are_in_script(&usage->outline, &usage->facts));
     const double time = choose(elapsed, time_for(elapsed), (double)usage->facts.time_limit,
                                suggestion->restraint == RESTRAINT_NONE && is_whole_time);
     const double slowest = (elapsed + suggestion->layout.extra_seconds) / WORTH_RAISING;

@@ -1,5 +1,6 @@
 #include "h5tools/analysis/allocation.h"
 
+#include "h5tools/analysis/outcome.h"
 #include "h5tools/job/recorded_facts.h"
 #include "h5tools/slurm/step_names.h"
 
@@ -32,7 +33,8 @@ static struct run_clues clues_of(const struct outline *outline)
  */
 static int64_t recorded_gpus(const struct outline *outline, int64_t nodes)
 {
-    const int64_t each = outline->batch ? outline->batch->attributes.step_gpus : 0;
+    const struct share *const script = outline_script(outline);
+    const int64_t each = script ? script->attributes.step_gpus : 0;
     const size_t total = outline->shares.count;
     if (each <= 0 || each > UINT16_MAX || (int64_t)outline->nodes != nodes)
         return 0;
@@ -47,6 +49,27 @@ static int64_t recorded_gpus(const struct outline *outline, int64_t nodes)
     return each * nodes;
 }
 
+/* The job's state is that of its script, or of all its recorded commands. */
+static void take_end_states(const struct outline *outline, struct job_facts *recorded)
+{
+    const char *worst = "";
+    bool all_have_ended = true;
+    for (size_t i = 0; i < outline->shares.count; i++) {
+        const struct share *const share = &outline->shares.items[i];
+        if (step_is_extern(share->node->step))
+            continue;
+        all_have_ended &= *share->attributes.end_state != '\0';
+        worst = worse_state(worst, share->attributes.end_state);
+    }
+    const char *const job = !all_have_ended           ? ""
+                            : outline->is_of_commands ? worst
+                            : outline->batch          ? outline->batch->attributes.end_state
+                                                      : "";
+    fact_copy_text(recorded->state, sizeof recorded->state, job);
+    if (strcmp(worst, "COMPLETED") != 0)
+        fact_copy_text(recorded->step_state, sizeof recorded->step_state, worst);
+}
+
 static void add_recorded_facts(struct job *job, const struct outline *outline,
                                struct job_facts *facts)
 {
@@ -57,7 +80,8 @@ static void add_recorded_facts(struct job *job, const struct outline *outline,
                         &recorded);
     /* Without the batch step, other nodes may have run steps that were not profiled. */
     const int64_t seen = (int64_t)outline->nodes;
-    if (recorded.nodes < seen || (!outline->batch && recorded.nodes > seen))
+    if (recorded.nodes < seen ||
+        (!outline->batch && !outline->is_of_commands && recorded.nodes > seen))
         recorded.nodes = recorded.cpus = 0;
     recorded.gpus = recorded_gpus(outline, recorded.nodes);
     recorded.knows_gpus = recorded.gpus > 0;
@@ -72,6 +96,8 @@ static void add_recorded_facts(struct job *job, const struct outline *outline,
     /* The limit was raised after the step began. */
     if (span_seconds(outline->span) > facts_time_limit(&recorded) + OVERRUN_SECONDS)
         recorded.time_limit = 0;
+    if (!job_is_excerpt(job))
+        take_end_states(outline, &recorded);
     facts_fill(facts, &recorded);
 }
 
@@ -178,6 +204,8 @@ bool step_may_be_launcher(const struct outline *outline, const struct step *step
                           const struct job_facts *facts)
 {
     const struct step_label name = step_name_of(facts, step->name);
+    if (outline->is_of_commands)
+        return false;
     if (*name.text || !step->is_numbered)
         return step_name_is_launcher(name.text);
     /* A launcher starts one daemon on each node, which asks for fewer CPUs than its ranks use. */

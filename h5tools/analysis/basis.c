@@ -59,9 +59,56 @@ static double peak_by_accounting(const struct outline *outline, const struct sha
                 left < own ? (double)INFINITY : left);
 }
 
-bool measured_memory(const struct outline *outline, const struct job_facts *facts, double *peaks)
+/* The work that a command's profile leaves out takes nothing from what it has measured. */
+static bool lacks_shares(const struct outline *outline, const struct gaps *gaps)
 {
-    if (!max_rss_is_the_kernels(outline, facts))
+    bool lacks = outline->shares.count == 0 || gaps->is_running;
+    for (size_t i = 0; i < gaps->all.count; i++)
+        lacks |= gap_is_loss(&gaps->all.items[i]) && gaps->all.items[i].cause != GAP_UNRECORDED;
+    return lacks;
+}
+
+/* An extern step holds only a `sleep` or no process at all, unless someone has logged in. */
+bool has_recorded_peaks(const struct outline *outline, const struct gaps *gaps)
+{
+    bool has_any = false;
+    for (size_t i = 0; i < outline->shares.count; i++) {
+        const struct share *const share = &outline->shares.items[i];
+        if (!is_extern(outline, share) && share->attributes.peak_memory < 0)
+            return false;
+        has_any |= !is_extern(outline, share);
+    }
+    return has_any && !lacks_shares(outline, gaps);
+}
+
+double recorded_cpu_seconds(const struct outline *outline, const struct gaps *gaps)
+{
+    double sum = 0;
+    bool has_any = false;
+    for (size_t i = 0; i < outline->shares.count; i++) {
+        const struct share *const share = &outline->shares.items[i];
+        if (share->attributes.cpu_microseconds >= 0)
+            sum += (double)share->attributes.cpu_microseconds / 1e6;
+        else if (!is_extern(outline, share))
+            return NAN;
+        has_any |= !is_extern(outline, share);
+    }
+    return has_any && !lacks_shares(outline, gaps) ? sum : (double)NAN;
+}
+
+bool measured_memory(const struct outline *outline, const struct gaps *gaps,
+                     const struct job_facts *facts, double *peaks)
+{
+    if (has_recorded_peaks(outline, gaps)) {
+        for (size_t i = 0; i < outline->shares.count; i++) {
+            const struct share *const share = &outline->shares.items[i];
+            peaks[i] = share->attributes.peak_memory >= 0
+                           ? (double)share->attributes.peak_memory
+                           : sampled_peaks(outline, share->first_task, share->task_count);
+        }
+        return true;
+    }
+    if (gaps->all.count > 0 || !max_rss_is_the_kernels(outline, facts))
         return false;
     for (size_t i = 0; i < outline->steps.count; i++) {
         const struct step *const step = &outline->steps.items[i];
@@ -82,6 +129,12 @@ struct cpu_total measured_cpu_time(const struct job_facts *facts, struct cpu_sam
         ROUNDING_FACTOR * (double)facts->cpus * ((double)facts->elapsed + ROUNDING_SECONDS);
     const bool is_impossible = facts->cpus > 0 && facts->elapsed > 0 && total > most &&
                                !(total <= AGREEMENT_FACTOR * samples.estimated);
+    /* Accounting knows more than that if the job ran something that was not recorded. */
+    if (ROUNDING_FACTOR * samples.recorded >= samples.seconds ||
+        (isnan(samples.seconds) && !isnan(samples.recorded))) {
+        const bool knows_more = !is_impossible && total > ROUNDING_FACTOR * samples.recorded;
+        return (struct cpu_total){BASIS_MEASURED, knows_more ? total : samples.recorded, false};
+    }
     /*
      * TotalCPU omits a step whose daemon died, and child processes that were killed before their
      * parent waited for them. If the samples add up to more, they are the better figure.

@@ -19,11 +19,17 @@ enum basis {
     BASIS_MEASURED,
 };
 
+/* Whether the recorder or `h5prof record` has measured the peak of every share of the run. */
+bool has_recorded_peaks(const struct outline *outline, const struct gaps *gaps);
+/* The same for the CPU time: the sum in seconds, or NaN. */
+double recorded_cpu_seconds(const struct outline *outline, const struct gaps *gaps);
+
 /*
  * Sets `peaks[i]` to the high-water mark of memory, in bytes, of the outline's share `i`. Returns
  * false unless every share has a measured one. The tasks must have been measured.
  */
-bool measured_memory(const struct outline *outline, const struct job_facts *facts, double *peaks);
+bool measured_memory(const struct outline *outline, const struct gaps *gaps,
+                     const struct job_facts *facts, double *peaks);
 
 struct cpu_total {
     enum basis basis;
@@ -33,6 +39,7 @@ struct cpu_total {
 
 struct cpu_samples {
     double seconds;   /* As sampled. NaN if too little was. */
+    double recorded;  /* From recorded_cpu_seconds(). */
     double estimated; /* The same with the intervals that Slurm does not measure. */
     bool lacks_step;  /* A step's daemon may have died. */
     bool was_killed;  /* The job or a step of it was. */

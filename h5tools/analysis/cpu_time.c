@@ -1,5 +1,7 @@
 #include "h5tools/analysis/cpu_time.h"
 
+#include "h5tools/analysis/commands.h"
+
 /* If the use of more than this share of what was held is unknown, the rest does not stand for it.
  */
 #define MOST_UNKNOWN_SHARE 0.5
@@ -69,6 +71,11 @@ static bool count_held(const struct outline *outline, const struct gaps *gaps, d
         *seconds += span_seconds(period);
     }
     free(shares);
+    const double exact = commands_exact_seconds(outline);
+    if (!isnan(exact) && *seconds > 0) {
+        *held *= exact / *seconds;
+        *seconds = exact;
+    }
     return true;
 }
 
@@ -86,10 +93,11 @@ static bool may_have_died(const struct gaps *gaps)
 
 /* `seconds` is the time that the steps cover. */
 static void take_facts(const struct job_facts *facts, const struct gaps *gaps, bool was_killed,
-                       double seconds, struct cpu_time *time)
+                       double recorded, double seconds, struct cpu_time *time)
 {
     /* A total is of all nodes, so it needs their CPUs to be held against. */
     const struct cpu_samples samples = {.seconds = time->sampled,
+                                        .recorded = recorded,
                                         .estimated = time->used,
                                         .lacks_step = may_have_died(gaps) ||
                                                       (facts->cpus == 0 && gaps->has_loss),
@@ -149,6 +157,10 @@ bool cpu_time_count(const struct outline *outline, const struct gaps *gaps,
         .sampled = is_known ? sampled : (double)NAN,
     };
     time->profiled = time->used;
-    take_facts(facts, gaps, was_killed, seconds, time);
+    const double recorded = recorded_cpu_seconds(outline, gaps);
+    /* Its rows miss nothing, however short a command was. */
+    if (outline->is_of_commands && !isnan(recorded))
+        time->profiled = time->used = time->sampled = recorded;
+    take_facts(facts, gaps, was_killed, recorded, seconds, time);
     return true;
 }

@@ -1,6 +1,7 @@
 /* The notes that say why a job's time, CPUs or memory are not what its user would expect. */
 #include "h5tools/analysis/notes.h"
 
+#include "h5tools/analysis/commands.h"
 #include "h5tools/analysis/flags/wording.h"
 #include "h5tools/analysis/memory_peak.h"
 
@@ -18,6 +19,18 @@ static bool note_unprofiled(const struct usage *usage, struct notes *notes, stru
                                ? ", or its profile is elsewhere, so these are accounting's figures"
                                : ""),
                error);
+}
+
+/* With accounting's time, what else the script did would show as a gap. */
+static bool note_commands(const struct usage *usage, struct notes *notes, struct error *error)
+{
+    return !commands_are_in_script(&usage->outline, &usage->facts) || usage->gaps.has_loss ||
+           usage->facts.elapsed > 0 ||
+           notes_add(notes, NOTE_COMMANDS,
+                     copy_text("The figures and advice leave out whatever the script runs without "
+                               "'h5prof record'.",
+                               error),
+                     error);
 }
 
 static bool note_suspension(const struct job_summary *job, struct notes *notes, struct error *error)
@@ -94,7 +107,8 @@ static bool note_doubtful_memory(const struct usage *usage, struct notes *notes,
 bool notes_explain_figures(const struct usage *usage, const struct thresholds *thresholds,
                            struct notes *notes, struct error *error)
 {
-    return note_unprofiled(usage, notes, error) && note_suspension(&usage->summary, notes, error) &&
+    return note_unprofiled(usage, notes, error) && note_commands(usage, notes, error) &&
+           note_suspension(&usage->summary, notes, error) &&
            note_added_cpus(usage, thresholds, notes, error) &&
            note_cpu_total(usage, notes, error) && note_doubtful_memory(usage, notes, error);
 }

@@ -406,6 +406,9 @@ static bool find_absent_last_step(const struct search *search, const struct step
                                   struct error *error)
 {
     const struct share *const batch = search->outline->batch;
+    /* mpirun's daemons have a step of Slurm's, and its recorded ranks have another. */
+    if (search->outline->is_of_commands && !last && !outline_script(search->outline))
+        return true;
     if (search->facts->knows_steps) {
         const long long number = search->facts->numbered_steps - 1;
         char name[24];
@@ -435,6 +438,9 @@ static bool search_steps(struct search *search, struct error *error)
     const struct outline *const outline = search->outline;
     for (size_t i = 0; i < outline->steps.count; i++) {
         const struct step *const step = &outline->steps.items[i];
+        /* A number that Slurm did not give says nothing of which steps there were. */
+        if (step_is_made_up(step->name))
+            continue;
         if (step->is_numbered ? !array_push(&search->numbered, step, error)
                               : step_is_batch(step->name) &&
                                     !find_empty_shares(search, step, outline->span.end, error))
@@ -526,6 +532,15 @@ bool gaps_count_possible(struct job *job, size_t *count, struct error *error)
     gaps_free(&gaps);
     outline_free(&outline);
     return found;
+}
+
+bool gaps_add_unrecorded(const struct outline *outline, struct gaps *gaps, struct error *error)
+{
+    const struct node_step *const node = outline->shares.items->node;
+    return add_gap(gaps, node->step,
+                   (struct gap){GAP_UNRECORDED, NULL, copy_text(node->name, error), true, 0,
+                                outline->span.end},
+                   error);
 }
 
 void gaps_free(struct gaps *gaps)

@@ -17,10 +17,11 @@ enum gap_cause {
     GAP_ONLY_WAITED, /* There is only a batch step, which looks idle, so it may have run others. */
     GAP_UNPROFILED,  /* It has the node's series, but not its tasks'. */
     GAP_CUT_SHORT,   /* It died, and has the samples that the recorder had saved. */
-    GAP_SILENT,    /* It has not been seen to end, but its journal has fallen behind the others. */
-    GAP_LOST_ROWS, /* The recorder dropped some. */
-    GAP_RUNNING,   /* It has all its samples so far. Nothing was lost. */
-    GAP_TOO_SHORT, /* It ended before its first sample. Nothing was lost. */
+    GAP_SILENT,     /* It has not been seen to end, but its journal has fallen behind the others. */
+    GAP_LOST_ROWS,  /* The recorder dropped some. */
+    GAP_UNRECORDED, /* The job did more than the commands that `h5prof record` ran. */
+    GAP_RUNNING,    /* It has all its samples so far. Nothing was lost. */
+    GAP_TOO_SHORT,  /* It ended before its first sample. Nothing was lost. */
     GAP_CAUSE_COUNT,
 };
 
@@ -60,6 +61,8 @@ bool gaps_find(const struct job *job, const struct outline *outline, const struc
  * job's record need not be made to know that it has no such note.
  */
 bool gaps_count_possible(struct job *job, size_t *count, struct error *error);
+/* Adds GAP_UNRECORDED, to the first step. */
+bool gaps_add_unrecorded(const struct outline *outline, struct gaps *gaps, struct error *error);
 void gaps_free(struct gaps *gaps);
 
 /* Whether the batch step only waited, if there is one. */

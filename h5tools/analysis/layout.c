@@ -107,7 +107,8 @@ static bool steps_show_tasks(const struct usage *usage)
 {
     const struct outline *const outline = &usage->outline;
     for (size_t i = 0; i < outline->steps.count; i++)
-        if (step_may_be_launcher(outline, &outline->steps.items[i], &usage->facts))
+        if (step_may_be_launcher(outline, &outline->steps.items[i], &usage->facts) ||
+            step_is_plain_command(&outline->steps.items[i]))
             return false;
     /* A task that used more than its own CPUs may hold ranks too. */
     const double each = usage->allocation.cpus / (double)usage->summary.tasks;
@@ -193,7 +194,7 @@ static struct layout layout_for_steps(const struct usage *usage)
  */
 static struct layout layout_for_script(const struct usage *usage)
 {
-    const struct share *const batch = usage->outline.batch;
+    const struct share *const batch = outline_script(&usage->outline);
     if (!batch || usage->summary.working_nodes > 1)
         return (struct layout){0};
     const bool drops_nodes = usage->allocation.nodes > 1;
@@ -250,8 +251,10 @@ struct layout layout_smaller(const struct usage *usage)
     if (!usage->allocation.knows_nodes || !usage->allocation.knows_cpus ||
         !samples_show_load(usage) || may_cost_memory(usage))
         return (struct layout){0};
-    struct layout layout =
-        has_steps(&usage->outline) ? layout_for_steps(usage) : layout_for_script(usage);
+    const struct outline *const outline = &usage->outline;
+    const bool is_of_steps =
+        outline->is_of_commands ? !outline_script(outline) : has_steps(outline);
+    struct layout layout = is_of_steps ? layout_for_steps(usage) : layout_for_script(usage);
     if (layout.cpus_per_task == 0 || may_cost_gpus(usage, &layout) ||
         !(layout.drops_nodes || saves_cpus(usage, &layout)))
         return (struct layout){0};

@@ -54,13 +54,18 @@ static bool take_measurements(struct usage *usage, struct error *error)
     const size_t total = outline->shares.count;
     double *const peaks = allocate(total, sizeof *peaks, error);
     bool taken = peaks != NULL;
-    if (taken && usage->gaps.all.count == 0 && measured_memory(outline, &usage->facts, peaks)) {
+    if (taken && measured_memory(outline, &usage->gaps, &usage->facts, peaks)) {
+        const bool is_recorded = has_recorded_peaks(outline, &usage->gaps);
         usage->summary.memory_basis = BASIS_MEASURED;
         struct node_use *node = usage->nodes.items;
         for (size_t first = 0, count; taken && first < total; first += count, node++) {
             double sum = 0;
             count = shares_on_node(outline->by_node + first, total - first);
             taken = add_up_peaks(outline, outline->by_node + first, count, peaks, &sum, error);
+            /* A recorded peak replaces the samples, which may count shared pages many times. */
+            for (size_t i = first; is_recorded && i < first + count; i++)
+                node->peak_memory = fmax(i == first ? 0 : node->peak_memory,
+                                         peaks[outline->by_node[i] - outline->shares.items]);
             /* Tasks that peaked at different times can add up to more than the node had. */
             node->peak_memory =
                 fmax(node->peak_memory, node->memory_held > 0 ? fmin(sum, node->memory_held) : sum);
@@ -85,6 +90,19 @@ static double known_if_positive(int64_t bytes)
     return bytes > 0 ? (double)bytes : (double)NAN;
 }
 
+/* The nodes may have peaked at different times, so their sum is only an upper bound. */
+static void bound_by_nodes(struct usage *usage)
+{
+    struct job_summary *const summary = &usage->summary;
+    double sum = 0;
+    for (size_t i = 0; i < usage->nodes.count; i++)
+        sum += usage->nodes.items[i].peak_memory;
+    const double fullest = fullest_node(usage)->peak_memory;
+    summary->peak_memory = fmin(summary->peak_memory, sum);
+    summary->peak_task_memory =
+        usage->outline.tasks.count == 1 ? fullest : fmin(summary->peak_task_memory, fullest);
+}
+
 bool memory_summarize(struct usage *usage, struct error *error)
 {
     struct job_summary *const summary = &usage->summary;
@@ -92,10 +110,14 @@ bool memory_summarize(struct usage *usage, struct error *error)
     take_samples(usage);
     if (!take_measurements(usage, error))
         return false;
-    /* Whatever MaxRSS rests on, some task held that much. */
-    const double max_rss =
-        fmax(known_if_positive(facts->task_peak),
-             fmax(known_if_positive(facts->batch_peak), known_if_positive(facts->extern_peak)));
+    const bool is_recorded = has_recorded_peaks(&usage->outline, &usage->gaps);
+    if (is_recorded)
+        bound_by_nodes(usage);
+    /* Whatever MaxRSS rests on, some task seemed to hold that much. */
+    const double max_rss = is_recorded ? (double)NAN
+                                       : fmax(known_if_positive(facts->task_peak),
+                                              fmax(known_if_positive(facts->batch_peak),
+                                                   known_if_positive(facts->extern_peak)));
     struct node_use *const fullest = fullest_node(usage);
     const double step_sum = fullest ? (double)NAN : known_if_positive(facts->step_peak);
     if (fullest) {
@@ -160,6 +182,8 @@ bool memory_is_doubtful(const struct usage *usage)
 
 bool memory_is_cache(const struct usage *usage)
 {
+    if (has_recorded_peaks(&usage->outline, &usage->gaps))
+        return false;
     double moved = 0;
     for (size_t i = 0; i < usage->outline.tasks.count; i++)
         if (usage->outline.tasks.items[i].counts_page_cache)

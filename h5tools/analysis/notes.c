@@ -24,6 +24,7 @@ static const struct {
     [NOTE_ADDED_CPUS] = {"added-cpus", "Slurm gave the job more CPUs than it asked for"},
     [NOTE_CPU_TOTAL] = {"cpu-total", "Accounting's CPU time is impossible"},
     [NOTE_UNPROFILED] = {"unprofiled", "The job was not profiled"},
+    [NOTE_COMMANDS] = {"commands", "Only recorded commands count"},
     [NOTE_PAGE_CACHE] = {"page-cache", "Memory includes the page cache"},
     [NOTE_DOUBTFUL_MEMORY] = {"doubtful-memory", "The peak of memory is in doubt"},
     [NOTE_ZERO_GPU] = {"zero-gpu", "A GPU may have been idle"},
@@ -102,6 +103,11 @@ static size_t count_alike(const struct gaps *gaps, size_t first)
 static char *describe_gaps(const struct gap *gaps, size_t count, const struct usage *usage,
                            struct error *error)
 {
+    if (gaps->cause == GAP_UNRECORDED)
+        return copy_text("The job ran more than was recorded: on other nodes, through srun, or "
+                         "elsewhere in its script. Put 'h5prof record --' before each command, and "
+                         "after srun or mpirun.",
+                         error);
     const int64_t start = usage->outline.span.start;
     int64_t until = 0;
     for (size_t i = 0; i < count; i++)
@@ -228,9 +234,10 @@ static bool note_estimate(const struct usage *usage, struct notes *notes, struct
                error);
 }
 
-static bool note_allocation(const struct job_summary *job, struct notes *notes, struct error *error)
+static bool note_allocation(const struct usage *usage, struct notes *notes, struct error *error)
 {
-    return !job->outran_steps ||
+    const struct job_summary *const job = &usage->summary;
+    return !job->outran_steps || usage->outline.is_of_commands ||
            notes_add(notes, NOTE_ALLOCATION,
                      format_text(error,
                                  "The job kept %.1f CPUs busy where its steps show %.1f, as under "
@@ -279,8 +286,8 @@ bool notes_write(const struct usage *usage, const struct thresholds *thresholds,
            notes_explain_figures(usage, thresholds, notes, error) &&
            note_page_cache(&usage->outline, thresholds, notes, error) &&
            note_gaps(usage, NOTE_UNSAMPLED, notes, error) && note_estimate(usage, notes, error) &&
-           note_nodes_left_out(usage, notes, error) &&
-           note_allocation(&usage->summary, notes, error) && note_gpus(usage, notes, error) &&
+           note_nodes_left_out(usage, notes, error) && note_allocation(usage, notes, error) &&
+           note_gpus(usage, notes, error) &&
            note_energy(usage->summary.energy_scope, notes, error) &&
            (usage->garbage == 0 ||
             notes_add(notes, NOTE_GARBAGE,

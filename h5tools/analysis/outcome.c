@@ -13,6 +13,11 @@ static enum run_outcome outcome_of_state(const char *state)
                                                  : OUTCOME_KILLED;
 }
 
+const char *worse_state(const char *one, const char *other)
+{
+    return outcome_of_state(other) > outcome_of_state(one) ? other : one;
+}
+
 enum run_outcome outcome_of(const struct job_facts *facts, bool ended_over_limit)
 {
     const enum run_outcome job = outcome_of_state(facts->state);

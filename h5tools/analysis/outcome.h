@@ -1,4 +1,4 @@
-/* How a run ended. Samples cannot tell, so it takes accounting. */
+/* How a run ended. Samples cannot tell, so it takes accounting, or the recorded end of a step. */
 #ifndef H5TOOLS_ANALYSIS_OUTCOME_H
 #define H5TOOLS_ANALYSIS_OUTCOME_H
 
@@ -17,6 +17,9 @@ enum run_outcome {
 
 /* `ended_over_limit` says that a step ended just as a node's memory had passed its limit. */
 enum run_outcome outcome_of(const struct job_facts *facts, bool ended_over_limit);
+
+/* Of two of Slurm's states, the one with the later outcome. Either may be empty. */
+const char *worse_state(const char *one, const char *other);
 
 static inline bool outcome_is_lack_of_memory(enum run_outcome outcome)
 {

@@ -127,6 +127,14 @@ bool outline_is_before_run(const struct outline *outline, int64_t time)
            (time < run.start && kinship_of(&moment, &run) == ANOTHER_JOB);
 }
 
+const struct share *outline_script(const struct outline *outline)
+{
+    bool all_are_plain = outline->is_of_commands;
+    for (size_t i = 0; i < outline->steps.count; i++)
+        all_are_plain &= step_is_plain_command(&outline->steps.items[i]);
+    return all_are_plain ? outline->shares.items : outline->batch;
+}
+
 static bool add_to_step(struct outline *outline, struct share *share, struct error *error)
 {
     const size_t count = outline->steps.count;
@@ -202,10 +210,17 @@ static bool keep_latest_run(const struct job *job, struct outline *outline, stru
     if (!find_job_start(outline, &job_start, error))
         return false;
     size_t shares = 0, tasks = 0;
+    outline->is_of_commands = outline->shares.count > 0;
+    for (size_t i = 0; i < outline->shares.count; i++)
+        outline->is_of_commands &= outline->shares.items[i].attributes.is_command;
     for (size_t i = 0; i < outline->shares.count; i++) {
         struct share share = outline->shares.items[i];
         const struct sighting seen = sighting_of(&share);
         const bool is_batch = step_is_batch(share.node->step);
+        /* Slurm's own profile of the script already holds a command that the script recorded. */
+        if (!outline->is_of_commands && share.attributes.is_command &&
+            step_is_made_up(share.node->step))
+            continue;
         /* A run has one batch step, however soon the next run began. */
         if (share.began != 0 &&
             (share.began <= run_break || (is_batch && share.began < batch.began) ||

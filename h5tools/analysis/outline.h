@@ -58,6 +58,12 @@ struct step {
     size_t first_task, task_count; /* Those with a table. */
 };
 
+/* The script ran it under `h5prof record`, without srun or mpirun before that. */
+static inline bool step_is_plain_command(const struct step *step)
+{
+    return step_is_made_up(step->name) && step->tasks_launched == 1;
+}
+
 struct outline {
     ARRAY(struct step) steps;
     ARRAY(struct share) shares; /* By step, then by node. */
@@ -69,6 +75,7 @@ struct outline {
     uint64_t decoded_bytes; /* Of all its tables. */
     bool has_source[SOURCE_COUNT];
     const struct share *batch; /* NULL if there is none. */
+    bool is_of_commands;       /* All its shares are from `h5prof record`. */
 
     /* What is left of earlier runs. */
     bool has_earlier_run;   /* Other copies of its node-steps show one, or its job file says so. */
@@ -86,6 +93,8 @@ bool outline_read(struct job *job, struct outline *outline, struct progress *pro
 bool outline_glance(struct job *job, struct outline *outline, struct error *error);
 void outline_free(struct outline *outline);
 
+/* The batch step, or else the first recorded command if the script ran each by itself. Or NULL. */
+const struct share *outline_script(const struct outline *outline);
 /* Whether something that ended then belongs to an earlier run. */
 bool outline_is_before_run(const struct outline *outline, int64_t time);
 /* How many of `count` shares, which are sorted by node, are on the first one's node. */

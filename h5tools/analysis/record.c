@@ -65,6 +65,9 @@ static bool judge(const struct usage *usage, enum extent extent,
     record->io_fraction = NAN;
     record->suggestion = suggest(usage, record->completeness == JOB_COMPLETE && !is_excerpt);
     draw_sketch(usage, &record->sketch);
+    for (size_t i = 0; usage->programs && i < usage->programs->count; i++)
+        if (!array_push(&record->programs, usage->programs->items[i].use, error))
+            return false;
     return judge_profile(usage, is_excerpt, thresholds, &record->findings, error) &&
            notes_write(usage, thresholds, &record->notes, error);
 }
@@ -266,6 +269,7 @@ void record_free(struct job_record *record)
     record->user = record->path = NULL;
     findings_free(&record->findings);
     notes_free(&record->notes);
+    array_free(&record->programs);
 }
 
 double record_start(const struct job_record *record)

@@ -46,6 +46,7 @@ struct job_record {
     struct sketch sketch;
     struct findings findings;
     struct notes notes;
+    ARRAY(struct program_use) programs; /* The costliest first. */
 };
 
 struct record_options {

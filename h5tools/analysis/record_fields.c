@@ -43,6 +43,7 @@ const struct record_field_info record_fields[RECORD_FIELD_COUNT] = {
     [RECORD_PROFILED] = {"profiled", RECORD_TRUTH},
     [RECORD_CPUS_REQUESTED] = {"cpus_requested", RECORD_INTEGER},
     [RECORD_SUSPENDED] = {"suspended_seconds", RECORD_INTEGER},
+    [RECORD_PROGRAMS] = {"programs", RECORD_NESTED},
 };
 
 static double known_if(bool is_known, double value)

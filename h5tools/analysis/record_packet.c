@@ -23,6 +23,8 @@ void record_put(struct packet *packet, const struct job_record *record)
         packet_put_number(packet, record->notes.items[i].kind);
         packet_put_text(packet, record->notes.items[i].text);
     }
+    for (size_t i = 0; i < record->programs.count; i++)
+        packet_put_bytes(packet, &record->programs.items[i], sizeof *record->programs.items);
 }
 
 static bool is_damaged(struct error *error)
@@ -79,6 +81,7 @@ bool record_take(struct packet *packet, struct job_record *record, struct error 
     record->user = record->path = NULL;
     record->findings = (struct findings){0};
     record->notes = (struct notes){0};
+    memset(&record->programs, 0, sizeof record->programs);
     bool taken = (make_safe(record) || is_damaged(error)) &&
                  take_text(packet, &record->user, error) && take_text(packet, &record->path, error);
     for (size_t i = 0; taken && i < sent.findings.count; i++)
@@ -89,6 +92,12 @@ bool record_take(struct packet *packet, struct job_record *record, struct error 
         taken = (kind < NOTE_KIND_COUNT || is_damaged(error)) && take_text(packet, &text, error) &&
                 (text ? notes_add(&record->notes, (enum note_kind)kind, text, error)
                       : is_damaged(error));
+    }
+    for (size_t i = 0; taken && !packet->failed && i < sent.programs.count; i++) {
+        struct program_use use = {0};
+        packet_take_copy(packet, &use, sizeof use);
+        use.name[sizeof use.name - 1] = '\0';
+        taken = array_push(&record->programs, use, error);
     }
     return taken && (!packet->failed || is_damaged(error));
 }

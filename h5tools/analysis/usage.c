@@ -374,6 +374,9 @@ static void summarize_time(struct usage *usage)
 {
     struct job_summary *const summary = &usage->summary;
     const double suspended = facts_suspended(&usage->facts), found = pauses_seconds(&usage->pauses);
+    const double exact = commands_exact_seconds(&usage->outline);
+    if (!isnan(exact))
+        summary->duration = exact;
     summary->suspended = isnan(suspended) && found > 0 ? found : suspended;
     summary->elapsed = usage->facts.elapsed ? (double)usage->facts.elapsed : summary->duration;
     /* A pause that is shorter than the sampling interval leaves no hole to cut out. */
@@ -435,6 +438,9 @@ bool usage_measure(struct job *job, const struct usage_options *options, struct 
         if (!isnan(usage->totals[q]))
             timeline_finish(&usage->timelines[q]);
     return gaps_find(job, &usage->outline, &usage->facts, &usage->gaps, error) &&
+           commands_read_programs(job, &usage->outline, &usage->programs, error) &&
+           (!commands_leave_work_out(&usage->outline, facts, usage->programs) ||
+            gaps_add_unrecorded(&usage->outline, &usage->gaps, error)) &&
            summarize(usage, meter.energy_scope, error);
 }
 
@@ -453,6 +459,7 @@ void usage_free(struct usage *usage)
     array_free(&usage->pauses.all);
     gaps_free(&usage->gaps);
     array_free(&usage->nodes);
+    free(usage->programs);
     timeline_free(&usage->fullest_memory);
     for (enum quantity q = 0; q < QUANTITY_COUNT; q++)
         timeline_free(&usage->timelines[q]);

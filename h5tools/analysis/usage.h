@@ -3,6 +3,7 @@
 #define H5TOOLS_ANALYSIS_USAGE_H
 
 #include "h5tools/analysis/allocation.h"
+#include "h5tools/analysis/commands.h"
 #include "h5tools/analysis/cpu_time.h"
 #include "h5tools/analysis/gpu.h"
 #include "h5tools/analysis/outcome.h"
@@ -67,6 +68,7 @@ struct usage {
     struct job_facts facts;
     struct allocation allocation;
     node_uses nodes;
+    struct programs *programs; /* NULL unless the profile is from `h5prof record`. */
     struct job_summary summary;
     double cpu_seconds_sampled;   /* The part of the summary's that is no estimate. */
     double cpu_seconds_profiled;  /* What the summary's would be without accounting. */

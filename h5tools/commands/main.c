@@ -3,23 +3,17 @@
 #include <errno.h>
 #include <string.h>
 
-extern const struct command command_merge, command_extract, command_item, command_info,
-    command_repack, command_verify, command_summary, command_report, command_scan, command_runs,
-    command_doctor, command_sh5util;
+extern const struct command command_record, command_merge, command_extract, command_item,
+    command_info, command_repack, command_verify, command_summary, command_report, command_scan,
+    command_runs, command_doctor, command_sh5util;
 
-static const struct command *const commands[] = {&command_merge,
-                                                 &command_extract,
-                                                 &command_item,
-                                                 &command_info,
-                                                 &command_repack,
-                                                 &command_verify,
-                                                 &command_summary,
-                                                 &command_report,
-                                                 &command_scan,
-                                                 &command_runs,
-                                                 &command_doctor,
-                                                 &command_sh5util,
-                                                 NULL};
+static const struct command *const commands[] = {&command_record,  &command_merge,
+                                                 &command_extract, &command_item,
+                                                 &command_info,    &command_repack,
+                                                 &command_verify,  &command_summary,
+                                                 &command_report,  &command_scan,
+                                                 &command_runs,    &command_doctor,
+                                                 &command_sh5util, NULL};
 
 int main(int argc, char **argv)
 {

@@ -20,7 +20,7 @@ struct table {
     size_t count;
     struct cli_option options[MOST_OPTIONS];
     struct option names[MOST_OPTIONS + 1];
-    char letters[2 * MOST_OPTIONS + 2];
+    char letters[2 * MOST_OPTIONS + 3];
 };
 
 static void add_option(struct table *table, const struct cli_option *option)
@@ -119,10 +119,10 @@ static void print_help(const char *usage, const struct table *table)
         print_option(&table->options[i]);
 }
 
-bool cli_parse(int argc, char **argv, const char *usage, const struct cli_option *options,
-               enum exit_status *status)
+/* `table` comes empty, but for the characters that choose getopt's mode. */
+static bool parse(struct table table, int argc, char **argv, const char *usage,
+                  const struct cli_option *options, enum exit_status *status)
 {
-    struct table table = {.letters = ":"};
     for (; options->name; options++)
         add_option(&table, options);
     add_option(&table, &(struct cli_option){'h', "help", .help = "show this help"});
@@ -144,6 +144,18 @@ bool cli_parse(int argc, char **argv, const char *usage, const struct cli_option
         return false;
     }
     return true;
+}
+
+bool cli_parse(int argc, char **argv, const char *usage, const struct cli_option *options,
+               enum exit_status *status)
+{
+    return parse((struct table){.letters = ":"}, argc, argv, usage, options, status);
+}
+
+bool cli_parse_until_operand(int argc, char **argv, const char *usage,
+                             const struct cli_option *options, enum exit_status *status)
+{
+    return parse((struct table){.letters = "+:"}, argc, argv, usage, options, status);
 }
 
 bool cli_parse_workers(const char *text, void *target, struct error *error)

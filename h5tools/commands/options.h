@@ -61,5 +61,8 @@ option_parser cli_parse_workers;
  */
 bool cli_parse(int argc, char **argv, const char *usage, const struct cli_option *options,
                enum exit_status *status);
+/* The same, but all that follows the first operand is left alone, as another program's options. */
+bool cli_parse_until_operand(int argc, char **argv, const char *usage,
+                             const struct cli_option *options, enum exit_status *status);
 
 #endif

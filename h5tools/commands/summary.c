@@ -3,6 +3,7 @@
 #include "h5tools/analysis/reading.h"
 #include "h5tools/commands/last_job.h"
 #include "h5tools/commands/members.h"
+#include "h5tools/commands/summary.h"
 #include "h5tools/output/record_rows.h"
 
 #include <langinfo.h>
@@ -124,6 +125,9 @@ static enum exit_status show(const struct order *order, const struct reading *re
 static enum exit_status show_one(struct order *order, int argc, char **argv)
 {
     for (bool was_live = false;;) {
+        /* A journal goes once its step has ended, and its rows are in another file. */
+        if (was_live && optind < argc && access(argv[optind], F_OK) != 0)
+            return EXIT_DONE;
         const time_t began = time(NULL);
         struct error error;
         struct found_input found = {0};
@@ -199,6 +203,17 @@ static enum exit_status summarize(struct order *order, int argc, char **argv)
     members_free(&members);
     accounting_free(&order->input.sacct.known);
     return status;
+}
+
+enum exit_status summarize_own_job(char *path)
+{
+    struct error error;
+    struct site site;
+    struct order order = {.input.sacct = {.say = cli_say, .is_settled = true}};
+    if (!site_read(&site, &error) || !thresholds_of_site(&site, &order.thresholds, &error))
+        return cli_failed(&error);
+    optind = 0;
+    return summarize(&order, 1, (char *[]){path, NULL});
 }
 
 static enum exit_status run_summary(int argc, char **argv)

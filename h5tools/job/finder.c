@@ -130,6 +130,28 @@ static bool is_job_file_here(struct finder *finder, const char *name, const char
            !is_strangers(&custody, user);
 }
 
+/* `h5prof record` keeps its journals, and then its job file, in the current folder. */
+static bool add_recorded_here(struct finder *finder, struct catalog_entry *entry,
+                              struct error *error)
+{
+    struct error ignored;
+    struct job_choice job = {.job = entry->id};
+    /* No user's folder is named ".", so only the folder itself is listed. */
+    const struct folder_search here = {".", ".", .jobs = &(struct job_selection){&job, 1}};
+    struct node_step_files files;
+    bool added = true;
+    node_step_files_find(&here, &files, &ignored);
+    for (size_t i = 0; added && i < files.count; i++)
+        if (is_journal_name(files.files[i].path) &&
+            is_job_file_here(finder, files.files[i].path, finder->search.user))
+            added =
+                entry_add(entry, files.files[i].path, true, false, &finder->surroundings, error);
+    node_step_files_free(&files);
+    const struct job_file_name name = record_file_name(entry->id);
+    return added && (!is_job_file_here(finder, name.text, finder->search.user) ||
+                     entry_add(entry, name.text, false, false, &finder->surroundings, error));
+}
+
 /* Puts first the place whose custody the job has: a user's own, or else one that names a user. */
 static bool settle_custody(const struct finder *finder, struct catalog_entry *entry,
                            struct error *error)
@@ -177,6 +199,7 @@ bool finder_entry(struct finder *finder, uint32_t id, struct catalog_entry *entr
     if (found && job_file)
         entry->places.items[entry->places.count - 1].origin.is_archived = is_archived;
     free(job_file);
+    found = found && (entry->places.count > 0 || add_recorded_here(finder, entry, error));
     return found && (entry->places.count > 0 ? settle_custody(finder, entry, error)
                                              : explain_absence(finder, id, error));
 }

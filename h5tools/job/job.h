@@ -116,6 +116,11 @@ struct node_attributes {
     int64_t job_memory, step_gpus;
     int64_t lost_rows; /* That the recorder had no room for. */
     bool is_cut_short; /* Its step died, and its samples are those that the recorder had saved. */
+
+    /* What the recorder or `h5prof record` measured. The state is empty if it is unknown. */
+    int64_t peak_memory, polled_memory, cpu_microseconds, wall_microseconds;
+    char end_state[sizeof "OUT_OF_MEMORY"];
+    bool is_command; /* It is from `h5prof record`. */
 };
 
 bool job_node_attributes(struct job *job, const struct node_step *node,

@@ -3,6 +3,7 @@
 #include "h5tools/base/memory.h"
 #include "h5tools/base/writers.h"
 #include "h5tools/job/job.h"
+#include "plugins/slurm/measurements.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -175,6 +176,24 @@ int64_t node_read_fact(hid_t node, const char *name)
     return attribute_read_integer(node, name, &number, &ignored) && number >= 0 ? number : -1;
 }
 
+static void read_measurements(hid_t node, struct node_attributes *attributes)
+{
+    struct error ignored;
+    char *state = NULL;
+    attributes->is_command = attribute_exists(node, COMMAND_ATTRIBUTE) > 0;
+    attributes->peak_memory = node_read_fact(node, PEAK_MEMORY_ATTRIBUTE);
+    attributes->cpu_microseconds = node_read_fact(node, CPU_TIME_ATTRIBUTE);
+    attributes->wall_microseconds =
+        attributes->is_command ? node_read_fact(node, WALL_TIME_ATTRIBUTE) : -1;
+    attributes->polled_memory =
+        attributes->is_command ? node_read_fact(node, POLLED_MEMORY_ATTRIBUTE) : -1;
+    const bool has_state =
+        attribute_read_text(node, END_STATE_ATTRIBUTE, &state, &ignored) && state;
+    snprintf(attributes->end_state, sizeof attributes->end_state, "%s",
+             has_state && state_is_final(state) ? state : "");
+    free(state);
+}
+
 bool node_read_attributes(hid_t node, struct node_attributes *attributes, struct error *error)
 {
     char *start_time = NULL;
@@ -189,6 +208,7 @@ bool node_read_attributes(hid_t node, struct node_attributes *attributes, struct
     attributes->job_memory = node_read_fact(node, "Job Memory Bytes");
     attributes->step_gpus = node_read_fact(node, "Step GPUs");
     attributes->is_cut_short = cut_short > 0;
+    read_measurements(node, attributes);
     struct tm wall_clock = {0};
     const bool is_date = start_time && strptime(start_time, "%a %b %d %T %Y", &wall_clock);
     attributes->local_start = is_date ? timegm(&wall_clock) : -1;

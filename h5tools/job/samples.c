@@ -281,6 +281,15 @@ static double clean_value(const struct sampler *sampler, struct channel *channel
     }
 }
 
+/* `h5prof record` loses no counter, so a burst in its rows is real. */
+static bool is_of_command(const struct table *table)
+{
+    struct error ignored;
+    struct node_attributes attributes;
+    return job_node_attributes(table->job, table->node, &attributes, &ignored) &&
+           attributes.is_command;
+}
+
 /* `next` is the row after, or NULL. Returns whether the value was the whole counter. */
 static bool drop_whole_counter(const struct sampler *sampler, struct channel *channel,
                                double *value, const union cell *next, double least_share)
@@ -290,7 +299,8 @@ static bool drop_whole_counter(const struct sampler *sampler, struct channel *ch
         !(next && rise <= SPIKE_HEIGHT * row_number(sampler->table, next, channel->field)) &&
         /* No row holds the first interval, so the true counter may be far above ours. */
         (least_share == 0 || (rise >= least_share * channel->counter &&
-                              rise <= channel->counter + 2 * channel->largest))) {
+                              rise <= channel->counter + 2 * channel->largest)) &&
+        !is_of_command(sampler->table)) {
         channel->counter = rise;
         *value = NAN;
         return true;

@@ -188,7 +188,7 @@ struct sentence basis_sentence(const struct job_record *record)
                                    ? entry("%s", "")
                                    : entry(" %.0f s apart", used->sampling_interval);
     snprintf(sentence.text, sizeof sentence.text,
-             "Seen in samples%s, which miss %s%s%s. Measure each process with '/usr/bin/time -v' "
+             "Seen in samples%s, which miss %s%s%s. Measure with 'h5prof record -- COMMAND' "
              "before you ask for less.",
              apart.text, is_memory ? "short peaks" : "", is_memory && is_cpu ? " and " : "",
              is_cpu ? "short processes" : "");

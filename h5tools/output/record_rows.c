@@ -2,22 +2,57 @@
 
 #include "h5tools/base/human.h"
 
-static json_t *json_from_advice(double value)
+static json_t *json_if_positive(double value)
 {
     return json_from_number(value > 0 ? value : (double)NAN);
+}
+
+static json_t *json_from_programs(const struct job_record *record)
+{
+    json_t *programs = record->programs.count > 0 ? json_array() : json_null();
+    for (size_t i = 0; i < record->programs.count; i++) {
+        const struct program_use *const use = &record->programs.items[i];
+        json_push(&programs,
+                  json_pack("{s:o, s:o, s:o, s:I, s:I}", "name", json_from_text(use->name),
+                            "cpu_seconds", json_from_number((double)use->cpu_microseconds / 1e6),
+                            "peak_memory_bytes", json_if_positive((double)use->peak_memory),
+                            "read_bytes", (json_int_t)use->read_bytes, "write_bytes",
+                            (json_int_t)use->write_bytes));
+    }
+    return programs;
+}
+
+bool programs_from_json(const json_t *list, struct job_record *record, struct error *error)
+{
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        const json_t *const item = json_array_get(list, i);
+        const char *const name = json_string_value(json_object_get(item, "name"));
+        const double seconds = json_number_value(json_object_get(item, "cpu_seconds"));
+        struct program_use use = {
+            .cpu_microseconds = llround(1e6 * seconds),
+            .peak_memory = json_integer_value(json_object_get(item, "peak_memory_bytes")),
+            .read_bytes = json_integer_value(json_object_get(item, "read_bytes")),
+            .write_bytes = json_integer_value(json_object_get(item, "write_bytes"))};
+        fact_copy_text(use.name, sizeof use.name, name ? name : "");
+        if (!array_push(&record->programs, use, error))
+            return false;
+    }
+    return true;
 }
 
 static json_t *json_from_nested(const struct job_record *record, enum record_field field)
 {
     if (field == RECORD_FLAGS)
         return json_from_findings(&record->findings);
+    if (field == RECORD_PROGRAMS)
+        return json_from_programs(record);
     const struct suggestion *const next = &record->suggestion;
     if (field == RECORD_SUGGESTION)
-        return json_pack("{s:o, s:o, s:o, s:o, s:o}", "mem_bytes", json_from_advice(next->memory),
-                         "time_seconds", json_from_advice(next->time), "cpus_per_task",
-                         json_from_advice(next->layout.cpus_per_task), "nodes",
-                         json_from_advice(next->layout.drops_nodes ? next->layout.nodes : 0),
-                         "mem_per_cpu_bytes", json_from_advice(suggestion_memory_per_cpu(next)));
+        return json_pack("{s:o, s:o, s:o, s:o, s:o}", "mem_bytes", json_if_positive(next->memory),
+                         "time_seconds", json_if_positive(next->time), "cpus_per_task",
+                         json_if_positive(next->layout.cpus_per_task), "nodes",
+                         json_if_positive(next->layout.drops_nodes ? next->layout.nodes : 0),
+                         "mem_per_cpu_bytes", json_if_positive(suggestion_memory_per_cpu(next)));
     json_t *notes = json_array();
     for (size_t i = 0; i < record->notes.count; i++)
         json_push(&notes, json_pack("{s:s, s:o}", "name", note_name(record->notes.items[i].kind),
@@ -68,7 +103,7 @@ json_t *json_from_record(const struct job_record *record)
 void record_add_columns(struct sink *sink, enum sink_format format)
 {
     for (enum record_field field = 0; field < RECORD_FIELD_COUNT; field++) {
-        if (format == SINK_CSV && field == RECORD_SUGGESTION)
+        if (format == SINK_CSV && (field == RECORD_SUGGESTION || field == RECORD_PROGRAMS))
             continue;
         sink_add_column(sink, record_fields[field].type <= RECORD_REAL ? SINK_REAL : SINK_TEXT,
                         "%s", record_fields[field].name);

@@ -18,5 +18,7 @@ bool record_add_values(struct sink *sink, enum sink_format format,
                        const struct job_record *record, struct error *error);
 /* As much of it as its field holds. Accepts NULL. */
 struct suggestion suggestion_from_json(const json_t *object);
+/* Likewise, and it adds them to the record. */
+bool programs_from_json(const json_t *list, struct job_record *record, struct error *error);
 
 #endif

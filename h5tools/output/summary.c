@@ -1,6 +1,8 @@
 #include "h5tools/output/summary.h"
 
+#include "h5tools/analysis/flags/wording.h"
 #include "h5tools/base/human.h"
+#include "h5tools/base/utf8.h"
 #include "h5tools/output/clock.h"
 #include "h5tools/output/holdings.h"
 #include "h5tools/output/sbatch.h"
@@ -8,11 +10,14 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <sys/param.h>
 
 /* With a sparkline and its two bars, a row fills the screen. */
 #define ROW_FORMAT "%-7s %-16s %-32s"
 #define SPREAD_FORMAT "%-7s %-16s %-10s %-10s %-10s"
 #define LABEL_WIDTH 8
+#define PROGRAM_WIDTH 27
+#define MOST_PROGRAMS_BY_CPU 3U
 #define MOST_STATES 16U
 
 /* What does not fit the screen is left out in this order. Evidence never is. */
@@ -75,7 +80,7 @@ static void write_remarks(const struct job_record *record, enum detail detail, F
         const struct note *const note = &record->notes.items[i];
         if (note->kind < NOTE_FIRST_MINOR || note->kind == NOTE_ALLOCATION ||
             note->kind == NOTE_GPU || note->kind == NOTE_UNPROFILED ||
-            (detail >= DETAIL_NOTES && note->kind != NOTE_ENERGY)) {
+            note->kind == NOTE_COMMANDS || (detail >= DETAIL_NOTES && note->kind != NOTE_ENERGY)) {
             screen_paragraph(stream, 2, "Note: %s", note->text);
             written++;
         }
@@ -100,6 +105,36 @@ static void write_step_names(const struct job_facts *facts, FILE *stream)
         screen_paragraph(stream, 0, "%-*s%s%s", LABEL_WIDTH, "Steps", list, *line ? ", ..." : "");
 }
 
+static int64_t bytes_moved(const struct program_use *use)
+{
+    return use->read_bytes + use->write_bytes;
+}
+
+/* Those with the most CPU time, the one with the most memory, and the one with the most I/O. */
+static void write_programs(const struct job_record *record, FILE *stream)
+{
+    const struct program_use *const all = record->programs.items;
+    size_t largest = 0, busiest = 0;
+    for (size_t i = 0; i < record->programs.count; i++) {
+        largest = all[i].peak_memory > all[largest].peak_memory ? i : largest;
+        busiest = bytes_moved(&all[i]) > bytes_moved(&all[busiest]) ? i : busiest;
+    }
+    if (record->programs.count > 0)
+        fprintf(stream, "\n%-*s %10s %12s %10s %10s\n", PROGRAM_WIDTH, "Program", "CPU time",
+                "Peak memory", "Read", "Written");
+    for (size_t i = 0; i < record->programs.count; i++) {
+        const struct program_use *const use = &all[i];
+        if (i >= MOST_PROGRAMS_BY_CPU && i != largest && i != busiest)
+            continue;
+        fprintf(stream, "%s%*s %10s %12s %10s %10s\n", use->name,
+                MAX(PROGRAM_WIDTH - (int)utf8_width(use->name), 0), "",
+                human_seconds((double)use->cpu_microseconds / 1e6).text,
+                use->peak_memory > 0 ? human_size((double)use->peak_memory).text : "-",
+                human_size((double)use->read_bytes).text,
+                human_size((double)use->write_bytes).text);
+    }
+}
+
 static void write_job(const void *job, struct summary_style style, FILE *stream)
 {
     const struct job_record *const record = job;
@@ -112,6 +147,7 @@ static void write_job(const void *job, struct summary_style style, FILE *stream)
     for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++)
         write_holding(record, resource, style, stream);
     write_step_names(&record->facts, stream);
+    write_programs(record, stream);
 }
 
 /* "98 COMPLETED, 2 TIMEOUT". A state is counted where it first occurs. */

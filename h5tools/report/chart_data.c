@@ -11,6 +11,7 @@
 
 /* More could not be told apart, and would not fit the page. */
 #define MOST_STEPS_DRAWN 3000U
+#define MOST_PROGRAMS_DRAWN 12U
 #define MOST_GAPS_DRAWN 300U
 /* Sums that are equal can differ by this share, after rounding. */
 #define ROUNDING_ERROR 1e-9
@@ -166,6 +167,26 @@ static json_t *json_from_steps(const struct report *report, double shortest)
     return steps;
 }
 
+static json_t *json_from_programs(const struct report *report)
+{
+    const struct usage *const usage = &report->usage;
+    json_t *all = json_array();
+    for (size_t i = 0; usage->programs && i < MIN(usage->programs->count, MOST_PROGRAMS_DRAWN);
+         i++) {
+        const struct program *const program = &usage->programs->items[i];
+        json_t *spans = json_array();
+        for (const struct span *span = program->spans; span < program->spans + program->span_count;
+             span++)
+            json_push(&spans,
+                      json_pack("[I, I]",
+                                since_start(report, running_time(&usage->pauses, span->start)),
+                                since_start(report, running_time(&usage->pauses, span->end))));
+        json_push(&all, json_pack("{s:o, s:o}", "name", json_from_text(program->use.name), "spans",
+                                  spans));
+    }
+    return all;
+}
+
 /* Which of the samples are missing. */
 static const char *extent_of(const struct gap *gap)
 {
@@ -192,7 +213,7 @@ static json_t *json_from_gap(const struct report *report, const struct step *ste
 /* Nothing is lost of a running node, but the sums fall where it is behind the others. */
 static bool lowers_sums(const struct gap *gap, const struct outline *outline)
 {
-    return gap_is_loss(gap) ||
+    return (gap_is_loss(gap) && gap->cause != GAP_UNRECORDED) ||
            (gap->cause == GAP_RUNNING && gap->until && gap->until < outline->span.end);
 }
 
@@ -294,6 +315,7 @@ static json_t *json_from_report(const struct report *report, size_t jobs)
     json_put(&data, "fullestNode", json_from_fullest_node(&report->usage));
     json_put(&data, "hasGpuPower", json_boolean(summary->energy_scope == POWER_GPU));
     json_put(&data, "steps", json_from_steps(report, shortest_step));
+    json_put(&data, "programs", json_from_programs(report));
     json_put(&data, "lacksShortSteps", json_boolean(shortest_step > 1));
     json_put(&data, "gaps", json_from_gaps(report, MOST_GAPS_DRAWN / jobs));
     json_put(&data, "findings", json_from_flags(&report->record.findings));

@@ -50,6 +50,8 @@ bool reports_write_page(const struct reports *reports, FILE *stream, struct erro
     else
         write_comparison(reports, stream);
     fputs("<main id=\"charts\"><noscript>The charts need JavaScript.</noscript></main>\n", stream);
+    if (only)
+        write_program_table(&only->record, stream);
     if ((only && !write_step_table(only, stream, error)) ||
         !html_data(json_from_reports(reports), SIGNIFICANT_DIGITS, stream, error))
         return false;

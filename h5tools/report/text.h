@@ -26,6 +26,9 @@ void write_notices(const struct report *report, size_t index, FILE *stream);
 void write_remarks(const struct job_record *record, FILE *stream);
 void write_advice(const struct job_record *record, FILE *stream);
 
+/* program_table.c */
+void write_program_table(const struct job_record *record, FILE *stream);
+
 /* step_table.c */
 bool write_step_table(const struct report *report, FILE *stream, struct error *error);
 

@@ -45,11 +45,15 @@ static char *dump(struct database *database, const json_t *value)
 static int bind_nested(struct database *database, sqlite3_stmt *insert, int at,
                        const struct job_record *record, enum record_field field)
 {
-    if (field == RECORD_SUGGESTION) {
+    if (field == RECORD_PROGRAMS && record->programs.count == 0)
+        return sqlite3_bind_null(insert, at);
+    if (field == RECORD_SUGGESTION || field == RECORD_PROGRAMS) {
         json_t *const value = json_from_record_field(record, field);
         char *const text = dump(database, value);
         json_decref(value);
-        return sqlite3_bind_text(insert, at, text, -1, free);
+        const int status = database_bind_text(insert, at, text);
+        free(text);
+        return status;
     }
     /* Flags and notes have tables of their own, and only their names here. */
     sqlite3_str *const names = sqlite3_str_new(NULL);
@@ -260,10 +264,13 @@ static bool print_row(struct database *database, sqlite3_stmt *row, struct sink 
     struct job_record nested = {0};
     if (format != SINK_CSV)
         nested.suggestion = read_suggestion(row);
+    json_t *const programs = parse(row, RECORD_PROGRAMS);
     const bool printed =
+        programs_from_json(programs, &nested, error) &&
         (!values[RECORD_FLAGS].text || read_findings(database, key, &nested.findings, error)) &&
         (!values[RECORD_NOTES].text || read_notes(database, key, &nested.notes, error)) &&
         record_add_values(sink, format, values, &nested, error);
+    json_decref(programs);
     record_free(&nested);
     return printed;
 }

@@ -301,6 +301,20 @@ bool default_profile_folder(char **folder, struct error *error)
     return found || fail_within(error, "no profile folder is known, so give one with -p");
 }
 
+enum memory_police slurm_memory_police(void)
+{
+    struct error ignored;
+    char *words = NULL;
+    const bool kills =
+        configuration_find(slurm_conf_path(), "JobAcctGatherParams", &words, &ignored) && words &&
+        strcasestr(words, "OverMemoryKill");
+    const enum memory_police police = !kills                        ? POLICE_NONE
+                                      : strcasestr(words, "UsePss") ? POLICE_PSS
+                                                                    : POLICE_RSS;
+    free(words);
+    return police;
+}
+
 void cluster_read(struct cluster *cluster)
 {
     struct error ignored;

@@ -42,6 +42,13 @@ bool configuration_find(const char *path, const char *key, char **value, struct 
 const char *slurm_conf_path(void);
 /* Whether that file names a database for accounting. */
 bool slurm_keeps_accounting(void);
+/* How Slurm's own samples count memory, where it kills a job for what they show. */
+enum memory_police {
+    POLICE_NONE, /* The kernel enforces the limit, or nothing does. */
+    POLICE_RSS,
+    POLICE_PSS,
+};
+enum memory_police slurm_memory_police(void);
 /* The acct_gather.conf beside that file. The caller frees it. */
 char *acct_gather_conf_path(struct error *error);
 /* Its ProfileHDF5Dir. The caller frees it. */

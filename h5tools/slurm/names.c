@@ -63,6 +63,12 @@ bool step_is_numbered(const char *step)
     return step[0] >= '0' && step[0] <= '9';
 }
 
+bool step_is_made_up(const char *step)
+{
+    uint32_t number = 0;
+    return read_number(step, strlen(step), &number) && number >= FIRST_MADE_UP_NUMBER;
+}
+
 bool step_list_check(const char *list, struct error *error)
 {
     for (const char *item = list;; item++) {
@@ -178,6 +184,13 @@ struct job_file_name job_file_name(uint32_t job)
 {
     struct job_file_name name;
     snprintf(name.text, sizeof name.text, "job_%" PRIu32 EXTENSION, job);
+    return name;
+}
+
+struct job_file_name record_file_name(uint32_t job)
+{
+    struct job_file_name name;
+    snprintf(name.text, sizeof name.text, "record_%" PRIu32 EXTENSION, job);
     return name;
 }
 

@@ -19,6 +19,10 @@ bool step_is_extern(const char *step);
 /* A step that srun launched, as opposed to the batch, extern and interactive ones. */
 bool step_is_numbered(const char *step);
 
+/* `h5prof record` numbers a step or job that Slurm does not know from here on, up to twice this. */
+#define FIRST_MADE_UP_NUMBER 1000000000U
+bool step_is_made_up(const char *step);
+
 /* Lists such as "0,batch". A NULL list contains every step. */
 bool step_list_check(const char *list, struct error *error);
 bool step_list_contains(const char *list, const char *step);
@@ -57,9 +61,11 @@ bool is_backup_name(const char *path);
 
 /* "job_<job>.h5" */
 struct job_file_name {
-    char text[20];
+    char text[24];
 };
 struct job_file_name job_file_name(uint32_t job);
+/* "record_<job>.h5". Under the other name, a merge would take it for its own. */
+struct job_file_name record_file_name(uint32_t job);
 
 /* One "JOB" or "JOB.STEP". An empty step means all of them. */
 struct job_choice {

@@ -21,6 +21,7 @@ LAYERS = [
     "h5tools/site",
     "h5tools/report",
     "h5tools/runs",
+    "h5tools/record",
     "h5tools/commands",
     "python",
 ]

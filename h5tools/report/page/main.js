@@ -58,6 +58,7 @@ function addAllCharts() {
   chartArea.append(
     Object.assign(element("div", "key", ...jobs.flatMap(describeEvents)), { id: "events" }),
   );
+  if (!isComparison) addPrograms(jobs[0]);
   const addTasks = () => addHeatMaps(taskMaps).forEach(linkFindings);
   if (!isComparison) addTasks();
   const absent = addCharts(nodeMaps[0]);

@@ -127,7 +127,7 @@ def test_csv_holds_what_json_holds(recorded):
     rows = list(csv.DictReader(io.StringIO(
         h5prof("scan", recorded, "--format", "csv", "-j", "2,13,17").stdout)))
     for row, job in zip(rows, scan(recorded, "-j", "2,13,17"), strict=True):
-        del job["suggestion"]
+        del job["suggestion"], job["programs"]
         at = list(job).index("flags")
         assert list(row) == [*list(job)[:at + 1], "evidence", "advice", *list(job)[at + 1:]]
         flags = job.pop("flags")

@@ -1,0 +1,78 @@
+#include "h5tools/analysis/commands.h"
+
+#include <math.h>
+#include <string.h>
+#include <sys/param.h>
+
+/* What a script may spend outside its recorded commands, without having done any work there. */
+#define IDLE_SECONDS 30.0
+#define IDLE_SHARE 0.1
+
+bool commands_read_programs(struct job *job, const struct outline *outline,
+                            struct programs **programs, struct error *error)
+{
+    *programs = NULL;
+    if (!outline->is_of_commands)
+        return true;
+    if (!(*programs = allocate(1, sizeof **programs, error)))
+        return false;
+    for (size_t i = 0; i < outline->shares.count; i++)
+        programs_read(job, outline->shares.items[i].node, *programs);
+    programs_sort(*programs);
+    return true;
+}
+
+bool commands_leave_work_out(const struct outline *outline, const struct job_facts *facts,
+                             const struct programs *programs)
+{
+    if (!outline->is_of_commands)
+        return false;
+    /* The tasks of srun are children of Slurm's daemon, and not of srun. */
+    for (size_t i = 0; programs && i < programs->count; i++)
+        if (strcmp(programs->items[i].use.name, "srun") == 0)
+            return true;
+    double recorded = 0;
+    for (size_t i = 0; i < outline->steps.count; i++)
+        recorded += span_seconds(outline->steps.items[i].span);
+    const double elapsed = (double)facts->elapsed;
+    return facts->nodes > (int64_t)outline->nodes ||
+           elapsed - recorded > fmax(IDLE_SECONDS, IDLE_SHARE * elapsed);
+}
+
+bool commands_are_in_script(const struct outline *outline, const struct job_facts *facts)
+{
+    return outline->is_of_commands && (facts->nodes > 0 || *facts->partition);
+}
+
+double commands_polled_excess(const struct outline *outline)
+{
+    double most = 0, on_node = 0;
+    int64_t busy_until = 0;
+    for (size_t i = 0; i < outline->shares.count; i++) {
+        const struct share *const share = outline->by_node[i];
+        if (i > 0 && strcmp(share->node->name, outline->by_node[i - 1]->node->name) != 0)
+            busy_until = 0;
+        /* Those of commands that ran side by side add up. */
+        if (share->span.start >= busy_until)
+            on_node = 0;
+        on_node += fmax((double)share->attributes.polled_memory -
+                            fmax((double)share->attributes.peak_memory, 0),
+                        0);
+        busy_until = MAX(busy_until, share->span.end);
+        most = fmax(most, on_node);
+    }
+    return most;
+}
+
+double commands_exact_seconds(const struct outline *outline)
+{
+    double seconds = NAN;
+    for (size_t i = 0; outline->steps.count == 1 && i < outline->shares.count; i++) {
+        const int64_t microseconds = outline->shares.items[i].attributes.wall_microseconds;
+        if (microseconds <= 0)
+            return NAN;
+        seconds = fmax(seconds, (double)microseconds / 1e6);
+    }
+    /* A suspension has been cut out of the span, but not out of this. */
+    return fabs(seconds - span_seconds(outline->span)) <= 1 ? seconds : (double)NAN;
+}

@@ -1,0 +1,202 @@
+#include "h5tools/record/filing.h"
+
+#include "h5tools/job/job.h"
+#include "h5tools/job/recorded_facts.h"
+#include "h5tools/merge/batch.h"
+#include "plugins/slurm/measurements.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#define PAUSE_MICROSECONDS 100000U
+/* In such pauses: for a node whose ranks have not begun, and for another node's merge. */
+#define LATE_NODE_PAUSES 30
+#define CLAIM_PAUSES 1200
+/* An older claim was left by a process that was killed. */
+#define STALE_CLAIM_SECONDS 100
+
+struct filing {
+    const struct record_order *order;
+    char *folder, *claim;
+    struct job_choice step;
+    struct node_step_files journals;
+    bool has_own, is_over; /* Whether this node's is among them, and all have ended. */
+    int64_t ranks;
+};
+
+static bool list_journals(struct filing *filing, struct error *error)
+{
+    /* No user's folder has this name, so only the folder itself is listed. */
+    const struct folder_search search = {filing->folder, ".",
+                                         .jobs = &(struct job_selection){&filing->step, 1}};
+    struct node_step_files all;
+    node_step_files_free(&filing->journals);
+    filing->has_own = false;
+    filing->is_over = true;
+    filing->ranks = 0;
+    bool listed = node_step_files_find(&search, &all, error);
+    for (size_t i = 0; listed && filing->is_over && i < all.count; i++) {
+        struct journal *journal;
+        const enum journal_status status = journal_open(all.files[i].path, &journal);
+        filing->is_over = status != JOURNAL_ERROR_EMPTY;
+        /* The folder may also hold what the site has recorded of the same step. */
+        if (status == JOURNAL_OK && journal_attribute(journal, COMMAND_ATTRIBUTE)) {
+            const struct journal_attribute *const restarts =
+                journal_attribute(journal, "Restart Count");
+            if ((restarts ? restarts->number : 0) == filing->order->launch.restarts) {
+                const bool is_own = strcmp(all.files[i].node, filing->order->launch.node) == 0;
+                filing->has_own |= is_own;
+                filing->is_over = is_own || journal_is_final(journal);
+                filing->ranks += (int64_t)journal_contents(journal)->table_count;
+                listed = node_step_files_add(&filing->journals, all.files[i].path, "", error);
+            }
+        }
+        journal_close(journal);
+    }
+    node_step_files_free(&all);
+    return listed;
+}
+
+/* A merge takes a lock, but that does not reach other nodes on every file system. */
+static bool claim(const struct filing *filing, struct error *error)
+{
+    for (int pause = 0;; pause++) {
+        const int file = open(filing->claim, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+        if (file >= 0)
+            return close(file) == 0 || fail_errno(error, "%s", filing->claim);
+        if (errno != EEXIST || pause == CLAIM_PAUSES)
+            return fail_errno(error, "%s", filing->claim);
+        struct stat status;
+        if (stat(filing->claim, &status) == 0 && time(NULL) - status.st_mtime > STALE_CLAIM_SECONDS)
+            unlink(filing->claim);
+        usleep(PAUSE_MICROSECONDS);
+    }
+}
+
+static bool is_to_be_filed(const struct filing *filing, const struct node_step *node)
+{
+    for (size_t i = 0; i < filing->journals.count; i++)
+        if (strcmp(node->step, filing->step.step.text) == 0 &&
+            strcmp(node->name, filing->journals.files[i].node) == 0)
+            return true;
+    return false;
+}
+
+/* Whether a file holds only other commands of the same run of this job. */
+static bool can_be_added_to(const struct filing *filing, const char *path)
+{
+    const struct launch *const launch = &filing->order->launch;
+    struct error ignored;
+    struct job *job;
+    bool can = job_open(&(struct job_request){.path = path}, &job, &ignored) &&
+               job_id(job) == launch->job && !job_is_excerpt(job);
+    for (size_t i = 0; can && i < job_node_count(job); i++) {
+        struct node_attributes attributes;
+        struct job_facts facts;
+        recorded_facts_read(job, job_node(job, i), &facts);
+        can = job_node_attributes(job, job_node(job, i), &attributes, &ignored) &&
+              attributes.is_command && facts.earlier_runs == launch->restarts &&
+              !is_to_be_filed(filing, job_node(job, i));
+    }
+    if (can) {
+        const struct sighting stored = job_sighting(job);
+        can = kinship_of(&stored, &(struct sighting){.start = launch->start}) != ANOTHER_JOB;
+    }
+    job_close(job);
+    return can;
+}
+
+/* The output, or else the first of NAME.2.h5, NAME.3.h5 and so on that loses nothing. */
+static char *choose_path(const struct filing *filing, struct error *error)
+{
+    const char *const output = filing->order->output;
+    const size_t stem = strlen(output) - (has_hdf5_extension(output) ? strlen(".h5") : 0);
+    for (unsigned number = 1;; number++) {
+        char *const path =
+            number == 1 ? copy_text(output, error)
+                        : format_text(error, "%.*s.%u%s", (int)stem, output, number, output + stem);
+        struct stat status;
+        if (!path || lstat(path, &status) != 0 ||
+            (S_ISREG(status.st_mode) && (status.st_size == 0 || can_be_added_to(filing, path))))
+            return path;
+        free(path);
+    }
+}
+
+static void pass_on_warning(void *filing, const char *line)
+{
+    struct error error;
+    error_set(&error, "%s", line);
+    ((struct filing *)filing)->order->warn(&error);
+}
+
+static bool merge_journals(struct filing *filing, const char *path, struct error *error)
+{
+    struct merge_options options = {.remove_inputs = true,
+                                    .has_ended = true,
+                                    .listener = {.warn = pass_on_warning, .context = filing}};
+    struct merge_worker worker = {.options = &options};
+    const struct merge_job job = {filing->step.job, filing->journals.files, filing->journals.count,
+                                  path, &(struct job_selection){&filing->step, 1}};
+    struct merge_result result;
+    const bool merged = (options.pool = pool_create_inline(batch_work, &worker, error)) &&
+                        merge_job(&job, &options, &result, error) &&
+                        (result.has_output || fail(error, "%s: was not written", path));
+    pool_destroy(options.pool);
+    return merged;
+}
+
+static bool await_late_nodes(struct filing *filing, struct error *error)
+{
+    for (int pause = 0; list_journals(filing, error); pause++) {
+        if (!filing->is_over || !filing->has_own || pause == LATE_NODE_PAUSES ||
+            filing->ranks >= filing->order->launch.ranks)
+            return true;
+        usleep(PAUSE_MICROSECONDS);
+    }
+    return false;
+}
+
+static bool file_journals(struct filing *filing, struct error *error)
+{
+    const struct launch *const launch = &filing->order->launch;
+    if (!await_late_nodes(filing, error))
+        return false;
+    if (!filing->is_over)
+        return true;
+    /* With several nodes, another has filed it. */
+    if (!filing->has_own)
+        return launch->ranks > launch->ranks_on_node ||
+               fail(error, "there is no profile, since its journal is gone or empty");
+    if (!claim(filing, error))
+        return false;
+    char *path = NULL;
+    const bool filed =
+        list_journals(filing, error) &&
+        (!filing->has_own || !filing->is_over ||
+         ((path = choose_path(filing, error)) && merge_journals(filing, path, error)) ||
+         fail_within(error, "the samples stay in %s", filing->journals.files->path));
+    unlink(filing->claim);
+    if (filed && path)
+        filing->order->present(filing->order, path);
+    free(path);
+    return filed;
+}
+
+bool filing_run(const struct record_order *order, struct error *error)
+{
+    struct filing filing = {order, .step.job = order->launch.job};
+    snprintf(filing.step.step.text, sizeof filing.step.step.text, "%" PRIu32, order->launch.step);
+    const bool filed = (filing.folder = order_folder(order, error)) &&
+                       (filing.claim = format_text(error, "%s.%s.claim", filing.folder,
+                                                   basename(order->output))) &&
+                       file_journals(&filing, error);
+    node_step_files_free(&filing.journals);
+    free(filing.folder);
+    free(filing.claim);
+    return filed;
+}

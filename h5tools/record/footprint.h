@@ -1,0 +1,35 @@
+/*
+ * The memory that a tree of processes holds: without mapped files, which the kernel can drop, with
+ * shared pages counted once, and with the peaks that came and went between two looks.
+ */
+#ifndef H5TOOLS_RECORD_FOOTPRINT_H
+#define H5TOOLS_RECORD_FOOTPRINT_H
+
+#include "h5tools/record/tree.h"
+#include "h5tools/slurm/configuration.h"
+#include "plugins/slurm/cgroup.h"
+
+struct footprint {
+    int64_t peak; /* Bytes. */
+    /* The caller sets it. Unless it is POLICE_NONE, the peak is also counted as Slurm would. */
+    enum memory_police police;
+    int64_t polled_peak;
+    /* Private. */
+    int64_t largest_mark, total_at_largest_mark;
+    int64_t unweighed;       /* Bytes that may have changed hands since the last weighing. */
+    int64_t next_weighing;   /* By the monotonic clock. */
+    struct cgroup cgroup;    /* Its folder is empty if it cannot serve. */
+    int64_t cgroup_at_start; /* Bytes that are not the command's. */
+};
+
+/* Call it before the command starts. */
+void footprint_start(struct footprint *footprint);
+/* After each tree_look(). It sets each member's `memory`. */
+void footprint_look(struct footprint *footprint, struct tree *tree);
+/*
+ * Takes the mark of the largest process that has ended, as wait4() gives it. Returns by how much
+ * that passes all that was seen.
+ */
+int64_t footprint_add_ended(struct footprint *footprint, int64_t mark);
+
+#endif
