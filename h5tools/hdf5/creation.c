@@ -8,6 +8,8 @@
 #define MOST_UNINDEXED_LINKS 128U
 /* An index of attributes costs more still: a heap and a tree, of about 2 kB. */
 #define MOST_UNINDEXED_ATTRIBUTES 128U
+/* About what eight short ones take. HDF5 indexes no fewer, and saying otherwise costs bytes. */
+#define FEW_ATTRIBUTES_BYTES 350U
 #define MOST_HEADER_BYTES 16384U
 
 static herr_t bound_metadata_cache(hid_t access, size_t bytes)
@@ -72,9 +74,9 @@ herr_t minimize_group_header(hid_t creation, const struct group_size *size)
     if (H5Pset_obj_track_times(creation, false) < 0 ||
         H5Pset_link_phase_change(creation, most_compact, least_dense) < 0)
         return -1;
-    /* The setting itself takes four bytes of the header. */
-    if (size->attribute_bytes > 0 && H5Pset_attr_phase_change(creation, MOST_UNINDEXED_ATTRIBUTES,
-                                                              MOST_UNINDEXED_ATTRIBUTES) < 0)
+    if (size->attribute_bytes > FEW_ATTRIBUTES_BYTES &&
+        H5Pset_attr_phase_change(creation, MOST_UNINDEXED_ATTRIBUTES, MOST_UNINDEXED_ATTRIBUTES) <
+            0)
         return -1;
     return H5Pset_est_link_info(creation, (unsigned)links, (unsigned)howmany(bytes, links));
 }
