@@ -42,6 +42,12 @@ static enum prof_status encode(struct prof_codec *codec, struct call *call)
     struct prof_request request;
     if (!prof_read_request(call->value_count, call->values, &request) || call->input_size == 0)
         return PROF_ERROR_ARGUMENT;
+    /*
+     * Without set_local, nobody has seen whether another compressor lies beside us, and that could
+     * make HDF5 keep a stale filter mask. It skips an optional filter that fails, which is safe.
+     */
+    if (call->is_optional && call->value_count <= PROF_USER_VALUES)
+        return PROF_ERROR_ARGUMENT;
     if (call->input_size > PROF_MAX_CHUNK_SIZE)
         return PROF_ERROR_TOO_LARGE;
     /* The decoder would refuse such a chunk, so it must not be written. */

@@ -160,7 +160,7 @@ def test_damage_is_an_error_that_can_be_explained(file):
 
 @every_mode
 def test_a_dataset_created_without_the_plugin_is_written_exactly(mode):
-    """set_local never ran, so nothing tells the encoder which bytes are floats."""
+    """set_local never ran, so the filter knows neither the type nor its neighbours, and declines."""
     without_plugin(*python(f"""
 with h5py.File("test.h5", "w") as file:
     file.create_dataset("data", (600, 4), "<f8", chunks=(600, 4), compression={FILTER},
@@ -172,7 +172,7 @@ with h5py.File("test.h5", "r+") as file:
     file["data"][...] = np.load("rough.npy")"""))
     with h5py.File("test.h5", "r") as file:
         assert cd_values(file["data"]) == mode
-        assert_filtered(file["data"])
+        assert file["data"].id.get_chunk_info(0).filter_mask == 1
         assert_same(file["data"][()], ROUGH)
 
 

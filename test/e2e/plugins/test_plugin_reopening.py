@@ -47,6 +47,27 @@ def test_filling_a_dataset_with_and_without_the_plugin(first_is_loaded, options)
     support.h5prof("verify", "test.h5")
 
 
+def test_a_dataset_that_was_created_where_there_is_no_plugin_keeps_its_values():
+    """Nothing could make the filter mandatory there, although gzip lies beside it."""
+    chance = np.random.default_rng(0)
+    values = np.round(chance.normal(size=(2000, 32)) * 2.0 ** chance.integers(0, 50, (2000, 1)))
+    np.save("values.npy", values.ravel())
+    support.run(
+        *python(f"""
+dcpl = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+dcpl.set_chunk((32,))
+dcpl.set_filter({FILTER}, h5py.h5z.FLAG_OPTIONAL, ())
+dcpl.set_deflate(4)
+with h5py.File('test.h5', 'w') as file:
+    space = h5py.h5s.create_simple((64000,))
+    data = h5py.h5d.create(file.id, b'data', h5py.h5t.IEEE_F64LE, space, dcpl)
+    h5py.Dataset(data)[:] = np.load('values.npy')[::-1]"""),
+        env=support.environment(plugin=False),
+    )
+    in_new_process("file['data'][:] = np.load('values.npy')", is_loaded=True)
+    assert_same(support.read_tables("test.h5")["data"], values.ravel())
+
+
 @pytest.mark.parametrize("first", ["ours", "gzip"])
 def test_beside_another_compressor_the_filter_cannot_be_skipped(first):
     """A chunk that skipped it could have the size of one that did not."""

@@ -132,10 +132,9 @@ def test_members_of_variable_length(mode):
 
 @every_mode
 def test_bare_strings_of_variable_length(mode):
-    """Before 2.0, HDF5 runs the filter on these without running set_local."""
+    """Before 2.0, HDF5 runs the filter on these without running set_local, so it declines."""
     names = np.array([b"node%d" % i for i in range(300)], h5py.string_dtype())
     with h5py.File("packed.h5", "w") as file:
         create(file, "data", names, mode)
     with h5py.File("packed.h5", "r") as file:
-        assert_filtered(file["data"])
         assert_same(file["data"][()], names)
