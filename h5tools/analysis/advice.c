@@ -148,6 +148,7 @@ struct suggestion suggest(const struct usage *usage, bool is_complete)
     struct suggestion suggestion = {
         .restraint = find_restraint(usage, is_complete),
         .doubles_memory = outcome_is_lack_of_memory(usage->summary.outcome),
+        .is_of_element = usage->facts.array_job > 0,
         .doubles_time = facts_show_timeout(&usage->facts),
     };
     if (suggestion.restraint == RESTRAINT_NONE)

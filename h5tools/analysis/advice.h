@@ -30,6 +30,7 @@ struct suggestion {
     enum restraint restraint;
     bool keeps_memory; /* The memory is the request, which a new layout must not change. */
     bool doubles_memory, doubles_time; /* The run hit that limit, so its need is unknown. */
+    bool is_of_element;                /* Of an array, whose other elements share the script. */
     bool leaves_spare;                 /* Less may do, but that cannot be shown. */
 };
 

@@ -97,6 +97,8 @@ static const char *heading_of(const struct suggestion *next, bool has_lines)
     };
     if (!has_lines && next->restraint == RESTRAINT_NONE && next->leaves_spare)
         return "No lines for next time: a smaller request cannot be shown to be safe.";
+    if (has_lines && next->restraint == RESTRAINT_NONE && next->is_of_element)
+        return "Next time, for this element alone (the array's id gives lines for all):";
     return headings[next->restraint][has_lines];
 }
 

@@ -44,7 +44,7 @@ static bool takes_next_word(const char *word)
 static bool sets_layout(const char *word)
 {
     static const char *const options[] = {"--ntasks-per-node", "--tres-per-task", "--cpus-per-gpu",
-                                          "--mem-per-gpu"};
+                                          "--mem-per-gpu", "--cpu-bind"};
     for (size_t i = 0; i < COUNT_OF(options); i++)
         if (value_of(word, options[i]))
             return true;

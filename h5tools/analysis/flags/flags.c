@@ -22,7 +22,8 @@ static const struct {
                             "Look for a leak or an unbounded cache before a longer run meets the "
                             "memory limit."},
     [FLAG_LOW_CPU] = {"The CPUs were mostly unused",
-                      "Ask for fewer CPUs, or find out what the tasks are waiting for."},
+                      "Ask for fewer CPUs if the CPU time is measured, or find out what the tasks "
+                      "are waiting for."},
     [FLAG_IO_BOUND] = {"Much of the run went to I/O",
                        "Move less data, write checkpoints less often, or overlap I/O with "
                        "computing."},

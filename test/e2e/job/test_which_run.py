@@ -36,6 +36,12 @@ def test_a_report_of_an_array_has_what_its_summary_has():
     assert "3 elements of array 4" in screen and "3 elements" in page
 
 
+def test_the_lines_for_one_element_say_that_they_are_not_the_arrays():
+    source = ["-p", FIXTURES, "--sacct-file", FIXTURES / "sacct.txt"]
+    assert "this element alone" in h5prof("summary", "-j", "4_0", *source).stdout
+    assert "this element alone" not in h5prof("summary", "-j", 4, *source).stdout
+
+
 def test_a_backup_beside_a_job_shows_the_requeue_to_every_command():
     there = site()
     for start in EPOCH - 7200, EPOCH:
