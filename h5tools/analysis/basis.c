@@ -122,7 +122,8 @@ bool measured_memory(const struct outline *outline, const struct gaps *gaps,
     return true;
 }
 
-struct cpu_total measured_cpu_time(const struct job_facts *facts, struct cpu_samples samples)
+struct cpu_total measured_cpu_time(const struct job_facts *facts, double recorded,
+                                   struct cpu_samples samples)
 {
     const double total = (double)facts->cpu_microseconds / 1e6;
     const double most =
@@ -130,10 +131,10 @@ struct cpu_total measured_cpu_time(const struct job_facts *facts, struct cpu_sam
     const bool is_impossible = facts->cpus > 0 && facts->elapsed > 0 && total > most &&
                                !(total <= AGREEMENT_FACTOR * samples.estimated);
     /* Accounting knows more than that if the job ran something that was not recorded. */
-    if (ROUNDING_FACTOR * samples.recorded >= samples.seconds ||
-        (isnan(samples.seconds) && !isnan(samples.recorded))) {
-        const bool knows_more = !is_impossible && total > ROUNDING_FACTOR * samples.recorded;
-        return (struct cpu_total){BASIS_MEASURED, knows_more ? total : samples.recorded, false};
+    if (ROUNDING_FACTOR * recorded >= samples.seconds ||
+        (isnan(samples.seconds) && !isnan(recorded))) {
+        const bool knows_more = !is_impossible && total > ROUNDING_FACTOR * recorded;
+        return (struct cpu_total){BASIS_MEASURED, knows_more ? total : recorded, false};
     }
     /*
      * TotalCPU omits a step whose daemon died, and child processes that were killed before their

@@ -39,12 +39,13 @@ struct cpu_total {
 
 struct cpu_samples {
     double seconds;   /* As sampled. NaN if too little was. */
-    double recorded;  /* From recorded_cpu_seconds(). */
     double estimated; /* The same with the intervals that Slurm does not measure. */
     bool lacks_step;  /* A step's daemon may have died. */
     bool was_killed;  /* The job or a step of it was. */
 };
 
-struct cpu_total measured_cpu_time(const struct job_facts *facts, struct cpu_samples samples);
+/* `recorded` is from recorded_cpu_seconds(). */
+struct cpu_total measured_cpu_time(const struct job_facts *facts, double recorded,
+                                   struct cpu_samples samples);
 
 #endif

@@ -97,12 +97,11 @@ static void take_facts(const struct job_facts *facts, const struct gaps *gaps, b
 {
     /* A total is of all nodes, so it needs their CPUs to be held against. */
     const struct cpu_samples samples = {.seconds = time->sampled,
-                                        .recorded = recorded,
                                         .estimated = time->used,
                                         .lacks_step = may_have_died(gaps) ||
                                                       (facts->cpus == 0 && gaps->has_loss),
                                         .was_killed = was_killed};
-    const struct cpu_total total = measured_cpu_time(facts, samples);
+    const struct cpu_total total = measured_cpu_time(facts, recorded, samples);
     const bool has_total = !isnan(total.seconds);
     time->basis = total.basis;
     time->is_total_impossible = total.is_impossible;

@@ -27,11 +27,18 @@ static void a_total_counts_unless_the_samples_know_better(void)
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         const struct job_facts facts = {
             .cpus = 4, .elapsed = 100, .cpu_microseconds = (int64_t)(cases[i].total * 1e6)};
-        const struct cpu_total total = measured_cpu_time(&facts, cases[i].samples);
+        const struct cpu_total total = measured_cpu_time(&facts, NAN, cases[i].samples);
         CU_ASSERT_EQUAL(total.basis, cases[i].expected.basis);
         CU_ASSERT_EQUAL(or_zero(total.seconds), or_zero(cases[i].expected.seconds));
         CU_ASSERT_EQUAL(total.is_impossible, cases[i].expected.is_impossible);
     }
+    /* A recorded total holds for a killed job too, unless accounting or the samples have more. */
+    const struct job_facts facts = {.cpus = 4, .elapsed = 100, .cpu_microseconds = 50000000};
+    const struct cpu_samples killed = {10, 10, false, true};
+    CU_ASSERT_EQUAL(measured_cpu_time(&facts, 200, killed).basis, BASIS_MEASURED);
+    CU_ASSERT_EQUAL(measured_cpu_time(&facts, 200, killed).seconds, 200);
+    CU_ASSERT_EQUAL(measured_cpu_time(&facts, 20, killed).seconds, 50);
+    CU_ASSERT_EQUAL(measured_cpu_time(&facts, 5, killed).basis, BASIS_SAMPLED);
 }
 
 static void a_run_ends_as_the_worst_of_its_job_and_steps(void)
