@@ -30,7 +30,7 @@ static int rank = -1, rank_count;
 static struct pool_transport *local;
 /* Until the ranks know their numbers, their messages are held back, so that only one prints them.
  */
-static FILE *real_stderr;
+static FILE *real_stderr, *held;
 static char *held_messages;
 static size_t held_length;
 
@@ -187,8 +187,8 @@ static void restore_stderr(void)
 
 static void release_messages(bool prints)
 {
-    fclose(stderr);
     restore_stderr();
+    fclose(held);
     if (prints)
         fwrite(held_messages, 1, held_length, stderr);
     free(held_messages);
@@ -196,6 +196,8 @@ static void release_messages(bool prints)
 
 static void start_mpi(void)
 {
+    /* MPI and its threads may keep the stream that they find, so it must be one that stays open. */
+    restore_stderr();
     MPI_Init(NULL, NULL);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &rank_count);
@@ -235,7 +237,7 @@ static struct pool_transport *launch(struct pool_transport *workers)
 int main(int argc, char **argv)
 {
     real_stderr = stderr;
-    FILE *const held = open_memstream(&held_messages, &held_length);
+    held = open_memstream(&held_messages, &held_length);
     if (!held)
         return (int)cli_failed(&(struct error){.message = "out of memory"});
     stderr = held;
