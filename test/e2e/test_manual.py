@@ -105,16 +105,24 @@ def test_the_filters_guide(clone):
             assert table.id.get_storage_size() == pytest.approx(1000 * kilobytes, rel=0.1)
 
 
-def test_the_researchers_guide_on_a_cluster(tmp_path):
-    submit, *afterwards = blocks("docs/guide/researcher.md", "sh")
+def test_the_researchers_guide_on_a_cluster():
+    first, script, submit, *afterwards = blocks("docs/guide/researcher.md", "sh")
+    assert "COMPLETED" in shell(first) and Path("first.h5").exists()
+
+    Path("recorded.sh").write_text(script.replace("./my_program", "sleep 5"))
     Path("job.sh").write_text("#!/bin/sh\nsrun sleep 5\n")
-    changes = {"JobAcctGatherFrequency": "task=30"}
-    with slurm_support.cluster("cluster", changes=changes) as slurm:
-        job = slurm.run("sh", "-ec", submit).stdout.split()[-1]
-        slurm.wait_for_end(int(job))
-        printed = shell(
-            f"export SLURM_CONF={slurm.conf}\n" + "".join(afterwards).replace("42", job)
-        )
-    assert printed.startswith(f"Job {job}")
-    assert len(Path("tasks.csv").read_text().splitlines()) > 4
-    assert Path(f"job_{job}.html").exists() and Path(f"job_{job}.h5").exists()
+    path = {"PATH": f"{support.H5PROF.parent}:{slurm_support.PATH}"}
+    with slurm_support.cluster("cluster", changes={"JobAcctGatherFrequency": "task=30"}) as slurm:
+        recorded, profiled = jobs = [
+            slurm.run("sh", "-ec", command, env=path).stdout.split()[-1]
+            for command in ("sbatch recorded.sh", submit)
+        ]
+        slurm.wait_for_end(*map(int, jobs))
+    assert Path(f"record_{recorded}.h5").exists()
+    for job in recorded, profiled:
+        commands = "".join(afterwards).replace("42", job)
+        printed = shell(f"export SLURM_CONF={slurm.conf}\n{commands}")
+        assert printed.startswith(f"Job {job}")
+        assert ("peak seen" in printed) == (job == profiled)
+        assert len(Path("tasks.csv").read_text().splitlines()) > 4
+        assert Path(f"job_{job}.html").exists()
