@@ -229,14 +229,21 @@ static bool is_stored_as_asked(struct copier *copier, hid_t dataset)
         return true;
     struct shape chunk;
     SCOPED hid_t creation = H5Dget_create_plist(dataset);
+    /* Chunks that skipped the filter have their raw size. */
+    const hsize_t raw = source->shape.count * source->described.element.size;
     return encoder_has_filters(creation, copier->encoder.codec) &&
+           (raw < SMALL_CHUNK_BYTES || H5Dget_storage_size(dataset) < raw) &&
            shape_of_chunks(creation, &chunk) &&
            (chunk.count >= source->shape.count || dialect_of(dataset) != DIALECT_NONE ||
             chunk.count * source->described.element.size >= SMALL_CHUNK_BYTES);
 }
 
+/* More than this for each object, beyond twice the data, is dead space such as SWMR leaves. */
+#define MOST_OBJECT_BYTES (8U << 10)
+
 bool copier_has_nothing_to_do(struct copier *copier)
 {
+    hsize_t size = 0, most = (copier->objects.met.count + 1) * MOST_OBJECT_BYTES;
     for (size_t i = 0; i < copier->objects.met.count; i++) {
         const struct object *const object = copier->objects.met.items[i];
         if (object->type != H5O_TYPE_DATASET)
@@ -244,8 +251,9 @@ bool copier_has_nothing_to_do(struct copier *copier)
         SCOPED hid_t dataset = object_open(copier->input, object);
         if (dataset < 0 || !is_stored_as_asked(copier, dataset))
             return false;
+        most += 2 * H5Dget_storage_size(dataset);
     }
-    return true;
+    return H5Fget_filesize(copier->input, &size) >= 0 && size <= most;
 }
 
 static bool carry_properties(struct source *source, hid_t creation, struct error *error)

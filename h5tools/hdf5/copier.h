@@ -34,7 +34,7 @@ struct copier {
 /* Fails unless each name in `asked` means a float that may take loss. It writes nothing. */
 bool copier_check_tolerances(struct copier *copier, struct error *error);
 /* Whether every array that a copy would compress has its codec already, in large chunks, and
- * nothing needs mending. */
+ * nothing needs mending or wastes much space. */
 bool copier_has_nothing_to_do(struct copier *copier);
 /* Creates the file at `path` with the given creation list, fills it and closes it. */
 bool copier_copy(struct copier *copier, const char *path, hid_t creation, struct error *error);

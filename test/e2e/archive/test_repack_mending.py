@@ -99,3 +99,23 @@ def test_repacking_again_lets_it_append_to_what_an_earlier_release_repacked():
     assert "1 already done" in h5prof("repack", "--in-place", "in.h5").stdout
     with_plugin(*python(APPEND["h5py"]))
     assert_same(read_tables("in.h5")["data"], np.arange((1 << 17) + 100))
+
+
+@pytest.mark.parametrize("cause", ["SWMR", "the filter was skipped"])
+def test_a_bloated_file_is_not_taken_for_done(cause):
+    values = np.random.default_rng(0).integers(0, 200, 8192)
+    with h5py.File("test.h5", "w", libver="latest") as file:
+        shape = {"chunks": values.shape, "maxshape": (None,)}
+        log = file.create_dataset("log", values.shape, "i8", compression=48371, **shape)
+        if cause == "SWMR":
+            file.swmr_mode = True
+            for end in range(32, len(values) + 1, 32):
+                log[:end] = values[:end]
+                log.flush()
+        else:
+            log.id.write_direct_chunk((0,), values.tobytes(), filter_mask=1)
+    before = Path("test.h5").stat().st_size
+    assert "Repacked 1 of 1" in h5prof("repack", "--in-place", "test.h5").stdout
+    assert Path("test.h5").stat().st_size < before / 4
+    assert_same(read_tables("test.h5")["log"], values)
+    assert "1 already done" in h5prof("repack", "--in-place", "test.h5").stdout
