@@ -2,6 +2,7 @@
 
 #include "plugins/slurm/kernel_text.h"
 
+#include <dirent.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
@@ -51,6 +52,8 @@ int64_t cgroup_look(struct cgroup *cgroup)
     const int64_t unseen = mark > cgroup->mark ? mark - MAX(cache, cgroup->cache) : 0;
     cgroup->mark = mark;
     cgroup->cache = cache;
+    cgroup->mapped =
+        MAX(kernel_text_number(&stat, is_old ? "total_mapped_file " : "file_mapped ") - shared, 0);
     return MAX(held, unseen);
 }
 
@@ -59,5 +62,14 @@ int64_t cgroup_count_kills(const struct cgroup *cgroup)
     struct kernel_text file;
     kernel_text_read(&file, "%s/memory.%s", cgroup->folder,
                      cgroup->is_version_1 ? "oom_control" : "events");
-    return kernel_text_number(&file, "oom_kill ");
+    int64_t kills = kernel_text_number(&file, "oom_kill ");
+    /* Version 1 counts a kill only in the victim's own cgroup, and Slurm gives each task one. */
+    DIR *const below = cgroup->is_version_1 ? opendir(cgroup->folder) : NULL;
+    for (const struct dirent *entry; below && (entry = readdir(below));)
+        if (strncmp(entry->d_name, "task_", strlen("task_")) == 0 &&
+            kernel_text_read(&file, "%s/%s/memory.oom_control", cgroup->folder, entry->d_name))
+            kills += kernel_text_number(&file, "oom_kill ");
+    if (below)
+        closedir(below);
+    return kills;
 }

@@ -15,6 +15,7 @@ struct cgroup {
     bool is_version_1;
     /* Bytes, at the last look. `cache` includes what the kernel holds for the cgroup. */
     int64_t mark, cache;
+    int64_t mapped; /* The part of the cache that counts in the RSS of processes. */
 };
 
 /* Finds the calling process's own cgroup of the memory controller. Its files may not exist. */

@@ -7,6 +7,7 @@
 
 #include "plugins/slurm/recording.h"
 #include "plugins/slurm/site.h"
+#include "plugins/slurm/step_meter.h"
 
 #include <stdatomic.h>
 
@@ -116,6 +117,7 @@ int acct_gather_profile_p_add_sample_data(int table, void *row, time_t time)
 
 int acct_gather_profile_p_task_end(pid_t task)
 {
+    step_meter_look();
     return slurm.task_end(task);
 }
 

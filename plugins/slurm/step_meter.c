@@ -15,11 +15,11 @@
 
 static struct {
     pthread_mutex_t lock;
-    bool has_cgroup, is_over;
+    bool has_cgroup, is_following;
     struct cgroup cgroup;
-    int64_t peak;
-    enum end_state state;
-} meter = {PTHREAD_MUTEX_INITIALIZER, .peak = -1};
+    int64_t most_mapped;
+    struct step_measurements found;
+} meter = {PTHREAD_MUTEX_INITIALIZER, .found = {-1, -1, END_UNKNOWN}};
 
 /*
  * Under cgroup v1, slurmstepd joins "step_N" at some time before its tasks start. Under v2 it is in
@@ -42,20 +42,40 @@ static void look(void)
 {
     meter.has_cgroup = meter.has_cgroup || find_step(&meter.cgroup);
     const int64_t held = meter.has_cgroup ? cgroup_look(&meter.cgroup) : -1;
+    if (held < 0)
+        return;
     if (meter.cgroup.mark >= 0)
-        meter.peak = MAX(meter.peak, held);
+        meter.found.peak_memory = MAX(meter.found.peak_memory, held);
+    meter.most_mapped = MAX(meter.most_mapped, meter.cgroup.mapped);
+    struct kernel_text stat;
+    if (!meter.cgroup.is_version_1 && kernel_text_read(&stat, "%s/cpu.stat", meter.cgroup.folder))
+        meter.found.cpu_microseconds = kernel_text_number(&stat, "usage_usec ");
+}
+
+static bool look_if_following(void)
+{
+    pthread_mutex_lock(&meter.lock);
+    const bool is_following = meter.is_following;
+    if (is_following)
+        look();
+    pthread_mutex_unlock(&meter.lock);
+    return is_following;
+}
+
+void step_meter_look(void)
+{
+    look_if_following();
+    pthread_mutex_lock(&meter.lock);
+    if (meter.has_cgroup && cgroup_count_kills(&meter.cgroup) > 0)
+        meter.found.state = END_OUT_OF_MEMORY;
+    pthread_mutex_unlock(&meter.lock);
 }
 
 static void *follow(void *unused)
 {
-    for (bool is_over = false; !is_over;) {
+    do
         nanosleep(&(struct timespec){0, PAUSE_NANOSECONDS}, NULL);
-        pthread_mutex_lock(&meter.lock);
-        is_over = meter.is_over;
-        if (!is_over)
-            look();
-        pthread_mutex_unlock(&meter.lock);
-    }
+    while (look_if_following());
     return unused;
 }
 
@@ -66,10 +86,11 @@ void step_meter_start(void)
     pthread_t thread;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    if (pthread_create(&thread, NULL, follow, NULL) == 0)
+    pthread_mutex_lock(&meter.lock);
+    meter.is_following = pthread_create(&thread, NULL, follow, NULL) == 0;
+    if (meter.is_following)
         pthread_detach(thread);
-    else
-        meter.is_over = true;
+    pthread_mutex_unlock(&meter.lock);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
@@ -78,7 +99,7 @@ void step_meter_add_task(int status, int64_t limit)
     const enum end_state state =
         end_state_of((struct task_end){status, .time = time(NULL), .limit = limit});
     pthread_mutex_lock(&meter.lock);
-    meter.state = MAX(meter.state, state);
+    meter.found.state = MAX(meter.found.state, state);
     pthread_mutex_unlock(&meter.lock);
 }
 
@@ -90,26 +111,18 @@ static int64_t microseconds_of(struct timeval time)
 struct step_measurements step_meter_finish(void)
 {
     pthread_mutex_lock(&meter.lock);
-    if (!meter.is_over)
-        look();
-    meter.is_over = true;
-    struct step_measurements found = {meter.peak, -1, meter.state};
+    meter.is_following = false;
+    struct step_measurements found = meter.found;
     pthread_mutex_unlock(&meter.lock);
 
     struct rusage tasks = {0};
     getrusage(RUSAGE_CHILDREN, &tasks);
     /* Once the page cache has filled the cgroup, its mark shows no peak. A process's own does. */
+    const int64_t largest = tasks.ru_maxrss * INT64_C(1024) - meter.most_mapped;
     if (found.peak_memory >= 0)
-        found.peak_memory =
-            MAX(found.peak_memory, MIN(tasks.ru_maxrss * INT64_C(1024), meter.cgroup.mark));
-    if (meter.has_cgroup && cgroup_count_kills(&meter.cgroup) > 0)
-        found.state = END_OUT_OF_MEMORY;
-    struct kernel_text stat;
-    if (meter.has_cgroup && !meter.cgroup.is_version_1 &&
-        kernel_text_read(&stat, "%s/cpu.stat", meter.cgroup.folder))
-        found.cpu_microseconds = kernel_text_number(&stat, "usage_usec ");
+        found.peak_memory = MAX(found.peak_memory, MIN(largest, meter.cgroup.mark));
     /* A task that was killed has not waited for its children, so their time would be missing. */
-    else if (found.state == END_COMPLETED || found.state == END_FAILED)
+    if (found.cpu_microseconds < 0 && (found.state == END_COMPLETED || found.state == END_FAILED))
         found.cpu_microseconds = microseconds_of(tasks.ru_utime) + microseconds_of(tasks.ru_stime);
     return found;
 }

@@ -16,9 +16,10 @@ struct step_measurements {
 
 /* Starts a thread that follows the cgroup. */
 void step_meter_start(void);
+/* Call it as each task ends. Slurm removes the cgroup before it ends the step's profile. */
+void step_meter_look(void);
 /* `status` is as from wait(), and `limit` as in struct task_end. */
 void step_meter_add_task(int status, int64_t limit);
-/* Call it once the tasks have ended, and before Slurm removes the cgroup. */
 struct step_measurements step_meter_finish(void);
 
 #endif
