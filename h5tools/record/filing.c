@@ -136,7 +136,10 @@ static void pass_on_warning(void *filing, const char *line)
 
 static bool merge_journals(struct filing *filing, const char *path, struct error *error)
 {
-    struct merge_options options = {.remove_inputs = true,
+    struct cluster cluster = {.is_read = true};
+    snprintf(cluster.name, sizeof cluster.name, "%s", filing->order->launch.cluster);
+    struct merge_options options = {.cluster = &cluster,
+                                    .remove_inputs = true,
                                     .has_ended = true,
                                     .listener = {.warn = pass_on_warning, .context = filing}};
     struct merge_worker worker = {.options = &options};

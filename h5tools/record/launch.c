@@ -131,7 +131,7 @@ static void add_memory(struct launch *launch, bool is_script)
         add_number(launch, "Job Memory Bytes", JOURNAL_INT64, by_node << MEGABYTE_SHIFT);
     if (by_cpu > 0 && by_node < 0) {
         add_number(launch, "Job Memory Bytes per CPU", JOURNAL_INT64, by_cpu << MEGABYTE_SHIFT);
-        if (cpus > 0 && cpus <= UINT16_MAX && by_cpu <= INT32_MAX / 2)
+        if (cpus > 0 && cpus <= UINT16_MAX && by_cpu < INT64_C(1) << 27)
             add_number(launch, "Job Memory Bytes", JOURNAL_INT64, by_cpu * cpus << MEGABYTE_SHIFT);
     }
 }
@@ -179,6 +179,7 @@ void launch_describe(struct launch *launch, const char *program)
     *launch = (struct launch){
         .is_slurms_job = job > 0, .start = now / 1000000, .start_microseconds = now};
     snprintf(launch->command, sizeof launch->command, "%s", basename(program));
+    launch->cluster = launch->is_slurms_job ? text_of("SLURM_CLUSTER_NAME") : "";
     find_node(launch);
     find_step(launch);
     launch->job = launch->is_slurms_job ? (uint32_t)job : launch->step;

@@ -15,6 +15,7 @@ enum {
 struct launch {
     uint32_t job, step;
     bool is_slurms_job;
+    const char *cluster; /* Empty outside Slurm. */
     char node[128];
     char command[16]; /* Its program's name, cut as Linux cuts it. */
     uint32_t rank, ranks, ranks_on_node;

@@ -15,6 +15,7 @@
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 /* A shell's statuses for a command that is absent, and for one that cannot be run. */
@@ -22,6 +23,7 @@
 #define STATUS_CANNOT_RUN 126
 /* The sampler may itself wait for a late rank, and then for the file system. */
 #define SAMPLER_PATIENCE_MILLISECONDS 30000
+#define TERMINATION_SECONDS 3
 #define FILING_PATIENCE_SECONDS 600
 
 struct wrapper {
@@ -34,6 +36,7 @@ struct wrapper {
     int connection; /* To the sampler, or -1. */
     struct link_message message;
     bool is_command_stopped;
+    time_t continued_at;
     int stop_signal; /* One that the wrapper has got, and has not yet obeyed. */
 };
 
@@ -114,13 +117,21 @@ static void reap(struct wrapper *wrapper)
     }
 }
 
+static void note_signal(struct wrapper *wrapper, const siginfo_t *signal)
+{
+    wrapper->message.was_terminated |=
+        signal->si_signo == SIGTERM && signal->si_pid != wrapper->command;
+    if (signal->si_signo == SIGCONT)
+        wrapper->continued_at = time(NULL);
+}
+
 static void pass_on(struct wrapper *wrapper, const siginfo_t *signal)
 {
     const int number = signal->si_signo;
     const bool is_for_all = witness_got(&wrapper->witness, number);
     if (number == SIGTSTP || number == SIGTTIN || number == SIGTTOU || number == SIGCONT)
         wrapper->stop_signal = number == SIGCONT ? 0 : number;
-    wrapper->message.was_terminated |= number == SIGTERM && signal->si_pid != wrapper->command;
+    note_signal(wrapper, signal);
     if (signal->si_pid == wrapper->command) {
         if (!is_for_all) /* It meant its parent. */
             kill(getppid(), number);
@@ -151,11 +162,24 @@ static void await_command(struct wrapper *wrapper, const sigset_t *all)
         if (sigwaitinfo(all, &signal) > 0 && signal.si_signo != SIGCHLD)
             pass_on(wrapper, &signal);
     }
-    /* Those that ended the command may have reached it first. */
+}
+
+/*
+ * The signal that ended the command may have reached it, or a child of it, before the wrapper.
+ * Slurm announces its SIGTERM by a SIGCONT to all processes, so that one is worth waiting for.
+ */
+static void note_late_signals(struct wrapper *wrapper, const sigset_t *all)
+{
     siginfo_t signal;
     while (sigtimedwait(all, &signal, &(struct timespec){0}) > 0)
-        wrapper->message.was_terminated |=
-            signal.si_signo == SIGTERM && signal.si_pid != wrapper->command;
+        note_signal(wrapper, &signal);
+    sigset_t end;
+    sigemptyset(&end);
+    sigaddset(&end, SIGTERM);
+    if (wrapper->order->launch.is_slurms_job && !wrapper->message.was_terminated &&
+        time(NULL) - wrapper->continued_at <= TERMINATION_SECONDS &&
+        sigtimedwait(&end, &signal, &(struct timespec){TERMINATION_SECONDS, 0}) > 0)
+        note_signal(wrapper, &signal);
 }
 
 /* Ctrl-C ends the wait. SIGTERM does not, since Slurm's may come after the command's own. */
@@ -229,6 +253,7 @@ int wrapper_run(const struct record_order *order)
     keep_only_descriptors(STDERR_FILENO, wrapper.connection, wrapper.witness.connection);
     tell_sampler(&wrapper);
     await_command(&wrapper, &all);
+    note_late_signals(&wrapper, &all);
     if (wrapper.connection >= 0)
         end_recording(&wrapper);
     /* In a container, there may be no other process that would wait for these two. */

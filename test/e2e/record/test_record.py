@@ -30,11 +30,13 @@ def test_the_peak_is_the_true_one(tmp_path, name):
     assert TRUE_PEAKS[name] < job["suggestion"]["mem_bytes"] / MIB < 1.6 * TRUE_PEAKS[name]
 
 
+@support.unsanitized
 def test_a_peak_in_the_last_moment_counts(tmp_path):
     record(tmp_path, sys.executable, "-Sc", "import os; b'x' * (60 << 20); os._exit(0)")
     assert 60 < summary(tmp_path / "p.h5")["peak_memory_bytes"] / MIB < 75
 
 
+@support.unsanitized
 def test_a_file_that_is_read_or_mapped_is_no_memory(tmp_path):
     with open(tmp_path / "large", "wb") as file:
         file.truncate(400 * MIB)

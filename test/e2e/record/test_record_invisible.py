@@ -27,12 +27,12 @@ sys.exit(count)
 """
 
 
-def start(folder, *command):
+def start(folder, *command, **variables):
     return subprocess.Popen(
         [H5PROF, "record", "--quiet", "--", *command],
         cwd=folder,
         text=True,
-        env=support.environment(),
+        env=support.environment(**variables),
         start_new_session=True,
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
@@ -75,6 +75,16 @@ def test_a_signal_arrives_once(tmp_path, send):
         send(process.pid, signal.SIGRTMIN)
         process.terminate()
     assert process.returncode == 1
+
+
+def test_a_cancelled_job_has_not_completed_though_its_command_ended_first(tmp_path):
+    with start(tmp_path, "sh", "-c", "echo; read line; true", SLURM_JOB_ID=7) as process:
+        process.stdout.readline()
+        os.killpg(process.pid, signal.SIGCONT)
+        process.stdin.close()
+        wait_until(lambda: "sh" not in children_of(process.pid))
+        process.terminate()
+    assert (process.returncode, summary(tmp_path / "record_7.h5")["state"]) == (0, "CANCELLED")
 
 
 def test_a_pipe_closes_when_the_command_closes_it(tmp_path):

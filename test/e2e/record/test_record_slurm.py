@@ -58,7 +58,7 @@ def test_each_program_completes_again_on_our_lines(slurm, jobs):
     again = []
     for name in ("spike", "forked", "three", "reader"):
         job = recorded(slurm, jobs[name])
-        assert (job["job"], job["user"]) == (jobs[name], "nobody")
+        assert (job["job"], job["user"], job["cluster"]) == (jobs[name], "nobody", "sandbox")
         assert job["requested_node_memory_bytes"] == 8 << 30
         assert job["peak_memory_bytes"] / MIB == pytest.approx(
             TRUE_PEAKS.get(name, 24), rel=0.1, abs=6
@@ -77,6 +77,7 @@ def test_ranks_on_two_nodes_are_one_job(slurm, jobs, launcher):
     assert (job["tasks"], job["nodes"], job["complete"]) == (4, 2, True)
     assert job["peak_node_memory_bytes"] / MIB == pytest.approx(2 * 103, rel=0.1)
     assert job["memory_basis"] == "measured"
+    assert re.search("#SBATCH --mem=(320|384)M", output(slurm, jobs[launcher]))
     assert output(slurm, jobs[launcher]).count("Peak memory") == 1
     assert not list(slurm.folder.glob(f"journal.{jobs[launcher]}_*"))
 
