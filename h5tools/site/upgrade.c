@@ -72,8 +72,8 @@ bool upgrade_rows(struct database *database, struct error *error)
          " partition = escape_text(partition), state = escape_text(state)"
          " WHERE printf('%s%s%s%s%s%s', user, path, name, account, partition, state)"
          " != escape_text(printf('%s%s%s%s%s%s', user, path, name, account, partition, state))"),
-        "UPDATE flags SET evidence = escape_text(evidence), step = escape_text(step)"
-        " WHERE evidence != escape_text(evidence) OR step != escape_text(step)",
+        ("UPDATE flags SET evidence = escape_text(evidence), step = escape_text(step)"
+         " WHERE evidence != escape_text(evidence) OR step != escape_text(step)"),
         "UPDATE notes SET text = escape_text(text) WHERE text != escape_text(text)",
         "UPDATE accounting SET facts = escape_text(facts) WHERE facts != escape_text(facts)",
         "UPDATE darshan_logs SET user = escape_text(user), path = escape_text(path), owner = 0",
