@@ -22,6 +22,14 @@ bool commands_read_programs(struct job *job, const struct outline *outline,
     return true;
 }
 
+/* Without accounting, the job's time is known until its last command ended, or else it is 0. */
+static double known_elapsed(const struct outline *outline, const struct job_facts *facts)
+{
+    const int64_t start =
+        outline->shares.count > 0 ? outline->shares.items->attributes.job_start : -1;
+    return (double)(facts->elapsed > 0 || start <= 0 ? facts->elapsed : outline->span.end - start);
+}
+
 bool commands_leave_work_out(const struct outline *outline, const struct job_facts *facts,
                              const struct programs *programs)
 {
@@ -34,7 +42,7 @@ bool commands_leave_work_out(const struct outline *outline, const struct job_fac
     double recorded = 0;
     for (size_t i = 0; i < outline->steps.count; i++)
         recorded += span_seconds(outline->steps.items[i].span);
-    const double elapsed = (double)facts->elapsed;
+    const double elapsed = known_elapsed(outline, facts);
     return facts->nodes > (int64_t)outline->nodes ||
            elapsed - recorded > fmax(IDLE_SECONDS, IDLE_SHARE * elapsed);
 }

@@ -120,7 +120,8 @@ struct node_attributes {
     /* What the recorder or `h5prof record` measured. The state is empty if it is unknown. */
     int64_t peak_memory, polled_memory, cpu_microseconds, wall_microseconds;
     char end_state[sizeof "OUT_OF_MEMORY"];
-    bool is_command; /* It is from `h5prof record`. */
+    bool is_command;   /* It is from `h5prof record`. */
+    int64_t job_start; /* Of the Slurm job in which that command ran, in seconds since 1970. */
 };
 
 bool job_node_attributes(struct job *job, const struct node_step *node,

@@ -187,6 +187,7 @@ static void read_measurements(hid_t node, struct node_attributes *attributes)
         attributes->is_command ? node_read_fact(node, WALL_TIME_ATTRIBUTE) : -1;
     attributes->polled_memory =
         attributes->is_command ? node_read_fact(node, POLLED_MEMORY_ATTRIBUTE) : -1;
+    attributes->job_start = attributes->is_command ? node_read_fact(node, "Job Start Time") : -1;
     const bool has_state =
         attribute_read_text(node, END_STATE_ATTRIBUTE, &state, &ignored) && state;
     snprintf(attributes->end_state, sizeof attributes->end_state, "%s",

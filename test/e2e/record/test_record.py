@@ -7,6 +7,7 @@ import os
 import re
 import shutil
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -201,3 +202,18 @@ def test_a_crash_in_the_gpu_library_does_not_reach_the_command(tmp_path, nvml):
         env=support.environment(LD_LIBRARY_PATH=nvml, STAND_IN_CRASHES=1),
     )
     assert result.stdout == "done\n" and "the sampler was lost" in result.stderr
+
+
+@pytest.mark.parametrize("seconds_before", [0, 3600])
+def test_nothing_is_lowered_if_the_job_ran_long_before_the_command(tmp_path, seconds_before):
+    env = support.environment(
+        SLURM_JOB_ID=7,
+        SLURMD_NODENAME="node1",
+        SLURM_JOB_NODELIST="node1",
+        SLURM_MEM_PER_NODE=4096,
+        SLURM_JOB_START_TIME=int(time.time()) - seconds_before,
+    )
+    shown = record(tmp_path, "true", env=env).stderr
+    is_whole = seconds_before == 0
+    assert ("#SBATCH --mem=" in shown) == is_whole
+    assert ("ran more than was recorded" in shown) != is_whole
