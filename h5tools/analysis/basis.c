@@ -138,9 +138,11 @@ struct cpu_total measured_cpu_time(const struct job_facts *facts, double recorde
     }
     /*
      * TotalCPU omits a step whose daemon died, and child processes that were killed before their
-     * parent waited for them. If the samples add up to more, they are the better figure.
+     * parent waited for them. If the samples add up to more, they are the better figure. With no
+     * samples to check it by, a killed job's total says nothing: a busy script's can be nearly 0.
      */
     if (total == 0 || is_impossible || samples.lacks_step ||
+        (samples.was_killed && isnan(samples.estimated)) ||
         ROUNDING_FACTOR * total < samples.seconds)
         return (struct cpu_total){isnan(samples.estimated) ? BASIS_NONE : BASIS_SAMPLED, NAN,
                                   is_impossible};

@@ -230,6 +230,14 @@ def test_the_title_names_the_cluster_and_the_month(page):
     assert text(page, "header p") == "Jobs, 1 to 31 March 2024"
 
 
+@pytest.mark.parametrize("state", ["TIMEOUT", "CANCELLED by 0"])
+def test_a_killed_job_without_a_profile_accuses_nobody(page, archive, state):
+    killed = line(1, "ann", hours=10, cpus=64, load=0.001, State=state)
+    show(page, archive, sacct(killed, line(2, "bob", hours=10, cpus=64, load=0.001)), *MARCH)
+    assert text(page, "#talk").count("The CPUs were mostly unused") == 1
+    assert "640 CPU-hours were held by jobs whose use of them is unknown" in text(page, "#caveats")
+
+
 def test_failed_and_timed_out_jobs_have_their_hours(page, archive):
     states = "COMPLETED", "FAILED", "OUT_OF_MEMORY", "TIMEOUT", "CANCELLED by 0"
     lines = [line(1 + at, "ann", hours=2**at, State=state) for at, state in enumerate(states)]
