@@ -65,7 +65,9 @@ def test_a_peak_between_two_samples_keeps_its_memory():
     chosen = accounted("default-interval", 3)
     assert options(screen(*chosen)) == ["--time=00:05:00"]
     assert "peak seen 113 MiB" in row(screen(*chosen), "Memory")
-    assert "samples 30 s apart, which miss short peaks. Measure each process with" in words(*chosen)
+    assert "samples 30 s apart, which miss short peaks. Measure with 'h5prof record" in words(
+        *chosen
+    )
 
 
 def test_the_kernels_peak_is_never_undercut():

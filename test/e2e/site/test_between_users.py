@@ -199,14 +199,11 @@ def test_root_itself_opens_no_file_of_a_users(there):
     )
     for command in [*NIGHT, "--remove"], *readers:
         support.run(*trace, support.H5PROF, *command, env=env)
-        lowered, opened = set(), 0
-        for line in Path("calls").read_text().splitlines():
-            process, call = line.split(None, 1)
-            if call.startswith(("setresuid(", "setuid(")):
-                lowered.add(process)
-            elif "clone" in call and process in lowered:
-                lowered.add(call.split()[-1])
-            elif call.startswith("openat(") and '.h5"' in call:
-                assert process in lowered, line
-                opened += 1
-        assert opened > 0
+        calls = [line.split(None, 1) for line in Path("calls").read_text().splitlines()]
+        lowered = {process for process, call in calls if call.startswith(("setresuid(", "setuid("))}
+        # A child may be heard from before the call that made it has returned.
+        births = [(process, call.split()[-1]) for process, call in calls if "clone" in call]
+        while more := {child for parent, child in births if parent in lowered} - lowered:
+            lowered |= more
+        openers = {process for process, call in calls if "openat(" in call and '.h5"' in call}
+        assert openers and openers <= lowered
