@@ -97,7 +97,9 @@ static double memory_for_node(const struct usage *usage, struct node_use node, b
         (held > 0 && peak >= WORTH_RAISING * held && memory_is_cache(usage)))
         return 0;
     const double counted = peak + commands_polled_excess(&usage->outline);
-    return or_zero(choose(peak, memory_for(counted), held, may_lower));
+    /* A job whose samples passed its limit has shown that the site does not kill by them. */
+    const bool was_spared = held > 0 && counted > held && !usage->outline.is_of_commands;
+    return or_zero(choose(peak, memory_for(was_spared ? peak : counted), held, may_lower));
 }
 
 static void suggest_memory(const struct usage *usage, struct suggestion *suggestion)

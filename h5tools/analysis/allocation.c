@@ -65,7 +65,10 @@ static void take_end_states(const struct outline *outline, struct job_facts *rec
                             : outline->is_of_commands ? worst
                             : outline->batch          ? outline->batch->attributes.end_state
                                                       : "";
-    fact_copy_text(recorded->state, sizeof recorded->state, job);
+    /* A script that traps SIGTERM may exit with 0 as Slurm ends it, which the recorder cannot see.
+     */
+    if (outline->is_of_commands || strcmp(job, "COMPLETED") != 0)
+        fact_copy_text(recorded->state, sizeof recorded->state, job);
     if (strcmp(worst, "COMPLETED") != 0)
         fact_copy_text(recorded->step_state, sizeof recorded->step_state, worst);
 }

@@ -52,6 +52,17 @@ bool commands_are_in_script(const struct outline *outline, const struct job_fact
     return outline->is_of_commands && (facts->nodes > 0 || *facts->partition);
 }
 
+/* Beside the site's recorder, the samples are what Slurm's polls counted. */
+static double polled_memory(const struct outline *outline, const struct share *share)
+{
+    if (share->attributes.is_command || share->attributes.peak_memory <= 0)
+        return (double)share->attributes.polled_memory;
+    double sum = 0;
+    for (size_t i = share->first_task; i < share->first_task + share->task_count; i++)
+        sum += or_zero(outline->tasks.items[i].peak_memory);
+    return sum;
+}
+
 double commands_polled_excess(const struct outline *outline)
 {
     double most = 0, on_node = 0;
@@ -63,9 +74,8 @@ double commands_polled_excess(const struct outline *outline)
         /* Those of commands that ran side by side add up. */
         if (share->span.start >= busy_until)
             on_node = 0;
-        on_node += fmax((double)share->attributes.polled_memory -
-                            fmax((double)share->attributes.peak_memory, 0),
-                        0);
+        on_node +=
+            fmax(polled_memory(outline, share) - fmax((double)share->attributes.peak_memory, 0), 0);
         busy_until = MAX(busy_until, share->span.end);
         most = fmax(most, on_node);
     }

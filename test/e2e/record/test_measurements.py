@@ -1,21 +1,28 @@
 """How the readers take the measurements that the recorder and `h5prof record` have stored."""
 
+from datetime import datetime
+
 import h5py
 import numpy as np
 import pytest
 
+import accounting_support
 import support
 from record_support import MIB, record, summary
 
 
-def with_attributes(folder, of_file):
+def with_attributes(folder, of_file, is_accounted=True):
     """Slurm's real job 14, with attributes added to each node-step."""
     for path in support.copy_recorded(folder, 14).glob("root/14_*.h5"):
         with h5py.File(path, "r+") as file:
             [node] = file.values()
             for name, value in of_file(path.name).items():
                 node.attrs[name] = np.array([value])
-    return summary("-j", 14, "-p", folder)
+    job = summary("-j", 14, "-p", folder)
+    start = datetime.fromisoformat(job["start"]).timestamp() - support.EPOCH
+    line = accounting_support.run(14, start, round(job["duration_seconds"]))
+    accounting = [accounting_support.sacct(line)] * is_accounted
+    return accounting_support.summary("-j", 14, "-p", folder, *accounting)
 
 
 def measured(name):
@@ -31,13 +38,32 @@ def test_the_recorders_measurements_replace_the_samples(tmp_path):
     shares = len(list(tmp_path.glob("root/14_*.h5")))
     assert (job["memory_basis"], job["peak_node_memory_bytes"]) == ("measured", 11 * MIB)
     assert (job["cpu_basis"], job["cpu_seconds_used"]) == ("measured", 40 * shares)
-    assert (job["state"], job["suggestion"]["mem_bytes"]) == ("COMPLETED", 80 * MIB)
+    assert 11 * MIB < job["suggestion"]["mem_bytes"] < 1024 * MIB
+
+
+def test_the_recorders_word_alone_does_not_show_that_a_job_completed(tmp_path):
+    """A script that traps SIGTERM exits with 0 when it is cancelled."""
+    job = with_attributes(tmp_path, measured, is_accounted=False)
+    assert job["state"] is None and not any(job["suggestion"].values())
+
+
+def test_less_memory_still_covers_what_slurms_polls_count(tmp_path):
+    accounting_support.serial_job(rss_mib=5400, cpus=1)
+    with h5py.File("job_42.h5", "r+") as file:
+        file["Steps/batch/Nodes/n1"].attrs["Peak Memory Bytes"] = [620 * MIB]
+
+    def advised(memory):
+        accounting = accounting_support.sacct(accounting_support.run(cpus=1, mem=memory))
+        return accounting_support.summary("job_42.h5", accounting)["suggestion"]["mem_bytes"] / MIB
+
+    # A job that outlived a limit of 4 GiB shows that this site does not kill by its polls.
+    assert advised("64G") > 5400 and 620 < advised("4G") < 1024
 
 
 def test_one_step_without_them_leaves_the_job_sampled(tmp_path):
     job = with_attributes(tmp_path, lambda name: {} if name == "14_0_node1.h5" else measured(name))
     assert (job["memory_basis"], job["cpu_basis"]) == ("sampled", "sampled")
-    assert (job["state"], job["suggestion"]["mem_bytes"]) == (None, None)
+    assert (job["state"], job["suggestion"]["mem_bytes"]) == ("COMPLETED", None)
 
 
 @pytest.mark.parametrize("state", [b"FAILED", b"CANCELLED"])
