@@ -113,6 +113,9 @@ def ran(tmp_path_factory):
             shutil.move(path, folder / "earlier")
         reuse_id(slurm, jobs["old"])
         wait_for_records(slurm, jobs["old"])
+        # The old job's record satisfies that wait before slurmdbd has heard of the new one.
+        listing = ["sacct", "-nPXD", "-o", "JobName,State", "-j", jobs["old"]]
+        slurm_support.wait_until(lambda: "new|COMPLETED" in slurm.run(*listing).stdout)
         everything = ",".join(map(str, jobs.values()))
         text = folder / "sacct.txt"
         text.write_text(slurm.run("sacct", "-PD", "-o", COLUMNS, "-j", everything).stdout)
