@@ -111,7 +111,9 @@ def test_beside_the_sites_profile_nothing_counts_twice(slurm, jobs):
     own = slurm.folder / f"record_{jobs['beside']}.h5"
     for inputs in ([own], ["-j", jobs["beside"], "-p", slurm.profiles]):
         job = summary(*inputs, cwd=slurm.folder)
-        assert (job["cpu_basis"], job["state"]) == ("measured", "COMPLETED")
+        # The site's recorder cannot tell by itself that a job completed.
+        state = "COMPLETED" if inputs == [own] else None
+        assert (job["cpu_basis"], job["state"]) == ("measured", state)
         assert job["cpu_seconds_used"] == pytest.approx(2.1, rel=0.1)
     both = support.h5prof("scan", own, slurm.profiles, "--format=csv").stdout.splitlines()
     assert sum(line.startswith(f"{jobs['beside']},") for line in both) == 1
