@@ -34,7 +34,7 @@ static bool max_rss_is_the_kernels(const struct outline *outline, const struct j
     return has_task;
 }
 
-static double sampled_peaks(const struct outline *outline, size_t first_task, size_t count)
+double sampled_peaks(const struct outline *outline, size_t first_task, size_t count)
 {
     double sum = 0;
     for (size_t i = first_task; i < first_task + count; i++)

@@ -19,6 +19,9 @@ enum basis {
     BASIS_MEASURED,
 };
 
+/* The sum of those tasks' highest samples of memory. */
+double sampled_peaks(const struct outline *outline, size_t first_task, size_t count);
+
 /* Whether the recorder or `h5prof record` has measured the peak of every share of the run. */
 bool has_recorded_peaks(const struct outline *outline, const struct gaps *gaps);
 /* The same for the CPU time: the sum in seconds, or NaN. */

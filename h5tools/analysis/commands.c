@@ -1,5 +1,7 @@
 #include "h5tools/analysis/commands.h"
 
+#include "h5tools/analysis/basis.h"
+
 #include <math.h>
 #include <string.h>
 #include <sys/param.h>
@@ -57,10 +59,7 @@ static double polled_memory(const struct outline *outline, const struct share *s
 {
     if (share->attributes.is_command || share->attributes.peak_memory <= 0)
         return (double)share->attributes.polled_memory;
-    double sum = 0;
-    for (size_t i = share->first_task; i < share->first_task + share->task_count; i++)
-        sum += or_zero(outline->tasks.items[i].peak_memory);
-    return sum;
+    return sampled_peaks(outline, share->first_task, share->task_count);
 }
 
 double commands_polled_excess(const struct outline *outline)

@@ -13,7 +13,6 @@ from analysis_support import task, tasks
 from recorder_support import write_journal
 from support import EPOCH, h5prof
 
-DAY = 86400
 NIGHT = ["merge", "--all", "-p", "profiles", "--output-dir", "archive", "--min-age", 0]
 
 

@@ -9,7 +9,6 @@ import pytest
 
 from analysis_support import MIB, scan
 from history_support import (
-    DAY,
     NIGHT,
     note_names,
     samples_from,
@@ -18,6 +17,7 @@ from history_support import (
     write_dead_share,
     write_share,
 )
+from scan_support import DAY
 from support import EPOCH, h5prof
 
 FOLDER = Path("profiles/ann")

@@ -11,7 +11,6 @@ import support
 from accounting_support import FIXTURES, NO_CHANGE, run, sacct, step
 from analysis_support import MIB, scan, scan_one
 from history_support import (
-    DAY,
     NIGHT,
     note_names,
     samples_from,
@@ -21,7 +20,7 @@ from history_support import (
     write_run,
     write_share,
 )
-from scan_support import query
+from scan_support import DAY, query
 from support import EPOCH, h5prof
 
 ANN = "profiles/ann"
