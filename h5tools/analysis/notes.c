@@ -175,12 +175,14 @@ static bool note_earlier_run(const struct usage *usage, struct notes *notes, str
                  is_dated ? ", up to " : "",
                  is_dated ? human_date(outline->earlier_span.end).text : "");
     return !usage_was_requeued(usage) ||
-           notes_add(notes, NOTE_REQUEUED,
-                     format_text(error, "The job was requeued, and the figures are of %s.%s%s%s%s",
-                                 *steps || outline->has_earlier_run ? "its latest run" : "one run",
-                                 steps, backup ? " " : "", backup ? backup : "",
-                                 backup ? " holds an earlier one." : ""),
-                     error);
+           notes_add(
+               notes, NOTE_REQUEUED,
+               format_text(
+                   error,
+                   "The job was requeued, and the figures leave out its earlier runs.%s%s%s%s",
+                   steps, backup ? " " : "", backup ? backup : "",
+                   backup ? " holds an earlier one." : ""),
+               error);
 }
 
 static bool note_page_cache(const struct outline *outline, const struct thresholds *thresholds,

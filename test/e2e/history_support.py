@@ -66,5 +66,6 @@ def summarized(*arguments, **options):
     return json.loads(h5prof("summary", "--format", "json", *arguments, **options).stdout)
 
 
-def note_names(job):
-    return sorted({note["name"] for note in job["notes"]})
+def essence(job):
+    """A note's words and the path say where the samples lie, which a merge changes."""
+    return job | {"path": None, "notes": sorted({note["name"] for note in job["notes"]})}

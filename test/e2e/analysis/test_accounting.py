@@ -190,6 +190,16 @@ def test_a_requeue_onto_another_node_is_told_apart_however_quick():
     assert pick(summary(job, text), "nodes", "state") == (1, "COMPLETED")
 
 
+def test_a_requeue_that_only_accounting_shows_is_noted_alike_after_a_merge():
+    Path("profiles").mkdir()
+    support.write_node_step(Path("profiles"), 42, "batch", "n1", tasks(task(1)))
+    text = sacct(run(start=-900, seconds=600, State="REQUEUED"), run())
+    before = summary("-j", 42, "-p", "profiles", text)["notes"]
+    assert "requeued" in [note["name"] for note in before]
+    h5prof("merge", "-j", 42, "-p", "profiles", "-o", "job_42.h5", text)
+    assert summary("job_42.h5")["notes"] == before
+
+
 def test_a_profile_that_no_run_fits_says_so(job):
     assert "lists no run that fits" in h5prof("summary", job, sacct(run(start=4000))).stderr
 

@@ -16,6 +16,7 @@ import pytest
 import slurm_support
 import support
 from analysis_support import GIB, MIB
+from history_support import essence
 from month_support import data_of
 
 LAST_ID = 18
@@ -169,7 +170,7 @@ def test_two_jobs_with_one_id_each_get_their_own_facts(ran):
 def test_saved_text_and_a_merged_file_say_what_sacct_does(ran):
     def scan(*arguments):
         result = ran.slurm.run(support.H5PROF, "scan", "--format", "json", *arguments)
-        return [job | {"path": None} for job in json.loads(result.stdout)]
+        return [essence(job) for job in json.loads(result.stdout)]
 
     asked = scan(ran.slurm.profiles, "--sacct")
     assert len(asked) >= 9

@@ -10,7 +10,7 @@ import pytest
 from analysis_support import MIB, scan
 from history_support import (
     NIGHT,
-    note_names,
+    essence,
     samples_from,
     site,
     summarized,
@@ -42,11 +42,6 @@ def write_random_run(chance, start, rss_mib):
             else:
                 write_share(FOLDER, 7, step, node, began, table, index)
     return int(shell["EpochTime"][-1])
-
-
-def essence(job):
-    """A note's words and the path say where the samples lie, which a merge changes."""
-    return job | {"path": None, "notes": note_names(job)}
 
 
 def scanned(there, *options):

@@ -9,10 +9,10 @@ import pytest
 
 import support
 from accounting_support import FIXTURES, NO_CHANGE, run, sacct, step
+from accounting_support import note_names
 from analysis_support import MIB, scan, scan_one
 from history_support import (
     NIGHT,
-    note_names,
     samples_from,
     site,
     summarized,
