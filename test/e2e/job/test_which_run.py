@@ -8,8 +8,7 @@ import h5py
 import pytest
 
 import support
-from accounting_support import FIXTURES, NO_CHANGE, run, sacct, step
-from accounting_support import note_names
+from accounting_support import FIXTURES, NO_CHANGE, note_names, run, sacct, step
 from analysis_support import MIB, scan, scan_one
 from history_support import (
     NIGHT,
