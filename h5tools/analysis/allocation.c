@@ -15,11 +15,11 @@
 
 static struct run_clues clues_of(const struct outline *outline)
 {
-    const struct share *first = outline->batch;
-    for (size_t i = 0; !outline->batch && i < outline->shares.count; i++) {
-        const struct share *const share = &outline->shares.items[i];
-        if (!first || !first->began || (share->began && share->began < first->began))
-            first = share;
+    const struct node_step_outline *first = outline->batch;
+    for (size_t i = 0; !outline->batch && i < outline->node_steps.count; i++) {
+        const struct node_step_outline *const node_step = &outline->node_steps.items[i];
+        if (!first || !first->began || (node_step->began && node_step->began < first->began))
+            first = node_step;
     }
     /* Without samples, its start is only the wall clock's. */
     struct run_clues clues = run_clues_at(
@@ -33,13 +33,13 @@ static struct run_clues clues_of(const struct outline *outline)
  */
 static int64_t recorded_gpus(const struct outline *outline, int64_t nodes)
 {
-    const struct share *const script = outline_script(outline);
+    const struct node_step_outline *const script = outline_script(outline);
     const int64_t each = script ? script->attributes.step_gpus : 0;
-    const size_t total = outline->shares.count;
+    const size_t total = outline->node_steps.count;
     if (each <= 0 || each > UINT16_MAX || (int64_t)outline->nodes != nodes)
         return 0;
     for (size_t first = 0, count; first < total; first += count) {
-        count = shares_on_node(outline->by_node + first, total - first);
+        count = node_steps_on_node(outline->by_node + first, total - first);
         int64_t most = 0;
         for (size_t i = first; i < first + count; i++)
             most = MAX(most, outline->by_node[i]->attributes.step_gpus);
@@ -54,12 +54,12 @@ static void take_end_states(const struct outline *outline, struct job_facts *rec
 {
     const char *worst = "";
     bool all_have_ended = true;
-    for (size_t i = 0; i < outline->shares.count; i++) {
-        const struct share *const share = &outline->shares.items[i];
-        if (step_is_extern(share->node->step))
+    for (size_t i = 0; i < outline->node_steps.count; i++) {
+        const struct node_step_outline *const node_step = &outline->node_steps.items[i];
+        if (step_is_extern(node_step->node->step))
             continue;
-        all_have_ended &= *share->attributes.end_state != '\0';
-        worst = worse_state(worst, share->attributes.end_state);
+        all_have_ended &= *node_step->attributes.end_state != '\0';
+        worst = worse_state(worst, node_step->attributes.end_state);
     }
     const char *const job = !all_have_ended           ? ""
                             : outline->is_of_commands ? worst
@@ -76,10 +76,10 @@ static void take_end_states(const struct outline *outline, struct job_facts *rec
 static void add_recorded_facts(struct job *job, const struct outline *outline,
                                struct job_facts *facts)
 {
-    if (outline->shares.count == 0)
+    if (outline->node_steps.count == 0)
         return;
     struct job_facts recorded;
-    recorded_facts_read(job, (outline->batch ? outline->batch : outline->shares.items)->node,
+    recorded_facts_read(job, (outline->batch ? outline->batch : outline->node_steps.items)->node,
                         &recorded);
     /* Without the batch step, other nodes may have run steps that were not profiled. */
     const int64_t seen = (int64_t)outline->nodes;
@@ -92,7 +92,8 @@ static void add_recorded_facts(struct job *job, const struct outline *outline,
         if (outline->steps.items[i].is_numbered) {
             struct job_facts of_step;
             recorded_facts_read(
-                job, outline->shares.items[outline->steps.items[i].first_share].node, &of_step);
+                job, outline->node_steps.items[outline->steps.items[i].first_node_step].node,
+                &of_step);
             recorded.time_limit = of_step.time_limit;
             break;
         }
@@ -122,17 +123,18 @@ struct node_work {
     bool is_certain; /* It shows in something else, or the samples could not show it. */
 };
 
-static struct node_work find_work(const struct outline *outline, const struct share *const *shares,
-                                  size_t count)
+static struct node_work find_work(const struct outline *outline,
+                                  const struct node_step_outline *const *node_steps, size_t count)
 {
     struct node_work work = {0};
     for (size_t i = 0; i < count; i++) {
-        const struct share *const share = shares[i];
-        work.is_certain |= share->is_numbered && share->task_count == 0;
-        for (size_t k = share->first_task; k < share->first_task + share->task_count; k++) {
+        const struct node_step_outline *const node_step = node_steps[i];
+        work.is_certain |= node_step->is_numbered && node_step->task_count == 0;
+        for (size_t k = node_step->first_task; k < node_step->first_task + node_step->task_count;
+             k++) {
             const struct task *const task = &outline->tasks.items[k];
             work.cpu_seconds += task->cpu_seconds;
-            work.is_certain |= (share->is_numbered && isnan(task->cpu_seconds_added)) ||
+            work.is_certain |= (node_step->is_numbered && isnan(task->cpu_seconds_added)) ||
                                task->io_bytes >= WORKING_IO_RATE * span_seconds(outline->span) ||
                                task->gpu_seconds > 0 || task->peak_gpu_memory > 0;
         }
@@ -142,25 +144,26 @@ static struct node_work find_work(const struct outline *outline, const struct sh
 
 static void describe_nodes(const struct outline *outline, node_uses *nodes)
 {
-    const size_t total = outline->shares.count;
+    const size_t total = outline->node_steps.count;
     double busiest = 0;
     for (size_t first = 0, count; first < total; first += count) {
-        count = shares_on_node(outline->by_node + first, total - first);
+        count = node_steps_on_node(outline->by_node + first, total - first);
         busiest = fmax(busiest, find_work(outline, outline->by_node + first, count).cpu_seconds);
     }
     const double idle = IDLE_SHARE * fmin(busiest, span_seconds(outline->span));
     struct node_use *node = nodes->items;
     for (size_t first = 0, count; first < total; first += count, node++) {
-        const struct share *const *const shares = outline->by_node + first;
-        count = shares_on_node(shares, total - first);
-        const struct node_work work = find_work(outline, shares, count);
+        const struct node_step_outline *const *const node_steps = outline->by_node + first;
+        count = node_steps_on_node(node_steps, total - first);
+        const struct node_work work = find_work(outline, node_steps, count);
         bool ran_step = false;
         for (size_t i = 0; i < count; i++) {
-            node->cpus = fmax(node->cpus, shares[i]->cpus);
-            node->memory_held = fmax(node->memory_held, (double)shares[i]->attributes.job_memory);
-            ran_step |= shares[i]->is_numbered || shares[i] == outline->batch;
-            if (shares[i]->is_numbered)
-                node->tasks = MAX(node->tasks, shares[i]->task_count);
+            node->cpus = fmax(node->cpus, node_steps[i]->cpus);
+            node->memory_held =
+                fmax(node->memory_held, (double)node_steps[i]->attributes.job_memory);
+            ran_step |= node_steps[i]->is_numbered || node_steps[i] == outline->batch;
+            if (node_steps[i]->is_numbered)
+                node->tasks = MAX(node->tasks, node_steps[i]->task_count);
         }
         /* Where no node computed, all that ran a step did the same. */
         const bool none_computed = busiest < IDLE_SHARE * span_seconds(outline->span);
@@ -177,7 +180,7 @@ static double memory_on(const struct node_use *node, const struct outline *outli
         return node->memory_held;
     if (facts->node_memory || !facts->cpu_memory)
         return (double)facts->node_memory;
-    const struct share *const batch = outline->batch;
+    const struct node_step_outline *const batch = outline->batch;
     double cpus = 0;
     if (cpus_shown == (double)facts->cpus || (batch && strcmp(batch->node->name, node->name) == 0))
         cpus = node->cpus;
@@ -212,9 +215,9 @@ bool step_may_be_launcher(const struct outline *outline, const struct step *step
     if (*name.text || !step->is_numbered)
         return step_name_is_launcher(name.text);
     /* A launcher starts one daemon on each node, which asks for fewer CPUs than its ranks use. */
-    const double each = step->cpus / (double)step->share_count;
+    const double each = step->cpus / (double)step->node_step_count;
     const bool has_all_cpus = facts->cpus > 0
                                   ? step->cpus >= (double)facts->cpus
                                   : each > 1 && (!outline->batch || each >= outline->batch->cpus);
-    return step->tasks_launched == step->share_count && !has_all_cpus;
+    return step->tasks_launched == step->node_step_count && !has_all_cpus;
 }

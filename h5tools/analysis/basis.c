@@ -7,9 +7,9 @@
  */
 #define AGREEMENT_FACTOR 1.5
 
-static bool is_extern(const struct outline *outline, const struct share *share)
+static bool is_extern(const struct outline *outline, const struct node_step_outline *node_step)
 {
-    return step_is_extern(outline->steps.items[share->step].name);
+    return step_is_extern(outline->steps.items[node_step->step].name);
 }
 
 /*
@@ -46,23 +46,24 @@ double sampled_peaks(const struct outline *outline, size_t first_task, size_t co
  * Accounting has no figure for a node. Its tasks' peaks add up to no more than MaxRSS each, nor to
  * more than is left of the step's sum once the other nodes' tasks have had what their samples show.
  */
-static double peak_by_accounting(const struct outline *outline, const struct share *share,
+static double peak_by_accounting(const struct outline *outline,
+                                 const struct node_step_outline *node_step,
                                  const struct job_facts *facts, double sampled_in_step)
 {
-    if (!share->is_numbered)
-        return (double)(is_extern(outline, share) ? facts->extern_peak : facts->batch_peak);
-    const double own = sampled_peaks(outline, share->first_task, share->task_count);
+    if (!node_step->is_numbered)
+        return (double)(is_extern(outline, node_step) ? facts->extern_peak : facts->batch_peak);
+    const double own = sampled_peaks(outline, node_step->first_task, node_step->task_count);
     const double left = (double)facts->step_peak - (sampled_in_step - own);
-    if (share->task_count == 0 || (share->task_count > 1 && left < own))
+    if (node_step->task_count == 0 || (node_step->task_count > 1 && left < own))
         return NAN;
-    return fmin((double)share->task_count * (double)facts->task_peak,
+    return fmin((double)node_step->task_count * (double)facts->task_peak,
                 left < own ? (double)INFINITY : left);
 }
 
 /* The work that a command's profile leaves out takes nothing from what it has measured. */
-static bool lacks_shares(const struct outline *outline, const struct gaps *gaps)
+static bool lacks_node_steps(const struct outline *outline, const struct gaps *gaps)
 {
-    bool lacks = outline->shares.count == 0 || gaps->is_running;
+    bool lacks = outline->node_steps.count == 0 || gaps->is_running;
     for (size_t i = 0; i < gaps->all.count; i++)
         lacks |= gap_is_loss(&gaps->all.items[i]) && gaps->all.items[i].cause != GAP_UNRECORDED;
     return lacks;
@@ -72,39 +73,39 @@ static bool lacks_shares(const struct outline *outline, const struct gaps *gaps)
 bool has_recorded_peaks(const struct outline *outline, const struct gaps *gaps)
 {
     bool has_any = false;
-    for (size_t i = 0; i < outline->shares.count; i++) {
-        const struct share *const share = &outline->shares.items[i];
-        if (!is_extern(outline, share) && share->attributes.peak_memory < 0)
+    for (size_t i = 0; i < outline->node_steps.count; i++) {
+        const struct node_step_outline *const node_step = &outline->node_steps.items[i];
+        if (!is_extern(outline, node_step) && node_step->attributes.peak_memory < 0)
             return false;
-        has_any |= !is_extern(outline, share);
+        has_any |= !is_extern(outline, node_step);
     }
-    return has_any && !lacks_shares(outline, gaps);
+    return has_any && !lacks_node_steps(outline, gaps);
 }
 
 double recorded_cpu_seconds(const struct outline *outline, const struct gaps *gaps)
 {
     double sum = 0;
     bool has_any = false;
-    for (size_t i = 0; i < outline->shares.count; i++) {
-        const struct share *const share = &outline->shares.items[i];
-        if (share->attributes.cpu_microseconds >= 0)
-            sum += (double)share->attributes.cpu_microseconds / 1e6;
-        else if (!is_extern(outline, share))
+    for (size_t i = 0; i < outline->node_steps.count; i++) {
+        const struct node_step_outline *const node_step = &outline->node_steps.items[i];
+        if (node_step->attributes.cpu_microseconds >= 0)
+            sum += (double)node_step->attributes.cpu_microseconds / 1e6;
+        else if (!is_extern(outline, node_step))
             return NAN;
-        has_any |= !is_extern(outline, share);
+        has_any |= !is_extern(outline, node_step);
     }
-    return has_any && !lacks_shares(outline, gaps) ? sum : (double)NAN;
+    return has_any && !lacks_node_steps(outline, gaps) ? sum : (double)NAN;
 }
 
 bool measured_memory(const struct outline *outline, const struct gaps *gaps,
                      const struct job_facts *facts, double *peaks)
 {
     if (has_recorded_peaks(outline, gaps)) {
-        for (size_t i = 0; i < outline->shares.count; i++) {
-            const struct share *const share = &outline->shares.items[i];
-            peaks[i] = share->attributes.peak_memory >= 0
-                           ? (double)share->attributes.peak_memory
-                           : sampled_peaks(outline, share->first_task, share->task_count);
+        for (size_t i = 0; i < outline->node_steps.count; i++) {
+            const struct node_step_outline *const node_step = &outline->node_steps.items[i];
+            peaks[i] = node_step->attributes.peak_memory >= 0
+                           ? (double)node_step->attributes.peak_memory
+                           : sampled_peaks(outline, node_step->first_task, node_step->task_count);
         }
         return true;
     }
@@ -113,8 +114,9 @@ bool measured_memory(const struct outline *outline, const struct gaps *gaps,
     for (size_t i = 0; i < outline->steps.count; i++) {
         const struct step *const step = &outline->steps.items[i];
         const double sampled = sampled_peaks(outline, step->first_task, step->task_count);
-        for (size_t k = step->first_share; k < step->first_share + step->share_count; k++) {
-            peaks[k] = peak_by_accounting(outline, &outline->shares.items[k], facts, sampled);
+        for (size_t k = step->first_node_step; k < step->first_node_step + step->node_step_count;
+             k++) {
+            peaks[k] = peak_by_accounting(outline, &outline->node_steps.items[k], facts, sampled);
             if (isnan(peaks[k]))
                 return false;
         }

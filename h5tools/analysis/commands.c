@@ -18,8 +18,8 @@ bool commands_read_programs(struct job *job, const struct outline *outline,
         return true;
     if (!(*programs = allocate(1, sizeof **programs, error)))
         return false;
-    for (size_t i = 0; i < outline->shares.count; i++)
-        programs_read(job, outline->shares.items[i].node, *programs);
+    for (size_t i = 0; i < outline->node_steps.count; i++)
+        programs_read(job, outline->node_steps.items[i].node, *programs);
     programs_sort(*programs);
     return true;
 }
@@ -28,7 +28,7 @@ bool commands_read_programs(struct job *job, const struct outline *outline,
 static double known_elapsed(const struct outline *outline, const struct job_facts *facts)
 {
     const int64_t start =
-        outline->shares.count > 0 ? outline->shares.items->attributes.job_start : -1;
+        outline->node_steps.count > 0 ? outline->node_steps.items->attributes.job_start : -1;
     return (double)(facts->elapsed > 0 || start <= 0 ? facts->elapsed : outline->span.end - start);
 }
 
@@ -55,27 +55,29 @@ bool commands_are_in_script(const struct outline *outline, const struct job_fact
 }
 
 /* Beside the site's recorder, the samples are what Slurm's polls counted. */
-static double polled_memory(const struct outline *outline, const struct share *share)
+static double polled_memory(const struct outline *outline,
+                            const struct node_step_outline *node_step)
 {
-    if (share->attributes.is_command || share->attributes.peak_memory <= 0)
-        return (double)share->attributes.polled_memory;
-    return sampled_peaks(outline, share->first_task, share->task_count);
+    if (node_step->attributes.is_command || node_step->attributes.peak_memory <= 0)
+        return (double)node_step->attributes.polled_memory;
+    return sampled_peaks(outline, node_step->first_task, node_step->task_count);
 }
 
 double commands_polled_excess(const struct outline *outline)
 {
     double most = 0, on_node = 0;
     int64_t busy_until = 0;
-    for (size_t i = 0; i < outline->shares.count; i++) {
-        const struct share *const share = outline->by_node[i];
-        if (i > 0 && strcmp(share->node->name, outline->by_node[i - 1]->node->name) != 0)
+    for (size_t i = 0; i < outline->node_steps.count; i++) {
+        const struct node_step_outline *const node_step = outline->by_node[i];
+        if (i > 0 && strcmp(node_step->node->name, outline->by_node[i - 1]->node->name) != 0)
             busy_until = 0;
         /* Those of commands that ran side by side add up. */
-        if (share->span.start >= busy_until)
+        if (node_step->span.start >= busy_until)
             on_node = 0;
-        on_node +=
-            fmax(polled_memory(outline, share) - fmax((double)share->attributes.peak_memory, 0), 0);
-        busy_until = MAX(busy_until, share->span.end);
+        on_node += fmax(polled_memory(outline, node_step) -
+                            fmax((double)node_step->attributes.peak_memory, 0),
+                        0);
+        busy_until = MAX(busy_until, node_step->span.end);
         most = fmax(most, on_node);
     }
     return most;
@@ -84,8 +86,8 @@ double commands_polled_excess(const struct outline *outline)
 double commands_exact_seconds(const struct outline *outline)
 {
     double seconds = NAN;
-    for (size_t i = 0; outline->steps.count == 1 && i < outline->shares.count; i++) {
-        const int64_t microseconds = outline->shares.items[i].attributes.wall_microseconds;
+    for (size_t i = 0; outline->steps.count == 1 && i < outline->node_steps.count; i++) {
+        const int64_t microseconds = outline->node_steps.items[i].attributes.wall_microseconds;
         if (microseconds <= 0)
             return NAN;
         seconds = fmax(seconds, (double)microseconds / 1e6);

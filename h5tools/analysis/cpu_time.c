@@ -13,16 +13,17 @@
  * The batch step records the whole allocation on its node. Elsewhere the steps show a lower bound:
  * the widest of them, or all that they held side by side.
  */
-static double held_on_node(const struct share *const *shares, size_t count, double seconds)
+static double held_on_node(const struct node_step_outline *const *node_steps, size_t count,
+                           double seconds)
 {
     double allocated = 0, widest = 0, held_by_steps = 0;
     for (size_t i = 0; i < count; i++) {
-        const struct share *const share = shares[i];
-        if (share->is_numbered) {
-            widest = fmax(widest, share->cpus);
-            held_by_steps += share->cpus * span_seconds(share->span);
+        const struct node_step_outline *const node_step = node_steps[i];
+        if (node_step->is_numbered) {
+            widest = fmax(widest, node_step->cpus);
+            held_by_steps += node_step->cpus * span_seconds(node_step->span);
         } else {
-            allocated = fmax(allocated, share->cpus);
+            allocated = fmax(allocated, node_step->cpus);
         }
     }
     /* One CPU is also what a site records that does not pass the allocation on. */
@@ -31,23 +32,23 @@ static double held_on_node(const struct share *const *shares, size_t count, doub
     return fmax(fmax(allocated, widest) * seconds, held_by_steps);
 }
 
-static double held_in_period(const struct share **shares, size_t count, struct span period,
-                             const struct gaps *gaps)
+static double held_in_period(const struct node_step_outline **node_steps, size_t count,
+                             struct span period, const struct gaps *gaps)
 {
-    shares_sort_by_node(shares, count);
+    node_steps_sort_by_node(node_steps, count);
     double held = 0;
     for (size_t i = 0, same; i < count; i += same) {
-        same = shares_on_node(shares + i, count - i);
-        if (!name_list_contains(&gaps->doubtful_nodes, shares[i]->node->name))
-            held += held_on_node(shares + i, same, span_seconds(period));
+        same = node_steps_on_node(node_steps + i, count - i);
+        if (!name_list_contains(&gaps->doubtful_nodes, node_steps[i]->node->name))
+            held += held_on_node(node_steps + i, same, span_seconds(period));
     }
     return held;
 }
 
 static int compare_starts(const void *left, const void *right)
 {
-    const int64_t a = (*(const struct share *const *)left)->span.start;
-    const int64_t b = (*(const struct share *const *)right)->span.start;
+    const int64_t a = (*(const struct node_step_outline *const *)left)->span.start;
+    const int64_t b = (*(const struct node_step_outline *const *)right)->span.start;
     return (a > b) - (a < b);
 }
 
@@ -55,22 +56,22 @@ static int compare_starts(const void *left, const void *right)
 static bool count_held(const struct outline *outline, const struct gaps *gaps, double *held,
                        double *seconds, struct error *error)
 {
-    const size_t count = outline->shares.count, size = sizeof(const struct share *);
-    const struct share **const shares = allocate(count, size, error);
-    if (!shares)
+    const size_t count = outline->node_steps.count, size = sizeof(const struct node_step_outline *);
+    const struct node_step_outline **const node_steps = allocate(count, size, error);
+    if (!node_steps)
         return false;
     for (size_t i = 0; i < count; i++)
-        shares[i] = outline->by_node[i];
-    qsort(shares, count, size, compare_starts);
+        node_steps[i] = outline->by_node[i];
+    qsort(node_steps, count, size, compare_starts);
     *held = *seconds = 0;
     for (size_t first = 0, end; first < count; first = end) {
-        struct span period = shares[first]->span;
-        for (end = first + 1; end < count && shares[end]->span.start <= period.end; end++)
-            period = span_union(period, shares[end]->span);
-        *held += held_in_period(shares + first, end - first, period, gaps);
+        struct span period = node_steps[first]->span;
+        for (end = first + 1; end < count && node_steps[end]->span.start <= period.end; end++)
+            period = span_union(period, node_steps[end]->span);
+        *held += held_in_period(node_steps + first, end - first, period, gaps);
         *seconds += span_seconds(period);
     }
-    free(shares);
+    free(node_steps);
     const double exact = commands_exact_seconds(outline);
     if (!isnan(exact) && *seconds > 0) {
         *held *= exact / *seconds;

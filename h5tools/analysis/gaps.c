@@ -31,7 +31,7 @@ struct search {
 
 bool batch_is_idle(const struct outline *outline)
 {
-    const struct share *const batch = outline->batch;
+    const struct node_step_outline *const batch = outline->batch;
     return !batch || batch->task_count == 0 ||
            outline->tasks.items[batch->first_task].cpu_seconds <
                WAITING_SHELL_LOAD * span_seconds(batch->span);
@@ -68,23 +68,24 @@ static bool is_long(const struct search *search, double seconds)
            seconds > search->sampling_interval + LAUNCH_SECONDS;
 }
 
-static const struct share *shares_of(const struct search *search, const struct step *step)
+static const struct node_step_outline *node_steps_of(const struct search *search,
+                                                     const struct step *step)
 {
-    return search->outline->shares.items + step->first_share;
+    return search->outline->node_steps.items + step->first_node_step;
 }
 
 /* Whether a share's step is over */
 
-static bool lacks_end(const struct share *share)
+static bool lacks_end(const struct node_step_outline *node_step)
 {
-    return share->node->state == NODE_RUNNING || share->attributes.is_cut_short;
+    return node_step->node->state == NODE_RUNNING || node_step->attributes.is_cut_short;
 }
 
-static struct step_trace trace_of(const struct share *share)
+static struct step_trace trace_of(const struct node_step_outline *node_step)
 {
-    const double start = share->began ? (double)share->began : UNKNOWN_TIME;
-    const double end = fmax(start, (double)share->span.end);
-    return (struct step_trace){.is_closed = share->has_tables && !lacks_end(share),
+    const double start = node_step->began ? (double)node_step->began : UNKNOWN_TIME;
+    const double end = fmax(start, (double)node_step->span.end);
+    return (struct step_trace){.is_closed = node_step->has_tables && !lacks_end(node_step),
                                .started = start,
                                .written = end,
                                .lasted = end - start + KILLING_SECONDS,
@@ -99,18 +100,19 @@ static struct ending_evidence gather_evidence(const struct outline *outline,
     if (state_is_final(facts->state))
         evidence.run_ended_at = (double)MAX(MAX(facts->end, outline->span.end), 1);
     ending_note_change(&evidence, (double)outline->span.end);
-    for (size_t i = 0; i < outline->shares.count; i++) {
-        const struct share *const share = &outline->shares.items[i];
-        const struct step_trace trace = trace_of(share);
-        if (step_spans_job(share->node->step))
-            ending_note_trace(&evidence, share->node->step, &trace);
+    for (size_t i = 0; i < outline->node_steps.count; i++) {
+        const struct node_step_outline *const node_step = &outline->node_steps.items[i];
+        const struct step_trace trace = trace_of(node_step);
+        if (step_spans_job(node_step->node->step))
+            ending_note_trace(&evidence, node_step->node->step, &trace);
     }
     return evidence;
 }
 
-static enum step_ending ending_of(const struct search *search, const struct share *share)
+static enum step_ending ending_of(const struct search *search,
+                                  const struct node_step_outline *node_step)
 {
-    const struct step_trace trace = trace_of(share);
+    const struct step_trace trace = trace_of(node_step);
     return step_ending_of(&search->evidence, &trace);
 }
 
@@ -131,21 +133,22 @@ static double usual_interval(const struct outline *outline)
     return interval;
 }
 
-static bool judge_journal(const struct search *search, const struct share *share, double interval,
-                          struct error *error)
+static bool judge_journal(const struct search *search, const struct node_step_outline *node_step,
+                          double interval, struct error *error)
 {
     const struct span run = search->outline->span;
     struct gaps *const gaps = search->gaps;
-    const char *const step = share->node->step, *const node = share->node->name;
-    struct gap gap = {.is_node_named = true, .until = MAX(share->span.end, share->began)};
+    const char *const step = node_step->node->step, *const node = node_step->node->name;
+    struct gap gap = {.is_node_named = true, .until = MAX(node_step->span.end, node_step->began)};
     const double lag = (double)(run.end - gap.until);
     /* From Slurm 25.05 the extern step has no process, so its journal has no rows to be late with.
      */
-    const bool is_sampled = share->task_count > 0 || !step_is_extern(step);
-    const bool is_behind = is_sampled && lacks_end(share) && lag > 2 * interval + LAUNCH_SECONDS &&
+    const bool is_sampled = node_step->task_count > 0 || !step_is_extern(step);
+    const bool is_behind = is_sampled && lacks_end(node_step) &&
+                           lag > 2 * interval + LAUNCH_SECONDS &&
                            lag > LEAST_LAG_SHARE * span_seconds(run);
-    const bool lacks_rows = share->attributes.lost_rows > 0;
-    if ((lacks_rows || (is_behind && share->is_numbered)) &&
+    const bool lacks_rows = node_step->attributes.lost_rows > 0;
+    if ((lacks_rows || (is_behind && node_step->is_numbered)) &&
         !(name_list_append(&gaps->doubtful_nodes, node, error) &&
           name_list_append(&gaps->uneven_steps, step, error)))
         return false;
@@ -153,14 +156,14 @@ static bool judge_journal(const struct search *search, const struct share *share
         !add_gap(gaps, step, (struct gap){GAP_LOST_ROWS, NULL, copy_text(node, error), true, 0, 0},
                  error))
         return false;
-    if (!lacks_end(share))
+    if (!lacks_end(node_step))
         return true;
-    const enum step_ending ending = ending_of(search, share);
-    const bool has_died = share->attributes.is_cut_short || ending == STEP_IS_OVER ||
+    const enum step_ending ending = ending_of(search, node_step);
+    const bool has_died = node_step->attributes.is_cut_short || ending == STEP_IS_OVER ||
                           (ending == STEP_IS_ENDING && is_behind);
     gap.cause = has_died ? GAP_CUT_SHORT : is_behind ? GAP_SILENT : GAP_RUNNING;
-    if (share->is_numbered && share->task_count == 0 && share->began)
-        gap.cpu_seconds = share->cpus * fmax((double)(run.end - share->began), 0);
+    if (node_step->is_numbered && node_step->task_count == 0 && node_step->began)
+        gap.cpu_seconds = node_step->cpus * fmax((double)(run.end - node_step->began), 0);
     gap.node = copy_text(node, error);
     return add_gap(gaps, step, gap, error);
 }
@@ -169,8 +172,8 @@ static bool judge_journals(const struct search *search, struct error *error)
 {
     const struct outline *const outline = search->outline;
     const double interval = usual_interval(outline);
-    for (size_t i = 0; i < outline->shares.count; i++)
-        if (!judge_journal(search, &outline->shares.items[i], interval, error))
+    for (size_t i = 0; i < outline->node_steps.count; i++)
+        if (!judge_journal(search, &outline->node_steps.items[i], interval, error))
             return false;
     return true;
 }
@@ -184,57 +187,60 @@ struct witness {
     int64_t latest_end;   /* When the next step began, or else when the job ended. */
 };
 
-static enum gap_cause judge_share(const struct search *search, const struct share *share,
-                                  const struct witness *witness)
+static enum gap_cause judge_node_step(const struct search *search,
+                                      const struct node_step_outline *node_step,
+                                      const struct witness *witness)
 {
     const struct outline *const outline = search->outline;
-    if (share->has_tables) {
+    if (node_step->has_tables) {
         /* Its file was closed, so its own series show how long it ran. */
         const bool outlasts_others =
             witness->first_sample &&
-            (double)(share->span.end - witness->first_sample) > LAUNCH_SECONDS;
-        return outlasts_others || is_long(search, span_seconds(share->span)) ? GAP_UNPROFILED
-                                                                             : GAP_TOO_SHORT;
+            (double)(node_step->span.end - witness->first_sample) > LAUNCH_SECONDS;
+        return outlasts_others || is_long(search, span_seconds(node_step->span)) ? GAP_UNPROFILED
+                                                                                 : GAP_TOO_SHORT;
     }
-    if (share->node->state == NODE_UNFINISHED && !witness->first_sample &&
-        ending_of(search, share) == STEP_MAY_RUN)
+    if (node_step->node->state == NODE_UNFINISHED && !witness->first_sample &&
+        ending_of(search, node_step) == STEP_MAY_RUN)
         return GAP_UNFINISHED;
     if (witness->first_sample || witness->has_tables)
         return GAP_DIED;
     /* No node has a sample. If the script then did nothing for long, it waited for this step. */
-    const double seconds = share->began ? (double)(witness->latest_end - share->began) : 0;
-    return is_long(search, seconds) && (share == outline->batch || batch_is_idle(outline))
+    const double seconds = node_step->began ? (double)(witness->latest_end - node_step->began) : 0;
+    return is_long(search, seconds) && (node_step == outline->batch || batch_is_idle(outline))
                ? GAP_DIED
                : GAP_TOO_SHORT;
 }
 
-static bool find_empty_shares(const struct search *search, const struct step *step,
-                              int64_t latest_end, struct error *error)
+static bool find_empty_node_steps(const struct search *search, const struct step *step,
+                                  int64_t latest_end, struct error *error)
 {
     const struct outline *const outline = search->outline;
-    const struct share *const shares = shares_of(search, step), *const end =
-                                                                    shares + step->share_count;
+    const struct node_step_outline *const node_steps = node_steps_of(search, step),
+                                          *const end = node_steps + step->node_step_count;
     struct witness witness = {.latest_end = latest_end};
-    for (const struct share *share = shares; share < end; share++)
-        witness.has_tables |= share->has_tables && share->task_count == 0 && !lacks_end(share);
+    for (const struct node_step_outline *node_step = node_steps; node_step < end; node_step++)
+        witness.has_tables |=
+            node_step->has_tables && node_step->task_count == 0 && !lacks_end(node_step);
     for (size_t i = step->first_task; i < step->first_task + step->task_count; i++)
         if (outline->tasks.items[i].times.last > outline->tasks.items[i].times.first)
             witness.first_sample = outline->tasks.items[i].times.first;
 
-    for (const struct share *share = shares; share < end; share++) {
+    for (const struct node_step_outline *node_step = node_steps; node_step < end; node_step++) {
         /* With tables it is overtaken, and counts among the unread nodes. */
-        const bool is_unreadable =
-            share->node->state == NODE_UNREADABLE && (!share->has_tables || lacks_end(share));
+        const bool is_unreadable = node_step->node->state == NODE_UNREADABLE &&
+                                   (!node_step->has_tables || lacks_end(node_step));
         /* A job that profiles no task at all lacks nothing. */
-        if (!is_unreadable && (share->task_count > 0 || lacks_end(share) ||
-                               (share->has_tables && !outline->has_source[SOURCE_TASK])))
+        if (!is_unreadable && (node_step->task_count > 0 || lacks_end(node_step) ||
+                               (node_step->has_tables && !outline->has_source[SOURCE_TASK])))
             continue;
-        const double seconds = share->has_tables ? span_seconds(share->span)
-                                                 : fmin((double)(latest_end - share->began),
-                                                        search->sampling_interval);
-        if (!add_node_gap(search->gaps, step->name, share->node->name,
-                          is_unreadable ? GAP_UNREADABLE : judge_share(search, share, &witness),
-                          share->is_numbered ? share->cpus * fmax(seconds, 0) : 0, error))
+        const double seconds = node_step->has_tables ? span_seconds(node_step->span)
+                                                     : fmin((double)(latest_end - node_step->began),
+                                                            search->sampling_interval);
+        if (!add_node_gap(search->gaps, step->name, node_step->node->name,
+                          is_unreadable ? GAP_UNREADABLE
+                                        : judge_node_step(search, node_step, &witness),
+                          node_step->is_numbered ? node_step->cpus * fmax(seconds, 0) : 0, error))
             return false;
     }
     return true;
@@ -269,8 +275,10 @@ static bool fill_numbers(struct gaps *gaps, const char *step, const char *before
     return true;
 }
 
-static bool add_absent_nodes(struct gaps *gaps, const char *step, const struct share *before,
-                             const struct share *after, int64_t count, struct error *error)
+static bool add_absent_nodes(struct gaps *gaps, const char *step,
+                             const struct node_step_outline *before,
+                             const struct node_step_outline *after, int64_t count,
+                             struct error *error)
 {
     bool is_filled = false;
     if (before &&
@@ -287,14 +295,15 @@ static bool add_absent_nodes(struct gaps *gaps, const char *step, const struct s
 
 static int compare_indices(const void *left, const void *right)
 {
-    const int64_t a = (*(const struct share *const *)left)->attributes.index;
-    const int64_t b = (*(const struct share *const *)right)->attributes.index;
+    const int64_t a = (*(const struct node_step_outline *const *)left)->attributes.index;
+    const int64_t b = (*(const struct node_step_outline *const *)right)->attributes.index;
     return (a > b) - (a < b);
 }
 
 /* Unread nodes leave holes too. They are in name order, as a step's indices are. */
 static int64_t count_unread(const struct search *search, const char *step,
-                            const struct share *before, const struct share *after)
+                            const struct node_step_outline *before,
+                            const struct node_step_outline *after)
 {
     int64_t count = 0;
     for (size_t i = 0; i < job_unread_count(search->job); i++) {
@@ -322,14 +331,14 @@ static bool doubt_other_nodes(const struct search *search, const struct step *st
                               struct error *error)
 {
     const struct outline *const outline = search->outline;
-    for (size_t first = 0, count; first < outline->shares.count; first += count) {
-        const struct share *const *const shares = outline->by_node + first;
+    for (size_t first = 0, count; first < outline->node_steps.count; first += count) {
+        const struct node_step_outline *const *const node_steps = outline->by_node + first;
         bool is_in_step = false;
-        count = shares_on_node(shares, outline->shares.count - first);
+        count = node_steps_on_node(node_steps, outline->node_steps.count - first);
         for (size_t i = 0; i < count; i++)
-            is_in_step |= &outline->steps.items[shares[i]->step] == step;
+            is_in_step |= &outline->steps.items[node_steps[i]->step] == step;
         if (!is_in_step &&
-            !name_list_append(&search->gaps->doubtful_nodes, shares[0]->node->name, error))
+            !name_list_append(&search->gaps->doubtful_nodes, node_steps[0]->node->name, error))
             return false;
     }
     return true;
@@ -339,16 +348,17 @@ static bool find_absent_nodes(const struct search *search, const struct step *st
                               struct error *error)
 {
     struct gaps *const gaps = search->gaps;
-    const size_t known = gaps->all.count, count = step->share_count;
-    const struct share **const order = allocate(count, sizeof(const struct share *), error);
+    const size_t known = gaps->all.count, count = step->node_step_count;
+    const struct node_step_outline **const order =
+        allocate(count, sizeof(const struct node_step_outline *), error);
     if (!order)
         return false;
     for (size_t i = 0; i < count; i++)
-        order[i] = shares_of(search, step) + i;
-    qsort(order, count, sizeof(const struct share *), compare_indices);
+        order[i] = node_steps_of(search, step) + i;
+    qsort(order, count, sizeof(const struct node_step_outline *), compare_indices);
     bool done = true;
     for (size_t i = 0; done && i < count; i++) {
-        const struct share *const before = i > 0 ? order[i - 1] : NULL;
+        const struct node_step_outline *const before = i > 0 ? order[i - 1] : NULL;
         int64_t holes = MIN(order[i]->attributes.index, MAX_GROUP_MEMBERS) -
                         (before ? MAX(before->attributes.index, -1) + 1 : 0);
         if (holes > 0 && (holes -= count_unread(search, step->name, before, order[i])) > 0)
@@ -370,7 +380,7 @@ static bool find_absent_nodes(const struct search *search, const struct step *st
 
 static int64_t began(const struct search *search, const struct step *step)
 {
-    return shares_of(search, step)->began;
+    return node_steps_of(search, step)->began;
 }
 
 /* A step that fails to launch takes a number too, so a hole counts only if time went by in it. */
@@ -405,7 +415,7 @@ static bool has_unread_numbered_step(const struct job *job)
 static bool find_absent_last_step(const struct search *search, const struct step *last,
                                   struct error *error)
 {
-    const struct share *const batch = search->outline->batch;
+    const struct node_step_outline *const batch = search->outline->batch;
     /* mpirun's daemons have a step of Slurm's, and its recorded ranks have another. */
     if (search->outline->is_of_commands && !last && !outline_script(search->outline))
         return true;
@@ -443,7 +453,7 @@ static bool search_steps(struct search *search, struct error *error)
             continue;
         if (step->is_numbered ? !array_push(&search->numbered, step, error)
                               : step_is_batch(step->name) &&
-                                    !find_empty_shares(search, step, outline->span.end, error))
+                                    !find_empty_node_steps(search, step, outline->span.end, error))
             return false;
     }
     const struct step **const steps = search->numbered.items;
@@ -452,7 +462,7 @@ static bool search_steps(struct search *search, struct error *error)
         qsort(steps, count, sizeof(const struct step *), compare_steps);
     for (size_t i = 0; i < count; i++) {
         const int64_t latest_end = i + 1 < count ? began(search, steps[i + 1]) : outline->span.end;
-        if (!find_empty_shares(search, steps[i], latest_end, error))
+        if (!find_empty_node_steps(search, steps[i], latest_end, error))
             return false;
         /* What was not asked for is not missing. */
         if (!job_is_excerpt(search->job) &&
@@ -536,7 +546,7 @@ bool gaps_count_possible(struct job *job, size_t *count, struct error *error)
 
 bool gaps_add_unrecorded(const struct outline *outline, struct gaps *gaps, struct error *error)
 {
-    const struct node_step *const node = outline->shares.items->node;
+    const struct node_step *const node = outline->node_steps.items->node;
     return add_gap(gaps, node->step,
                    (struct gap){GAP_UNRECORDED, NULL, copy_text(node->name, error), true, 0,
                                 outline->span.end},

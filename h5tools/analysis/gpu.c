@@ -9,7 +9,7 @@ static bool may_be_mig(const struct job_facts *facts)
            fnmatch("*mig*", facts->gpu_type, FNM_CASEFOLD) == 0;
 }
 
-enum gpu_record gpu_record_of(const struct outline *outline, const struct job_facts *facts)
+enum gpu_coverage gpu_coverage_of(const struct outline *outline, const struct job_facts *facts)
 {
     bool has_valid = false, has_void = false, has_use = false, has_memory = false;
     for (size_t i = 0; i < outline->tasks.count; i++) {

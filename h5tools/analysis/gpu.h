@@ -8,7 +8,7 @@
 #include "h5tools/analysis/outline.h"
 #include "h5tools/slurm/facts.h"
 
-enum gpu_record {
+enum gpu_coverage {
     GPU_NOT_RECORDED, /* No fields, garbage, or zeros in a job that is not known to hold a GPU. */
     GPU_MEMORY_ONLY,  /* Use is 0 beside memory, which is also what a busy MIG device gives. */
     GPU_PARTLY_RECORDED, /* Some task's values are garbage, so the figures are lower bounds. */
@@ -16,6 +16,6 @@ enum gpu_record {
 };
 
 /* The tasks must have been measured. */
-enum gpu_record gpu_record_of(const struct outline *outline, const struct job_facts *facts);
+enum gpu_coverage gpu_coverage_of(const struct outline *outline, const struct job_facts *facts);
 
 #endif

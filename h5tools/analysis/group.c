@@ -216,7 +216,7 @@ static void add_job(struct job_record *whole, const struct job_record *job)
     sum->peak_gpu_utilization = fmax(sum->peak_gpu_utilization, own->peak_gpu_utilization);
     sum->peak_node_memory = fmax(sum->peak_node_memory, own->peak_node_memory);
     sum->peak_gpu_memory = fmax(sum->peak_gpu_memory, own->peak_gpu_memory);
-    sum->gpu_record = MAX(sum->gpu_record, own->gpu_record);
+    sum->gpu_coverage = MAX(sum->gpu_coverage, own->gpu_coverage);
     sum->read_bytes += own->read_bytes;
     sum->write_bytes += own->write_bytes;
     whole->total_bytes += job->total_bytes;

@@ -5,7 +5,7 @@
 #ifndef H5TOOLS_ANALYSIS_GROUP_H
 #define H5TOOLS_ANALYSIS_GROUP_H
 
-#include "h5tools/analysis/record.h"
+#include "h5tools/analysis/job_record.h"
 #include "h5tools/base/human.h"
 
 enum group_measure {

@@ -159,7 +159,7 @@ static bool fits_each_step(const struct outline *outline, const struct layout *l
 {
     for (size_t i = 0; i < outline->steps.count; i++) {
         const struct step *const step = &outline->steps.items[i];
-        const double nodes = (double)step->share_count;
+        const double nodes = (double)step->node_step_count;
         if (step->is_numbered && nodes < layout->nodes &&
             (double)step->tasks_launched > nodes * fmax(layout->tasks_per_node, 1))
             return false;
@@ -194,7 +194,7 @@ static struct layout layout_for_steps(const struct usage *usage)
  */
 static struct layout layout_for_script(const struct usage *usage)
 {
-    const struct share *const batch = outline_script(&usage->outline);
+    const struct node_step_outline *const batch = outline_script(&usage->outline);
     if (!batch || usage->summary.working_nodes > 1)
         return (struct layout){0};
     const bool drops_nodes = usage->allocation.nodes > 1;

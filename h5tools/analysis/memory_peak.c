@@ -31,16 +31,17 @@ static void take_samples(struct usage *usage)
 }
 
 /* The most that the measured peaks of the steps on one node add up to, where they overlap. */
-static bool add_up_peaks(const struct outline *outline, const struct share *const *shares,
-                         size_t count, const double *peaks, double *sum, struct error *error)
+static bool add_up_peaks(const struct outline *outline,
+                         const struct node_step_outline *const *node_steps, size_t count,
+                         const double *peaks, double *sum, struct error *error)
 {
     struct timeline steps;
     if (!timeline_create_within(&steps, outline->span, MOST_SLOTS, error))
         return false;
     for (size_t i = 0; i < count; i++) {
         timeline_next_table(&steps);
-        timeline_add(&steps, shares[i]->is_numbered ? shares[i]->span : outline->span,
-                     peaks[shares[i] - outline->shares.items]);
+        timeline_add(&steps, node_steps[i]->is_numbered ? node_steps[i]->span : outline->span,
+                     peaks[node_steps[i] - outline->node_steps.items]);
     }
     timeline_finish(&steps);
     *sum = timeline_condense(&steps, 0, steps.bins.count).high;
@@ -51,7 +52,7 @@ static bool add_up_peaks(const struct outline *outline, const struct share *cons
 static bool take_measurements(struct usage *usage, struct error *error)
 {
     const struct outline *const outline = &usage->outline;
-    const size_t total = outline->shares.count;
+    const size_t total = outline->node_steps.count;
     double *const peaks = allocate(total, sizeof *peaks, error);
     bool taken = peaks != NULL;
     if (taken && measured_memory(outline, &usage->gaps, &usage->facts, peaks)) {
@@ -60,12 +61,12 @@ static bool take_measurements(struct usage *usage, struct error *error)
         struct node_use *node = usage->nodes.items;
         for (size_t first = 0, count; taken && first < total; first += count, node++) {
             double sum = 0;
-            count = shares_on_node(outline->by_node + first, total - first);
+            count = node_steps_on_node(outline->by_node + first, total - first);
             taken = add_up_peaks(outline, outline->by_node + first, count, peaks, &sum, error);
             /* A recorded peak replaces the samples, which may count shared pages many times. */
             for (size_t i = first; is_recorded && i < first + count; i++)
                 node->peak_memory = fmax(i == first ? 0 : node->peak_memory,
-                                         peaks[outline->by_node[i] - outline->shares.items]);
+                                         peaks[outline->by_node[i] - outline->node_steps.items]);
             /* Tasks that peaked at different times can add up to more than the node had. */
             node->peak_memory =
                 fmax(node->peak_memory, node->memory_held > 0 ? fmin(sum, node->memory_held) : sum);

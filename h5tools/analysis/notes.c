@@ -261,8 +261,8 @@ static bool note_gpus(const struct usage *usage, struct notes *notes, struct err
                                 "lower bounds.",
         [GPU_RECORDED] = NULL,
     };
-    const char *const text = texts[usage->summary.gpu_record];
-    const bool reads_zero = usage->summary.gpu_record == GPU_MEMORY_ONLY;
+    const char *const text = texts[usage->summary.gpu_coverage];
+    const bool reads_zero = usage->summary.gpu_coverage == GPU_MEMORY_ONLY;
     return !text ||
            notes_add(notes, reads_zero ? NOTE_ZERO_GPU : NOTE_GPU, copy_text(text, error), error);
 }

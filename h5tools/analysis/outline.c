@@ -13,22 +13,22 @@
 /* A node's series get no such sample. This is less than Slurm lets a requeued job wait. */
 #define AFTER_SERIES_SECONDS 100
 
-static bool note_table(struct outline *outline, struct share *share, struct table *table,
-                       uint32_t cpus_per_task, struct error *error)
+static bool note_table(struct outline *outline, struct node_step_outline *node_step,
+                       struct table *table, uint32_t cpus_per_task, struct error *error)
 {
     const enum source source = table_source(table);
     struct table_times times;
     if (!table_claim(table, &outline->decoded_bytes, error) ||
         !table_read_times(table, &times, error))
         return false;
-    share->has_tables = true;
-    share->span = span_union(share->span, times.covered);
-    if (times.origin != 0 && (share->began == 0 || times.origin < share->began))
-        share->began = times.origin;
+    node_step->has_tables = true;
+    node_step->span = span_union(node_step->span, times.covered);
+    if (times.origin != 0 && (node_step->began == 0 || times.origin < node_step->began))
+        node_step->began = times.origin;
     if (source == SOURCE_COUNT)
         return true;
     if (source != SOURCE_TASK) {
-        share->node_series[source] = times;
+        node_step->node_series[source] = times;
         return true;
     }
     const struct task task = {
@@ -38,82 +38,84 @@ static bool note_table(struct outline *outline, struct share *share, struct tabl
         .times = times,
         .rows = table->rows,
     };
-    share->task_count++;
+    node_step->task_count++;
     return array_push(&outline->tasks, task, error);
 }
 
-static size_t tasks_launched(const struct share *share)
+static size_t tasks_launched(const struct node_step_outline *node_step)
 {
-    if (!share->is_numbered)
+    if (!node_step->is_numbered)
         return 1;
-    const int64_t stated = share->attributes.task_count;
-    return stated > (int64_t)share->task_count ? (size_t)stated : share->task_count;
+    const int64_t stated = node_step->attributes.task_count;
+    return stated > (int64_t)node_step->task_count ? (size_t)stated : node_step->task_count;
 }
 
 /* What the recorder saved of a step that died is of the same run as Slurm's unclosed file. */
-static bool is_overtaken(const struct share *share)
+static bool is_overtaken(const struct node_step_outline *node_step)
 {
-    const enum node_state state = share->node->state;
-    return share->has_tables && !share->attributes.is_cut_short &&
+    const enum node_state state = node_step->node->state;
+    return node_step->has_tables && !node_step->attributes.is_cut_short &&
            (state == NODE_UNFINISHED || state == NODE_UNREADABLE);
 }
 
-static bool read_share(struct table *table, const struct node_step *node, bool first_task_only,
-                       struct outline *outline, struct error *error)
+static bool read_node_step(struct table *table, const struct node_step *node, bool first_task_only,
+                           struct outline *outline, struct error *error)
 {
-    struct share share = {.node = node,
-                          .is_numbered = step_is_numbered(node->step),
-                          .first_task = outline->tasks.count};
-    if (!job_node_attributes(table->job, node, &share.attributes, error))
+    struct node_step_outline node_step = {.node = node,
+                                          .is_numbered = step_is_numbered(node->step),
+                                          .first_task = outline->tasks.count};
+    if (!job_node_attributes(table->job, node, &node_step.attributes, error))
         return false;
-    const int64_t stated = share.attributes.cpus_per_task;
+    const int64_t stated = node_step.attributes.cpus_per_task;
     const uint32_t cpus = stated >= 1 && stated <= MOST_CPUS_PER_TASK ? (uint32_t)stated : 1;
     enum read_status status;
     table_select(table, node, &(struct series_choice){.first_task_only = first_task_only});
     while ((status = table_next(table, error)) == READ_OK)
-        if (!note_table(outline, &share, table, cpus, error))
+        if (!note_table(outline, &node_step, table, cpus, error))
             return false;
-    share.cpus = (double)tasks_launched(&share) * cpus;
-    return status == READ_END && array_push(&outline->shares, share, error) &&
-           (!is_overtaken(&share) || array_push(&outline->overtaken, node, error));
+    node_step.cpus = (double)tasks_launched(&node_step) * cpus;
+    return status == READ_END && array_push(&outline->node_steps, node_step, error) &&
+           (!is_overtaken(&node_step) || array_push(&outline->overtaken, node, error));
 }
 
 /* A share without samples tells its start only by the wall clock. The others show the time zone. */
-static void date_empty_shares(struct outline *outline)
+static void date_empty_node_steps(struct outline *outline)
 {
-    struct share *const shares = outline->shares.items, *const end = shares + outline->shares.count;
+    struct node_step_outline *const node_steps = outline->node_steps.items,
+                                    *const end = node_steps + outline->node_steps.count;
     double zone = 0;
-    for (const struct share *share = shares; share < end; share++)
-        if (share->began != 0 && share->attributes.local_start > 0)
-            zone = (double)(share->attributes.local_start - share->began);
-    for (struct share *share = shares; share < end; share++)
-        if (share->began == 0 && share->attributes.local_start > 0)
-            share->began = share->attributes.local_start -
-                           (int64_t)(round(zone / ZONE_SECONDS) * ZONE_SECONDS);
+    for (const struct node_step_outline *node_step = node_steps; node_step < end; node_step++)
+        if (node_step->began != 0 && node_step->attributes.local_start > 0)
+            zone = (double)(node_step->attributes.local_start - node_step->began);
+    for (struct node_step_outline *node_step = node_steps; node_step < end; node_step++)
+        if (node_step->began == 0 && node_step->attributes.local_start > 0)
+            node_step->began = node_step->attributes.local_start -
+                               (int64_t)(round(zone / ZONE_SECONDS) * ZONE_SECONDS);
 }
 
-static const struct share *find_latest_batch(const struct outline *outline)
+static const struct node_step_outline *find_latest_batch(const struct outline *outline)
 {
-    const struct share *batch = NULL;
-    for (size_t i = 0; i < outline->shares.count; i++) {
-        const struct share *const share = &outline->shares.items[i];
-        if (step_is_batch(share->node->step) && (!batch || share->began > batch->began))
-            batch = share;
+    const struct node_step_outline *batch = NULL;
+    for (size_t i = 0; i < outline->node_steps.count; i++) {
+        const struct node_step_outline *const node_step = &outline->node_steps.items[i];
+        if (step_is_batch(node_step->node->step) && (!batch || node_step->began > batch->began))
+            batch = node_step;
     }
     return batch;
 }
 
-static struct sighting sighting_of(const struct share *share)
+static struct sighting sighting_of(const struct node_step_outline *node_step)
 {
-    struct sighting seen =
-        sighting_of_step(share->node->step, share->node->name, share->began, share->span.end);
+    struct sighting seen = sighting_of_step(node_step->node->step, node_step->node->name,
+                                            node_step->began, node_step->span.end);
     /* These shares were filed as one job, so a pause alone does not part them. */
     seen.is_open = true;
     return seen;
 }
 
 /* `job_start` is that of the latest job that had the id, if an earlier one's steps are here too. */
-static bool is_before_run(const struct share *batch, int64_t job_start, const struct sighting *seen)
+static bool is_before_run(const struct node_step_outline *batch, int64_t job_start,
+                          const struct sighting *seen)
 {
     const struct sighting run = batch ? sighting_of(batch) : (struct sighting){0};
     return seen->start != 0 && (seen->start < job_start ||
@@ -127,42 +129,43 @@ bool outline_is_before_run(const struct outline *outline, int64_t time)
            (time < run.start && kinship_of(&moment, &run) == ANOTHER_JOB);
 }
 
-const struct share *outline_script(const struct outline *outline)
+const struct node_step_outline *outline_script(const struct outline *outline)
 {
     bool all_are_plain = outline->is_of_commands;
     for (size_t i = 0; i < outline->steps.count; i++)
         all_are_plain &= step_is_plain_command(&outline->steps.items[i]);
-    return all_are_plain ? outline->shares.items : outline->batch;
+    return all_are_plain ? outline->node_steps.items : outline->batch;
 }
 
-static bool add_to_step(struct outline *outline, struct share *share, struct error *error)
+static bool add_to_step(struct outline *outline, struct node_step_outline *node_step,
+                        struct error *error)
 {
     const size_t count = outline->steps.count;
-    const struct step next = {.name = share->node->step,
-                              .is_numbered = share->is_numbered,
-                              .first_share = (size_t)(share - outline->shares.items),
-                              .first_task = share->first_task};
+    const struct step next = {.name = node_step->node->step,
+                              .is_numbered = node_step->is_numbered,
+                              .first_node_step = (size_t)(node_step - outline->node_steps.items),
+                              .first_task = node_step->first_task};
     if ((count == 0 || strcmp(outline->steps.items[count - 1].name, next.name) != 0) &&
         !array_push(&outline->steps, next, error))
         return false;
-    share->step = outline->steps.count - 1;
-    struct step *const step = &outline->steps.items[share->step];
-    step->span = span_union(step->span, share->span);
-    step->tasks_launched += tasks_launched(share);
-    step->cpus += share->cpus;
-    step->share_count++;
-    step->task_count += share->task_count;
-    outline->span = span_union(outline->span, share->span);
+    node_step->step = outline->steps.count - 1;
+    struct step *const step = &outline->steps.items[node_step->step];
+    step->span = span_union(step->span, node_step->span);
+    step->tasks_launched += tasks_launched(node_step);
+    step->cpus += node_step->cpus;
+    step->node_step_count++;
+    step->task_count += node_step->task_count;
+    outline->span = span_union(outline->span, node_step->span);
     for (enum source source = 0; source < SOURCE_COUNT; source++)
-        outline->has_source[source] |= share->node_series[source].last != 0;
-    for (size_t i = share->first_task; i < share->first_task + share->task_count; i++) {
-        outline->tasks.items[i].step = share->step;
+        outline->has_source[source] |= node_step->node_series[source].last != 0;
+    for (size_t i = node_step->first_task; i < node_step->first_task + node_step->task_count; i++) {
+        outline->tasks.items[i].step = node_step->step;
         outline->has_source[SOURCE_TASK] |= outline->tasks.items[i].times.last != 0;
     }
     return true;
 }
 
-static bool has_rival(const struct job *job, const struct share *batch)
+static bool has_rival(const struct job *job, const struct node_step_outline *batch)
 {
     for (size_t i = 0; i < job_unread_count(job); i++) {
         const struct unread_node *const node = job_unread(job, i);
@@ -177,25 +180,25 @@ static bool has_rival(const struct job *job, const struct share *batch)
  * this batch step does. Gives a time between the two runs, or 0.
  */
 static int64_t find_break_after(const struct job *job, const struct outline *outline,
-                                const struct share *batch)
+                                const struct node_step_outline *batch)
 {
     if (batch->span.end == 0 || batch->node->state == NODE_RUNNING ||
         batch->attributes.is_cut_short || batch->attributes.lost_rows > 0 || !has_rival(job, batch))
         return 0;
     const int64_t end =
         batch->span.end + (batch->task_count > 0 ? AFTER_TASK_SECONDS : AFTER_SERIES_SECONDS);
-    for (size_t i = 0; i < outline->shares.count; i++)
-        if (outline->shares.items[i].began > end)
+    for (size_t i = 0; i < outline->node_steps.count; i++)
+        if (outline->node_steps.items[i].began > end)
             return end;
     return 0;
 }
 
 static bool find_job_start(const struct outline *outline, int64_t *start, struct error *error)
 {
-    struct sighting *const all = allocate(outline->shares.count, sizeof *all, error);
-    for (size_t i = 0; all && i < outline->shares.count; i++)
-        all[i] = sighting_of(&outline->shares.items[i]);
-    *start = all ? start_of_latest_job(all, outline->shares.count) : 0;
+    struct sighting *const all = allocate(outline->node_steps.count, sizeof *all, error);
+    for (size_t i = 0; all && i < outline->node_steps.count; i++)
+        all[i] = sighting_of(&outline->node_steps.items[i]);
+    *start = all ? start_of_latest_job(all, outline->node_steps.count) : 0;
     free(all);
     return all;
 }
@@ -203,45 +206,45 @@ static bool find_job_start(const struct outline *outline, int64_t *start, struct
 /* Closes up the shares and tasks of the latest run, and gathers them into steps. */
 static bool keep_latest_run(const struct job *job, struct outline *outline, struct error *error)
 {
-    const struct share *const latest = find_latest_batch(outline);
-    const struct share batch = latest ? *latest : (struct share){0};
+    const struct node_step_outline *const latest = find_latest_batch(outline);
+    const struct node_step_outline batch = latest ? *latest : (struct node_step_outline){0};
     const int64_t run_break = latest ? find_break_after(job, outline, latest) : 0;
     int64_t job_start;
     if (!find_job_start(outline, &job_start, error))
         return false;
-    size_t shares = 0, tasks = 0;
-    outline->is_of_commands = outline->shares.count > 0;
-    for (size_t i = 0; i < outline->shares.count; i++)
-        outline->is_of_commands &= outline->shares.items[i].attributes.is_command;
-    for (size_t i = 0; i < outline->shares.count; i++) {
-        struct share share = outline->shares.items[i];
-        const struct sighting seen = sighting_of(&share);
-        const bool is_batch = step_is_batch(share.node->step);
+    size_t node_steps = 0, tasks = 0;
+    outline->is_of_commands = outline->node_steps.count > 0;
+    for (size_t i = 0; i < outline->node_steps.count; i++)
+        outline->is_of_commands &= outline->node_steps.items[i].attributes.is_command;
+    for (size_t i = 0; i < outline->node_steps.count; i++) {
+        struct node_step_outline node_step = outline->node_steps.items[i];
+        const struct sighting seen = sighting_of(&node_step);
+        const bool is_batch = step_is_batch(node_step.node->step);
         /* Slurm's own profile of the script already holds a command that the script recorded. */
-        if (!outline->is_of_commands && share.attributes.is_command &&
-            step_is_made_up(share.node->step))
+        if (!outline->is_of_commands && node_step.attributes.is_command &&
+            step_is_made_up(node_step.node->step))
             continue;
         /* A run has one batch step, however soon the next run began. */
-        if (share.began != 0 &&
-            (share.began <= run_break || (is_batch && share.began < batch.began) ||
+        if (node_step.began != 0 &&
+            (node_step.began <= run_break || (is_batch && node_step.began < batch.began) ||
              is_before_run(latest ? &batch : NULL, job_start, &seen))) {
             /* An extern step without samples seems to end as it begins, before any slow prolog. */
-            if (!share.is_numbered && !is_batch && share.span.end == 0)
+            if (!node_step.is_numbered && !is_batch && node_step.span.end == 0)
                 continue;
-            outline->earlier_span = span_union(outline->earlier_span, share.span);
-            if (!name_list_insert(&outline->earlier_steps, share.node->step, error))
+            outline->earlier_span = span_union(outline->earlier_span, node_step.span);
+            if (!name_list_insert(&outline->earlier_steps, node_step.node->step, error))
                 return false;
             continue;
         }
-        for (size_t k = 0; k < share.task_count; k++)
-            outline->tasks.items[tasks + k] = outline->tasks.items[share.first_task + k];
-        share.first_task = tasks;
-        tasks += share.task_count;
-        outline->shares.items[shares] = share;
-        if (!add_to_step(outline, &outline->shares.items[shares++], error))
+        for (size_t k = 0; k < node_step.task_count; k++)
+            outline->tasks.items[tasks + k] = outline->tasks.items[node_step.first_task + k];
+        node_step.first_task = tasks;
+        tasks += node_step.task_count;
+        outline->node_steps.items[node_steps] = node_step;
+        if (!add_to_step(outline, &outline->node_steps.items[node_steps++], error))
             return false;
     }
-    outline->shares.count = shares;
+    outline->node_steps.count = node_steps;
     outline->tasks.count = tasks;
     outline->batch = find_latest_batch(outline);
     return true;
@@ -249,23 +252,23 @@ static bool keep_latest_run(const struct job *job, struct outline *outline, stru
 
 static int compare_nodes_then_starts(const void *left, const void *right)
 {
-    const struct share *const a = *(const struct share *const *)left;
-    const struct share *const b = *(const struct share *const *)right;
+    const struct node_step_outline *const a = *(const struct node_step_outline *const *)left;
+    const struct node_step_outline *const b = *(const struct node_step_outline *const *)right;
     const int order = strcmp(a->node->name, b->node->name);
     if (order == 0 && a->span.start != b->span.start)
         return a->span.start < b->span.start ? -1 : 1;
     return order ? order : strcmp(a->node->step, b->node->step);
 }
 
-void shares_sort_by_node(const struct share **shares, size_t count)
+void node_steps_sort_by_node(const struct node_step_outline **node_steps, size_t count)
 {
-    qsort(shares, count, sizeof(const struct share *), compare_nodes_then_starts);
+    qsort(node_steps, count, sizeof(const struct node_step_outline *), compare_nodes_then_starts);
 }
 
-size_t shares_on_node(const struct share *const *shares, size_t count)
+size_t node_steps_on_node(const struct node_step_outline *const *node_steps, size_t count)
 {
     size_t same = 1;
-    while (same < count && strcmp(shares[same]->node->name, shares[0]->node->name) == 0)
+    while (same < count && strcmp(node_steps[same]->node->name, node_steps[0]->node->name) == 0)
         same++;
     return same;
 }
@@ -278,23 +281,23 @@ static bool read_outline(struct job *job, bool first_task_only, struct outline *
     struct table *const table = table_create(job, error);
     bool read = table != NULL;
     for (size_t i = 0; read && i < job_node_count(job); i++) {
-        read = read_share(table, job_node(job, i), first_task_only, outline, error);
+        read = read_node_step(table, job_node(job, i), first_task_only, outline, error);
         progress_update(progress, i, 10 * job_node_count(job));
     }
     table_destroy(table);
     if (!read)
         return false;
-    date_empty_shares(outline);
+    date_empty_node_steps(outline);
     if (!keep_latest_run(job, outline, error))
         return false;
 
-    const size_t count = outline->shares.count;
-    if (!(outline->by_node = allocate(count, sizeof(const struct share *), error)))
+    const size_t count = outline->node_steps.count;
+    if (!(outline->by_node = allocate(count, sizeof(const struct node_step_outline *), error)))
         return false;
     for (size_t i = 0; i < count; i++)
-        outline->by_node[i] = &outline->shares.items[i];
-    shares_sort_by_node(outline->by_node, count);
-    for (size_t i = 0; i < count; i += shares_on_node(outline->by_node + i, count - i))
+        outline->by_node[i] = &outline->node_steps.items[i];
+    node_steps_sort_by_node(outline->by_node, count);
+    for (size_t i = 0; i < count; i += node_steps_on_node(outline->by_node + i, count - i))
         outline->nodes++;
     return true;
 }
@@ -314,7 +317,7 @@ void outline_free(struct outline *outline)
 {
     free(outline->earlier_run_file);
     array_free(&outline->steps);
-    array_free(&outline->shares);
+    array_free(&outline->node_steps);
     array_free(&outline->tasks);
     array_free(&outline->overtaken);
     free(outline->by_node);

@@ -35,7 +35,7 @@ struct task {
 };
 
 /* One node's share of one step. */
-struct share {
+struct node_step_outline {
     const struct node_step *node;
     struct node_attributes attributes;
     size_t step; /* Index in the outline. */
@@ -54,7 +54,7 @@ struct step {
     struct span span;
     size_t tasks_launched;
     double cpus;
-    size_t first_share, share_count;
+    size_t first_node_step, node_step_count;
     size_t first_task, task_count; /* Those with a table. */
 };
 
@@ -66,16 +66,16 @@ static inline bool step_is_plain_command(const struct step *step)
 
 struct outline {
     ARRAY(struct step) steps;
-    ARRAY(struct share) shares; /* By step, then by node. */
+    ARRAY(struct node_step_outline) node_steps; /* By step, then by node. */
     ARRAY(struct task) tasks;
     /* The same shares by node, then by start. */
-    const struct share **by_node;
+    const struct node_step_outline **by_node;
     size_t nodes;
     struct span span;
     uint64_t decoded_bytes; /* Of all its tables. */
     bool has_source[SOURCE_COUNT];
-    const struct share *batch; /* NULL if there is none. */
-    bool is_of_commands;       /* All its shares are from `h5prof record`. */
+    const struct node_step_outline *batch; /* NULL if there is none. */
+    bool is_of_commands;                   /* All its shares are from `h5prof record`. */
 
     /* What is left of earlier runs. */
     bool has_earlier_run;   /* Other copies of its node-steps show one, or its job file says so. */
@@ -94,12 +94,12 @@ bool outline_glance(struct job *job, struct outline *outline, struct error *erro
 void outline_free(struct outline *outline);
 
 /* The batch step, or else the first recorded command if the script ran each by itself. Or NULL. */
-const struct share *outline_script(const struct outline *outline);
+const struct node_step_outline *outline_script(const struct outline *outline);
 /* Whether something that ended then belongs to an earlier run. */
 bool outline_is_before_run(const struct outline *outline, int64_t time);
 /* How many of `count` shares, which are sorted by node, are on the first one's node. */
-size_t shares_on_node(const struct share *const *shares, size_t count);
+size_t node_steps_on_node(const struct node_step_outline *const *node_steps, size_t count);
 /* Sorts so, and then by start. */
-void shares_sort_by_node(const struct share **shares, size_t count);
+void node_steps_sort_by_node(const struct node_step_outline **node_steps, size_t count);
 
 #endif

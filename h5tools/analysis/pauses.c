@@ -29,18 +29,19 @@ static bool is_long(const struct search *search, struct span hole)
     return hole.end - hole.start >= search->interval + search->shortest;
 }
 
-static const struct task *longest_task(const struct outline *outline, const struct share **share)
+static const struct task *longest_task(const struct outline *outline,
+                                       const struct node_step_outline **node_step)
 {
     const struct task *longest = NULL;
-    for (size_t i = 0; i < outline->shares.count; i++) {
-        const struct share *const own = &outline->shares.items[i];
+    for (size_t i = 0; i < outline->node_steps.count; i++) {
+        const struct node_step_outline *const own = &outline->node_steps.items[i];
         for (size_t k = own->first_task; k < own->first_task + own->task_count; k++) {
             const struct task *const task = &outline->tasks.items[k];
             if (own->attributes.lost_rows <= 0 &&
                 (!longest ||
                  span_seconds(task->times.covered) > span_seconds(longest->times.covered))) {
                 longest = task;
-                *share = own;
+                *node_step = own;
             }
         }
     }
@@ -48,12 +49,12 @@ static const struct task *longest_task(const struct outline *outline, const stru
 }
 
 /* A task that went on computing through a hole was not suspended: only Slurm's sampling stopped. */
-static bool find_holes(struct search *search, const struct share *share, const struct task *task,
-                       struct error *error)
+static bool find_holes(struct search *search, const struct node_step_outline *node_step,
+                       const struct task *task, struct error *error)
 {
     struct table *const table = search->table;
     enum read_status status;
-    table_select(table, share->node, NULL);
+    table_select(table, node_step->node, NULL);
     while ((status = table_next(table, error)) == READ_OK &&
            !(table->task && strtoul(table->task, NULL, 10) == task->id))
         continue;
@@ -106,9 +107,9 @@ static bool narrow_by_table(struct search *search, struct error *error)
 static bool narrow_holes(struct search *search, const struct outline *outline, struct error *error)
 {
     enum read_status status = READ_END;
-    for (size_t i = 0; search->holes.count > 0 && status == READ_END && i < outline->shares.count;
-         i++) {
-        table_select(search->table, outline->shares.items[i].node, NULL);
+    for (size_t i = 0;
+         search->holes.count > 0 && status == READ_END && i < outline->node_steps.count; i++) {
+        table_select(search->table, outline->node_steps.items[i].node, NULL);
         while ((status = table_next(search->table, error)) == READ_OK)
             if (!narrow_by_table(search, error))
                 return false;
@@ -119,8 +120,8 @@ static bool narrow_holes(struct search *search, const struct outline *outline, s
 static bool find_pauses(struct job *job, double suspended, const struct outline *outline,
                         struct pauses *pauses, struct error *error)
 {
-    const struct share *share = NULL;
-    const struct task *const task = longest_task(outline, &share);
+    const struct node_step_outline *node_step = NULL;
+    const struct task *const task = longest_task(outline, &node_step);
     if (!task || task->times.interval == 0 || suspended == 0)
         return true;
     struct search search = {.is_confirmed = suspended > 0, .interval = task->times.interval};
@@ -134,7 +135,8 @@ static bool find_pauses(struct job *job, double suspended, const struct outline 
         (rows_lacking + 3) * (double)search.interval < (double)search.shortest)
         return true;
     bool found = (search.table = table_create(job, error)) &&
-                 find_holes(&search, share, task, error) && narrow_holes(&search, outline, error);
+                 find_holes(&search, node_step, task, error) &&
+                 narrow_holes(&search, outline, error);
     /* The job is taken to have run for one interval of each hole. */
     for (size_t i = 0; found && i < search.holes.count; i++) {
         const struct span hole = search.holes.items[i].span;
@@ -175,12 +177,12 @@ bool pauses_cut_out(struct job *job, double suspended, struct outline *outline,
         move_span(pauses, &outline->steps.items[i].span);
     for (size_t i = 0; i < outline->tasks.count; i++)
         move_times(pauses, &outline->tasks.items[i].times);
-    for (size_t i = 0; i < outline->shares.count; i++) {
-        struct share *const share = &outline->shares.items[i];
-        share->began = running_time(pauses, share->began);
-        move_span(pauses, &share->span);
+    for (size_t i = 0; i < outline->node_steps.count; i++) {
+        struct node_step_outline *const node_step = &outline->node_steps.items[i];
+        node_step->began = running_time(pauses, node_step->began);
+        move_span(pauses, &node_step->span);
         for (enum source source = 0; source < SOURCE_COUNT; source++)
-            move_times(pauses, &share->node_series[source]);
+            move_times(pauses, &node_step->node_series[source]);
     }
     return true;
 }

@@ -97,14 +97,14 @@ bool reading_take(struct packet *packet, struct reading *reading, struct error *
 
 /* The side that reads the files */
 
-struct errand {
+struct assignment {
     const struct reading_options *options;
     struct catalog_entry part;
     struct accounting accounting;
     struct reading reading;
 };
 
-static bool name_unread(struct errand *errand, const struct job *job, struct error *error)
+static bool name_unread(struct assignment *assignment, const struct job *job, struct error *error)
 {
     for (size_t i = 0; i < job_unread_count(job); i++) {
         const struct unread_node *const node = job_unread(job, i);
@@ -112,79 +112,79 @@ static bool name_unread(struct errand *errand, const struct job *job, struct err
         if (!node->complaint)
             continue;
         error_set_as(node->kind, &cause, "%s", node->complaint);
-        if (errand->options->expects_running_steps)
-            errand->reading.may_pass |= node->kind != ERROR_DAMAGED;
-        else if (!reading_complain(&errand->reading, &cause, error))
+        if (assignment->options->expects_running_steps)
+            assignment->reading.may_pass |= node->kind != ERROR_DAMAGED;
+        else if (!reading_complain(&assignment->reading, &cause, error))
             return false;
     }
     return true;
 }
 
-static bool judge(struct errand *errand, const struct catalog_job *found, struct job *job,
+static bool judge(struct assignment *assignment, const struct catalog_job *found, struct job *job,
                   struct error *cause)
 {
-    const struct reading_options *const options = errand->options;
+    const struct reading_options *const options = assignment->options;
     const struct record_options how = {
         &options->thresholds, .since = options->since,
-        .usage = {.accounting = &errand->accounting, .progress = options->progress}};
-    struct read_job *const read = add_job(&errand->reading, cause);
+        .usage = {.accounting = &assignment->accounting, .progress = options->progress}};
+    struct read_job *const read = add_job(&assignment->reading, cause);
     if (!read)
         return false;
     read->node_steps = job_node_count(job);
-    read->place = (size_t)(found->place - errand->part.places.items);
+    read->place = (size_t)(found->place - assignment->part.places.items);
     read->has_live_journal = job_is_running(job);
     struct usage usage = {0};
     const enum read_status status = record_make(found, job, &how, &usage, &read->record, cause);
     usage_free(&usage);
     progress_clear(options->progress);
     if (status != READ_OK)
-        drop_jobs_from(&errand->reading, errand->reading.jobs.count - 1);
+        drop_jobs_from(&assignment->reading, assignment->reading.jobs.count - 1);
     return status != READ_FAILED;
 }
 
-static bool read_job(struct errand *errand, struct catalog_job found, struct error *error)
+static bool read_job(struct assignment *assignment, struct catalog_job found, struct error *error)
 {
-    const struct reading_options *const options = errand->options;
+    const struct reading_options *const options = assignment->options;
     struct error cause;
     struct job *job;
     bool is_read = catalog_job_open(&found, &options->selection, &job, &cause);
     const bool is_all_unread =
         !is_read && !found.job_file && job_unread_count(job) > 0 && job_node_count(job) == 0;
-    const size_t earlier_complaints = errand->reading.complaints.count;
-    const bool noted = name_unread(errand, job, error);
-    is_read = noted && is_read && judge(errand, &found, job, &cause);
+    const size_t earlier_complaints = assignment->reading.complaints.count;
+    const bool noted = name_unread(assignment, job, error);
+    is_read = noted && is_read && judge(assignment, &found, job, &cause);
     job_close(job);
     if (is_read || (is_all_unread && options->expects_running_steps) || !noted)
         return noted;
-    errand->reading.lost_jobs++;
+    assignment->reading.lost_jobs++;
     /* Each of its files has just been named, which says all. */
     if (is_all_unread && !options->wants_one &&
-        errand->reading.complaints.count > earlier_complaints)
+        assignment->reading.complaints.count > earlier_complaints)
         return true;
     /* The node-step files beside a damaged job file get their own turn. */
     const bool has_more = found.job_file && found.unmerged.count > 0 && !options->wants_one;
     found.job_file = NULL;
     found.place = found.unmerged_place;
-    return reading_complain(&errand->reading, &cause, error) &&
-           (!has_more || read_job(errand, found, error));
+    return reading_complain(&assignment->reading, &cause, error) &&
+           (!has_more || read_job(assignment, found, error));
 }
 
-static bool read_part(const void *options, struct packet *task, struct packet *reply,
+static bool read_part(const void *options, struct packet *errand, struct packet *reply,
                       struct error *error)
 {
-    struct errand errand = {.options = options};
+    struct assignment assignment = {.options = options};
     catalog_jobs found = {0};
-    bool read = entry_take(task, &errand.part, error) &&
-                accounting_take(task, &errand.accounting, error) &&
-                part_jobs(&errand.part, &found, error);
-    for (size_t i = errand.options->wants_one && read ? found.count - 1 : 0;
+    bool read = entry_take(errand, &assignment.part, error) &&
+                accounting_take(errand, &assignment.accounting, error) &&
+                part_jobs(&assignment.part, &found, error);
+    for (size_t i = assignment.options->wants_one && read ? found.count - 1 : 0;
          read && i < found.count; i++)
-        read = read_job(&errand, found.items[i], error);
-    reading_put(reply, &errand.reading);
+        read = read_job(&assignment, found.items[i], error);
+    reading_put(reply, &assignment.reading);
     catalog_jobs_free(&found);
-    reading_free(&errand.reading);
-    accounting_free(&errand.accounting);
-    catalog_entry_free(&errand.part);
+    reading_free(&assignment.reading);
+    accounting_free(&assignment.accounting);
+    catalog_entry_free(&assignment.part);
     return read;
 }
 
@@ -206,21 +206,21 @@ bool reading_add_part(struct reading *reading, const struct catalog_entry *part,
                       const struct accounting *accounting, const struct reading_options *options,
                       struct deputy *deputy, struct error *error)
 {
-    struct packet task = {0}, reply = {0};
+    struct packet errand = {0}, reply = {0};
     struct mandate mandate = {0};
     struct error cause;
-    entry_put(&task, part);
-    accounting_put_all(&task, accounting);
+    entry_put(&errand, part);
+    accounting_put_all(&errand, accounting);
     const size_t first = reading->jobs.count;
     const enum deputy_outcome outcome =
         entry_add_to_mandate(part, &mandate, &cause)
-            ? deputy_run(deputy, &mandate, read_part, options, &task, &reply, &cause)
+            ? deputy_run(deputy, &mandate, read_part, options, &errand, &reply, &cause)
             : DEPUTY_FAILED;
     bool is_read = outcome == DEPUTY_DONE && reading_take(&reply, reading, &cause);
     for (size_t i = first; is_read && i < reading->jobs.count; i++)
         is_read = vouch_for(&reading->jobs.items[i], part, first_place, &cause);
     mandate_free(&mandate);
-    packet_free(&task);
+    packet_free(&errand);
     packet_free(&reply);
     if (is_read)
         return true;

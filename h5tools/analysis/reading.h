@@ -6,7 +6,7 @@
 #ifndef H5TOOLS_ANALYSIS_READING_H
 #define H5TOOLS_ANALYSIS_READING_H
 
-#include "h5tools/analysis/record.h"
+#include "h5tools/analysis/job_record.h"
 #include "h5tools/base/deputy.h"
 #include "h5tools/job/entry.h"
 

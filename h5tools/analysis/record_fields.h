@@ -10,7 +10,7 @@
 #ifndef H5TOOLS_ANALYSIS_RECORD_FIELDS_H
 #define H5TOOLS_ANALYSIS_RECORD_FIELDS_H
 
-#include "h5tools/analysis/record.h"
+#include "h5tools/analysis/job_record.h"
 
 enum record_field {
     RECORD_JOB,

@@ -1,5 +1,5 @@
 /* A record between processes: its struct as bytes, and then all that it points to. */
-#include "h5tools/analysis/record.h"
+#include "h5tools/analysis/job_record.h"
 
 #include <string.h>
 
@@ -69,7 +69,7 @@ static bool make_safe(struct job_record *record)
     return (unsigned)record->summary.memory_basis <= BASIS_MEASURED &&
            (unsigned)record->summary.cpu_basis <= BASIS_MEASURED &&
            (unsigned)record->summary.energy_scope <= POWER_PART &&
-           (unsigned)record->summary.gpu_record <= GPU_RECORDED &&
+           (unsigned)record->summary.gpu_coverage <= GPU_RECORDED &&
            (unsigned)record->suggestion.restraint <= RESTRAINT_OUT_OF_MEMORY;
 }
 

@@ -183,14 +183,15 @@ static enum read_status measure_task(struct meter *meter, struct interval_reader
 }
 
 /* `task` is its index in the outline, if it is a task's table. */
-static bool measure_table(struct meter *meter, struct table *table, const struct share *share,
-                          size_t task, struct error *error)
+static bool measure_table(struct meter *meter, struct table *table,
+                          const struct node_step_outline *node_step, size_t task,
+                          struct error *error)
 {
     struct usage *const usage = meter->usage;
     const enum source source = table_source(table);
     if (source == SOURCE_COUNT)
         return true;
-    if (source == SOURCE_TASK && task == share->first_task + share->task_count)
+    if (source == SOURCE_TASK && task == node_step->first_task + node_step->task_count)
         return fail(error, "the file changed while it was being read") || table_fail(table, error);
     for (enum quantity q = 0; q < QUANTITY_COUNT; q++)
         timeline_next_table(&usage->timelines[q]);
@@ -198,7 +199,7 @@ static bool measure_table(struct meter *meter, struct table *table, const struct
     struct interval_reader reader;
     if (!intervals_start(&reader, table,
                          source == SOURCE_TASK ? &usage->outline.tasks.items[task].times
-                                               : &share->node_series[source],
+                                               : &node_step->node_series[source],
                          &usage->pauses, error))
         return false;
     const int power = source == SOURCE_ENERGY ? reader.sampler.channels[0].field : -1;
@@ -207,25 +208,25 @@ static bool measure_table(struct meter *meter, struct table *table, const struct
     const enum read_status status =
         source == SOURCE_TASK
             ? measure_task(meter, &reader, task, error)
-            : measure_node_series(meter, &reader, share->node->name, source, error);
+            : measure_node_series(meter, &reader, node_step->node->name, source, error);
     /* From Slurm 25.05 the extern step has no process, so it is normal for its rows to be unknown.
      */
-    if (!step_is_extern(share->node->step))
+    if (!step_is_extern(node_step->node->step))
         usage->garbage += reader.garbage;
     return status == READ_END;
 }
 
-static bool measure_share(struct meter *meter, struct table *table, const struct share *share,
-                          struct error *error)
+static bool measure_node_step(struct meter *meter, struct table *table,
+                              const struct node_step_outline *node_step, struct error *error)
 {
     enum read_status status;
-    table_select(table, share->node, NULL);
-    for (size_t task = share->first_task; (status = table_next(table, error)) == READ_OK;
+    table_select(table, node_step->node, NULL);
+    for (size_t task = node_step->first_task; (status = table_next(table, error)) == READ_OK;
          task += table_source(table) == SOURCE_TASK)
-        if (!measure_table(meter, table, share, task, error))
+        if (!measure_table(meter, table, node_step, task, error))
             return false;
-    if (share->is_numbered)
-        meter->end_of_last_step = share->span.end;
+    if (node_step->is_numbered)
+        meter->end_of_last_step = node_step->span.end;
     return status == READ_END;
 }
 
@@ -260,18 +261,18 @@ static bool end_node(struct meter *meter, const char *name, struct error *error)
     return array_push(&usage->nodes, node, error);
 }
 
-static bool measure_shares(struct job *job, struct meter *meter, struct error *error)
+static bool measure_node_steps(struct job *job, struct meter *meter, struct error *error)
 {
     const struct outline *const outline = &meter->usage->outline;
-    const size_t count = outline->shares.count;
+    const size_t count = outline->node_steps.count;
     struct table *const table = table_create(job, error);
     bool measured = table != NULL;
     for (size_t i = 0; measured && i < count;) {
         const char *const node = outline->by_node[i]->node->name;
-        const size_t end = i + shares_on_node(outline->by_node + i, count - i);
+        const size_t end = i + node_steps_on_node(outline->by_node + i, count - i);
         measured = start_node(meter, error);
         for (; measured && i < end; i++) {
-            measured = measure_share(meter, table, outline->by_node[i], error);
+            measured = measure_node_step(meter, table, outline->by_node[i], error);
             progress_update(meter->options->progress, count + 9 * (i + 1), 10 * count);
         }
         measured = measured && end_node(meter, node, error);
@@ -333,14 +334,14 @@ static double peak_of(const struct usage *usage, enum quantity quantity)
 static void summarize_gpus(struct usage *usage)
 {
     struct job_summary *const summary = &usage->summary;
-    summary->gpu_record = gpu_record_of(&usage->outline, &usage->facts);
+    summary->gpu_coverage = gpu_coverage_of(&usage->outline, &usage->facts);
     summary->gpu_utilization = summary->peak_gpu_utilization = summary->peak_gpu_memory = NAN;
-    if (summary->gpu_record == GPU_NOT_RECORDED)
+    if (summary->gpu_coverage == GPU_NOT_RECORDED)
         return;
     /* Accounting shows no GPUs at a site that does not track them. */
     usage->facts.knows_gpus = usage->facts.gpus > 0;
     summary->peak_gpu_memory = peak_of(usage, QUANTITY_GPU_MEMORY);
-    if (summary->gpu_record == GPU_MEMORY_ONLY)
+    if (summary->gpu_coverage == GPU_MEMORY_ONLY)
         return;
     double seconds = 0;
     for (size_t i = 0; i < usage->outline.tasks.count; i++)
@@ -432,7 +433,7 @@ bool usage_measure(struct job *job, const struct usage_options *options, struct 
         facts->knows_gpus = false;
     }
     usage->summary.is_profiled = true;
-    if (!prepare(usage, options->keep_timelines, error) || !measure_shares(job, &meter, error))
+    if (!prepare(usage, options->keep_timelines, error) || !measure_node_steps(job, &meter, error))
         return false;
     for (enum quantity q = 0; q < QUANTITY_COUNT; q++)
         if (!isnan(usage->totals[q]))

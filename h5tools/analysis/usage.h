@@ -33,7 +33,7 @@ struct job_summary {
     double peak_memory;      /* Bytes resident at one moment, in all tasks together. */
     double peak_task_memory; /* The same in any one task. */
     double peak_node_memory; /* The same on any one node. */
-    enum gpu_record gpu_record;
+    enum gpu_coverage gpu_coverage;
     double gpu_utilization; /* The mean of all tasks together: 1 is one GPU fully used. */
     double peak_gpu_utilization;
     double peak_gpu_memory; /* Bytes, likewise together. */

@@ -141,7 +141,7 @@ static bool describe_values(hid_t dataset, const char *path, struct description 
         description->bound = fmax(description->bound, element.leaves.items[i].past_bound);
     *is_plain = !element.has_pointers;
     description->raw_bytes = (double)element.size;
-    free(loss.record);
+    free(loss.bounds_text);
     element_free(&element);
     add_type(&description->type, type);
     return described;

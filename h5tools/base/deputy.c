@@ -52,7 +52,8 @@ static bool limit_memory(void)
     return limit.rlim_cur <= most || setrlimit(RLIMIT_AS, &(struct rlimit){most, most}) == 0;
 }
 
-/* A task ends with its seconds. A reply holds the result or the error, and ends with which it is.
+/* An errand ends with its seconds. A reply holds the result or the error, and ends with which it
+ * is.
  */
 _Noreturn static void serve(const struct deputy *deputy, pid_t parent)
 {
@@ -62,11 +63,11 @@ _Noreturn static void serve(const struct deputy *deputy, pid_t parent)
                            fail_errno(&failure, "cannot start a worker")) &&
                           mandate_assume(&deputy->mandate, &failure);
     end_with_parent(parent);
-    struct packet task = {0}, reply = {0};
-    while (channel_receive(deputy->socket, &task, SIZE_MAX, NO_DEADLINE) &&
+    struct packet errand = {0}, reply = {0};
+    while (channel_receive(deputy->socket, &errand, SIZE_MAX, NO_DEADLINE) &&
            packet_reset(&reply, 0, &failure)) {
-        mandate_allow_seconds((double)packet_remove_number(&task));
-        const bool done = is_ready && deputy->work(deputy->context, &task, &reply, &failure);
+        mandate_allow_seconds((double)packet_remove_number(&errand));
+        const bool done = is_ready && deputy->work(deputy->context, &errand, &reply, &failure);
         if (!done) {
             packet_reset(&reply, 0, &(struct error){0});
             packet_put_text(&reply, failure.message);
@@ -125,11 +126,11 @@ static struct expenses *expenses_of(struct deputy *deputy, uid_t user, struct er
 }
 
 static enum deputy_outcome ask(struct deputy *deputy, struct expenses *expenses, double seconds,
-                               struct packet *task, struct packet *reply, struct error *error)
+                               struct packet *errand, struct packet *reply, struct error *error)
 {
     const double start = monotonic_seconds(), deadline = start + seconds;
-    packet_put_number(task, (uint64_t)seconds);
-    const bool has_answered = !task->failed && channel_send(deputy->socket, task, deadline) &&
+    packet_put_number(errand, (uint64_t)seconds);
+    const bool has_answered = !errand->failed && channel_send(deputy->socket, errand, deadline) &&
                               channel_receive(deputy->socket, reply, MOST_REPLY_BYTES, deadline);
     const double end = monotonic_seconds();
     expenses->seconds += end - start;
@@ -154,7 +155,8 @@ static enum deputy_outcome ask(struct deputy *deputy, struct expenses *expenses,
 }
 
 static enum deputy_outcome delegate(struct deputy *deputy, struct mandate *mandate,
-                                    struct packet *task, struct packet *reply, struct error *error)
+                                    struct packet *errand, struct packet *reply,
+                                    struct error *error)
 {
     struct expenses *const expenses = expenses_of(deputy, mandate->user, error);
     if (!expenses)
@@ -175,11 +177,11 @@ static enum deputy_outcome delegate(struct deputy *deputy, struct mandate *manda
         if (!appoint(deputy, error))
             return DEPUTY_FAILED;
     }
-    return ask(deputy, expenses, seconds, task, reply, error);
+    return ask(deputy, expenses, seconds, errand, reply, error);
 }
 
 enum deputy_outcome deputy_run(struct deputy *deputy, struct mandate *mandate, deputy_work *work,
-                               const void *context, struct packet *task, struct packet *reply,
+                               const void *context, struct packet *errand, struct packet *reply,
                                struct error *error)
 {
     enum deputy_outcome outcome = DEPUTY_FAILED;
@@ -189,10 +191,10 @@ enum deputy_outcome deputy_run(struct deputy *deputy, struct mandate *mandate, d
             dismiss(deputy);
         deputy->work = work;
         deputy->context = context;
-        outcome = delegate(deputy, mandate, task, reply, error);
-    } else if ((!task->failed || fail_memory(error)) && mandate_assume(mandate, error)) {
+        outcome = delegate(deputy, mandate, errand, reply, error);
+    } else if ((!errand->failed || fail_memory(error)) && mandate_assume(mandate, error)) {
         mandate_allow_seconds(mandate_seconds(mandate));
-        if (work(context, task, reply, error) && (!reply->failed || fail_memory(error)))
+        if (work(context, errand, reply, error) && (!reply->failed || fail_memory(error)))
             outcome = DEPUTY_DONE;
         mandate_allow_seconds(0);
     }

@@ -13,7 +13,7 @@
 #include "h5tools/base/packet.h"
 
 /* `context` is the deputy's own copy, as it was when that started. */
-typedef bool deputy_work(const void *context, struct packet *task, struct packet *reply,
+typedef bool deputy_work(const void *context, struct packet *errand, struct packet *reply,
                          struct error *error);
 
 /* Start from {0}. */
@@ -44,7 +44,7 @@ enum deputy_outcome {
  * HDF5 file may be open. It takes over the mandate, and empties `reply` first.
  */
 enum deputy_outcome deputy_run(struct deputy *deputy, struct mandate *mandate, deputy_work *work,
-                               const void *context, struct packet *task, struct packet *reply,
+                               const void *context, struct packet *errand, struct packet *reply,
                                struct error *error);
 void deputy_free(struct deputy *deputy);
 

@@ -151,7 +151,7 @@ bool mandate_take(struct packet *packet, struct mandate *mandate, struct error *
     for (const char *way; (way = packet_take_text(packet));)
         if (!name_list_append(&mandate->ways, way, error))
             return false;
-    return !packet->failed || fail(error, "a worker's task is damaged");
+    return !packet->failed || fail(error, "a worker process received a damaged request");
 }
 
 double mandate_seconds(const struct mandate *mandate)

@@ -1,6 +1,6 @@
 /*
  * The first half of this file is the workers: forking them, and their loop. The second half is the
- * scheduler, which gives each idle worker the next task and holds results back until their turn.
+ * scheduler, which gives each idle worker the next errand and holds results back until their turn.
  *
  * A reply travels as what the worker put in it, then a `struct error` if it failed, and last its
  * outcome.
@@ -38,20 +38,20 @@ struct held_result {
     STAILQ_ENTRY(held_result) next;
     struct packet packet;
     enum pool_outcome outcome;
-    bool is_fallback, ends_task;
+    bool is_fallback, ends_errand;
 };
 
 STAILQ_HEAD(result_queue, held_result);
 
-struct run {
+struct schedule {
     struct pool *pool;
-    struct pool_tasks *tasks;
+    struct pool_errands *errands;
     struct error *error;
     struct assignment *assignments; /* One for each worker. */
-    struct result_queue *queues;    /* One for each task. */
+    struct result_queue *queues;    /* One for each errand. */
     struct result_queue spares;
     size_t assigned, due, held_bytes;
-    struct packet task;
+    struct packet errand;
     bool has_failed, is_fallback; /* Only in an inline pool. */
 };
 
@@ -63,8 +63,8 @@ struct pool {
     void *context;
     struct pollfd sockets[MAX_WORKERS]; /* A lost worker's is negative. */
     pid_t supervisors[MAX_WORKERS];
-    int socket;      /* In a worker. */
-    struct run *run; /* In an inline pool. */
+    int socket;                /* In a worker. */
+    struct schedule *schedule; /* In an inline pool. */
 };
 
 static pool_launcher *next_launcher;
@@ -103,15 +103,15 @@ static enum pool_outcome remove_outcome(struct packet *reply)
 
 _Noreturn static void serve(struct pool *pool)
 {
-    struct packet task = {0};
+    struct packet errand = {0};
     struct pool_reply reply = {.pool = pool};
     /* HDF5 takes a megabyte for each file that it opens. Keeping that saves faulting it in anew. */
     mallopt(M_MMAP_THRESHOLD, KEPT_HEAP_BYTES / 2);
     mallopt(M_TRIM_THRESHOLD, KEPT_HEAP_BYTES);
-    while (channel_receive(pool->socket, &task, SIZE_MAX, NO_DEADLINE)) {
+    while (channel_receive(pool->socket, &errand, SIZE_MAX, NO_DEADLINE)) {
         struct error error;
         clear(&reply.packet);
-        const bool done = pool->work(pool->context, &task, &reply, &error);
+        const bool done = pool->work(pool->context, &errand, &reply, &error);
         put_outcome(&reply.packet, done ? POOL_DONE : POOL_FAILED, done ? NULL : error.message);
         if (reply.packet.failed || !channel_send(pool->socket, &reply.packet, NO_DEADLINE))
             break;
@@ -275,9 +275,9 @@ size_t pool_size(const struct pool *pool)
     return pool_is_remote(pool) ? pool->transport->size : MAX(pool->most_workers, 1);
 }
 
-bool pool_grow(struct pool *pool, size_t tasks, struct error *error)
+bool pool_grow(struct pool *pool, size_t errands, struct error *error)
 {
-    const size_t wanted = MAX(pool->local.size, MIN(MAX(tasks, 1), pool->most_workers));
+    const size_t wanted = MAX(pool->local.size, MIN(MAX(errands, 1), pool->most_workers));
     for (size_t i = 0; !pool_is_remote(pool) && i < wanted; i++)
         if ((i == pool->local.size || pool->sockets[i].fd < 0) && !start_worker(pool, i, error))
             return false;
@@ -286,134 +286,138 @@ bool pool_grow(struct pool *pool, size_t tasks, struct error *error)
 
 /* The scheduler. */
 
-static bool describe(struct run *run, struct assignment assignment)
+static bool describe(struct schedule *schedule, struct assignment assignment)
 {
-    const struct pool_tasks *const tasks = run->tasks;
-    pool_describe *const fill = assignment.is_fallback ? tasks->describe_fallback : tasks->describe;
-    clear(&run->task);
-    return fill && fill(tasks->context, assignment.index, &run->task);
+    const struct pool_errands *const errands = schedule->errands;
+    pool_describe *const fill =
+        assignment.is_fallback ? errands->describe_fallback : errands->describe;
+    clear(&schedule->errand);
+    return fill && fill(errands->context, assignment.index, &schedule->errand);
 }
 
-static bool assign(struct run *run, size_t worker, struct assignment assignment)
+static bool assign(struct schedule *schedule, size_t worker, struct assignment assignment)
 {
-    if (run->task.failed)
-        return fail_memory(run->error);
-    run->assignments[worker] = assignment;
+    if (schedule->errand.failed)
+        return fail_memory(schedule->error);
+    schedule->assignments[worker] = assignment;
     /* If the worker is lost, that shows when it is next heard. */
-    (void)run->pool->transport->send(run->pool->transport, worker, &run->task);
+    (void)schedule->pool->transport->send(schedule->pool->transport, worker, &schedule->errand);
     return true;
 }
 
-static bool may_begin_task(const struct run *run)
+static bool may_begin_errand(const struct schedule *schedule)
 {
-    const size_t most = run->tasks->most_pending;
-    return run->assigned < run->tasks->count && (most == 0 || run->assigned - run->due < most);
+    const size_t most = schedule->errands->most_pending;
+    return schedule->assigned < schedule->errands->count &&
+           (most == 0 || schedule->assigned - schedule->due < most);
 }
 
-static bool assign_idle_workers(struct run *run)
+static bool assign_idle_workers(struct schedule *schedule)
 {
-    for (size_t worker = 0; worker < run->pool->transport->size; worker++)
-        while (run->assignments[worker].index == IDLE && may_begin_task(run)) {
-            const struct assignment next = {run->assigned++, false};
-            if (describe(run, next) && !assign(run, worker, next))
+    for (size_t worker = 0; worker < schedule->pool->transport->size; worker++)
+        while (schedule->assignments[worker].index == IDLE && may_begin_errand(schedule)) {
+            const struct assignment next = {schedule->assigned++, false};
+            if (describe(schedule, next) && !assign(schedule, worker, next))
                 return false;
         }
     return true;
 }
 
 /* A worker that is killed from outside, as for want of memory, counts as one that crashed. */
-static bool replace_worker(struct run *run, size_t worker, struct packet *reply)
+static bool replace_worker(struct schedule *schedule, size_t worker, struct packet *reply)
 {
-    stop_worker(run->pool, worker);
+    stop_worker(schedule->pool, worker);
     clear(reply);
     put_outcome(reply, POOL_CRASHED, strsignal(SIGKILL));
-    if (run->tasks->forbids_fork || reply->failed)
-        return fail(run->error, "a worker was killed or ran out of memory; nothing was changed");
-    return start_worker(run->pool, worker, run->error);
+    if (schedule->errands->forbids_fork || reply->failed)
+        return fail(schedule->error,
+                    "a worker was killed or ran out of memory; nothing was changed");
+    return start_worker(schedule->pool, worker, schedule->error);
 }
 
-/* Receives one message, and queues it under its task. */
-static bool receive_result(struct run *run, size_t worker)
+/* Receives one message, and queues it under its errand. */
+static bool receive_result(struct schedule *schedule, size_t worker)
 {
     if (worker == NO_WORKER)
-        return errno == EINTR || fail_errno(run->error, "cannot wait for the workers");
-    struct held_result *held = STAILQ_FIRST(&run->spares);
+        return errno == EINTR || fail_errno(schedule->error, "cannot wait for the workers");
+    struct held_result *held = STAILQ_FIRST(&schedule->spares);
     if (!held) {
-        if (!(held = allocate(1, sizeof *held, run->error)))
+        if (!(held = allocate(1, sizeof *held, schedule->error)))
             return false;
-        STAILQ_INSERT_HEAD(&run->spares, held, next);
+        STAILQ_INSERT_HEAD(&schedule->spares, held, next);
     }
-    const struct assignment assignment = run->assignments[worker];
-    run->assignments[worker].index = IDLE;
-    if (!run->pool->transport->receive(run->pool->transport, worker, &held->packet) &&
-        !replace_worker(run, worker, &held->packet))
+    const struct assignment assignment = schedule->assignments[worker];
+    schedule->assignments[worker].index = IDLE;
+    if (!schedule->pool->transport->receive(schedule->pool->transport, worker, &held->packet) &&
+        !replace_worker(schedule, worker, &held->packet))
         return false;
     if (assignment.index == IDLE)
         return true;
-    STAILQ_REMOVE_HEAD(&run->spares, next);
-    STAILQ_INSERT_TAIL(&run->queues[assignment.index], held, next);
-    run->held_bytes += sizeof *held + held->packet.bytes.capacity;
+    STAILQ_REMOVE_HEAD(&schedule->spares, next);
+    STAILQ_INSERT_TAIL(&schedule->queues[assignment.index], held, next);
+    schedule->held_bytes += sizeof *held + held->packet.bytes.capacity;
     held->outcome = remove_outcome(&held->packet);
     held->is_fallback = assignment.is_fallback;
-    held->ends_task = false;
+    held->ends_errand = false;
     if (held->outcome == POOL_PART) {
-        run->assignments[worker] = assignment;
+        schedule->assignments[worker] = assignment;
         return true;
     }
     const struct assignment fallback = {assignment.index, true};
-    if (held->outcome != POOL_DONE && !assignment.is_fallback && describe(run, fallback))
-        return assign(run, worker, fallback);
-    held->ends_task = true;
+    if (held->outcome != POOL_DONE && !assignment.is_fallback && describe(schedule, fallback))
+        return assign(schedule, worker, fallback);
+    held->ends_errand = true;
     return true;
 }
 
-static bool deliver(const struct run *run, struct packet *reply, enum pool_outcome outcome,
-                    bool is_fallback)
+static bool deliver(const struct schedule *schedule, struct packet *reply,
+                    enum pool_outcome outcome, bool is_fallback)
 {
     const bool has_failure = outcome == POOL_FAILED || outcome == POOL_CRASHED;
     const struct pool_result result = {
-        run->due, outcome, reply, has_failure ? remove_tail(reply, sizeof(struct error)) : NULL,
-        is_fallback};
-    return run->tasks->take(run->tasks->context, &result, run->error);
+        schedule->due, outcome, reply,
+        has_failure ? remove_tail(reply, sizeof(struct error)) : NULL, is_fallback};
+    return schedule->errands->take(schedule->errands->context, &result, schedule->error);
 }
 
-static bool deliver_first(struct run *run, struct result_queue *queue)
+static bool deliver_first(struct schedule *schedule, struct result_queue *queue)
 {
     struct held_result *const held = STAILQ_FIRST(queue);
     STAILQ_REMOVE_HEAD(queue, next);
-    STAILQ_INSERT_HEAD(&run->spares, held, next);
-    run->held_bytes -= sizeof *held + held->packet.bytes.capacity;
-    const bool taken = deliver(run, &held->packet, held->outcome, held->is_fallback);
-    run->due += held->ends_task;
+    STAILQ_INSERT_HEAD(&schedule->spares, held, next);
+    schedule->held_bytes -= sizeof *held + held->packet.bytes.capacity;
+    const bool taken = deliver(schedule, &held->packet, held->outcome, held->is_fallback);
+    schedule->due += held->ends_errand;
     return taken;
 }
 
-/* Receiving frees a worker for its next task, so that comes first while there is room. */
-static bool take_step(struct run *run)
+/* Receiving frees a worker for its next errand, so that comes first while there is room. */
+static bool take_step(struct schedule *schedule)
 {
-    struct pool_transport *const transport = run->pool->transport;
-    struct result_queue *const queue = &run->queues[run->due];
-    const bool has_room = run->held_bytes < MOST_HELD_BYTES;
+    struct pool_transport *const transport = schedule->pool->transport;
+    struct result_queue *const queue = &schedule->queues[schedule->due];
+    const bool has_room = schedule->held_bytes < MOST_HELD_BYTES;
     if (!STAILQ_EMPTY(queue)) {
         const size_t ready = has_room ? transport->poll(transport, ANY_WORKER, false) : NO_WORKER;
-        return ready == NO_WORKER ? deliver_first(run, queue) : receive_result(run, ready);
+        return ready == NO_WORKER ? deliver_first(schedule, queue)
+                                  : receive_result(schedule, ready);
     }
     for (size_t worker = 0; worker < transport->size; worker++)
-        if (run->assignments[worker].index == run->due)
-            return receive_result(run,
+        if (schedule->assignments[worker].index == schedule->due)
+            return receive_result(schedule,
                                   transport->poll(transport, has_room ? ANY_WORKER : worker, true));
-    run->due++; /* There was no such task. */
+    schedule->due++; /* There was no such errand. */
     return true;
 }
 
-static void wait_until_idle(struct run *run, size_t worker)
+static void wait_until_idle(struct schedule *schedule, size_t worker)
 {
-    struct pool_transport *const transport = run->pool->transport;
-    for (bool is_busy = run->assignments[worker].index != IDLE; is_busy;) {
-        const bool is_alive = transport->receive(transport, worker, &run->task);
+    struct pool_transport *const transport = schedule->pool->transport;
+    for (bool is_busy = schedule->assignments[worker].index != IDLE; is_busy;) {
+        const bool is_alive = transport->receive(transport, worker, &schedule->errand);
         if (!is_alive)
-            stop_worker(run->pool, worker);
-        is_busy = is_alive && remove_outcome(&run->task) == POOL_PART;
+            stop_worker(schedule->pool, worker);
+        is_busy = is_alive && remove_outcome(&schedule->errand) == POOL_PART;
     }
 }
 
@@ -426,83 +430,86 @@ static void free_results(struct result_queue *queue)
     }
 }
 
-static bool run_on_workers(struct run *run)
+static bool run_on_workers(struct schedule *schedule)
 {
-    const size_t count = run->tasks->count, workers = run->pool->transport->size;
-    if (!(run->assignments = allocate(workers, sizeof *run->assignments, run->error)) ||
-        !(run->queues = allocate(count, sizeof *run->queues, run->error)))
+    const size_t count = schedule->errands->count, workers = schedule->pool->transport->size;
+    if (!(schedule->assignments =
+              allocate(workers, sizeof *schedule->assignments, schedule->error)) ||
+        !(schedule->queues = allocate(count, sizeof *schedule->queues, schedule->error)))
         return false;
-    STAILQ_INIT(&run->spares);
+    STAILQ_INIT(&schedule->spares);
     for (size_t i = 0; i < count; i++)
-        STAILQ_INIT(&run->queues[i]);
-    bool going = workers > 0 || fail(run->error, "no worker has been started");
+        STAILQ_INIT(&schedule->queues[i]);
+    bool going = workers > 0 || fail(schedule->error, "no worker has been started");
     for (size_t worker = 0; worker < workers; worker++)
-        run->assignments[worker].index = IDLE;
-    while (going && run->due < run->tasks->count)
-        going = assign_idle_workers(run) && take_step(run);
+        schedule->assignments[worker].index = IDLE;
+    while (going && schedule->due < schedule->errands->count)
+        going = assign_idle_workers(schedule) && take_step(schedule);
     for (size_t worker = 0; worker < workers; worker++)
-        wait_until_idle(run, worker);
+        wait_until_idle(schedule, worker);
     for (size_t i = 0; i < count; i++)
-        free_results(&run->queues[i]);
-    free_results(&run->spares);
+        free_results(&schedule->queues[i]);
+    free_results(&schedule->spares);
     return going;
 }
 
-static bool attempt_inline(struct run *run, struct pool_reply *reply, bool is_fallback)
+static bool attempt_inline(struct schedule *schedule, struct pool_reply *reply, bool is_fallback)
 {
     struct error error;
-    run->is_fallback = is_fallback;
-    if (!describe(run, (struct assignment){run->due, is_fallback}))
+    schedule->is_fallback = is_fallback;
+    if (!describe(schedule, (struct assignment){schedule->due, is_fallback}))
         return true;
     clear(&reply->packet);
-    const bool done = run->task.failed
-                          ? fail_memory(&error)
-                          : run->pool->work(run->pool->context, &run->task, reply, &error);
+    const bool done =
+        schedule->errand.failed
+            ? fail_memory(&error)
+            : schedule->pool->work(schedule->pool->context, &schedule->errand, reply, &error);
     put_outcome(&reply->packet, done ? POOL_DONE : POOL_FAILED, done ? NULL : error.message);
-    if (run->has_failed || (reply->packet.failed && !fail_memory(run->error)))
+    if (schedule->has_failed || (reply->packet.failed && !fail_memory(schedule->error)))
         return false;
     const enum pool_outcome outcome = remove_outcome(&reply->packet);
-    return deliver(run, &reply->packet, outcome, is_fallback) &&
-           (outcome == POOL_DONE || is_fallback || attempt_inline(run, reply, true));
+    return deliver(schedule, &reply->packet, outcome, is_fallback) &&
+           (outcome == POOL_DONE || is_fallback || attempt_inline(schedule, reply, true));
 }
 
-static bool run_inline(struct run *run)
+static bool run_inline(struct schedule *schedule)
 {
-    struct pool_reply reply = {.pool = run->pool};
+    struct pool_reply reply = {.pool = schedule->pool};
     bool going = true;
-    for (run->pool->run = run; going && run->due < run->tasks->count; run->due++)
-        going = attempt_inline(run, &reply, false);
-    run->pool->run = NULL;
+    for (schedule->pool->schedule = schedule; going && schedule->due < schedule->errands->count;
+         schedule->due++)
+        going = attempt_inline(schedule, &reply, false);
+    schedule->pool->schedule = NULL;
     packet_free(&reply.packet);
     return going;
 }
 
 bool pool_send_part(struct pool_reply *reply, struct error *error)
 {
-    struct run *const run = reply->pool->run;
-    if (!run && !reply->packet.failed)
+    struct schedule *const schedule = reply->pool->schedule;
+    if (!schedule && !reply->packet.failed)
         packet_put_number(&reply->packet, POOL_PART);
     if (reply->packet.failed)
         return fail_memory(error);
-    if (run)
-        run->has_failed =
-            run->has_failed || !deliver(run, &reply->packet, POOL_PART, run->is_fallback);
+    if (schedule)
+        schedule->has_failed = schedule->has_failed ||
+                               !deliver(schedule, &reply->packet, POOL_PART, schedule->is_fallback);
     else if (!channel_send(reply->pool->socket, &reply->packet, NO_DEADLINE))
         _exit(EXIT_SUCCESS);
     clear(&reply->packet);
-    return !(run && run->has_failed) || fail(error, "its results are no longer wanted");
+    return !(schedule && schedule->has_failed) || fail(error, "its results are no longer wanted");
 }
 
-bool pool_run(struct pool *pool, struct pool_tasks *tasks, struct error *error)
+bool pool_run(struct pool *pool, struct pool_errands *errands, struct error *error)
 {
-    struct run run = {.pool = pool, .tasks = tasks, .error = error};
-    const bool done =
-        tasks->count == 0 ||
-        (pool->most_workers == 0 ? run_inline(&run)
-                                 : (tasks->forbids_fork || pool_grow(pool, tasks->count, error)) &&
-                                       run_on_workers(&run));
-    free(run.assignments);
-    free(run.queues);
-    packet_free(&run.task);
+    struct schedule schedule = {.pool = pool, .errands = errands, .error = error};
+    const bool done = errands->count == 0 ||
+                      (pool->most_workers == 0
+                           ? run_inline(&schedule)
+                           : (errands->forbids_fork || pool_grow(pool, errands->count, error)) &&
+                                 run_on_workers(&schedule));
+    free(schedule.assignments);
+    free(schedule.queues);
+    packet_free(&schedule.errand);
     return done;
 }

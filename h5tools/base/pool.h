@@ -1,18 +1,18 @@
 /*
  * The worker pool. libhdf5 serves one thread at a time, so work is spread over processes: children
  * of this one, or under h5prof-mpi, processes on other machines. A worker lives as long as its pool
- * and carries out one task after another. The caller gets the results in the order of the tasks, so
- * its output depends neither on the number of workers nor on their timing. Some damaged files crash
- * libhdf5; that costs only the task at hand, and a fresh worker takes the next.
+ * and carries out one errand after another. The caller gets the results in the order of the
+ * errands, so its output depends neither on the number of workers nor on their timing. Some damaged
+ * files crash libhdf5; that costs only the errand at hand, and a fresh worker takes the next.
  *
  *     struct pool *pool = pool_create(workers, work, &options, error);
  *     ... find the files ...
- *     done = pool && pool_run(pool, &(struct pool_tasks){count, describe, take, &state}, error);
+ *     done = pool && pool_run(pool, &(struct pool_errands){count, describe, take, &state}, error);
  *     pool_destroy(pool);
  *
  * Under h5prof-mpi every rank runs the command as far as pool_create(), and only rank 0 returns
- * from it. So such a command calls it right after it has read its options, and puts into each task
- * whatever it learns later.
+ * from it. So such a command calls it right after it has read its options, and puts into each
+ * errand whatever it learns later.
  */
 #ifndef H5TOOLS_BASE_POOL_H
 #define H5TOOLS_BASE_POOL_H
@@ -26,15 +26,16 @@ struct pool;
 /* The worker's side. */
 
 struct pool_reply {
-    struct packet packet; /* Empty at the start of each task. */
+    struct packet packet; /* Empty at the start of each errand. */
     struct pool *pool;    /* Private. */
 };
 
-/* Carries out one task. `context` is the worker's own copy, and lasts from one task to the next. */
-typedef bool pool_work(void *context, struct packet *task, struct pool_reply *reply,
+/* Carries out one errand. `context` is the worker's own copy, and lasts from one errand to the
+ * next. */
+typedef bool pool_work(void *context, struct packet *errand, struct pool_reply *reply,
                        struct error *error);
 
-/* Sends what a long reply holds so far, and empties it. After a false, give up the task. */
+/* Sends what a long reply holds so far, and empties it. After a false, give up the errand. */
 bool pool_send_part(struct pool_reply *reply, struct error *error);
 
 /* The caller's side. */
@@ -54,15 +55,15 @@ struct pool_result {
     bool is_fallback;
 };
 
-/* Fills in the empty `task`. False means that there is no task of this number. */
-typedef bool pool_describe(void *context, size_t index, struct packet *task);
+/* Fills in the empty `errand`. False means that there is no errand of this number. */
+typedef bool pool_describe(void *context, size_t index, struct packet *errand);
 
-struct pool_tasks {
+struct pool_errands {
     size_t count; /* `take` may set it to 0, to stop early. */
     pool_describe *describe;
     bool (*take)(void *context, const struct pool_result *result, struct error *error);
     void *context;
-    /* Optional: a task to try in place of one that has failed or crashed. Both give results. */
+    /* Optional: an errand to try in place of one that has failed or crashed. Both give results. */
     pool_describe *describe_fallback;
     /*
      * The caller has an HDF5 file open or holds a lock, neither of which a child may inherit. It
@@ -70,7 +71,7 @@ struct pool_tasks {
      */
     bool forbids_fork;
     /*
-     * Optional: the most tasks that may be begun and not yet taken. Without it, the other workers
+     * Optional: the most errands that may be begun and not yet taken. Without it, the other workers
      * run ahead of a slow one until 64 MiB of their results wait.
      */
     size_t most_pending;
@@ -78,17 +79,17 @@ struct pool_tasks {
 
 /* `workers` is the most to start, or 0 for one on each usable core, up to 16. NULL on failure. */
 struct pool *pool_create(size_t workers, pool_work *work, void *context, struct error *error);
-/* A pool with no workers, which does its tasks in the caller's own process. */
+/* A pool with no workers, which does its errands in the caller's own process. */
 struct pool *pool_create_inline(pool_work *work, void *context, struct error *error);
 /* Returns once every worker has ended. Accepts NULL. */
 void pool_destroy(struct pool *pool);
 
-/* Forks enough workers for so many tasks. No HDF5 file may be open. pool_run() calls it too. */
-bool pool_grow(struct pool *pool, size_t tasks, struct error *error);
+/* Forks enough workers for so many errands. No HDF5 file may be open. pool_run() calls it too. */
+bool pool_grow(struct pool *pool, size_t errands, struct error *error);
 /* Fails if `take` does. Either way the workers are left idle, and the pool can run again. */
-bool pool_run(struct pool *pool, struct pool_tasks *tasks, struct error *error);
+bool pool_run(struct pool *pool, struct pool_errands *errands, struct error *error);
 
-/* The most tasks that run at once. */
+/* The most errands that run at once. */
 size_t pool_size(const struct pool *pool);
 /* Whether the workers are those of other MPI ranks. */
 bool pool_is_remote(const struct pool *pool);

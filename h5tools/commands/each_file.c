@@ -7,21 +7,21 @@
 #include <string.h>
 
 struct file_list {
-    struct each_file *run;
+    struct each_file *each;
     struct name_list paths;
 };
 
-void each_file_say(struct each_file *run, enum exit_status status, const char *line)
+void each_file_say(struct each_file *each, enum exit_status status, const char *line)
 {
-    progress_clear(&run->progress);
+    progress_clear(&each->progress);
     cli_say("%s", line);
-    cli_worsen(&run->status, status);
+    cli_worsen(&each->status, status);
 }
 
-static void note_unreadable_folder(void *run, const struct error *cause)
+static void note_unreadable_folder(void *each, const struct error *cause)
 {
     cli_say_left_out(NULL, cause);
-    cli_worsen(&((struct each_file *)run)->status, EXIT_SOME_UNREADABLE);
+    cli_worsen(&((struct each_file *)each)->status, EXIT_SOME_UNREADABLE);
 }
 
 static bool ends_in_one_of(const char *path, const char *const *endings)
@@ -43,9 +43,9 @@ static bool is_hdf5_in_folder(const char *path)
 static bool add_files(struct file_list *list, const char *top, struct error *error)
 {
     const struct folder_search search = {
-        top, .skip_links = true, .on_unreadable = note_unreadable_folder, .context = list->run};
+        top, .skip_links = true, .on_unreadable = note_unreadable_folder, .context = list->each};
     struct listing listing = {0};
-    bool added = (!list->run->admit || list->run->admit(top, error)) &&
+    bool added = (!list->each->admit || list->each->admit(top, error)) &&
                  listing_add_tree(&listing, &search, error);
     for (size_t i = 0; added && i < listing.files.count; i++) {
         const struct listed_file *const file = &listing.files.items[i];
@@ -58,21 +58,21 @@ static bool add_files(struct file_list *list, const char *top, struct error *err
     return added;
 }
 
-static bool describe(void *context, size_t index, struct packet *task)
+static bool describe(void *context, size_t index, struct packet *errand)
 {
     const struct file_list *const list = context;
-    packet_put_text(task, list->paths.names[index]);
-    packet_put_number(task, 0);
-    packet_put_number(task, list->run->setting);
+    packet_put_text(errand, list->paths.names[index]);
+    packet_put_number(errand, 0);
+    packet_put_number(errand, list->each->setting);
     return true;
 }
 
-static bool describe_cleaning_up(void *context, size_t index, struct packet *task)
+static bool describe_cleaning_up(void *context, size_t index, struct packet *errand)
 {
     const struct file_list *const list = context;
-    packet_put_text(task, list->paths.names[index]);
-    packet_put_number(task, 1);
-    return list->run->cleans_up_after_crash;
+    packet_put_text(errand, list->paths.names[index]);
+    packet_put_number(errand, 1);
+    return list->each->cleans_up_after_crash;
 }
 
 static bool take(void *context, const struct pool_result *result, struct error *error)
@@ -85,27 +85,27 @@ static bool take(void *context, const struct pool_result *result, struct error *
         struct error line;
         error_set(&line, "%s: a process that was reading it died (%s)",
                   list->paths.names[result->index], result->failure);
-        each_file_say(list->run, EXIT_SOME_UNREADABLE, line.message);
+        each_file_say(list->each, EXIT_SOME_UNREADABLE, line.message);
     }
-    list->run->take(list->run, result);
-    progress_update(&list->run->progress, result->index + 1, list->paths.count);
+    list->each->take(list->each, result);
+    progress_update(&list->each->progress, result->index + 1, list->paths.count);
     return true;
 }
 
-void each_file_run(struct each_file *run, struct pool *pool)
+void each_file_run(struct each_file *each, struct pool *pool)
 {
     struct error error;
-    struct file_list list = {.run = run};
-    for (char *const *path = run->paths; *path; path++)
+    struct file_list list = {.each = each};
+    for (char *const *path = each->paths; *path; path++)
         if (!add_files(&list, *path, &error))
-            each_file_say(run, EXIT_FAILED, error.message);
+            each_file_say(each, EXIT_FAILED, error.message);
     name_list_sort(&list.paths);
-    run->count = list.paths.count;
-    run->progress = progress_start(stderr, run->label);
-    struct pool_tasks tasks = {run->count, describe, take, &list,
-                               .describe_fallback = describe_cleaning_up};
-    if (!pool_run(pool, &tasks, &error))
-        each_file_say(run, EXIT_FAILED, error.message);
-    progress_clear(&run->progress);
+    each->count = list.paths.count;
+    each->progress = progress_start(stderr, each->label);
+    struct pool_errands errands = {each->count, describe, take, &list,
+                                   .describe_fallback = describe_cleaning_up};
+    if (!pool_run(pool, &errands, &error))
+        each_file_say(each, EXIT_FAILED, error.message);
+    progress_clear(&each->progress);
     name_list_free(&list.paths);
 }

@@ -1,6 +1,6 @@
 /*
- * Doing one thing to many HDF5 files, for `repack --in-place` and `verify`. Each file is a task of
- * the worker pool, and a progress bar counts them. A file that is named is always taken. In a
+ * Doing one thing to many HDF5 files, for `repack --in-place` and `verify`. Each file is an errand
+ * of the worker pool, and a progress bar counts them. A file that is named is always taken. In a
  * folder, at any depth, those with HDF5's usual endings are taken, but no link and no hidden name.
  */
 #ifndef H5TOOLS_COMMANDS_EACH_FILE_H
@@ -10,7 +10,7 @@
 #include "h5tools/base/progress.h"
 #include "h5tools/commands/command.h"
 
-/* A task holds the file's path, a number that is 1 if it is only to clean up, and `setting`. */
+/* An errand holds the file's path, a number that is 1 if it is only to clean up, and `setting`. */
 struct each_file {
     char *const *paths; /* Ending in NULL. */
     const char *label;  /* Of the progress bar. */
@@ -18,7 +18,7 @@ struct each_file {
     bool (*admit)(const char *path, struct error *error);
     bool cleans_up_after_crash;
     /* Gets each file's result. A crash has been reported already. */
-    void (*take)(struct each_file *run, const struct pool_result *result);
+    void (*take)(struct each_file *each, const struct pool_result *result);
     void *context;
     uint64_t setting; /* For a choice that another machine might make otherwise. */
     /* What came of it. */
@@ -27,8 +27,8 @@ struct each_file {
     struct progress progress;
 };
 
-void each_file_run(struct each_file *run, struct pool *pool);
+void each_file_run(struct each_file *each, struct pool *pool);
 /* Prints a line, and worsens the status. */
-void each_file_say(struct each_file *run, enum exit_status status, const char *line);
+void each_file_say(struct each_file *each, enum exit_status status, const char *line);
 
 #endif

@@ -2,7 +2,7 @@
 #ifndef H5TOOLS_COMMANDS_MEMBERS_H
 #define H5TOOLS_COMMANDS_MEMBERS_H
 
-#include "h5tools/analysis/record.h"
+#include "h5tools/analysis/job_record.h"
 #include "h5tools/commands/input.h"
 
 /* Start from {0}. */

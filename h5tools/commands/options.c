@@ -16,14 +16,14 @@ enum {
 };
 
 /* A command's table with --help added, and the same in the two forms that getopt_long takes. */
-struct table {
+struct option_table {
     size_t count;
     struct cli_option options[MOST_OPTIONS];
     struct option names[MOST_OPTIONS + 1];
     char letters[2 * MOST_OPTIONS + 3];
 };
 
-static void add_option(struct table *table, const struct cli_option *option)
+static void add_option(struct option_table *table, const struct cli_option *option)
 {
     assert(table->count < MOST_OPTIONS);
     const size_t index = table->count++;
@@ -38,7 +38,7 @@ static void add_option(struct table *table, const struct cli_option *option)
     }
 }
 
-static const struct cli_option *find_option(const struct table *table, int code)
+static const struct cli_option *find_option(const struct option_table *table, int code)
 {
     for (size_t i = 0; i < table->count; i++)
         if (table->names[i].val == code)
@@ -65,7 +65,7 @@ static void print_option(const struct cli_option *option)
     putchar('\n');
 }
 
-static bool is_abbreviation(const struct table *table, const char *name, size_t length)
+static bool is_abbreviation(const struct option_table *table, const char *name, size_t length)
 {
     for (size_t i = 0; i < table->count; i++)
         if (strncmp(table->options[i].name, name, length) == 0)
@@ -73,7 +73,7 @@ static bool is_abbreviation(const struct table *table, const char *name, size_t 
     return false;
 }
 
-static enum exit_status explain_refusal(const struct table *table, int code, char **argv)
+static enum exit_status explain_refusal(const struct option_table *table, int code, char **argv)
 {
     const char *const word = argv[optind - 1];
     const int length = (int)strcspn(word, "=");
@@ -112,7 +112,7 @@ static bool store(const struct cli_option *option, const char *value, struct err
     return true;
 }
 
-static void print_help(const char *usage, const struct table *table)
+static void print_help(const char *usage, const struct option_table *table)
 {
     printf("%s\nOptions:\n", usage);
     for (size_t i = 0; i < table->count; i++)
@@ -120,7 +120,7 @@ static void print_help(const char *usage, const struct table *table)
 }
 
 /* `table` comes empty, but for the characters that choose getopt's mode. */
-static bool parse(struct table table, int argc, char **argv, const char *usage,
+static bool parse(struct option_table table, int argc, char **argv, const char *usage,
                   const struct cli_option *options, enum exit_status *status)
 {
     for (; options->name; options++)
@@ -149,13 +149,13 @@ static bool parse(struct table table, int argc, char **argv, const char *usage,
 bool cli_parse(int argc, char **argv, const char *usage, const struct cli_option *options,
                enum exit_status *status)
 {
-    return parse((struct table){.letters = ":"}, argc, argv, usage, options, status);
+    return parse((struct option_table){.letters = ":"}, argc, argv, usage, options, status);
 }
 
 bool cli_parse_until_operand(int argc, char **argv, const char *usage,
                              const struct cli_option *options, enum exit_status *status)
 {
-    return parse((struct table){.letters = "+:"}, argc, argv, usage, options, status);
+    return parse((struct option_table){.letters = "+:"}, argc, argv, usage, options, status);
 }
 
 bool cli_parse_workers(const char *text, void *target, struct error *error)

@@ -87,15 +87,16 @@ static enum exit_status repack_one(struct repack_request request)
     return done ? EXIT_DONE : cli_failed(&error);
 }
 
-static bool work(void *context, struct packet *task, struct pool_reply *reply, struct error *error)
+static bool work(void *context, struct packet *errand, struct pool_reply *reply,
+                 struct error *error)
 {
     struct repack_request request = *(const struct repack_request *)context;
-    request.input = request.output = packet_take_text(task);
-    if (packet_take_number(task)) {
+    request.input = request.output = packet_take_text(errand);
+    if (packet_take_number(errand)) {
         in_place_clean_up(request.input);
         return true;
     }
-    request.storage.codec = (enum storage_codec)packet_take_number(task);
+    request.storage.codec = (enum storage_codec)packet_take_number(errand);
     struct repack_sizes sizes = {0};
     const struct in_place_result result = in_place_repack(&request, &sizes, error);
     packet_put_bytes(&reply->packet, &result, sizeof result);

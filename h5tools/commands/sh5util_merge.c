@@ -38,7 +38,7 @@ static bool merge_files(const struct sh5util_request *request, const struct merg
         .storage = request->storage,
         .remove_inputs = !request->keep_inputs,
         .max_job_seconds = request->max_job_seconds,
-        .pool = pool_create(0, task_work, NULL, error),
+        .pool = pool_create(0, errand_work, NULL, error),
         .listener = {.warn = warn, .progress = show_progress, .context = &progress}};
     struct merge_result result;
     const bool done = options.pool && merge_job(job, &options, &result, error);

@@ -10,7 +10,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-struct reading {
+struct sh5util_reading {
     const struct sh5util_request *request;
     struct job *job;
     uint32_t id;
@@ -28,7 +28,7 @@ static bool print_names(const struct columns *columns, struct error *error)
     return output_commit(&screen, error);
 }
 
-static bool list_items(const struct reading *reading, struct error *error)
+static bool list_items(const struct sh5util_reading *reading, struct error *error)
 {
     cli_say("Listing items from %s", job_name(reading->job));
     struct series_choice series = series_choose(reading->request->series);
@@ -57,7 +57,7 @@ static void announce_extract(void *job, const char *output)
     cli_say("Extracting job data from %s into %s", job_name(job), output);
 }
 
-static bool extract(const struct reading *reading, const char *output, struct error *error)
+static bool extract(const struct sh5util_reading *reading, const char *output, struct error *error)
 {
     const struct extract_options options = {.series = reading->request->series,
                                             .totals = !reading->request->time_series,
@@ -89,7 +89,8 @@ static bool print_peaks(const paired_peaks *peaks, const char *item, struct erro
     return output_commit(&screen, error);
 }
 
-static bool extract_item(const struct reading *reading, const char *output, struct error *error)
+static bool extract_item(const struct sh5util_reading *reading, const char *output,
+                         struct error *error)
 {
     const struct sh5util_request *const request = reading->request;
     cli_say("Extracting '%s' from '%s' data from %s into %s", request->item, request->series,
@@ -102,7 +103,7 @@ static bool extract_item(const struct reading *reading, const char *output, stru
     return done;
 }
 
-static char *name_output(const struct reading *reading, struct error *error)
+static char *name_output(const struct sh5util_reading *reading, struct error *error)
 {
     const struct sh5util_request *const request = reading->request;
     if (request->output)
@@ -113,7 +114,7 @@ static char *name_output(const struct reading *reading, struct error *error)
                        reading->id);
 }
 
-static bool write_csv(const struct reading *reading, struct error *error)
+static bool write_csv(const struct sh5util_reading *reading, struct error *error)
 {
     char *const output = name_output(reading, error);
     const bool done = output && (reading->request->mode == SH5UTIL_EXTRACT
@@ -133,7 +134,7 @@ bool sh5util_read(const struct sh5util_request *request, uint32_t job, struct er
                                        .jobs = request->jobs.count ? &request->jobs : NULL},
                                       request->folder,
                                       request->user};
-    struct reading reading = {.request = request};
+    struct sh5util_reading reading = {.request = request};
     const bool opened = job_find_and_open(&source, &reading.job, error);
     input_name_unread(reading.job);
     reading.id = job || !opened ? job : job_id(reading.job);

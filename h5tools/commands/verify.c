@@ -69,32 +69,32 @@ static enum exit_status verify_one(const char *path, const char *original)
     return is_sound && printed ? EXIT_DONE : cli_failed(is_sound ? &print_error : &error);
 }
 
-static bool read_file(const void *context, struct packet *task, struct packet *reply,
+static bool read_file(const void *context, struct packet *errand, struct packet *reply,
                       struct error *error)
 {
     (void)context, (void)reply;
     struct comparison comparison = {0};
-    const bool is_sound = verify_file(packet_take_text(task), NULL, &comparison, error);
+    const bool is_sound = verify_file(packet_take_text(errand), NULL, &comparison, error);
     comparison_free(&comparison);
     return is_sound;
 }
 
-static bool work(void *deputy, struct packet *task, struct pool_reply *reply, struct error *error)
+static bool work(void *deputy, struct packet *errand, struct pool_reply *reply, struct error *error)
 {
-    const char *const path = packet_take_text(task);
+    const char *const path = packet_take_text(errand);
     struct stat status;
     packet_put_number(&reply->packet, stat(path, &status) == 0 ? (uint64_t)status.st_size : 0);
     struct mandate mandate;
-    struct packet errand = {0}, answer = {0};
-    packet_put_text(&errand, path);
+    struct packet delegated = {0}, answer = {0};
+    packet_put_text(&delegated, path);
     const enum deputy_outcome outcome =
         make_mandate(path, &mandate, error)
-            ? deputy_run(deputy, &mandate, read_file, NULL, &errand, &answer, error)
+            ? deputy_run(deputy, &mandate, read_file, NULL, &delegated, &answer, error)
             : DEPUTY_FAILED;
     if (outcome == DEPUTY_LOST || outcome == DEPUTY_REFUSED)
         error_add_context(error, "%s", path);
     mandate_free(&mandate);
-    packet_free(&errand);
+    packet_free(&delegated);
     packet_free(&answer);
     return outcome == DEPUTY_DONE;
 }

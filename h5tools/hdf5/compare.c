@@ -186,7 +186,7 @@ static bool start_original(struct compared_pair *pair, struct error *error)
                     (uintmax_t)state->original.shape.count, (uintmax_t)state->copy.shape.count);
     struct loss loss;
     const bool planned = loss_plan(pair->copy, pair->path, element, NULL, &loss, error);
-    free(loss.record);
+    free(loss.bounds_text);
     pair->has_bounds = loss.has_past;
     if (planned && loss.has_past && !markers_load(pair->original, element, error))
         return blame_original(state, error);

@@ -161,7 +161,7 @@ static bool start_dataset(struct copier *copier, hid_t dataset, const struct obj
     if (source->shape.rank > 0)
         return copier->conventions || spare_indexed_fields(copier, object, error);
     /* Only chunks can take loss, so a scalar may be named, but stays exact. */
-    free(loss->record);
+    free(loss->bounds_text);
     return loss_plan(dataset, object->path, element, NULL, loss, error);
 }
 
@@ -172,7 +172,7 @@ static bool match_fields(struct copier *copier, const struct object *object, str
         return fail_hdf5(error, "cannot open it");
     struct loss loss = {0};
     const bool planned = start_dataset(copier, dataset, object, &loss, error);
-    free(loss.record);
+    free(loss.bounds_text);
     return planned;
 }
 
@@ -385,12 +385,12 @@ static bool copy_dataset(struct copier *copier, struct object *object, hid_t dat
         start_dataset(copier, dataset, object, &loss, error) &&
         (copier->source.is_elsewhere ? copy_header(copier, object, link, copy, error)
                                      : store_dataset(copier, &loss, link, copy, error)) &&
-        copy_attributes(copier, object, dataset, *copy, loss.record, error);
+        copy_attributes(copier, object, dataset, *copy, loss.bounds_text, error);
     object->is_pending |= copier->source.described.element.has_references;
     object->omitted_bytes = copier->omitted_bytes - omitted_before;
     copier->spared_fields |= loss.spared;
     copier->allows_appending_again |= copied && blocks_appending(&copier->source);
-    free(loss.record);
+    free(loss.bounds_text);
     return copied;
 }
 

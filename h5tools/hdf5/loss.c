@@ -99,8 +99,8 @@ static void apply_recorded(const struct tolerance *entry, struct element *elemen
 }
 
 /* Another program's attribute of the same name is `foreign`: it is copied, and means nothing. */
-static bool read_record(hid_t dataset, struct tolerances *recorded, bool *foreign,
-                        struct error *error)
+static bool read_recorded_bounds(hid_t dataset, struct tolerances *recorded, bool *foreign,
+                                 struct error *error)
 {
     const htri_t exists = H5Aexists(dataset, TOLERANCE_ATTRIBUTE);
     if (exists <= 0)
@@ -128,12 +128,12 @@ static bool is_first_of_its_name(const struct element *element, const struct lea
     return true;
 }
 
-static bool append_entry(char **record, const char *field, const char *bound, struct error *error)
+static bool append_entry(char **text, const char *field, const char *bound, struct error *error)
 {
     char *const longer =
-        format_text(error, "%s%s%s=%s", *record ? *record : "", *record ? "," : "", field, bound);
-    free(*record);
-    *record = longer;
+        format_text(error, "%s%s%s=%s", *text ? *text : "", *text ? "," : "", field, bound);
+    free(*text);
+    *text = longer;
     return longer != NULL;
 }
 
@@ -150,7 +150,7 @@ static bool apply_filter_bound(double bound, const char *path, struct element *e
         char text[32];
         snprintf(text, sizeof text, "%.15g", leaf->past_bound);
         if (is_first_of_its_name(element, leaf) &&
-            !append_entry(&loss->record, *leaf->name ? leaf->name : path, text, error))
+            !append_entry(&loss->bounds_text, *leaf->name ? leaf->name : path, text, error))
             return false;
     }
     return true;
@@ -172,13 +172,13 @@ static bool apply_asked(struct tolerances *asked, const struct tolerances *recor
         }
         for (size_t r = 0; !loss->has_new && r < recorded->entries.count; r++) {
             const struct tolerance *const old = &recorded->entries.items[r];
-            if (!append_entry(&loss->record, old->field, old->bound_text, error))
+            if (!append_entry(&loss->bounds_text, old->field, old->bound_text, error))
                 return false;
         }
         leaf->new_bound = entry->bound;
         loss->has_new = true;
         if (is_first_of_its_name(element, leaf) &&
-            !append_entry(&loss->record, entry->field, entry->bound_text, error))
+            !append_entry(&loss->bounds_text, entry->field, entry->bound_text, error))
             return false;
     }
     return true;
@@ -194,7 +194,7 @@ bool loss_plan(hid_t dataset, const char *path, struct element *element, struct 
     bool foreign = false;
     double filter_bound = 0;
     if (dataset >= 0 && (!read_filter_bound(dataset, &filter_bound, error) ||
-                         !read_record(dataset, &recorded, &foreign, error)))
+                         !read_recorded_bounds(dataset, &recorded, &foreign, error)))
         return false;
     for (size_t i = 0; i < recorded.entries.count; i++)
         apply_recorded(&recorded.entries.items[i], element);
@@ -203,7 +203,7 @@ bool loss_plan(hid_t dataset, const char *path, struct element *element, struct 
         (filter_bound == 0 || apply_filter_bound(filter_bound, path, element, loss, error)) &&
         (!asked || apply_asked(asked, &recorded, path, element, loss, error));
     tolerances_free(&recorded);
-    if (planned && foreign && loss->record)
+    if (planned && foreign && loss->bounds_text)
         return fail(error, "cannot record its bounds: it has an unrelated attribute named %s",
                     TOLERANCE_ATTRIBUTE);
     return planned;

@@ -9,13 +9,13 @@ struct loss {
     bool has_past, has_new;
     bool spared; /* A bound was asked for a field that has one. */
     /* The Tolerance attribute for a copy. NULL if the dataset's own, or none, will do. */
-    char *record;
+    char *bounds_text;
 };
 
 /*
  * Sets the bounds of the element's leaves: past ones from the dataset's attribute and filter, and
- * new ones from `asked`, whose matches it notes. `asked` may be NULL. The caller frees the record.
- * A negative `dataset` stands for one with no past bounds.
+ * new ones from `asked`, whose matches it notes. `asked` may be NULL. The caller frees
+ * `bounds_text`. A negative `dataset` stands for one with no past bounds.
  */
 bool loss_plan(hid_t dataset, const char *path, struct element *element, struct tolerances *asked,
                struct loss *loss, struct error *error);

@@ -177,5 +177,5 @@ bool entry_take(struct packet *packet, struct catalog_entry *entry, struct error
         if (!place)
             return false;
     }
-    return !packet->failed || fail(error, "a worker's task is damaged");
+    return !packet->failed || fail(error, "a worker process received a damaged request");
 }

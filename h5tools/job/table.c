@@ -206,7 +206,7 @@ static bool read_storage(struct cursor *cursor, struct table_storage *storage, s
     struct loss loss = {0};
     const bool is_known = element_cache_load(&cursor->types, shape->type, error) &&
                           loss_plan(dataset, table->series, element, NULL, &loss, error);
-    free(loss.record);
+    free(loss.bounds_text);
     for (size_t i = 0; is_known && i < table->field_count; i++)
         storage->bounds[i] = loss.has_past ? bound_of(element, table->fields[i].name) : 0;
     return is_known;

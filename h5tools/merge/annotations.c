@@ -4,7 +4,7 @@
 #include "h5tools/hdf5/handles.h"
 #include "h5tools/job/layout.h"
 #include "h5tools/job/missing.h"
-#include "h5tools/merge/task.h"
+#include "h5tools/merge/errand.h"
 
 #include <search.h>
 #include <string.h>

@@ -90,19 +90,19 @@ static bool make_folder(const char *path, const struct stat *model, struct error
 }
 
 /* A new one is like the folder that holds the user's inputs. */
-static bool make_user_folder(struct archiving *run, const struct node_step_file *input,
+static bool make_user_folder(struct archiving *archiving, const struct node_step_file *input,
                              struct error *error)
 {
-    if (run->archive->options->dry_run || !*input->user ||
-        name_list_contains(&run->users, input->user))
+    if (archiving->archive->options->dry_run || !*input->user ||
+        name_list_contains(&archiving->users, input->user))
         return true;
     char *const source =
         format_text(error, "%.*s.", (int)(basename(input->path) - input->path), input->path);
-    char *const path = format_text(error, "%s/%s", run->archive->folder, input->user);
+    char *const path = format_text(error, "%s/%s", archiving->archive->folder, input->user);
     struct stat model;
     const bool made =
         source && path && (stat(source, &model) == 0 || fail_errno(error, "%s", source)) &&
-        make_folder(path, &model, error) && name_list_insert(&run->users, input->user, error);
+        make_folder(path, &model, error) && name_list_insert(&archiving->users, input->user, error);
     free(source);
     free(path);
     return made;
@@ -120,19 +120,19 @@ static bool needs_deputy(const struct due_job *job)
     return mandate_is_needed(&(struct mandate){.user = job->owner});
 }
 
-static void end_job(struct archiving *run, struct due_job *job, const struct merge_result *result,
-                    const char *failure)
+static void end_job(struct archiving *archiving, struct due_job *job,
+                    const struct merge_result *result, const char *failure)
 {
-    const struct merge_listener *const listener = &run->archive->options->listener;
+    const struct merge_listener *const listener = &archiving->archive->options->listener;
     struct error ignored;
-    budget_draw(run->archive->budget, job->owner, result->drawn_bytes, &ignored);
-    if (result->is_busy && run->may_postpone)
+    budget_draw(archiving->archive->budget, job->owner, result->drawn_bytes, &ignored);
+    if (result->is_busy && archiving->may_postpone)
         return;
     job->is_done = true;
-    run->archive->job_done(listener->context, result, failure);
-    run->done_bytes += job->bytes;
+    archiving->archive->job_done(listener->context, result, failure);
+    archiving->done_bytes += job->bytes;
     if (listener->progress)
-        listener->progress(listener->context, run->done_bytes, run->total_bytes);
+        listener->progress(listener->context, archiving->done_bytes, archiving->total_bytes);
 }
 
 static const struct job_selection *chosen_steps(const struct archive *archive, uint32_t job)
@@ -151,17 +151,17 @@ struct job_range {
     struct due_job *first, *end;
 };
 
-static struct job_range jobs_of_batch(const struct archiving *run, size_t index)
+static struct job_range jobs_of_batch(const struct archiving *archiving, size_t index)
 {
-    if (run->alone)
-        return (struct job_range){run->alone, run->alone + 1};
-    return (struct job_range){run->jobs.items + run->batch_starts.items[index],
-                              run->jobs.items + run->batch_starts.items[index + 1]};
+    if (archiving->alone)
+        return (struct job_range){archiving->alone, archiving->alone + 1};
+    return (struct job_range){archiving->jobs.items + archiving->batch_starts.items[index],
+                              archiving->jobs.items + archiving->batch_starts.items[index + 1]};
 }
 
-static bool is_in_batch(const struct archiving *run, const struct due_job *job)
+static bool is_in_batch(const struct archiving *archiving, const struct due_job *job)
 {
-    return !job->is_done && (run->alone || job->is_batched);
+    return !job->is_done && (archiving->alone || job->is_batched);
 }
 
 static bool add_to_mandate(const struct due_job *job, struct mandate *mandate, struct error *error)
@@ -178,45 +178,45 @@ static bool add_to_mandate(const struct due_job *job, struct mandate *mandate, s
     return added;
 }
 
-static bool describe_batch(void *context, size_t index, struct packet *task)
+static bool describe_batch(void *context, size_t index, struct packet *errand)
 {
-    const struct archiving *const run = context;
-    const struct merge_options *const options = run->archive->options;
-    const struct job_range jobs = jobs_of_batch(run, index);
+    const struct archiving *const archiving = context;
+    const struct merge_options *const options = archiving->archive->options;
+    const struct job_range jobs = jobs_of_batch(archiving, index);
     const bool is_delegated = needs_deputy(jobs.first);
     struct error error;
     struct mandate mandate = {jobs.first->owner, jobs.first->group, .writes = true};
     for (const struct due_job *job = jobs.first; is_delegated && job < jobs.end; job++)
-        task->failed |= is_in_batch(run, job) && !add_to_mandate(job, &mandate, &error);
+        errand->failed |= is_in_batch(archiving, job) && !add_to_mandate(job, &mandate, &error);
     const struct batch_settings settings = {
         options->storage.codec,
         options->max_job_seconds,
         *options->cluster,
         options->postponed_removals && !is_delegated,
-        !run->alone                     ? 0
+        !archiving->alone               ? 0
         : pool_is_remote(options->pool) ? 1
                                         : pool_size(options->pool),
-        run->alone ? budget_reserve(run->archive->budget, run->alone->owner) : 0};
-    batch_put_start(task, &mandate, &settings);
+        archiving->alone ? budget_reserve(archiving->archive->budget, archiving->alone->owner) : 0};
+    batch_put_start(errand, &mandate, &settings);
     mandate_free(&mandate);
     bool has_job = false;
     for (const struct due_job *job = jobs.first; job < jobs.end; job++)
-        if (is_in_batch(run, job)) {
-            const struct merge_job merge = merge_job_of(run->archive, job);
-            batch_put_job(task, (uint64_t)(job - jobs.first), &merge, options->accounting);
+        if (is_in_batch(archiving, job)) {
+            const struct merge_job merge = merge_job_of(archiving->archive, job);
+            batch_put_job(errand, (uint64_t)(job - jobs.first), &merge, options->accounting);
             has_job = true;
         }
     return has_job;
 }
 
-static void take_job(struct archiving *run, struct job_range jobs, struct packet *reply)
+static void take_job(struct archiving *archiving, struct job_range jobs, struct packet *reply)
 {
     const uint64_t number = packet_take_number(reply);
     struct merge_result merged;
     packet_take_copy(reply, &merged, sizeof merged);
     const char *const failure = packet_take_text(reply);
     if (!reply->failed && number < (uint64_t)(jobs.end - jobs.first) && !jobs.first[number].is_done)
-        end_job(run, jobs.first + number, &merged, failure);
+        end_job(archiving, jobs.first + number, &merged, failure);
 }
 
 static void take_listed(const struct merge_listener *listener, struct packet *reply)
@@ -229,11 +229,12 @@ static void take_listed(const struct merge_listener *listener, struct packet *re
 }
 
 /* One line stands for all of the user's jobs that are left. */
-static void give_up_on_user(struct archiving *run, uid_t owner, const char *line)
+static void give_up_on_user(struct archiving *archiving, uid_t owner, const char *line)
 {
-    for (struct due_job *job = run->jobs.items; job < run->jobs.items + run->jobs.count; job++)
+    for (struct due_job *job = archiving->jobs.items;
+         job < archiving->jobs.items + archiving->jobs.count; job++)
         if (job->owner == owner && !job->is_done) {
-            end_job(run, job, &(struct merge_result){.is_refused = true}, line);
+            end_job(archiving, job, &(struct merge_result){.is_refused = true}, line);
             line = NULL;
         }
 }
@@ -241,32 +242,33 @@ static void give_up_on_user(struct archiving *run, uid_t owner, const char *line
 /* A job of which the reply says nothing, as after a crash, is left to the second pass. */
 static bool take_batch(void *context, const struct pool_result *result, struct error *error)
 {
-    struct archiving *const run = context;
-    const struct merge_options *const options = run->archive->options;
-    const struct job_range jobs = jobs_of_batch(run, result->index);
+    struct archiving *const archiving = context;
+    const struct merge_options *const options = archiving->archive->options;
+    const struct job_range jobs = jobs_of_batch(archiving, result->index);
     struct packet *const reply = result->packet;
     while (!reply->failed && reply->taken < reply->bytes.count) {
-        const uint64_t record = packet_take_number(reply);
+        const uint64_t message = packet_take_number(reply);
         const char *const line =
-            record == BATCH_WARNING || record == BATCH_REFUSED ? packet_take_text(reply) : NULL;
-        if (line && record == BATCH_WARNING)
+            message == BATCH_WARNING || message == BATCH_REFUSED ? packet_take_text(reply) : NULL;
+        if (line && message == BATCH_WARNING)
             merge_warn(options, "%s", line);
         else if (line)
-            give_up_on_user(run, jobs.first->owner, line);
-        else if (record == BATCH_WOULD_MERGE)
+            give_up_on_user(archiving, jobs.first->owner, line);
+        else if (message == BATCH_WOULD_MERGE)
             take_listed(&options->listener, reply);
-        else if (record == BATCH_JOB_DONE)
-            take_job(run, jobs, reply);
-        else if (record == BATCH_REMOVALS && options->postponed_removals &&
+        else if (message == BATCH_JOB_DONE)
+            take_job(archiving, jobs, reply);
+        else if (message == BATCH_REMOVALS && options->postponed_removals &&
                  !needs_deputy(jobs.first))
             packet_take_packet(reply, options->postponed_removals);
         else
             break;
     }
-    if (run->alone && !run->alone->is_done && (result->failure || !run->may_postpone)) {
-        error_set(error, "%s and the job's other files: %s", run->alone->files->path,
+    if (archiving->alone && !archiving->alone->is_done &&
+        (result->failure || !archiving->may_postpone)) {
+        error_set(error, "%s and the job's other files: %s", archiving->alone->files->path,
                   result->failure ? result->failure : "a worker's reply is damaged");
-        end_job(run, run->alone, &(struct merge_result){0}, error->message);
+        end_job(archiving, archiving->alone, &(struct merge_result){0}, error->message);
     }
     return true;
 }
@@ -280,68 +282,71 @@ static int compare_by_user(const void *left, const void *right)
     return order ? order : (a->files->job > b->files->job) - (a->files->job < b->files->job);
 }
 
-static bool merge_in_batches(struct archiving *run, struct error *error)
+static bool merge_in_batches(struct archiving *archiving, struct error *error)
 {
-    const struct merge_options *const options = run->archive->options;
+    const struct merge_options *const options = archiving->archive->options;
     const size_t workers = pool_size(options->pool);
     const uint64_t batch_bytes =
-        MIN(run->total_bytes / (LEAST_BATCHES_PER_WORKER * workers), MOST_BATCH_BYTES);
-    if (options->dry_run || run->jobs.count == 0)
+        MIN(archiving->total_bytes / (LEAST_BATCHES_PER_WORKER * workers), MOST_BATCH_BYTES);
+    if (options->dry_run || archiving->jobs.count == 0)
         return true;
     /* A batch of one user's jobs has only one folder to sync. */
-    qsort(run->jobs.items, run->jobs.count, sizeof *run->jobs.items, compare_by_user);
+    qsort(archiving->jobs.items, archiving->jobs.count, sizeof *archiving->jobs.items,
+          compare_by_user);
     uint64_t bytes = 0;
     const struct due_job *last = NULL;
-    for (size_t i = 0, jobs = 0; i < run->jobs.count; i++) {
-        struct due_job *const job = &run->jobs.items[i];
+    for (size_t i = 0, jobs = 0; i < archiving->jobs.count; i++) {
+        struct due_job *const job = &archiving->jobs.items[i];
         const size_t sharers = MIN(MIN(workers, job->count), MOST_WORKERS_PER_JOB);
         struct error left_to_second_pass;
-        job->is_batched = job->bytes * sharers < run->total_bytes &&
-                          !chosen_steps(run->archive, job->files->job) &&
-                          make_user_folder(run, job->files, &left_to_second_pass);
+        job->is_batched = job->bytes * sharers < archiving->total_bytes &&
+                          !chosen_steps(archiving->archive, job->files->job) &&
+                          make_user_folder(archiving, job->files, &left_to_second_pass);
         if (!job->is_batched)
             continue;
         if (last && (needs_deputy(job) || needs_deputy(last)) &&
             (job->owner != last->owner || job->group != last->group))
             bytes = jobs = 0;
         last = job;
-        if (jobs == 0 && !array_push(&run->batch_starts, i, error))
+        if (jobs == 0 && !array_push(&archiving->batch_starts, i, error))
             return false;
         bytes += job->bytes;
         if (++jobs == MOST_BATCH_JOBS || bytes >= batch_bytes)
             bytes = jobs = 0;
     }
-    struct pool_tasks tasks = {run->batch_starts.count, describe_batch, take_batch, .context = run};
-    return array_push(&run->batch_starts, run->jobs.count, error) &&
-           pool_run(options->pool, &tasks, error);
+    struct pool_errands errands = {archiving->batch_starts.count, describe_batch, take_batch,
+                                   .context = archiving};
+    return array_push(&archiving->batch_starts, archiving->jobs.count, error) &&
+           pool_run(options->pool, &errands, error);
 }
 
-static void merge_alone(struct archiving *run, struct due_job *job)
+static void merge_alone(struct archiving *archiving, struct due_job *job)
 {
-    struct merge_options options = *run->archive->options;
-    if (run->jobs.count > 1)
+    struct merge_options options = *archiving->archive->options;
+    if (archiving->jobs.count > 1)
         options.listener.progress = NULL;
-    options.reserve = budget_reserve(run->archive->budget, job->owner);
+    options.reserve = budget_reserve(archiving->archive->budget, job->owner);
     struct error error;
     struct merge_result result = {0};
-    const struct merge_job merge = merge_job_of(run->archive, job);
-    run->alone = job;
-    struct pool_tasks batch = {1, describe_batch, take_batch, .context = run};
-    const bool merged = make_user_folder(run, job->files, &error) &&
+    const struct merge_job merge = merge_job_of(archiving->archive, job);
+    archiving->alone = job;
+    struct pool_errands batch = {1, describe_batch, take_batch, .context = archiving};
+    const bool merged = make_user_folder(archiving, job->files, &error) &&
                         (needs_deputy(job) ? pool_run(options.pool, &batch, &error)
                                            : merge_job(&merge, &options, &result, &error));
     if (!merged || !needs_deputy(job))
-        end_job(run, job, &result, merged ? NULL : error.message);
+        end_job(archiving, job, &result, merged ? NULL : error.message);
 }
 
-static void merge_the_rest(struct archiving *run)
+static void merge_the_rest(struct archiving *archiving)
 {
-    for (run->may_postpone = true;; run->may_postpone = budget_wait(run->archive->budget)) {
+    for (archiving->may_postpone = true;;
+         archiving->may_postpone = budget_wait(archiving->archive->budget)) {
         bool is_any_locked = false;
-        for (size_t i = 0; i < run->jobs.count; i++) {
-            struct due_job *const job = &run->jobs.items[i];
+        for (size_t i = 0; i < archiving->jobs.count; i++) {
+            struct due_job *const job = &archiving->jobs.items[i];
             if (!job->is_done)
-                merge_alone(run, job);
+                merge_alone(archiving, job);
             is_any_locked |= !job->is_done;
         }
         if (!is_any_locked)
@@ -357,15 +362,15 @@ static void note_owner(struct due_job *job, const struct stat *status)
     }
 }
 
-static bool list_due_jobs(struct archiving *run, const struct node_step_files *found,
+static bool list_due_jobs(struct archiving *archiving, const struct node_step_files *found,
                           struct error *error)
 {
     const time_t now = time(NULL);
-    const uint64_t min_age = run->archive->min_age;
+    const uint64_t min_age = archiving->archive->min_age;
     for (size_t first = 0; first < found->count;) {
         struct due_job job = {found->files + first, .count = node_step_files_run(found, first)};
         first += job.count;
-        if (!(job.output = output_path(run->archive->folder, job.files, error)))
+        if (!(job.output = output_path(archiving->archive->folder, job.files, error)))
             return false;
         struct stat status;
         if (lstat(job.output, &status) == 0)
@@ -378,12 +383,12 @@ static bool list_due_jobs(struct archiving *run, const struct node_step_files *f
             job.bytes += stored_bytes(&status);
             is_due = min_age == 0 || difftime(now, status.st_mtime) >= (double)min_age;
         }
-        if (!is_due || !array_push(&run->jobs, job, error)) {
+        if (!is_due || !array_push(&archiving->jobs, job, error)) {
             free(job.output);
             if (is_due)
                 return false;
         }
-        run->total_bytes += is_due ? job.bytes : 0;
+        archiving->total_bytes += is_due ? job.bytes : 0;
     }
     return true;
 }
@@ -391,15 +396,16 @@ static bool list_due_jobs(struct archiving *run, const struct node_step_files *f
 bool archive_merge(const struct archive *archive, const struct node_step_files *found,
                    struct error *error)
 {
-    struct archiving run = {.archive = archive};
+    struct archiving archiving = {.archive = archive};
     const bool done = (archive->options->dry_run || make_folder(archive->folder, NULL, error)) &&
-                      list_due_jobs(&run, found, error) && merge_in_batches(&run, error);
+                      list_due_jobs(&archiving, found, error) &&
+                      merge_in_batches(&archiving, error);
     if (done)
-        merge_the_rest(&run);
-    for (size_t i = 0; i < run.jobs.count; i++)
-        free(run.jobs.items[i].output);
-    array_free(&run.jobs);
-    array_free(&run.batch_starts);
-    name_list_free(&run.users);
+        merge_the_rest(&archiving);
+    for (size_t i = 0; i < archiving.jobs.count; i++)
+        free(archiving.jobs.items[i].output);
+    array_free(&archiving.jobs);
+    array_free(&archiving.batch_starts);
+    name_list_free(&archiving.users);
     return done;
 }

@@ -1,6 +1,6 @@
 /*
- * Whole jobs as one task of a worker, which merges them by itself. If root is merging a user's
- * files, the worker hands the task to a deputy with that user's ids, and archive.c trusts none of
+ * Whole jobs as one errand of a worker, which merges them by itself. If root is merging a user's
+ * files, the worker hands the errand to a deputy with that user's ids, and archive.c trusts none of
  * the reply beyond that batch's own jobs.
  */
 #ifndef H5TOOLS_MERGE_BATCH_H
@@ -12,7 +12,7 @@
 /* Each job holds two descriptors and a lock until its batch is synced. */
 #define MOST_BATCH_JOBS 64U
 
-/* Another machine's site file may differ, so what came from ours travels with the task. */
+/* Another machine's site file may differ, so what came from ours travels with the errand. */
 struct batch_settings {
     enum storage_codec codec;
     uint64_t max_job_seconds;
@@ -24,14 +24,14 @@ struct batch_settings {
     uint64_t reserve;
 };
 
-/* A task is a start, and then its jobs. `number` comes back in the reply. */
-void batch_put_start(struct packet *task, const struct mandate *mandate,
+/* An errand is a start, and then its jobs. `number` comes back in the reply. */
+void batch_put_start(struct packet *errand, const struct mandate *mandate,
                      const struct batch_settings *settings);
-void batch_put_job(struct packet *task, uint64_t number, const struct merge_job *job,
+void batch_put_job(struct packet *errand, uint64_t number, const struct merge_job *job,
                    const struct accounting *accounting);
 
 /* The reply is a list of these, each with the values named here. */
-enum batch_record {
+enum batch_message {
     BATCH_WARNING,     /* A line. */
     BATCH_WOULD_MERGE, /* An input, its output, and whether it would be removed. */
     BATCH_JOB_DONE,    /* The job's number, its `struct merge_result`, and its failure or NULL. */
@@ -45,7 +45,7 @@ struct merge_worker {
     struct deputy deputy;
 };
 
-/* It takes a batch, or any other task of a merge. */
+/* It takes a batch, or any other errand of a merge. */
 pool_work batch_work;
 
 #endif

@@ -75,13 +75,13 @@ static bool describe(void *context, size_t index, struct packet *packet)
     const struct choice *const choice = context;
     const struct merge *const merge = choice->merge;
     const struct copy *const copy = &choice->copies.items[index];
-    struct task task = merge_task(merge, copy->has_journal ? TASK_WEIGH : TASK_INSPECT,
-                                  copy->node->step, copy->node->name);
-    task.job_file = merge->destination.target;
-    task.input = copy->file ? copy->file->path : NULL;
+    struct errand errand = merge_errand(merge, copy->has_journal ? ERRAND_WEIGH : ERRAND_INSPECT,
+                                        copy->node->step, copy->node->name);
+    errand.job_file = merge->destination.target;
+    errand.input = copy->file ? copy->file->path : NULL;
     if (merge->options->on_behalf)
-        task.most_bytes = 1 + merge->plan.decoding_limit;
-    return task_put(packet, &task);
+        errand.most_bytes = 1 + merge->plan.decoding_limit;
+    return errand_put(packet, &errand);
 }
 
 static bool take(void *context, const struct pool_result *result, struct error *error)
@@ -91,7 +91,7 @@ static bool take(void *context, const struct pool_result *result, struct error *
         return packet_take_copy(result->packet, &copy->seen, sizeof copy->seen) ||
                fail(error, "a worker's reply is damaged");
     return copy->seen.holder != HOLDER_JOURNAL ||
-           (copy->failure = task_failure(result, copy->file->path, error));
+           (copy->failure = errand_failure(result, copy->file->path, error));
 }
 
 /* Telling jobs apart */
@@ -351,9 +351,10 @@ bool choice_make(struct merge *merge, struct error *error)
     struct choice choice = {.merge = merge};
     merge->has_chosen = true;
     bool chosen = list_copies(&choice, error);
-    struct pool_tasks tasks = {choice.copies.count, describe, take, &choice, .forbids_fork = true};
-    chosen = chosen && (tasks.count == 0 ||
-                        (pool_run(merge->options->pool, &tasks, error) && choose(&choice, error)));
+    struct pool_errands errands = {choice.copies.count, describe, take, &choice,
+                                   .forbids_fork = true};
+    chosen = chosen && (errands.count == 0 || (pool_run(merge->options->pool, &errands, error) &&
+                                               choose(&choice, error)));
     for (size_t i = 0; i < choice.copies.count; i++)
         free(choice.copies.items[i].failure);
     array_free(&choice.copies);

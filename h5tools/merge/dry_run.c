@@ -6,27 +6,28 @@
 
 #include <sys/param.h>
 
-static bool put_preview(const char *input, const struct merge_options *options, struct packet *task)
+static bool put_preview(const char *input, const struct merge_options *options,
+                        struct packet *errand)
 {
-    return input && task_put(task, &(struct task){.kind = TASK_PREVIEW,
-                                                  .input = input,
-                                                  .follows_links = !options->on_behalf,
-                                                  .storage = options->storage});
+    return input && errand_put(errand, &(struct errand){.kind = ERRAND_PREVIEW,
+                                                        .input = input,
+                                                        .follows_links = !options->on_behalf,
+                                                        .storage = options->storage});
 }
 
-static bool describe_node(void *context, size_t index, struct packet *task)
+static bool describe_node(void *context, size_t index, struct packet *errand)
 {
     const struct merge *const merge = context;
-    return put_preview(merge->plan.nodes.items[index].input, merge->options, task);
+    return put_preview(merge->plan.nodes.items[index].input, merge->options, errand);
 }
 
 static bool note_node(void *context, const struct pool_result *result, struct error *error)
 {
     struct plan_node *const node = &((struct merge *)context)->plan.nodes.items[result->index];
     if (result->failure)
-        return (node->failure = task_failure(result, node->input, error)) != NULL;
+        return (node->failure = errand_failure(result, node->input, error)) != NULL;
     node->fate = NODE_FROM_INPUT;
-    node->findings = (unsigned)packet_take_number(result->packet);
+    node->observations = (unsigned)packet_take_number(result->packet);
     return true;
 }
 
@@ -37,9 +38,9 @@ bool dry_run_list(struct merge *merge, struct error *error)
     if (*plan->backup_reason.message)
         merge_warn(options, "%s; the old file would be kept as a backup",
                    plan->backup_reason.message);
-    struct pool_tasks tasks = {plan->nodes.count, describe_node, note_node, merge,
-                               .forbids_fork = true};
-    if (!pool_run(options->pool, &tasks, error) || !unfinished_classify(merge, error))
+    struct pool_errands errands = {plan->nodes.count, describe_node, note_node, merge,
+                                   .forbids_fork = true};
+    if (!pool_run(options->pool, &errands, error) || !unfinished_classify(merge, error))
         return false;
     for (size_t i = 0; i < plan->nodes.count; i++) {
         const struct plan_node *const node = &plan->nodes.items[i];
@@ -49,7 +50,8 @@ bool dry_run_list(struct merge *merge, struct error *error)
         merge->result.has_output = true;
         struct removal_evidence evidence = node->evidence;
         evidence.is_held = true;
-        evidence.has_samples = !(node->findings & FOUND_NO_TABLES) && !is_journal_name(node->input);
+        evidence.has_samples =
+            !(node->observations & FOUND_NO_TABLES) && !is_journal_name(node->input);
         const char *const files[] = {node->input, node->companion, NULL};
         for (size_t k = 0; options->listener.would_merge && files[k]; k++)
             options->listener.would_merge(options->listener.context, files[k], merge->job.output,
@@ -64,14 +66,14 @@ struct field_search {
     const struct node_step_files *inputs;
     const struct merge_options *options;
     struct tolerances asked;
-    struct pool_tasks tasks;
+    struct pool_errands errands;
     bool has_read_one;
 };
 
-static bool describe_input(void *context, size_t index, struct packet *task)
+static bool describe_input(void *context, size_t index, struct packet *errand)
 {
     const struct field_search *const search = context;
-    return put_preview(search->inputs->files[index].path, search->options, task);
+    return put_preview(search->inputs->files[index].path, search->options, errand);
 }
 
 static bool note_matches(void *context, const struct pool_result *result, struct error *error)
@@ -87,7 +89,7 @@ static bool note_matches(void *context, const struct pool_result *result, struct
         entry->match = MAX(entry->match, match);
     }
     if (tolerances_all_matched(&search->asked, error))
-        search->tasks.count = 0;
+        search->errands.count = 0;
     return true;
 }
 
@@ -99,10 +101,10 @@ bool dry_run_check_tolerance(const struct node_step_files *inputs,
     struct field_search search = {
         .inputs = inputs,
         .options = options,
-        .tasks = {inputs->count, describe_input, note_matches, .context = &search}};
+        .errands = {inputs->count, describe_input, note_matches, .context = &search}};
     const bool is_valid =
         profile_tolerances_parse(options->storage.tolerance, &search.asked, error) &&
-        pool_run(options->pool, &search.tasks, error) &&
+        pool_run(options->pool, &search.errands, error) &&
         (!search.has_read_one || tolerances_all_matched(&search.asked, error));
     tolerances_free(&search.asked);
     return is_valid;

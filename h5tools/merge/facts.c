@@ -21,10 +21,10 @@ static bool describe(void *context, size_t index, struct packet *packet)
 {
     const struct dating *const dating = context;
     const struct plan_node *const node = dating->nodes[index];
-    struct task task = merge_task(dating->merge, TASK_INSPECT, node->step, node->name);
-    task.job_file = dating->merge->destination.target;
-    task.input = node->input;
-    return task_put(packet, &task);
+    struct errand errand = merge_errand(dating->merge, ERRAND_INSPECT, node->step, node->name);
+    errand.job_file = dating->merge->destination.target;
+    errand.input = node->input;
+    return errand_put(packet, &errand);
 }
 
 static struct run_clues clues_in(const struct step_trace *trace)
@@ -61,8 +61,8 @@ static bool date_run(const struct merge *merge, struct run_clues *clues, struct 
             if ((node->input || node->is_in_old_file) && (pass > 0 || step_is_batch(node->step)))
                 dating.nodes[dating.count++] = node;
         }
-    struct pool_tasks tasks = {dating.count, describe, take, &dating, .forbids_fork = true};
-    const bool dated = pool_run(merge->options->pool, &tasks, error);
+    struct pool_errands errands = {dating.count, describe, take, &dating, .forbids_fork = true};
+    const bool dated = pool_run(merge->options->pool, &errands, error);
     *clues = dating.clues;
     return dated;
 }

@@ -35,53 +35,53 @@ static void report_progress(const struct merge *merge, size_t done)
         listener->progress(listener->context, done, 2 * merge->plan.nodes.count);
 }
 
-struct task merge_task(const struct merge *merge, enum task_kind kind, const char *step,
-                       const char *node)
+struct errand merge_errand(const struct merge *merge, enum errand_kind kind, const char *step,
+                           const char *node)
 {
-    return (struct task){.kind = kind,
-                         .step = step,
-                         .node = node,
-                         .job_file_version = merge->version,
-                         .follows_links = !merge->options->on_behalf,
-                         .storage.codec = merge->options->storage.codec};
+    return (struct errand){.kind = kind,
+                           .step = step,
+                           .node = node,
+                           .job_file_version = merge->version,
+                           .follows_links = !merge->options->on_behalf,
+                           .storage.codec = merge->options->storage.codec};
 }
 
 /* Only an input takes the tolerance. A node from the old file is copied with no further loss. */
 static bool put_encoding(const struct merge *merge, const struct plan_node *node, const char *input,
                          struct packet *packet)
 {
-    struct task task = merge_task(merge, TASK_ENCODE, node->step, node->name);
-    task.input = input;
+    struct errand errand = merge_errand(merge, ERRAND_ENCODE, node->step, node->name);
+    errand.input = input;
     if (input)
-        task.storage = merge->options->storage;
+        errand.storage = merge->options->storage;
     if (node->is_in_old_file)
-        task.job_file = merge->destination.target;
+        errand.job_file = merge->destination.target;
     if (merge->options->on_behalf)
-        task.most_bytes = merge->most_bytes - MIN(merge->decoded_bytes, merge->most_bytes - 1);
-    return (input || node->is_in_old_file) && task_put(packet, &task);
+        errand.most_bytes = merge->most_bytes - MIN(merge->decoded_bytes, merge->most_bytes - 1);
+    return (input || node->is_in_old_file) && errand_put(packet, &errand);
 }
 
-static bool describe_encoding(void *context, size_t index, struct packet *task)
+static bool describe_encoding(void *context, size_t index, struct packet *errand)
 {
     const struct merge *const merge = context;
     const struct plan_node *const node = &merge->plan.nodes.items[index];
-    return put_encoding(merge, node, node->input, task);
+    return put_encoding(merge, node, node->input, errand);
 }
 
 /* If an input is unreadable, the node's older version stays. */
-static bool describe_older_version(void *context, size_t index, struct packet *task)
+static bool describe_older_version(void *context, size_t index, struct packet *errand)
 {
     const struct merge *const merge = context;
     const struct plan_node *const node = &merge->plan.nodes.items[index];
-    return node->input && put_encoding(merge, node, NULL, task);
+    return node->input && put_encoding(merge, node, NULL, errand);
 }
 
-static void note_findings(struct merge *merge, const struct plan_node *node)
+static void note_observations(struct merge *merge, const struct plan_node *node)
 {
-    if (node->findings & FOUND_CONFLICT)
+    if (node->observations & FOUND_CONFLICT)
         error_set(&merge->plan.backup_reason, "%s: holds other data for step %s on %s",
                   merge->destination.name, node->step, node->name);
-    if (node->findings & FOUND_EARLIER_LOSS)
+    if (node->observations & FOUND_EARLIER_LOSS)
         merge_warn(merge->options, "%s: fields that were lossy already keep their bounds",
                    node->input);
 }
@@ -94,10 +94,10 @@ static bool note_failure(struct merge *merge, struct plan_node *node, bool is_in
     merge->result.is_over_budget |= is_too_costly;
     merge->decoded_bytes += packet_take_number(result->packet);
     if (is_input)
-        return (node->failure = task_failure(result, node->input, error)) != NULL;
+        return (node->failure = errand_failure(result, node->input, error)) != NULL;
     if (is_too_costly)
         return fail(error, "%s", result->failure);
-    char *const failure = task_failure(result, merge->destination.target, error);
+    char *const failure = errand_failure(result, merge->destination.target, error);
     if (!failure)
         return false;
     merge_warn(merge->options, "%s; left out", failure);
@@ -122,8 +122,8 @@ static bool store_result(struct merge *merge, const struct pool_result *result, 
         merge->result.merged += is_input;
         merge->decoded_bytes += node->decoded_bytes;
         node->evidence.has_samples =
-            is_input && !(node->findings & FOUND_NO_TABLES) && !is_journal_name(node->input);
-        note_findings(merge, node);
+            is_input && !(node->observations & FOUND_NO_TABLES) && !is_journal_name(node->input);
+        note_observations(merge, node);
     }
     return true;
 }
@@ -143,9 +143,9 @@ static bool describe_check(void *context, size_t index, struct packet *packet)
 {
     const struct merge *const merge = context;
     const struct plan_node *const node = &merge->plan.nodes.items[index];
-    struct task task = merge_task(merge, TASK_DIGEST, node->step, node->name);
-    task.job_file = merge->destination.file.temporary;
-    return node->fate != NODE_LEFT_OUT && task_put(packet, &task);
+    struct errand errand = merge_errand(merge, ERRAND_DIGEST, node->step, node->name);
+    errand.job_file = merge->destination.file.temporary;
+    return node->fate != NODE_LEFT_OUT && errand_put(packet, &errand);
 }
 
 static bool take_check(void *context, const struct pool_result *result, struct error *error)
@@ -162,7 +162,7 @@ static bool take_check(void *context, const struct pool_result *result, struct e
                 result->failure ? result->failure : "its values differ");
 }
 
-/* A worker keeps a job file open between tasks. A new version has it open the name afresh. */
+/* A worker keeps a job file open between errands. A new version has it open the name afresh. */
 static void turn_to_another_file(struct merge *merge)
 {
     static uint64_t last_version;
@@ -201,13 +201,14 @@ static bool write_temporary_file(struct merge *merge, struct error *error)
         return false;
     struct writer writer = {0};
     merge->writer = &writer;
-    struct pool_tasks tasks = {merge->plan.nodes.count, describe_encoding,   take_encoding, merge,
-                               describe_older_version,  .forbids_fork = true};
+    struct pool_errands errands = {merge->plan.nodes.count, describe_encoding,
+                                   take_encoding,           merge,
+                                   describe_older_version,  .forbids_fork = true};
     const bool written =
         (writer_create(&writer, merge->destination.path_for_hdf5, &merge->plan,
                        merge->options->storage.codec, error) ||
          cannot_write(merge, error)) &&
-        pool_run(merge->options->pool, &tasks, error) && choice_check_dates(merge, error) &&
+        pool_run(merge->options->pool, &errands, error) && choice_check_dates(merge, error) &&
         (merge->must_restart ||
          (unfinished_classify(merge, error) &&
           (writer_finish(&writer, merge->job.id, error) || cannot_write(merge, error))));
@@ -249,9 +250,9 @@ static bool backdate_if_incomplete(const struct merge *merge, struct error *erro
 static bool check_temporary_file(struct merge *merge, struct error *error)
 {
     turn_to_another_file(merge);
-    struct pool_tasks tasks = {merge->plan.nodes.count, describe_check, take_check, merge,
-                               .forbids_fork = true};
-    if (!pool_run(merge->options->pool, &tasks, error))
+    struct pool_errands errands = {merge->plan.nodes.count, describe_check, take_check, merge,
+                                   .forbids_fork = true};
+    if (!pool_run(merge->options->pool, &errands, error))
         return false;
     SCOPED hid_t file = H5I_INVALID_HID;
     return merge->plan.annotations.all.count == 0 ||

@@ -7,8 +7,8 @@
 #define H5TOOLS_MERGE_MERGE_H
 
 #include "h5tools/job/listing.h"
+#include "h5tools/merge/errand.h"
 #include "h5tools/merge/plan.h"
-#include "h5tools/merge/task.h"
 #include "h5tools/slurm/accounting.h"
 #include "h5tools/slurm/configuration.h"
 
@@ -41,7 +41,7 @@ struct merge_options {
     const struct cluster *cluster; /* It may be NULL. */
     /* Unless inputs are to be removed, leave a job file that is newer than all and holds them. */
     bool skips_finished_jobs;
-    struct pool *pool; /* Its workers must know task_work(). */
+    struct pool *pool; /* Its workers must know errand_work(). */
     /* If set, `remove_inputs` only adds to this list, for removal_finish(). */
     struct packet *postponed_removals;
     struct merge_listener listener;
@@ -80,7 +80,7 @@ struct merge {
     struct writer *writer;
     bool has_chosen, must_restart, ignores_old_file; /* See choice.h. */
     bool is_ready;                      /* A checked temporary file waits to be put in place. */
-    uint64_t version;                   /* Of the job file that tasks name. */
+    uint64_t version;                   /* Of the job file that errands name. */
     uint64_t most_bytes, decoded_bytes; /* Only on behalf of others. */
 };
 
@@ -105,8 +105,8 @@ void merge_finish(struct merge *merges, size_t count);
 void merge_put_in_place(struct merge *merges, size_t count);
 /* Sends a line to the listener. */
 void merge_warn(const struct merge_options *options, const char *format, ...) PRINTF_LIKE(2);
-/* A task about a node that as yet names no file. */
-struct task merge_task(const struct merge *merge, enum task_kind kind, const char *step,
-                       const char *node);
+/* An errand about a node that as yet names no file. */
+struct errand merge_errand(const struct merge *merge, enum errand_kind kind, const char *step,
+                           const char *node);
 
 #endif

@@ -18,7 +18,7 @@ struct attribute_batch {
     struct node_reader *reader;
     const char *replaced;
     hid_t object; /* Negative for a plain table, which has no attributes. */
-    struct packet records;
+    struct packet pieces;
     size_t header_bytes;
     uint64_t hash; /* A sum, since a replaced attribute comes out of order. */
 };
@@ -29,11 +29,11 @@ static bool add_attribute(void *context, struct attribute *attribute, struct err
     if (batch->replaced && strcmp(attribute->name, batch->replaced) == 0)
         return true;
     batch->hash += attribute_hash(attribute, XXH3_64bits(attribute->name, strlen(attribute->name)));
-    if (batch->reader->kind != TASK_ENCODE)
+    if (batch->reader->kind != ERRAND_ENCODE)
         return true;
     batch->header_bytes += attribute_header_bytes(attribute);
-    packet_put_number(&batch->records, RECORD_ATTRIBUTE);
-    return attribute_put(&batch->records, attribute, error);
+    packet_put_number(&batch->pieces, PIECE_ATTRIBUTE);
+    return attribute_put(&batch->pieces, attribute, error);
 }
 
 /* Counts a table's rows before any is decoded. A chunk is decoded whole, however few it holds. */
@@ -51,7 +51,7 @@ static bool charge(struct node_reader *reader, hid_t dataset, struct error *erro
         reader->decoded_bytes += bytes;
         return true;
     }
-    reader->findings |= FOUND_TOO_COSTLY;
+    reader->observations |= FOUND_TOO_COSTLY;
     return fail(error,
                 "decodes to more than --all allows for so small a file (merge it with -j and -o)");
 }
@@ -78,7 +78,7 @@ static bool gather_older_attributes(struct attribute_batch *batch, const char *p
                              : H5Oopen(reader->older, *path ? path : ".", H5P_DEFAULT);
     struct error ignored;
     if (older >= 0 && !attributes_visit(older, H5_INDEX_NAME, add_older_attribute, batch, &ignored))
-        reader->findings |= FOUND_CONFLICT;
+        reader->observations |= FOUND_CONFLICT;
     /* It is about to be compared with the input. */
     return older < 0 || H5Iget_type(older) != H5I_DATASET || charge(reader, older, error);
 }
@@ -103,8 +103,8 @@ static bool gather_attributes(struct attribute_batch *batch, hid_t object, const
 static void finish_attributes(struct attribute_batch *batch)
 {
     XXH3_64bits_update(batch->reader->hash, &batch->hash, sizeof batch->hash);
-    packet_put_packet(&batch->reader->reply->packet, &batch->records);
-    packet_free(&batch->records);
+    packet_put_packet(&batch->reader->reply->packet, &batch->pieces);
+    packet_free(&batch->pieces);
 }
 
 static bool start_group(struct node_reader *reader, hid_t group, const char *path,
@@ -112,11 +112,11 @@ static bool start_group(struct node_reader *reader, hid_t group, const char *pat
 {
     struct attribute_batch attributes = {.reader = reader};
     const bool read = gather_attributes(&attributes, group, path, NULL, error);
-    if (reader->kind == TASK_ENCODE) {
+    if (reader->kind == ERRAND_ENCODE) {
         size_t name_bytes = 0;
         for (size_t i = 0; i < members->count; i++)
             name_bytes += strlen(members->names[i]);
-        packet_put_number(&reader->reply->packet, RECORD_GROUP);
+        packet_put_number(&reader->reply->packet, PIECE_GROUP);
         packet_put_text(&reader->reply->packet, path);
         packet_put_number(&reader->reply->packet, members->count);
         packet_put_number(&reader->reply->packet, name_bytes);
@@ -148,7 +148,7 @@ static bool start_table(struct node_reader *reader, const char *path, const stru
         return false;
     if (reader->sent_type != source->described.version) {
         reader->sent_type = source->described.version;
-        packet_put_number(&reader->reply->packet, RECORD_TYPE);
+        packet_put_number(&reader->reply->packet, PIECE_TYPE);
         if (!type_put(&reader->reply->packet, source->type, error))
             return false;
     }
@@ -158,7 +158,7 @@ static bool start_table(struct node_reader *reader, const char *path, const stru
         if (!capacity_add_fields(&reader->fields, path, source->type, error))
             return false;
     }
-    packet_put_number(&reader->reply->packet, RECORD_TABLE);
+    packet_put_number(&reader->reply->packet, PIECE_TABLE);
     packet_put_text(&reader->reply->packet, path);
     packet_put_number(&reader->reply->packet, source->shape.count);
     packet_put_number(&reader->reply->packet, reader->encoder.chunk.count);
@@ -179,7 +179,7 @@ static bool encode_rows(struct node_reader *reader, struct error *error)
         const uint64_t inside = rows - row < chunk_rows ? rows - row : chunk_rows;
         XXH3_64bits_update(reader->hash, chunk.values,
                            inside * reader->source.described.element.size);
-        packet_put_number(&reader->reply->packet, RECORD_CHUNK);
+        packet_put_number(&reader->reply->packet, PIECE_CHUNK);
         packet_put_bytes(&reader->reply->packet, chunk.bytes, chunk.size);
         if (reader->reply->packet.bytes.count >= REPLY_PART_BYTES &&
             !pool_send_part(reader->reply, error))
@@ -205,7 +205,7 @@ static bool read_source(struct node_reader *reader, const char *path, struct err
 {
     struct source *const source = &reader->source;
     const hid_t dataset = source->dataset;
-    reader->findings &= ~(unsigned)FOUND_NO_TABLES;
+    reader->observations &= ~(unsigned)FOUND_NO_TABLES;
     if (!charge(reader, dataset, error))
         return false;
     const uint64_t facts[] = {source->described.element.fingerprint, source->shape.count};
@@ -214,18 +214,18 @@ static bool read_source(struct node_reader *reader, const char *path, struct err
     struct attribute_batch attributes = {.reader = reader};
     void *fill;
     const bool started =
-        (reader->kind == TASK_DIGEST ? read_fill_value(reader, &fill, error)
-                                     : loss_plan(dataset, path, &source->described.element,
-                                                 &reader->asked, &loss, error)) &&
-        (reader->kind != TASK_ENCODE || start_table(reader, path, &loss, error)) &&
-        gather_attributes(&attributes, dataset, path, loss.record, error);
+        (reader->kind == ERRAND_DIGEST ? read_fill_value(reader, &fill, error)
+                                       : loss_plan(dataset, path, &source->described.element,
+                                                   &reader->asked, &loss, error)) &&
+        (reader->kind != ERRAND_ENCODE || start_table(reader, path, &loss, error)) &&
+        gather_attributes(&attributes, dataset, path, loss.bounds_text, error);
     finish_attributes(&attributes);
-    free(loss.record);
+    free(loss.bounds_text);
     if (loss.spared)
-        reader->findings |= FOUND_EARLIER_LOSS;
-    if (!started || reader->kind == TASK_PREVIEW)
+        reader->observations |= FOUND_EARLIER_LOSS;
+    if (!started || reader->kind == ERRAND_PREVIEW)
         return started;
-    return reader->kind == TASK_ENCODE ? encode_rows(reader, error) : hash_rows(reader, error);
+    return reader->kind == ERRAND_ENCODE ? encode_rows(reader, error) : hash_rows(reader, error);
 }
 
 static bool read_member(struct node_reader *reader, const struct member *member,
@@ -235,7 +235,7 @@ static bool read_member(struct node_reader *reader, const struct member *member,
     reader->is_series_listed &= member->task != NULL;
     if (member->names)
         return start_group(reader, member->id, member->path, member->names, error);
-    if (reader->is_input && reader->findings & FOUND_NO_TABLES)
+    if (reader->is_input && reader->observations & FOUND_NO_TABLES)
         trace_add_table(&reader->seen.trace, reader->walk, member);
     reader->has_fill_value = member->id >= 0 && member->shape.has_fill_value;
     return source_borrow_table(&reader->source, member->id, member->rows, &member->shape, error) &&
@@ -257,26 +257,26 @@ static bool read_members(struct node_reader *reader, hid_t file, hid_t node, str
     return status == READ_END;
 }
 
-bool node_reader_read(struct node_reader *reader, const struct task *task, hid_t file, hid_t node,
-                      hid_t older, struct pool_reply *reply, struct error *error)
+bool node_reader_read(struct node_reader *reader, const struct errand *errand, hid_t file,
+                      hid_t node, hid_t older, struct pool_reply *reply, struct error *error)
 {
     if ((!reader->hash && !(reader->hash = XXH3_createState())) ||
         (!reader->walk && !(reader->walk = walk_create(error))))
         return fail_memory(error);
     XXH3_64bits_reset(reader->hash);
     reader->reply = reply;
-    reader->kind = task->kind;
-    reader->is_input = task->input != NULL;
-    reader->encoder.codec = task->storage.codec;
-    reader->encoder.method = task->storage.method;
+    reader->kind = errand->kind;
+    reader->is_input = errand->input != NULL;
+    reader->encoder.codec = errand->storage.codec;
+    reader->encoder.method = errand->storage.method;
     reader->sent_type = 0;
-    reader->findings = FOUND_NO_TABLES;
+    reader->observations = FOUND_NO_TABLES;
     reader->seen = inspection_of_nothing(HOLDER_SLURMS_FILE, FILE_WITH_TABLES);
     reader->older = older;
-    reader->most_bytes = task->most_bytes;
+    reader->most_bytes = errand->most_bytes;
     name_list_free(&reader->fields);
     tolerances_free(&reader->asked);
-    if (!profile_tolerances_parse(task->storage.tolerance, &reader->asked, error) ||
+    if (!profile_tolerances_parse(errand->storage.tolerance, &reader->asked, error) ||
         !read_members(reader, file, node, error))
         return false;
     reader->digest = XXH3_64bits_digest(reader->hash);

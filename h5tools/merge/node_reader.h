@@ -9,7 +9,7 @@
 #include "h5tools/base/name_list.h"
 #include "h5tools/hdf5/encoder.h"
 #include "h5tools/job/inspection.h"
-#include "h5tools/merge/task.h"
+#include "h5tools/merge/errand.h"
 
 /* Start from {0}, and keep it from one node to the next. */
 struct node_reader {
@@ -17,12 +17,12 @@ struct node_reader {
     /* Of the last node. The digest covers its names, attributes, types, and rows as stored. */
     struct inspection seen; /* Only the times of an input's first table. */
     uint64_t digest;
-    unsigned findings;
+    unsigned observations;
     uint64_t decoded_bytes;
     struct name_list fields; /* When encoding: see capacity.h. */
     /* Private. */
     struct pool_reply *reply;
-    enum task_kind kind;
+    enum errand_kind kind;
     hid_t older;
     uint64_t most_bytes, listed_type;
     bool is_series_listed;
@@ -35,10 +35,10 @@ struct node_reader {
 };
 
 /*
- * Adds the node's records to the reply, sending it in parts as it fills. `older` is negative, or
+ * Adds the node's pieces to the reply, sending it in parts as it fills. `older` is negative, or
  * the node as the old job file has it, whose further attributes are carried over.
  */
-bool node_reader_read(struct node_reader *reader, const struct task *task, hid_t file, hid_t node,
-                      hid_t older, struct pool_reply *reply, struct error *error);
+bool node_reader_read(struct node_reader *reader, const struct errand *errand, hid_t file,
+                      hid_t node, hid_t older, struct pool_reply *reply, struct error *error);
 
 #endif

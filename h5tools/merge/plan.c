@@ -5,8 +5,8 @@
 #include "h5tools/job/stored_facts.h"
 #include "h5tools/merge/budget.h"
 #include "h5tools/merge/capacity.h"
+#include "h5tools/merge/errand.h"
 #include "h5tools/merge/merge.h"
-#include "h5tools/merge/task.h"
 
 #include <errno.h>
 #include <inttypes.h>

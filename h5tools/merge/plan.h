@@ -38,7 +38,7 @@ struct plan_node {
     bool has_unread_journal;
     /* Filled in as the node is written. */
     enum node_fate fate;
-    unsigned findings;
+    unsigned observations;
     uint64_t digest, decoded_bytes;
     int64_t start, end; /* Of its input's first table, since 1970. 0 if unknown. */
     char *failure;      /* Why its input did not read. */

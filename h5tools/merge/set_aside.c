@@ -18,9 +18,9 @@ static bool describe(void *context, size_t index, struct packet *packet)
 {
     (void)index;
     const struct backup_dating *const dating = context;
-    struct task task = merge_task(dating->merge, TASK_DATE, NULL, NULL);
-    task.job_file = dating->backup;
-    return task_put(packet, &task);
+    struct errand errand = merge_errand(dating->merge, ERRAND_DATE, NULL, NULL);
+    errand.job_file = dating->backup;
+    return errand_put(packet, &errand);
 }
 
 /* An earlier job's steps that were still unmerged join those that had been merged. */
@@ -55,7 +55,7 @@ static char *choose_backup(const struct merge *merge, const struct aside *latest
         if (!name_list_contains(used, name) &&
             (lstat(name, &status) != 0 ||
              (pool_run(merge->options->pool,
-                       &(struct pool_tasks){1, describe, take, .context = &dating}, error) &&
+                       &(struct pool_errands){1, describe, take, .context = &dating}, error) &&
               dating.holds)))
             break;
         free(name);

@@ -39,7 +39,7 @@ static bool is_doubtful(const struct plan *plan, const struct plan_node *node)
 {
     /* A journal is an input only once its step is over. */
     if (node->input && node->fate == NODE_FROM_INPUT)
-        return node->findings & FOUND_NO_TABLES && !is_journal_name(node->input);
+        return node->observations & FOUND_NO_TABLES && !is_journal_name(node->input);
     return node->failure || (node->has_live_journal && !node->input && !node->is_in_old_file) ||
            missing_node_is_unfinished(old_line(plan, node));
 }
@@ -83,15 +83,16 @@ static bool add_other_steps(struct review *review, struct error *error)
     return true;
 }
 
-/* Two tasks for each node: its input, and its version in the old file. */
+/* Two errands for each node: its input, and its version in the old file. */
 static bool describe(void *context, size_t index, struct packet *packet)
 {
     const struct review *const review = context;
     const struct node_check *const check = &review->checks.items[index / 2];
-    struct task task = merge_task(review->merge, TASK_INSPECT, check->step, check->name);
-    task.job_file = review->merge->destination.target;
-    task.input = index % 2 ? NULL : check->input;
-    return (index % 2 ? check->is_in_old_file : check->input != NULL) && task_put(packet, &task);
+    struct errand errand = merge_errand(review->merge, ERRAND_INSPECT, check->step, check->name);
+    errand.job_file = review->merge->destination.target;
+    errand.input = index % 2 ? NULL : check->input;
+    return (index % 2 ? check->is_in_old_file : check->input != NULL) &&
+           errand_put(packet, &errand);
 }
 
 static bool looks_running(const struct inspection *input)
@@ -147,9 +148,9 @@ static bool gather_evidence(struct review *review, bool insist, struct error *er
     }
     if (!add_other_steps(review, error))
         return false;
-    struct pool_tasks tasks = {2 * review->checks.count, describe, take, review,
-                               .forbids_fork = true};
-    return pool_run(merge->options->pool, &tasks, error);
+    struct pool_errands errands = {2 * review->checks.count, describe, take, review,
+                                   .forbids_fork = true};
+    return pool_run(merge->options->pool, &errands, error);
 }
 
 static void review_free(struct review *review)
@@ -276,7 +277,8 @@ static bool list_missing(const struct review *review, struct merge_result *resul
                 check++;
             cause = classify(review, check, result);
         }
-        const bool has_no_rows = node->fate == NODE_LEFT_OUT || node->findings & FOUND_NO_TABLES;
+        const bool has_no_rows =
+            node->fate == NODE_LEFT_OUT || node->observations & FOUND_NO_TABLES;
         if (!cause && (node->is_damaged_in_old_file || (node->has_unread_journal && has_no_rows)))
             cause = MISSING_UNREADABLE;
         if (cause && is_of_earlier_run(review, node))

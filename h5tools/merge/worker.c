@@ -1,6 +1,6 @@
 /*
- * What a worker does with a task about one node: it opens the input or the job file, has the node
- * read, and compares an input with the version that the old job file holds.
+ * What a worker does with an errand about one node: it opens the input or the job file, has the
+ * node read, and compares an input with the version that the old job file holds.
  */
 #include "h5tools/hdf5/attribute.h"
 #include "h5tools/hdf5/compare.h"
@@ -15,7 +15,7 @@
 struct worker {
     struct node_reader reader;
     struct pool_reply *reply;
-    /* Stays open, since many tasks in a row name the same one. */
+    /* Stays open, since many errands in a row name the same one. */
     hid_t job_file;
     uint64_t job_file_version;
 };
@@ -27,34 +27,35 @@ struct node_path {
     char text[2 * MAX_NAME_BYTES + 32];
 };
 
-static struct node_path path_in_job_file(const struct task *task)
+static struct node_path path_in_job_file(const struct errand *errand)
 {
     struct node_path path;
-    snprintf(path.text, sizeof path.text, "/" STEPS_GROUP "/%s/" NODES_GROUP "/%s", task->step,
-             task->node);
+    snprintf(path.text, sizeof path.text, "/" STEPS_GROUP "/%s/" NODES_GROUP "/%s", errand->step,
+             errand->node);
     return path;
 }
 
-static bool open_merged_node(struct worker *worker, const struct task *task, hid_t *node,
+static bool open_merged_node(struct worker *worker, const struct errand *errand, hid_t *node,
                              struct error *error)
 {
-    if (worker->job_file <= 0 || worker->job_file_version != task->job_file_version) {
+    if (worker->job_file <= 0 || worker->job_file_version != errand->job_file_version) {
         handle_close(&worker->job_file);
-        worker->job_file_version = task->job_file_version;
-        if (!file_open_guarded(task->job_file, task->follows_links, &worker->job_file, error))
+        worker->job_file_version = errand->job_file_version;
+        if (!file_open_guarded(errand->job_file, errand->follows_links, &worker->job_file, error))
             return false;
     }
-    return group_open(worker->job_file, path_in_job_file(task).text, node, error) ||
-           fail_within(error, "%s", task->job_file);
+    return group_open(worker->job_file, path_in_job_file(errand).text, node, error) ||
+           fail_within(error, "%s", errand->job_file);
 }
 
-static bool read_merged_node(struct worker *worker, const struct task *task, struct error *error)
+static bool read_merged_node(struct worker *worker, const struct errand *errand,
+                             struct error *error)
 {
     SCOPED hid_t node = H5I_INVALID_HID;
-    return open_merged_node(worker, task, &node, error) &&
-           (node_reader_read(&worker->reader, task, worker->job_file, node, H5I_INVALID_HID,
+    return open_merged_node(worker, errand, &node, error) &&
+           (node_reader_read(&worker->reader, errand, worker->job_file, node, H5I_INVALID_HID,
                              worker->reply, error) ||
-            fail_within(error, "%s: %s", task->job_file, path_in_job_file(task).text));
+            fail_within(error, "%s: %s", errand->job_file, path_in_job_file(errand).text));
 }
 
 /*
@@ -79,11 +80,11 @@ static bool walk_older_node(hid_t older, hid_t input, bool *holds_more)
 }
 
 /* A lossy older version is the same data if it lies within its own bounds of the input. */
-static bool is_merged_already(const struct task *task, hid_t older, hid_t input)
+static bool is_merged_already(const struct errand *errand, hid_t older, hid_t input)
 {
     struct error ignored;
-    struct comparison comparison = {.copy = {older, task->job_file, ""},
-                                    .original = {input, task->input, ""},
+    struct comparison comparison = {.copy = {older, errand->job_file, ""},
+                                    .original = {input, errand->input, ""},
                                     .conventions = &profile_conventions,
                                     .allows_added_attributes = true};
     const bool same = compare_groups(&comparison, &ignored);
@@ -93,11 +94,11 @@ static bool is_merged_already(const struct task *task, hid_t older, hid_t input)
 
 static bool add_file_attribute(void *reply, struct attribute *attribute, struct error *error)
 {
-    packet_put_number(reply, RECORD_FILE_ATTRIBUTE);
+    packet_put_number(reply, PIECE_FILE_ATTRIBUTE);
     return attribute_put(reply, attribute, error);
 }
 
-static bool read_open_input(struct worker *worker, const struct task *task, hid_t file,
+static bool read_open_input(struct worker *worker, const struct errand *errand, hid_t file,
                             struct error *error)
 {
     struct node_reader *const reader = &worker->reader;
@@ -111,89 +112,91 @@ static bool read_open_input(struct worker *worker, const struct task *task, hid_
     struct error ignored;
     bool holds_more = false;
     SCOPED hid_t older = H5I_INVALID_HID;
-    if (task->job_file && !(open_merged_node(worker, task, &older, &ignored) &&
-                            walk_older_node(older, node, &holds_more)))
+    if (errand->job_file && !(open_merged_node(worker, errand, &older, &ignored) &&
+                              walk_older_node(older, node, &holds_more)))
         handle_close(&older);
-    if (!node_reader_read(reader, task, file, node, older, worker->reply, error) ||
-        (task->kind == TASK_ENCODE &&
+    if (!node_reader_read(reader, errand, file, node, older, worker->reply, error) ||
+        (errand->kind == ERRAND_ENCODE &&
          !attributes_visit(file, H5_INDEX_NAME, add_file_attribute, &worker->reply->packet, error)))
         return false;
-    if (!(reader->findings & FOUND_NO_TABLES) && file_is_unclosed(file))
+    if (!(reader->observations & FOUND_NO_TABLES) && file_is_unclosed(file))
         return fail(error, "has not been closed: its step is running, or its node died");
     /* An empty node only held the place of a step that was running. */
-    if (task->job_file && (older < 0 || (holds_more && !is_merged_already(task, older, node))))
-        reader->findings |= FOUND_CONFLICT;
+    if (errand->job_file && (older < 0 || (holds_more && !is_merged_already(errand, older, node))))
+        reader->observations |= FOUND_CONFLICT;
     return true;
 }
 
-static bool read_input(struct worker *worker, const struct task *task, struct error *error)
+static bool read_input(struct worker *worker, const struct errand *errand, struct error *error)
 {
     struct stat before;
-    if (!file_look(task->input, task->follows_links, &before))
-        return fail_errno(error, "%s", task->input);
+    if (!file_look(errand->input, errand->follows_links, &before))
+        return fail_errno(error, "%s", errand->input);
     SCOPED hid_t file = H5I_INVALID_HID;
-    if (!file_open_guarded(task->input, task->follows_links, &file, error))
+    if (!file_open_guarded(errand->input, errand->follows_links, &file, error))
         return false;
-    if (!read_open_input(worker, task, file, error))
-        return fail_within(error, "%s", task->input);
+    if (!read_open_input(worker, errand, file, error))
+        return fail_within(error, "%s", errand->input);
     const struct file_stamp stamp = file_stamp_of(&before);
-    return file_is_unchanged(task->input, task->follows_links, &stamp) ||
-           fail(error, "%s: changed while it was read", task->input);
+    return file_is_unchanged(errand->input, errand->follows_links, &stamp) ||
+           fail(error, "%s: changed while it was read", errand->input);
 }
 
-static void put_result(const struct node_reader *reader, enum task_kind kind, struct packet *reply)
+static void put_result(const struct node_reader *reader, enum errand_kind kind,
+                       struct packet *reply)
 {
-    if (kind == TASK_PREVIEW) {
-        packet_put_number(reply, reader->findings);
+    if (kind == ERRAND_PREVIEW) {
+        packet_put_number(reply, reader->observations);
         for (size_t i = 0; i < reader->asked.entries.count; i++)
             packet_put_number(reply, reader->asked.entries.items[i].match);
         return;
     }
     for (size_t i = 0; i < reader->fields.count; i++) {
-        packet_put_number(reply, RECORD_FIELD);
+        packet_put_number(reply, PIECE_FIELD);
         packet_put_text(reply, reader->fields.names[i]);
     }
-    if (kind == TASK_ENCODE)
-        packet_put_number(reply, RECORD_END);
+    if (kind == ERRAND_ENCODE)
+        packet_put_number(reply, PIECE_END);
     packet_put_number(reply, reader->digest);
-    if (kind == TASK_ENCODE) {
+    if (kind == ERRAND_ENCODE) {
         const struct sighting seen = inspection_sighting(&reader->seen, "");
         packet_put_number(reply, (uint64_t)seen.start);
         packet_put_number(reply, (uint64_t)seen.end);
     }
 }
 
-static bool inspect(struct worker *worker, const struct task *task, struct packet *reply,
+static bool inspect(struct worker *worker, const struct errand *errand, struct packet *reply,
                     struct error *error)
 {
     struct error ignored;
     struct inspection found = inspection_of_nothing(HOLDER_JOB_FILE, FILE_DAMAGED);
-    const bool counts_rows = task->kind == TASK_WEIGH;
+    const bool counts_rows = errand->kind == ERRAND_WEIGH;
     SCOPED hid_t opened = H5I_INVALID_HID;
-    if (task->input && is_journal_name(task->input)) {
-        if (!inspect_journal(task->input, task->follows_links, &found, error))
+    if (errand->input && is_journal_name(errand->input)) {
+        if (!inspect_journal(errand->input, errand->follows_links, &found, error))
             return false;
-    } else if (task->input) {
-        found = inspect_input(task->input, task->follows_links);
+    } else if (errand->input) {
+        found = inspect_input(errand->input, errand->follows_links);
         if (counts_rows)
-            inspection_count_input_rows(&found, task->input, task->follows_links, task->most_bytes);
-    } else if (open_merged_node(worker, task, &opened, &ignored)) {
-        found = inspect_merged_node(opened, task->job_file);
+            inspection_count_input_rows(&found, errand->input, errand->follows_links,
+                                        errand->most_bytes);
+    } else if (open_merged_node(worker, errand, &opened, &ignored)) {
+        found = inspect_merged_node(opened, errand->job_file);
         if (counts_rows)
-            inspection_count_rows(&found, worker->job_file, opened, task->most_bytes);
+            inspection_count_rows(&found, worker->job_file, opened, errand->most_bytes);
     }
     packet_put_bytes(reply, &found, sizeof found);
     return true;
 }
 
-static bool date_job_file(const struct task *task, struct packet *reply, struct error *error)
+static bool date_job_file(const struct errand *errand, struct packet *reply, struct error *error)
 {
     struct stat status;
     struct job *job = NULL;
     const bool opened =
-        ((file_look(task->job_file, task->follows_links, &status) && S_ISREG(status.st_mode)) ||
-         fail(error, "%s: not a regular file", task->job_file)) &&
-        job_open(&(struct job_request){.path = task->job_file}, &job, error);
+        ((file_look(errand->job_file, errand->follows_links, &status) && S_ISREG(status.st_mode)) ||
+         fail(error, "%s: not a regular file", errand->job_file)) &&
+        job_open(&(struct job_request){.path = errand->job_file}, &job, error);
     if (opened) {
         const struct sighting seen = job_sighting(job);
         packet_put_number(reply, job_id(job));
@@ -203,31 +206,32 @@ static bool date_job_file(const struct task *task, struct packet *reply, struct 
     return opened;
 }
 
-bool task_work(void *context, struct packet *packet, struct pool_reply *reply, struct error *error)
+bool errand_work(void *context, struct packet *packet, struct pool_reply *reply,
+                 struct error *error)
 {
     (void)context;
     struct node_reader *const reader = &this_worker.reader;
-    struct task task;
-    if (!task_take(packet, &task))
-        return fail(error, "a worker's task is damaged");
-    if (task.kind == TASK_INSPECT || task.kind == TASK_WEIGH)
-        return inspect(&this_worker, &task, &reply->packet, error);
-    if (task.kind == TASK_DATE)
-        return date_job_file(&task, &reply->packet, error);
+    struct errand errand;
+    if (!errand_take(packet, &errand))
+        return fail(error, "a worker process received a damaged request");
+    if (errand.kind == ERRAND_INSPECT || errand.kind == ERRAND_WEIGH)
+        return inspect(&this_worker, &errand, &reply->packet, error);
+    if (errand.kind == ERRAND_DATE)
+        return date_job_file(&errand, &reply->packet, error);
     this_worker.reply = reply;
-    reader->findings = 0;
+    reader->observations = 0;
     reader->decoded_bytes = 0;
-    const bool done = (task.input ? read_input : read_merged_node)(&this_worker, &task, error);
+    const bool done = (errand.input ? read_input : read_merged_node)(&this_worker, &errand, error);
     if (done)
-        put_result(reader, task.kind, &reply->packet);
+        put_result(reader, errand.kind, &reply->packet);
     else
         reply->packet.bytes.count = 0;
-    packet_put_number(&reply->packet, reader->findings);
+    packet_put_number(&reply->packet, reader->observations);
     packet_put_number(&reply->packet, reader->decoded_bytes);
     return done;
 }
 
-void task_close_job_file(void)
+void errand_close_job_file(void)
 {
     handle_close(&this_worker.job_file);
 }

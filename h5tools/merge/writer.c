@@ -117,14 +117,14 @@ static bool close_node(struct writer *writer, struct error *error)
     return closed;
 }
 
-static bool take_group(struct writer *writer, const struct plan_node *node, struct packet *records,
+static bool take_group(struct writer *writer, const struct plan_node *node, struct packet *pieces,
                        struct error *error)
 {
-    const char *const path = packet_take_text(records);
+    const char *const path = packet_take_text(pieces);
     struct group_size size;
-    size.links = packet_take_number(records);
-    size.name_bytes = packet_take_number(records);
-    size.attribute_bytes = packet_take_number(records);
+    size.links = packet_take_number(pieces);
+    size.name_bytes = packet_take_number(pieces);
+    size.attribute_bytes = packet_take_number(pieces);
     if (!path)
         return fail(error, "a worker's reply is damaged");
     handle_close(&writer->subgroup);
@@ -166,13 +166,13 @@ static bool create_table(struct writer *writer, hid_t group, const char *name, h
     return writer->table >= 0 || failed(error);
 }
 
-static bool take_table(struct writer *writer, struct packet *records, struct error *error)
+static bool take_table(struct writer *writer, struct packet *pieces, struct error *error)
 {
-    const char *const path = packet_take_text(records);
-    const hsize_t rows = packet_take_number(records);
-    const hsize_t chunk_rows = packet_take_number(records);
+    const char *const path = packet_take_text(pieces);
+    const hsize_t rows = packet_take_number(pieces);
+    const hsize_t chunk_rows = packet_take_number(pieces);
     size_t fill_size;
-    const void *const fill = packet_take_bytes(records, &fill_size);
+    const void *const fill = packet_take_bytes(pieces, &fill_size);
     if (!path)
         return fail(error, "a worker's reply is damaged");
     const bool is_alike = chunk_rows == writer->chunk_rows && !fill_size && !writer->has_fill_value;
@@ -186,68 +186,68 @@ static bool take_table(struct writer *writer, struct packet *records, struct err
                         rows, fill_size ? fill : NULL, error);
 }
 
-static bool take_chunk(struct writer *writer, struct packet *records, struct error *error)
+static bool take_chunk(struct writer *writer, struct packet *pieces, struct error *error)
 {
     size_t size;
-    const void *const bytes = packet_take_bytes(records, &size);
+    const void *const bytes = packet_take_bytes(pieces, &size);
     const hsize_t row = writer->next_row;
     writer->next_row += writer->chunk_rows;
     return H5Dwrite_chunk(writer->table, H5P_DEFAULT, 0, &row, size, bytes) >= 0 || failed(error);
 }
 
-static bool take_attribute(const struct writer *writer, struct packet *records, struct error *error)
+static bool take_attribute(const struct writer *writer, struct packet *pieces, struct error *error)
 {
     struct attribute attribute;
-    const bool stored = attribute_take(records, &attribute, error) &&
+    const bool stored = attribute_take(pieces, &attribute, error) &&
                         attribute_store(writer->latest, &attribute, attribute.type, error);
     attribute_free(&attribute);
     return stored;
 }
 
 static bool take_file_attribute(const struct writer *writer, const struct plan_node *node,
-                                struct packet *records, struct error *error)
+                                struct packet *pieces, struct error *error)
 {
     struct attribute attribute;
-    const bool taken = attribute_take(records, &attribute, error) &&
+    const bool taken = attribute_take(pieces, &attribute, error) &&
                        annotations_add_from_input(&writer->plan->annotations, &attribute,
                                                   node->step, node->name, error);
     attribute_free(&attribute);
     return taken;
 }
 
-static bool take_field(struct writer *writer, struct packet *records, struct error *error)
+static bool take_field(struct writer *writer, struct packet *pieces, struct error *error)
 {
-    const char *const entry = packet_take_text(records);
+    const char *const entry = packet_take_text(pieces);
     return entry ? name_list_insert(&writer->fields, entry, error)
                  : fail(error, "a worker's reply is damaged");
 }
 
-static bool take_record(struct writer *writer, struct plan_node *node, struct packet *records,
-                        struct error *error)
+static bool take_piece(struct writer *writer, struct plan_node *node, struct packet *pieces,
+                       struct error *error)
 {
-    switch (packet_take_number(records)) {
-    case RECORD_GROUP:
-        return take_group(writer, node, records, error);
-    case RECORD_TYPE:
+    switch (packet_take_number(pieces)) {
+    case PIECE_GROUP:
+        return take_group(writer, node, pieces, error);
+    case PIECE_TYPE:
         handle_close(&writer->type);
-        return ((writer->type = type_take(records)) >= 0 || failed(error)) &&
+        return ((writer->type = type_take(pieces)) >= 0 || failed(error)) &&
                close_table(writer, error);
-    case RECORD_TABLE:
-        return take_table(writer, records, error);
-    case RECORD_CHUNK:
-        return take_chunk(writer, records, error);
-    case RECORD_ATTRIBUTE:
-        return take_attribute(writer, records, error);
-    case RECORD_FILE_ATTRIBUTE:
-        return take_file_attribute(writer, node, records, error);
-    case RECORD_FIELD:
-        return take_field(writer, records, error);
-    case RECORD_END:
-        node->digest = packet_take_number(records);
-        node->start = (int64_t)packet_take_number(records);
-        node->end = (int64_t)packet_take_number(records);
-        node->findings = (unsigned)packet_take_number(records);
-        node->decoded_bytes = packet_take_number(records);
+    case PIECE_TABLE:
+        return take_table(writer, pieces, error);
+    case PIECE_CHUNK:
+        return take_chunk(writer, pieces, error);
+    case PIECE_ATTRIBUTE:
+        return take_attribute(writer, pieces, error);
+    case PIECE_FILE_ATTRIBUTE:
+        return take_file_attribute(writer, node, pieces, error);
+    case PIECE_FIELD:
+        return take_field(writer, pieces, error);
+    case PIECE_END:
+        node->digest = packet_take_number(pieces);
+        node->start = (int64_t)packet_take_number(pieces);
+        node->end = (int64_t)packet_take_number(pieces);
+        node->observations = (unsigned)packet_take_number(pieces);
+        node->decoded_bytes = packet_take_number(pieces);
         writer->node_count++;
         return close_node(writer, error);
     default:
@@ -255,12 +255,12 @@ static bool take_record(struct writer *writer, struct plan_node *node, struct pa
     }
 }
 
-bool writer_take(struct writer *writer, struct plan_node *node, struct packet *records,
+bool writer_take(struct writer *writer, struct plan_node *node, struct packet *pieces,
                  struct error *error)
 {
     const size_t known_fields = writer->fields.count;
-    while (records->taken < records->bytes.count)
-        if (!take_record(writer, node, records, error))
+    while (pieces->taken < pieces->bytes.count)
+        if (!take_piece(writer, node, pieces, error))
             return false;
     return writer->fields.count == known_fields || capacity_check_fields(&writer->fields, error);
 }

@@ -1,13 +1,13 @@
 /*
- * The one process that writes a job file. It stores the workers' records one node at a time, step
+ * The one process that writes a job file. It stores the workers' pieces one node at a time, step
  * by step. Chunks arrive encoded, so nearly all of its time goes into creating groups and tables.
  */
 #ifndef H5TOOLS_MERGE_WRITER_H
 #define H5TOOLS_MERGE_WRITER_H
 
 #include "h5tools/base/name_list.h"
+#include "h5tools/merge/errand.h"
 #include "h5tools/merge/plan.h"
-#include "h5tools/merge/task.h"
 
 /* Start from {0}. Errors do not name the file. */
 struct writer {
@@ -25,8 +25,8 @@ struct writer {
 
 bool writer_create(struct writer *writer, const char *path, struct plan *plan,
                    enum storage_codec codec, struct error *error);
-/* Takes a reply's records. RECORD_END fills in the node's digest, findings and cost. */
-bool writer_take(struct writer *writer, struct plan_node *node, struct packet *records,
+/* Takes a reply's pieces. PIECE_END fills in the node's digest, observations and cost. */
+bool writer_take(struct writer *writer, struct plan_node *node, struct packet *pieces,
                  struct error *error);
 /* Forgets what it has taken of a node that has not ended. */
 bool writer_drop_node(struct writer *writer, const struct plan_node *node, struct error *error);

@@ -124,7 +124,7 @@ static struct holding of_gpus(const struct job_record *record)
 {
     const struct job_summary *const used = &record->summary;
     const double held = (double)record->facts.gpus, mean = used->gpu_utilization;
-    const bool is_recorded = used->gpu_record != GPU_NOT_RECORDED;
+    const bool is_recorded = used->gpu_coverage != GPU_NOT_RECORDED;
     if (record->facts.knows_gpus && held == 0 && !is_recorded)
         return (struct holding){.share = NAN};
     const double amount = held == 0 && is_recorded ? fewest_for(or_zero(mean)) : held;
@@ -133,7 +133,7 @@ static struct holding of_gpus(const struct job_record *record)
         .held = count_held(amount, held > 0),
         .used = isnan(mean)
                     ? entry("not recorded")
-                    : entry("mean %s%s%s", at_least(used->gpu_record == GPU_PARTLY_RECORDED),
+                    : entry("mean %s%s%s", at_least(used->gpu_coverage == GPU_PARTLY_RECORDED),
                             human_load(mean).text, share_of(mean, held).text),
         .amount = amount,
         .is_lower_bound = held == 0,
@@ -147,7 +147,7 @@ static struct holding of_gpu_memory(const struct job_record *record)
     const struct job_summary *const used = &record->summary;
     return (struct holding){
         .label = isnan(used->peak_gpu_memory) ? NULL : "GPU memory",
-        .used = entry("peak %s%s", at_least(used->gpu_record == GPU_PARTLY_RECORDED),
+        .used = entry("peak %s%s", at_least(used->gpu_coverage == GPU_PARTLY_RECORDED),
                       human_size(used->peak_gpu_memory).text),
         .share = NAN,
     };

@@ -5,7 +5,7 @@
 #ifndef H5TOOLS_OUTPUT_HOLDINGS_H
 #define H5TOOLS_OUTPUT_HOLDINGS_H
 
-#include "h5tools/analysis/record.h"
+#include "h5tools/analysis/job_record.h"
 
 enum resource {
     RESOURCE_NODES,

@@ -19,7 +19,7 @@ struct step_entry {
     bool is_running, is_cut_short; /* On some node. */
 };
 
-struct item_entry {
+struct field_entry {
     char *name;
     enum cell_type type;
     double bound; /* The largest of any table. 0 if every value is exact. */
@@ -30,7 +30,7 @@ struct series_entry {
     char *name;
     uint64_t tables, rows, raw_bytes, stored_bytes;
     const char *codec;
-    ARRAY(struct item_entry) items;
+    ARRAY(struct field_entry) items;
 };
 
 struct inventory {
@@ -51,12 +51,12 @@ static struct series_entry *find_series(struct inventory *inventory, const char 
     return &inventory->series.items[inventory->series.count++];
 }
 
-static struct item_entry *find_item(struct series_entry *series, const struct field *field,
-                                    struct error *error)
+static struct field_entry *find_item(struct series_entry *series, const struct field *field,
+                                     struct error *error)
 {
     const size_t count = series->items.count;
     for (size_t i = 0; i < count; i++) {
-        struct item_entry *const item = &series->items.items[i];
+        struct field_entry *const item = &series->items.items[i];
         if (item->type == field->type && strcmp(item->name, field->name) == 0)
             return item;
     }
@@ -86,7 +86,7 @@ static bool count_table(struct inventory *inventory, struct table *table, struct
     series->raw_bytes += storage.raw_bytes;
     series->stored_bytes += storage.stored_bytes;
     for (size_t i = 0; i < table->field_count; i++) {
-        struct item_entry *const item = find_item(series, &table->fields[i], error);
+        struct field_entry *const item = find_item(series, &table->fields[i], error);
         if (!item)
             return table_fail(table, error);
         item->bound = fmax(item->bound, storage.bounds[i]);
@@ -250,7 +250,7 @@ static bool print_series(const struct inventory *inventory, const struct output 
     return sink_close(sink, true, error);
 }
 
-static void add_bound(struct sink *sink, const struct item_entry *item)
+static void add_bound(struct sink *sink, const struct field_entry *item)
 {
     char text[96] = "exact";
     if (item->lossy_tables == item->tables)
@@ -280,7 +280,7 @@ static bool print_items(const struct inventory *inventory, const struct output *
     for (size_t i = 0; sink && i < inventory->series.count; i++) {
         const struct series_entry *const series = &inventory->series.items[i];
         for (size_t k = 0; k < series->items.count; k++) {
-            const struct item_entry *const item = &series->items.items[k];
+            const struct field_entry *const item = &series->items.items[k];
             const struct field_meaning meaning = field_meaning(series->name, item->name);
             sink_text(sink, series->name);
             sink_text(sink, item->name);

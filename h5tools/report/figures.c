@@ -175,7 +175,7 @@ void write_origin(const struct report *report, FILE *stream)
     write_fact(start ? "on " : "On ", outline->by_node[0]->node->name, stream);
     if (outline->nodes > 1)
         write_fact(outline->nodes == 2 ? " and " : " … ",
-                   outline->by_node[outline->shares.count - 1]->node->name, stream);
+                   outline->by_node[outline->node_steps.count - 1]->node->name, stream);
     write_names(&report->record, stream);
 }
 

@@ -85,8 +85,8 @@ static bool create_bands(struct heat_map *map, struct span span, size_t layers, 
 static size_t count_bytes_of_names(const struct outline *outline)
 {
     size_t bytes = 0;
-    for (size_t i = 0; i < outline->shares.count;
-         i += shares_on_node(outline->by_node + i, outline->shares.count - i))
+    for (size_t i = 0; i < outline->node_steps.count;
+         i += node_steps_on_node(outline->by_node + i, outline->node_steps.count - i))
         bytes += strlen(outline->by_node[i]->node->name) + strlen("'',");
     return bytes;
 }
@@ -188,8 +188,8 @@ bool heat_map_of_tasks(struct heat_map *map, const struct outline *outline,
 bool heat_map_of_nodes(struct heat_map *map, const struct outline *outline, size_t bytes,
                        struct error *error)
 {
-    for (size_t i = 0; i < outline->shares.count; i++) {
-        const struct heat_row row = {.node = outline->shares.items[i].node->name};
+    for (size_t i = 0; i < outline->node_steps.count; i++) {
+        const struct heat_row row = {.node = outline->node_steps.items[i].node->name};
         if (!array_push(&map->rows, row, error))
             return false;
     }

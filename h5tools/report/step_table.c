@@ -52,8 +52,8 @@ static void write_cells(const struct outline *outline, const struct step *step, 
         (has_times ? human_duration((double)(step->span.start - outline->span.start)) : none).text,
         (has_times ? human_duration(span_seconds(step->span)) : none).text);
     const struct human sums[] = {
-        step->share_count ? human_count((double)step->share_count) : none,
-        step->share_count ? human_count((double)step->tasks_launched) : none,
+        step->node_step_count ? human_count((double)step->node_step_count) : none,
+        step->node_step_count ? human_count((double)step->tasks_launched) : none,
         isnan(cpu_seconds) ? none : human_seconds(cpu_seconds),
         has_tasks ? human_size(memory) : none,
         has_tasks ? human_size(bytes) : none,

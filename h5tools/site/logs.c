@@ -46,7 +46,7 @@ bool stored_logs_take(struct packet *packet, stored_logs *logs, struct error *er
             !add_log(logs, &log, owner, user, path, error))
             return false;
     }
-    return !packet->failed || fail(error, "a worker's task is damaged");
+    return !packet->failed || fail(error, "a worker process received a damaged request");
 }
 
 /* Reading a file */
@@ -91,12 +91,12 @@ static bool put_logs(const char *path, bool is_named, struct packet *reply, stru
     return read;
 }
 
-static bool examine(const void *context, struct packet *task, struct packet *reply,
+static bool examine(const void *context, struct packet *errand, struct packet *reply,
                     struct error *error)
 {
     (void)context;
-    const char *const path = packet_take_text(task);
-    const bool is_named = packet_take_number(task);
+    const char *const path = packet_take_text(errand);
+    const bool is_named = packet_take_number(errand);
     return identification_put(reply, path, is_named) || put_logs(path, is_named, reply, error);
 }
 

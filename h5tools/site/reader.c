@@ -4,26 +4,26 @@
 
 #include <string.h>
 
-enum scan_task_kind {
+enum scan_errand_kind {
     SCAN_READ,
     SCAN_EXAMINE,
 };
 
-void scan_task_free(struct scan_task *task)
+void scan_errand_free(struct scan_errand *errand)
 {
-    catalog_entry_free(&task->entry);
-    stored_logs_free(&task->logs);
-    accounting_free(&task->accounting);
-    packet_free(&task->stored_accounting);
+    catalog_entry_free(&errand->entry);
+    stored_logs_free(&errand->logs);
+    accounting_free(&errand->accounting);
+    packet_free(&errand->stored_accounting);
 }
 
-void scan_task_put(struct packet *packet, const struct scan_task *task)
+void scan_errand_put(struct packet *packet, const struct scan_errand *errand)
 {
     packet_put_number(packet, SCAN_READ);
-    entry_put(packet, &task->entry);
-    stored_logs_put(packet, &task->logs);
-    accounting_put_all(packet, &task->accounting);
-    packet_put_packet(packet, &task->stored_accounting);
+    entry_put(packet, &errand->entry);
+    stored_logs_put(packet, &errand->logs);
+    accounting_put_all(packet, &errand->accounting);
+    packet_put_packet(packet, &errand->stored_accounting);
 }
 
 void scan_examination_put(struct packet *packet, const struct catalog_entry *file)
@@ -42,12 +42,12 @@ static bool is_same_accounted_run(const struct job_facts *a, const struct job_fa
 }
 
 /* What earlier scans were told still holds, though Slurm may have purged it by now. */
-static bool take_runs(const struct scan_task *task, struct packet *packet, struct accounting *runs,
-                      struct error *error)
+static bool take_runs(const struct scan_errand *errand, struct packet *packet,
+                      struct accounting *runs, struct error *error)
 {
     struct accounting stored = {0};
     accounting_free(runs);
-    bool taken = accounting_copy(&task->accounting, task->entry.id, runs, error) &&
+    bool taken = accounting_copy(&errand->accounting, errand->entry.id, runs, error) &&
                  (packet->taken == packet->bytes.count || accounting_take(packet, &stored, error));
     const size_t fresh = runs->runs.count;
     for (size_t i = 0; taken && i < stored.runs.count; i++) {
@@ -65,23 +65,23 @@ static bool take_runs(const struct scan_task *task, struct packet *packet, struc
     return taken;
 }
 
-static bool read_jobs(struct reader *reader, struct scan_task *task, struct packet *packet,
+static bool read_jobs(struct reader *reader, struct scan_errand *errand, struct packet *packet,
                       struct reading *reading, struct error *error)
 {
-    const struct catalog_entry *const entry = &task->entry;
+    const struct catalog_entry *const entry = &errand->entry;
     struct accounting runs = {0};
-    bool read = stored_logs_take(packet, &task->logs, error) &&
-                accounting_take(packet, &task->accounting, error);
+    bool read = stored_logs_take(packet, &errand->logs, error) &&
+                accounting_take(packet, &errand->accounting, error);
     for (size_t first = 0; read && first < entry->places.count;) {
         const struct catalog_entry part = entry_part(entry, first);
-        read = take_runs(task, packet, &runs, error) &&
+        read = take_runs(errand, packet, &runs, error) &&
                reading_add_part(reading, &part, first, &runs, &reader->options, &reader->deputy,
                                 error);
         first += part.places.count;
     }
     claims_drop_copies(reading);
-    read = read && take_runs(task, packet, &runs, error) &&
-           logs_fold(&task->logs, &runs, &reader->options.thresholds, reading, error);
+    read = read && take_runs(errand, packet, &runs, error) &&
+           logs_fold(&errand->logs, &runs, &reader->options.thresholds, reading, error);
     accounting_free(&runs);
     return read;
 }
@@ -89,15 +89,16 @@ static bool read_jobs(struct reader *reader, struct scan_task *task, struct pack
 bool scan_read(void *context, struct packet *packet, struct pool_reply *reply, struct error *error)
 {
     struct reader *const reader = context;
-    struct scan_task task = {0};
+    struct scan_errand errand = {0};
     struct reading reading = {0};
     const bool examines = packet_take_number(packet) == SCAN_EXAMINE;
-    const bool done = entry_take(packet, &task.entry, error) &&
-                      (examines ? file_examine(&task.entry, &reader->deputy, &reply->packet, error)
-                                : read_jobs(reader, &task, packet, &reading, error));
+    const bool done =
+        entry_take(packet, &errand.entry, error) &&
+        (examines ? file_examine(&errand.entry, &reader->deputy, &reply->packet, error)
+                  : read_jobs(reader, &errand, packet, &reading, error));
     if (done && !examines)
         reading_put(&reply->packet, &reading);
-    scan_task_free(&task);
+    scan_errand_free(&errand);
     reading_free(&reading);
     return done;
 }

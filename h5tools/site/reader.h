@@ -1,7 +1,7 @@
 /*
- * A worker's share of a scan. A task holds all that bears one job id: its files, its Darshan logs
- * and its accounting. The reply is a `struct reading`, with a record for each job that those turn
- * out to be.
+ * A worker's share of a scan. An errand holds all that bears one job id: its files, its Darshan
+ * logs and its accounting. The reply is a `struct reading`, with a record for each job that those
+ * turn out to be.
  */
 #ifndef H5TOOLS_SITE_READER_H
 #define H5TOOLS_SITE_READER_H
@@ -15,7 +15,7 @@ struct reader {
     struct deputy deputy;
 };
 
-struct scan_task {
+struct scan_errand {
     struct catalog_entry entry; /* It has no places if only Darshan knows the id. */
     stored_logs logs;
     struct accounting accounting;
@@ -24,9 +24,9 @@ struct scan_task {
     struct packet stored_accounting;
 };
 
-void scan_task_put(struct packet *packet, const struct scan_task *task);
-void scan_task_free(struct scan_task *task);
-/* The other kind of task: file_examine() of an entry's one file. */
+void scan_errand_put(struct packet *packet, const struct scan_errand *errand);
+void scan_errand_free(struct scan_errand *errand);
+/* The other kind of errand: file_examine() of an entry's one file. */
 void scan_examination_put(struct packet *packet, const struct catalog_entry *file);
 
 pool_work scan_read;

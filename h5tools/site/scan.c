@@ -16,8 +16,8 @@
 #define SECONDS_BETWEEN_COMMITS 3
 
 /* One job id, or one file without. */
-struct item {
-    struct scan_task task;
+struct scanned_id {
+    struct scan_errand errand;
     struct stamps stamps;
     bool is_known;            /* The database holds what these very files gave. */
     int64_t known_accounting; /* Its stamp at that time. */
@@ -52,7 +52,7 @@ struct scanner {
     ARRAY(uint32_t) logged; /* The ids in the Darshan logs that were found, in order. */
     size_t next_entry, next_logged;
 
-    ARRAY(struct item) round;
+    ARRAY(struct scanned_id) round;
     ARRAY(size_t) due;    /* Indexes into the round. */
     size_t taken, stored; /* Of those. */
     time_t last_commit;
@@ -111,13 +111,13 @@ static int64_t take_stamp(struct scanner *scanner)
     return (int64_t)(hash >> 1 | 1);
 }
 
-static int64_t stamp_files(struct scanner *scanner, const struct scan_task *task)
+static int64_t stamp_files(struct scanner *scanner, const struct scan_errand *errand)
 {
     struct packet *const packet = &scanner->scratch;
     packet_put_text(packet, H5PROF_VERSION);
     packet_put_text(packet, scanner->thresholds.text);
-    for (size_t i = 0; i < task->entry.places.count; i++) {
-        const struct place *const place = &task->entry.places.items[i];
+    for (size_t i = 0; i < errand->entry.places.count; i++) {
+        const struct place *const place = &errand->entry.places.items[i];
         packet_put_text(packet, place->real_folder);
         packet_put_text(packet, place->origin.custody.user);
         packet_put_number(packet, place->origin.is_named && place->origin.is_node_steps);
@@ -130,14 +130,14 @@ static int64_t stamp_files(struct scanner *scanner, const struct scan_task *task
             packet_put_text(packet, basename(file->path));
         }
     }
-    for (size_t i = 0; i < task->logs.count; i++) {
-        const struct darshan_log *const log = &task->logs.items[i].log;
+    for (size_t i = 0; i < errand->logs.count; i++) {
+        const struct darshan_log *const log = &errand->logs.items[i].log;
         const double numbers[] = {
             log->start,         log->end,        log->processes, log->io.bytes,
             log->io.read_bytes, log->io.seconds, log->io.files,  log->io.is_incomplete};
         packet_put_bytes(packet, numbers, sizeof numbers);
-        packet_put_text(packet, task->logs.items[i].path);
-        packet_put_text(packet, task->logs.items[i].user);
+        packet_put_text(packet, errand->logs.items[i].path);
+        packet_put_text(packet, errand->logs.items[i].user);
     }
     return take_stamp(scanner);
 }
@@ -219,10 +219,10 @@ struct examination {
     struct error cause;
 };
 
-static bool describe_examination(void *examination, size_t index, struct packet *task)
+static bool describe_examination(void *examination, size_t index, struct packet *errand)
 {
     (void)index;
-    scan_examination_put(task, ((const struct examination *)examination)->file);
+    scan_examination_put(errand, ((const struct examination *)examination)->file);
     return true;
 }
 
@@ -241,10 +241,10 @@ static bool take_examination(void *context, const struct pool_result *result, st
 static bool examine(struct scanner *scanner, struct examination *examination, struct error *error)
 {
     if (mandate_is_needed(&(struct mandate){.user = part_custody(examination->file)->owner}))
-        return pool_run(
-            scanner->pool,
-            &(struct pool_tasks){1, describe_examination, take_examination, .context = examination},
-            error);
+        return pool_run(scanner->pool,
+                        &(struct pool_errands){1, describe_examination, take_examination,
+                                               .context = examination},
+                        error);
     examination->is_done = file_examine(examination->file, &(struct deputy){0}, &examination->reply,
                                         &examination->cause);
     return true;
@@ -296,35 +296,36 @@ static bool list_logged(struct scanner *scanner, struct error *error)
 /* Choosing what to read */
 
 /* Takes the next id of the catalog's and the logs'. Logs without an id are of no profile. */
-static bool next_task(struct scanner *scanner, struct scan_task *task, struct error *error)
+static bool next_errand(struct scanner *scanner, struct scan_errand *errand, struct error *error)
 {
     const uint32_t *const logged = scanner->next_logged < scanner->logged.count
                                        ? &scanner->logged.items[scanner->next_logged]
                                        : NULL;
     bool has_files = scanner->next_entry < catalog_entry_count(scanner->catalog);
-    if (has_files && !catalog_entry(scanner->catalog, scanner->next_entry, &task->entry, error))
+    if (has_files && !catalog_entry(scanner->catalog, scanner->next_entry, &errand->entry, error))
         return false;
-    if (logged && (!has_files || *logged == 0 || *logged < task->entry.id)) {
-        catalog_entry_free(&task->entry);
-        task->entry.id = *logged;
+    if (logged && (!has_files || *logged == 0 || *logged < errand->entry.id)) {
+        catalog_entry_free(&errand->entry);
+        errand->entry.id = *logged;
         has_files = false;
     }
-    const bool takes_logs = !has_files || task->entry.id != 0;
+    const bool takes_logs = !has_files || errand->entry.id != 0;
     scanner->next_entry += has_files;
-    scanner->next_logged += logged && takes_logs && *logged == task->entry.id;
-    return !takes_logs || logs_load(scanner->database, task->entry.id, &task->logs, error);
+    scanner->next_logged += logged && takes_logs && *logged == errand->entry.id;
+    return !takes_logs || logs_load(scanner->database, errand->entry.id, &errand->logs, error);
 }
 
 /* Where no folder names the user, only the file's attributes or accounting may. */
-static bool may_be_wanted(const struct scan_filter *filter, const struct scan_task *task)
+static bool may_be_wanted(const struct scan_filter *filter, const struct scan_errand *errand)
 {
-    for (size_t i = 0; filter->user && task->logs.count == 0 && i < task->entry.places.count; i++) {
-        const struct custody *const custody = &task->entry.places.items[i].origin.custody;
+    for (size_t i = 0; filter->user && errand->logs.count == 0 && i < errand->entry.places.count;
+         i++) {
+        const struct custody *const custody = &errand->entry.places.items[i].origin.custody;
         if (!*custody->user || strcmp(custody->user, filter->user) == 0 ||
             (custody->is_callers && custody->owner != 0))
             return true;
     }
-    return !filter->user || task->logs.count > 0;
+    return !filter->user || errand->logs.count > 0;
 }
 
 enum reading_column {
@@ -336,39 +337,39 @@ enum reading_column {
     READING_HAS_JOB,
 };
 
-static sqlite3_stmt *earlier_reading(struct database *database, const struct item *item)
+static sqlite3_stmt *earlier_reading(struct database *database, const struct scanned_id *scanned)
 {
     return database_query(
         database,
         "SELECT job_key, place, accounting_stamp, is_final, complaints,"
         " job_key = 0 OR EXISTS (SELECT 1 FROM jobs WHERE jobs.job_key = read_jobs.job_key)"
         " FROM read_jobs WHERE job = ? AND stamp = ?",
-        "ii", (int64_t)item->task.entry.id, item->stamps.files);
+        "ii", (int64_t)scanned->errand.entry.id, scanned->stamps.files);
 }
 
 /* It takes what is known for now. A reply puts that right, if the item is read after all. */
-static bool recall_item(struct scanner *scanner, struct item *item, struct error *error)
+static bool recall_item(struct scanner *scanner, struct scanned_id *scanned, struct error *error)
 {
-    item->stamps.files = stamp_files(scanner, &item->task);
+    scanned->stamps.files = stamp_files(scanner, &scanned->errand);
     bool is_whole = true;
-    item->is_final = true;
-    sqlite3_stmt *const row = earlier_reading(scanner->database, item);
+    scanned->is_final = true;
+    sqlite3_stmt *const row = earlier_reading(scanner->database, scanned);
     while (database_next(scanner->database, row)) {
         const int64_t key = sqlite3_column_int64(row, READING_KEY);
         const size_t place = isnan(row_real(row, READING_PLACE))
                                  ? NO_PLACE
                                  : (size_t)sqlite3_column_int64(row, READING_PLACE);
         const char *const complaints = row_text(row, READING_COMPLAINTS);
-        if ((key && !store_seen(scanner->database, key, &item->task.entry, place, error)) ||
-            (complaints && !item->known_complaints &&
-             !(item->known_complaints = copy_text(complaints, error))))
+        if ((key && !store_seen(scanner->database, key, &scanned->errand.entry, place, error)) ||
+            (complaints && !scanned->known_complaints &&
+             !(scanned->known_complaints = copy_text(complaints, error))))
             return false;
-        item->is_known = true;
-        item->known_accounting = sqlite3_column_int64(row, READING_ACCOUNTING);
-        item->is_final &= sqlite3_column_int(row, READING_IS_FINAL) != 0;
+        scanned->is_known = true;
+        scanned->known_accounting = sqlite3_column_int64(row, READING_ACCOUNTING);
+        scanned->is_final &= sqlite3_column_int(row, READING_IS_FINAL) != 0;
         is_whole &= sqlite3_column_int(row, READING_HAS_JOB) != 0;
     }
-    item->is_known &= is_whole;
+    scanned->is_known &= is_whole;
     return true;
 }
 
@@ -382,57 +383,57 @@ static bool fill_round(struct scanner *scanner, struct error *error)
 {
     database_begin_reading(scanner->database);
     while (scanner->round.count < ROUND && has_more(scanner)) {
-        if (!array_push(&scanner->round, (struct item){0}, error))
+        if (!array_push(&scanner->round, (struct scanned_id){0}, error))
             return false;
-        struct item *const item = &scanner->round.items[scanner->round.count - 1];
-        if (!next_task(scanner, &item->task, error))
+        struct scanned_id *const scanned = &scanner->round.items[scanner->round.count - 1];
+        if (!next_errand(scanner, &scanned->errand, error))
             return false;
-        if (!may_be_wanted(&scanner->request->filter, &item->task)) {
-            scan_task_free(&item->task);
+        if (!may_be_wanted(&scanner->request->filter, &scanned->errand)) {
+            scan_errand_free(&scanned->errand);
             scanner->round.count--;
-        } else if (scanner->database->is_kept && !recall_item(scanner, item, error)) {
+        } else if (scanner->database->is_kept && !recall_item(scanner, scanned, error)) {
             return false;
         }
     }
     return database_commit(scanner->database, error);
 }
 
-static bool put_stored_runs(struct database *database, struct scan_task *task,
+static bool put_stored_runs(struct database *database, struct scan_errand *errand,
                             const struct custody *custody, char *path, struct error *error)
 {
     struct accounting stored = {0};
     const bool put =
-        path && row_read_accounting(database, task->entry.id, custody, path, &stored, error);
-    accounting_put_all(&task->stored_accounting, &stored);
+        path && row_read_accounting(database, errand->entry.id, custody, path, &stored, error);
+    accounting_put_all(&errand->stored_accounting, &stored);
     accounting_free(&stored);
     free(path);
     return put;
 }
 
-static bool add_stored_accounting(struct database *database, struct scan_task *task,
+static bool add_stored_accounting(struct database *database, struct scan_errand *errand,
                                   struct error *error)
 {
-    for (size_t first = 0; first < task->entry.places.count;) {
-        const struct catalog_entry part = entry_part(&task->entry, first);
+    for (size_t first = 0; first < errand->entry.places.count;) {
+        const struct catalog_entry part = entry_part(&errand->entry, first);
         first += part.places.count;
-        if (!put_stored_runs(database, task, part_custody(&part),
+        if (!put_stored_runs(database, errand, part_custody(&part),
                              place_path(part.places.items, false, error), error))
             return false;
     }
     /* The logs may be several users', so only what root's files gave holds for them all. */
-    return task->logs.count == 0 ||
-           put_stored_runs(database, task, &(struct custody){0}, copy_text("", error), error);
+    return errand->logs.count == 0 ||
+           put_stored_runs(database, errand, &(struct custody){0}, copy_text("", error), error);
 }
 
 /* A deputy serves one user, so each user's jobs go to the workers together. */
 static int compare_due(const void *left, const void *right, void *context)
 {
-    const struct item *const round = context;
+    const struct scanned_id *const round = context;
     const size_t a = *(const size_t *)left, b = *(const size_t *)right;
     const uid_t of_a =
-        round[a].task.entry.places.count ? part_custody(&round[a].task.entry)->owner : 0;
+        round[a].errand.entry.places.count ? part_custody(&round[a].errand.entry)->owner : 0;
     const uid_t of_b =
-        round[b].task.entry.places.count ? part_custody(&round[b].task.entry)->owner : 0;
+        round[b].errand.entry.places.count ? part_custody(&round[b].errand.entry)->owner : 0;
     return of_a != of_b ? (of_a < of_b ? -1 : 1) : (a > b) - (a < b);
 }
 
@@ -441,17 +442,18 @@ static bool choose_due(struct scanner *scanner, const struct accounting *account
 {
     database_begin_reading(scanner->database);
     for (size_t i = 0; i < scanner->round.count; i++) {
-        struct item *const item = &scanner->round.items[i];
-        if (!accounting_copy(accounting, item->task.entry.id, &item->task.accounting, error))
+        struct scanned_id *const scanned = &scanner->round.items[i];
+        if (!accounting_copy(accounting, scanned->errand.entry.id, &scanned->errand.accounting,
+                             error))
             return false;
-        item->stamps.accounting = stamp_accounting(scanner, &item->task.accounting);
-        if (item->is_known &&
-            (item->stamps.accounting == 0 || item->stamps.accounting == item->known_accounting)) {
-            complain(scanner, item->known_complaints);
+        scanned->stamps.accounting = stamp_accounting(scanner, &scanned->errand.accounting);
+        if (scanned->is_known && (scanned->stamps.accounting == 0 ||
+                                  scanned->stamps.accounting == scanned->known_accounting)) {
+            complain(scanner, scanned->known_complaints);
             continue;
         }
-        if ((scanner->database->is_kept && item->task.entry.id &&
-             !add_stored_accounting(scanner->database, &item->task, error)) ||
+        if ((scanner->database->is_kept && scanned->errand.entry.id &&
+             !add_stored_accounting(scanner->database, &scanned->errand, error)) ||
             !array_push(&scanner->due, i, error))
             return false;
     }
@@ -472,45 +474,47 @@ static bool store_taken(struct scanner *scanner, struct error *error)
         scanner->settings_key =
             store_settings(scanner->database, &scanner->request->reader.options.thresholds);
     for (; scanner->stored < scanner->taken; scanner->stored++) {
-        struct item *const item = &scanner->round.items[scanner->due.items[scanner->stored]];
-        if (item->has_reply && !store_reading(scanner->database, &item->task.entry, item->stamps,
-                                              &item->reading, scanner->settings_key, error))
+        struct scanned_id *const scanned =
+            &scanner->round.items[scanner->due.items[scanner->stored]];
+        if (scanned->has_reply &&
+            !store_reading(scanner->database, &scanned->errand.entry, scanned->stamps,
+                           &scanned->reading, scanner->settings_key, error))
             return false;
-        reading_free(&item->reading);
+        reading_free(&scanned->reading);
     }
     scanner->last_commit = time(NULL);
     return database_commit(scanner->database, error);
 }
 
-static bool describe(void *context, size_t index, struct packet *task)
+static bool describe(void *context, size_t index, struct packet *errand)
 {
     const struct scanner *const scanner = context;
-    scan_task_put(task, &scanner->round.items[scanner->due.items[index]].task);
+    scan_errand_put(errand, &scanner->round.items[scanner->due.items[index]].errand);
     return true;
 }
 
 static bool take(void *context, const struct pool_result *result, struct error *error)
 {
     struct scanner *const scanner = context;
-    struct item *const item = &scanner->round.items[scanner->due.items[result->index]];
-    struct reading *const reading = &item->reading;
-    item->has_reply = result->outcome == POOL_DONE;
-    if (item->has_reply && !reading_take(result->packet, reading, error))
+    struct scanned_id *const scanned = &scanner->round.items[scanner->due.items[result->index]];
+    struct reading *const reading = &scanned->reading;
+    scanned->has_reply = result->outcome == POOL_DONE;
+    if (scanned->has_reply && !reading_take(result->packet, reading, error))
         return false;
     for (size_t i = 0; i < reading->complaints.count; i++)
         if (!reading->may_pass)
             complain(scanner, reading->complaints.items[i]);
         else if (!complain_once(scanner, reading->complaints.items[i], error))
             return false;
-    if (!item->has_reply) {
+    if (!scanned->has_reply) {
         struct error cause;
         error_set(&cause, "%s%s",
                   result->outcome == POOL_CRASHED ? "damaged, since its reader crashed: " : "",
                   result->failure);
-        if (item->task.entry.places.count > 0)
-            part_add_context(&item->task.entry, &cause);
+        if (scanned->errand.entry.places.count > 0)
+            part_add_context(&scanned->errand.entry, &cause);
         else
-            error_add_context(&cause, "%s", item->task.logs.items->path);
+            error_add_context(&cause, "%s", scanned->errand.logs.items->path);
         leave_out(scanner, &cause);
     }
     scanner->taken = result->index + 1;
@@ -525,7 +529,7 @@ static bool take(void *context, const struct pool_result *result, struct error *
 static void clear_round(struct scanner *scanner)
 {
     for (size_t i = 0; i < scanner->round.count; i++) {
-        scan_task_free(&scanner->round.items[i].task);
+        scan_errand_free(&scanner->round.items[i].errand);
         reading_free(&scanner->round.items[i].reading);
         free(scanner->round.items[i].known_complaints);
     }
@@ -537,8 +541,8 @@ static bool ask_accounting(struct scanner *scanner, struct error *error)
 {
     uint32_t *const ids = allocate(scanner->round.count, sizeof *ids, error);
     for (size_t i = 0; ids && i < scanner->round.count; i++) {
-        const struct item *const item = &scanner->round.items[i];
-        ids[i] = item->is_known && item->is_final ? 0 : item->task.entry.id;
+        const struct scanned_id *const scanned = &scanner->round.items[i];
+        ids[i] = scanned->is_known && scanned->is_final ? 0 : scanned->errand.entry.id;
     }
     const bool asked =
         ids && accounting_load(scanner->request->sacct, ids, scanner->round.count, error);
@@ -550,10 +554,10 @@ static bool run_round(struct scanner *scanner, struct error *error)
 {
     bool done = fill_round(scanner, error) && ask_accounting(scanner, error) &&
                 choose_due(scanner, &scanner->request->sacct->known, error);
-    struct pool_tasks tasks = {
+    struct pool_errands errands = {
         .count = scanner->due.count, .describe = describe, .take = take, .context = scanner};
     scanner->last_commit = time(NULL);
-    done = done && (tasks.count == 0 || pool_run(scanner->pool, &tasks, error)) &&
+    done = done && (errands.count == 0 || pool_run(scanner->pool, &errands, error)) &&
            store_taken(scanner, error);
     clear_round(scanner);
     progress_update(scanner->request->progress, scanner->next_entry,

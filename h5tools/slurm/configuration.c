@@ -13,7 +13,7 @@
 #define BLANKS " \t"
 
 /* One reading of a file and all that it includes. */
-struct reading {
+struct conf_reading {
     setting_visitor *visit;
     void *context;
     const char *first_path;
@@ -23,7 +23,7 @@ struct reading {
     unsigned depth, includes;
 };
 
-static bool read_path(struct reading *reading, const char *path, struct error *error);
+static bool read_path(struct conf_reading *reading, const char *path, struct error *error);
 static bool find(const char *path, const char *key, bool may_ask_slurm_conf, char **value,
                  struct error *error);
 
@@ -77,14 +77,14 @@ static char *take_value(char **text)
     return start;
 }
 
-static bool note_cluster(struct reading *reading, const char *name, struct error *error)
+static bool note_cluster(struct conf_reading *reading, const char *name, struct error *error)
 {
     free(reading->cluster);
     reading->cluster = copy_text(name, error);
     return reading->cluster != NULL;
 }
 
-static bool read_settings(struct reading *reading, char *line, struct error *error)
+static bool read_settings(struct conf_reading *reading, char *line, struct error *error)
 {
     while (*(line += strspn(line, BLANKS))) {
         const char *const key = line;
@@ -103,7 +103,7 @@ static bool read_settings(struct reading *reading, char *line, struct error *err
 }
 
 /* Slurm keeps a cluster's name in lower case, however slurm.conf spells it. */
-static bool learn_cluster(struct reading *reading, struct error *error)
+static bool learn_cluster(struct conf_reading *reading, struct error *error)
 {
     if (!reading->cluster && reading->may_ask_slurm_conf &&
         !find(slurm_conf_path(), "ClusterName", false, &reading->cluster, error))
@@ -115,7 +115,7 @@ static bool learn_cluster(struct reading *reading, struct error *error)
     return true;
 }
 
-static char *expand_cluster(struct reading *reading, const char *name, struct error *error)
+static char *expand_cluster(struct conf_reading *reading, const char *name, struct error *error)
 {
     const char *const mark = strstr(name, "%c");
     if (!mark)
@@ -139,7 +139,7 @@ static char *path_beside(const char *path, const char *name, struct error *error
  * A relative name is looked for beside the including file, as Slurm 22.05 does, and failing that in
  * the folder of the whole configuration.
  */
-static bool include(struct reading *reading, const char *from, char *text, struct error *error)
+static bool include(struct conf_reading *reading, const char *from, char *text, struct error *error)
 {
     if (reading->depth > MAX_INCLUDE_DEPTH || ++reading->includes > MAX_INCLUDES)
         return fail_as(ERROR_PAST_LIMIT, error,
@@ -160,7 +160,8 @@ static bool include(struct reading *reading, const char *from, char *text, struc
     return read;
 }
 
-static bool read_line(struct reading *reading, const char *path, char *line, struct error *error)
+static bool read_line(struct conf_reading *reading, const char *path, char *line,
+                      struct error *error)
 {
     line += strspn(line, BLANKS);
     const size_t length = strcspn(line, BLANKS);
@@ -170,7 +171,7 @@ static bool read_line(struct reading *reading, const char *path, char *line, str
                       : read_settings(reading, line, error);
 }
 
-static bool read_stream(struct reading *reading, FILE *stream, const char *path,
+static bool read_stream(struct conf_reading *reading, FILE *stream, const char *path,
                         struct error *error)
 {
     struct line_reader lines = {.stream = stream, .name = path};
@@ -185,7 +186,7 @@ static bool read_stream(struct reading *reading, FILE *stream, const char *path,
     return read && !lines.failed;
 }
 
-static bool read_path(struct reading *reading, const char *path, struct error *error)
+static bool read_path(struct conf_reading *reading, const char *path, struct error *error)
 {
     struct stat *const status = &reading->open_files[reading->depth];
     if (stat(path, status) != 0)
@@ -205,7 +206,7 @@ static bool read_path(struct reading *reading, const char *path, struct error *e
 }
 
 /* Opens the first path unless there is a `stream`. */
-static bool read_all(struct reading reading, FILE *stream, struct error *error)
+static bool read_all(struct conf_reading reading, FILE *stream, struct error *error)
 {
     const bool read = stream ? read_stream(&reading, stream, reading.first_path, error)
                              : read_path(&reading, reading.first_path, error);
@@ -216,7 +217,7 @@ static bool read_all(struct reading reading, FILE *stream, struct error *error)
 bool configuration_read_stream(FILE *stream, const char *path, setting_visitor *visit,
                                void *context, struct error *error)
 {
-    const struct reading reading = {
+    const struct conf_reading reading = {
         .visit = visit, .context = context, .first_path = path, .may_ask_slurm_conf = true};
     return read_all(reading, stream, error);
 }
@@ -246,10 +247,10 @@ static bool find(const char *path, const char *key, bool may_ask_slurm_conf, cha
                  struct error *error)
 {
     struct search search = {key, NULL};
-    const struct reading reading = {.visit = keep_match,
-                                    .context = &search,
-                                    .first_path = path,
-                                    .may_ask_slurm_conf = may_ask_slurm_conf};
+    const struct conf_reading reading = {.visit = keep_match,
+                                         .context = &search,
+                                         .first_path = path,
+                                         .may_ask_slurm_conf = may_ask_slurm_conf};
     const bool read = read_all(reading, NULL, error);
     if (!read)
         free(search.value);

@@ -16,10 +16,10 @@
 #define MOST_COLUMNS 256U
 /* A prompt or a warning may have been saved above the header. */
 #define MOST_LINES_BEFORE_HEADER 20U
-#define MOST_RECORD_BYTES (1U << 20)
+#define MOST_ROW_BYTES (1U << 20)
 #define MEBIBYTE (INT64_C(1) << 20)
 
-struct reading {
+struct sacct_reading {
     struct line_reader *lines;
     const char *wanted_delimiter, *delimiter;
     struct wanted_jobs wanted;
@@ -28,19 +28,19 @@ struct reading {
     const struct sacct_column *columns[MOST_COLUMNS];
     size_t column_count, first_free, last_free; /* The last two are column_count without any. */
     bool is_header;                             /* The current line is. */
-    ARRAY(char) record;                         /* The lines of one job or step. */
+    ARRAY(char) row_text;                       /* The lines of one job or step. */
     ARRAY(char) value;                          /* Scratch space. */
-    ARRAY(size_t) starts; /* Of each field in the record, and then one past the last. */
+    ARRAY(size_t) starts; /* Of each field in the row, and then one past the last. */
 
     bool has_job;
     struct sacct_row job, batch;
 };
 
-/* Dividing a record into columns */
+/* Dividing a row into columns */
 
-static bool find_fields(struct reading *reading, struct error *error)
+static bool find_fields(struct sacct_reading *reading, struct error *error)
 {
-    const char *const text = reading->record.items;
+    const char *const text = reading->row_text.items;
     const size_t gap = strlen(reading->delimiter);
     reading->starts.count = 0;
     for (const char *field = text; field;) {
@@ -49,20 +49,20 @@ static bool find_fields(struct reading *reading, struct error *error)
         field = strstr(field, reading->delimiter);
         field = field ? field + gap : NULL;
     }
-    return array_push(&reading->starts, reading->record.count + gap, error) &&
-           array_reserve(&reading->value, reading->record.count + 1, error);
+    return array_push(&reading->starts, reading->row_text.count + gap, error) &&
+           array_reserve(&reading->value, reading->row_text.count + 1, error);
 }
 
 /* The fields from `first` to before `end`, with the delimiters between them. */
-static char *value_of(struct reading *reading, size_t first, size_t end)
+static char *value_of(struct sacct_reading *reading, size_t first, size_t end)
 {
     const size_t *const starts = reading->starts.items;
     const size_t length = starts[end] - starts[first] - strlen(reading->delimiter);
-    *(char *)mempcpy(reading->value.items, reading->record.items + starts[first], length) = '\0';
+    *(char *)mempcpy(reading->value.items, reading->row_text.items + starts[first], length) = '\0';
     return trim_space(reading->value.items);
 }
 
-static bool read_value(struct reading *reading, size_t column, size_t first, size_t end,
+static bool read_value(struct sacct_reading *reading, size_t column, size_t first, size_t end,
                        struct sacct_row *row)
 {
     const struct sacct_column *const kind = reading->columns[column];
@@ -77,13 +77,13 @@ static bool read_value(struct reading *reading, size_t column, size_t first, siz
          __VA_ARGS__)
 
 /* Whether the line has spare delimiters that could belong to more than one column. */
-static bool is_ambiguous(const struct reading *reading)
+static bool is_ambiguous(const struct sacct_reading *reading)
 {
     return reading->starts.count - 1 > reading->column_count &&
            reading->first_free < reading->last_free;
 }
 
-static bool read_row(struct reading *reading, struct sacct_row *row, struct error *error)
+static bool read_row(struct sacct_reading *reading, struct sacct_row *row, struct error *error)
 {
     const size_t fields = reading->starts.count - 1, count = reading->column_count;
     if (fields < count || (fields > count && reading->last_free == count))
@@ -158,7 +158,7 @@ static bool wants(struct wanted_jobs wanted, int64_t id)
     return !wanted.ids || bsearch(&key, wanted.ids, wanted.count, sizeof key, compare_job_ids);
 }
 
-static bool end_job(struct reading *reading, struct error *error)
+static bool end_job(struct sacct_reading *reading, struct error *error)
 {
     struct accounted_run *const run = &reading->job.run;
     struct job_facts *const facts = &run->facts;
@@ -185,7 +185,7 @@ static bool is_step_of(const struct accounted_run *step, const struct accounted_
            step->facts.array_task == job->facts.array_task;
 }
 
-static void add_step(struct reading *reading, const struct sacct_row *step)
+static void add_step(struct sacct_reading *reading, const struct sacct_row *step)
 {
     struct accounted_run *const job = &reading->job.run;
     const char *const state = step->run.facts.state;
@@ -207,11 +207,11 @@ static void add_step(struct reading *reading, const struct sacct_row *step)
         memcpy(job->facts.step_state, state, sizeof job->facts.step_state);
 }
 
-static bool add_record(struct reading *reading, struct error *error)
+static bool add_row_text(struct sacct_reading *reading, struct error *error)
 {
     struct sacct_row row;
     const bool read = read_row(reading, &row, error);
-    reading->record.count = 0;
+    reading->row_text.count = 0;
     if (!read)
         return false;
     /* A line that lost its id, or a step that lost its state, may be of a step that still runs. */
@@ -233,7 +233,7 @@ static bool add_record(struct reading *reading, struct error *error)
 /* Lines */
 
 /* Leaves the columns as they were, unless the line is a header. */
-static void try_header(struct reading *reading, const char *line)
+static void try_header(struct sacct_reading *reading, const char *line)
 {
     const char *const delimiter =
         strstr(line, reading->wanted_delimiter) ? reading->wanted_delimiter : "|";
@@ -266,24 +266,24 @@ static void try_header(struct reading *reading, const char *line)
     reading->is_header = true;
 }
 
-static bool append_line(struct reading *reading, const char *line, struct error *error)
+static bool append_line(struct sacct_reading *reading, const char *line, struct error *error)
 {
-    const size_t length = strlen(line), before = reading->record.count;
-    if (before + length > MOST_RECORD_BYTES)
+    const size_t length = strlen(line), before = reading->row_text.count;
+    if (before + length > MOST_ROW_BYTES)
         return fail_at(reading, error, "%s",
                        "the lines above it never come to the header's columns");
-    if (!array_reserve(&reading->record, before + length + 2, error))
+    if (!array_reserve(&reading->row_text, before + length + 2, error))
         return false;
     if (before > 0)
-        reading->record.items[reading->record.count++] = ' ';
-    memcpy(reading->record.items + reading->record.count, line, length + 1);
-    reading->record.count += length;
+        reading->row_text.items[reading->row_text.count++] = ' ';
+    memcpy(reading->row_text.items + reading->row_text.count, line, length + 1);
+    reading->row_text.count += length;
     return true;
 }
 
-static bool read_line(struct reading *reading, char *line, struct error *error)
+static bool read_line(struct sacct_reading *reading, char *line, struct error *error)
 {
-    const bool continues = reading->record.count > 0;
+    const bool continues = reading->row_text.count > 0;
     if (!continues) {
         reading->is_header = false;
         /* What we asked for ourselves has one header, so no name can pass for another. */
@@ -310,14 +310,14 @@ static bool read_line(struct reading *reading, char *line, struct error *error)
     if (!continues && fields < reading->column_count &&
         reading->last_free + 1 == reading->column_count &&
         !read_value(reading, 0, 0, 1, &(struct sacct_row){0})) {
-        reading->record.count = 0;
+        reading->row_text.count = 0;
         return true;
     }
     return (fields < reading->column_count && fields > reading->first_free) ||
-           add_record(reading, error);
+           add_row_text(reading, error);
 }
 
-static bool read_lines(struct reading *reading, struct error *error)
+static bool read_lines(struct sacct_reading *reading, struct error *error)
 {
     struct line_reader *const lines = reading->lines;
     for (char *line; (reading->column_count > 0 || lines->number <= MOST_LINES_BEFORE_HEADER) &&
@@ -330,18 +330,18 @@ static bool read_lines(struct reading *reading, struct error *error)
         return fail(error,
                     "%s: not the text of 'sacct -P': it has no header with JobID or JobIDRaw",
                     lines->name);
-    return (reading->record.count == 0 ||
-            (find_fields(reading, error) && add_record(reading, error))) &&
+    return (reading->row_text.count == 0 ||
+            (find_fields(reading, error) && add_row_text(reading, error))) &&
            end_job(reading, error);
 }
 
 bool sacct_read(struct line_reader *lines, const char *delimiter, struct wanted_jobs wanted,
                 struct accounting *accounting, struct error *error)
 {
-    struct reading reading = {
+    struct sacct_reading reading = {
         .lines = lines, .wanted_delimiter = delimiter, .wanted = wanted, .accounting = accounting};
     const bool read = read_lines(&reading, error);
-    array_free(&reading.record);
+    array_free(&reading.row_text);
     array_free(&reading.value);
     array_free(&reading.starts);
     accounting_sort(accounting);

@@ -1,6 +1,6 @@
 #include "python/native/lacks.h"
 
-#include "h5tools/analysis/record.h"
+#include "h5tools/analysis/job_record.h"
 #include "h5tools/base/interrupt.h"
 
 void warn_of_lacks(struct call *call, struct job *job)

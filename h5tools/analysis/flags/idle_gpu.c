@@ -128,7 +128,7 @@ bool judge_idle_gpu(const struct usage *usage, const struct thresholds *threshol
 {
     const double mean = usage->summary.gpu_utilization, peak = usage->summary.peak_gpu_utilization;
     const double held = gpus_held(usage), least = thresholds->of[FLAG_IDLE_GPU];
-    if (usage->summary.gpu_record != GPU_RECORDED || isnan(least))
+    if (usage->summary.gpu_coverage != GPU_RECORDED || isnan(least))
         return true;
     struct finding finding = {
         .flag = FLAG_IDLE_GPU,

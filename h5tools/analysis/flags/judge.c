@@ -31,7 +31,7 @@ static bool judge_low_cpu(const struct usage *usage, const struct thresholds *th
     const struct job_summary *const job = &usage->summary;
     /* The CPUs that Slurm added to the request get a note, which blames nobody. */
     if (!(usage_efficiency_of_request(usage) < thresholds->of[FLAG_LOW_CPU]) ||
-        job->gpu_utilization >= WORKING_GPU_LOAD || job->gpu_record == GPU_MEMORY_ONLY ||
+        job->gpu_utilization >= WORKING_GPU_LOAD || job->gpu_coverage == GPU_MEMORY_ONLY ||
         (!job->is_profiled && usage->facts.gpus > 0))
         return true;
     const double used = job->cpu_seconds_used, held = job->cpu_seconds_held;

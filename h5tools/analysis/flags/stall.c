@@ -59,7 +59,7 @@ bool judge_stall(const struct usage *usage, const struct thresholds *thresholds,
     const size_t start = find_quiet_end(activity);
     const double quiet = round((double)(ACTIVITY_BINS - start) * activity->bins.width);
     const double share = quiet / job->duration;
-    if (start == ACTIVITY_BINS || job->gpu_record == GPU_MEMORY_ONLY ||
+    if (start == ACTIVITY_BINS || job->gpu_coverage == GPU_MEMORY_ONLY ||
         quiet < fmin(SHORTEST_STALL, thresholds->of[MIN_DURATION]) ||
         !(share >= thresholds->of[FLAG_STALL]) ||
         accounting_refutes_waste(usage, share * job->cpu_seconds_held))

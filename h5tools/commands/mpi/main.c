@@ -108,7 +108,8 @@ static void receive_probed(const MPI_Status *status, struct packet *message)
              MPI_COMM_WORLD, MPI_STATUS_IGNORE);
 }
 
-/* Rank 0's transport. Workers are numbered across the ranks first, so that few tasks spread out. */
+/* Rank 0's transport. Workers are numbered across the ranks first, so that few errands spread out.
+ */
 
 static int rank_of(size_t worker)
 {
@@ -157,16 +158,16 @@ static void close_remote(struct pool_transport *remote)
 static void forward_messages(void)
 {
     static const char lost[] = "a worker was killed or ran out of memory";
-    static struct packet task, replies[MAX_WORKERS];
+    static struct packet errand, replies[MAX_WORKERS];
     static MPI_Request sends[MAX_WORKERS];
     for (size_t i = 0; i < local->size; i++)
         sends[i] = MPI_REQUEST_NULL;
     for (unsigned waited = 0;; back_off(&waited)) {
         for (MPI_Status status; probe(LEADER, MPI_ANY_TAG, false, &status); waited = 0) {
-            receive_probed(&status, &task);
+            receive_probed(&status, &errand);
             if (status.MPI_TAG == STOP_TAG)
                 return;
-            if (!local->send(local, (size_t)status.MPI_TAG, &task))
+            if (!local->send(local, (size_t)status.MPI_TAG, &errand))
                 give_up(lost);
         }
         for (size_t i = 0; i < local->size; i++) {

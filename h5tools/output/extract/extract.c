@@ -113,7 +113,7 @@ static void start_part(struct extraction *work)
 static void add_text(void *context, const char *text, size_t length)
 {
     struct extraction *const work = context;
-    struct error ignored; /* The reply stays failed, and fails its task. */
+    struct error ignored; /* The reply stays failed, and fails its errand. */
     if (work->buffer && length <= BUFFER_BYTES - work->buffered) {
         memcpy(work->buffer + work->buffered, text, length);
         work->buffered += length;
@@ -154,13 +154,13 @@ static bool add_piece(struct extraction *work, const struct piece *piece, struct
 
 /* After its start, the reply is text in blocks, an empty block, and the fields that were left out.
  */
-static bool make_piece(void *context, struct packet *task, struct pool_reply *reply,
+static bool make_piece(void *context, struct packet *errand, struct pool_reply *reply,
                        struct error *error)
 {
     struct extraction *const work = context;
     struct piece piece;
-    if (!packet_take_copy(task, &piece, sizeof piece))
-        return fail(error, "a worker's task is damaged");
+    if (!packet_take_copy(errand, &piece, sizeof piece))
+        return fail(error, "a worker process received a damaged request");
     work->reply = reply;
     work->buffer = piece.buffer;
     sink_redirect(work->rows.sink, add_text, work);
@@ -176,13 +176,13 @@ static bool make_piece(void *context, struct packet *task, struct pool_reply *re
     return made && sink_check(work->rows.sink, error);
 }
 
-static bool describe_piece(void *context, size_t index, struct packet *task)
+static bool describe_piece(void *context, size_t index, struct packet *errand)
 {
     struct extraction *const work = context;
     struct piece *const piece = &work->pieces.items[index];
     if (work->free_buffers.count > 0)
         piece->buffer = work->free_buffers.items[--work->free_buffers.count];
-    packet_put_bytes(task, piece, sizeof *piece);
+    packet_put_bytes(errand, piece, sizeof *piece);
     return true;
 }
 
@@ -219,9 +219,9 @@ static bool write_pieces(struct extraction *work, struct error *error)
     bool written = true;
     for (size_t i = 0; written && buffers != MAP_FAILED && i < count; i++)
         written = array_push(&work->free_buffers, buffers + i * BUFFER_BYTES, error);
-    struct pool_tasks tasks = {work->pieces.count, describe_piece, write_piece, .context = work,
-                               .most_pending = count};
-    written = written && pool_run(pool, &tasks, error);
+    struct pool_errands errands = {work->pieces.count, describe_piece, write_piece, .context = work,
+                                   .most_pending = count};
+    written = written && pool_run(pool, &errands, error);
     pool_destroy(pool);
     if (buffers != MAP_FAILED)
         munmap(buffers, count * BUFFER_BYTES);

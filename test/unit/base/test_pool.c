@@ -1,4 +1,4 @@
-/* The pool with real workers, whose tasks take uneven times, fail, crash and are killed. */
+/* The pool with real workers, whose errands take uneven times, fail, crash and are killed. */
 #include "h5tools/base/pool.h"
 #include "test/unit/suite.h"
 
@@ -6,21 +6,22 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#define TASKS 150U
+#define ERRANDS 150U
 
 struct log {
-    uint64_t taken[6 * TASKS];
+    uint64_t taken[6 * ERRANDS];
     size_t count, fail_at;
     size_t most_pending, last_described;
     int fatal_signal; /* How a multiple of 7 fails, or 0 for an error. */
 };
 
-/* Task N has N % 3 parts before its last reply, which fails if N is a multiple of 7. */
-static bool work(void *context, struct packet *task, struct pool_reply *reply, struct error *error)
+/* Errand N has N % 3 parts before its last reply, which fails if N is a multiple of 7. */
+static bool work(void *context, struct packet *errand, struct pool_reply *reply,
+                 struct error *error)
 {
     (void)context;
-    uint64_t number = packet_take_number(task);
-    const int fatal_signal = (int)packet_take_number(task);
+    uint64_t number = packet_take_number(errand);
+    const int fatal_signal = (int)packet_take_number(errand);
     for (uint64_t part = 0, seed = number; part < number % 3; part++) {
         usleep((unsigned)(next_random(&seed) % 300));
         packet_put_number(&reply->packet, number);
@@ -36,22 +37,22 @@ static bool work(void *context, struct packet *task, struct pool_reply *reply, s
     return number % 7 != 0 || fail(error, "a multiple of 7");
 }
 
-static bool describe(void *context, size_t index, struct packet *task)
+static bool describe(void *context, size_t index, struct packet *errand)
 {
-    packet_put_number(task, index);
-    packet_put_number(task, (uint64_t)((struct log *)context)->fatal_signal);
+    packet_put_number(errand, index);
+    packet_put_number(errand, (uint64_t)((struct log *)context)->fatal_signal);
     return index % 10 != 9;
 }
 
-static bool describe_and_note(void *context, size_t index, struct packet *task)
+static bool describe_and_note(void *context, size_t index, struct packet *errand)
 {
     ((struct log *)context)->last_described = index;
-    return describe(context, index, task);
+    return describe(context, index, errand);
 }
 
-static bool describe_fallback(void *context, size_t index, struct packet *task)
+static bool describe_fallback(void *context, size_t index, struct packet *errand)
 {
-    describe(context, 21 * index + 1, task);
+    describe(context, 21 * index + 1, errand);
     return index % 14 != 0;
 }
 
@@ -72,14 +73,14 @@ static bool take(void *context, const struct pool_result *result, struct error *
 static bool run(struct pool *pool, struct log *log, bool forbids_fork)
 {
     struct error error;
-    struct pool_tasks tasks = {TASKS,
-                               describe_and_note,
-                               take,
-                               log,
-                               describe_fallback,
-                               .forbids_fork = forbids_fork,
-                               .most_pending = log->most_pending};
-    return pool_grow(pool, TASKS, &error) && pool_run(pool, &tasks, &error);
+    struct pool_errands errands = {ERRANDS,
+                                   describe_and_note,
+                                   take,
+                                   log,
+                                   describe_fallback,
+                                   .forbids_fork = forbids_fork,
+                                   .most_pending = log->most_pending};
+    return pool_grow(pool, ERRANDS, &error) && pool_run(pool, &errands, &error);
 }
 
 static void expect(const uint64_t **next, size_t index, size_t parts, enum pool_outcome last)
@@ -92,7 +93,7 @@ static void expect_whole_run(struct pool *pool, struct log log, bool forbids_for
 {
     CU_ASSERT(run(pool, &log, forbids_fork));
     const uint64_t *next = log.taken;
-    for (size_t index = 0; index < TASKS; index++) {
+    for (size_t index = 0; index < ERRANDS; index++) {
         if (index % 10 == 9)
             continue;
         expect(&next, index, index % 3,
@@ -125,7 +126,7 @@ static void results_come_in_order_even_after_a_run_that_failed(void)
     }
 }
 
-static void a_crash_costs_only_its_task(void)
+static void a_crash_costs_only_its_errand(void)
 {
     struct pool *const pool = create(3);
     expect_whole_run(pool, (struct log){.fatal_signal = SIGABRT}, true);
@@ -150,7 +151,7 @@ static void workers_get_no_further_ahead_than_asked(void)
 
 CU_TestInfo suite_tests[] = {
     TEST(results_come_in_order_even_after_a_run_that_failed),
-    TEST(a_crash_costs_only_its_task),
+    TEST(a_crash_costs_only_its_errand),
     TEST(a_killed_worker_is_replaced_if_the_pool_may_fork),
     TEST(workers_get_no_further_ahead_than_asked),
     CU_TEST_INFO_NULL,

@@ -1,43 +1,43 @@
-#include "h5tools/merge/task.h"
+#include "h5tools/merge/errand.h"
 
 #include "h5tools/hdf5/attribute.h"
 
 #include <string.h>
 #include <xxhash.h>
 
-bool task_put(struct packet *packet, const struct task *task)
+bool errand_put(struct packet *packet, const struct errand *errand)
 {
-    packet_put_number(packet, task->kind);
-    packet_put_text(packet, task->step);
-    packet_put_text(packet, task->node);
-    packet_put_text(packet, task->input);
-    packet_put_text(packet, task->job_file);
-    packet_put_number(packet, task->job_file_version);
-    packet_put_number(packet, task->follows_links);
-    packet_put_number(packet, task->storage.codec);
-    packet_put_text(packet, task->storage.tolerance);
-    packet_put_number(packet, task->storage.method);
-    packet_put_number(packet, task->most_bytes);
+    packet_put_number(packet, errand->kind);
+    packet_put_text(packet, errand->step);
+    packet_put_text(packet, errand->node);
+    packet_put_text(packet, errand->input);
+    packet_put_text(packet, errand->job_file);
+    packet_put_number(packet, errand->job_file_version);
+    packet_put_number(packet, errand->follows_links);
+    packet_put_number(packet, errand->storage.codec);
+    packet_put_text(packet, errand->storage.tolerance);
+    packet_put_number(packet, errand->storage.method);
+    packet_put_number(packet, errand->most_bytes);
     return true;
 }
 
-bool task_take(struct packet *packet, struct task *task)
+bool errand_take(struct packet *packet, struct errand *errand)
 {
-    task->kind = (enum task_kind)packet_take_number(packet);
-    task->step = packet_take_text(packet);
-    task->node = packet_take_text(packet);
-    task->input = packet_take_text(packet);
-    task->job_file = packet_take_text(packet);
-    task->job_file_version = packet_take_number(packet);
-    task->follows_links = packet_take_number(packet);
-    task->storage.codec = (enum storage_codec)packet_take_number(packet);
-    task->storage.tolerance = packet_take_text(packet);
-    task->storage.method = (enum storage_method)packet_take_number(packet);
-    task->most_bytes = packet_take_number(packet);
+    errand->kind = (enum errand_kind)packet_take_number(packet);
+    errand->step = packet_take_text(packet);
+    errand->node = packet_take_text(packet);
+    errand->input = packet_take_text(packet);
+    errand->job_file = packet_take_text(packet);
+    errand->job_file_version = packet_take_number(packet);
+    errand->follows_links = packet_take_number(packet);
+    errand->storage.codec = (enum storage_codec)packet_take_number(packet);
+    errand->storage.tolerance = packet_take_text(packet);
+    errand->storage.method = (enum storage_method)packet_take_number(packet);
+    errand->most_bytes = packet_take_number(packet);
     return !packet->failed;
 }
 
-char *task_failure(const struct pool_result *result, const char *file, struct error *error)
+char *errand_failure(const struct pool_result *result, const char *file, struct error *error)
 {
     return result->outcome == POOL_CRASHED
                ? format_text(error, "%s: unreadable (it crashed the HDF5 library)", file)

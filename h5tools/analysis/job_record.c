@@ -1,4 +1,4 @@
-#include "h5tools/analysis/record.h"
+#include "h5tools/analysis/job_record.h"
 
 #include "h5tools/base/destination.h"
 #include "h5tools/job/identity.h"

@@ -3,8 +3,8 @@
  * for next time. It is small, owns all that it points to, and so outlives the job's files. Every
  * command that judges a job starts from one. record_fields.h gives its figures by name.
  */
-#ifndef H5TOOLS_ANALYSIS_RECORD_H
-#define H5TOOLS_ANALYSIS_RECORD_H
+#ifndef H5TOOLS_ANALYSIS_JOB_RECORD_H
+#define H5TOOLS_ANALYSIS_JOB_RECORD_H
 
 #include "h5tools/analysis/advice.h"
 #include "h5tools/analysis/notes.h"
