@@ -4,6 +4,7 @@
  */
 #include "h5tools/archive/in_place.h"
 
+#include "h5tools/base/mandate.h"
 #include "h5tools/base/permissions.h"
 #include "h5tools/base/writers.h"
 #include "h5tools/hdf5/compare.h"
@@ -37,7 +38,7 @@ static bool enter_folder(const char *path, size_t length, unsigned *links, struc
             entered = fail_errno(error, "cannot enter '%s'", name);
         } else if (!S_ISLNK(status.st_mode)) {
             entered = fchdir(entry) == 0 || fail_errno(error, "cannot enter '%s'", name);
-        } else if (geteuid() == 0 && status.st_uid != 0) {
+        } else if ((geteuid() == 0 || mandate_is_guarding()) && status.st_uid != 0) {
             entered = fail(error, "'%s' is another user's symbolic link", name);
         } else {
             const ssize_t got = readlinkat(entry, "", target, sizeof target - 1);
@@ -230,6 +231,8 @@ static enum in_place_outcome repack_here(struct replacement *file, struct error 
         error_set_errno(error, "%s", path);
         return IN_PLACE_UNREADABLE;
     }
+    if (!mandate_admits(&file->status, path, error))
+        return IN_PLACE_IN_USE;
     if (file->status.st_nlink > 1) {
         error_set(error, "%s: has other hard links", path);
         return IN_PLACE_LINKED;

@@ -2,6 +2,7 @@
 
 #include "h5tools/base/name_list.h"
 #include "h5tools/job/listing.h"
+#include "h5tools/job/owner.h"
 
 #include <hdf5.h>
 #include <string.h>
@@ -108,4 +109,24 @@ void each_file_run(struct each_file *each, struct pool *pool)
         each_file_say(each, EXIT_FAILED, error.message);
     progress_clear(&each->progress);
     name_list_free(&list.paths);
+}
+
+enum deputy_outcome each_file_delegate(struct deputy *deputy, struct packet *errand, bool writes,
+                                       deputy_work *work, const void *context, struct packet *reply,
+                                       struct error *error)
+{
+    errand->taken = 0;
+    const char *const path = packet_take_text(errand);
+    struct mandate mandate;
+    struct packet copy = {0};
+    packet_put_packet(&copy, errand);
+    const enum deputy_outcome outcome =
+        mandate_for_file(path, writes, &mandate, error)
+            ? deputy_run(deputy, &mandate, work, context, &copy, reply, error)
+            : DEPUTY_FAILED;
+    if (outcome == DEPUTY_LOST || outcome == DEPUTY_REFUSED)
+        error_add_context(error, "%s", path);
+    mandate_free(&mandate);
+    packet_free(&copy);
+    return outcome;
 }

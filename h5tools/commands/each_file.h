@@ -6,6 +6,7 @@
 #ifndef H5TOOLS_COMMANDS_EACH_FILE_H
 #define H5TOOLS_COMMANDS_EACH_FILE_H
 
+#include "h5tools/base/deputy.h"
 #include "h5tools/base/pool.h"
 #include "h5tools/base/progress.h"
 #include "h5tools/commands/command.h"
@@ -28,6 +29,13 @@ struct each_file {
 };
 
 void each_file_run(struct each_file *each, struct pool *pool);
+/*
+ * For a worker: passes its errand on to `work`, which runs with the ids of the file's owner if this
+ * process is root's. An error names the file, as long as those of `work` do.
+ */
+enum deputy_outcome each_file_delegate(struct deputy *deputy, struct packet *errand, bool writes,
+                                       deputy_work *work, const void *context, struct packet *reply,
+                                       struct error *error);
 /* Prints a line, and worsens the status. */
 void each_file_say(struct each_file *each, enum exit_status status, const char *line);
 

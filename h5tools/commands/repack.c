@@ -87,27 +87,51 @@ static enum exit_status repack_one(struct repack_request request)
     return done ? EXIT_DONE : cli_failed(&error);
 }
 
-static bool work(void *context, struct packet *errand, struct pool_reply *reply,
-                 struct error *error)
+static bool replace_file(const void *context, struct packet *errand, struct packet *reply,
+                         struct error *error)
 {
     struct repack_request request = *(const struct repack_request *)context;
     request.input = request.output = packet_take_text(errand);
-    if (packet_take_number(errand)) {
-        in_place_clean_up(request.input);
-        return true;
-    }
+    packet_take_number(errand);
     request.storage.codec = (enum storage_codec)packet_take_number(errand);
     struct repack_sizes sizes = {0};
     const struct in_place_result result = in_place_repack(&request, &sizes, error);
-    packet_put_bytes(&reply->packet, &result, sizeof result);
+    packet_put_number(reply, result.outcome);
     const bool is_mended = result.outcome == IN_PLACE_REPACKED && result.has_mended;
     if (is_mended)
         error_set(error, "%s: %s", request.input, request.is_dry_run ? TO_MEND : MENDED);
-    packet_put_text(&reply->packet,
-                    is_mended || result.outcome >= IN_PLACE_LINKED ? error->message : NULL);
-    packet_put_text(&reply->packet, request.input);
-    sizes_put(&reply->packet, &sizes);
+    packet_put_text(reply, is_mended || result.outcome >= IN_PLACE_LINKED ? error->message : NULL);
+    packet_put_text(reply, request.input);
+    sizes_put(reply, &sizes);
     sizes_free(&sizes);
+    return true;
+}
+
+struct worker {
+    const struct repack_request *request;
+    struct deputy deputy;
+};
+
+static bool work(void *context, struct packet *errand, struct pool_reply *reply,
+                 struct error *error)
+{
+    struct worker *const worker = context;
+    const char *const path = packet_take_text(errand);
+    if (packet_take_number(errand)) {
+        in_place_clean_up(path);
+        return true;
+    }
+    const bool writes = !worker->request->is_dry_run;
+    const enum deputy_outcome outcome = each_file_delegate(
+        &worker->deputy, errand, writes, replace_file, worker->request, &reply->packet, error);
+    if (outcome == DEPUTY_DONE)
+        return true;
+    if (outcome == DEPUTY_LOST && writes)
+        in_place_clean_up(path);
+    packet_reset(&reply->packet, 0, &(struct error){0});
+    packet_put_number(&reply->packet,
+                      outcome == DEPUTY_LOST ? IN_PLACE_UNREADABLE : IN_PLACE_FAILED);
+    packet_put_text(&reply->packet, error->message);
     return true;
 }
 
@@ -125,7 +149,8 @@ static bool count_sizes(const struct each_file *run, struct packet *packet, stru
     struct tally *const tally = run->context;
     const char *const path = packet_take_text(packet);
     struct repack_sizes sizes = {0};
-    bool counted = sizes_take(packet, &sizes, error);
+    bool counted =
+        (path || fail(error, "a worker's reply is damaged")) && sizes_take(packet, &sizes, error);
     tally->bytes.before += sizes.file.before;
     tally->bytes.after += sizes.file.after;
     if (counted && tally->output && !tally->table)
@@ -142,12 +167,14 @@ static bool count_sizes(const struct each_file *run, struct packet *packet, stru
 static void count_file(struct each_file *run, const struct pool_result *reply)
 {
     struct tally *const tally = run->context;
-    struct in_place_result result = {.outcome = IN_PLACE_UNREADABLE};
-    packet_take_copy(reply->packet, &result, sizeof result);
+    const uint64_t told = packet_take_number(reply->packet);
+    const enum in_place_outcome outcome = reply->packet->failed || told >= IN_PLACE_OUTCOMES
+                                              ? IN_PLACE_UNREADABLE
+                                              : (enum in_place_outcome)told;
     const char *const cause = packet_take_text(reply->packet);
     struct error line;
-    tally->files[result.outcome]++;
-    if (result.outcome == IN_PLACE_REPACKED) {
+    tally->files[outcome]++;
+    if (outcome == IN_PLACE_REPACKED) {
         if (!count_sizes(run, reply->packet, &line))
             each_file_say(run, EXIT_FAILED, line.message);
         if (cause)
@@ -155,9 +182,9 @@ static void count_file(struct each_file *run, const struct pool_result *reply)
     } else if (cause) {
         error_set(&line, "%s; left alone", cause);
         each_file_say(run,
-                      result.outcome == IN_PLACE_FAILED       ? EXIT_FAILED
-                      : result.outcome >= IN_PLACE_UNREADABLE ? EXIT_SOME_UNREADABLE
-                                                              : EXIT_DONE,
+                      outcome == IN_PLACE_FAILED       ? EXIT_FAILED
+                      : outcome >= IN_PLACE_UNREADABLE ? EXIT_SOME_UNREADABLE
+                                                       : EXIT_DONE,
                       line.message);
     }
 }
@@ -254,11 +281,13 @@ static enum exit_status run(int argc, char **argv)
     if (!storage_options_choose(&typed, &site, &request.storage, &error))
         return cli_wrong_usage("%s", error.message);
     /* One file needs no workers, but under h5prof-mpi this is what leaves it to one rank. */
-    struct pool *const pool = pool_create(workers, work, &request, &error);
+    struct worker worker = {.request = &request};
+    struct pool *const pool = pool_create(workers, work, &worker, &error);
     if (!pool)
         return cli_failed(&error);
     status = is_in_place ? repack_in_place(pool, argv + optind, &request) : repack_one(request);
     pool_destroy(pool);
+    deputy_free(&worker.deputy);
     return status;
 }
 

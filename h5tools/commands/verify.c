@@ -1,6 +1,5 @@
 /* The verify command: one file, alone or against its original, or many files on the worker pool. */
 #include "h5tools/archive/verify.h"
-#include "h5tools/base/deputy.h"
 #include "h5tools/base/human.h"
 #include "h5tools/commands/each_file.h"
 #include "h5tools/commands/options.h"
@@ -39,18 +38,11 @@ static bool print_errors(const struct comparison *comparison, struct error *erro
     return output_finish(&output, sink_close(sink, true, error), error);
 }
 
-/* Root reads a user's file with that user's ids. */
-static bool make_mandate(const char *path, struct mandate *mandate, struct error *error)
-{
-    const struct stat status = status_for_custody(path);
-    *mandate = (struct mandate){.user = status.st_uid, .group = status.st_gid};
-    return mandate_add_file(mandate, path, &status, error);
-}
-
 static bool act_for_owner(const char *path, struct error *error)
 {
     struct mandate mandate;
-    const bool acts = make_mandate(path, &mandate, error) && mandate_assume(&mandate, error);
+    const bool acts =
+        mandate_for_file(path, false, &mandate, error) && mandate_assume(&mandate, error);
     mandate_free(&mandate);
     return acts;
 }
@@ -84,17 +76,9 @@ static bool work(void *deputy, struct packet *errand, struct pool_reply *reply, 
     const char *const path = packet_take_text(errand);
     struct stat status;
     packet_put_number(&reply->packet, stat(path, &status) == 0 ? (uint64_t)status.st_size : 0);
-    struct mandate mandate;
-    struct packet delegated = {0}, answer = {0};
-    packet_put_text(&delegated, path);
+    struct packet answer = {0};
     const enum deputy_outcome outcome =
-        make_mandate(path, &mandate, error)
-            ? deputy_run(deputy, &mandate, read_file, NULL, &delegated, &answer, error)
-            : DEPUTY_FAILED;
-    if (outcome == DEPUTY_LOST || outcome == DEPUTY_REFUSED)
-        error_add_context(error, "%s", path);
-    mandate_free(&mandate);
-    packet_free(&delegated);
+        each_file_delegate(deputy, errand, false, read_file, NULL, &answer, error);
     packet_free(&answer);
     return outcome == DEPUTY_DONE;
 }

@@ -236,6 +236,16 @@ struct stat status_for_custody(const char *path)
     return status;
 }
 
+bool mandate_for_file(const char *path, bool writes, struct mandate *mandate, struct error *error)
+{
+    struct stat status = status_for_custody(path);
+    /* Nothing is written through a link, so one gives no cause to withhold a right. */
+    if (writes)
+        status.st_mode = S_IFREG;
+    *mandate = (struct mandate){status.st_uid, status.st_gid, .writes = writes};
+    return mandate_add_file(mandate, path, &status, error);
+}
+
 void owners_free(struct owners *owners)
 {
     tdestroy(owners->known, free_fact);

@@ -6,7 +6,7 @@
 #ifndef H5TOOLS_JOB_OWNER_H
 #define H5TOOLS_JOB_OWNER_H
 
-#include "h5tools/base/error.h"
+#include "h5tools/base/mandate.h"
 
 #include <sys/stat.h>
 
@@ -54,5 +54,7 @@ void owners_free(struct owners *owners);
 
 /* Gives that status, which is all zeros for a file that has gone. */
 struct stat status_for_custody(const char *path);
+/* The mandate for work on one file alone. Free it whether or not this succeeds. */
+bool mandate_for_file(const char *path, bool writes, struct mandate *mandate, struct error *error);
 
 #endif

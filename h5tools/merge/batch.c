@@ -166,9 +166,7 @@ static bool mandate_for_preview(struct packet *packet, struct mandate *mandate, 
     if (!errand_take(packet, &errand) || !errand.input)
         return fail(error, "a worker process received a damaged request");
     packet->taken = 0;
-    const struct stat status = status_for_custody(errand.input);
-    *mandate = (struct mandate){status.st_uid, .group = status.st_gid};
-    return mandate_add_file(mandate, errand.input, &status, error);
+    return mandate_for_file(errand.input, false, mandate, error);
 }
 
 bool batch_work(void *context, struct packet *errand, struct pool_reply *reply, struct error *error)

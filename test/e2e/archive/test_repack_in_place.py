@@ -130,6 +130,7 @@ def test_a_file_stays_if_anything_of_it_cannot_be_kept(call, cause):
     path = write_old("job_1.h5")
     os.chown(path, ANN, STAFF)
     os.setxattr(path, "user.project", b"x")
+    os.chmod("old", 0o2755)  # A new file there starts with the folder's group.
     before = identity(path)
     line = one_line(run(*with_fault(f"{call}:error=EPERM"), "-f", H5PROF, *IN_PLACE, status=1))
     assert cause in line and identity(path) == before and listing("old") == ["job_1.h5"]

@@ -196,6 +196,7 @@ def test_root_itself_opens_no_file_of_a_users(there):
         ["summary", "-j", 100],
         ["verify", "archive"],
         ["verify", COLLEAGUES_FILE],
+        ["repack", "--in-place", "--codec", "gzip", "archive"],
     )
     for command in [*NIGHT, "--remove"], *readers:
         support.run(*trace, support.H5PROF, *command, env=env)
