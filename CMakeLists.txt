@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
-project(h5prof VERSION 1.1.0 LANGUAGES C
+project(h5prof VERSION 1.2.0 LANGUAGES C
         DESCRIPTION "Compression and tools for Slurm's HDF5 job profiles")
 
 include(cmake/compiler.cmake)
