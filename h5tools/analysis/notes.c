@@ -24,7 +24,7 @@ static const struct {
     [NOTE_ADDED_CPUS] = {"added-cpus", "Slurm gave the job more CPUs than it asked for"},
     [NOTE_CPU_TOTAL] = {"cpu-total", "Accounting's CPU time is impossible"},
     [NOTE_UNPROFILED] = {"unprofiled", "The job was not profiled"},
-    [NOTE_COMMANDS] = {"commands", "Only recorded commands count"},
+    [NOTE_COMMANDS] = {"commands", "Only commands under h5prof record are counted"},
     [NOTE_PAGE_CACHE] = {"page-cache", "Memory includes the page cache"},
     [NOTE_DOUBTFUL_MEMORY] = {"doubtful-memory", "The peak of memory is in doubt"},
     [NOTE_ZERO_GPU] = {"zero-gpu", "A GPU may have been idle"},
@@ -33,7 +33,7 @@ static const struct {
     [NOTE_ESTIMATE] = {"estimate", "CPU time is not fully measured"},
     [NOTE_ALLOCATION] = {"allocation", "CPU efficiency is unknown"},
     [NOTE_GPU] = {"gpu", "GPU use is not fully recorded"},
-    [NOTE_ENERGY] = {"energy", "Energy is not that of whole nodes"},
+    [NOTE_ENERGY] = {"energy", "The energy figure does not cover whole nodes"},
     [NOTE_GARBAGE] = {"garbage", "Some values were left out"},
 };
 
@@ -48,7 +48,7 @@ static const char *const causes[GAP_CAUSE_COUNT] = {
     [GAP_ABSENT_STEP] = "all its files are missing, or it was not profiled",
     [GAP_ONLY_WAITED] =
         ("the samples show almost no work, and there is no other step. The script may have slept, "
-         "run short processes, or started steps whose files are missing; --sacct would tell"),
+         "run short processes, or started steps whose files are missing; add --sacct to find out"),
     [GAP_UNPROFILED] = "the file has no samples of its tasks",
     [GAP_CUT_SHORT] = "the profile was cut short, as when a node dies",
     [GAP_SILENT] = "the journal has fallen behind, so the node has died or its writes are late",
@@ -146,7 +146,8 @@ static bool note_gaps(const struct usage *usage, enum note_kind kind, struct not
     }
     return sentences <= MOST_NOTES_OF_A_KIND ||
            notes_add(notes, kind,
-                     format_text(error, "And %zu more such.", sentences - MOST_NOTES_OF_A_KIND),
+                     format_text(error, "%zu more notes of this kind are not shown.",
+                                 sentences - MOST_NOTES_OF_A_KIND),
                      error);
 }
 
@@ -198,8 +199,8 @@ static bool note_page_cache(const struct outline *outline, const struct threshol
     return !matters ||
            notes_add(
                notes, NOTE_PAGE_CACHE,
-               copy_text("This site counts the page cache as a task's memory, so it rises with "
-                         "the files read and written. That much of a rise is no leak.",
+               copy_text("This site counts the page cache as a task's memory, so memory rises as "
+                         "files are read and written. A rise of that size is not a leak.",
                          error),
                error);
 }
@@ -230,8 +231,8 @@ static bool note_estimate(const struct usage *usage, struct notes *notes, struct
            notes_add(
                notes, NOTE_ESTIMATE,
                format_text(error,
-                           "The samples hold %s of CPU time. Intervals that Slurm did not "
-                           "measure are taken to be like their neighbours, which makes it %s.",
+                           "The samples hold %s of CPU time. With the intervals that Slurm did not "
+                           "measure estimated from their neighbours, the total is %s.",
                            human_seconds(sampled).text, human_seconds(used).text),
                error);
 }
@@ -241,20 +242,22 @@ static bool note_allocation(const struct usage *usage, struct notes *notes, stru
     const struct job_summary *const job = &usage->summary;
     return !job->outran_steps || usage->outline.is_of_commands ||
            notes_add(notes, NOTE_ALLOCATION,
-                     format_text(error,
-                                 "The job kept %.1f CPUs busy where its steps show %.1f, as under "
-                                 "mpirun. Only accounting (--sacct) tells how many it held.",
-                                 job->cpu_seconds_used / job->duration,
-                                 job->cpu_seconds_held / job->duration),
+                     format_text(
+                         error,
+                         "The job kept %.1f CPUs busy, though its steps list only %.1f, as happens "
+                         "under mpirun. Only accounting (--sacct) tells how many it held.",
+                         job->cpu_seconds_used / job->duration,
+                         job->cpu_seconds_held / job->duration),
                      error);
 }
 
 static bool note_gpus(const struct usage *usage, struct notes *notes, struct error *error)
 {
     const char *const texts[] = {
-        [GPU_NOT_RECORDED] = usage->facts.gpus > 0 ? "The job held GPUs, but their use was not "
-                                                     "recorded. They may have done its work."
-                                                   : NULL,
+        [GPU_NOT_RECORDED] = usage->facts.gpus > 0
+                                 ? "The job held GPUs, but their use was not recorded. They may "
+                                   "have been busy while its CPUs waited."
+                                 : NULL,
         [GPU_MEMORY_ONLY] = "GPU memory was in use while GPU use read 0. Either the GPU was idle, "
                             "or it is a MIG device, whose use Slurm does not measure.",
         [GPU_PARTLY_RECORDED] = "Some tasks' GPU use was not recorded, so the GPU figures are "

@@ -20,7 +20,8 @@ bool reading_complain(struct reading *reading, const struct error *cause, struct
 const char *reading_last_complaint(const struct reading *reading)
 {
     const size_t count = reading->complaints.count;
-    return count > 0 ? reading->complaints.items[count - 1] : "a worker's reply is damaged";
+    return count > 0 ? reading->complaints.items[count - 1]
+                     : "a worker process sent a damaged reply";
 }
 
 void reading_free(struct reading *reading)
@@ -92,7 +93,7 @@ bool reading_take(struct packet *packet, struct reading *reading, struct error *
         if (!record_take(packet, &job->record, error))
             return false;
     }
-    return !packet->failed || fail(error, "a worker's reply is damaged");
+    return !packet->failed || fail(error, "a worker process sent a damaged reply");
 }
 
 /* The side that reads the files */
@@ -195,7 +196,7 @@ static bool vouch_for(struct read_job *job, const struct catalog_entry *part, si
                       struct error *error)
 {
     if (job->place >= part->places.count || job->node_steps == 0)
-        return fail(error, "a worker's reply is damaged");
+        return fail(error, "a worker process sent a damaged reply");
     const struct place *const place = &part->places.items[job->place];
     job->place += first_place;
     job->owner = part_custody(part)->owner;

@@ -29,7 +29,7 @@ void record_put(struct packet *packet, const struct job_record *record)
 
 static bool is_damaged(struct error *error)
 {
-    return fail(error, "a job's record arrived damaged");
+    return fail(error, "a worker process sent a damaged record of a job");
 }
 
 static bool take_text(struct packet *packet, char **copy, struct error *error)

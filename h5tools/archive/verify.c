@@ -89,7 +89,8 @@ static bool compare_node(struct comparison *comparison, struct compared_group jo
     const bool same =
         compare_groups(comparison, error) &&
         (attributes_visit(input.id, H5_INDEX_NAME, require_root_attribute, &merged, error) ||
-         fail_within(error, "%s: does not hold the root of %s", job.file, input.file)) &&
+         fail_within(error, "%s: does not hold the root group's attributes of %s", job.file,
+                     input.file)) &&
         require_no_more_samples(&merged, input, error);
     comparison->copy = comparison->original = (struct compared_group){0};
     return same;

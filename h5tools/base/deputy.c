@@ -138,11 +138,13 @@ static enum deputy_outcome ask(struct deputy *deputy, struct expenses *expenses,
         const int cause = dismiss(deputy);
         expenses->overruns += end >= deadline;
         if (end >= deadline)
-            error_set_as(ERROR_PASSING, error, "took more than the %.0f s that its size allows",
+            error_set_as(ERROR_PASSING, error,
+                         "took more than the %.0f s that h5prof allows for files of this size",
                          seconds);
         else
             error_set_as(cause == SIGKILL ? ERROR_PASSING : ERROR_DAMAGED, error,
-                         "damaged, since its reader crashed: %s", strsignal(cause));
+                         "is probably damaged, since the process that read it crashed: %s",
+                         strsignal(cause));
         return DEPUTY_LOST;
     }
     if (packet_remove_number(reply))
@@ -150,7 +152,7 @@ static enum deputy_outcome ask(struct deputy *deputy, struct expenses *expenses,
     const char *const message = packet_take_text(reply);
     const uint64_t kind = packet_take_number(reply);
     error_set_as(kind < ERROR_PASSING ? (enum error_kind)kind : ERROR_PASSING, error, "%s",
-                 message ? message : "a worker's reply is damaged");
+                 message ? message : "a worker process sent a damaged reply");
     return DEPUTY_FAILED;
 }
 

@@ -211,7 +211,8 @@ bool mandate_assume(const struct mandate *mandate, struct error *error)
     /* The user must not be able to trace a process that has a copy of root's memory. */
     return (has_ids && set_capabilities(kept, kept) && prctl(PR_SET_DUMPABLE, 0) == 0 &&
             prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0) ||
-           fail_errno(error, "cannot take the ids of user %ju", (uintmax_t)mandate->user);
+           fail_errno(error, "cannot switch to the user and group ids of user %ju",
+                      (uintmax_t)mandate->user);
 }
 
 void mandate_allow_seconds(double seconds)
@@ -234,6 +235,6 @@ bool mandate_can_decode(uint64_t bytes, struct error *error)
 {
     return in_force.seconds == 0 || (double)bytes <= BYTES_PER_SECOND * in_force.seconds ||
            fail_as(ERROR_PAST_LIMIT, error,
-                   "decodes to %s or more, which is past the limit for so small a file",
+                   "decompresses to %s or more, which is past the limit for so small a file",
                    human_size((double)bytes).text);
 }

@@ -17,7 +17,7 @@
 /* clang-format off */
 #define ACCOUNTING_OPTIONS(source)                                                               \
     {0, "sacct", NULL, "ask Slurm's accounting about the jobs", AS_FLAG(&(source)->asks)},       \
-    {0, "sacct-file", "FILE", "or read the text of 'sacct -P' (- is standard input)",            \
+    {0, "sacct-file", "FILE", "read accounting from the saved output of 'sacct -P' (- is standard input)",            \
      AS_TEXT(&(source)->file)}
 /* clang-format on */
 

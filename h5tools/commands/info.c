@@ -6,11 +6,10 @@
 #include "h5tools/job/conventions.h"
 
 static const char usage[] =
-    "Usage: h5prof info INPUT [OPTION...]\n"
-    "\n"
-    "List a job's steps, nodes, series and items, their sizes, and the bound of each\n"
-    "item that was stored with --tolerance. INPUT is a job file or a node-step file.\n"
-    "Of any other HDF5 file, list each dataset's shape, size, ratio, filters and type.\n";
+    "Usage: h5prof info INPUT [OPTION...]\n\n"
+    "List a job's steps, nodes, series and fields, their sizes, and the bound of each\n"
+    "field that was stored with --tolerance. INPUT is a job file or a node-step file.\n"
+    "For any other HDF5 file, list each dataset's shape, size, ratio, filters and type.\n";
 
 static bool is_one_whole_file(const struct input_options *input, int operands)
 {
@@ -42,18 +41,19 @@ static enum exit_status run(int argc, char **argv)
 {
     struct input_options input = {.keeps_accounting = true, .sacct.say = cli_say};
     bool wants_datasets = false;
-    const struct cli_option options[] = {INPUT_OPTIONS(&input),
-                                         {0, "datasets", NULL,
-                                          "list the datasets of a job's file too, as of any other",
-                                          AS_FLAG(&wants_datasets)},
-                                         {0}};
+    const struct cli_option options[] = {
+        INPUT_OPTIONS(&input),
+        {0, "datasets", NULL, "list the datasets of a job file too, as for any other HDF5 file",
+         AS_FLAG(&wants_datasets)},
+        {0}};
     enum exit_status status;
     if (!cli_parse(argc, argv, usage, options, &status))
         return status;
     if (is_one_whole_file(&input, argc - optind) && (wants_datasets || holds_no_job(argv[optind])))
         return list_datasets(argv[optind]);
     if (wants_datasets)
-        return cli_wrong_usage("--datasets takes one file, and no option that chooses from a job");
+        return cli_wrong_usage("--datasets takes one file, and cannot go with options that select "
+                               "a job or part of one");
     struct job *job = NULL;
     struct accounting_source *const sacct = &input.sacct;
     status = input_open(&input, argc, argv, &job);

@@ -18,7 +18,8 @@ static bool check_operands(const struct input_options *input, int count, char **
     if (count == 0 && !input->job_list)
         return fail(error, "no INPUT given: name a job file or a node-step file, or use -j JOB");
     if (count == 1 && (input->job_list || input->search.folder || input->search.user))
-        return fail(error, "-j, -p and --user stand in for INPUT, so they cannot go with '%s'",
+        return fail(error,
+                    "-j, -p and --user are an alternative to INPUT, so they cannot go with '%s'",
                     operands[0]);
     if (request->steps && !step_list_check(request->steps, error))
         return fail_within(error, "--step");
@@ -113,8 +114,9 @@ static bool leave_to_child(const char *path, struct error *error)
     int status = 0;
     const bool has_ended = (child > 0 && TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) == child) ||
                            fail_errno(error, "cannot start a worker");
-    const bool has_exited = has_ended && (WIFEXITED(status) || fail(error, "the reader died: %s",
-                                                                    strsignal(WTERMSIG(status))));
+    const bool has_exited =
+        has_ended && (WIFEXITED(status) || fail(error, "the process that read the job died: %s",
+                                                strsignal(WTERMSIG(status))));
     const bool has_written = has_exited && (WEXITSTATUS(status) == EXIT_DONE ||
                                             WEXITSTATUS(status) == EXIT_SOME_UNREADABLE);
     if (output_finish(&output, has_written, error) || (has_exited && !has_written))

@@ -10,10 +10,9 @@
 #include <unistd.h>
 
 static const char usage[] =
-    "Usage: h5prof item INPUT -s SERIES -d ITEM [OPTION...]\n"
-    "\n"
-    "Write one item of every node or task as CSV, aligned by time, with its minimum, maximum,\n"
-    "sum and mean. The peak of the sum goes to standard error.\n"
+    "Usage: h5prof item INPUT -s SERIES -d ITEM [OPTION...]\n\n"
+    "Write one field (an item, to sh5util) of every node or task as CSV, aligned by time, with\n"
+    "its minimum, maximum, sum and mean. The peak of the sum goes to standard error.\n"
     "INPUT is a job file or a node-step file, compressed or not.\n";
 
 static bool parse_interval(const char *text, void *seconds, struct error *error)
@@ -117,5 +116,5 @@ static enum exit_status run(int argc, char **argv)
     return status == EXIT_DONE ? export_item(job, &item, input.output) : status;
 }
 
-const struct command command_item = {"item",
-                                     "one item across nodes or tasks over time, and its peak", run};
+const struct command command_item = {
+    "item", "write one field of all nodes or tasks over time, and find its peak", run};

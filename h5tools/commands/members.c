@@ -202,7 +202,7 @@ static enum exit_status choose_jobs(struct search *search, bool *are_several)
         has_step |= *jobs->choices[i].step.text;
     }
     if (*are_several && has_step)
-        return cli_wrong_usage("several jobs are summarized whole, without steps or nodes");
+        return cli_wrong_usage("steps or nodes can be chosen only when there is one job");
     if (*are_several || has_step || strpbrk(input->job_list, "_+") ||
         !is_array(&input->sacct.known, jobs->choices->job))
         return EXIT_DONE;

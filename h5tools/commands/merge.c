@@ -151,7 +151,8 @@ static bool merge_jobs(struct request *request, struct error *error)
         cli_say("--remove with --tolerance: the exact values %s discarded (%s)",
                 options->dry_run ? "would be" : "are being", options->storage.tolerance);
     if (done && options->storage.method == STORAGE_ZFP && found.count > 0)
-        cli_say("--method zfp: tables with integers in them, as Slurm's are, get the grid");
+        cli_say("--method zfp: zfp cannot code tables that hold integers, as Slurm's do, so they "
+                "use --method grid");
     request->progress = progress_start(stderr, "Merging");
     done = done && (!request->archive.folder || archive_merge(&request->archive, &found, error));
     progress_clear(&request->progress);
@@ -262,7 +263,7 @@ static enum exit_status run(int argc, char **argv)
         {'o', "output", "FILE", "for one job, in place of ./job_JOB.h5", AS_TEXT(&request.output)},
         {0, "remove", NULL, "remove each input once the job file is verified and synced",
          AS_FLAG(&request.options.remove_inputs)},
-        {0, "ended", NULL, "the steps are over, so a file without samples will get none",
+        {0, "ended", NULL, "declare the steps over, so that a file without samples counts as final",
          AS_FLAG(&request.options.has_ended)},
         ACCOUNTING_OPTIONS(&request.sacct),
         {0, "dry-run", NULL, "list what would be merged, and change nothing",

@@ -73,7 +73,7 @@ static enum exit_status run_record(int argc, char **argv)
     const struct cli_option options[] = {
         {'o', "output", "FILE", "write to FILE, in place of ./record_JOB.h5",
          AS_TEXT(&order.output)},
-        {0, "interval", "SECONDS", "between two rows of the profile (default: 1)",
+        {0, "interval", "SECONDS", "time between two rows of the profile (default: 1)",
          AS_PARSED(parse_interval, &order.interval)},
         {0, "quiet", NULL, "show no summary", AS_FLAG(&is_quiet)},
         {0},

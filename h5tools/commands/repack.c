@@ -16,7 +16,7 @@ static const char usage[] =
     "  or:  h5prof repack --in-place PATH... [OPTION...]\n"
     "  or:  h5prof repack --dry-run IN [OPTION...]\n\n"
     "Copy a job file, or any HDF5 file, with its arrays compressed, and verify the copy.\n"
-    "The copy takes the mode and time of IN, and for root its owner.\n";
+    "The copy keeps the permissions and time of IN, and its owner too if root runs this.\n";
 
 #define STALE_CHUNKS "chunks that were encoded but marked as raw, and read as wrong values"
 #define MENDED "mended " STALE_CHUNKS
@@ -46,8 +46,8 @@ static void tell_remarks(const struct repack_request *request, const struct repa
     else if (result->has_mended)
         cli_say("%s: " MENDED, request->output);
     if (result->has_guessed)
-        cli_say("%s: some chunks were marked as encoded but seem to be raw; their bytes were taken "
-                "for the values, which no checksum confirms",
+        cli_say("%s: some chunks were marked as encoded but seem to be raw; their bytes were read "
+                "as raw values, which no checksum confirms",
                 request->input);
     if (result->lost_permissions)
         cli_say("%s: cannot be given the owner, group or permissions of %s; check who can read it",

@@ -210,7 +210,7 @@ static enum exit_status run_report(int argc, char **argv)
         {'o', "output", "FILE", "default: job_42.html here, for job_42.h5 or -j 42",
          AS_TEXT(&input.output)},
         INPUT_OPTIONS(&input),
-        {0, "threshold", "FLAG=VALUE,...", "as for scan: see 'h5prof scan --help'",
+        {0, "threshold", "FLAG=VALUE,...", "change a threshold; 'h5prof scan --help' lists them",
          AS_PARSED(parse_thresholds, &thresholds)},
         {0},
     };

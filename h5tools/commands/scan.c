@@ -61,7 +61,7 @@ static bool parse_grouping(const char *text, void *target, struct error *error)
     for (*by = 0; *by <= BY_JOB; ++*by)
         if (strcmp(text, grouping_name(*by)) == 0)
             return true;
-    return fail(error, "'%s' is none of job, user, account and partition", text);
+    return fail(error, "'%s' is not job, user, account or partition", text);
 }
 
 static bool parse_format(const char *text, void *target, struct error *error)
@@ -118,8 +118,8 @@ static void count_judged_otherwise(struct database *database, const struct thres
         "t", wanted.text);
     if (database_next(database, row) && row_real(row, 0) > 0 &&
         (row_real(row, 1) > 0 || strcmp(wanted.text, thresholds_text(&defaults).text) != 0))
-        cli_say("%.0f of these jobs had other thresholds when they were stored; only a scan of "
-                "their files judges them again",
+        cli_say("%.0f of these jobs had other thresholds when they were stored; scan their files "
+                "to apply the present ones",
                 row_real(row, 0));
 }
 
@@ -256,7 +256,7 @@ static enum exit_status run_scan(int argc, char **argv)
          AS_PARSED(parse_time, &request->filter.period.since)},
         {0, "until", "DATE", "only jobs that ended before then (2024-04-01)",
          AS_PARSED(parse_time, &request->filter.period.until)},
-        {0, "by", "job|user|account|partition", "what a row is for; the default is job",
+        {0, "by", "job|user|account|partition", "what each row stands for (default: job)",
          AS_PARSED(parse_grouping, &order.printing.by)},
         {0, "top", "N", "only the worst N, or all (default: 20, but all in CSV and JSON)",
          AS_PARSED(parse_top, &order.printing.top)},

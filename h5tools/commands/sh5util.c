@@ -192,5 +192,5 @@ static enum exit_status run(int argc, char **argv)
     return status;
 }
 
-const struct command command_sh5util = {"sh5util",
-                                        "merge and extract with the flags of Slurm's program", run};
+const struct command command_sh5util = {
+    "sh5util", "merge and extract with the options of Slurm's sh5util", run};

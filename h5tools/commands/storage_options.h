@@ -23,7 +23,7 @@ struct storage_options {
     {0, "tolerance", "FIELD=BOUND,...", "let these floats change by up to BOUND, to save space",  \
      AS_LIST(&(storage)->tolerance)},                                                             \
     {0, "method", "grid|zfp",                                                                     \
-     "how --tolerance codes arrays of floats (default: the smaller); tables get the grid",        \
+     "how --tolerance codes arrays of floats (default: the smaller); tables always use grid",        \
      AS_TEXT(&(storage)->method)}
 /* clang-format on */
 

@@ -226,7 +226,7 @@ static enum exit_status run_summary(int argc, char **argv)
         return cli_failed(&error);
     const struct cli_option options[] = {
         INPUT_OPTIONS(&order.input),
-        {0, "threshold", "FLAG=VALUE,...", "as for scan: see 'h5prof scan --help'",
+        {0, "threshold", "FLAG=VALUE,...", "change a threshold; 'h5prof scan --help' lists them",
          AS_PARSED(parse_thresholds, &order.thresholds)},
         {0, "format", "text|json", "the default is text", AS_PARSED(parse_format, &order.is_json)},
         {0, "watch", NULL, "show a running job again and again, until it ends",

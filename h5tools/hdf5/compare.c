@@ -65,7 +65,7 @@ static bool same_target(void *context, enum leaf_kind leaf, const void *value, c
 static const char *manner_of(const struct value_comparison *values)
 {
     if (values->concerns_marker)
-        return ", and one of the two is marked as missing";
+        return ", and one of the two is a fill value or otherwise marked as missing";
     return values->leaf->past_bound > 0 ? " by more than its bound" : "";
 }
 
@@ -221,7 +221,7 @@ static bool compare_storage(const struct compared_pair *pair, struct error *erro
     if (state->copy.is_elsewhere || state->original.is_elsewhere) {
         return same_mapping(copy, original)
                    ? compare_fill(pair, error)
-                   : fail(error, "takes its values from elsewhere than in %s", file);
+                   : fail(error, "takes its values from other files or datasets than in %s", file);
     }
     const enum dialect dialect = dialect_of(pair->original);
     if (dialect == DIALECT_NONE)
@@ -324,7 +324,7 @@ static bool meet_member(struct compared_pair *pair, const struct object *parent,
     if (is_new)
         member->counterpart = counterpart;
     return (member->counterpart == counterpart && member->type == type) ||
-           fail(error, "'%s' is another object in %s", name, state->comparison->original.file);
+           fail(error, "'%s' is a different object in %s", name, state->comparison->original.file);
 }
 
 static bool match_links(const struct links *copy, const struct links *original, const char *file,
@@ -371,7 +371,7 @@ static bool compare_contents(struct compared_pair *pair, const struct object *ob
         return false;
     if (object->type == H5O_TYPE_NAMED_DATATYPE && pair->state->has_original &&
         H5Tequal(pair->copy, pair->original) <= 0)
-        return fail(error, "is another type in %s", pair->state->comparison->original.file);
+        return fail(error, "is a different type in %s", pair->state->comparison->original.file);
     return compare_attributes(pair, error);
 }
 

@@ -146,7 +146,8 @@ static bool check_bounds(struct encoder *encoder, struct encoded_chunk *chunk, s
     struct value_comparison comparison = {.element = &encoder->source->described.element,
                                           .allowance = ALLOW_NEW_BOUNDS};
     if (!values_match(&comparison, encoder->scratch.items, chunk->values, encoder->chunk.count))
-        return fail(error, "encoding would take field '%s' past its bound or a marker",
+        return fail(error,
+                    "encoding would take field '%s' past its bound, or onto or past a fill value",
                     comparison.leaf->name);
     chunk->values = encoder->scratch.items;
     return true;

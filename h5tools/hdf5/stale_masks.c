@@ -116,7 +116,7 @@ static bool refuse(const struct stale_masks *masks, const hsize_t *offset, enum 
                     ? "is encoded but marked as raw, so it reads as wrong values; h5prof repack "
                       "mends it"
                     : "seems to be raw but is marked as encoded, so it does not read; h5prof "
-                      "repack IN OUT takes its bytes for the values");
+                      "repack IN OUT reads its bytes as raw values");
 }
 
 bool stale_masks_find(struct stale_masks *masks, struct array_part part, bool *has_any,

@@ -148,7 +148,7 @@ static bool visit_step(hid_t file, const char *step, size_t *visited, node_group
     bool going = list_child(file, path, NODES_GROUP, &nodes, error);
     *visited += nodes.count;
     if (*visited > MAX_NODE_STEPS)
-        going = fail_as(ERROR_PAST_LIMIT, error, "its steps hold more than the limit of %u nodes",
+        going = fail_as(ERROR_PAST_LIMIT, error, "holds more than the limit of %u node-steps",
                         MAX_NODE_STEPS);
     for (size_t i = 0; going && i < nodes.count; i++) {
         snprintf(path, sizeof path, "/" STEPS_GROUP "/%s/" NODES_GROUP "/%s", step, nodes.names[i]);

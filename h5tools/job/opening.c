@@ -264,8 +264,7 @@ static bool enter_journal(struct opening *opening, struct contest *contest, stru
         take_copy(contest, node, &seen);
     else
         handle_close(&node.snapshot);
-    error_set(&cause, "%s: what follows its first %" PRIu64 " rows is damaged", node.file,
-              snapshot.rows);
+    error_set(&cause, "%s: is damaged after its first %" PRIu64 " rows", node.file, snapshot.rows);
     return !snapshot.is_damaged || note_unread(opening->job, &node, &cause, error);
 }
 

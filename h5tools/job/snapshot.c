@@ -95,7 +95,7 @@ static bool write_gathered(hid_t node, const struct journal_table *table,
     SCOPED hid_t memory = H5Screate_simple(1, &count, NULL);
     return (H5Sselect_hyperslab(space, H5S_SELECT_SET, &first, NULL, &count, NULL) >= 0 &&
             H5Dwrite(dataset, type, memory, space, H5P_DEFAULT, gathering->rows) >= 0) ||
-           fail_hdf5(error, "%s: cannot hold its rows", table->path);
+           fail_hdf5(error, "%s: cannot load its rows into memory", table->path);
 }
 
 static bool create_tables(hid_t node, const struct journal_contents *contents,

@@ -267,7 +267,7 @@ static bool take_batch(void *context, const struct pool_result *result, struct e
     if (archiving->alone && !archiving->alone->is_done &&
         (result->failure || !archiving->may_postpone)) {
         error_set(error, "%s and the job's other files: %s", archiving->alone->files->path,
-                  result->failure ? result->failure : "a worker's reply is damaged");
+                  result->failure ? result->failure : "a worker process sent a damaged reply");
         end_job(archiving, archiving->alone, &(struct merge_result){0}, error->message);
     }
     return true;

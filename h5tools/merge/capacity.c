@@ -12,7 +12,7 @@ bool capacity_check_nodes(const struct plan *plan, struct error *error)
     const struct plan_node *const nodes = plan->nodes.items;
     if (plan->nodes.count > MAX_NODE_STEPS)
         return fail_as(ERROR_PAST_LIMIT, error,
-                       "its steps would hold more than the limit of %u nodes", MAX_NODE_STEPS);
+                       "it would hold more than the limit of %u node-steps", MAX_NODE_STEPS);
     for (size_t i = 0, steps = 0, in_step = 0; i < plan->nodes.count; i++) {
         const bool is_new_step = i == 0 || strcmp(nodes[i - 1].step, nodes[i].step) != 0;
         steps += is_new_step;

@@ -89,7 +89,7 @@ static bool take(void *context, const struct pool_result *result, struct error *
     struct copy *const copy = &((struct choice *)context)->copies.items[result->index];
     if (!result->failure)
         return packet_take_copy(result->packet, &copy->seen, sizeof copy->seen) ||
-               fail(error, "a worker's reply is damaged");
+               fail(error, "a worker process sent a damaged reply");
     return copy->seen.holder != HOLDER_JOURNAL ||
            (copy->failure = errand_failure(result, copy->file->path, error));
 }
@@ -225,7 +225,7 @@ static bool set_earlier_runs_aside(struct choice *choice, struct copy *copies, s
                                   (!end[-1].is_settled && is_of_earlier_run(copy, end - 1))))
             continue;
         choice->merge->plan.has_earlier_run = true;
-        if (copy->file && !set_aside(choice, copy, true, "is of an earlier run", error))
+        if (copy->file && !set_aside(choice, copy, true, "belongs to an earlier run", error))
             return false;
     }
     return true;
@@ -305,7 +305,7 @@ static bool choose_for_node(struct choice *choice, struct copy *copies, struct c
     copies->node->input = NULL;
     for (struct copy *copy = copies; copy < end; copy++)
         if (copy->file && is_of_earlier_job(choice, copy, job_start) &&
-            !set_aside(choice, copy, false, "is of an earlier job with this id", error))
+            !set_aside(choice, copy, false, "belongs to an earlier job with this id", error))
             return false;
     settle_journals_without_rows(choice, copies, end);
     if (!set_earlier_runs_aside(choice, copies, end, error))
@@ -318,7 +318,7 @@ static bool choose_for_node(struct choice *choice, struct copy *copies, struct c
     for (struct copy *copy = copies; copy < end; copy++)
         if (copy->file && !copy->is_settled &&
             !set_aside(choice, copy, copy->seen.holder == HOLDER_JOURNAL,
-                       "is a lesser copy of a step in the job file", error))
+                       "holds less of its step than the job file does", error))
             return false;
     return true;
 }

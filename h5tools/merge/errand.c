@@ -114,7 +114,7 @@ static bool take_values(struct packet *packet, struct attribute *attribute, stru
         size_t size;
         const void *const bytes = packet_take_bytes(packet, &size);
         if (!bytes || size != attribute->shape.count * attribute->element.size)
-            return fail(error, "a worker's reply is damaged");
+            return fail(error, "a worker process sent a damaged reply");
         memcpy(attribute->values, bytes, size);
         return true;
     }
@@ -136,7 +136,7 @@ bool attribute_take(struct packet *packet, struct attribute *attribute, struct e
     size_t size;
     const void *const dims = packet_take_bytes(packet, &size);
     if (!dims || size > sizeof shape->dims)
-        return fail(error, "a worker's reply is damaged");
+        return fail(error, "a worker process sent a damaged reply");
     shape->rank = (int)(size / sizeof *shape->dims);
     memcpy(shape->dims, dims, size);
     memcpy(shape->most, dims, size);

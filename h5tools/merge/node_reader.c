@@ -52,8 +52,9 @@ static bool charge(struct node_reader *reader, hid_t dataset, struct error *erro
         return true;
     }
     reader->observations |= FOUND_TOO_COSTLY;
-    return fail(error,
-                "decodes to more than --all allows for so small a file (merge it with -j and -o)");
+    return fail(
+        error,
+        "decompresses to more than --all allows for so small a file (merge it with -j and -o)");
 }
 
 static bool add_older_attribute(void *context, struct attribute *attribute, struct error *error)

@@ -163,7 +163,8 @@ static bool admit_input(struct input_scan *scan, const struct node_step_file *in
 {
     struct plan *const plan = scan->plan;
     if (strcmp(input->node, ".") == 0)
-        return fail(error, "%s: its name holds no node's name", input->path);
+        return fail(error, "%s: its name does not tell its node, as JOB_STEP_NODE.h5 would",
+                    input->path);
     if (!S_ISREG(status->st_mode))
         return fail(error, "%s: not a regular file", input->path);
     const bool is_settled = old_file_names_owner(scan->destination, scan->options);

@@ -121,7 +121,7 @@ static bool remove_later(struct packet *list, const struct merge_options *option
     struct file_stamp stamp;
     const char *const output = take_file(list, &stamp);
     if (!output)
-        return fail(error, "a worker's reply is damaged");
+        return fail(error, "a worker process sent a damaged reply");
     struct destination destination;
     bool done = destination_open(&destination, output, options->on_behalf, error) &&
                 destination_lock(&destination, error);

@@ -107,7 +107,7 @@ static bool take(void *context, const struct pool_result *result, struct error *
     const bool is_input = result->index % 2 == 0;
     struct inspection *const found = is_input ? &check->of_input : &check->of_old;
     if (!result->failure && !packet_take_copy(result->packet, found, sizeof *found))
-        return fail(error, "a worker's reply is damaged");
+        return fail(error, "a worker process sent a damaged reply");
     ending_note_change(&review->evidence, is_input ? found->trace.written : 0);
     if (step_is_batch(check->step))
         review->run_start = MAX(review->run_start, inspection_sighting(found, check->step).start);

@@ -126,7 +126,7 @@ static bool take_group(struct writer *writer, const struct plan_node *node, stru
     size.name_bytes = packet_take_number(pieces);
     size.attribute_bytes = packet_take_number(pieces);
     if (!path)
-        return fail(error, "a worker's reply is damaged");
+        return fail(error, "a worker process sent a damaged reply");
     handle_close(&writer->subgroup);
     const bool created =
         *path ? create_group(writer->node, path, size, &writer->subgroup, error)
@@ -174,7 +174,7 @@ static bool take_table(struct writer *writer, struct packet *pieces, struct erro
     size_t fill_size;
     const void *const fill = packet_take_bytes(pieces, &fill_size);
     if (!path)
-        return fail(error, "a worker's reply is damaged");
+        return fail(error, "a worker process sent a damaged reply");
     const bool is_alike = chunk_rows == writer->chunk_rows && !fill_size && !writer->has_fill_value;
     writer->has_fill_value = fill_size > 0;
     if (!remember_like_tables(writer, is_alike, error) || !close_table(writer, error))
@@ -219,7 +219,7 @@ static bool take_field(struct writer *writer, struct packet *pieces, struct erro
 {
     const char *const entry = packet_take_text(pieces);
     return entry ? name_list_insert(&writer->fields, entry, error)
-                 : fail(error, "a worker's reply is damaged");
+                 : fail(error, "a worker process sent a damaged reply");
 }
 
 static bool take_piece(struct writer *writer, struct plan_node *node, struct packet *pieces,
@@ -251,7 +251,7 @@ static bool take_piece(struct writer *writer, struct plan_node *node, struct pac
         writer->node_count++;
         return close_node(writer, error);
     default:
-        return fail(error, "a worker's reply is damaged");
+        return fail(error, "a worker process sent a damaged reply");
     }
 }
 

@@ -96,9 +96,9 @@ static const char *heading_of(const struct suggestion *next, bool has_lines)
                                      "Next time (a guess, since the job ran out of memory):"},
     };
     if (!has_lines && next->restraint == RESTRAINT_NONE && next->leaves_spare)
-        return "No lines for next time: a smaller request cannot be shown to be safe.";
+        return "No #SBATCH lines for next time: a smaller request cannot be shown to be safe.";
     if (has_lines && next->restraint == RESTRAINT_NONE && next->is_of_element)
-        return "Next time, for this element alone (the array's id gives lines for all):";
+        return "Next time, for this element alone (give the array's id for advice that fits all):";
     return headings[next->restraint][has_lines];
 }
 

@@ -19,7 +19,8 @@ struct map_writer {
     const struct heat_layer *layer; /* The one being written. */
 };
 
-_Static_assert(FLAG_COUNT < 32, "a row has a bit for each finding, and scripts take 31");
+_Static_assert(FLAG_COUNT < 32,
+               "a row has a bit for each finding, and JavaScript's integers have room for 31");
 
 static void keep_row(struct map_writer *writer, size_t row)
 {

@@ -112,7 +112,7 @@ bool write_step_table(const struct report *report, FILE *stream, struct error *e
             "<section id=\"steps\" class=\"scrolls\">\n<table>\n<thead><tr><th>Step</th>"
             "<th>Start</th><th>Duration</th><th>Nodes</th><th>Tasks</th><th>CPU time sampled</th>"
             "<th>Largest task</th><th>Read and written</th>%s</tr></thead>\n<tbody>\n",
-            report->usage.gaps.has_loss ? "<th class=\"remark\">Samples missing of</th>" : "");
+            report->usage.gaps.has_loss ? "<th class=\"remark\">Samples missing from</th>" : "");
     for (size_t i = 0; listed && i < steps.count && i < MOST_STEPS_LISTED; i++)
         write_step(report, steps.names[i], stream);
     fputs("</tbody>\n</table>\n", stream);

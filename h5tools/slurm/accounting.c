@@ -194,7 +194,7 @@ bool accounting_take(struct packet *packet, struct accounting *accounting, struc
     for (uint64_t left = packet_take_number(packet); left > 0; left--) {
         struct accounted_run run;
         if (!packet_take_copy(packet, &run, sizeof run))
-            return fail(error, "a job's accounting arrived incomplete");
+            return fail(error, "a worker process received only part of a job's accounting");
         if (!array_push(&accounting->runs, run, error))
             return false;
     }

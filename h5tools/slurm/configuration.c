@@ -55,8 +55,9 @@ static bool next_joined_line(struct line_reader *lines, char *joined, struct err
         const size_t added = strlen(line);
         lines->failed = length + added > LINE_LIMIT;
         if (lines->failed)
-            return fail(error, "%s: line %zu is longer than %d bytes with those that it continues",
-                        lines->name, lines->number, LINE_LIMIT);
+            return fail(
+                error, "%s: line %zu is longer than %d bytes, counting the lines that it continues",
+                lines->name, lines->number, LINE_LIMIT);
         memcpy(joined + length, line, added + 1);
         length += added;
         if (!continues)
@@ -143,7 +144,7 @@ static bool include(struct conf_reading *reading, const char *from, char *text, 
 {
     if (reading->depth > MAX_INCLUDE_DEPTH || ++reading->includes > MAX_INCLUDES)
         return fail_as(ERROR_PAST_LIMIT, error,
-                       "past the limit of %u included files, %u within one another", MAX_INCLUDES,
+                       "past the limit of %u included files, nested at most %u deep", MAX_INCLUDES,
                        MAX_INCLUDE_DEPTH);
     const char *const typed = take_value(&text);
     if (!*typed || strlen(typed) >= PATH_MAX || text[strspn(text, BLANKS)])

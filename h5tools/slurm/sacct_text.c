@@ -96,7 +96,7 @@ static bool read_row(struct sacct_reading *reading, struct sacct_row *row, struc
         const size_t first = i + (i > reading->last_free ? spare : 0);
         const size_t end = i + 1 + (i >= reading->last_free ? spare : 0);
         if (!read_value(reading, i, first, end, row))
-            return fail_at(reading, error, "'%.60s' is no value of %s",
+            return fail_at(reading, error, "'%.60s' is not a valid value for %s",
                            value_of(reading, first, end), reading->columns[i]->name);
     }
     return true;
@@ -271,7 +271,7 @@ static bool append_line(struct sacct_reading *reading, const char *line, struct 
     const size_t length = strlen(line), before = reading->row_text.count;
     if (before + length > MOST_ROW_BYTES)
         return fail_at(reading, error, "%s",
-                       "the lines above it never come to the header's columns");
+                       "the lines above it have fewer columns than the header");
     if (!array_reserve(&reading->row_text, before + length + 2, error))
         return false;
     if (before > 0)

@@ -196,7 +196,7 @@ static void begin(const struct slurm_plugin *slurm, time_t called_at)
         return;
     if (status == SLURM_FILE_STRANGE ||
         !find_start_time(recording.file.start_time, called_at, time(NULL), &recording.start_time)) {
-        note_changed_slurm("keeping no journal, since Slurm's file is not as expected");
+        note_changed_slurm("keeping no journal, since Slurm's node-step file is not as expected");
         return;
     }
     const int cause = pthread_atfork(NULL, NULL, forget_in_child);

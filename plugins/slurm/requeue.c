@@ -39,7 +39,7 @@ static void rename_files(void)
     char folder[PATH_MAX];
     if (!job || !node || !user || !uid || !gid || !top ||
         snprintf(folder, sizeof folder, "%s/%s", top, user) >= PATH_MAX) {
-        host_log(LOG_AS_NOTICE, FAILURE ", since Slurm does not tell where it is", 0);
+        host_log(LOG_AS_NOTICE, FAILURE ", since Slurm does not say where its files are", 0);
         return;
     }
     const struct identity owner = {(uid_t)strtoul(uid, NULL, 10), (gid_t)strtoul(gid, NULL, 10)};

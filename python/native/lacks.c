@@ -17,7 +17,7 @@ void warn_of_lacks(struct call *call, struct job *job)
     if (record_make(NULL, job, &(struct record_options){.thresholds = &thresholds}, &usage, &record,
                     &cause) != READ_OK &&
         interrupt_check(&cause))
-        call_warn(call, "%s; so it is unknown whether the job is whole", cause.message);
+        call_warn(call, "%s; so it is unknown whether the profile is complete", cause.message);
     for (size_t i = 0; i < record.notes.count; i++) {
         const struct note *const note = &record.notes.items[i];
         if (note->kind == NOTE_RUNNING || note->kind == NOTE_MISSING)

@@ -110,7 +110,7 @@ static bool set_labels(struct rows *rows, struct error *error)
     const struct table *const table = rows->table;
     uint64_t task = 0;
     if (table->task && !parse_unsigned(table->task, 0, INT64_MAX, &task, error))
-        return fail_within(error, "its name is no task's number");
+        return fail_within(error, "its name is not a task number");
     rows->task = (int64_t)task;
     struct sink_vector *vector = rows->vectors + 1 + rows->options.has_user;
     *vector++ = (struct sink_vector){SINK_STEP, .values = table->node->step};

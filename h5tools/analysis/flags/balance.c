@@ -101,7 +101,8 @@ static struct human mention_other_steps(const struct tally *tally)
 {
     struct human note = {""};
     if (tally->steps > 1)
-        snprintf(note.text, sizeof note.text, " This holds in %u steps.", (unsigned)tally->steps);
+        snprintf(note.text, sizeof note.text, " This happened in %u steps.",
+                 (unsigned)tally->steps);
     return note;
 }
 

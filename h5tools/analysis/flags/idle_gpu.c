@@ -117,8 +117,8 @@ static bool name_low_use(const struct usage *usage, struct finding *finding, str
         held == 1
             ? format_text(error, "The GPU was busy %s of the time.", human_share(mean).text)
             : format_text(error,
-                          "The %.0f GPUs were busy %s of the time, and at no moment did more than "
-                          "the work of %.2f.",
+                          "The %.0f GPUs were busy %s of the time, and never did more work at once "
+                          "than %.2f fully used GPUs would.",
                           held, human_share(mean / held).text, usage->summary.peak_gpu_utilization);
     return finding->evidence != NULL;
 }

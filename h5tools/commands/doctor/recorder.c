@@ -107,7 +107,8 @@ static void check_owner(struct examination *exam, const char *path)
     else if (status.st_uid != 0)
         NOTE(exam, "%s does not belong to root, though the recorder runs as root", path);
     if (!(status.st_mode & (S_ISDIR(status.st_mode) ? S_IXOTH : S_IROTH)))
-        FAULT(exam, "%s is closed to others, but SlurmUser and users' sh5util load it", path);
+        FAULT(exam, "%s is not readable by everyone, but SlurmUser and users' sh5util must load it",
+              path);
 }
 
 /*
@@ -152,7 +153,7 @@ static void try_loading(struct examination *exam, const char *library, const cha
     struct trial *const shared =
         mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (shared == MAP_FAILED) {
-        error_set_errno(&exam->trial.failure, "cannot try it");
+        error_set_errno(&exam->trial.failure, "cannot start the trial");
         return;
     }
     error_set(&shared->failure, "the trial did not finish");
@@ -171,7 +172,8 @@ static void check_loading(struct examination *exam, const char *slurm_plugin)
 {
     char library[PATH_MAX];
     if (!find_in_folders(exam->plugin_folders, SLURM_LIBRARY_FILE, library)) {
-        NOTE(exam, "not tried: loading %s, for want of " SLURM_LIBRARY_FILE, exam->recorder);
+        NOTE(exam, "did not try to load %s, since no folder of PluginDir has " SLURM_LIBRARY_FILE,
+             exam->recorder);
         return;
     }
     try_loading(exam, library, slurm_plugin);
@@ -234,7 +236,7 @@ static void check_spank_side(struct examination *exam, const char *plugin)
     else if (exam->trial.slurm_version != 0 && !exam->trial.has_spank_side)
         FAULT(exam, "the recorder was built without spank.h; take it off the plugin stack");
     else
-        NOTE(exam, "the plugin stack names it, so it records the job's facts");
+        NOTE(exam, "the plugin stack names the recorder, so it records the job's facts");
 }
 
 static void check_plugstack_file(struct examination *exam, const char *path);
@@ -301,8 +303,8 @@ static void check_plugstack(struct examination *exam, const char *setting, const
     check_plugstack_file(exam, path);
     if (!exam->is_in_plugstack)
         NOTE(exam,
-             "%s does not name it, so it will not record the job's facts or save a requeued "
-             "job's earlier run",
+             "%s does not name the recorder, so it will not record the job's facts or save a "
+             "requeued job's earlier run",
              path);
     else if (prolog_flags && strcasestr(prolog_flags, "RunInJob"))
         NOTE(exam, "with PrologFlags=RunInJob it cannot save a requeued job's earlier run");
@@ -324,7 +326,7 @@ bool recorder_examine(FILE *stream)
     struct examination exam = {.stream = stream, .slurm_conf = slurm_conf_path()};
     char *type = NULL, *plugstack = NULL, *prolog_flags = NULL;
     struct error error;
-    fprintf(stream, "The recorder, by %s:\n", exam.slurm_conf);
+    fprintf(stream, "The recorder, as %s sets it up:\n", exam.slurm_conf);
     if (configuration_find(exam.slurm_conf, "AcctGatherProfileType", &type, &error) &&
         configuration_find(exam.slurm_conf, "PluginDir", &exam.plugin_folders, &error) &&
         configuration_find(exam.slurm_conf, "PlugStackConfig", &plugstack, &error) &&

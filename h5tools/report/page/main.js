@@ -19,7 +19,7 @@ function describeEvents(job) {
   const more = gaps.length - MOST_GAPS_NAMED;
   const events = [
     ...gaps.slice(0, MOST_GAPS_NAMED).map((gap) => [symbol("hatching", "ink"), describeGap(gap)]),
-    more > 0 && ["", "And more such"],
+    more > 0 && ["", "Further gaps are not listed"],
     stalledAt !== null && [symbol("moment", "alarm"), `Work stopped at ${timeText(stalledAt)}`],
     limitAt > 0 && limitAt < timeEnd && [symbol("limit", requestColour(job)), "Time limit"],
   ];

@@ -162,8 +162,8 @@ def test_each_spelling_of_a_value(job, columns, field, value):
         ("", "no header"),
         ("42|solver|COMPLETED\n", "no header"),
         ("JobID    JobName\n-------- -------\n42       solver\n", "sacct -P"),
-        ("JobID|NCPUS\n42|many\n", "line 2: 'many' is no value of NCPUS"),
-        ("JobID|Start\n42|Ystday 12:00\n", "no value of Start"),
+        ("JobID|NCPUS\n42|many\n", "line 2: 'many' is not a valid value for NCPUS"),
+        ("JobID|Start\n42|Ystday 12:00\n", "not a valid value for Start"),
         ("JobID|JobName|State|NCPUS\n42|solver|COMP", "line 2: has 3 columns"),
     ],
 )

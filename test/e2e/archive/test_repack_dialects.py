@@ -250,7 +250,7 @@ def test_a_virtual_dataset_follows_its_source_into_the_copy():
 def test_verify_sees_values_taken_from_elsewhere(change):
     write_views("in.h5")
     write_views("out.h5", **change)
-    assert ("fill value" if "fill" in change else "from elsewhere") in complaint()
+    assert ("fill value" if "fill" in change else "from other files") in complaint()
 
 
 @pytest.mark.parametrize("size", [0, 512])

@@ -29,7 +29,7 @@ def test_repack_codes_an_array_by_the_method_asked_for(method, place):
 def test_merge_says_that_zfp_cannot_code_slurms_tables():
     write_job("in/root", 7)
     result = h5prof("merge", "-j", 7, "-p", "in", "--tolerance", "ReadMB=0.1", "--method", "zfp")
-    assert "get the grid" in one_line(result)
+    assert "use --method grid" in one_line(result)
     assert "Tasks.ReadMB" in h5prof("verify", "job_7.h5", "--against", "in").stdout
 
 

@@ -163,7 +163,7 @@ def test_faulty_journals_are_named():
     sound = journal.read_bytes()
     twice = b"T\0\2\0A\0\1A\0\1"
     for data, rows, cause in [
-        (sound[:-150] + b"\xff" + sound[-149:], 48, "what follows its first 48 rows is damaged"),
+        (sound[:-150] + b"\xff" + sound[-149:], 48, "is damaged after its first 48 rows"),
         (sound + reference.frame(sound, 7, b""), 0, "needs a newer h5prof"),
         (sound + reference.frame(sound, reference.TABLE, twice), 0, "T: the field 'A'"),
         (b"notes", 0, "not a journal"),

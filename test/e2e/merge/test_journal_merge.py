@@ -253,7 +253,7 @@ def test_a_journal_that_may_hold_more_than_the_finished_node_is_kept():
     slurms_file(52)
     merge("--remove")
     journal(50, lost=9)
-    assert "is a lesser copy" in merge("--remove").stderr
+    assert "holds less of its step" in merge("--remove").stderr
     assert (merged()[0], merged("job_7.bak1.h5")[0]) == (52, 50)
 
 
@@ -339,7 +339,7 @@ def test_journals_without_rows():
 def test_a_requeue_keeps_every_run():
     journal(20, "elsewhere", start=EPOCH - 2000), journal(30, "elsewhere", start=EPOCH - 1000)
     slurms_file(40)
-    assert merge().stderr.count("of an earlier run") == 2
+    assert merge().stderr.count("belongs to an earlier run") == 2
     for options in [], ["--remove"]:
         assert merge(*options).stderr == ""
         assert {name: merged(name) for name in outputs()} == {

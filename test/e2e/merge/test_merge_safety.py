@@ -355,7 +355,7 @@ def test_a_merge_waits_for_the_lock():
 def test_without_locks_nothing_is_removed():
     inputs = write_job("in", 5)
     result = run(*with_fault("flock:error=ENOLCK"), H5PROF, *MERGE)
-    assert "cannot lock" in one_line(result)
+    assert "does not support locks" in one_line(result)
     assert job_nodes("job_5.h5") == input_nodes(inputs) and listing() == ["in", "job_5.h5"]
 
 

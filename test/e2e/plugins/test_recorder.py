@@ -159,7 +159,7 @@ def test_a_killed_node_keeps_its_samples_and_the_report_shows_their_end(slurm, c
 def test_a_requeue_keeps_both_runs(slurm, crashes):
     job, path, killed_at = crashes[1]
     (second_run,) = [dump_node_step(file) for file in slurm.files(job)]
-    assert "of an earlier run" in h5prof_as_user(slurm, "merge", "-j", job, "--remove").stderr
+    assert "to an earlier run" in h5prof_as_user(slurm, "merge", "-j", job, "--remove").stderr
     assert not journals(slurm, job) and not slurm.files(job)
     with h5py.File(slurm.folder / f"job_{job}.h5") as file:
         assert dump_node(file["Steps/batch/Nodes/node3"]) == second_run

@@ -54,7 +54,7 @@ def test_faults_in_the_recorders_file():
     file.chmod(0o666)
     assert "anyone can write" in the_fault()
     file.chmod(0o600)
-    assert "closed to others" in the_fault()
+    assert "not readable by everyone" in the_fault()
     file.chmod(0o644)
     file.write_text("cut short")
     assert "does not load" in the_fault()

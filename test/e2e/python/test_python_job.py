@@ -342,7 +342,7 @@ def test_wrong_types(call, cause):
         call(job)
 
 
-@pytest.mark.filterwarnings("ignore:.*unknown whether the job is whole")
+@pytest.mark.filterwarnings("ignore:.*unknown whether the profile is complete")
 @pytest.mark.parametrize("fault", test_limits.FAULTS)
 def test_a_file_past_a_limit_is_refused(fault, capfd):
     change, cause = test_limits.FAULTS[fault]

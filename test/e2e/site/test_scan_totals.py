@@ -111,7 +111,7 @@ def test_an_array_is_one_entry():
 @pytest.mark.parametrize(
     "arguments, cause",
     [
-        ("--by node", "none of job, user"),
+        ("--by node", "not job, user"),
         ("--top few", "--top"),
         ("--until soon", "--until"),
         ("--since 2024-04-01 --until 2024-03-01", "later than --since"),

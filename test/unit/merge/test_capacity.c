@@ -23,7 +23,7 @@ static bool fits(size_t nodes, size_t in_each_step)
 static void each_limit_can_be_reached_but_not_passed(void)
 {
     CU_ASSERT(fits(MAX_NODE_STEPS, MAX_GROUP_MEMBERS));
-    CU_ASSERT(!fits(MAX_NODE_STEPS + 1, 1000) && strstr(error.message, "1000000 nodes"));
+    CU_ASSERT(!fits(MAX_NODE_STEPS + 1, 1000) && strstr(error.message, "1000000 node-steps"));
     CU_ASSERT(fits(MAX_GROUP_MEMBERS, 1));
     CU_ASSERT(!fits(MAX_GROUP_MEMBERS + 1, 1) && strstr(error.message, "500000 steps"));
     CU_ASSERT(!fits(MAX_GROUP_MEMBERS + 1, MAX_NODE_STEPS) && strstr(error.message, "step 0"));
