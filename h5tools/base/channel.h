@@ -7,15 +7,17 @@
 #include <math.h>
 #include <sys/types.h>
 
-/* The child ends with its parent, by a signal that lets it remove its temporary files. */
+/* Forks a child that gets a signal when its parent ends, and so can remove its temporary files. */
 pid_t fork_dependent(void);
-/* Ties this process to its parent once more, as it must after a change of ids. */
+/* Asks for that signal again. A change of user or group ids cancels it. */
 void end_with_parent(pid_t parent);
 
 #define NO_DEADLINE ((double)INFINITY)
 double monotonic_seconds(void);
 
-/* False if the other end has gone. A deadline, by that clock, needs a socket that does not block.
+/*
+ * These return false if the other end has gone. `deadline` is a time by monotonic_seconds(), and
+ * works only on a socket that does not block.
  */
 bool channel_send(int socket, const struct packet *packet, double deadline);
 bool channel_receive(int socket, struct packet *packet, size_t most_bytes, double deadline);

@@ -22,7 +22,9 @@
 
 /* The deputy's side */
 
-/* Root's database and the sockets of its other workers are open in every child. */
+/*
+ * A child inherits root's database and the sockets of other workers, which the user must not get.
+ */
 static bool close_inherited(int socket)
 {
     DIR *const open_files = opendir("/proc/self/fd");
@@ -52,13 +54,17 @@ static bool limit_memory(void)
     return limit.rlim_cur <= most || setrlimit(RLIMIT_AS, &(struct rlimit){most, most}) == 0;
 }
 
-/* An errand ends with its seconds. A reply holds the result or the error, and ends with which it
- * is.
+/*
+ * The last number of an errand is the seconds that it may take. A reply holds either the result or
+ * the error, and its last number says which.
  */
 _Noreturn static void serve(const struct deputy *deputy, pid_t parent)
 {
     struct error failure;
-    /* In a session of its own, it cannot type on root's terminal. A change of ids ends the tie. */
+    /*
+     * In a session of its own, the deputy cannot type on root's terminal. Changing ids cancels the
+     * signal on the parent's death, so ask for that again afterwards.
+     */
     const bool is_ready = ((setsid() > 0 && close_inherited(deputy->socket) && limit_memory()) ||
                            fail_errno(&failure, "cannot start a worker")) &&
                           mandate_assume(&deputy->mandate, &failure);
@@ -82,7 +88,9 @@ _Noreturn static void serve(const struct deputy *deputy, pid_t parent)
 
 /* Root's side */
 
-/* Returns the signal that ended it. Its own workers go too, even those that the user has stopped.
+/*
+ * Kills the deputy and its own workers, even those that the user has stopped. Returns the signal
+ * that ended the deputy.
  */
 static int dismiss(struct deputy *deputy)
 {

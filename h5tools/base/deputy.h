@@ -12,7 +12,7 @@
 #include "h5tools/base/mandate.h"
 #include "h5tools/base/packet.h"
 
-/* `context` is the deputy's own copy, as it was when that started. */
+/* `context` is the deputy's own copy, as it was when the deputy was forked. */
 typedef bool deputy_work(const void *context, struct packet *errand, struct packet *reply,
                          struct error *error);
 
@@ -35,13 +35,13 @@ struct deputy {
 enum deputy_outcome {
     DEPUTY_DONE,
     DEPUTY_FAILED,  /* The work returned false, or no deputy could be started. */
-    DEPUTY_LOST,    /* It crashed, was killed or ran out of time. The error names no file. */
-    DEPUTY_REFUSED, /* The user has had all that one run allows. The error is the same each time. */
+    DEPUTY_LOST,    /* The deputy crashed, was killed or timed out. The error names no file. */
+    DEPUTY_REFUSED, /* This user's files have used up their time. The error is always the same. */
 };
 
 /*
- * Does the work, which is done in this process unless the mandate is needed. It may fork, so no
- * HDF5 file may be open. It takes over the mandate, and empties `reply` first.
+ * Runs `work` in a deputy if mandate_is_needed(), and otherwise in this process. It may fork, so no
+ * HDF5 file may be open. It empties `reply` first, and frees the mandate.
  */
 enum deputy_outcome deputy_run(struct deputy *deputy, struct mandate *mandate, deputy_work *work,
                                const void *context, struct packet *errand, struct packet *reply,

@@ -97,13 +97,19 @@ static int open_lock_file(const char *path)
     const int descriptor = open(path, O_RDWR | O_CREAT | flags, DEFFILEMODE);
     if (descriptor >= 0 || errno != EACCES)
         return descriptor;
-    /* Another user's lock file still locks. */
+    /*
+     * A lock file that another user created can be opened only for reading, which is enough to lock
+     * it.
+     */
     const int read_only = open(path, O_RDONLY | flags);
     errno = EACCES;
     return read_only;
 }
 
-/* A holder removes the lock file before it lets go, so whoever waited for that file starts over. */
+/*
+ * The holder removes the lock file before it unlocks it, so a process that waited on that file must
+ * try again with a new one.
+ */
 static bool take_lock(struct destination *destination, const char *path, struct error *error)
 {
     while (!destination->is_locked) {
@@ -158,7 +164,10 @@ bool destination_create(struct destination *destination, bool is_private, struct
                                 is_private ? S_IRUSR | S_IWUSR : DEFFILEMODE);
     if (descriptor < 0 || !(file->stream = fdopen(descriptor, "w")))
         return cannot_write(destination, error);
-    /* HDF5 opens by name, and the folder's owner could put a link in that name's place. */
+    /*
+     * HDF5 opens files by name, and the folder's owner could swap the temporary file for a link. A
+     * path through /proc always leads to the file that we created.
+     */
     snprintf(destination->descriptor_path, sizeof destination->descriptor_path, "/proc/self/fd/%d",
              descriptor);
     destination->path_for_hdf5 =
@@ -166,7 +175,10 @@ bool destination_create(struct destination *destination, bool is_private, struct
     return true;
 }
 
-/* With a hard link, the target's name never goes missing. Not every file system has them. */
+/*
+ * Prefer a hard link, with which the target's name never goes missing. Not every file system has
+ * them, so fall back on renaming.
+ */
 static int add_name(const struct destination *destination, const char *name)
 {
     struct stat taken;
@@ -201,7 +213,10 @@ bool destination_back_up(struct destination *destination, char **backup, struct 
     }
 }
 
-/* A lock stops neither other programs nor, where it is local to a machine, other merges. */
+/*
+ * Our lock does not stop other programs, nor merges on other machines where locks are local. So
+ * check again just before the rename.
+ */
 static bool require_no_other_writer(const struct destination *destination, struct error *error)
 {
     const struct file_stamp old = file_stamp_of(&destination->old);

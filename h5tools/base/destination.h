@@ -1,6 +1,7 @@
 /*
  * Replacing an HDF5 file safely: under a lock, through a temporary file beside it, and keeping the
- * old file on request. Both helper files have fixed names, so a run clears what a killed one left.
+ * old file on request. The lock file and the temporary file have fixed names, so a command can
+ * clear away those that a killed one left.
  */
 #ifndef H5TOOLS_BASE_DESTINATION_H
 #define H5TOOLS_BASE_DESTINATION_H
@@ -29,7 +30,7 @@ struct destination {
     bool is_locked;  /* False where the file system has no locks. */
     bool is_busy;    /* destination_lock() failed because another program holds the lock. */
     bool has_old;    /* A file that is not empty is there already. */
-    struct stat old; /* Of that file. */
+    struct stat old; /* The status of that file. */
     struct output file;
     /* What HDF5 should open for the temporary file. It is valid in this process alone. */
     const char *path_for_hdf5;
@@ -40,19 +41,24 @@ struct destination {
     char descriptor_path[32];
 };
 
-/* Refuses all but a regular file, and changes nothing. Close it even after a failure. */
+/*
+ * Changes nothing, and fails if `path` exists but is not a regular file. Close the destination even
+ * after a failure.
+ */
 bool destination_open(struct destination *destination, const char *path, bool on_behalf,
                       struct error *error);
-/* For the file `name` itself, even if it is read-only, as on behalf of others. Messages say `path`.
+/*
+ * Opens the file `name` for replacing in place, even if it is read-only. It follows no link and
+ * waits for no lock, as with `on_behalf`. Messages call the file `path`.
  */
 bool destination_open_in_place(struct destination *destination, const char *name, const char *path,
                                struct error *error);
 /* Whether the old file is the one that `status` describes. */
 bool destination_is(const struct destination *destination, const struct stat *status);
-/* Takes the lock, removes a killed run's temporary file, and looks at the old file again. */
+/* Takes the lock, removes any temporary file that a killed command left, and updates `old`. */
 bool destination_lock(struct destination *destination, struct error *error);
 
-/* Creates the temporary file: with mode 0600, or else as the umask and the folder have it. */
+/* Creates the temporary file, with mode 0600 if `is_private`, and otherwise the default mode. */
 bool destination_create(struct destination *destination, bool is_private, struct error *error);
 /* NAME.bak<number>.h5. The caller frees it. */
 char *backup_name(const char *path, unsigned number, struct error *error);
@@ -68,7 +74,7 @@ bool destination_back_up(struct destination *destination, char **backup, struct 
 bool destination_sync(struct destination *destination, struct error *error);
 bool destination_rename(struct destination *destination, struct error *error);
 bool destination_sync_folder(const struct destination *destination, struct error *error);
-/* Has the disk start on the finished temporary file, so that its sync will be short. */
+/* Starts writing the finished temporary file to disk, so that the later sync is short. */
 void destination_start_sync(const struct destination *destination);
 bool destination_shares_folder(const struct destination *one, const struct destination *other);
 

@@ -7,14 +7,14 @@
 
 #include <stdbool.h>
 
-/* What a caller may conclude from a failure. No code searches a message for that. */
+/* What a caller may conclude from a failure. Test the kind, and never search the message. */
 enum error_kind {
     ERROR_DAMAGED,    /* The input itself is wrong, so another try gives the same answer. */
     ERROR_ABSENT,     /* There is no such file, folder or job. */
     ERROR_BUSY,       /* Another program is writing it, or holds its lock. */
     ERROR_PAST_LIMIT, /* It is larger than base/limits.h or a worker's budget allows. */
     ERROR_TOO_NEW,    /* It needs a later h5prof or HDF5, or a filter that is not installed. */
-    ERROR_PASSING,    /* The system failed or refused, which says nothing about the input. */
+    ERROR_PASSING,    /* The system failed or refused. The same input may work next time. */
 };
 
 struct error {
@@ -35,7 +35,7 @@ void error_set_errno(struct error *error, const char *format, ...) PRINTF_LIKE(2
 /* Puts the text and ": " before the line already there. The kind stays. */
 void error_add_context(struct error *error, const char *format, ...) PRINTF_LIKE(2);
 
-/* For `return fail(...)`. Macros, so that static analysis sees the false. */
+/* For `return fail(...)`. They are macros so that static analysis sees that they give false. */
 #define fail(...) (error_set(__VA_ARGS__), false)
 #define fail_as(...) (error_set_as(__VA_ARGS__), false)
 #define fail_errno(...) (error_set_errno(__VA_ARGS__), false)

@@ -12,11 +12,11 @@
 #define MAX_ROW_BYTES (64U << 10)
 #define MAX_CHUNK_BYTES (64U << 20)
 #define MAX_TABLE_ROWS (UINT64_C(1) << 32)
-/* Of one node's step: its series, and the tasks in each. Slurm itself allows fewer tasks. */
+/* The most series in one node-step, and the most tasks in each. Slurm allows fewer tasks. */
 #define MAX_NODE_TABLES 65536U
-/* Of one group: a job's steps, or a step's nodes. */
+/* The most steps in a job, and the most nodes in a step. */
 #define MAX_GROUP_MEMBERS 500000U
-/* Of one job, over all its steps. */
+/* The most in one job, over all its steps. */
 #define MAX_NODE_STEPS 1000000U
 #define MAX_SERIES 1024U
 #define MAX_NAME_BYTES 255U

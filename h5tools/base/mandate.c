@@ -23,7 +23,10 @@
 #define SECONDS_PER_BYTE 2e-6
 /* Several times faster than any profile decodes. */
 #define BYTES_PER_SECOND 4e9
-/* Some file systems count no blocks. A file that is one long hole has none either. */
+/*
+ * Some file systems report no blocks for any file. But a file that is all hole reports none too, so
+ * such a size is trusted only up to this.
+ */
 #define MOST_UNCOUNTED_BYTES (UINT64_C(16) << 20)
 
 static struct {
@@ -32,7 +35,10 @@ static struct {
     double seconds; /* 0 means any number. */
 } in_force;
 
-/* The root of `unshare -r` or `apptainer --fakeroot` is an ordinary user, with no other id. */
+/*
+ * Under `unshare -r` or `apptainer --fakeroot`, uid 0 is really an ordinary user, and is the only
+ * id that is mapped.
+ */
 static bool is_root(void)
 {
     static unsigned long id_count;
@@ -66,7 +72,7 @@ static bool add_way(struct mandate *mandate, int mode, const char *path, struct 
     return added;
 }
 
-/* Cuts `folder` after the first of its parts that belongs to the user, if there is one. */
+/* Cuts the path `folder` after its first component that the user owns. False if there is none. */
 static bool cut_at_own_part(struct mandate *mandate, char *folder)
 {
     for (char *end = folder; *end;) {
@@ -190,7 +196,10 @@ static bool is_any_way_closed(const struct mandate *mandate)
     return false;
 }
 
-/* Containers commonly grant the right to override permissions, and not the lesser one to read. */
+/*
+ * The capability that overrides file permissions. Reading needs only CAP_DAC_READ_SEARCH, but
+ * containers commonly grant only the stronger CAP_DAC_OVERRIDE.
+ */
 static uint32_t right_to_pass(const struct mandate *mandate)
 {
     return !mandate->writes && prctl(PR_CAPBSET_READ, CAP_DAC_READ_SEARCH) == 1

@@ -1,11 +1,12 @@
 /*
  * Root parses no file that a user can write, since libhdf5 was not made for hostile input and a
- * link can lead anywhere. A mandate says whose ids a process takes before it touches some files,
- * and how much those files may cost. deputy.h runs work under one.
+ * link can lead anywhere. A mandate names the user whose ids a process must take before it touches
+ * some files, and sets the time that reading them may take. deputy.h runs work under a mandate.
  *
  * Root may have put a user's files where that user cannot go, as in a copy under /root. The process
- * then keeps root's right to pass file permissions, and opens only files of that user's or root's.
- * No user can bring that about, since only folders that are not theirs count.
+ * then keeps root's capability to override file permissions, but opens only files that belong to
+ * that user or to root. A user cannot trigger this by closing a folder, since the check skips the
+ * user's own folders.
  */
 #ifndef H5TOOLS_BASE_MANDATE_H
 #define H5TOOLS_BASE_MANDATE_H
@@ -20,38 +21,51 @@
 /* Start from {.user, .group}. */
 struct mandate {
     uid_t user;  /* 0 for root's own files, which need no other ids. */
-    gid_t group; /* For a user who has no account on this machine. */
-    bool writes; /* In the files' folders. It then has `group` too, to give to what it writes. */
+    gid_t group; /* Used if the user has no account on this machine. */
+    /*
+     * The work writes in the files' folders. The process then also joins `group`, so that it can
+     * give new files that group.
+     */
+    bool writes;
     /* Private. */
-    struct name_list ways; /* Each is a digit, which is a mode for access(), and a path. */
+    /*
+     * The paths that the user must be able to reach. Each starts with a digit: the mode for
+     * access().
+     */
+    struct name_list ways;
     bool has_link, has_other_users;
     uint64_t bytes, files;
-    uint64_t last_folder; /* A hash of it, since most files lie where the one before did. */
+    /* A hash of the last file's folder, which is not checked twice in a row. */
+    uint64_t last_folder;
 };
 
-/* Whether this process must leave the work to one with other ids. */
+/* Whether this process is root and the files are a user's, so that a deputy must do the work. */
 bool mandate_is_needed(const struct mandate *mandate);
 
 /* `status` is from lstat(). */
 bool mandate_add_file(struct mandate *mandate, const char *path, const struct stat *status,
                       struct error *error);
 bool mandate_add_folder(struct mandate *mandate, const char *folder, struct error *error);
-/* Whether a process that has taken `taken` can also serve `wanted`. */
+/* Whether a deputy that runs under the mandate `taken` can also do work that needs `wanted`. */
 bool mandate_is_like(const struct mandate *taken, const struct mandate *wanted);
 void mandate_free(struct mandate *mandate);
 void mandate_put(struct packet *packet, const struct mandate *mandate);
 /* Free the mandate whether or not this succeeds. */
 bool mandate_take(struct packet *packet, struct mandate *mandate, struct error *error);
 
-/* The time that its files may take. It grows with the room that they take on disk. */
+/* The seconds allowed for the mandate's files. They grow with the files' number and disk space. */
 double mandate_seconds(const struct mandate *mandate);
-/* That room, which leaves out a file's holes. */
+/*
+ * The disk space that a file takes. Holes do not count, since anyone can make a huge sparse file.
+ */
 uint64_t stored_bytes(const struct stat *status);
 
-/* Takes the user's ids for good. Under a mandate of its own, root opens only root's files from then
- * on. */
+/*
+ * Takes the user's ids, irreversibly. If the mandate is for root's own files, the ids stay, and
+ * from then on the process opens only files that root owns.
+ */
 bool mandate_assume(const struct mandate *mandate, struct error *error);
-/* Tells mandate_can_decode() how long the work at hand may take. 0 means any time. */
+/* Tells mandate_can_decode() how long the current work may take. 0 means no limit. */
 void mandate_allow_seconds(double seconds);
 
 /* For the code that opens and decodes files. Without a mandate, everything is allowed. */

@@ -12,7 +12,7 @@
 
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 
-/* Each returns NULL only on failure. `allocate` zeroes the memory, and takes a count of 0. */
+/* Each returns NULL only on failure. `allocate` zeroes the memory, and accepts a count of 0. */
 void *allocate(size_t count, size_t size, struct error *error);
 char *copy_text(const char *text, struct error *error);
 char *format_text(struct error *error, const char *format, ...) PRINTF_LIKE(2);

@@ -14,9 +14,9 @@
 struct output {
     FILE *stream;
     char *name;      /* For messages. */
-    char *target;    /* The name with its links resolved. NULL if written straight through. */
-    char *temporary; /* Likewise. */
-    bool skips_sync; /* It can be made again, or its owner syncs it, so no sync is due. */
+    char *target;    /* With links resolved. NULL for a stream, which is written directly. */
+    char *temporary; /* NULL for a stream too. */
+    bool skips_sync; /* No sync is needed: the file can be made again, or the caller syncs it. */
     bool is_terminal;
     struct output *next; /* Private: the list that a signal cleans up. */
 };
@@ -28,18 +28,19 @@ bool output_spares_input(const char *path, const char *input, struct error *erro
 bool output_is_file(const char *path);
 
 /*
- * NULL or "-" is standard output. A pipe, a device or /dev/stdout is written straight through. An
- * HDF5 file is refused. A terminal gets no control character but the ends of lines.
+ * NULL or "-" is standard output. A pipe, a device or /dev/stdout is written directly, with no
+ * temporary file. An existing HDF5 file is refused. On a terminal, control characters other than
+ * line ends are replaced.
  */
 bool output_open_text(struct output *output, const char *path, struct error *error);
 
 /*
- * For a child that is about to give up root's ids: its next output_open_text() writes to the stream
- * of this output, which its parent has opened and will end.
+ * For a child that is about to give up root's ids. Its next output_open_text() uses the stream of
+ * this output, which the parent has opened and will commit or abandon.
  */
 void output_inherit(struct output *parents);
 
-/* For an output whose fields the caller has filled in: has an ending signal remove `temporary`. */
+/* For an output that the caller has filled in by hand: a fatal signal then removes `temporary`. */
 void output_watch(struct output *output);
 
 /* Writes a name as it is, but on a terminal even a line break in it becomes '?'. */

@@ -13,7 +13,7 @@
 struct packet {
     ARRAY(uint8_t) bytes;
     size_t taken;
-    /* Memory ran out while putting, or the bytes while taking. Later calls do nothing. */
+    /* A put ran out of memory, or a take ran past the end. Later calls do nothing. */
     bool failed;
 };
 
@@ -21,7 +21,7 @@ void packet_put_number(struct packet *packet, uint64_t number);
 void packet_put_bytes(struct packet *packet, const void *bytes, size_t size);
 /* The text may be NULL. */
 void packet_put_text(struct packet *packet, const char *text);
-/* Adds all that has been put in `other`. */
+/* Appends the whole contents of `other`. */
 void packet_put_packet(struct packet *packet, const struct packet *other);
 
 /* After a failure these give 0, no bytes and NULL. Bytes and texts stay in the packet. */
@@ -29,9 +29,9 @@ uint64_t packet_take_number(struct packet *packet);
 const void *packet_take_bytes(struct packet *packet, size_t *size);
 const char *packet_take_text(struct packet *packet);
 
-/* Takes the number that was put in last off the end. */
+/* Removes the number that was put in last from the end of the packet, and returns it. */
 uint64_t packet_remove_number(struct packet *packet);
-/* Adds to `other` what went in by one packet_put_bytes(). */
+/* Takes the bytes of one packet_put_bytes(), and appends them to `other`. */
 void packet_take_packet(struct packet *packet, struct packet *other);
 /* Copies out a struct that went in by packet_put_bytes(). False if the sizes differ. */
 bool packet_take_copy(struct packet *packet, void *copy, size_t size);

@@ -19,16 +19,20 @@ struct permissions {
     size_t acl_size;
 };
 
-/* `status` is that of `path`. A list that cannot be read leaves access to the owner alone. */
+/*
+ * `status` is that of `path`. If the access control list cannot be read, only the owner gets
+ * access.
+ */
 struct permissions permissions_of(const char *path, const struct stat *status);
-/* Leaves only the access that `other` gives too. The owner stays. */
+/* Removes any access that `other` does not give too. The owner stays. */
 void permissions_narrow(struct permissions *permissions, const struct permissions *other);
 bool permissions_let_all_read(const struct permissions *permissions);
 void permissions_free(struct permissions *permissions);
 
 /*
- * Create the file with mode 0600. Only root can pass on the owner. False if someone whom the
- * permissions let read is shut out, or if root could not give the file away.
+ * Applies them to a file, which the caller should have created with mode 0600. Only root can set
+ * the owner. Returns false if someone who should be able to read the file cannot, or if root could
+ * not set the owner.
  */
 bool permissions_apply(const struct permissions *permissions, int descriptor);
 /* The same, from one descriptor to another. */

@@ -1,9 +1,10 @@
 /*
  * The worker pool. libhdf5 serves one thread at a time, so work is spread over processes: children
  * of this one, or under h5prof-mpi, processes on other machines. A worker lives as long as its pool
- * and carries out one errand after another. The caller gets the results in the order of the
- * errands, so its output depends neither on the number of workers nor on their timing. Some damaged
- * files crash libhdf5; that costs only the errand at hand, and a fresh worker takes the next.
+ * and carries out one unit of work, called an errand, after another. The caller gets the results in
+ * the order of the errands, so its output depends neither on the number of workers nor on their
+ * timing. Some damaged files crash libhdf5; that costs only the errand at hand, and a fresh worker
+ * takes the next.
  *
  *     struct pool *pool = pool_create(workers, work, &options, error);
  *     ... find the files ...
@@ -35,7 +36,7 @@ struct pool_reply {
 typedef bool pool_work(void *context, struct packet *errand, struct pool_reply *reply,
                        struct error *error);
 
-/* Sends what a long reply holds so far, and empties it. After a false, give up the errand. */
+/* Sends what a long reply holds so far, and empties it. If this fails, give up the errand. */
 bool pool_send_part(struct pool_reply *reply, struct error *error);
 
 /* The caller's side. */
@@ -66,8 +67,9 @@ struct pool_errands {
     /* Optional: an errand to try in place of one that has failed or crashed. Both give results. */
     pool_describe *describe_fallback;
     /*
-     * The caller has an HDF5 file open or holds a lock, neither of which a child may inherit. It
-     * has called pool_grow() beforehand, and a worker that is killed from outside fails the run.
+     * Set this if the caller has an HDF5 file open or holds a lock, neither of which a child may
+     * inherit. Call pool_grow() beforehand. A worker that is killed from outside then cannot be
+     * replaced, so pool_run() fails.
      */
     bool forbids_fork;
     /*
@@ -104,7 +106,10 @@ struct pool_transport {
     /* These two return false if the worker is lost. */
     bool (*send)(struct pool_transport *transport, size_t worker, const struct packet *message);
     bool (*receive)(struct pool_transport *transport, size_t worker, struct packet *message);
-    /* Gives `worker`, or for ANY_WORKER any, if it has a message. Otherwise waits, or NO_WORKER. */
+    /*
+     * Returns `worker`, or for ANY_WORKER any worker, that has a message. If there is none, it
+     * waits if `waits`, and otherwise returns NO_WORKER.
+     */
     size_t (*poll)(struct pool_transport *transport, size_t worker, bool waits);
     void (*close)(struct pool_transport *transport);
 };

@@ -19,7 +19,7 @@ struct progress {
 
 /* The command line layer starts one on stderr, and hands it down. */
 struct progress progress_start(FILE *stream, const char *label);
-/* Cheap enough to call for each block of rows. Like the next, it accepts NULL. */
+/* Cheap enough to call for each block of rows. This and progress_clear() accept NULL. */
 void progress_update(struct progress *progress, uint64_t done, uint64_t total);
 /* Erases the bar: before a message, and at the end. A later update draws it again. */
 void progress_clear(struct progress *progress);

@@ -14,7 +14,7 @@
  */
 bool file_has_writer(int descriptor);
 
-/* The same by name. It follows a symbolic link only if asked to. */
+/* The same check for a path. It follows a symbolic link only if asked to. */
 bool path_has_writer(const char *path, bool follows_links);
 
 #endif

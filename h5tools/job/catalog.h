@@ -26,7 +26,7 @@ struct catalog_request {
     char *const *paths;
     const struct job_selection *jobs; /* NULL selects all. */
     const char *user;                 /* Likewise. */
-    /* Told of each path or folder that is left out. It may be NULL. */
+    /* Called for each path or folder that is left out. It may be NULL. */
     unreadable_callback *on_unreadable;
     /*
      * Says what a file with an unfamiliar name is, mostly through entry_identify(). If it is NULL,

@@ -1,6 +1,6 @@
 /*
- * What hdf5/ must be told of Slurm's files in order to copy and compare them. That folder handles
- * any HDF5 file and knows nothing of profiles, so the commands pass it these.
+ * What hdf5/ needs to know about Slurm's files in order to copy and compare them. That folder
+ * handles any HDF5 file and knows nothing of profiles, so the commands pass it these conventions.
  */
 #ifndef H5TOOLS_JOB_CONVENTIONS_H
 #define H5TOOLS_JOB_CONVENTIONS_H
@@ -12,7 +12,7 @@
 
 extern const struct conventions profile_conventions;
 
-/* Those above for a job file or node-step file in a layout that we read, and otherwise NULL. */
+/* Returns &profile_conventions for a job file or node-step file that we can read, or else NULL. */
 const struct conventions *conventions_of(hid_t file);
 
 /* Takes the spellings of --series, such as "task" for Tasks and "Lustre" for Filesystem. */

@@ -3,7 +3,9 @@
 /* A wall clock is set back by this much when summer time ends. */
 #define REPEATED_SECONDS 3600.0
 
-/* Slurm begins its file anew for each run, so every other copy came from that run or an earlier. */
+/*
+ * Slurm overwrites its file in each run, so no other copy can be from a later run than that file.
+ */
 static int by_slurms_file(const struct inspection *copy, const struct inspection *other)
 {
     return (copy->holder == HOLDER_SLURMS_FILE) - (other->holder == HOLDER_SLURMS_FILE);
@@ -20,7 +22,9 @@ static bool is_begun_anew(const struct inspection *file, const struct inspection
     return file->state == FILE_UNCLOSED && other->state == FILE_WITH_TABLES && !other->is_cut_short;
 }
 
-/* Above 0 if `copy` is of the later run, below 0 if `other` is, and 0 if they are of one. */
+/*
+ * Above 0 if `copy` is from the later run, below 0 if `other` is, and 0 if they are from the same.
+ */
 static int order_runs(const struct inspection *copy, const struct inspection *other)
 {
     const int64_t start = inspection_exact_start(copy), others = inspection_exact_start(other);
@@ -67,7 +71,10 @@ static int order_contents(const struct inspection *copy, const struct inspection
         return own > others ? 1 : -1;
     if (copy->holder == HOLDER_JOB_FILE || other->holder == HOLDER_JOB_FILE)
         return 0;
-    /* The recorder keeps a journal to its end only when it has seen Slurm's own file fail. */
+    /*
+     * With all else equal, prefer the journal: the recorder leaves a complete journal behind only
+     * if it saw Slurm's own file fail.
+     */
     return (copy->holder == HOLDER_JOURNAL) - (other->holder == HOLDER_JOURNAL);
 }
 

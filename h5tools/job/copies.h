@@ -8,16 +8,16 @@
 
 #include "h5tools/job/inspection.h"
 
-/* In rising order: a copy takes another's place if it is more than COPY_EQUAL. */
+/* In rising order: a copy replaces another if its rank is above COPY_EQUAL. */
 enum copy_rank {
     COPY_OF_EARLIER_RUN,
-    COPY_LESSER, /* It is of the same run, and has fewer rows or none that read. */
+    COPY_LESSER, /* It is from the same run, but has fewer rows or is unreadable. */
     COPY_EQUAL,
     COPY_FULLER,
-    COPY_OF_LATER_RUN, /* It may not read yet, and then only shows that the other is out of date. */
+    COPY_OF_LATER_RUN, /* Even if it is not yet readable, it shows that the other is out of date. */
 };
 
-/* What `copy` is beside `other`. It touches no file. */
+/* How `copy` ranks against `other`. It touches no file. */
 enum copy_rank copy_rank_beside(const struct inspection *copy, const struct inspection *other);
 
 static inline bool copies_are_of_one_run(const struct inspection *a, const struct inspection *b)

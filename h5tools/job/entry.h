@@ -1,11 +1,11 @@
 /*
- * All the files that bear one job id, and who stands behind each. Making an entry opens no file, so
+ * An entry is all the files that carry one job id, with their owners. Making one opens no file, so
  * root can do it for any user. An entry is nearly always one job, but it may hold:
  *
  * - several users' jobs, each of which is a part of the entry, and is read apart from the others;
- * - copies of a job, of which the fullest stands;
+ * - copies of a job, of which the one with the most samples is used;
  * - a job file and node-step files that belong together, which are joined;
- * - a merge's backup, which never stands beside the file that replaced it;
+ * - a merge's backup, which is never counted beside the file that replaced it;
  * - and jobs whose id came round again, or that ran on another cluster.
  *
  * What an earlier run left among a job's files stays with the job, since `extract` shows all that
@@ -25,10 +25,11 @@ struct placed_file {
     struct stat status; /* From status_for_custody(). */
 };
 
-/* Where some of a job's files come from. It holds no pointer. */
+/* Where some of a job's files come from. It holds no pointer, so it can be sent as bytes. */
 struct origin {
     struct custody custody;
-    char cluster[MAX_CLUSTER_NAME_BYTES + 1]; /* Of node-step files, which do not say. Or empty. */
+    /* The cluster of node-step files, which do not name it themselves. It may be empty. */
+    char cluster[MAX_CLUSTER_NAME_BYTES + 1];
     bool is_node_steps;
     bool is_named;    /* Each file was given as a path, so the job may have others. */
     bool is_archived; /* A search by id found it in the site's ArchiveDir. */
@@ -47,7 +48,7 @@ struct catalog_entry {
     ARRAY(struct place) places;
 };
 
-/* What making entries learns of folders and accounts. Start from {0}. */
+/* A cache of what entry_add() has learnt about folders and accounts. Start from {0}. */
 struct surroundings {
     struct owners owners;
     struct cluster cluster;
@@ -59,15 +60,18 @@ bool entry_add(struct catalog_entry *entry, const char *path, bool is_node_step,
 void entry_sort(struct catalog_entry *entry);
 void catalog_entry_free(struct catalog_entry *entry);
 
-/* The places from `first` on that are one user's. It points into the entry. */
+/*
+ * One user's part of the entry: the places from `first` on that are that user's. The result points
+ * into the entry.
+ */
 struct catalog_entry entry_part(const struct catalog_entry *entry, size_t first);
-/* A user's own, if any of the part's files has one. Otherwise root's. */
+/* The custody of a file in the part that a user owns. If there is none, that of root's files. */
 const struct custody *part_custody(const struct catalog_entry *part);
-/* Adds the files to a mandate. One that is {0} becomes that of the first user who owns any. */
+/* Adds the files to a mandate. A zeroed mandate takes the ids of the first user who owns one. */
 bool entry_add_to_mandate(const struct catalog_entry *entry, struct mandate *mandate,
                           struct error *error);
 
-/* Puts the name of its first file before an error that names none. */
+/* If the error names no file, puts the name of the part's first file before it. */
 void part_add_context(const struct catalog_entry *part, struct error *error);
 
 /* A job file, or the folder of node-step files: as given, or else absolute. The caller frees it. */
@@ -82,8 +86,8 @@ bool entry_take(struct packet *packet, struct catalog_entry *entry, struct error
 struct catalog_job {
     uint32_t id; /* 0 if unknown. */
     const struct custody *custody;
-    const struct place *place;          /* Of its job file, or else of its node-step files. */
-    const struct place *unmerged_place; /* Of the latter, or NULL. */
+    const struct place *place; /* Of its job file, or without one, of its node-step files. */
+    const struct place *unmerged_place; /* Of its node-step files, or NULL. */
     const char *job_file; /* Or a node-step file under another name. NULL if there is none. */
     struct node_step_files unmerged;
 };
@@ -97,10 +101,13 @@ typedef ARRAY(struct catalog_job) catalog_jobs;
 bool part_jobs(const struct catalog_entry *part, catalog_jobs *jobs, struct error *error);
 void catalog_jobs_free(catalog_jobs *jobs);
 
-/* As job_open(). Of `selection`, which may be NULL, it takes the id, steps and nodes. */
+/* As job_open(). It uses only the id, steps and nodes of `selection`, which may be NULL. */
 bool catalog_job_open(const struct catalog_job *found, const struct job_request *selection,
                       struct job **job, struct error *error);
-/* Opens the latest job of an entry that is one user's. Close and free both in any case. */
+/*
+ * Opens the latest job in an entry whose files are all one user's. Close `job` and free `jobs` even
+ * after a failure.
+ */
 bool entry_open_latest(const struct catalog_entry *entry, const struct job_request *selection,
                        catalog_jobs *jobs, struct job **job, struct error *error);
 

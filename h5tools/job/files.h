@@ -14,9 +14,10 @@ bool file_look(const char *path, bool follows_links, struct stat *status);
 bool file_is_unchanged(const char *path, bool follows_links, const struct file_stamp *stamp);
 
 /*
- * As file_open(), but it takes a journal too, and says why a node-step file may be unreadable. It
- * refuses a file that the mandate at hand does not cover, and it can refuse a symbolic link,
- * however late either was put there.
+ * As file_open(), but it opens journals too, and its error says why a node-step file may be
+ * unreadable. It refuses a file that the current mandate (base/mandate.h) does not cover, and
+ * unless `follows_links`, a symbolic link. Swapping the file at the last moment evades neither
+ * check.
  */
 bool file_open_guarded(const char *path, bool follows_links, hid_t *file, struct error *error);
 

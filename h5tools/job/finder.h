@@ -1,6 +1,7 @@
 /*
  * Finding the files that a user means by one path, or by -j. docs/reference/site.md says where an
- * id is looked for. Nothing here opens a profile, and each entry is one user's.
+ * id is looked for. Nothing here opens a profile, and each entry that it gives holds one user's
+ * files.
  */
 #ifndef H5TOOLS_JOB_FINDER_H
 #define H5TOOLS_JOB_FINDER_H
@@ -20,15 +21,15 @@ void finder_close(struct finder *finder);
 
 /* What a command was told to read. */
 struct job_search {
-    /* Either its `path`, or else its `id`. The rest selects steps and nodes. */
+    /* Set either its `path` or its `id`. Its other members select steps and nodes. */
     struct job_request request;
-    const char *folder; /* NULL means Slurm's own, where there is one. */
+    const char *folder; /* NULL means Slurm's profile folder, if one is configured. */
     const char *user;
 };
 
 /* Free the entry whether or not this succeeds. */
 bool job_find(const struct job_search *search, struct catalog_entry *entry, struct error *error);
-/* That, and then as job_open(). */
+/* job_find(), and then as job_open(). */
 bool job_find_and_open(const struct job_search *search, struct job **job, struct error *error);
 
 #endif

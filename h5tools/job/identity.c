@@ -30,7 +30,10 @@ enum kinship kinship_of(const struct sighting *one, const struct sighting *other
     const struct sighting *const first = one->start < other->start ? one : other;
     const struct sighting *const second = first == one ? other : one;
     const int64_t pause = second->start - end_of(first);
-    /* A job can go on for weeks while an open step writes nothing. A new job counts from step 0. */
+    /*
+     * A long pause means another job, unless an open step may have kept the job going and the step
+     * numbers carry on. A new job counts from step 0 again.
+     */
     if (pause > LONGEST_PAUSE_SECONDS && !(first->is_open && second->first_step > first->last_step))
         return ANOTHER_JOB;
     /* An expedited requeue starts the next run in the very second in which the last one ended. */
@@ -43,7 +46,10 @@ enum kinship kinship_of(const struct sighting *one, const struct sighting *other
 struct sighting sighting_of_step(const char *step, const char *node, int64_t start, int64_t end)
 {
     const int64_t number = step_is_numbered(step) ? MIN(strtoll(step, NULL, 10), INT32_MAX) + 1 : 0;
-    /* The extern step begins before the batch step of its own run. */
+    /*
+     * The extern step begins before the batch step of the same run, so it gets no `node`, and keeps
+     * the slack.
+     */
     return (struct sighting){.start = start,
                              .end = end,
                              .node = number > 0 || step_is_batch(step) ? node : NULL,

@@ -24,7 +24,7 @@
 /* Slurm has four. */
 #define MOST_SERIES_TIMED 8U
 
-/* The state that the file has if HDF5 then fails on it. */
+/* The state to report for this file if HDF5 then fails to open it. */
 static enum file_state read_superblock_state(int descriptor)
 {
     const struct superblock found = superblock_read(descriptor);

@@ -23,7 +23,7 @@ enum file_state {
     FILE_DAMAGED,    /* No HDF5 file, or one that was closed and now has a fault. */
     FILE_UNOPENABLE, /* Empty, cut short or forbidden. */
     FILE_UNCLOSED,   /* Its writer has not closed it: it is still running, or it died. */
-    FILE_NO_TABLES,  /* Whole, as it is both before a step's samples and without any. */
+    FILE_NO_TABLES,  /* Intact, but with no tables: its step is running, or took no samples. */
     FILE_WITH_TABLES,
 };
 
@@ -32,10 +32,10 @@ struct inspection {
     enum file_state state;
     bool has_writer; /* As file_has_writer() tells, so false proves nothing. */
     struct step_trace trace;
-    bool is_cut_short;    /* Of a journal, or of what a merge made of one. */
+    bool is_cut_short;    /* Only for a journal, or a node-step that was merged from one. */
     int64_t lost_rows;    /* Likewise. */
     bool has_damaged_end; /* Of a journal. */
-    /* Only once they have been counted, and otherwise -1. A journal's always are. */
+    /* -1 until inspection_count_rows() has counted them. A journal's are always counted. */
     int64_t rows;
     bool is_lossy; /* Counting its rows found a table that was stored within a tolerance. */
 };
@@ -46,9 +46,12 @@ struct walk;
 /* For a node-step file of any kind. */
 enum holder holder_of_name(const char *path);
 
-/* Slurm's file, by any name. */
+/* For a node-step file that Slurm wrote, even if the recorder has renamed it. */
 struct inspection inspect_input(const char *path, bool follows_links);
-/* One that has gone, or stops before it describes its node, is FILE_UNOPENABLE and no failure. */
+/*
+ * A journal that has gone, or that stops before it describes its node, gives FILE_UNOPENABLE and is
+ * not an error.
+ */
 bool inspect_journal(const char *path, bool follows_links, struct inspection *inspection,
                      struct error *error);
 /* The same for a journal that the caller has read already. */
@@ -59,9 +62,9 @@ struct inspection inspect_merged_node(hid_t node, const char *job_file);
 struct inspection inspection_of_nothing(enum holder holder, enum file_state state);
 
 /*
- * Fills in `rows`, which tell the fuller of a journal and another copy, and makes a copy whose rows
- * do not all read FILE_DAMAGED. Once it has decoded `most_bytes`, unless that is 0, it takes the
- * other tables at their word.
+ * Counts the rows, by which a journal is compared with another copy. If some rows cannot be read,
+ * the state becomes FILE_DAMAGED. After decoding `most_bytes` (0 means no limit), it trusts the row
+ * counts that the remaining tables state.
  */
 void inspection_count_rows(struct inspection *inspection, hid_t file, hid_t node,
                            uint64_t most_bytes);
@@ -74,7 +77,10 @@ static inline bool inspection_is_readable(const struct inspection *inspection)
            (inspection->state == FILE_NO_TABLES || inspection->state == FILE_WITH_TABLES);
 }
 
-/* Seconds since 1970 by its samples or the recorder's word, or 0. A wall clock is not exact. */
+/*
+ * The step's start in seconds since 1970, from its samples or from the recorder, or else 0. The
+ * node's wall clock is not used, since its time zone is unknown.
+ */
 int64_t inspection_exact_start(const struct inspection *inspection);
 /* It has no start if not even its node's wall clock is known. */
 struct sighting inspection_sighting(const struct inspection *inspection, const char *step);
@@ -86,13 +92,13 @@ bool trace_add_table(struct step_trace *trace, struct walk *walk, const struct m
 /* What file_has_writer() and the first bytes of a merge's old output show. */
 struct output_state {
     bool is_hdf5;
-    bool has_writer; /* Or had one that died, which only h5clear can tell HDF5. */
+    bool has_writer; /* Also true after a writer died, until h5clear resets the file's flag. */
 };
 struct output_state inspect_output(const char *path);
 
-/* Whether the file that HDF5 has opened goes on past the end which HDF5 knows of. */
+/* Whether the file is longer than its superblock says, as it is until its writer closes it. */
 bool file_is_unclosed(hid_t file);
-/* Fails for a node-step file of that kind, since HDF5 shows only a part of what it holds. */
+/* Fails for an unclosed node-step file, since HDF5 would show only a part of what it holds. */
 bool node_step_file_require_closed(hid_t file, const char *path, struct error *error);
 
 #endif

@@ -2,7 +2,7 @@
  * Reading a job, whichever files hold it: a job file, node-step files, the recorder's journals, or
  * some of each.
  *
- * A job is a list of node-steps, each one node's share of one step. A node-step holds tables, which
+ * A job is a list of node-steps, each one node's part of one step. A node-step holds tables, which
  * table.h reads as they are stored and samples.h reads as Slurm meant them:
  *
  *     struct job *job;
@@ -39,7 +39,9 @@ struct job_request {
     const struct job_selection *jobs; /* Keeps the steps that it selects of `id`. */
 };
 
-/* An unfinished or unreadable node-step may still have tables, from before its file was begun anew.
+/*
+ * An unfinished or unreadable node-step may still have tables: those that were merged before a
+ * requeue made Slurm start its file again.
  */
 enum node_state {
     NODE_COMPLETE,
@@ -65,7 +67,7 @@ struct node_step {
 struct unread_node {
     const char *step;
     const char *name;
-    /* A line that names its file and the cause. NULL if it was a merge that found it so. */
+    /* A line that names its file and the cause. NULL if the job file lists it as missing. */
     const char *complaint;
     enum error_kind kind;
     int64_t
@@ -75,11 +77,12 @@ struct unread_node {
 struct job;
 
 /*
- * Unmerged files are read through once, and each that fails is left out whole. It fails, saying
- * what the job holds, if no node-step is left. Close the job even then; its unread nodes are valid.
+ * Reads each unmerged file once, and leaves out the whole of any that fails. If no node-step is
+ * left, it fails with an error that says what the job holds. Close the job even then; job_unread()
+ * still works on it.
  */
 bool job_open(const struct job_request *request, struct job **job, struct error *error);
-/* Accepts NULL, as do the two functions on unread nodes. Destroy its tables first. */
+/* Destroy the job's tables first. This, job_unread_count() and job_is_running() accept NULL. */
 void job_close(struct job *job);
 /* For use before fork(), once no table exists. The next table opens its file again. */
 void job_release_file(struct job *job);
@@ -88,11 +91,11 @@ void job_release_file(struct job *job);
 uint32_t job_id(const struct job *job);
 /* For messages: the path given, or "job 42". */
 const char *job_name(const struct job *job);
-/* What a merge has stored in its job file. They may be of an earlier run. Never NULL. */
+/* The facts that a merge stored in the job file. They may describe an earlier run. Never NULL. */
 const struct job_facts *job_stored_facts(const struct job *job);
 /* NULL if its job file names none. */
 const char *job_stored_cluster(const struct job *job);
-/* Its files hold a copy of some node-step from an earlier run, which is not among its nodes. */
+/* Whether its files include a node-step from an earlier run, which job_node() does not list. */
 bool job_has_earlier_run(const struct job *job);
 /* Only some steps or nodes were asked for, or a single node-step file. */
 bool job_is_excerpt(const struct job *job);
@@ -114,7 +117,7 @@ struct node_attributes {
     int64_t local_start;
     /* What the recorder found on this node: the job's bytes of memory, and the step's GPUs. */
     int64_t job_memory, step_gpus;
-    int64_t lost_rows; /* That the recorder had no room for. */
+    int64_t lost_rows; /* Rows that the recorder had no room for. */
     bool is_cut_short; /* Its step died, and its samples are those that the recorder had saved. */
 
     /* What the recorder or `h5prof record` measured. The state is empty if it is unknown. */
@@ -135,11 +138,11 @@ struct job_size {
     uint64_t bytes;
 };
 
-/* Of the files that hold the selected node-steps. */
+/* The number and total size of the files that hold the selected node-steps. */
 struct job_size job_size(const struct job *job);
 /* Fails if `path` is a file that is being read, under any name. */
 bool job_spares_inputs(const struct job *job, const char *path, struct error *error);
-/* That check, and then output_open_text(). */
+/* job_spares_inputs(), and then output_open_text(). */
 bool job_open_output(const struct job *job, const char *path, struct output *output,
                      struct error *error);
 

@@ -19,7 +19,7 @@
 #define OLD_SERIES_GROUP "Time Series"
 #define OLD_TOTALS_GROUP "Totals"
 
-/* Arrays of one 32-bit integer: on the root, on the root, and on each step. */
+/* Each is an array of one 32-bit integer. The first two are on the root, the third on each step. */
 #define JOB_ID_ATTRIBUTE "Job Id"
 #define STEP_COUNT_ATTRIBUTE "Number of Steps"
 #define NODE_COUNT_ATTRIBUTE "Number of Nodes"
@@ -43,9 +43,9 @@ enum file_kind {
 
 /* The layout from before Slurm 15.08 is an error that says so. */
 bool file_identify(hid_t file, enum file_kind *kind, struct error *error);
-/* Sets that error, and returns false. */
+/* Sets the error about that old layout, and returns false. */
 bool refuse_old_layout(struct error *error);
-/* By the root's attribute, or else by a name like job_<id>.h5; 0 if neither tells. */
+/* Gives the id in the root's attribute, or else in a name like job_<id>.h5, or else 0. */
 bool job_file_id(hid_t file, const char *path, uint32_t *job, struct error *error);
 
 /* `path` leads from the file's root to the node's group. */
@@ -66,7 +66,9 @@ bool node_step_file_node(hid_t file, char **node, struct error *error);
 
 struct node_attributes;
 
-/* A number of the recorder's. -1 if it is absent, negative or of another type. */
+/*
+ * Reads an integer attribute that the recorder wrote. -1 if it is absent, negative or no integer.
+ */
 int64_t node_read_fact(hid_t node, const char *name);
 bool node_read_attributes(hid_t node, struct node_attributes *attributes, struct error *error);
 

@@ -25,8 +25,8 @@ struct folder_search {
     const struct job_selection *jobs; /* NULL means all. */
     bool skip_links;                  /* Pass over each symbolic link below `folder`. */
     /*
-     * Told of each user's folder that cannot be listed. Without it, other users' private folders
-     * are passed over and any other failure ends the search.
+     * Called for each user's folder that cannot be listed. If it is NULL, other users' private
+     * folders are skipped, and any other failure ends the search.
      */
     unreadable_callback *on_unreadable;
     void *context;
@@ -40,7 +40,7 @@ struct node_step_file {
     struct step_name step;
 };
 
-/* Sorted by job, user, step and node; the last two in a job file's order. */
+/* Sorted by job, user, step and node. Steps and nodes are in the order of a job file's groups. */
 struct node_step_files {
     struct node_step_file *files;
     size_t count;
@@ -55,7 +55,10 @@ bool node_step_files_add(struct node_step_files *files, const char *path, const 
                          struct error *error);
 /* How many files from `first` on have its job and user. */
 size_t node_step_files_run(const struct node_step_files *found, size_t first);
-/* For the sorted files of one job id. Ids come round again, so two users' files are two jobs. */
+/*
+ * Fails if the sorted files of one job id belong to several users. Slurm reuses ids, so those are
+ * different jobs.
+ */
 bool node_step_files_require_one_user(const struct node_step_file *files, size_t count,
                                       struct error *error);
 void node_step_files_free(struct node_step_files *found);
@@ -70,7 +73,7 @@ enum file_role {
 
 struct listed_folder {
     char *prefix; /* What goes before an entry's name: "", or a path that ends in '/'. */
-    char *user;   /* Its own name, if a profile folder holds it; else NULL. */
+    char *user;   /* The folder's name if it lies in a profile folder, and otherwise NULL. */
     dev_t device;
     ino_t inode;
 };
@@ -99,13 +102,14 @@ bool listing_add_profile_folder(struct listing *listing, const struct folder_sea
 bool listing_add_tree(struct listing *listing, const struct folder_search *search,
                       struct error *error);
 /*
- * Adds job_<id>.h5 of each selected job from an archive, by asking for that name in users' folders.
- * It lists none of them, and not even the archive if `search->user` or the caller has the job.
+ * Adds job_<id>.h5 of each selected job from an archive. It tries that name in each user's folder,
+ * without listing the folder. If `search->user` or the caller has the job, it does not list the
+ * archive either.
  */
 bool listing_add_archived(struct listing *listing, const struct folder_search *search,
                           struct error *error);
 
-/* Never for root, which is meant to see everything: what it cannot read is worth a line. */
+/* Always false for root, which should be able to read everything, so its failures are reported. */
 bool is_of_another_user(const char *path);
 
 /* The caller frees it. */

@@ -5,13 +5,16 @@
 
 #include <math.h>
 
-/* A node's link at 400 Gbit/s, and calls that its cache answers on every core. */
+/*
+ * The most that a node can do in a second: a link of 400 Gbit/s, and calls that its cache answers
+ * on every core.
+ */
 #define FASTEST_MEGABYTES 5e4
 #define FASTEST_CALLS 1e8
-/* Starting a program takes this much, though nothing later in the step comes near it. */
+/* Starting a program can take this much I/O, even if the rest of the step does far less. */
 #define START_UP_MEGABYTES 256.0
 #define START_UP_CALLS 65536.0
-/* A first value of more than this many later rises is out of line with them. */
+/* A first value that is more than this many times the largest later rise may be a baseline. */
 #define RISES_IN_FIRST_VALUE 4.0
 
 /* The bytes come first, in the order of the tasks' fields of the same names. */
@@ -67,7 +70,10 @@ static void survey_row(struct survey *survey, const struct table *table, const u
     }
 }
 
-/* One fall in a short table may be a reset, unless its rises are as large as its values. */
+/*
+ * Amounts fall often, and totals hardly ever. A single fall may be a counter's reset, so it shows
+ * amounts only if the rises are about as large as the values.
+ */
 static bool holds_amounts(const struct course *course)
 {
     return 4 * course->falls > course->changes &&
@@ -89,7 +95,10 @@ static bool add_task_io(struct table *task, double megabytes[BYTE_ITEMS], struct
     return status == READ_END;
 }
 
-/* Whether the node's tasks moved about all that the table counts from zero. */
+/*
+ * Whether the node's tasks did enough I/O to explain the table's first value, which is then no
+ * baseline.
+ */
 static bool tasks_account_for(const struct table *table, const struct survey *survey,
                               bool *do_account, struct error *error)
 {

@@ -16,10 +16,10 @@
 
 struct lustre_form {
     bool has_totals;
-    uint64_t baseline_row; /* What this row holds was there before the step. UINT64_MAX if none. */
+    uint64_t baseline_row; /* This row's counts predate the step. UINT64_MAX if no row's do. */
 };
 
-/* Reads the whole table, and in a doubtful case its node's tasks. */
+/* Reads the whole table, and if that leaves doubt, also the tables of the node's tasks. */
 bool lustre_find_form(struct table *table, struct lustre_form *form, struct error *error);
 /* The most that one node can add to a field in so many seconds. */
 double lustre_most_rise(const struct field_meaning *meaning, int64_t seconds);

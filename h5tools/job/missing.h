@@ -1,7 +1,7 @@
 /*
- * What a job file knows that it lacks. A merge writes one line, "STEP CAUSE NODE\n", for each
- * node-step whose samples it could not get, into a text attribute of the root. The attribute is
- * absent if nothing is missing. docs/formats/attributes.md has the format.
+ * The node-steps that a job file is known to lack. A merge writes one line, "STEP CAUSE NODE\n",
+ * for each node-step whose samples it could not get, into a text attribute of the root. The
+ * attribute is absent if nothing is missing. docs/formats/attributes.md has the format.
  */
 #ifndef H5TOOLS_JOB_MISSING_H
 #define H5TOOLS_JOB_MISSING_H
@@ -12,11 +12,11 @@
 
 #define MISSING_NODES_ATTRIBUTE "Missing Nodes"
 
-/* Its file had no tables or did not read, and its step was not known to be over. */
+/* Its file had no tables or was unreadable, and its step was not known to be over. */
 #define MISSING_UNFINISHED "unfinished"
-/* Its file did not read though its step was over, or it is damaged. */
+/* Its file is damaged, or was unreadable although its step was over. */
 #define MISSING_UNREADABLE "unreadable"
-/* Either of those, but the job has been restarted since, so its latest run does not lack it. */
+/* It was unfinished or unreadable in an earlier run, so the latest run lacks nothing by it. */
 #define MISSING_OF_EARLIER_RUN "earlier-run"
 
 /* The job file may still hold a group for the node: an empty one, or an earlier run's. */

@@ -6,7 +6,7 @@
 
 #include <hdf5.h>
 
-/* The file stays the job's until its next call. The caller closes the group. */
+/* The job owns `file`, which is valid until the next call on the job. Close the group. */
 bool job_open_node(struct job *job, const struct node_step *node, hid_t *file, hid_t *group,
                    struct error *error);
 /* Puts the node's file and group before the error, and returns false. */

@@ -1,7 +1,7 @@
 /*
- * Whose a job is. A file that a user owns is that user's, whatever it says inside and wherever it
- * lies, since they can write anything into it. Only a file that root owns, and accounting, can
- * speak of another user.
+ * Which user a job belongs to. If a user owns a file, the job in it is that user's, whatever the
+ * file says and wherever it lies, since the owner can write anything into it. Only accounting, or a
+ * file that root owns, is trusted to name another user.
  */
 #ifndef H5TOOLS_JOB_OWNER_H
 #define H5TOOLS_JOB_OWNER_H
@@ -10,23 +10,26 @@
 
 #include <sys/stat.h>
 
-/* Who stands behind a file. It holds no pointer, so it travels to a worker as bytes. */
+/*
+ * Who owns a file, and so how far its contents are trusted. It holds no pointer, so it can be sent
+ * to a worker as bytes.
+ */
 struct custody {
     uid_t owner;
     gid_t group;
     bool is_callers; /* The owner ran this command. */
-    /* The owner's name, or for root's file the user that its folder is named for. Else empty. */
+    /* The owner's name. For a file of root's, the user that its folder is named after, or empty. */
     char user[256];
 };
 
 /*
- * The one decision. `stated` is the user that the file names inside, and `accounted` the user of a
- * run in accounting with its id and time. Either may be NULL or empty. The result is one of the
- * three texts, or NULL if nothing names a user and the file is root's.
+ * Decides whose job it is. `stated` is the user that the file names inside, and `accounted` the
+ * user of the run in accounting that matches its id and time. Either may be NULL or empty. It
+ * returns one of those or `custody->user`, or NULL if root owns the file and nothing names a user.
  */
 const char *user_of_job(const struct custody *custody, const char *stated, const char *accounted);
 
-/* The user that its custody alone shows, which is root if there is none. */
+/* The user according to the custody alone, or "root" if it names none. */
 static inline const char *custody_name(const struct custody *custody)
 {
     return *custody->user ? custody->user : "root";
@@ -52,7 +55,7 @@ bool owners_find(struct owners *owners, const char *path, const struct stat *sta
                  struct custody *custody, const char **real_folder, struct error *error);
 void owners_free(struct owners *owners);
 
-/* Gives that status, which is all zeros for a file that has gone. */
+/* The `status` that owners_find() needs. It is all zeros for a file that has gone. */
 struct stat status_for_custody(const char *path);
 /* The mandate for work on one file alone. Free it whether or not this succeeds. */
 bool mandate_for_file(const char *path, bool writes, struct mandate *mandate, struct error *error);

@@ -13,7 +13,7 @@ enum {
     PROGRAM_NAME_SIZE = 32,
 };
 
-/* It stands for all programs that the list has no room for. */
+/* The name under which the programs that do not fit in the list are added up. */
 #define OTHER_PROGRAMS "(others)"
 
 struct program_use {
@@ -43,7 +43,7 @@ void programs_sort(struct programs *programs);
 
 /* The caller frees the text. */
 char *programs_format(const struct programs *programs, struct error *error);
-/* Adds those of a node-step. A line that makes no sense is passed over. */
+/* Adds the programs of a node-step. A malformed line is skipped. */
 void programs_read(struct job *job, const struct node_step *node, struct programs *programs);
 
 #endif

@@ -1,6 +1,6 @@
 /*
  * The facts that the recorder leaves on a node's group, as docs/formats/attributes.md lists them.
- * They come from the job's environment, so one that makes no sense is unknown, and no error.
+ * They come from the job's environment, so a malformed one counts as unknown and is not an error.
  */
 #ifndef H5TOOLS_JOB_RECORDED_FACTS_H
 #define H5TOOLS_JOB_RECORDED_FACTS_H
@@ -8,7 +8,7 @@
 #include "h5tools/job/job.h"
 #include "h5tools/slurm/facts.h"
 
-/* Those of the whole job. Memory and GPUs differ by node, and are in `struct node_attributes`. */
+/* Reads the facts of the whole job. Memory and GPUs differ by node: see `node_attributes`. */
 void recorded_facts_read(struct job *job, const struct node_step *node, struct job_facts *facts);
 
 #endif

@@ -2,9 +2,9 @@
  * A table's rows as Slurm meant them: in order of time, without garbage, and with the quirks of
  * slurm/fields.h undone. Every figure that a command computes starts from these samples.
  *
- * A sample also says which seconds it stands for, so that all commands align tables alike. For rows
- * at 30, 60 and 90 s, the amounts of the second accrued from 30 to 60, and its levels hold from 60
- * until 90.
+ * A sample also says which seconds it stands for, so that all commands align tables alike. Take
+ * rows at 30, 60 and 90 s. In the middle row, an amount such as CPUTime accrued from 30 to 60 s,
+ * and a level such as RSS holds from 60 until 90 s.
  */
 #ifndef H5TOOLS_JOB_SAMPLES_H
 #define H5TOOLS_JOB_SAMPLES_H
@@ -29,9 +29,11 @@ struct span span_union(struct span a, struct span b);
 struct table_times {
     int64_t origin;      /* When its step began on its node. */
     int64_t first, last; /* Of its samples. */
-    /* A second at least. It starts with the first sample's interval, but not before the origin. */
+    /*
+     * At least a second long. It includes the interval before the first sample, back to `origin`.
+     */
     struct span covered;
-    int64_t interval; /* The usual seconds between two samples. 0 if it does not show. */
+    int64_t interval; /* The usual seconds between two samples. 0 if unknown. */
 };
 
 /* Reads only the table's two ends. */
@@ -43,15 +45,15 @@ enum {
 
 struct sample {
     int64_t since; /* Amounts accrued from here to `time`. It equals `time` if a second repeats. */
-    int64_t time;  /* A time that is impossible, or runs backwards, stands still. */
-    int64_t until; /* Levels hold from `time` to before this. The last hold for one second. */
+    int64_t time;  /* An impossible or backward time is replaced by the one before it. */
+    int64_t until; /* Levels hold from `time` until just before this; the last ones for 1 s. */
     bool is_first, is_last;
     double stored_time;
     /* For each item, in its field's unit. NaN if the field is absent, or the value is garbage. */
     double values[MOST_ITEMS];
 };
 
-/* One item of one table. */
+/* The sampler's state for one field of one table. */
 struct channel {
     int field; /* -1 if the table has no such item. */
     struct field_meaning meaning;
@@ -62,7 +64,10 @@ struct channel {
     double counter, largest, previous;
 };
 
-/* It may be copied, and put aside while its cursor goes elsewhere. */
+/*
+ * Turns one table's rows into samples. It may be copied, and kept while its cursor visits other
+ * tables.
+ */
 struct sampler {
     struct channel channels[MOST_ITEMS];
     /* The file holds running totals in its ROLE_AMOUNT_OR_TOTAL fields. Samples hold amounts. */
@@ -84,9 +89,9 @@ struct sampler {
  */
 bool sampler_start(struct sampler *sampler, struct table *table, const struct table_times *times,
                    const char *const *items, size_t count, struct error *error);
-/* Goes on, once a cursor has come back to the sampler's table. */
+/* Continues sampling, once a cursor has come back to the sampler's table. */
 void sampler_resume(struct sampler *sampler, struct table *table);
-/* Gives a sample for each row, unless the table has no possible time. */
+/* Gives a sample for each row, or none at all if no row has a plausible time. */
 enum read_status sampler_next(struct sampler *sampler, struct sample *sample, struct error *error);
 
 #endif

@@ -1,7 +1,8 @@
 /*
  * A snapshot is a journal of the recorder as it stood at one moment, in the form of the node-step
- * file that Slurm would have written. So whatever reads node-step files reads journals too, and is
- * not troubled by one that grows or goes meanwhile. It lies in memory, compressed as a job file is.
+ * file that Slurm would have written. So any code that reads node-step files can read journals too,
+ * even if the journal grows or is removed meanwhile. A snapshot lies in memory, compressed like a
+ * job file.
  */
 #ifndef H5TOOLS_JOB_SNAPSHOT_H
 #define H5TOOLS_JOB_SNAPSHOT_H
@@ -22,12 +23,12 @@ struct snapshot {
     hid_t file;         /* The caller closes it. It can be read on both sides of a fork(). */
     bool is_final;      /* The journal itself proves that its step is over. */
     bool has_end;       /* It records the step's end, so it was not cut short. */
-    bool is_damaged;    /* What follows its sound records may hide rows. */
+    bool is_damaged;    /* There is damage after its last intact record, so rows may be missing. */
     uint64_t rows;      /* Of all tables. */
     uint64_t lost_rows; /* Those that the recorder had no room for. */
 };
 
-/* `path` has a journal's name. Any status but the first sets the error, which names the file. */
+/* `path` has a journal's name. Any status but SNAPSHOT_TAKEN sets an error that names the file. */
 enum snapshot_status snapshot_take(const char *path, bool follows_links, struct snapshot *snapshot,
                                    struct error *error);
 /* For a caller that wants only the file. */

@@ -10,7 +10,7 @@
 
 #include <hdf5.h>
 
-/* An attribute of another type under one of these names is somebody's own, and is passed over. */
+/* An attribute with one of these names but another type was not written by us, and is ignored. */
 void stored_facts_read(hid_t job_file, struct job_facts *facts);
 
 /* The cluster's name, which the caller frees. NULL if the file has none. */

@@ -42,7 +42,10 @@ static inline double cell_number(union cell cell, enum cell_type type)
     return type == CELL_SIGNED ? (double)cell.as_signed : (double)cell.as_unsigned;
 }
 
-/* A row's times are garbage past this, or if they move its step's start by more than this. */
+/*
+ * A row's times are garbage if they lie past LATEST_EPOCH, or imply a start of the step that
+ * differs by more than LARGEST_CLOCK_CHANGE.
+ */
 #define LATEST_EPOCH 1e10
 #define LARGEST_CLOCK_CHANGE 86400.0
 
@@ -71,7 +74,7 @@ struct table *table_create(struct job *job, struct error *error);
 /* Accepts NULL. */
 void table_destroy(struct table *table);
 
-/* Starts again, on one node-step's tables and one series'. NULL means all, for each. */
+/* Restarts the cursor on the tables of one node-step and one series. For either, NULL means all. */
 void table_select(struct table *table, const struct node_step *node,
                   const struct series_choice *series);
 /* Moves to the next selected table, in name order. */
@@ -94,7 +97,8 @@ static inline double row_number(const struct table *table, const union cell *row
     return cell_number(row[field], table->fields[field].type);
 }
 
-/* Lends some rows from `first` on, at least one, until the cursor's next call. It copies nothing.
+/*
+ * Gives one or more rows from `first` on, without copying. They last until the cursor's next call.
  */
 bool table_read(struct table *table, uint64_t first, struct row_block *block, struct error *error);
 /* Copies some fields of `rows` rows, each into a buffer of the caller's. */
@@ -104,15 +108,15 @@ bool table_read_columns(struct table *table, uint64_t first, size_t rows, size_t
 struct table_storage {
     const char *codec;         /* "none", "prof", "gzip", "other" or "journal". */
     uint64_t raw_bytes;        /* Of its rows in the file's own types. */
-    uint64_t stored_bytes;     /* Of its chunks, without HDF5's own records. */
+    uint64_t stored_bytes;     /* Of its chunks, without HDF5's own metadata. */
     double bounds[MAX_FIELDS]; /* How far a tolerance may have moved each field; 0 if exact. */
 };
 
 bool table_read_storage(struct table *table, struct table_storage *storage, struct error *error);
 
 /*
- * Adds the table's bytes to `claimed`, and fails if the time that this worker has could never
- * decode so many. That turns a small file which claims terabytes away at once.
+ * Adds the table's size to `claimed`, and fails if this worker could never decode that much in the
+ * time that it has. So a small file that claims to hold terabytes is refused at once.
  */
 bool table_claim(const struct table *table, uint64_t *claimed, struct error *error);
 

@@ -62,24 +62,24 @@ enum deputy_outcome entry_ask_about_file(const struct catalog_entry *file, struc
                                          struct error *error)
 {
     struct mandate mandate = {0};
-    struct packet task = {0};
-    packet_put_text(&task, file->places.items->files.items->path);
-    packet_put_number(&task, file->places.items->origin.is_named);
+    struct packet errand = {0};
+    packet_put_text(&errand, file->places.items->files.items->path);
+    packet_put_number(&errand, file->places.items->origin.is_named);
     const enum deputy_outcome outcome =
         entry_add_to_mandate(file, &mandate, error)
-            ? deputy_run(deputy, &mandate, work, NULL, &task, reply, error)
+            ? deputy_run(deputy, &mandate, work, NULL, &errand, reply, error)
             : DEPUTY_FAILED;
     mandate_free(&mandate);
-    packet_free(&task);
+    packet_free(&errand);
     return outcome;
 }
 
-static bool identify_only(const void *context, struct packet *task, struct packet *reply,
+static bool identify_only(const void *context, struct packet *errand, struct packet *reply,
                           struct error *error)
 {
     (void)context, (void)error;
-    const char *const path = packet_take_text(task);
-    identification_put(reply, path, packet_take_number(task));
+    const char *const path = packet_take_text(errand);
+    identification_put(reply, path, packet_take_number(errand));
     return true;
 }
 

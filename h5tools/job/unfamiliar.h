@@ -6,22 +6,24 @@
 #include "h5tools/job/entry.h"
 
 struct identification {
-    bool is_profile; /* Or a damaged HDF5 file, which may be one. */
-    bool is_certain; /* It opened, or is plainly no HDF5 file. */
+    bool is_profile; /* Also true for a damaged HDF5 file, which may be a profile. */
+    bool is_certain; /* The file opened, or is plainly not HDF5. */
     uint32_t job;    /* 0 if unknown. */
 };
 
-/* This process opens the file. */
+/* Opens the file in this process. */
 struct identification file_identify_unfamiliar(const char *path, bool is_named);
-/* Opens the one file of an entry, by a deputy if need be. One that fails counts as a profile. */
+/* Opens the entry's only file, in a deputy if need be. If that fails, it counts as a profile. */
 struct identification entry_identify(const struct catalog_entry *file, struct deputy *deputy);
 
-/* For a caller that wants more of the file. The task of `work` is the path, and whether it was
- * named. */
+/*
+ * For a caller that wants to learn more about the file. The errand that `work` gets holds the path,
+ * and then whether the user named the file.
+ */
 enum deputy_outcome entry_ask_about_file(const struct catalog_entry *file, struct deputy *deputy,
                                          deputy_work *work, struct packet *reply,
                                          struct error *error);
-/* The first identifies the file, and returns whether it is a profile. */
+/* identification_put() identifies the file, puts the result, and returns `is_profile`. */
 bool identification_put(struct packet *reply, const char *path, bool is_named);
 struct identification identification_take(struct packet *reply);
 

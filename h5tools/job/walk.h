@@ -13,7 +13,7 @@
 
 /* Valid until the walk moves on. */
 struct member {
-    hid_t id;         /* The walk's own. Negative for a plain table, which has no attributes. */
+    hid_t id;         /* The walk closes it. Negative for a plain table, which has no attributes. */
     const char *path; /* From the node's group: "Network", "Tasks", "Tasks/3", or "" for itself. */
     const char *series;            /* "Network" or "Tasks". */
     const char *task;              /* "3"; NULL for a member of the node's group itself. */
@@ -29,17 +29,19 @@ struct member {
 
 struct walk;
 
-/* NULL means failure. Keep it from one node to the next: it learns the kinds of table. */
+/* NULL means failure. Reuse a walk for many nodes, since it caches the types of their tables. */
 struct walk *walk_create(struct error *error);
 void walk_destroy(struct walk *walk);
 
 enum walk_mode {
     WALK_SAMPLES,
-    /* For a check of what we wrote ourselves: it takes no short cut, and a table of any type. */
+    /* For checking what we wrote: it reads only through libhdf5, and accepts tables of any type. */
     WALK_AS_WRITTEN,
 };
 
-/* Turns to a file, which must stay open while it is walked. A new walk needs none, but is slower.
+/*
+ * Prepares the walk for a file, which must stay open while it is walked. A new walk works without
+ * this call, but more slowly.
  */
 void walk_use_file(struct walk *walk, hid_t file, enum walk_mode mode);
 /* `node` is an open group. Nothing outside `series` is touched; NULL means all. */

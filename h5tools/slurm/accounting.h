@@ -1,9 +1,9 @@
 /*
- * Slurm's accounting: the runs that sacct lists, and which of them a profile is of.
+ * Slurm's accounting: the runs that sacct lists, and which of them a profile belongs to.
  *
- * An id alone does not tell. A requeued job has a record for each run, and ids come round again. So
- * a profile is joined with the run during which it began, and with none if there is no such run.
- * sacct.h fills an accounting from the program or from its text.
+ * The id alone does not tell, since sacct lists each run of a requeued job, and Slurm reuses ids.
+ * So a profile is matched with the run during which it began, and with none if there is no such
+ * run. sacct.h fills an accounting by running sacct or from its saved text.
  */
 #ifndef H5TOOLS_SLURM_ACCOUNTING_H
 #define H5TOOLS_SLURM_ACCOUNTING_H
@@ -11,11 +11,11 @@
 #include "h5tools/base/packet.h"
 #include "h5tools/slurm/facts.h"
 
-/* What the lines of a run's steps say together. A later value overrides an earlier. */
+/* How a run's steps ended, taken together. A value further down this list overrides those above. */
 enum steps_end {
     STEPS_UNLISTED,
     STEPS_EXITED, /* Each ended by itself, and so has closed its files. */
-    STEPS_KILLED, /* Slurm records that at once, and the nodes may take minutes. */
+    STEPS_KILLED, /* Slurm lists a step as killed at once, but its nodes may take minutes. */
     STEPS_MAY_RUN,
 };
 
@@ -25,8 +25,8 @@ struct accounted_run {
     bool has_not_started;
     enum steps_end steps_end;
     /*
-     * Saved text has local times with no zone. `facts` takes them to be in ours, and this is what
-     * that adds to UTC, in seconds.
+     * sacct's saved text has local times with no zone. If `is_zone_assumed`, the times in `facts`
+     * were read in our own zone, which is `zone` seconds ahead of UTC.
      */
     bool is_zone_assumed;
     int64_t zone;
@@ -40,7 +40,7 @@ struct accounting {
 /* For qsort() and bsearch() on uint32_t. */
 int compare_job_ids(const void *left, const void *right);
 
-/* Also drops repeats, and joins the records of a job that was resized. */
+/* Also drops repeats, and joins the several lines that sacct has for a resized job. */
 void accounting_sort(struct accounting *accounting);
 void accounting_free(struct accounting *accounting);
 
@@ -52,12 +52,12 @@ const struct accounted_run *accounting_runs(const struct accounting *accounting,
 bool accounting_copy(const struct accounting *accounting, uint32_t id, struct accounting *copy,
                      struct error *error);
 
-/* What a profile shows of itself. */
+/* What a profile shows about its run, for finding that run in accounting. */
 struct run_clues {
     int64_t began; /* Since 1970. 0 if unknown. */
     bool knows_zone;
     int64_t zone; /* What its nodes' wall clocks add to UTC. */
-    size_t nodes; /* It ran on so many at least. */
+    size_t nodes; /* It ran on at least this many. */
 };
 
 /* From a step's start since 1970, and the same by its node's wall clock, which may be NaN. */
@@ -69,7 +69,7 @@ bool accounting_find(const struct accounting *accounting, uint32_t id,
 /* Whether facts from elsewhere, such as a job file, may be of this profile's run. */
 bool facts_fit(const struct job_facts *facts, const struct run_clues *clues);
 
-/* For a worker's task: the runs of one id, or all. Taking adds them at the end. */
+/* These put the runs of one id, or all runs, into an errand. accounting_take() appends them. */
 void accounting_put(struct packet *packet, const struct accounting *accounting, uint32_t id);
 void accounting_put_all(struct packet *packet, const struct accounting *accounting);
 bool accounting_take(struct packet *packet, struct accounting *accounting, struct error *error);

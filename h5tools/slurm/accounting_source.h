@@ -10,15 +10,15 @@ struct accounting_source {
     bool asks;
     const char *file;
     struct accounting known;
-    bool has_failed; /* And that has been said. */
+    bool has_failed; /* sacct failed, and the warning has been given. */
     bool in_rounds;  /* Later calls will name other jobs, so all of a file is kept. */
     bool is_settled; /* Private: there is no more to learn. */
 };
 
 /*
- * Learns of these jobs from the source that the options name, or else from the site's Sacct. It
- * sorts `ids`. A later call asks again only for other jobs, in place of the earlier. A failure of
- * the program gets a warning, and leaves `known` empty; only a bad file is an error.
+ * Loads these jobs from the source that the options name, or else from the site's Sacct. It sorts
+ * `ids`. A later call, for other jobs, replaces what an earlier one learnt from sacct. If sacct
+ * fails, it warns and leaves `known` empty; only a bad file is an error.
  */
 bool accounting_load(struct accounting_source *source, uint32_t *ids, size_t count,
                      struct error *error);

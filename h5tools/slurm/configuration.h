@@ -17,7 +17,7 @@
 #include <limits.h>
 #include <stdio.h>
 
-/* Of Include lines: within one another, and in all. */
+/* Limits on Include lines: how deeply they nest, and how many there are in all. */
 #define MAX_INCLUDE_DEPTH 16U
 #define MAX_INCLUDES 1000U
 #define MAX_CLUSTER_NAME_BYTES 63U
@@ -42,7 +42,10 @@ bool configuration_find(const char *path, const char *key, char **value, struct 
 const char *slurm_conf_path(void);
 /* Whether that file names a database for accounting. */
 bool slurm_keeps_accounting(void);
-/* How Slurm's own samples count memory, where it kills a job for what they show. */
+/*
+ * Where Slurm kills jobs on the evidence of its own samples (OverMemoryKill), how those samples
+ * count memory.
+ */
 enum memory_police {
     POLICE_NONE, /* The kernel enforces the limit, or nothing does. */
     POLICE_RSS,

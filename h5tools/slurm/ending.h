@@ -1,8 +1,9 @@
 /*
- * Whether a step is over. The file of a running step equals that of a step which ended before its
- * first sample, and neither a lock nor an age tells them apart. So the answer is "no" until there
- * is evidence from outside that file. Gather the evidence for a job, then ask about each step. A
- * merge asks before it removes a file, and the analysis before it calls a node dead.
+ * Whether a step is over. The file of a running step looks just like that of a step which ended
+ * before its first sample, and neither a lock nor the file's age tells them apart. So the answer is
+ * "no" until there is evidence from outside that file. Gather the evidence for a job, then ask
+ * about each step. A merge asks before it removes a file, and the analysis before it calls a node
+ * dead.
  */
 #ifndef H5TOOLS_SLURM_ENDING_H
 #define H5TOOLS_SLURM_ENDING_H
@@ -28,16 +29,16 @@ struct step_trace {
     double written; /* The file's time of change, by the file system's clock. */
     /* Only if it is closed: */
     double sampled;   /* From its start to its last sample. */
-    double lasted;    /* At most, since one more sample would have been taken by then. */
-    double began_at;  /* The start, since 1970. */
+    double lasted;    /* An upper bound: had it lasted longer, there would be another sample. */
+    double began_at;  /* Its start, in seconds since 1970. */
     double closed_by; /* Since 1970. */
     /* Its journal records its end, or its recorder is seen to be gone. Silence proves nothing. */
     bool recorder_has_ended;
 };
 
-/* The traces of a step that lasts as long as its job: the batch step, or the extern step. */
+/* Evidence from a step that lasts as long as its job: the batch step, or the extern step. */
 struct job_witness {
-    struct step_trace closed; /* Of the latest run that closed one. */
+    struct step_trace closed; /* From the latest run in which the step's file was closed. */
     bool has_open, has_undated_open;
     double open_started, undated_open_written; /* The latest of each. */
 };
@@ -55,12 +56,12 @@ struct ending_evidence {
     struct job_witness batch, external;
 };
 
-/* Seconds since 1970 for a `started`, if the node's zone is ours. */
+/* Turns a trace's `started` into seconds since 1970, assuming that the node is in our time zone. */
 double epoch_of_wall_clock(double started);
 
 /* Whether a step's traces say anything about the job's other steps. */
 bool step_spans_job(const char *step);
-/* Give it the time of each file of the job, and each trace of a step that spans the job. */
+/* Call the first for each file of the job, and the second for each step that step_spans_job(). */
 void ending_note_change(struct ending_evidence *evidence, double written);
 void ending_note_trace(struct ending_evidence *evidence, const char *step,
                        const struct step_trace *trace);

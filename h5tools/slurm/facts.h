@@ -21,19 +21,20 @@ struct job_facts {
     char name[256], user[64], account[64], partition[64];
     char state[24];      /* Its first word: "CANCELLED", without "by 1000". */
     char step_state[24]; /* Of a step that did not complete. The script may have gone on. */
-    int64_t array_job, array_task; /* The second is known if the first is. */
+    int64_t array_job, array_task; /* `array_task` is known whenever `array_job` is. */
     int64_t het_job, het_offset;   /* Likewise. */
 
     int64_t start, end; /* Since 1970. */
     int64_t elapsed;    /* Seconds, less those in which it was suspended. Only once it has ended. */
     int64_t suspended;  /* Those seconds. Read them with facts_suspended(). */
-    int64_t cpu_microseconds; /* Used by all its steps. Likewise. */
-    int64_t earlier_runs; /* That were cut off and requeued. They may have done part of the work. */
+    int64_t cpu_microseconds; /* Used by all its steps. Known only once the run has ended. */
+    /* How many were cut off and requeued. They may have done part of the work. */
+    int64_t earlier_runs;
 
     /* The allocation. */
     int64_t nodes, cpus;
     int64_t gpus;
-    bool knows_gpus;    /* Then 0 means none. */
+    bool knows_gpus;    /* If true, `gpus` == 0 means none, and not unknown. */
     char gpu_type[32];  /* "a100", or a MIG device's "1g.10gb". */
     int64_t time_limit; /* Seconds. */
     /* In bytes: of the whole job, and then of each node or else of each CPU. */
@@ -76,10 +77,10 @@ void fact_set_text(struct job_facts *facts, const struct fact *fact, const char 
 void fact_copy_text(char *room, size_t size, const char *text);
 
 bool facts_are_empty(const struct job_facts *facts);
-/* Takes from `other` what `facts` lacks. */
+/* Fills each unknown fact from `other`. */
 void facts_fill(struct job_facts *facts, const struct job_facts *other);
 
-/* Whether a run in this state is over for good. A state that we do not know is not. */
+/* Whether a run in this state is over for good. False for a state that we do not know. */
 bool state_is_final(const char *state);
 /* In seconds. NaN if it is unknown, or there is none. */
 double facts_time_limit(const struct job_facts *facts);

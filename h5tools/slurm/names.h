@@ -19,7 +19,10 @@ bool step_is_extern(const char *step);
 /* A step that srun launched, as opposed to the batch, extern and interactive ones. */
 bool step_is_numbered(const char *step);
 
-/* `h5prof record` numbers a step or job that Slurm does not know from here on, up to twice this. */
+/*
+ * `h5prof record` makes up numbers for steps and jobs that Slurm does not know. They lie between
+ * this and twice this.
+ */
 #define FIRST_MADE_UP_NUMBER 1000000000U
 bool step_is_made_up(const char *step);
 
@@ -38,7 +41,10 @@ struct node_step_name {
     size_t node_length;
     /* Of a journal: seconds since 1970, which tell a requeued job's runs apart. Otherwise -1. */
     int64_t journal_start;
-    /* "earlier.<n>." comes first: the recorder has saved it from a restart, so its step is over. */
+    /*
+     * The name starts with "earlier.<n>.": the recorder renamed the file at a requeue, so its step
+     * is over.
+     */
     bool is_saved;
 };
 
@@ -46,7 +52,7 @@ struct node_step_name {
 bool node_step_name_parse(const char *path, struct node_step_name *name);
 bool job_file_name_parse(const char *path, uint32_t *job);
 
-/* That number, for any path. */
+/* The `journal_start` of any path: -1 unless it is a journal's. */
 int64_t journal_start_of(const char *path);
 
 static inline bool is_journal_name(const char *path)
@@ -64,7 +70,9 @@ struct job_file_name {
     char text[24];
 };
 struct job_file_name job_file_name(uint32_t job);
-/* "record_<job>.h5". Under the other name, a merge would take it for its own. */
+/*
+ * "record_<job>.h5". If it were called job_<job>.h5, a merge would mistake it for its own output.
+ */
 struct job_file_name record_file_name(uint32_t job);
 
 /* One "JOB" or "JOB.STEP". An empty step means all of them. */

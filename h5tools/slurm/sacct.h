@@ -8,7 +8,10 @@
 #include "h5tools/base/lines.h"
 #include "h5tools/slurm/accounting.h"
 
-/* Sorted. An id also stands for the elements of its array and the components of its job. */
+/*
+ * Sorted job ids. An id also selects the elements of that array, or the components of that
+ * heterogeneous job.
+ */
 struct wanted_jobs {
     const uint32_t *ids; /* NULL wants all. */
     size_t count;

@@ -36,7 +36,7 @@ struct sacct_column {
     bool is_free_text; /* A user chose it, so it may hold the delimiter. */
 };
 
-/* Never NULL. The name is taken in any case. */
+/* Never NULL. The name is matched without regard to case. */
 const struct sacct_column *sacct_column(const char *name);
 bool sacct_column_is_id(const struct sacct_column *column);
 

@@ -21,9 +21,10 @@ struct site {
     char archive[PATH_MAX];
     /* For the scripts in packaging/site. */
     char reports[PATH_MAX], metrics[PATH_MAX];
-    char sacct[PATH_MAX];  /* A path, or a name to look for on PATH. */
-    char codec[8];         /* "prof" or "gzip". */
-    char thresholds[1024]; /* The flags own the names: thresholds_of_site() reads this. */
+    char sacct[PATH_MAX]; /* A path, or a name to look for on PATH. */
+    char codec[8];        /* "prof" or "gzip". */
+    /* Unparsed, since analysis/flags knows the names: see thresholds_of_site(). */
+    char thresholds[1024];
     uint64_t max_job_seconds;
 };
 

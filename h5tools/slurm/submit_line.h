@@ -10,9 +10,9 @@
 
 struct submit_options {
     bool is_srun;
-    bool has_no_script;    /* So there are no #SBATCH lines, and these are all the options. */
+    bool has_no_script;    /* There are no #SBATCH lines, so these are all the options. */
     int64_t cpus_per_task; /* 0 if it is not given. */
-    bool sets_layout;      /* In another way than by -c, --mem or --mem-per-cpu. */
+    bool sets_layout; /* It sets the layout by an option other than -c, --mem and --mem-per-cpu. */
     bool sets_node_memory, sets_cpu_memory;
     bool is_exclusive;
 };
