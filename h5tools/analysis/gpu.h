@@ -10,7 +10,7 @@
 
 enum gpu_coverage {
     GPU_NOT_RECORDED, /* No fields, garbage, or zeros in a job that is not known to hold a GPU. */
-    GPU_MEMORY_ONLY,  /* Use is 0 beside memory, which is also what a busy MIG device gives. */
+    GPU_MEMORY_ONLY,  /* GPU memory is in use, but GPU use reads 0, as on a busy MIG device. */
     GPU_PARTLY_RECORDED, /* Some task's values are garbage, so the figures are lower bounds. */
     GPU_RECORDED,
 };

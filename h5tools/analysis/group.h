@@ -28,8 +28,9 @@ struct job_group {
     size_t absent; /* Elements that accounting lists, and of which there is no profile. */
     struct spread spreads[GROUP_MEASURE_COUNT];
     /*
-     * All as one record. Amounts are added up; peaks and the allocation are the largest job's, and
-     * a text is known if all agree. A flag counts the jobs that have it, and outliers are notes.
+     * All the jobs as one record. Amounts are added up; peaks and the allocation are the largest
+     * job's, and a text is known if all agree. Each finding counts the jobs that raised its flag,
+     * and outliers become notes.
      */
     struct job_record whole;
 };

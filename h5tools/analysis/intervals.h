@@ -17,7 +17,7 @@ enum source {
     SOURCE_COUNT, /* Also stands for a series that the analysis does not use. */
 };
 
-/* Those of one source follow each other. */
+/* The quantities of each source are consecutive. */
 enum quantity {
     QUANTITY_CPU,
     QUANTITY_MEMORY,
@@ -51,13 +51,16 @@ static inline bool quantity_is_level(enum quantity quantity)
 enum source table_source(const struct table *table);
 
 /*
- * The time between two samples, with the quantities from `first` to before `end`. NaN is unknown.
- * CPU time is, in a task's first and last interval, which Slurm does not measure.
+ * The time between two samples, with the quantities from `first` to before `end`. NaN means
+ * unknown. CPU time is unknown in a task's first and last interval, which Slurm does not measure.
  */
 struct interval {
     struct span span;
     enum quantity first, end;
-    /* What accrued; or the highest level read at its end, or else the last that was known. */
+    /*
+     * An amount is what accrued. A level is the highest that was read at the interval's end, or
+     * else the last one known.
+     */
     double values[QUANTITY_COUNT];
     /* The last level read at its end, and how long that holds. Sums across tables use these. */
     double held[QUANTITY_COUNT];
@@ -86,8 +89,8 @@ struct interval_reader {
 };
 
 /*
- * Starts on the table that the cursor stands on, which must have a source. Its `times` and the
- * intervals are in running time.
+ * Starts on the cursor's current table, for which table_source() must give a source. `times` and
+ * the intervals are in running time (pauses.h).
  */
 bool intervals_start(struct interval_reader *reader, struct table *table,
                      const struct table_times *times, const struct pauses *pauses,

@@ -27,7 +27,10 @@ struct sketch {
     float gpus[SKETCH_POINTS];   /* The mean number in use. */
 };
 
-/* Which of so many things a point stands for. With fewer than points, each goes to several. */
+/*
+ * Which of `slots` things a sparkline's point stands for. If there are fewer things than points,
+ * each thing goes to several points.
+ */
 struct bin_range sketch_range(size_t slots, size_t point);
 
 /* Start from {0}. */
@@ -56,9 +59,10 @@ struct record_options {
 };
 
 /*
- * The one way to a job's record. `job` is `found` opened, or `found` is NULL for a caller that
- * needs no user or path. `usage` starts from {0}, and gets what the record was made from. It
- * returns READ_END for a job that is passed over. Free the usage and the record in any case.
+ * Makes a job's record; every command goes through here. `job` is `found`, opened. `found` may be
+ * NULL if the caller needs no user or path. `usage` starts from {0}, and receives what the record
+ * was made from. It returns READ_END for a job that `options->since` skips. Free the usage and the
+ * record even after a failure.
  */
 enum read_status record_make(const struct catalog_job *found, struct job *job,
                              const struct record_options *options, struct usage *usage,
@@ -77,7 +81,9 @@ bool record_from_facts(uint32_t id, const struct job_facts *facts,
                        struct error *error);
 void record_free(struct job_record *record);
 
-/* Adds the runs of an id that may be of the user of such files. Without a custody, that is all. */
+/*
+ * Adds the runs of an id that may belong to the user in `custody`. If that is NULL, adds them all.
+ */
 bool runs_of_user(const struct custody *custody, const struct accounting *all, uint32_t id,
                   struct accounting *chosen, struct error *error);
 /* Sets its user and path. `accounted` is the user that accounting gave it, or NULL. */
@@ -89,7 +95,10 @@ double record_end(const struct job_record *record);
 /* NaN if unknown. */
 double record_mean_cpus(const struct job_record *record);
 
-/* Between the processes of one program. Taking checks what it gets. Free that in any case. */
+/*
+ * For sending a record between processes. record_take() checks what it gets; free the record even
+ * if it fails.
+ */
 void record_put(struct packet *packet, const struct job_record *record);
 bool record_take(struct packet *packet, struct job_record *record, struct error *error);
 

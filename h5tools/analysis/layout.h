@@ -7,12 +7,12 @@
 
 #include "h5tools/analysis/usage.h"
 
-/* A zero gets no line. */
+/* A member that is 0 gets no #SBATCH line. */
 struct layout {
     double nodes, tasks, tasks_per_node, cpus_per_task;
     bool drops_nodes;
-    double cpus_before;   /* That a task had, at most. */
-    double extra_seconds; /* By which fewer CPUs could lengthen the run, at worst. */
+    double cpus_before;   /* The most CPUs that a task had. */
+    double extra_seconds; /* The most by which fewer CPUs could lengthen the run. */
 };
 
 /* Fewer nodes or CPUs for a job that completed. All zero unless they are shown to be safe. */

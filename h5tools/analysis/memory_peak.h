@@ -9,9 +9,12 @@ bool memory_summarize(struct usage *usage, struct error *error);
 
 /* The node that used the highest share of its memory, or else the fullest. It may have no name. */
 struct node_use memory_tightest_node(const struct usage *usage);
-/* Most of the peak is one sample, and no known request shows that it can be true. */
+/* Most of the peak comes from one sample, and no known request shows that it is plausible. */
 bool memory_is_spike(const struct usage *usage);
-/* That, or the peak is near or over the limit and may count pages twice. It then shows no need. */
+/*
+ * It is a spike, or it is near or over the limit and may count shared pages twice. Such a peak does
+ * not show that the job needs that much.
+ */
 bool memory_is_doubtful(const struct usage *usage);
 /* The site counts the page cache as memory, and the job moved enough data for that to matter. */
 bool memory_is_cache(const struct usage *usage);

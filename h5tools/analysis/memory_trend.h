@@ -1,4 +1,7 @@
-/* Tells a task's memory rising to its end from start-up, from a plateau and from a sawtooth. */
+/*
+ * Detects a task's memory that rises until its end, as distinct from a rise at start-up, a plateau
+ * or a sawtooth.
+ */
 #ifndef H5TOOLS_ANALYSIS_MEMORY_TREND_H
 #define H5TOOLS_ANALYSIS_MEMORY_TREND_H
 

@@ -47,7 +47,9 @@ struct notes {
 
 bool notes_write(const struct usage *usage, const struct thresholds *thresholds,
                  struct notes *notes, struct error *error);
-/* A part of that, in figure_notes.c: why the time, CPUs or memory are not what one would expect. */
+/*
+ * The part of notes_write() that says why the time, CPUs or memory are not what one would expect.
+ */
 bool notes_explain_figures(const struct usage *usage, const struct thresholds *thresholds,
                            struct notes *notes, struct error *error);
 /* Takes over `text`, which may be NULL after a failure. */

@@ -4,7 +4,7 @@
 
 #include "h5tools/slurm/facts.h"
 
-/* Of the job and its steps together: the latest value that fits any of them. */
+/* For the job and its steps together: the last value in this list that fits any of them. */
 enum run_outcome {
     OUTCOME_UNKNOWN, /* Or it has not ended. */
     OUTCOME_COMPLETED,
@@ -18,7 +18,7 @@ enum run_outcome {
 /* `ended_over_limit` says that a step ended just as a node's memory had passed its limit. */
 enum run_outcome outcome_of(const struct job_facts *facts, bool ended_over_limit);
 
-/* Of two of Slurm's states, the one with the later outcome. Either may be empty. */
+/* Of two of Slurm's states, the one whose outcome is later in that list. Either may be empty. */
 const char *worse_state(const char *one, const char *other);
 
 static inline bool outcome_is_lack_of_memory(enum run_outcome outcome)

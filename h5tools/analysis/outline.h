@@ -21,8 +21,9 @@ struct task {
     uint64_t rows;
 
     /* Filled in by usage_measure(). */
-    double cpu_seconds;       /* As sampled. */
-    double cpu_seconds_added; /* For its unmeasured intervals. NaN if none was measured. */
+    double cpu_seconds; /* As sampled. */
+    /* Estimated for its unmeasured intervals. NaN if none was measured. */
+    double cpu_seconds_added;
     double io_bytes;
     double peak_memory;
     double gpu_seconds; /* Of one GPU fully used. NaN if its GPU fields are absent or garbage. */
@@ -34,7 +35,7 @@ struct task {
     bool records_virtual_memory;
 };
 
-/* One node's share of one step. */
+/* One node's part of one step. */
 struct node_step_outline {
     const struct node_step *node;
     struct node_attributes attributes;
@@ -58,7 +59,10 @@ struct step {
     size_t first_task, task_count; /* Those with a table. */
 };
 
-/* The script ran it under `h5prof record`, without srun or mpirun before that. */
+/*
+ * Whether the step is a command that the script ran under `h5prof record`, not through srun or
+ * mpirun.
+ */
 static inline bool step_is_plain_command(const struct step *step)
 {
     return step_is_made_up(step->name) && step->tasks_launched == 1;
@@ -68,28 +72,30 @@ struct outline {
     ARRAY(struct step) steps;
     ARRAY(struct node_step_outline) node_steps; /* By step, then by node. */
     ARRAY(struct task) tasks;
-    /* The same shares by node, then by start. */
+    /* The same node-steps, sorted by node and then by start. */
     const struct node_step_outline **by_node;
     size_t nodes;
     struct span span;
     uint64_t decoded_bytes; /* Of all its tables. */
     bool has_source[SOURCE_COUNT];
     const struct node_step_outline *batch; /* NULL if there is none. */
-    bool is_of_commands;                   /* All its shares are from `h5prof record`. */
+    bool is_of_commands;                   /* All its node-steps are from `h5prof record`. */
 
     /* What is left of earlier runs. */
     bool has_earlier_run;   /* Other copies of its node-steps show one, or its job file says so. */
     char *earlier_run_file; /* A backup that holds one, or NULL. */
     struct name_list earlier_steps;
     struct span earlier_span;
-    /* Node-steps that the job file has, but whose newer file does not read. */
+    /*
+     * Node-steps that the job file holds, but for which there is a newer file that cannot be read.
+     */
     ARRAY(const struct node_step *) overtaken;
 };
 
 /* Free the outline whether or not this succeeds. It takes the first tenth of `progress`. */
 bool outline_read(struct job *job, struct outline *outline, struct progress *progress,
                   struct error *error);
-/* The same, but far quicker for a wide job, since it has only the first task of each share. */
+/* The same, but far quicker for a wide job, since it reads only each node-step's first task. */
 bool outline_glance(struct job *job, struct outline *outline, struct error *error);
 void outline_free(struct outline *outline);
 
@@ -97,9 +103,9 @@ void outline_free(struct outline *outline);
 const struct node_step_outline *outline_script(const struct outline *outline);
 /* Whether something that ended then belongs to an earlier run. */
 bool outline_is_before_run(const struct outline *outline, int64_t time);
-/* How many of `count` shares, which are sorted by node, are on the first one's node. */
+/* How many of `count` node-steps, which are sorted by node, are on the first one's node. */
 size_t node_steps_on_node(const struct node_step_outline *const *node_steps, size_t count);
-/* Sorts so, and then by start. */
+/* Sorts by node, and then by start. */
 void node_steps_sort_by_node(const struct node_step_outline **node_steps, size_t count);
 
 #endif

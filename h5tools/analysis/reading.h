@@ -1,7 +1,7 @@
 /*
- * From a catalog's entry to the records of its jobs. Each user's part of the entry is read apart,
- * and root has a deputy with that user's ids read it. Whatever goes wrong there is a complaint
- * about that user's files, and costs the other users' jobs nothing.
+ * From a catalog's entry to the records of its jobs. Each user's part of the entry is read
+ * separately, and root has a deputy with that user's ids read it. Whatever goes wrong there becomes
+ * a complaint about that user's files, and does not affect other users' jobs.
  */
 #ifndef H5TOOLS_ANALYSIS_READING_H
 #define H5TOOLS_ANALYSIS_READING_H
@@ -36,8 +36,9 @@ struct read_job {
 struct reading {
     ARRAY(struct read_job) jobs;
     ARRAY(char *) complaints; /* A line for each file or job that was left out. */
-    size_t lost_jobs; /* So many of the complaints are of whole jobs. Each job's comes last. */
-    bool may_pass;    /* The same files may read another time. */
+    /* How many complaints are about a whole job. Each follows those about that job's files. */
+    size_t lost_jobs;
+    bool may_pass; /* The failure may be temporary, so the same files are worth another try. */
 };
 
 /* Adds one user's jobs. `first_place` is where `part` starts in its entry. */

@@ -64,18 +64,18 @@ struct usage {
     struct outline outline; /* In running time, as are the timelines. */
     struct pauses pauses;
     struct gaps gaps;
-    /* Of an excerpt, without those that only the whole job can be held against. */
+    /* For an excerpt, this lacks the facts that apply only to the whole job. */
     struct job_facts facts;
     struct allocation allocation;
     node_uses nodes;
     struct programs *programs; /* NULL unless the profile is from `h5prof record`. */
     struct job_summary summary;
-    double cpu_seconds_sampled;   /* The part of the summary's that is no estimate. */
-    double cpu_seconds_profiled;  /* What the summary's would be without accounting. */
-    bool is_cpu_total_impossible; /* Accounting's is, so the summary has the samples'. */
+    double cpu_seconds_sampled;   /* The part of `cpu_seconds_used` that was not estimated. */
+    double cpu_seconds_profiled;  /* What `cpu_seconds_used` would be without accounting. */
+    bool is_cpu_total_impossible; /* Accounting's total is, so the summary uses the samples. */
     /* Each second of a node counts once. Levels are multiplied by their seconds. NaN if unseen. */
     double totals[QUANTITY_COUNT];
-    /* Whether the summary's bytes are the Filesystem series', for want of any from the tasks. */
+    /* Whether the summary's bytes come from the Filesystem series, because the tasks show none. */
     bool bytes_are_the_nodes;
     double memory_spike; /* Bytes: the highest sample that dwarfs all others of its task, or 0. */
     uint64_t garbage;    /* Values that were left out. */

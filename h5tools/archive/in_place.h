@@ -1,8 +1,8 @@
 /*
  * Replacing one file by its own compressed copy. The copy is written beside it, compared with it,
  * given its owner, mode, times and extended attributes, synced, and only then renamed over it. So
- * the name leads to a whole file at every moment, and there is no state to resume from but the
- * files.
+ * the name leads to a whole file at every moment, and an interrupted command can simply be run
+ * again.
  */
 #ifndef H5TOOLS_ARCHIVE_IN_PLACE_H
 #define H5TOOLS_ARCHIVE_IN_PLACE_H

@@ -13,8 +13,8 @@
 #define TOLERANCE_ATTRIBUTE "Tolerance"
 
 /*
- * An object's comment (H5Oset_comment) passes for a text attribute of this name, which HDF5 allows
- * no real attribute to have. So whatever copies or compares attributes does the same for comments.
+ * An object's comment (H5Oset_comment) is treated as a text attribute with this name, which no real
+ * attribute can have. So any code that copies or compares attributes does the same for comments.
  */
 #define COMMENT_AS_ATTRIBUTE ""
 
@@ -54,7 +54,7 @@ bool attribute_store(hid_t object, const struct attribute *attribute, hid_t type
                      struct error *error);
 /* Its values are an array of `char *`, as scripts tend to write. */
 bool attribute_is_text(const struct attribute *attribute);
-/* About what it adds to an object's header. */
+/* Roughly how many bytes the attribute adds to an object's header. */
 size_t attribute_header_bytes(const struct attribute *attribute);
 
 typedef bool attribute_visitor(void *context, struct attribute *attribute, struct error *error);

@@ -1,7 +1,7 @@
 /*
- * How the copy of a dataset is stored: whether in chunks, in which, with a filter or without, and
- * under which kind of index. New chunks compress best, but the choice gives way wherever it would
- * harm the dataset's own program or waste space.
+ * Choosing how the copy of a dataset is stored: chunked or not, in chunks of what shape, with a
+ * filter or without, and under which kind of index. New chunks compress best, but they are not used
+ * where they would break the program that owns the dataset, or waste space.
  */
 #ifndef H5TOOLS_HDF5_CHUNKING_H
 #define H5TOOLS_HDF5_CHUNKING_H

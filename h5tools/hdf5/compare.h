@@ -19,7 +19,7 @@ struct compared_group {
     const char *path; /* In its file; "" for the root. */
 };
 
-/* A field that has a bound, over all the datasets that give it the same one. */
+/* The largest error of a lossy field, over all the datasets that give it the same bound. */
 struct field_error {
     char *label;
     double bound, largest;
@@ -38,8 +38,8 @@ struct comparison {
 /*
  * Fails, naming the first fault, unless both hold the same links, attributes, types and values. The
  * copy's floats may differ by the bounds that it records. It must also be stored in a way that the
- * original's program can use (dialect.h). A stale filter mask is a fault of the copy, whereas the
- * original counts as mended (stale_masks.h).
+ * original's program can use (dialect.h). A stale filter mask in the copy is a fault, whereas the
+ * original is read as if its masks were mended (stale_masks.h).
  */
 bool compare_groups(struct comparison *comparison, struct error *error);
 /* For two whole files: the copy must begin with the original's user block, if that holds anything.

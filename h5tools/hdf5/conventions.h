@@ -1,8 +1,8 @@
 /*
- * What a caller knows of a kind of file beyond HDF5's own rules. Copying and comparing take a
- * pointer to these, or NULL for a file of which nothing is known.
+ * What a caller knows about a kind of file beyond HDF5's own rules. Copying and comparing take a
+ * pointer to these conventions, or NULL for a file about which nothing is known.
  *
- * A file with conventions is a record of samples. Its lists of compound rows are tables, which are
+ * A file with conventions is a profile. Its one-dimensional compound datasets are tables, which are
  * finished: a missing chunk is damage rather than a gap, and a copy needs no room to grow. Its many
  * tables are of a few kinds, so a field is reported once for each kind.
  */

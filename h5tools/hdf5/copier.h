@@ -31,16 +31,21 @@ struct copier {
     uint64_t omitted_bytes;
 };
 
-/* Fails unless each name in `asked` means a float that may take loss. It writes nothing. */
+/*
+ * Fails unless each name in `asked` matches a float that may be stored lossily. It writes nothing.
+ */
 bool copier_check_tolerances(struct copier *copier, struct error *error);
-/* Whether every array that a copy would compress has its codec already, in large chunks, and
- * nothing needs mending or wastes much space. */
+/*
+ * Whether a copy would gain nothing: every array to compress has the codec already, in large
+ * chunks, and nothing needs mending or wastes much space.
+ */
 bool copier_has_nothing_to_do(struct copier *copier);
 /* Creates the file at `path` with the given creation list, fills it and closes it. */
 bool copier_copy(struct copier *copier, const char *path, hid_t creation, struct error *error);
 /*
- * Learns the sizes of that copy, and writes no file. The copy is made in memory, where one byte
- * stands for each chunk that we encode. It sets all of `sizes` but the input file's own.
+ * Works out the sizes that copier_copy() would give, and writes no file. The copy is made in
+ * memory, with a single byte in place of each chunk that we encode. It sets all of `sizes` except
+ * the size of the input file.
  */
 bool copier_try(struct copier *copier, hid_t creation, struct repack_sizes *sizes,
                 struct error *error);

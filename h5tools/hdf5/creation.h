@@ -9,7 +9,7 @@
 #include <hdf5.h>
 #include <stdbool.h>
 
-/* What a group will hold, so that its header is one block with nothing to spare. */
+/* What a group will hold, so that its header can be made one block of just the right size. */
 struct group_size {
     size_t links;
     size_t name_bytes;      /* Of all links together. */
@@ -17,13 +17,15 @@ struct group_size {
 };
 
 /*
- * `creation` is a file creation list, which this adjusts for the root group. The metadata cache
- * counts bytes on disk, and an entry takes some twenty times that in memory. With a NULL `path`,
- * the file lives in memory until it is closed.
+ * `creation` is a file creation list, which this adjusts for the root group. `cache_bytes` sizes
+ * the metadata cache in bytes on disk; an entry takes some twenty times that in memory. With a NULL
+ * `path`, the file lives in memory until it is closed.
  */
 hid_t file_create(const char *path, hid_t creation, const struct group_size *root,
                   size_t cache_bytes);
-/* Closes it once, even if that fails. Accepts a zeroed or failed identifier. */
+/*
+ * Never tries to close a file twice, even after a failure. Accepts a zeroed or failed identifier.
+ */
 herr_t file_close(hid_t *file);
 /* Whether the datasets created next index their chunks by the B-tree of the 1.8 format. */
 herr_t file_use_tree_indexes(hid_t file, bool use_trees);

@@ -22,7 +22,7 @@ enum leaf_kind {
     LEAF_REGION_REFERENCE,
 };
 
-/* `count` like values that lie side by side. */
+/* `count` values of one kind that lie side by side. */
 struct leaf {
     char *name; /* "RSS", "position.x", or "" outside any compound. */
     enum leaf_kind kind;
@@ -30,8 +30,8 @@ struct leaf {
     bool big_endian;
     struct element *base; /* Of a sequence. */
     /* loss.h fills these in for each dataset. */
-    double past_bound;      /* The error that stored values may already have. */
-    double new_bound;       /* The error that they may take now. */
+    double past_bound; /* The error that the stored values may have from earlier lossy coding. */
+    double new_bound;  /* The error that this copy may introduce. */
     struct markers markers; /* Where there is a bound, once markers_load() has run. */
 };
 
@@ -47,7 +47,7 @@ struct element {
 bool element_describe(hid_t type, struct element *element, struct error *error);
 void element_free(struct element *element);
 
-/* Its bytes mean the same in any file. */
+/* Whether it has no pointers or references, so that its bytes mean the same in any file. */
 static inline bool element_is_plain(const struct element *element)
 {
     return !element->has_pointers && !element->has_references;
@@ -56,7 +56,10 @@ static inline bool element_is_plain(const struct element *element)
 /* Frees what HDF5 allocated for `count` elements that it read into zeroed memory. */
 void element_release_values(const struct element *element, void *values, size_t count);
 
-/* Describing a type costs more than reading a short table, and a file's tables share theirs. */
+/*
+ * Keeps the last type's description. Describing a type costs more than reading a short table, and
+ * the tables of a file mostly have the same type.
+ */
 struct element_cache {
     hid_t type;
     struct element element;

@@ -41,9 +41,11 @@ void encoder_free(struct encoder *encoder);
 
 /* Puts on a creation list the filters that read the encoder's chunks. Negative on failure. */
 herr_t encoder_set_filters(hid_t creation, enum storage_codec codec);
-/* Whether it has them already. The default level also serves where the fast one is asked for. */
+/*
+ * Whether the list has those filters already. The default level is accepted in place of the fast.
+ */
 bool encoder_has_filters(hid_t creation, enum storage_codec codec);
-/* Whether it has our lossless filter as a mandatory one, as releases up to 1.1.0 put it. */
+/* Whether the list marks our lossless filter as mandatory, as releases up to 1.1.0 did. */
 bool encoder_blocks_appending(hid_t creation);
 
 #endif

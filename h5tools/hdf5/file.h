@@ -24,8 +24,9 @@ bool file_limit_caches(hid_t access);
 int file_descriptor(hid_t file);
 
 /*
- * For a process in which other code, such as h5py, uses the same libhdf5. HDF5 joins two openings
- * of a file by one driver, and refuses the second if its locking differs.
+ * Call this in a process where other code, such as h5py, uses the same libhdf5. If a file is opened
+ * twice through the same driver, HDF5 shares its state, and refuses the second opening if its
+ * locking differs.
  */
 void file_keep_apart(void);
 

@@ -22,8 +22,8 @@ enum message_type {
     (1U << MESSAGE_DATASPACE | 1U << MESSAGE_DATATYPE | 1U << MESSAGE_LAYOUT | \
      1U << MESSAGE_FILTERS)
 /*
- * A message's flags other than "constant" and "do not share". Its body may then lie elsewhere, or
- * the header be damaged, which is for libhdf5 to judge.
+ * All of a message's flags except "constant" and "do not share". If one is set, the message's body
+ * may lie elsewhere or the header may be damaged, so we leave the object to libhdf5.
  */
 #define MESSAGE_UNUSUAL_FLAGS 0xfaU
 

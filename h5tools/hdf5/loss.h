@@ -1,4 +1,7 @@
-/* Which of a dataset's floats have taken loss before, and which may take it now: never both. */
+/*
+ * Which of a dataset's floats were stored lossily before, and which may be now. No float is both,
+ * since the errors would add up.
+ */
 #ifndef H5TOOLS_HDF5_LOSS_H
 #define H5TOOLS_HDF5_LOSS_H
 
@@ -7,7 +10,7 @@
 
 struct loss {
     bool has_past, has_new;
-    bool spared; /* A bound was asked for a field that has one. */
+    bool spared; /* A bound was asked for a field that already has one. */
     /* The Tolerance attribute for a copy. NULL if the dataset's own, or none, will do. */
     char *bounds_text;
 };
@@ -20,7 +23,10 @@ struct loss {
 bool loss_plan(hid_t dataset, const char *path, struct element *element, struct tolerances *asked,
                struct loss *loss, struct error *error);
 
-/* What a table shares with its like: its own name, or its group's where tables are numbered. */
+/*
+ * The name that a table has in common with others of its kind: its own, or where tables are
+ * numbered, its group's. For "Tasks/3", that is "Tasks".
+ */
 const char *table_name_in_path(const char *path, size_t *length);
 
 #endif

@@ -1,7 +1,7 @@
 /*
- * Comparing what points at values and holds none: a region reference, a virtual dataset, or one in
- * external storage. The files that they name are never opened, so two are the same if they name the
- * same parts of the same things.
+ * Comparing things that point at values stored elsewhere: a region reference, a virtual dataset, or
+ * one in external storage. The files that they name are never opened, so two are the same if they
+ * name the same parts of the same things.
  */
 #ifndef H5TOOLS_HDF5_MAPPING_H
 #define H5TOOLS_HDF5_MAPPING_H

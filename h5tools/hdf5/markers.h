@@ -1,5 +1,5 @@
 /*
- * The numbers by which a dataset marks a value as missing, so that loss can leave them alone: its
+ * The numbers by which a dataset marks a value as missing, which lossy coding must keep exact: its
  * fill value, and the attributes of netCDF and the CF conventions. `_FillValue` and `missing_value`
  * name missing values, and `valid_min`, `valid_max` and `valid_range` make all beyond them missing.
  */

@@ -44,7 +44,10 @@ struct objects {
     void *by_address;
 };
 
-/* The object that `name` leads to from `group`, which is `parent`, or NULL for the root. */
+/*
+ * Finds or adds the object that `name` leads to from `group`. `parent` is that group's object, or
+ * NULL for the root.
+ */
 bool objects_meet(struct objects *objects, const struct object *parent, hid_t group,
                   const char *name, struct object **object, bool *is_new, struct error *error);
 /* Meets every object of a file, the root first and each group before its members. */

@@ -1,10 +1,11 @@
 /*
- * A short cut to the rows of tables just as Slurm writes them: HDF5's original file format, small
- * deflate chunks, no attributes. libhdf5 spends more on opening such a table and finding its chunks
- * than we spend on encoding it. The short tables of our own job files (single_chunk.h) take it too.
+ * A short cut to the rows of "plain" tables, which are just as Slurm writes them: HDF5's original
+ * file format, small deflate chunks and no attributes. libhdf5 spends more on opening such a table
+ * and finding its chunks than we spend on encoding it. The short tables of our own job files
+ * (single_chunk.h) are read this way too.
  *
- * It takes only a table whose header, but for its length and address, is that of one which libhdf5
- * has opened before. All others are left to libhdf5.
+ * A table qualifies only if its header equals one that libhdf5 has already opened, apart from the
+ * length and address. All others are left to libhdf5.
  */
 #ifndef H5TOOLS_HDF5_PLAIN_TABLES_H
 #define H5TOOLS_HDF5_PLAIN_TABLES_H
@@ -23,11 +24,14 @@ struct plain_table {
 struct plain_tables *plain_tables_create(void);
 void plain_tables_destroy(struct plain_tables *tables);
 
-/* Turns to a file that libhdf5 has open. False if its format is neither Slurm's nor ours. */
+/* Moves to a file that libhdf5 has open. False if its format is neither Slurm's nor ours. */
 bool plain_tables_use_file(struct plain_tables *tables, int descriptor);
 /* False if the object whose header is at `address` must go through libhdf5. */
 bool plain_tables_start(struct plain_tables *tables, uint64_t address, struct plain_table *table);
-/* Says that libhdf5 found the object last declined to be a sound table of this type. */
+/*
+ * Call it when libhdf5 has found that the object last declined is a sound table of this type. Later
+ * tables with the same header then take the short cut.
+ */
 void plain_tables_learn(struct plain_tables *tables, hid_t type, enum table_codec codec);
 
 /* Reads from the table last started. A missing or damaged chunk is an error. */

@@ -21,11 +21,13 @@ struct repack_request {
 };
 
 struct repack_result {
-    bool spared_fields; /* Some were lossy already, and keep a bound other than the one asked. */
-    bool has_mended, has_guessed; /* Stale masks, with proof and without: see stale_masks.h. */
-    bool lost_permissions;        /* As permissions_copy() tells. */
-    struct repack_sizes sizes;    /* The caller frees them. */
-    char *backup; /* Where a record of other samples went, or NULL. The caller frees it. */
+    bool spared_fields; /* Some fields were lossy already, and keep their old bound. */
+    /* Stale masks were mended with proof, and without (stale_masks.h). */
+    bool has_mended, has_guessed;
+    bool lost_permissions;     /* As permissions_copy() tells. */
+    struct repack_sizes sizes; /* The caller frees them. */
+    /* The new name of an old output that held other samples, or NULL. The caller frees it. */
+    char *backup;
 };
 
 /* The output appears only once it has been compared with the input, whose permissions and times it
@@ -34,9 +36,9 @@ bool repack_file(const struct repack_request *request, struct repack_result *res
                  struct error *error);
 
 /*
- * Its steps, for a caller that puts the copy in place itself. `descriptor` is the input's, or
- * negative to open it by name. Free the copier even after a failure. The destination must be
- * locked.
+ * The stages of repack_file(), for a caller that puts the copy in place itself. `descriptor` is the
+ * input's, or negative to open it by name. Free the copier even after a failure. The destination
+ * must be locked.
  */
 bool repack_open(struct copier *copier, const struct repack_request *request, int descriptor,
                  struct error *error);

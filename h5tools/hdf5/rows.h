@@ -17,7 +17,7 @@
 struct row_reader;
 
 enum table_codec {
-    TABLE_UNFILTERED, /* Or only framed, by Slurm's deflate at level 0. */
+    TABLE_UNFILTERED, /* Or deflated at level 0, as by Slurm, which compresses nothing. */
     TABLE_PROF,
     TABLE_GZIP,
     TABLE_OTHER_FILTER,

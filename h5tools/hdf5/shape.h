@@ -11,7 +11,10 @@
 #include <hdf5.h>
 #include <stdint.h>
 
-/* HDF5's default chunk cache. A reader that takes a row at a time decodes more again each time. */
+/*
+ * The size of HDF5's default chunk cache. A program that reads a row at a time would decode a
+ * larger chunk again for every row.
+ */
 #define CHUNK_BYTES_TARGET (1U << 20)
 #define CHUNK_ROWS_TARGET 8192U
 

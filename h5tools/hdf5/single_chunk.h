@@ -1,8 +1,7 @@
 /*
- * Reads the object header of a table as our merge writes a short one: one lossless chunk of ours,
- * no attributes, no fill value. Most tables of a job file are such, and libhdf5 takes far
- * longer to open one than we take to decode it. Any other header is declined, and so is a damaged
- * one.
+ * Parses the object header of a short table as our merge writes it: one lossless h5prof chunk, no
+ * attributes and no fill value. Most tables of a job file are like that, and libhdf5 takes far
+ * longer to open one than we take to decode it. Any other header is declined, as is a damaged one.
  */
 #ifndef H5TOOLS_HDF5_SINGLE_CHUNK_H
 #define H5TOOLS_HDF5_SINGLE_CHUNK_H

@@ -23,7 +23,7 @@ bool sizes_add_dataset(struct repack_sizes *sizes, const char *path, struct size
                        struct error *error);
 void sizes_free(struct repack_sizes *sizes);
 
-/* From a worker to its leader. */
+/* For sending sizes from a worker to the main process. */
 void sizes_put(struct packet *packet, const struct repack_sizes *sizes);
 bool sizes_take(struct packet *packet, struct repack_sizes *sizes, struct error *error);
 

@@ -1,7 +1,7 @@
 /*
  * Reading a dataset of any shape and type, a block at a time. The encoder and the comparison get
- * their values here, and need not know which way they came: through H5Dread, or for a table, by one
- * of the faster reader in rows.h.
+ * their values here, and need not know whether they came through H5Dread or, for a table, through
+ * the faster reader in rows.h.
  */
 #ifndef H5TOOLS_HDF5_SOURCE_H
 #define H5TOOLS_HDF5_SOURCE_H
@@ -31,7 +31,10 @@ struct source {
 /* A finished table (conventions.h): read by the fast path, and a missing chunk is an error. */
 bool source_borrow_table(struct source *source, hid_t dataset, struct row_reader *rows,
                          const struct row_shape *shape, struct error *error);
-/* Any dataset. Unwritten parts read as its fill value, unless `has_tables` and it is one. */
+/*
+ * Starts on any dataset. Unwritten parts read as its fill value, except that with `has_tables`, a
+ * missing chunk of a table is an error.
+ */
 bool source_start(struct source *source, hid_t dataset, bool has_tables, struct error *error);
 void source_free(struct source *source);
 

@@ -22,7 +22,7 @@ enum mending {
 /* Start from {.mending = ...}, and keep it from one dataset to the next. */
 struct stale_masks {
     enum mending mending;
-    bool has_mended, has_guessed; /* Whether it has met a chunk of the first kind, or the second. */
+    bool has_mended, has_guessed; /* Whether it has met a chunk of each of those two kinds. */
     hid_t dataset; /* The one last started, or 0 if none of its masks can be stale. */
     /* Private. */
     struct shape chunk;
@@ -50,8 +50,7 @@ struct array_part {
  */
 bool stale_masks_find(struct stale_masks *masks, struct array_part part, bool *has_any,
                       struct error *error);
-/* Reads the part as its bytes were meant, into a block of values of the dataset's own fixed type.
- */
+/* Reads the part with its stale masks corrected, as values of the dataset's own fixed-size type. */
 bool stale_masks_read(struct stale_masks *masks, struct array_part part, hid_t type, void *values,
                       struct error *error);
 

@@ -17,7 +17,7 @@ enum storage_codec {
 enum storage_method {
     STORAGE_SMALLER_METHOD, /* Whichever gives the smaller chunk. */
     STORAGE_GRID,
-    STORAGE_ZFP, /* It codes arrays of floats only, so tables get the grid. */
+    STORAGE_ZFP, /* zfp codes only arrays of floats, so tables still use the grid. */
 };
 
 struct storage {

@@ -9,7 +9,7 @@
 /* The best that a name has matched so far. */
 enum tolerance_match {
     MATCHED_NOTHING,
-    MATCHED_EXACT_TYPE, /* An integer, a string, or anything else that takes no loss. */
+    MATCHED_EXACT_TYPE, /* An integer, a string, or anything else that must stay exact. */
     MATCHED_FLOAT,
 };
 

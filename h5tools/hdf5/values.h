@@ -1,6 +1,6 @@
 /*
  * Compares values in memory with their originals. They must agree bit for bit, except that a float
- * with a bound may move within it, as long as it neither becomes missing nor stops being so.
+ * with a bound may move within it, as long as that does not change whether it counts as missing.
  */
 #ifndef H5TOOLS_HDF5_VALUES_H
 #define H5TOOLS_HDF5_VALUES_H

@@ -71,7 +71,7 @@ const struct custody *part_custody(const struct catalog_entry *part);
 bool entry_add_to_mandate(const struct catalog_entry *entry, struct mandate *mandate,
                           struct error *error);
 
-/* If the error names no file, puts the name of the part's first file before it. */
+/* Puts the name of the part's first file before the error. Use it on an error that names none. */
 void part_add_context(const struct catalog_entry *part, struct error *error);
 
 /* A job file, or the folder of node-step files: as given, or else absolute. The caller frees it. */

@@ -1,4 +1,4 @@
-/* Attributes wait here in the form in which workers send them, which ties them to no open file. */
+/* Attributes are kept here packed, as workers send them, so that they depend on no open file. */
 #include "h5tools/merge/annotations.h"
 
 #include "h5tools/hdf5/handles.h"

@@ -1,7 +1,7 @@
 /*
- * The attributes above the nodes that are not Slurm's: those that a user added to a job file, and
- * those on the root of an input. A merge gathers them here, stores them in the new job file, and
- * checks that they read back.
+ * Annotations are the attributes above the nodes that Slurm did not write: those that a user added
+ * to a job file, and those on the root of an input. A merge gathers them here, stores them in the
+ * new job file, and checks that they read back.
  */
 #ifndef H5TOOLS_MERGE_ANNOTATIONS_H
 #define H5TOOLS_MERGE_ANNOTATIONS_H
@@ -30,9 +30,9 @@ bool attribute_is_merges_own(const char *name);
 bool annotations_add(struct annotations *annotations, const char *group,
                      const struct attribute *attribute, struct error *error);
 bool annotations_hold(const struct annotations *annotations, const char *group, const char *name);
-/* About what they add to the header of that group. */
+/* Roughly how many bytes the annotations add to that group's header. */
 size_t annotations_header_bytes(const struct annotations *annotations, const char *group);
-/* There need be none of that name. */
+/* Does nothing if there is none of that name. */
 void annotations_remove(struct annotations *annotations, const char *group, const char *name);
 /*
  * Adds an input's attribute to the root, unless it is there already. If its name is taken by

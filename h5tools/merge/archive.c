@@ -45,7 +45,7 @@ struct archiving {
     const struct archive *archive;
     ARRAY(struct due_job) jobs;
     ARRAY(size_t) batch_starts; /* And the end of the last. */
-    struct name_list users;     /* Whose folders are there. */
+    struct name_list users;     /* Those whose folders in the archive exist by now. */
     uint64_t total_bytes, done_bytes;
     /* In the second pass, the batch is this one job. It may be left undone if its output is locked.
      */
@@ -74,7 +74,7 @@ static bool make_folder(const char *path, const struct stat *model, struct error
         return fail(error, "cannot write in %s: it is a symbolic link", path);
     const int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC | (model ? O_NOFOLLOW : 0));
     bool made = folder >= 0;
-    /* A run that was killed, or met a full quota, leaves the folder just as mkdir() made it. */
+    /* A merge that was killed, or met a full quota, leaves the folder just as mkdir() made it. */
     const bool is_unfinished =
         made && model &&
         (is_new || (geteuid() == 0 && model->st_uid != 0 && fstat(folder, &status) == 0 &&
@@ -89,7 +89,7 @@ static bool make_folder(const char *path, const struct stat *model, struct error
     return made;
 }
 
-/* A new one is like the folder that holds the user's inputs. */
+/* A new folder gets the owner and mode of the one that holds the user's inputs. */
 static bool make_user_folder(struct archiving *archiving, const struct node_step_file *input,
                              struct error *error)
 {
@@ -171,7 +171,9 @@ static bool add_to_mandate(const struct due_job *job, struct mandate *mandate, s
         const char *const path = i < job->count ? job->files[i].path : job->output;
         struct stat status = {.st_uid = job->owner};
         lstat(path, &status);
-        /* A merge follows no link, so one gives no cause to withhold a right. */
+        /*
+         * The merge follows no link, so a link here is no reason to drop the deputy's capability.
+         */
         status.st_mode = S_IFREG;
         added = mandate_add_file(mandate, path, &status, error);
     }
@@ -228,7 +230,7 @@ static void take_listed(const struct merge_listener *listener, struct packet *re
         listener->would_merge(listener->context, input, output, would_remove);
 }
 
-/* One line stands for all of the user's jobs that are left. */
+/* Reports all of the user's remaining jobs in one line. */
 static void give_up_on_user(struct archiving *archiving, uid_t owner, const char *line)
 {
     for (struct due_job *job = archiving->jobs.items;

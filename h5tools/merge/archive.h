@@ -12,7 +12,7 @@ struct archive {
     const char *folder; /* It is created if it is missing. Its parent must exist. */
     uint64_t min_age;   /* In seconds. A job with a younger file is left for a later run. */
     const struct job_selection *selection; /* NULL if every job and step was searched for. */
-    const struct merge_options *options;   /* Its pool's work is batch_work(). */
+    const struct merge_options *options;   /* Its pool must run batch_work(). */
     struct budget *budget;
     /* Told how each job went, with the listener's context. `failure` is NULL if it succeeded. */
     void (*job_done)(void *context, const struct merge_result *result, const char *failure);

@@ -1,4 +1,4 @@
-/* The numbers behind a run's budget. docs/reference/limits.md states them for users. */
+/* The numbers behind the budget. docs/reference/limits.md states them for users. */
 #include "h5tools/merge/budget.h"
 
 #include "h5tools/base/mandate.h"

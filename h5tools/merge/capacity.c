@@ -1,4 +1,4 @@
-/* Both checks count runs in a sorted list. A field's entry is "SERIES/KIND NAME". */
+/* Both checks count equal neighbours in a sorted list. A field's entry is "SERIES/KIND NAME". */
 #include "h5tools/merge/capacity.h"
 
 #include "h5tools/base/limits.h"
@@ -28,7 +28,7 @@ bool capacity_check_nodes(const struct plan *plan, struct error *error)
     return true;
 }
 
-/* Readers take fields of one name for different ones if their kinds of number differ. */
+/* Readers treat two fields of one name as different if their kinds of number differ. */
 static char kind_of(hid_t type, unsigned field)
 {
     SCOPED hid_t member = H5Tget_member_type(type, field);

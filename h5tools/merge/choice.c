@@ -12,7 +12,7 @@ struct copy {
     struct file_stamp stamp;
     bool has_journal; /* Its node has one, so its rows are counted. */
     struct inspection seen;
-    char *failure;   /* Why a journal does not read. */
+    char *failure;   /* Why a journal cannot be read. */
     bool is_settled; /* It has no more part in the choice. */
 };
 
@@ -165,7 +165,7 @@ static bool set_aside(struct choice *choice, struct copy *copy, bool is_over, co
     return array_push(&choice->merge->plan.asides, aside, error);
 }
 
-/* A file that shows no start may be of a later run than a journal, but that is only a guess. */
+/* A file that shows no start may be from a later run than a journal, but that is only a guess. */
 static bool is_of_earlier_run(const struct copy *copy, const struct copy *other)
 {
     if (copy->seen.holder == HOLDER_SAVED_FILE && other->seen.holder == HOLDER_SLURMS_FILE &&
@@ -178,7 +178,9 @@ static bool is_of_earlier_run(const struct copy *copy, const struct copy *other)
 static bool is_over(const struct choice *choice, const struct copy *journal,
                     const struct copy *file, const struct copy *old)
 {
-    /* What an earlier merge found stands, unless the journal has grown since. */
+    /*
+     * If an earlier merge found the step to be over, that holds unless the journal has grown since.
+     */
     const bool was_over =
         old && old->seen.is_cut_short && copy_rank_beside(&journal->seen, &old->seen) == COPY_EQUAL;
     return !(file && file->seen.has_writer) &&
@@ -186,8 +188,10 @@ static bool is_over(const struct choice *choice, const struct copy *journal,
             step_ending_of(&choice->evidence, &journal->seen.trace) == STEP_IS_OVER);
 }
 
-/* A journal that stops before it describes its node has nothing for a job file, so it waits for
- * none. */
+/*
+ * A journal that stops before it describes its node holds nothing to merge, so its removal need not
+ * wait for a job file.
+ */
 static void settle_journals_without_rows(struct choice *choice, struct copy *copies,
                                          struct copy *end)
 {
@@ -244,7 +248,7 @@ static void use(struct copy *input, struct copy *companion, struct removal_evide
         node->companion = companion->file->path;
         node->companion_stamp = companion->stamp;
     }
-    /* That it is held is for the merge to show. */
+    /* Only the merge itself can show that the job file holds this input. */
     evidence.is_held = false;
     node->evidence = evidence;
 }
@@ -270,14 +274,14 @@ static bool is_lesser(const struct copy *copy, const struct copy *old)
            copy_rank_beside(&copy->seen, &old->seen) == COPY_LESSER;
 }
 
-/* A copy within a tolerance cannot stand for a journal's exact values. */
+/* A lossy copy is no substitute for a journal's exact values. */
 static bool stands_for(const struct copy *old, const struct copy *journal)
 {
     const struct removal_evidence evidence = evidence_of_lesser_journal(&journal->seen, &old->seen);
     return !old->seen.is_lossy && removal_verdict_of(&evidence, NOTHING_CHANGES) == MAY_REMOVE;
 }
 
-/* All that are given are of one run. What is left unsettled is set aside. */
+/* The copies given are all from one run. The caller sets aside any that this leaves unsettled. */
 static void choose_input(struct choice *choice, struct copy *journal, struct copy *file,
                          const struct copy *old)
 {

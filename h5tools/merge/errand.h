@@ -1,7 +1,7 @@
 /*
- * What passes between a merge's writer and its workers. An errand names one node's share of one
- * step, and says all that a worker needs to know about it. The reply to ERRAND_ENCODE is a stream
- * of pieces, from which the writer rebuilds the node's groups, tables and attributes.
+ * What passes between a merge's writer and its workers. An errand names one node-step, and says all
+ * that a worker needs to know about it. The reply to ERRAND_ENCODE is a stream of pieces, from
+ * which the writer rebuilds the node's groups, tables and attributes.
  */
 #ifndef H5TOOLS_MERGE_ERRAND_H
 #define H5TOOLS_MERGE_ERRAND_H
@@ -21,7 +21,7 @@ enum errand_kind {
     ERRAND_WHOLE_JOBS, /* Not a `struct errand`: see batch.h. */
 };
 
-/* One node's share of one step. */
+/* One node-step for a worker to read. */
 struct errand {
     enum errand_kind kind;
     const char *step, *node;
@@ -32,10 +32,10 @@ struct errand {
     uint64_t job_file_version; /* Changes when that name may lead to another file. */
     bool follows_links;
     struct storage storage;
-    uint64_t most_bytes; /* That it may decode. 0 means any number. */
+    uint64_t most_bytes; /* The most that it may decode. 0 means no limit. */
 };
 
-/* Returns true, so that a `pool_describe` can end with it. */
+/* Always returns true, so that a `pool_describe` can end with `return errand_put(...)`. */
 bool errand_put(struct packet *packet, const struct errand *errand);
 /* The errand's texts stay in the packet. */
 bool errand_take(struct packet *packet, struct errand *errand);
@@ -56,9 +56,7 @@ enum piece_kind {
     PIECE_ATTRIBUTE, /* Of the last group or table: see attribute_put(). */
     PIECE_FILE_ATTRIBUTE, /* Of the input's root. Only in the last reply. */
     PIECE_FIELD,          /* An entry of capacity_add_fields(). Only in the last reply. */
-    PIECE_END, /* The digest, two times (see plan.h), `enum node_observation`s, and the bytes
-                * decoded.
-                */
+    PIECE_END,            /* Digest, start, end, `enum node_observation` bits, and bytes decoded. */
 };
 
 enum node_observation {

@@ -106,7 +106,7 @@ static bool annotate_accounting(struct merge *merge, struct error *error)
         return false;
     if (!clues.began || !accounting_find(merge->options->accounting, merge->job.id, &clues, &facts))
         return true;
-    /* The file would say "RUNNING" for good. */
+    /* Do not store a state that will change: the job file would say "RUNNING" for ever. */
     if (!state_is_final(facts.state))
         *facts.state = '\0';
     const bool is_same_run =
@@ -114,12 +114,18 @@ static bool annotate_accounting(struct merge *merge, struct error *error)
     facts.earlier_runs = MAX(facts.earlier_runs, old->earlier_runs);
     if (is_same_run)
         facts_fill(&facts, old);
-    /* On other nodes, a later job with the same id displaces no samples, but it does these. */
+    /*
+     * A later job with the same id that ran on other nodes replaces no samples, but it does replace
+     * these facts.
+     */
     else if (old->start && plan->input_count > 0)
         error_set(&plan->backup_reason, "%s: holds the accounting of another run",
                   merge->destination.name);
     for (const struct fact *fact = known_facts; fact->attribute; fact++) {
-        /* A text of this name may be the user's own. So may what does not read as a fact. */
+        /*
+         * A text attribute of this name may be the user's own. So may one that does not read as a
+         * fact.
+         */
         const bool grows = fact->offset == offsetof(struct job_facts, step_names) ||
                            fact->offset == offsetof(struct job_facts, earlier_runs);
         const bool is_taken = annotations_hold(&plan->annotations, "/", fact->attribute) &&
@@ -151,7 +157,9 @@ bool facts_annotate(struct merge *merge, struct error *error)
     struct plan *const plan = &merge->plan;
     if (!annotate_accounting(merge, error))
         return false;
-    /* A copy of the job file must know of a requeue without the backup that lay beside it. */
+    /*
+     * Note a requeue in the job file itself, since it may be copied without the backup beside it.
+     */
     plan->learns_facts |=
         plan->has_earlier_run && !annotations_hold(&plan->annotations, "/", EARLIER_RUNS_ATTRIBUTE);
     return (!plan->has_earlier_run || add_once(plan, EARLIER_RUNS_ATTRIBUTE, NULL, error)) &&

@@ -46,7 +46,9 @@ struct errand merge_errand(const struct merge *merge, enum errand_kind kind, con
                            .storage.codec = merge->options->storage.codec};
 }
 
-/* Only an input takes the tolerance. A node from the old file is copied with no further loss. */
+/*
+ * The tolerance applies only to an input. A node from the old file is copied with no further loss.
+ */
 static bool put_encoding(const struct merge *merge, const struct plan_node *node, const char *input,
                          struct packet *packet)
 {
@@ -162,14 +164,17 @@ static bool take_check(void *context, const struct pool_result *result, struct e
                 result->failure ? result->failure : "its values differ");
 }
 
-/* A worker keeps a job file open between errands. A new version has it open the name afresh. */
+/* A worker keeps a job file open between errands. A new version makes it open the name afresh. */
 static void turn_to_another_file(struct merge *merge)
 {
     static uint64_t last_version;
     merge->version = ++last_version;
 }
 
-/* Only a new file of the user's own, from inputs that anyone may read, is left to the umask. */
+/*
+ * The umask decides the mode only for a new file of the caller's own, from inputs that all may
+ * read.
+ */
 static bool follows_umask(const struct merge *merge)
 {
     return !merge->options->on_behalf && !S_ISREG(merge->destination.old.st_mode) &&
@@ -230,7 +235,7 @@ static bool back_up_if_needed(struct merge *merge, struct error *error)
 
 /*
  * --all skips a job whose file is newer than all its inputs. If the new file lacks an input's
- * latest contents, it gets that input's time, so that the next run looks at the job again.
+ * latest contents, it gets that input's time, so that the next --all looks at the job again.
  */
 static bool backdate_if_incomplete(const struct merge *merge, struct error *error)
 {
@@ -263,8 +268,8 @@ static bool check_temporary_file(struct merge *merge, struct error *error)
 }
 
 /*
- * Without a new node, a job file is replaced only for new facts, to correct its list of missing
- * nodes, or to have it read back before a journal that it stands for is removed.
+ * With no new node, a job file is replaced only to store new facts, to correct its list of missing
+ * nodes, or to have it read back before a journal whose rows it holds is removed.
  */
 static bool changes_anything(const struct merge *merge)
 {
@@ -386,7 +391,9 @@ void merge_begin(struct merge *merge, const struct merge_job *job,
     struct destination *const destination = &merge->destination;
     struct error *const error = &merge->error;
     for (;;) {
-        /* Without inputs there is nothing to write, but a killed merge may have left its lock file.
+        /*
+         * Without inputs there is nothing to write, but taking the lock clears a killed merge's
+         * lock file.
          */
         merge->has_failed =
             !(open_destination(merge, error) &&
@@ -412,7 +419,7 @@ static bool is_going(const struct merge *merge)
     return merge->is_ready && !merge->has_failed;
 }
 
-/* An old file that is kept as a backup gives no room back. */
+/* An old file that is kept as a backup frees no space. */
 static double growth_of_output(const struct merge *merge)
 {
     const struct destination *const destination = &merge->destination;

@@ -34,14 +34,19 @@ struct merge_options {
     bool expects_running_steps;
     /* For a merge on behalf of others: follow no link, and give a new output its inputs' owner. */
     bool on_behalf;
-    /* And root ran it, though this process may have taken the ids of the inputs' owner. */
+    /*
+     * With `on_behalf`: root ran the command, though this process may have taken the ids of the
+     * inputs' owner.
+     */
     bool is_for_root;
-    uint64_t reserve; /* With `on_behalf`: bytes that it may decode beyond its files' share
-                         (budget.h). */
+    /* With `on_behalf`: the bytes that it may decode beyond its files' own limits (budget.h). */
+    uint64_t reserve;
     const struct cluster *cluster; /* It may be NULL. */
-    /* Unless inputs are to be removed, leave a job file that is newer than all and holds them. */
+    /*
+     * Skip a job whose job file holds all its inputs and is newer, unless inputs are to be removed.
+     */
     bool skips_finished_jobs;
-    struct pool *pool; /* Its workers must know errand_work(). */
+    struct pool *pool; /* Its workers must run errand_work(). */
     /* If set, `remove_inputs` only adds to this list, for removal_finish(). */
     struct packet *postponed_removals;
     struct merge_listener listener;
@@ -57,12 +62,12 @@ struct merge_job {
 
 struct merge_result {
     size_t merged;
-    size_t unreadable; /* Each was named in a warning, and is kept. */
-    size_t unfinished; /* Merged, but kept: they have no samples, and their step may be running. */
-    bool is_busy;    /* It failed for a lock that it would not wait for, and may be tried again. */
-    bool is_refused; /* It was not tried, for a cause that another job of its user was told. */
-    double saved_bytes;   /* The size of the inputs that were removed, less the outputs' growth. */
-    bool is_over_budget;  /* Something decodes to more than a merge on behalf allows. */
+    size_t unreadable;  /* Each was named in a warning, and is kept. */
+    size_t unfinished;  /* Merged, but kept: they have no samples, and their step may be running. */
+    bool is_busy;       /* It failed because a lock was held, and may be tried again. */
+    bool is_refused;    /* It was not tried. The cause was reported for another job of its user. */
+    double saved_bytes; /* The size of the inputs that were removed, less the outputs' growth. */
+    bool is_over_budget;  /* An input decodes to more than budget.h allows. */
     uint64_t drawn_bytes; /* From the reserve. */
     bool has_output;      /* False if nothing was readable, and the job had no file yet. */
 };
@@ -74,7 +79,7 @@ struct merge {
     struct merge_result result;
     bool has_failed;
     struct error error;
-    /* For the files of this folder. */
+    /* Private to merge/. */
     struct destination destination;
     struct plan plan;
     struct writer *writer;
@@ -92,20 +97,23 @@ bool merge_job(const struct merge_job *job, const struct merge_options *options,
                struct merge_result *result, struct error *error);
 
 /*
- * The same in two halves, so that many merges can share their syncs. The first takes the lock, and
- * writes and checks the temporary file. The second must follow, whatever came of the first.
+ * merge_job() in two halves, so that many merges can share their syncs. merge_begin() takes the
+ * lock, and writes and checks the temporary file. Call merge_finish() even if that failed.
  */
 void merge_begin(struct merge *merge, const struct merge_job *job,
                  const struct merge_options *options);
 void merge_finish(struct merge *merges, size_t count);
 
-/* For the files of this folder. */
+/* Private to merge/. */
 
-/* merge_finish(), but for what was set aside. The caller frees the plans. */
+/*
+ * As merge_finish(), but it does not merge the inputs that were set aside. The caller frees the
+ * plans.
+ */
 void merge_put_in_place(struct merge *merges, size_t count);
 /* Sends a line to the listener. */
 void merge_warn(const struct merge_options *options, const char *format, ...) PRINTF_LIKE(2);
-/* An errand about a node that as yet names no file. */
+/* An errand about a node, in which the caller still has to name the files. */
 struct errand merge_errand(const struct merge *merge, enum errand_kind kind, const char *step,
                            const char *node);
 

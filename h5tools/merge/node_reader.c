@@ -36,7 +36,10 @@ static bool add_attribute(void *context, struct attribute *attribute, struct err
     return attribute_put(&batch->pieces, attribute, error);
 }
 
-/* Counts a table's rows before any is decoded. A chunk is decoded whole, however few it holds. */
+/*
+ * Charges a table's rows to the budget before any is decoded. A chunk is decoded whole, however few
+ * rows it holds.
+ */
 static bool charge(struct node_reader *reader, hid_t dataset, struct error *error)
 {
     if (reader->most_bytes == 0)
@@ -69,7 +72,7 @@ static bool add_older_attribute(void *context, struct attribute *attribute, stru
     return attribute_can_travel(attribute) && add_attribute(batch, attribute, error);
 }
 
-/* What cannot be carried over is left to a backup. */
+/* An attribute that cannot be carried over survives in a backup. */
 static bool gather_older_attributes(struct attribute_batch *batch, const char *path,
                                     struct error *error)
 {
@@ -80,7 +83,7 @@ static bool gather_older_attributes(struct attribute_batch *batch, const char *p
     struct error ignored;
     if (older >= 0 && !attributes_visit(older, H5_INDEX_NAME, add_older_attribute, batch, &ignored))
         reader->observations |= FOUND_CONFLICT;
-    /* It is about to be compared with the input. */
+    /* Charge the older table too, since it is about to be compared with the input. */
     return older < 0 || H5Iget_type(older) != H5I_DATASET || charge(reader, older, error);
 }
 

@@ -35,8 +35,8 @@ struct node_reader {
 };
 
 /*
- * Adds the node's pieces to the reply, sending it in parts as it fills. `older` is negative, or
- * the node as the old job file has it, whose further attributes are carried over.
+ * Adds the node's pieces to the reply, sending it in parts as it fills. `older` is negative, or the
+ * node's group in the old job file, whose attributes are carried over if the input lacks them.
  */
 bool node_reader_read(struct node_reader *reader, const struct errand *errand, hid_t file,
                       hid_t node, hid_t older, struct pool_reply *reply, struct error *error);

@@ -63,7 +63,10 @@ static bool carry_attribute(void *context, struct attribute *attribute, struct e
     return true;
 }
 
-/* Above the nodes, attributes are carried over. An object that a user added calls for a backup. */
+/*
+ * Above the nodes, attributes are carried over. An object that a user added is not, so the old file
+ * must then be kept as a backup.
+ */
 static void carry_upper_group(struct upper_group upper, hid_t file, unsigned depth)
 {
     static const char *const only_members[] = {STEPS_GROUP, NULL, NODES_GROUP};
@@ -143,7 +146,10 @@ struct input_scan {
     uid_t owner;
 };
 
-/* Only root gives files away, so the job files of anybody else's merge are that user's own. */
+/*
+ * Only root can change a file's owner, so the job files from anybody else's merge belong to whoever
+ * ran it.
+ */
 static bool old_file_names_owner(const struct destination *destination,
                                  const struct merge_options *options)
 {
@@ -157,7 +163,7 @@ static bool takes_old_permissions(const struct destination *destination,
     return options->on_behalf ? destination->has_old : S_ISREG(destination->old.st_mode);
 }
 
-/* An output that is given away must hold nothing that its owner could not read before. */
+/* An output that will belong to a user must hold nothing that the user could not read before. */
 static bool admit_input(struct input_scan *scan, const struct node_step_file *input,
                         const struct stat *status, struct error *error)
 {
@@ -201,7 +207,7 @@ static bool add_input(struct input_scan *scan, const struct node_step_file *inpu
     const bool is_journal = is_journal_name(input->path);
     const bool exists = file_look(input->path, !on_behalf, &status);
     const bool has_gone = !exists && errno == ENOENT;
-    /* A journal goes by itself when its step ends. */
+    /* The recorder removes a journal itself when its step ends. */
     if (has_gone && (is_known || is_journal)) {
         plan->gone += !is_journal;
         return true;

@@ -31,7 +31,10 @@ struct plan_node {
     const char *input;       /* NULL if only the old file has the node, or lists it as missing. */
     struct file_stamp stamp; /* The input's, from before it was read. */
     bool is_in_old_file;
-    /* Of a journal and Slurm's file, the one that is not the input. It is removed with that. */
+    /*
+     * If the node has both a journal and Slurm's file, this is the one that is not the input. It is
+     * removed together with the input.
+     */
     const char *companion;
     struct file_stamp companion_stamp;
     bool has_live_journal; /* Its step is not known to be over. */
@@ -40,8 +43,8 @@ struct plan_node {
     enum node_fate fate;
     unsigned observations;
     uint64_t digest, decoded_bytes;
-    int64_t start, end; /* Of its input's first table, since 1970. 0 if unknown. */
-    char *failure;      /* Why its input did not read. */
+    int64_t start, end; /* Of its input's first table, in seconds since 1970, or 0. */
+    char *failure;      /* Why its input could not be read. */
     bool is_damaged_in_old_file;
     struct removal_evidence evidence;
 };
@@ -56,8 +59,8 @@ struct plan_extra {
 struct aside {
     struct sighting seen;
     struct node_step_file file; /* Its texts are those of the job's inputs. */
-    bool is_over;               /* A later copy of its node-step shows that. */
-    const char *reason;         /* To follow the file's name. */
+    bool is_over;               /* A later copy of its node-step proves that its step is over. */
+    const char *reason;         /* Why it is set aside, worded to follow the file's name. */
 };
 
 typedef ARRAY(struct aside) asides;
@@ -66,7 +69,7 @@ struct plan {
     ARRAY(struct plan_node) nodes;   /* By step and then by name. */
     ARRAY(struct plan_extra) extras; /* Each has a node. */
     asides asides;
-    bool has_earlier_run; /* Two copies of a node-step are of different runs. */
+    bool has_earlier_run; /* Two copies of a node-step are from different runs. */
     const char *cluster;  /* Of the inputs, or NULL. */
     size_t input_count;
     size_t left_out; /* Inputs that were refused, each with a warning. */
@@ -81,14 +84,14 @@ struct plan {
     uint64_t decoding_limit;        /* See budget.h. */
     struct annotations annotations;
     struct job_facts old_facts;
-    bool learns_facts;                         /* The annotations now hold others. */
+    bool learns_facts; /* The annotations hold facts that differ from `old_facts`. */
     struct missing_nodes was_missing, missing; /* As the old file lists them, and the new one. */
     ARRAY(char *) texts;
 };
 
 /*
- * Refuses an output that is an input. With `ignores_old_file`, that is known to hold an earlier
- * job. `plan` needs plan_free() even after a failure.
+ * Refuses an output that is also an input. `ignores_old_file` says that the old file is known to
+ * hold an earlier job. `plan` needs plan_free() even after a failure.
  */
 bool plan_make(struct plan *plan, const struct merge_job *job, const struct merge_options *options,
                const struct destination *destination, bool ignores_old_file, struct error *error);

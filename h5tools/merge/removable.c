@@ -48,8 +48,9 @@ const char *removal_verdict_text(enum removal_verdict verdict)
 }
 
 /*
- * A journal without an end stops early on a full disk, or after a long interval. Slurm's file may
- * have gone on if Slurm got as far as closing it, or wrote to it well after the journal.
+ * A journal with no end record may have stopped early, on a full disk or with a long sync interval.
+ * Slurm's file may then hold more, if Slurm got as far as closing it, or wrote to it well after the
+ * journal.
  */
 static bool may_hold_more(const struct inspection *file, off_t file_bytes,
                           const struct inspection *journal)
@@ -74,7 +75,7 @@ struct removal_evidence evidence_of_journal(const struct inspection *journal,
         .companion_may_hold_more = file && may_hold_more(file, file_bytes, journal)};
 }
 
-/* A full disk costs both of them rows, and not the same ones. */
+/* On a full disk both copies lose rows, and not necessarily the same ones. */
 struct removal_evidence evidence_of_lesser_journal(const struct inspection *journal,
                                                    const struct inspection *fuller)
 {

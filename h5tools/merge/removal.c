@@ -22,7 +22,10 @@ static const char *take_file(struct packet *list, struct file_stamp *stamp)
     return path && packet_take_copy(list, stamp, sizeof *stamp) ? path : NULL;
 }
 
-/* The input goes last: Slurm's empty file, left alone, would be merged in place of the journal. */
+/*
+ * Remove the input last. If only Slurm's empty file were left, a later merge would take it in place
+ * of the journal.
+ */
 static bool remove_pair(const char *input, const char *companion, const char *output,
                         struct error *error)
 {
@@ -99,7 +102,10 @@ bool removal_start(struct merge *merge, struct error *error)
         if ((!node->input && !node->companion) ||
             removal_verdict_of(&node->evidence, NOTHING_CHANGES) != MAY_REMOVE)
             continue;
-        /* A journal for which the old file's node stands has no input beside it. */
+        /*
+         * A journal whose rows the old job file already holds is a companion with no input beside
+         * it.
+         */
         put_file(&list, node->input ? node->input : node->companion,
                  node->input ? node->stamp : node->companion_stamp);
         put_file(&list, node->input ? node->companion : NULL, node->companion_stamp);

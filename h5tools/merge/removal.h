@@ -1,6 +1,6 @@
 /*
  * Removing the inputs of a finished merge, where removable.h allows it. h5prof-mpi postpones this
- * to the end of its run, so the job file too must then be as the merge left it.
+ * until all its merges are done, and then also checks that the job file has not changed since.
  */
 #ifndef H5TOOLS_MERGE_REMOVAL_H
 #define H5TOOLS_MERGE_REMOVAL_H

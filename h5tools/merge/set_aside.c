@@ -42,7 +42,10 @@ static bool take(void *context, const struct pool_result *result, struct error *
     return true;
 }
 
-/* The backup that has this run already, so that merging again adds none, or else the next free. */
+/*
+ * Prefers the backup that already holds this run, so that merging again adds no backup. Otherwise
+ * it takes the next free name.
+ */
 static char *choose_backup(const struct merge *merge, const struct aside *latest,
                            const struct name_list *used, struct error *error)
 {
@@ -64,7 +67,7 @@ static char *choose_backup(const struct merge *merge, const struct aside *latest
     return name;
 }
 
-/* Replaces the merge's list by what this round has set aside in its turn. */
+/* Replaces the merge's list of asides with those that this round has set aside in its turn. */
 static bool merge_round(struct merge *merge, const char *backup, const struct aside *latest,
                         struct error *error)
 {

@@ -8,7 +8,7 @@
 
 #include "h5tools/merge/merge.h"
 
-/* Once the job file is in place and unlocked. It may fork. */
+/* Call it once the job file is in place and unlocked. It may fork. */
 bool set_aside_merge(struct merge *merge, struct error *error);
 
 #endif

@@ -119,7 +119,7 @@ static bool take(void *context, const struct pool_result *result, struct error *
     return true;
 }
 
-/* Without doubt about any node, and unless told to `insist`, it looks at none. */
+/* Looks at no file unless some node is in doubt, or `insist` is set. */
 static bool gather_evidence(struct review *review, bool insist, struct error *error)
 {
     const struct merge *const merge = review->merge;
@@ -216,7 +216,9 @@ static const char *classify_failed_input(const struct review *review,
         !is_changing && (input->state == FILE_DAMAGED || input->state == FILE_WITH_TABLES ||
                          input->state == FILE_NO_TABLES);
     const struct missing_node *const line = old_line(&merge->plan, check->node);
-    /* What an earlier merge found stands, until a requeue writes the file anew. */
+    /*
+     * If an earlier merge found the step to be over, that holds until a requeue rewrites the file.
+     */
     const bool was_over = line && !missing_node_is_unfinished(line) && !is_changing &&
                           check->node->stamp.modified.tv_sec < merge->destination.old.st_mtime;
     const bool may_run = !is_damaged && !was_over && !is_over(review, check);
@@ -251,7 +253,9 @@ static const char *classify(const struct review *review, const struct node_check
                                 : classify_absent_input(review, check, result);
 }
 
-/* A line without a file is no newer than the job file that holds it. */
+/*
+ * A node that is listed as missing, and has no file, is no newer than the job file that lists it.
+ */
 static bool is_of_earlier_run(const struct review *review, const struct plan_node *node)
 {
     const struct sighting run = {.start = review->run_start};

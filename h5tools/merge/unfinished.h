@@ -16,11 +16,11 @@
  */
 bool unfinished_classify(struct merge *merge, struct error *error);
 
-/* Before any node is read: what the job's files show of its end. */
+/* Gathers what the job's files show about its end. Call it before any node is read. */
 bool unfinished_gather_evidence(struct merge *merge, struct ending_evidence *evidence,
                                 struct error *error);
 
-/* Before any node is read: whether all that the old file lists as unfinished is so still. */
+/* Whether each node that the old file lists as unfinished still is. Call it before any is read. */
 bool unfinished_are_unchanged(struct merge *merge, bool *are_unchanged, struct error *error);
 
 #endif

@@ -9,7 +9,7 @@
 
 #include <string.h>
 
-/* What a count adds to its group's header, besides its name. */
+/* The bytes that an integer attribute adds to its group's header, besides its name. */
 #define COUNT_BYTES 50U
 /* A finished node is not visited again, so a larger cache would only outgrow the processor's. */
 #define METADATA_CACHE_BYTES (64U << 10)
@@ -36,7 +36,7 @@ static bool write_count(hid_t group, const char *name, uint32_t value, struct er
     return attribute_store(group, &count, H5T_STD_I32LE, error);
 }
 
-/* The steps of the plan, or the nodes from `first` on that share its step. */
+/* Sizes the group of all the plan's steps, or with `first`, that of the nodes of its step. */
 static struct group_size measure(const struct plan *plan, const struct plan_node *first)
 {
     struct group_size size = {0};
@@ -136,7 +136,10 @@ static bool take_group(struct writer *writer, const struct plan_node *node, stru
     return created;
 }
 
-/* Describing a type to the filter is a third of what a table costs here, and most are alike. */
+/*
+ * Describing a type to the filter is a third of what a table costs here. Most tables are alike, so
+ * the last one's creation list is kept for the next.
+ */
 static bool remember_like_tables(struct writer *writer, bool is_alike, struct error *error)
 {
     if (writer->table <= 0 || !is_alike)

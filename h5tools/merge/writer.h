@@ -14,7 +14,7 @@ struct writer {
     struct plan *plan;
     struct name_list fields; /* See capacity.h. */
     hid_t file, steps, step, nodes, node, subgroup, table;
-    hid_t latest;               /* The one of those that takes attributes now. */
+    hid_t latest;               /* The one of those to which the next attribute belongs. */
     hid_t type, table_creation; /* For tables. */
     bool has_fill_value;
     hid_t like_tables; /* The last table's own creation list, while more of its kind follow. */
@@ -28,7 +28,7 @@ bool writer_create(struct writer *writer, const char *path, struct plan *plan,
 /* Takes a reply's pieces. PIECE_END fills in the node's digest, observations and cost. */
 bool writer_take(struct writer *writer, struct plan_node *node, struct packet *pieces,
                  struct error *error);
-/* Forgets what it has taken of a node that has not ended. */
+/* Discards what has been written of a node whose PIECE_END has not come. */
 bool writer_drop_node(struct writer *writer, const struct plan_node *node, struct error *error);
 /* Adds the plan's annotations and missing nodes, and closes the file. */
 bool writer_finish(struct writer *writer, uint32_t job, struct error *error);

@@ -1,7 +1,8 @@
 /*
- * A job must stand once, however many records claim to be it: a stored row and a new reading, or a
- * user's files and root's copy of them. job/identity.h says whether two are one job, and this says
- * which of them then stands. One user's record is never the same job as another user's.
+ * A job must be counted once, however many records claim to be it: a stored row and a new reading,
+ * or a user's files and root's copy of them. job/identity.h says whether two claims are one job,
+ * and this says which of them is then kept. One user's record is never the same job as another
+ * user's.
  */
 #ifndef H5TOOLS_SITE_CLAIMS_H
 #define H5TOOLS_SITE_CLAIMS_H
@@ -9,9 +10,9 @@
 #include "h5tools/analysis/reading.h"
 #include "h5tools/job/identity.h"
 
-/* Besides a uid, the column `owner` holds these. The second is NULL there. */
+/* The column `owner` holds a uid or one of these. OWNER_UNKNOWN is stored as NULL. */
 #define OWNER_ROOT_WITHOUT_USER INT64_C(-1)
-#define OWNER_UNKNOWN INT64_C(-2) /* Release 1.1.0 stored the row, and believed any file. */
+#define OWNER_UNKNOWN INT64_C(-2) /* A row of release 1.1.0, which trusted any file. */
 
 struct claim {
     struct sighting seen; /* It has no user if nothing names one. */
@@ -20,7 +21,7 @@ struct claim {
     int64_t owner;
     size_t node_steps; /* 0 if only Darshan knows the job. */
     bool has_samples;
-    bool is_forged; /* A row of OWNER_UNKNOWN from a folder of another user than it names. */
+    bool is_forged; /* An OWNER_UNKNOWN row that names one user, but lies in another's folder. */
 };
 
 /* It points into the job. */
@@ -35,10 +36,10 @@ enum likeness {
 };
 
 enum likeness claim_likeness(const struct claim *a, const struct claim *b);
-/* For two that are one job: whether the one that stood first shows more, and so stays. */
+/* For two claims to one job: whether the earlier one shows more of it, and so is kept. */
 bool claim_stays(const struct claim *first, const struct claim *next);
 
-/* Leaves one of each job that came out of several parts of an entry. */
+/* Where several parts of an entry gave the same job, keeps only one of its records. */
 void claims_drop_copies(struct reading *reading);
 
 #endif

@@ -1,6 +1,6 @@
 /*
- * What one stored job adds to the totals. A table counts a job whole. The page counts the part of
- * it that ran within the page's period, so that the months of a year share no hour and lack none.
+ * What one stored job adds to the totals. A table counts the whole job. The page counts only the
+ * part that ran within the page's period, so that twelve monthly pages count each hour just once.
  */
 #ifndef H5TOOLS_SITE_CONTRIBUTION_H
 #define H5TOOLS_SITE_CONTRIBUTION_H
@@ -47,7 +47,7 @@ struct contribution {
     uint32_t flags, kinds; /* A bit for each. */
     bool is_shown;         /* It has a flag, or a note that is worth a line. */
     double start, end;     /* Of the part that counts. */
-    double share;          /* That part of the whole run. The figures below are of the part. */
+    double share; /* That part as a fraction of the run. The figures below cover only that part. */
     double cpu_hours_at_stake;
     double held[RESOURCE_COUNT], used[RESOURCE_COUNT];
     bool may_hold_more[RESOURCE_COUNT];

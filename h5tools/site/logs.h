@@ -12,7 +12,7 @@
 
 struct stored_log {
     struct darshan_log log;
-    uid_t owner; /* Of its file. Only root's word is taken on whose log it is. */
+    uid_t owner; /* Of its file. Only a log that root owns is trusted to name its user. */
     char *user, *path;
 };
 
@@ -36,7 +36,9 @@ void logs_store(struct database *database, const char *path, const stored_logs *
 /* By time. Of those without an id, it gives only what this scan has seen. */
 bool logs_load(struct database *database, uint32_t id, stored_logs *logs, struct error *error);
 
-/* Adds the logs to the jobs that they are of, and adds a job for those of no profile. */
+/*
+ * Adds each log to the job that it belongs to. Logs that match no profile become jobs of their own.
+ */
 bool logs_fold(const stored_logs *logs, const struct accounting *accounting,
                const struct thresholds *thresholds, struct reading *reading, struct error *error);
 

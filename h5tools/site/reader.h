@@ -1,7 +1,7 @@
 /*
- * A worker's share of a scan. An errand holds all that bears one job id: its files, its Darshan
- * logs and its accounting. The reply is a `struct reading`, with a record for each job that those
- * turn out to be.
+ * A worker's side of a scan. An errand holds everything that carries one job id: its files, its
+ * Darshan logs and its accounting. The reply is a `struct reading`, with a record for each job that
+ * those turn out to be.
  */
 #ifndef H5TOOLS_SITE_READER_H
 #define H5TOOLS_SITE_READER_H

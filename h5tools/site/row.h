@@ -15,8 +15,8 @@ const char *row_column_type(enum record_field field);
 int64_t row_write(struct database *database, int64_t key, const struct read_job *job,
                   int64_t settings_key);
 /*
- * Adds the runs of an id that earlier scans stored with jobs of this user, or at this path. A file
- * can state such facts too, so no user's count for another's jobs.
+ * Adds the runs of an id that earlier scans stored with this user's jobs, or at this path. Such
+ * facts may have come from a user's own file, so one user's are never applied to another's jobs.
  */
 bool row_read_accounting(struct database *database, uint32_t id, const struct custody *custody,
                          const char *path, struct accounting *accounting, struct error *error);

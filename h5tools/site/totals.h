@@ -61,7 +61,7 @@ struct tally {
     size_t jobs, flagged;
     double cpu_hours_at_stake;
     struct ranked worst; /* Its key is 0 if no job has a flag or a note. */
-    struct sums *sums;   /* An array has none, since there can be as many arrays as jobs. */
+    struct sums *sums; /* NULL for an array, to save memory: there can be as many arrays as jobs. */
 };
 
 /* As --by and the columns spell it. */

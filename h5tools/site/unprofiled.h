@@ -1,7 +1,7 @@
 /*
  * The jobs that only accounting knows, since they were not profiled or their profile cannot be
- * read. Without them the page would take a part of the cluster for the whole. Each of their runs is
- * a row of `jobs` with no path, which gives way if a profile of that run turns up.
+ * read. Without them, the page would present a part of the cluster as the whole. Each of their runs
+ * is a row of `jobs` with no path, which is replaced if a profile of that run turns up.
  */
 #ifndef H5TOOLS_SITE_UNPROFILED_H
 #define H5TOOLS_SITE_UNPROFILED_H

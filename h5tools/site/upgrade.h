@@ -10,9 +10,11 @@
 /* Call it within a writing transaction, once the tables have every column. */
 bool upgrade_rows(struct database *database, struct error *error);
 
-/* Whether root finds that an old row's path lies in the folder of another user than it names. */
+/* Whether an old row's path lies in the folder of a user other than `user`. Only root checks. */
 bool is_in_anothers_folder(const char *path, const char *user);
-/* After the first scan, which has healed those that it could: gives the rest to the folders' users.
+/*
+ * Call it after the first scan, which corrects the old rows whose files it finds. It gives the
+ * remaining ones to the users whose folders they lie in.
  */
 bool upgrade_finish(struct database *database, struct error *error);
 

@@ -12,7 +12,7 @@
 
 struct journal_writer;
 
-/* Hears of a failure, perhaps on the writer's thread. `cause` is an errno, or 0. */
+/* Is told of a failure, perhaps on the writer's thread. `cause` is an errno, or 0. */
 typedef void journal_complaint(const char *what, int cause);
 
 /*
@@ -33,7 +33,7 @@ bool journal_writer_add_table(struct journal_writer *writer, const struct journa
 void journal_writer_add_row(struct journal_writer *writer, struct encoded_table *table,
                             const void *row);
 
-/* Has journal_writer_finish() record no end, for a step that goes on unrecorded. */
+/* Stops journal_writer_finish() from recording an end, for a step that goes on unrecorded. */
 void journal_writer_cut_short(struct journal_writer *writer);
 
 /*

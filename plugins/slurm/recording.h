@@ -2,7 +2,7 @@
  * The step that this process records. A slurmstepd serves one step, so there is one recording.
  *
  * The functions that take `slurm` pass the call on to that plugin and return its answer, whatever
- * becomes of the journal. Of all that goes wrong in a step, the first is logged.
+ * becomes of the journal. Only the first failure in a step is logged.
  */
 #ifndef PLUGINS_SLURM_RECORDING_H
 #define PLUGINS_SLURM_RECORDING_H
@@ -19,7 +19,9 @@ int recording_end(const struct slurm_plugin *slurm);
 /* For a launch that failed, after which Slurm does not end the step itself. */
 void recording_end_if_open(const struct slurm_plugin *slurm);
 
-/* These two may come before the start. A fact's name must last; its text is copied. */
+/*
+ * These two may be called before recording_start(). A fact's name is not copied, but its text is.
+ */
 void recording_add_fact(const struct journal_attribute *fact);
 void recording_set_interval(const char *seconds);
 
@@ -34,7 +36,7 @@ enum task_fact {
     TASK_FACT_COUNT
 };
 
-/* Call it in that process. A positive number reaches the journal with the step's next row. */
+/* Call it in the task's process. A positive number reaches the journal with the step's next row. */
 void recording_send_fact(enum task_fact fact, int64_t number);
 
 /* Logs a failure, unless one has been logged. `cause` is an errno, or 0. */

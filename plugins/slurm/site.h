@@ -1,4 +1,4 @@
-/* What a site's set-up must meet. The recorder acts on it, and `h5prof doctor` checks it. */
+/* What the recorder requires of a site's set-up. `h5prof doctor` checks the same things. */
 #ifndef PLUGINS_SLURM_SITE_H
 #define PLUGINS_SLURM_SITE_H
 

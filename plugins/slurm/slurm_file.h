@@ -53,7 +53,10 @@ bool slurm_file_has_only_row(const struct slurm_file *file, const char *path, co
 bool slurm_file_add_attribute(const struct slurm_file *file,
                               const struct journal_attribute *attribute);
 
-/* Writes all that HDF5 holds back. Slurm does not tell whether closing worked, but this does. */
+/*
+ * Writes all that HDF5 has cached. Slurm does not report whether closing its file worked, so this
+ * is how we learn of a failed write.
+ */
 bool slurm_file_flush(const struct slurm_file *file);
 
 /*

@@ -1,7 +1,7 @@
 /*
- * Root's dealings with the profile folder, which belongs to the job's user. That user may have put
- * anything there, so each look at it is made with the user's rights, and follows no link. Root
- * could not do otherwise on NFS that squashes it. A function that fails sets errno.
+ * How root works in the profile folder, which belongs to the job's user. That user may have put
+ * anything there, so every access is made with the user's rights, and follows no link. On NFS with
+ * root_squash, root's own rights would not work anyway. A function that fails sets errno.
  */
 #ifndef PLUGINS_SLURM_USER_FOLDER_H
 #define PLUGINS_SLURM_USER_FOLDER_H

@@ -96,7 +96,9 @@ bool judge_darshan(const struct darshan_job *job, const struct thresholds *thres
 /* Whether low-cpu and stall can be judged, which takes all of the job's work. */
 bool shows_all_work(const struct usage *usage, bool is_excerpt);
 
-/* The largest of the findings' stakes, which overlap. */
+/*
+ * The most CPU time that any one finding puts at stake. The findings overlap, so it is not a sum.
+ */
 double findings_cpu_seconds_at_stake(const struct findings *findings);
 void findings_free(struct findings *findings);
 

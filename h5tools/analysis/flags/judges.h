@@ -1,4 +1,6 @@
-/* What the files that raise flags share. Each judge adds at most one finding for a flag. */
+/*
+ * What the files that raise flags have in common. Each judge adds at most one finding for a flag.
+ */
 #ifndef H5TOOLS_ANALYSIS_FLAGS_JUDGES_H
 #define H5TOOLS_ANALYSIS_FLAGS_JUDGES_H
 
@@ -7,7 +9,7 @@
 
 /* The share of a job's CPU time put at stake by a fault whose cost cannot be measured. */
 #define NOMINAL_STAKE 0.1
-/* What lasts less than this share of a job does not decide its verdict. */
+/* Something that lasts less than this share of the run raises no flag. */
 #define LEAST_SHARE_OF_RUN 0.1
 
 typedef bool judge(const struct usage *usage, const struct thresholds *thresholds,

@@ -24,12 +24,14 @@ struct grid_window {
 
 /*
  * Each adds a sample's value to the rows that it stands for, as far as the window reaches. False
- * means that it reaches further, and must be offered to the next window too. NaN adds nothing.
+ * means that the sample reaches past the window, and must be offered to the next one too. NaN adds
+ * nothing.
  */
 
-/* A level fills the rows at which it holds; the last one, its own row. */
+/* A level fills the rows during which it holds. A table's last level fills only its own row. */
 bool grid_place_level(const struct grid_window *window, const struct sample *sample, double value);
-/* An amount is shared evenly over the time in which it accrued. The first goes whole into its row.
+/*
+ * An amount is spread evenly over the time in which it accrued. The first goes whole into its row.
  */
 bool grid_place_amount(const struct grid_window *window, const struct sample *sample, double value);
 
