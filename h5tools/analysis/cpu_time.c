@@ -2,7 +2,9 @@
 
 #include "h5tools/analysis/commands.h"
 
-/* If the use of more than this share of what was held is unknown, the rest does not stand for it.
+/*
+ * If the use of more than this share of the held CPU time is unknown, the rest is too little to
+ * estimate it from.
  */
 #define MOST_UNKNOWN_SHARE 0.5
 /* Times are whole seconds, so a job that keeps its CPUs busy can seem to use a little more. */
@@ -26,7 +28,9 @@ static double held_on_node(const struct node_step_outline *const *node_steps, si
             allocated = fmax(allocated, node_step->cpus);
         }
     }
-    /* One CPU is also what a site records that does not pass the allocation on. */
+    /*
+     * A site that does not pass the allocation on records one CPU, so a count of 1 proves nothing.
+     */
     if (allocated > 1 && allocated >= widest)
         return allocated * seconds;
     return fmax(fmax(allocated, widest) * seconds, held_by_steps);
@@ -96,7 +100,7 @@ static bool may_have_died(const struct gaps *gaps)
 static void take_facts(const struct job_facts *facts, const struct gaps *gaps, bool was_killed,
                        double recorded, double seconds, struct cpu_time *time)
 {
-    /* A total is of all nodes, so it needs their CPUs to be held against. */
+    /* A total covers all nodes, so it is useful only if the CPUs of all nodes are known too. */
     const struct cpu_samples samples = {.seconds = time->sampled,
                                         .estimated = time->used,
                                         .lacks_step = may_have_died(gaps) ||
@@ -109,7 +113,9 @@ static void take_facts(const struct job_facts *facts, const struct gaps *gaps, b
     if (has_total)
         time->used = time->sampled = total.seconds;
     if (facts->cpus > 0 && (has_total || !gaps->has_loss)) {
-        /* The samples' time is too long if it has a pause that they do not show. */
+        /*
+         * The samples overstate the time if the job was suspended in a way that they do not show.
+         */
         const bool takes_elapsed = has_total || seconds == 0 || facts_suspended(facts) > 0;
         const double elapsed = takes_elapsed && facts->elapsed ? (double)facts->elapsed : seconds;
         time->is_held_exact = elapsed > 0;
@@ -152,13 +158,13 @@ bool cpu_time_count(const struct outline *outline, const struct gaps *gaps,
         is_measured && held > 0 && unknown <= MOST_UNKNOWN_SHARE * held && !gaps->has_lost_step;
     *time = (struct cpu_time){
         .held = held > 0 ? held : (double)NAN,
-        /* What was too short to measure is taken to be as busy as the rest. */
+        /* Time that was too short to measure is assumed to be as busy as the rest. */
         .used = is_known ? (sampled + added) * held / (held - unknown) : (double)NAN,
         .sampled = is_known ? sampled : (double)NAN,
     };
     time->profiled = time->used;
     const double recorded = recorded_cpu_seconds(outline, gaps);
-    /* Its rows miss nothing, however short a command was. */
+    /* The rows of `h5prof record` miss no CPU time, however short a command was. */
     if (outline->is_of_commands && !isnan(recorded))
         time->profiled = time->used = time->sampled = recorded;
     take_facts(facts, gaps, was_killed, recorded, seconds, time);

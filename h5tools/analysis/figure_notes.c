@@ -21,7 +21,7 @@ static bool note_unprofiled(const struct usage *usage, struct notes *notes, stru
                error);
 }
 
-/* With accounting's time, what else the script did would show as a gap. */
+/* If accounting gives the job's time, anything else that the script did shows as a gap instead. */
 static bool note_commands(const struct usage *usage, struct notes *notes, struct error *error)
 {
     return !commands_are_in_script(&usage->outline, &usage->facts) || usage->gaps.has_loss ||

@@ -10,12 +10,15 @@
 
 /* A shell that only waits uses far less than this share of one CPU. */
 #define WAITING_SHELL_LOAD 0.01
-/* Time without samples counts as lost if it is this much of the run, and longer than a launch. */
+/*
+ * Time without samples counts as lost if it is over this share of the run, and also longer than a
+ * sampling interval plus the time that a launch takes.
+ */
 #define LEAST_SHARE_OF_RUN 0.1
 #define LAUNCH_SECONDS 5.0
-/* A journal that lacks less of the run than this bends no figure much. */
+/* A journal that lags by less than this share of the run hardly changes any figure. */
 #define LEAST_LAG_SHARE 0.02
-/* Slurm's default, for a job too young to show its own. */
+/* Slurm's default, used for a job that has too few samples to show its own interval. */
 #define USUAL_INTERVAL_SECONDS 30.0
 
 struct search {
@@ -54,7 +57,10 @@ static bool add_gap(struct gaps *gaps, const char *step, struct gap gap, struct 
 static bool add_node_gap(struct gaps *gaps, const char *step, const char *node,
                          enum gap_cause cause, double cpu_seconds, struct error *error)
 {
-    /* The batch and extern steps hold nothing of their own beside the job's other steps. */
+    /*
+     * The batch and extern steps hold no CPUs of their own, so only a numbered step's gap puts its
+     * node in doubt.
+     */
     if (cause != GAP_TOO_SHORT && step_is_numbered(step) &&
         !name_list_append(&gaps->doubtful_nodes, node, error))
         return false;
@@ -74,7 +80,7 @@ static const struct node_step_outline *node_steps_of(const struct search *search
     return search->outline->node_steps.items + step->first_node_step;
 }
 
-/* Whether a share's step is over */
+/* Whether a node-step is over */
 
 static bool lacks_end(const struct node_step_outline *node_step)
 {
@@ -116,7 +122,7 @@ static enum step_ending ending_of(const struct search *search,
     return step_ending_of(&search->evidence, &trace);
 }
 
-/* Shares from journals */
+/* Node-steps from journals */
 
 /* The time between the samples of the most often sampled task. */
 static double usual_interval(const struct outline *outline)
@@ -141,7 +147,8 @@ static bool judge_journal(const struct search *search, const struct node_step_ou
     const char *const step = node_step->node->step, *const node = node_step->node->name;
     struct gap gap = {.is_node_named = true, .until = MAX(node_step->span.end, node_step->began)};
     const double lag = (double)(run.end - gap.until);
-    /* From Slurm 25.05 the extern step has no process, so its journal has no rows to be late with.
+    /*
+     * From Slurm 25.05 the extern step has no process and so no rows, and its journal cannot lag.
      */
     const bool is_sampled = node_step->task_count > 0 || !step_is_extern(step);
     const bool is_behind = is_sampled && lacks_end(node_step) &&
@@ -178,9 +185,9 @@ static bool judge_journals(const struct search *search, struct error *error)
     return true;
 }
 
-/* Shares without task samples */
+/* Node-steps without task samples */
 
-/* What a step's nodes show between them. */
+/* What the nodes of one step show when taken together. */
 struct witness {
     bool has_tables;
     int64_t first_sample; /* Of a task that was sampled again later. 0 if there is none. */
@@ -205,7 +212,10 @@ static enum gap_cause judge_node_step(const struct search *search,
         return GAP_UNFINISHED;
     if (witness->first_sample || witness->has_tables)
         return GAP_DIED;
-    /* No node has a sample. If the script then did nothing for long, it waited for this step. */
+    /*
+     * No node has a sample. If the script then sat idle for long, it was waiting for this step,
+     * which should therefore have had samples.
+     */
     const double seconds = node_step->began ? (double)(witness->latest_end - node_step->began) : 0;
     return is_long(search, seconds) && (node_step == outline->batch || batch_is_idle(outline))
                ? GAP_DIED
@@ -227,10 +237,12 @@ static bool find_empty_node_steps(const struct search *search, const struct step
             witness.first_sample = outline->tasks.items[i].times.first;
 
     for (const struct node_step_outline *node_step = node_steps; node_step < end; node_step++) {
-        /* With tables it is overtaken, and counts among the unread nodes. */
+        /*
+         * If it has tables, it is in the outline's `overtaken`, and counts among the unread nodes.
+         */
         const bool is_unreadable = node_step->node->state == NODE_UNREADABLE &&
                                    (!node_step->has_tables || lacks_end(node_step));
-        /* A job that profiles no task at all lacks nothing. */
+        /* In a job that profiles no task at all, a node without task samples lacks nothing. */
         if (!is_unreadable && (node_step->task_count > 0 || lacks_end(node_step) ||
                                (node_step->has_tables && !outline->has_source[SOURCE_TASK])))
             continue;
@@ -300,7 +312,10 @@ static int compare_indices(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-/* Unread nodes leave holes too. They are in name order, as a step's indices are. */
+/*
+ * Unreadable nodes also leave holes among a step's node indices. Indices follow the order of the
+ * names, so count the unreadable nodes whose names lie between these two.
+ */
 static int64_t count_unread(const struct search *search, const char *step,
                             const struct node_step_outline *before,
                             const struct node_step_outline *after)
@@ -315,7 +330,9 @@ static int64_t count_unread(const struct search *search, const char *step,
     return count;
 }
 
-/* Where tasks are dealt out in turn, the last node's absence shows in the others' task ids. */
+/*
+ * If tasks were dealt out to the nodes in turn, a missing last node leaves holes in the task ids.
+ */
 static bool lacks_task_ids(const struct outline *outline, const struct step *step)
 {
     uint32_t lowest = UINT32_MAX, highest = 0;
@@ -326,7 +343,7 @@ static bool lacks_task_ids(const struct outline *outline, const struct step *ste
     return step->task_count > 0 && highest - lowest >= step->tasks_launched;
 }
 
-/* An absent node may be any that the job has a file of in another step only. */
+/* The missing node may be any node that has files in other steps but none in this one. */
 static bool doubt_other_nodes(const struct search *search, const struct step *step,
                               struct error *error)
 {
@@ -383,7 +400,10 @@ static int64_t began(const struct search *search, const struct step *step)
     return node_steps_of(search, step)->began;
 }
 
-/* A step that fails to launch takes a number too, so a hole counts only if time went by in it. */
+/*
+ * A step that fails to launch uses up a number too, so a missing number counts as a lost step only
+ * if time went by between its neighbours.
+ */
 static bool find_absent_step(const struct search *search, const struct step *before,
                              const struct step *step, struct error *error)
 {
@@ -409,14 +429,14 @@ static bool has_unread_numbered_step(const struct job *job)
 
 /*
  * The files cannot show that a job's last steps are missing, as they are from an archive once the
- * script has merged and removed them. Accounting can. Without it, a script that only waited is no
- * evidence that the job did nothing.
+ * script has merged and removed them. Accounting can. Without accounting, a script that only waited
+ * may have been waiting for such steps, so it is no evidence that the job did nothing.
  */
 static bool find_absent_last_step(const struct search *search, const struct step *last,
                                   struct error *error)
 {
     const struct node_step_outline *const batch = search->outline->batch;
-    /* mpirun's daemons have a step of Slurm's, and its recorded ranks have another. */
+    /* Under mpirun, Slurm's step holds the daemons, and the recorded ranks have a different one. */
     if (search->outline->is_of_commands && !last && !outline_script(search->outline))
         return true;
     if (search->facts->knows_steps) {
@@ -448,7 +468,7 @@ static bool search_steps(struct search *search, struct error *error)
     const struct outline *const outline = search->outline;
     for (size_t i = 0; i < outline->steps.count; i++) {
         const struct step *const step = &outline->steps.items[i];
-        /* A number that Slurm did not give says nothing of which steps there were. */
+        /* A number that `h5prof record` made up says nothing about which steps Slurm ran. */
         if (step_is_made_up(step->name))
             continue;
         if (step->is_numbered ? !array_push(&search->numbered, step, error)
@@ -464,7 +484,7 @@ static bool search_steps(struct search *search, struct error *error)
         const int64_t latest_end = i + 1 < count ? began(search, steps[i + 1]) : outline->span.end;
         if (!find_empty_node_steps(search, steps[i], latest_end, error))
             return false;
-        /* What was not asked for is not missing. */
+        /* In an excerpt, the steps and nodes that the user left out are not missing. */
         if (!job_is_excerpt(search->job) &&
             !(find_absent_nodes(search, steps[i], error) &&
               find_absent_step(search, i > 0 ? steps[i - 1] : NULL, steps[i], error)))

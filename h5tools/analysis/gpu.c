@@ -16,7 +16,10 @@ enum gpu_coverage gpu_coverage_of(const struct outline *outline, const struct jo
         const struct task *const task = &outline->tasks.items[i];
         const bool is_valid = !isnan(task->gpu_seconds);
         has_valid |= is_valid;
-        /* A task's first row is always dropped. A shell that waits has no GPU to read. */
+        /*
+         * A task's first row is always dropped, and a shell that only waits uses no GPU, so neither
+         * counts as lacking GPU values.
+         */
         has_void |= !is_valid && task->rows > 1 &&
                     (outline->steps.items[task->step].is_numbered || task->cpu_seconds >= 1);
         has_use |= task->gpu_seconds > 0;

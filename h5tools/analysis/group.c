@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-/* An outlier is this many times the median, or as far below it. */
+/* An outlier is more than this many times the median, or less than the median divided by it. */
 #define OUTLIER_FACTOR 2.0
 #define FEWEST_FOR_OUTLIERS 3U
 
@@ -61,7 +61,7 @@ static bool find_spread(struct job_group *group, enum group_measure measure, str
     return true;
 }
 
-/* Of those above the median, or of those below. */
+/* Notes the outliers above the median, or those below it. */
 static bool note_outliers(struct job_group *group, enum group_measure measure, bool is_high,
                           struct error *error)
 {
@@ -158,7 +158,7 @@ static bool count_note(struct job_group *group, enum note_kind kind, struct erro
                                error);
 }
 
-/* Unknown where any job's is. */
+/* The result is unknown (0) if any job's value is. */
 static void keep_larger(int64_t *whole, int64_t own)
 {
     *whole = *whole && own ? MAX(*whole, own) : 0;
@@ -225,7 +225,7 @@ static void add_job(struct job_record *whole, const struct job_record *job)
                               : job->completeness;
 }
 
-/* One resource over all jobs. A job that is not told to change needs what it held. */
+/* What all the jobs together need of one resource. A job that got no advice needs what it held. */
 struct need {
     double most;
     bool changes;
@@ -247,7 +247,10 @@ static double settle(struct need need, double held, bool may_lower)
                : need.most;
 }
 
-/* The jobs share a layout, so it changes only if each has been given one, of as many tasks. */
+/*
+ * The jobs share one script, so its layout changes only if every job was advised a new layout with
+ * the same number of tasks.
+ */
 static struct layout common_layout(const struct job_group *group)
 {
     struct layout layout = group->jobs->suggestion.layout;

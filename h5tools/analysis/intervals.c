@@ -102,7 +102,9 @@ enum read_status intervals_next(struct interval_reader *reader, struct error *er
     for (enum quantity q = interval->first; q < interval->end; q++)
         if (!quantity_is_level(q) || !isnan(gathered[q]))
             interval->values[q] = gathered[q];
-    /* Any other zero is a task that slept. */
+    /*
+     * Slurm does not measure a task's first and last interval. Any other zero is a task that slept.
+     */
     if (interval->first == QUANTITY_CPU && (is_first || sample.is_last) &&
         gathered[QUANTITY_CPU] == 0)
         interval->values[QUANTITY_CPU] = NAN;

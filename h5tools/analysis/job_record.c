@@ -42,7 +42,7 @@ static void draw_sketch(const struct usage *usage, struct sketch *sketch)
     }
 }
 
-/* What the files that were read are of the job. */
+/* How much of the job the files that were read cover. */
 enum extent {
     EXTENT_ALL,
     EXTENT_HAND_PICKED, /* The user named the files, so the job may have others. */
@@ -105,7 +105,7 @@ static bool judge_job(const struct job *job, const struct usage *usage, bool is_
                                          : EXTENT_ALL,
                      thresholds, record, error);
     const bool judged = judge_facts(&usage->facts, thresholds, record, error);
-    /* That step still tells when the job ran. */
+    /* The extern step still tells when the job ran. */
     if (!isnan(usage->summary.start)) {
         record->summary.start = usage->summary.start;
         record->summary.duration = usage->summary.duration;
@@ -174,7 +174,9 @@ bool runs_of_user(const struct custody *custody, const struct accounting *all, u
     return true;
 }
 
-/* The facts name a user by accounting if any of its runs does so too, and else by the file's word.
+/*
+ * The user in the facts, if a run in accounting confirms that name. Otherwise only the file states
+ * it, and the result is NULL.
  */
 static const char *accounted_user(const struct accounting *accounting,
                                   const struct job_facts *facts)

@@ -2,16 +2,18 @@
 
 #include <sys/param.h>
 
-/* The CPUs stay unless the advice is this share of them or less. */
+/* Advise fewer CPUs only if the advice is at most this share of what the job had. */
 #define WORTH_LOWERING 0.8
-/* Fewer CPUs may lengthen the sampled run by this share. The margin on the time covers it. */
+/*
+ * Fewer CPUs may lengthen the sampled run by this share. The margin on the advised time covers it.
+ */
 #define MOST_SLOWDOWN 0.1
 /* Times are whole seconds, so the load of a shorter period jitters. */
 #define LOAD_SECONDS 4.0
-/* A job with one thread on each two-thread core gets just under 0.5, and is right to. */
+/* A job with one thread on each two-thread core has an efficiency just under 0.5, which is fine. */
 #define SOUND_EFFICIENCY 0.4
 #define FEWEST_ROWS 5
-/* The share of the run for which it may have been suspended at times that no table shows. */
+/* The largest share of the run that may be suspensions at times that the samples do not show. */
 #define MOST_UNPLACED_PAUSES 0.1
 
 /* The share by which the run would lengthen if this work had only so many CPUs. */
@@ -29,7 +31,7 @@ static double slowdown(const struct bins *bins, const double *cpu_seconds, doubl
     return extra / (bins->width * (double)bins->count);
 }
 
-/* The same at worst, for one task. A bin of a long run can hide bursts that its samples show. */
+/* The worst-case slowdown of one task. A long run's bins can hide bursts that its samples show. */
 static double slowdown_of_bursts(const struct activity *activity, double cpus)
 {
     double extra = 0;
@@ -39,7 +41,7 @@ static double slowdown_of_bursts(const struct activity *activity, double cpus)
     return extra / (activity->bins.width * (double)activity->bins.count);
 }
 
-/* Each task needs its own busiest moments, and the tasks together need the job's. */
+/* Each task needs enough CPUs for its own busiest moments, and all together for the job's. */
 static double cpus_needed(const struct activity *activity, double tasks, double most)
 {
     double cpus = 1;
@@ -110,7 +112,7 @@ static bool steps_show_tasks(const struct usage *usage)
         if (step_may_be_launcher(outline, &outline->steps.items[i], &usage->facts) ||
             step_is_plain_command(&outline->steps.items[i]))
             return false;
-    /* A task that used more than its own CPUs may hold ranks too. */
+    /* A task that used more CPUs than it was given may itself have started several ranks. */
     const double each = usage->allocation.cpus / (double)usage->summary.tasks;
     for (size_t i = 0; i < outline->tasks.count; i++) {
         const struct task *const task = &outline->tasks.items[i];
@@ -125,7 +127,7 @@ static bool steps_show_tasks(const struct usage *usage)
 struct spread {
     double nodes, tasks, most_on_node;
     double most_cpus_for_task;
-    bool leaves_work_out; /* A node without a task worked, or ran the script. */
+    bool leaves_work_out; /* A node that had no task did some work, or ran the script. */
 };
 
 static struct spread find_spread(const struct usage *usage)
@@ -144,7 +146,10 @@ static struct spread find_spread(const struct usage *usage)
     return spread;
 }
 
-/* Some releases give each node --ntasks-per-node tasks, so it is stated only where that adds up. */
+/*
+ * Some Slurm releases start exactly --ntasks-per-node tasks on every node, so that option is
+ * advised only if the tasks divide evenly among the nodes.
+ */
 static struct layout layout_of(struct spread spread)
 {
     return (struct layout){
@@ -176,7 +181,10 @@ static struct layout layout_for_steps(const struct usage *usage)
     struct layout layout = layout_of(spread);
     if (!fits_each_step(&usage->outline, &layout))
         return (struct layout){0};
-    /* With fewer CPUs each, Slurm could put more tasks on one node than its memory has held. */
+    /*
+     * With fewer CPUs for each task, Slurm could pack more tasks on one node than its memory can
+     * hold.
+     */
     if (layout.tasks_per_node == 0 && facts_memory_per_cpu(&usage->facts) == 0 &&
         spread.most_on_node < spread.tasks - spread.nodes + 1)
         return (struct layout){0};
@@ -204,7 +212,9 @@ static struct layout layout_for_script(const struct usage *usage)
     const double needed = cpus_needed(&usage->activity, 1, cpus);
     if (stated == 0 && (needed > 1 || (!drops_nodes && facts_memory_per_cpu(&usage->facts) > 0)))
         return (struct layout){0};
-    /* The work of several tasks suggests ranks. No sample shows those that ssh started elsewhere.
+    /*
+     * More work than one task's CPUs could do suggests MPI ranks. No sample shows those that ssh
+     * started on other nodes, so those nodes may be in use.
      */
     if (drops_nodes && stated > 0 && needed > stated)
         return (struct layout){0};
@@ -219,14 +229,17 @@ static struct layout layout_for_script(const struct usage *usage)
     return layout;
 }
 
-/* GPUs may have been asked for by the task or by the job, and may have worked unrecorded. */
+/*
+ * A smaller layout may lose GPUs: they may have been requested per task or per job, and may have
+ * been in use without being sampled.
+ */
 static bool may_cost_gpus(const struct usage *usage, const struct layout *layout)
 {
     const double gpus = fmax((double)usage->facts.gpus, ceil(usage->summary.peak_gpu_utilization));
     return gpus > 1 && (layout->drops_nodes || layout->tasks < gpus);
 }
 
-/* A new layout must come with the memory that the job had, which takes knowing it. */
+/* A new layout must come with as much memory as the job had, so that amount must be known. */
 static bool may_cost_memory(const struct usage *usage)
 {
     if (facts_memory_per_cpu(&usage->facts) > 0)

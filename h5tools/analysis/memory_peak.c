@@ -19,12 +19,12 @@ static void take_samples(struct usage *usage)
     for (size_t i = 0; i < usage->outline.tasks.count; i++)
         if (usage->outline.tasks.items[i].peak_memory > summary->peak_task_memory)
             summary->peak_task_memory = usage->outline.tasks.items[i].peak_memory;
-    /* A task's peak can be gone by the last row of its second, which is the one that sums see. */
+    /* Sums across tasks see only the last row of each second, so they can miss a task's peak. */
     if (summary->peak_task_memory > summary->peak_memory)
         summary->peak_memory = summary->peak_task_memory;
     for (size_t i = 0; i < usage->nodes.count; i++) {
         double *const peak = &usage->nodes.items[i].peak_memory;
-        /* Wide slots can join peaks that never met. */
+        /* Slots wider than a second can add up peaks that did not happen at the same time. */
         if (usage->nodes.count == 1 || *peak > summary->peak_memory)
             *peak = summary->peak_memory;
     }
@@ -114,7 +114,7 @@ bool memory_summarize(struct usage *usage, struct error *error)
     const bool is_recorded = has_recorded_peaks(&usage->outline, &usage->gaps);
     if (is_recorded)
         bound_by_nodes(usage);
-    /* Whatever MaxRSS rests on, some task seemed to hold that much. */
+    /* However MaxRSS was obtained, some task was seen to hold that much. */
     const double max_rss = is_recorded ? (double)NAN
                                        : fmax(known_if_positive(facts->task_peak),
                                               fmax(known_if_positive(facts->batch_peak),
@@ -203,7 +203,7 @@ bool memory_ended_over_limit(const struct usage *usage)
     while (slot < memory->bins.count &&
            !(timeline_condense(memory, slot, 1).high > usage->allocation.node_memory))
         slot++;
-    /* It was another node that passed its limit, or only MaxRSS shows it. */
+    /* Either another node passed its limit, or only MaxRSS shows that one did. */
     if (slot == memory->bins.count)
         return true;
     const double passed = (double)memory->bins.start + (double)slot * memory->bins.width;

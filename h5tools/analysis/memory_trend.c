@@ -4,11 +4,14 @@
 
 #define LAST_PART (TREND_PARTS - 1)
 #define FEWEST_SAMPLES (2 * TREND_PARTS)
-/* Each part must add this much of the average part's rise. */
+/* Each part of the task's life must rise by at least this share of the average part's rise. */
 #define LEAST_SHARE_OF_RISE 0.25
-/* Memory that ends below this much of the last part's mean was given back. */
+/* Memory that ends below this share of the last part's mean was given back, so it is no leak. */
 #define LEAST_SHARE_KEPT 0.8
-/* Freeing memory on the way out may take this much of the last part, or the last three samples. */
+/*
+ * A task may free its memory as it exits. That may take this share of the last part, or the last
+ * three samples.
+ */
 #define CLOSING_SHARE 0.2
 
 struct memory_trend memory_trend_start(struct span life)
@@ -73,7 +76,9 @@ struct memory_rise memory_trend_rise(const struct memory_trend *trend)
     for (int first = 0; first < TREND_PARTS / 2; first++) {
         if (!rises_steadily(mean, first) || !sets_new_peaks(trend, mean, first))
             continue;
-        /* What the last samples have above the trend is a tooth, and no part of the rise. */
+        /*
+         * Whatever the last samples have above the trend is a tooth of a sawtooth, and not growth.
+         */
         const double on_trend = 2 * mean[LAST_PART] - mean[LAST_PART - 1];
         return (struct memory_rise){mean[first], fmax(fmin(final, on_trend), mean[LAST_PART]),
                                     (TREND_PARTS - first - 0.5) * trend->parts.width};

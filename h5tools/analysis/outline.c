@@ -8,9 +8,15 @@
 
 /* Slurm's counts of CPUs have 16 bits, and the two highest values mean "not set". */
 #define MOST_CPUS_PER_TASK 65533
-/* No step of a run begins this long after its batch task's last sample, taken as the task ends. */
+/*
+ * Slurm samples the batch task as it ends, so no step of that run begins this long after the task's
+ * last sample.
+ */
 #define AFTER_TASK_SECONDS 10
-/* A node's series get no such sample. This is less than Slurm lets a requeued job wait. */
+/*
+ * A node's series get no sample at the end, so they need a wider margin. It is still less than
+ * Slurm makes a requeued job wait.
+ */
 #define AFTER_SERIES_SECONDS 100
 
 static bool note_table(struct outline *outline, struct node_step_outline *node_step,
@@ -50,7 +56,10 @@ static size_t tasks_launched(const struct node_step_outline *node_step)
     return stated > (int64_t)node_step->task_count ? (size_t)stated : node_step->task_count;
 }
 
-/* What the recorder saved of a step that died is of the same run as Slurm's unclosed file. */
+/*
+ * Whether a later run has begun the node-step's file anew. That is not so for a step that died: the
+ * samples that the recorder saved and Slurm's unclosed file are from the same run.
+ */
 static bool is_overtaken(const struct node_step_outline *node_step)
 {
     const enum node_state state = node_step->node->state;
@@ -78,7 +87,10 @@ static bool read_node_step(struct table *table, const struct node_step *node, bo
            (!is_overtaken(&node_step) || array_push(&outline->overtaken, node, error));
 }
 
-/* A share without samples tells its start only by the wall clock. The others show the time zone. */
+/*
+ * A node-step without samples gives its start only by the wall clock. The time zone can be learnt
+ * from the node-steps that have samples.
+ */
 static void date_empty_node_steps(struct outline *outline)
 {
     struct node_step_outline *const node_steps = outline->node_steps.items,
@@ -108,12 +120,12 @@ static struct sighting sighting_of(const struct node_step_outline *node_step)
 {
     struct sighting seen = sighting_of_step(node_step->node->step, node_step->node->name,
                                             node_step->began, node_step->span.end);
-    /* These shares were filed as one job, so a pause alone does not part them. */
+    /* These node-steps were filed as one job, so a long pause alone does not separate them. */
     seen.is_open = true;
     return seen;
 }
 
-/* `job_start` is that of the latest job that had the id, if an earlier one's steps are here too. */
+/* `job_start` is when the latest job with this id began, if an earlier job's steps are here too. */
 static bool is_before_run(const struct node_step_outline *batch, int64_t job_start,
                           const struct sighting *seen)
 {
@@ -176,8 +188,8 @@ static bool has_rival(const struct job *job, const struct node_step_outline *bat
 }
 
 /*
- * A later run's batch step may not read yet. That alone proves nothing, but a step that began after
- * this batch step does. Gives a time between the two runs, or 0.
+ * A later run's batch step may not be readable yet. That alone proves no requeue, but a step that
+ * began after this batch step ended does. Returns a time between the two runs, or 0.
  */
 static int64_t find_break_after(const struct job *job, const struct outline *outline,
                                 const struct node_step_outline *batch)
@@ -203,7 +215,7 @@ static bool find_job_start(const struct outline *outline, int64_t *start, struct
     return all;
 }
 
-/* Closes up the shares and tasks of the latest run, and gathers them into steps. */
+/* Drops the node-steps and tasks of earlier runs, and groups the rest into steps. */
 static bool keep_latest_run(const struct job *job, struct outline *outline, struct error *error)
 {
     const struct node_step_outline *const latest = find_latest_batch(outline);
@@ -220,7 +232,7 @@ static bool keep_latest_run(const struct job *job, struct outline *outline, stru
         struct node_step_outline node_step = outline->node_steps.items[i];
         const struct sighting seen = sighting_of(&node_step);
         const bool is_batch = step_is_batch(node_step.node->step);
-        /* Slurm's own profile of the script already holds a command that the script recorded. */
+        /* Slurm's own profile of the script already covers a command that the script recorded. */
         if (!outline->is_of_commands && node_step.attributes.is_command &&
             step_is_made_up(node_step.node->step))
             continue;
@@ -228,7 +240,10 @@ static bool keep_latest_run(const struct job *job, struct outline *outline, stru
         if (node_step.began != 0 &&
             (node_step.began <= run_break || (is_batch && node_step.began < batch.began) ||
              is_before_run(latest ? &batch : NULL, job_start, &seen))) {
-            /* An extern step without samples seems to end as it begins, before any slow prolog. */
+            /*
+             * An extern step without samples seems to end as it begins, which may be before a slow
+             * prolog. So it is no sign of an earlier run.
+             */
             if (!node_step.is_numbered && !is_batch && node_step.span.end == 0)
                 continue;
             outline->earlier_span = span_union(outline->earlier_span, node_step.span);

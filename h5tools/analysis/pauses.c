@@ -4,14 +4,16 @@
 
 #include <sys/param.h>
 
-/* Where accounting does not confirm a pause, a shorter hole may be a node that was too busy. */
+/*
+ * Unless accounting confirms a suspension, a shorter hole may only mean that a node was too busy.
+ */
 #define SHORTEST_UNCONFIRMED_PAUSE 60
 #define SHORTEST_PAUSE 3
 
 /* The time between two samples. */
 struct hole {
     struct span span;
-    double cpu_seconds; /* That the task used in it. */
+    double cpu_seconds; /* The CPU time that the task used in it. */
 };
 
 struct search {
@@ -80,7 +82,10 @@ static bool find_holes(struct search *search, const struct node_step_outline *no
     return status == READ_END;
 }
 
-/* A sample within a hole shows that the job ran then, and leaves the longer side of the hole. */
+/*
+ * A sample from another table within a hole shows that the job was running then. Only the longer
+ * side of the hole is kept.
+ */
 static bool narrow_by_table(struct search *search, struct error *error)
 {
     struct table_times times;
@@ -127,7 +132,10 @@ static bool find_pauses(struct job *job, double suspended, const struct outline 
     struct search search = {.is_confirmed = suspended > 0, .interval = task->times.interval};
     search.shortest =
         MAX(search.interval, search.is_confirmed ? SHORTEST_PAUSE : SHORTEST_UNCONFIRMED_PAUSE);
-    /* Most tables have as many rows as their time allows, and need not be read for this. */
+    /*
+     * Most tables have about as many rows as their duration allows, so they can have no long hole
+     * and need not be read.
+     */
     const double rows_lacking =
         (double)(task->times.last - task->times.first) / (double)search.interval -
         (double)task->rows;

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-/* Far more than any one user's files of one id give cause for. */
+/* Far more than one user's files of one job id should ever cause. */
 #define MOST_COMPLAINTS 100000U
 
 bool reading_complain(struct reading *reading, const struct error *cause, struct error *error)
@@ -54,7 +54,9 @@ void reading_put(struct packet *packet, const struct reading *reading)
     packet_put_number(packet, false);
 }
 
-/* Readings wait in their thousands, and nearly all have one job, so the first gets no spare room.
+/*
+ * Thousands of readings can be in memory at once, and nearly all have one job, so allocate room for
+ * just one at first.
  */
 static struct read_job *add_job(struct reading *reading, struct error *error)
 {
@@ -158,11 +160,11 @@ static bool read_job(struct assignment *assignment, struct catalog_job found, st
     if (is_read || (is_all_unread && options->expects_running_steps) || !noted)
         return noted;
     assignment->reading.lost_jobs++;
-    /* Each of its files has just been named, which says all. */
+    /* There has just been a complaint about each of its files, so the job needs none of its own. */
     if (is_all_unread && !options->wants_one &&
         assignment->reading.complaints.count > earlier_complaints)
         return true;
-    /* The node-step files beside a damaged job file get their own turn. */
+    /* If the job file is damaged, try the node-step files beside it on their own. */
     const bool has_more = found.job_file && found.unmerged.count > 0 && !options->wants_one;
     found.job_file = NULL;
     found.place = found.unmerged_place;
@@ -191,7 +193,7 @@ static bool read_part(const void *options, struct packet *errand, struct packet 
 
 /* The side that asks */
 
-/* A deputy's word counts for the figures of its own user's jobs, and for nothing else. */
+/* A deputy is trusted for the figures of its own user's jobs, and for nothing else. */
 static bool vouch_for(struct read_job *job, const struct catalog_entry *part, size_t first_place,
                       struct error *error)
 {

@@ -58,7 +58,9 @@ static bool take_finding(struct packet *packet, struct findings *findings, struc
     return taken && (finding->evidence || is_damaged(error));
 }
 
-/* Root takes records from processes that have read a user's files. No text or index may run over.
+/*
+ * Root takes records from processes that have read a user's files, so it must check that every text
+ * is terminated and every index is in range.
  */
 static bool make_safe(struct job_record *record)
 {

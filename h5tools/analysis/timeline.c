@@ -6,7 +6,9 @@
 #include <sys/param.h>
 
 #define MOST_SLOTS (1U << 19)
-/* Adding up the changes leaves rounding errors; below this share of the peak, a value is one. */
+/*
+ * Adding up the changes leaves rounding errors. A value below this share of the peak is only that.
+ */
 #define ROUNDING_ERROR 1e-11
 
 bool timeline_create(struct timeline *timeline, struct span span, struct error *error)
@@ -49,8 +51,8 @@ static void raise_slots(struct timeline *timeline, size_t first, size_t end, dou
 }
 
 /*
- * A sample takes the slots that begin inside it, so that steps in a row never share one. If there
- * is none, it can only raise the slot that its table took last.
+ * A sample takes the slots that begin inside it, so that consecutive steps never share a slot. If
+ * no slot begins inside it, it can only raise the last slot that its table took.
  */
 void timeline_add(struct timeline *timeline, struct span span, double value)
 {

@@ -6,13 +6,16 @@
 #include <math.h>
 #include <sys/param.h>
 
-/* Each node's memory is summed apart. Past so many slots in all, they get wider. */
+/* Each node's memory is summed separately. Past this many slots for all nodes, slots get wider. */
 #define MOST_NODE_SLOTS (1U << 25)
 #define FEWEST_NODE_SLOTS 4096U
-/* Accounting's CPU time over the profile's, beyond which something ran unsampled. */
+/* If accounting has over this many times the profile's CPU time, something ran unsampled. */
 #define UNSEEN_WORK_FACTOR 1.5
 #define LEAST_UNSEEN_SECONDS 5.0
-/* A spike of memory is so many times its task's next sample, of at least so many. */
+/*
+ * A sample of memory is a spike if it is over SPIKE_FACTOR times its task's second highest, and
+ * large, and the task has enough rows.
+ */
 #define SPIKE_FACTOR 10
 #define FEWEST_ROWS_FOR_SPIKE 5
 #define LEAST_SPIKE_BYTES (1024.0 * 1024.0 * 1024.0)
@@ -24,7 +27,10 @@ struct meter {
     struct timeline node_memory; /* Unused in a job of one node. */
     double highest_peak;         /* Of the nodes so far. */
 
-    /* Of the current node. Its steps come in order of start, and each records all its traffic. */
+    /*
+     * For the current node. Each of its steps records all of the node's traffic, so they are read
+     * in order of start, and time that is already counted is skipped.
+     */
     int64_t counted_until[SOURCE_COUNT], held_until[SOURCE_COUNT];
     /* A step's last levels hold for a second, in which the node's next step may already begin. */
     int64_t end_of_last_step;
@@ -81,11 +87,12 @@ struct task_meter {
     double load;               /* CPUs in use in the last interval that was measured, or NaN. */
     double unmeasured_seconds; /* Before the first such interval. */
     double peak_virtual_memory;
-    double second_memory;                 /* The highest sample but one. */
+    double second_memory;                 /* The second highest sample. */
     double gpu_seconds, seconds_with_gpu; /* Where its GPU fields hold values. */
 };
 
-/* An interval that Slurm did not measure is taken to be like its neighbour. Returns its CPU time.
+/*
+ * An interval that Slurm did not measure is assumed to be like its neighbour. Returns its CPU time.
  */
 static double count_cpu(struct task_meter *meter, const struct interval *interval)
 {
@@ -302,7 +309,7 @@ static bool prepare(struct usage *usage, bool keep_timelines, struct error *erro
     return true;
 }
 
-/* 0 where a launcher's daemons hide how many ranks there were. */
+/* The tasks of the widest step. 0 if mpirun's daemons hide how many ranks there were. */
 static size_t count_tasks(const struct outline *outline, const struct job_facts *facts)
 {
     size_t widest = 0;
@@ -315,7 +322,7 @@ static size_t count_tasks(const struct outline *outline, const struct job_facts 
     return widest;
 }
 
-/* That of the task with most samples. NaN if none shows one. */
+/* The interval of the task with the most samples. NaN if it shows none. */
 static double sampling_interval(const struct outline *outline)
 {
     const struct task *best = NULL;

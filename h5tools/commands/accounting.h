@@ -22,8 +22,8 @@
 /* clang-format on */
 
 /*
- * job_selection_parse(), which with accounting takes "6_1" and "7+1" too. Any status but EXIT_DONE
- * has been explained. Free the selection either way.
+ * job_selection_parse(), which with accounting takes "6_1" and "7+1" too. For any status but
+ * EXIT_DONE, the error has been printed. Free the selection either way.
  */
 enum exit_status accounting_select(struct accounting_source *source, const char *text,
                                    struct job_selection *jobs);

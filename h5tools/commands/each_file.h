@@ -21,7 +21,8 @@ struct each_file {
     /* Gets each file's result. A crash has been reported already. */
     void (*take)(struct each_file *each, const struct pool_result *result);
     void *context;
-    uint64_t setting; /* For a choice that another machine might make otherwise. */
+    /* Sent with each errand, for a choice that a worker's machine might make differently. */
+    uint64_t setting;
     /* What came of it. */
     size_t count;
     enum exit_status status;

@@ -23,15 +23,18 @@ struct input_options {
     const char *job_list;
     struct job_search search;
     const char *output; /* The file that the command will write, if it has one. */
-    /* Otherwise accounting serves only -j. With this, the command must free `sacct.known`. */
+    /*
+     * If set, accounting is loaded for the command's own use and not only for -j, and the command
+     * must free `sacct.known`.
+     */
     bool keeps_accounting;
     bool needs_no_profile; /* The command can answer for a whole job from accounting alone. */
     struct accounting_source sacct;
 };
 
 /*
- * Takes INPUT from argv[optind] and opens it, warning of each unreadable file. Any status but
- * EXIT_DONE has been explained, and is the command's own.
+ * Takes INPUT from argv[optind] and opens it, warning of each unreadable file. For any status but
+ * EXIT_DONE, the error has been printed, and the command should end with that status.
  */
 enum exit_status input_open(struct input_options *input, int argc, char **argv, struct job **job);
 
@@ -42,7 +45,7 @@ struct found_input {
     struct job_selection jobs;
     struct job_request selection;
     struct catalog_entry entry;
-    catalog_jobs all; /* Once it is opened. The last is the one. */
+    catalog_jobs all; /* Filled in when it is opened. The last is the job to read. */
     bool is_absent;   /* It has no profile, which only `needs_no_profile` allows. */
     struct error why_absent;
 };
@@ -53,8 +56,8 @@ enum exit_status input_find(struct input_options *input, int count, char **opera
 /* The job's id, for asking accounting. That of a file may show only inside it. 0 if unknown. */
 uint32_t found_input_id(const struct found_input *found);
 /*
- * If root is to read users' files, only a process with their ids returns. Root stays behind, to put
- * the output in place if there is one.
+ * If root is about to read users' files, this returns in a process that has their owner's ids. With
+ * an `output`, that is a child, and root stays behind to put the output in place.
  */
 enum exit_status input_act_for_owner(const struct found_input *found, size_t count,
                                      const char *output);

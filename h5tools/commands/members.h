@@ -12,8 +12,8 @@ struct members {
 };
 
 /*
- * Reads the jobs if `paths`, which ends in NULL, or else -j, names several. Any status but
- * EXIT_DONE has been explained. Free the members either way.
+ * Reads the jobs if `paths`, which ends in NULL, or else -j, names several. For any status but
+ * EXIT_DONE, the error has been printed. Free the members either way.
  */
 enum exit_status members_read(struct input_options *input, char *const *paths,
                               const struct thresholds *thresholds, struct members *members);

@@ -56,8 +56,8 @@ option_parser cli_parse_workers;
 /*
  * `options` ends with {0}, and gains -h and --help, which print `usage` and then the table.
  *
- * True means go on: the operands start at argv[optind]. False means that the command is over, with
- * this `status`, and that all has been said.
+ * True means go on: the operands start at argv[optind]. False means that the command should end
+ * with `status`; the help or the error has been printed.
  */
 bool cli_parse(int argc, char **argv, const char *usage, const struct cli_option *options,
                enum exit_status *status);

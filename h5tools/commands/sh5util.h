@@ -1,4 +1,4 @@
-/* What a command line in sh5util's own flags asks for, and the modes that carry it out. */
+/* What a command line in sh5util's own options asks for, and the modes that carry it out. */
 #ifndef H5TOOLS_COMMANDS_SH5UTIL_H
 #define H5TOOLS_COMMANDS_SH5UTIL_H
 

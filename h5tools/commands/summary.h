@@ -3,7 +3,9 @@
 
 #include "h5tools/commands/command.h"
 
-/* As `h5prof summary PATH`, but without accounting, to which the job that asks is still running. */
+/*
+ * As `h5prof summary PATH`, but without accounting, which lists the calling job as still running.
+ */
 enum exit_status summarize_own_job(char *path);
 
 #endif

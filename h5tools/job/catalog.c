@@ -68,7 +68,7 @@ static bool list_paths(struct catalog *catalog, struct error *error)
     return true;
 }
 
-/* Other users' folders may be open, and their files not. */
+/* Another user's folder may be listable while its files are unreadable. */
 static bool drop_private_files(struct listing *listing, struct error *error)
 {
     size_t kept = 0;
@@ -94,7 +94,10 @@ static bool list_site(struct catalog *catalog, struct error *error)
                     site.path ? site.path : SITE_FILE);
     if (access(site.archive, F_OK) != 0)
         return fail_errno(error, "%s: ArchiveDir: %s", site.path, site.archive);
-    /* Slurm's folder comes first, so that a job which is merged meanwhile is in one or both. */
+    /*
+     * List Slurm's folder before the archive, so that a job that is merged meanwhile is found in at
+     * least one of them.
+     */
     struct error ignored;
     char *profiles = NULL;
     if (default_profile_folder(&profiles, &ignored) && access(profiles, F_OK) == 0)
@@ -153,7 +156,10 @@ static int compare_files(const struct listing *listing, const struct listed_file
     return order ? order : strcmp(listing->names.items + a->name, listing->names.items + b->name);
 }
 
-/* Of two ways to one file, that through its folder comes first, since no step is then left out. */
+/*
+ * If a file is listed twice, the listing through its folder comes first, since that finds all of
+ * the job's steps.
+ */
 static int compare_ways(const void *left, const void *right, void *context)
 {
     const struct listing *const listing = context;
@@ -171,7 +177,7 @@ static bool is_in_same_place(const struct listing *listing, const struct listed_
     return file->role == FILE_ROLE_NODE_STEP && compare_places(listing, previous, file) == 0;
 }
 
-/* Also drops each second way to a file. */
+/* Also drops the second listing of any file. */
 static void sort_files(struct listing *listing)
 {
     struct listed_file *const files = listing->files.items;
@@ -245,7 +251,7 @@ void catalog_close(struct catalog *catalog)
     free(catalog);
 }
 
-/* Giving them out */
+/* Handing out the jobs */
 
 size_t catalog_entry_count(const struct catalog *catalog)
 {

@@ -19,7 +19,7 @@ static struct place *find_place(const struct catalog_entry *entry, const char *r
 static bool add_file(struct place *place, const char *path, const struct stat *status,
                      struct error *error)
 {
-    /* Entries wait in their thousands, and most places have one file. */
+    /* Thousands of entries can be in memory at once, and most places have one file. */
     if (!place->files.items &&
         (place->files.items = allocate(1, sizeof *place->files.items, error)))
         place->files.capacity = 1;

@@ -1,13 +1,14 @@
 /*
- * Which jobs one user's files of one id are. Each job file is at first a job of its own, and so are
- * the node-step files of one folder that lie close in time. Then those that are one job are joined.
+ * Sorting one user's files of one id into jobs. At first each job file is a job of its own, and so
+ * are the node-step files of one folder that lie close in time. Then those that turn out to be the
+ * same job are joined.
  */
 #include "h5tools/job/entry.h"
 #include "h5tools/job/inspection.h"
 
 #include <string.h>
 
-/* So many jobs that began before one are asked whether it belongs to them. */
+/* Each job is compared with this many of those that began before it. */
 #define MOST_LOOKS_BACK 16U
 
 struct candidate {
@@ -136,9 +137,9 @@ static bool can_join(const struct candidate *earlier, const struct candidate *la
 }
 
 /*
- * Node-step files are read together with any job file. A merge keeps a backup of what it replaces,
- * so that gives way to another job file however full it is. Once the id has come round, a job has
- * only backups, and the one with its latest run stands.
+ * Which of two candidates to keep. Node-step files are read together with any job file. A backup
+ * loses to the job file that replaced it, however much it holds. Once its id has been reused, a job
+ * has only backups, and the one with its latest run is kept.
  */
 static bool is_better(const struct candidate *later, const struct candidate *earlier)
 {

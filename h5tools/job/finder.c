@@ -43,7 +43,7 @@ void finder_close(struct finder *finder)
     free(finder);
 }
 
-/* Job ids come round again, so two users' files are two jobs. */
+/* Slurm reuses job ids, so two users' files are two jobs. */
 static bool take_job_file(const struct listing *listing, uint32_t id, char **found,
                           struct error *error)
 {
@@ -76,7 +76,10 @@ static bool is_slurms_folder(const char *folder)
     return is_same;
 }
 
-/* Files in a folder of the user's own choice may be another cluster's, and get no company. */
+/*
+ * Files in a folder that the user chose may be another cluster's, so they are not joined with the
+ * archive's job file.
+ */
 static bool look_in_archive(struct finder *finder, uint32_t id,
                             const struct node_step_file *unmerged, char **found,
                             struct error *error)
@@ -110,14 +113,17 @@ static bool explain_absence(const struct finder *finder, uint32_t id, struct err
                    folder ? folder : "Slurm's profile folder", *archive ? " or " : "", archive);
 }
 
-/* Root speaks for any user, and the caller may be misled by their own files alone. */
+/*
+ * Whether a file belongs to a third party. Root's files are trusted for any user, and the caller's
+ * own can mislead nobody else.
+ */
 static bool is_strangers(const struct custody *custody, const char *user)
 {
     return custody->owner != 0 && !custody->is_callers && user && *user &&
            strcmp(custody->user, user) != 0;
 }
 
-/* The current folder may be anyone's to write in. */
+/* Anyone may be able to write in the current folder, so check who owns the file. */
 static bool is_job_file_here(struct finder *finder, const char *name, const char *user)
 {
     struct error ignored;
@@ -152,7 +158,10 @@ static bool add_recorded_here(struct finder *finder, struct catalog_entry *entry
                      entry_add(entry, name.text, false, false, &finder->surroundings, error));
 }
 
-/* Puts first the place whose custody the job has: a user's own, or else one that names a user. */
+/*
+ * Moves to the front the place that decides whose job it is: one that a user owns, or else one that
+ * names a user.
+ */
 static bool settle_custody(const struct finder *finder, struct catalog_entry *entry,
                            struct error *error)
 {
@@ -186,7 +195,9 @@ bool finder_entry(struct finder *finder, uint32_t id, struct catalog_entry *entr
     bool found = node_step_files_require_one_user(files, count, error);
     for (size_t i = 0; found && i < count; i++)
         found = entry_add(entry, files[i].path, true, false, &finder->surroundings, error);
-    /* Only now, so that it holds whatever a merge has removed during the search. */
+    /*
+     * Look for the job file last, so that it holds whatever a merge has removed during the search.
+     */
     const struct job_file_name name = job_file_name(id);
     char *job_file = NULL;
     if (found && is_job_file_here(finder, name.text,

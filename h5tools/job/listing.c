@@ -96,7 +96,7 @@ static bool take_in_tree(const struct descent *descent, size_t folder, DIR *entr
     struct listed_file file;
     if (!read_name(name, descent->search->jobs, &file))
         return true;
-    /* A profile's broken link stays, so that its reader says what is wrong. */
+    /* Keep a broken link that is named like a profile, so that its reader says what is wrong. */
     const unsigned char type = type_of(entries, entry, true);
     return !(type == DT_REG || (type == DT_UNKNOWN && has_hdf5_extension(name))) ||
            add_file(descent->listing, file, folder, name, error);
@@ -140,7 +140,7 @@ static bool read_folder(const struct descent *descent, size_t folder, const char
             read = errno == 0 || fail_errno(error, "%s", path);
             break;
         }
-        /* Hidden names are unfinished outputs, and file systems' snapshots. */
+        /* Skip hidden names, which are unfinished outputs and file systems' snapshots. */
         if (entry->d_name[0] != '.' &&
             !(descent->search->skip_links && type_of(entries, entry, false) == DT_LNK))
             read = (descent->is_tree ? take_in_tree : take_in_profile_folder)(
@@ -297,7 +297,7 @@ static bool add_archived_job(struct listing *listing, const struct folder_search
                              size_t top, uint32_t job, struct error *error)
 {
     const size_t before = listing->files.count;
-    /* Root has no jobs that are more its own than others. */
+    /* Root has no folder of its own to try first. */
     const char *const user = search->user || geteuid() != 0 ? wanted_or_own_user(search) : NULL;
     if ((user && !add_if_archived(listing, top, user, job, error)) ||
         (listing->files.count == before && !add_if_archived(listing, top, NULL, job, error)))

@@ -20,7 +20,7 @@ struct opening {
     struct job *job;
     const struct job_request *request;
     struct missing_nodes missing; /* As the job file has them. */
-    size_t merged;                /* The first so many nodes are the job file's, sorted. */
+    size_t merged;                /* This many nodes at the start are the job file's, sorted. */
     int64_t merged_at;
     struct table *table;
 };

@@ -14,7 +14,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* Enough of a folder's entries to tell what kind of folder it is. */
+/* This many entries are enough to tell what kind of folder it is. */
 #define MOST_GLANCES 200
 
 /* What is known of one thing. The key's first letter says what kind of thing. */
@@ -42,7 +42,10 @@ const char *user_of_job(const struct custody *custody, const char *stated, const
 {
     if (custody->owner == 0)
         return or_else(accounted, or_else(stated, or_else(custody->user, NULL)));
-    /* Anyone can give a file a colleague's id and time. That misleads nobody but its owner. */
+    /*
+     * Anyone can give a file a colleague's id and time, so accounting is believed only about the
+     * caller's own file, which can mislead nobody else.
+     */
     return or_else(custody->is_callers ? accounted : NULL, custody->user);
 }
 
@@ -134,7 +137,10 @@ static int vote_of(const char *parent, const char *name)
     return vote;
 }
 
-/* The verdict is on the folders within it. A tree from another cluster is known by its shape. */
+/*
+ * Decides whether the folders within this one are users' folders. A tree from another cluster,
+ * whose users have no accounts here, is recognised by its shape.
+ */
 static bool find_parent(struct owners *owners, const char *path, struct fact *fact,
                         struct error *error)
 {
@@ -156,7 +162,7 @@ static bool find_parent(struct owners *owners, const char *path, struct fact *fa
     return true;
 }
 
-/* By its shape, a lone folder of profiles is a tree with one user. Only its name can tell. */
+/* A lone folder of profiles has the same shape as a tree with one user. Only its name can tell. */
 static bool may_name_a_user(const char *name)
 {
     static const char *const contents[] = {

@@ -7,17 +7,20 @@
 #include <sys/param.h>
 
 #define LONGEST_STEP_SECONDS 1e8
-/* A table's end is looked for in so many of its last rows. */
+/* A table's end time is looked for in this many of its last rows. */
 #define LAST_ROWS 16U
-/* The sampling interval is the median of so many. */
+/* The sampling interval is the median of this many gaps between rows. */
 #define GAPS_COMPARED 9U
-/* Small numbers that Slurm left on its stack can pass for less GPU memory than this, in MiB. */
+/*
+ * Slurm can leave small numbers from its stack in the GPU fields. They look like GPU memory of less
+ * than this, in MiB.
+ */
 #define MOST_STALE_GPU_MEMORY 1024.0
 
 /*
- * A row holds a whole counter, and no rise, if it is a lone spike of nearly all that came before. A
- * real burst can look the same, so I/O must come closer to its counter than CPU time, whose rate is
- * bounded, has to.
+ * When a process exits, Slurm can store a whole counter in place of its rise. Such a row is a lone
+ * spike, nearly as large as all that came before it. A real burst can look the same. So I/O must
+ * come closer to its counter than CPU time must, since the rate of CPU time is bounded.
  */
 #define SPIKE_HEIGHT 3.0
 #define LEAST_SPIKE 1.0 /* Seconds or MiB. */
@@ -85,8 +88,7 @@ bool table_read_times(struct table *table, struct table_times *times, struct err
     *times = (struct table_times){0};
     if (range.first == 0)
         return true;
-    /* A task's end brings a row early, so a table of one or two times does not show its interval.
-     */
+    /* A task's end adds a row ahead of time, so a table with one or two times shows no interval. */
     const double mean_gap = (range.last - range.first) / (double)MAX(table->rows - 1, 1);
     const double interval = range.last > range.second && range.second != 0
                                 ? fmax(range.second - range.first, ceil(mean_gap - 0.25))
@@ -235,7 +237,7 @@ static double true_traffic(const struct channel *channel, double stored, double 
     return value_is_plausible(&channel->meaning, value) ? value : (double)NAN;
 }
 
-/* A counter that falls was reset, or lost a file system's share: then its rise is unknown. */
+/* A counter that falls was reset, or no longer counts one file system. Its rise is then unknown. */
 static double rise_of_total(const struct sampler *sampler, struct channel *channel, double total,
                             const struct sample *sample)
 {

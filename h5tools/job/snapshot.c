@@ -13,7 +13,10 @@
 #include <sys/param.h>
 
 #define CHUNK_BYTES (256U << 10)
-/* A journal interleaves its tables, so each gathers rows for a chunk. This is for them all. */
+/*
+ * A journal interleaves its tables, so each table gathers rows until it has a chunk. This is the
+ * memory for all of them together.
+ */
 #define GATHERED_BYTES (8U << 20)
 #define MEMORY_STEP_BYTES (16U << 10)
 
@@ -135,7 +138,10 @@ static bool copy_rows(struct journal *journal, hid_t node, struct gathering *gat
 
 static bool create_in_memory(hid_t *file, struct error *error)
 {
-    /* HDF5 tells open files apart by name, and would load a file that had it. None can. */
+    /*
+     * HDF5 tells open files apart by name, and would load an existing file of this name. No file
+     * can exist under /dev/null.
+     */
     static unsigned long count;
     char name[48];
     snprintf(name, sizeof name, "/dev/null/snapshot %lu", ++count);
@@ -177,7 +183,7 @@ static bool copy_journal(struct journal *journal, const char *path, struct snaps
     return copied;
 }
 
-/* The recorder writes Slurm's attributes at once, and that of the start last. */
+/* The recorder writes all of Slurm's attributes together, with the start time last. */
 static bool stops_too_soon(const struct journal *journal)
 {
     const struct journal_contents *const contents = journal_contents(journal);

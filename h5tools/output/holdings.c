@@ -6,9 +6,9 @@
 #include <stdarg.h>
 
 PRINTF_LIKE(1)
-static struct entry entry(const char *format, ...)
+static struct holding_text text_of(const char *format, ...)
 {
-    struct entry entry;
+    struct holding_text entry;
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(entry.text, sizeof entry.text, format, arguments);
@@ -17,10 +17,10 @@ static struct entry entry(const char *format, ...)
 }
 
 /* " (12%)", or nothing. */
-static struct entry share_of(double used, double held)
+static struct holding_text share_of(double used, double held)
 {
-    return held > 0 && !isnan(used) ? entry(" (%s)", human_share(used / held).text)
-                                    : entry("%s", "");
+    return held > 0 && !isnan(used) ? text_of(" (%s)", human_share(used / held).text)
+                                    : text_of("%s", "");
 }
 
 static const char *at_least(bool is_lower_bound)
@@ -28,9 +28,9 @@ static const char *at_least(bool is_lower_bound)
     return is_lower_bound ? "at least " : "";
 }
 
-static struct entry count_held(double count, bool is_known)
+static struct holding_text count_held(double count, bool is_known)
 {
-    return count > 0 ? entry("%s%.0f", at_least(!is_known), count) : entry("unknown");
+    return count > 0 ? text_of("%s%.0f", at_least(!is_known), count) : text_of("unknown");
 }
 
 /* The fewest CPUs or GPUs that can bear a mean load, which is measured a little roughly. */
@@ -49,9 +49,9 @@ static struct holding of_nodes(const struct job_record *record)
     return (struct holding){
         .label = "Nodes",
         .held = count_held(held->nodes, held->knows_nodes),
-        .used = !used->is_profiled ? entry("unknown")
-                : sees_nodes       ? entry("%zu did work", used->working_nodes)
-                                   : entry("%zu in the profile", used->nodes),
+        .used = !used->is_profiled ? text_of("unknown")
+                : sees_nodes       ? text_of("%zu did work", used->working_nodes)
+                                   : text_of("%zu in the profile", used->nodes),
         .amount = held->nodes,
         .is_lower_bound = !held->knows_nodes,
         .share = sees_nodes && held->knows_nodes ? (double)used->working_nodes / held->nodes
@@ -59,19 +59,19 @@ static struct holding of_nodes(const struct job_record *record)
     };
 }
 
-struct entry cpu_efficiency_entry(const struct job_record *record)
+struct holding_text cpu_efficiency_text(const struct job_record *record)
 {
     const double efficiency = record->summary.cpu_efficiency;
     if (isnan(efficiency))
-        return entry("%s", "");
+        return text_of("%s", "");
     if (!record->summary.is_held_exact && record->completeness == JOB_INCOMPLETE)
-        return entry("%s where seen", human_share(efficiency).text);
+        return text_of("%s where seen", human_share(efficiency).text);
     /* Sampled CPU time is a lower bound, so it gives the efficiency no upper one. */
     if (record->summary.cpu_basis != BASIS_MEASURED)
-        return entry("%s seen", human_share(efficiency).text);
+        return text_of("%s seen", human_share(efficiency).text);
     if (record->summary.is_held_exact)
-        return entry("%s", human_share(efficiency).text);
-    return entry("at most %s", human_share(fmin(efficiency, 1)).text);
+        return text_of("%s", human_share(efficiency).text);
+    return text_of("at most %s", human_share(fmin(efficiency, 1)).text);
 }
 
 static struct holding of_cpus(const struct job_record *record)
@@ -81,15 +81,15 @@ static struct holding of_cpus(const struct job_record *record)
     const double mean = record_mean_cpus(record);
     const double cpus = used->outran_steps && !held->knows_cpus ? fewest_for(mean) : held->cpus;
     const double asked = (double)record->facts.requested_cpus;
-    const struct entry efficiency = cpu_efficiency_entry(record);
+    const struct holding_text efficiency = cpu_efficiency_text(record);
     return (struct holding){
         .label = "CPUs",
         .held = held->knows_cpus && asked > 0 && asked < cpus
-                    ? entry("%.0f, asked %.0f", cpus, asked)
+                    ? text_of("%.0f, asked %.0f", cpus, asked)
                     : count_held(cpus, held->knows_cpus),
-        .used = isnan(mean)        ? entry("unknown")
-                : *efficiency.text ? entry("mean %s (%s)", human_load(mean).text, efficiency.text)
-                                   : entry("mean %s", human_load(mean).text),
+        .used = isnan(mean)        ? text_of("unknown")
+                : *efficiency.text ? text_of("mean %s (%s)", human_load(mean).text, efficiency.text)
+                                   : text_of("mean %s", human_load(mean).text),
         .amount = cpus,
         .is_lower_bound = !held->knows_cpus,
         .share = used->is_held_exact ? used->cpu_efficiency : (double)NAN,
@@ -106,14 +106,14 @@ static struct holding of_memory(const struct job_record *record)
     const double whole = (double)record->facts.memory;
     return (struct holding){
         .label = "Memory",
-        .held = held > 0    ? entry("%s%s", human_size(held).text,
-                                 has_many && !record->facts.cpu_memory ? " a node" : "")
-                : whole > 0 ? entry("%s in all", human_size(whole).text)
-                            : entry("unknown"),
-        .used = isnan(peak) ? entry("unknown")
-                            : entry("%speak %s%s%s", has_many ? "node " : "",
-                                    record->summary.memory_basis == BASIS_MEASURED ? "" : "seen ",
-                                    human_size(peak).text, share_of(peak, held).text),
+        .held = held > 0    ? text_of("%s%s", human_size(held).text,
+                                   has_many && !record->facts.cpu_memory ? " a node" : "")
+                : whole > 0 ? text_of("%s in all", human_size(whole).text)
+                            : text_of("unknown"),
+        .used = isnan(peak) ? text_of("unknown")
+                            : text_of("%speak %s%s%s", has_many ? "node " : "",
+                                      record->summary.memory_basis == BASIS_MEASURED ? "" : "seen ",
+                                      human_size(peak).text, share_of(peak, held).text),
         .amount = held,
         .share = held > 0 ? peak / held : (double)NAN,
         .sketch = isnan(peak) || !record->summary.is_profiled ? NULL : record->sketch.memory,
@@ -132,9 +132,9 @@ static struct holding of_gpus(const struct job_record *record)
         .label = "GPUs",
         .held = count_held(amount, held > 0),
         .used = isnan(mean)
-                    ? entry("not recorded")
-                    : entry("mean %s%s%s", at_least(used->gpu_coverage == GPU_PARTLY_RECORDED),
-                            human_load(mean).text, share_of(mean, held).text),
+                    ? text_of("not recorded")
+                    : text_of("mean %s%s%s", at_least(used->gpu_coverage == GPU_PARTLY_RECORDED),
+                              human_load(mean).text, share_of(mean, held).text),
         .amount = amount,
         .is_lower_bound = held == 0,
         .share = held > 0 ? mean / held : (double)NAN,
@@ -147,8 +147,8 @@ static struct holding of_gpu_memory(const struct job_record *record)
     const struct job_summary *const used = &record->summary;
     return (struct holding){
         .label = isnan(used->peak_gpu_memory) ? NULL : "GPU memory",
-        .used = entry("peak %s%s", at_least(used->gpu_coverage == GPU_PARTLY_RECORDED),
-                      human_size(used->peak_gpu_memory).text),
+        .used = text_of("peak %s%s", at_least(used->gpu_coverage == GPU_PARTLY_RECORDED),
+                        human_size(used->peak_gpu_memory).text),
         .share = NAN,
     };
 }
@@ -158,9 +158,10 @@ static struct holding of_time(const struct job_record *record)
     const double limit = facts_time_limit(&record->facts), elapsed = record->summary.elapsed;
     return (struct holding){
         .label = "Time",
-        .held = entry("%s", record->facts.time_limit == NO_TIME_LIMIT ? "no limit"
-                                                                      : human_duration(limit).text),
-        .used = entry("%s%s", human_duration(elapsed).text, share_of(elapsed, limit).text),
+        .held =
+            text_of("%s", record->facts.time_limit == NO_TIME_LIMIT ? "no limit"
+                                                                    : human_duration(limit).text),
+        .used = text_of("%s%s", human_duration(elapsed).text, share_of(elapsed, limit).text),
         .amount = or_zero(limit),
         .share = elapsed / limit,
     };
@@ -184,9 +185,9 @@ struct sentence basis_sentence(const struct job_record *record)
     struct sentence sentence = {""};
     if (!is_memory && !is_cpu)
         return sentence;
-    const struct entry apart = isnan(used->sampling_interval)
-                                   ? entry("%s", "")
-                                   : entry(" %.0f s apart", used->sampling_interval);
+    const struct holding_text apart = isnan(used->sampling_interval)
+                                          ? text_of("%s", "")
+                                          : text_of(" %.0f s apart", used->sampling_interval);
     snprintf(sentence.text, sizeof sentence.text,
              "Seen in samples%s, which miss %s%s%s. Measure with 'h5prof record -- COMMAND' "
              "before you ask for less.",

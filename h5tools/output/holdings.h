@@ -17,14 +17,14 @@ enum resource {
     RESOURCE_COUNT,
 };
 
-/* It holds no text from a file. */
-struct entry {
+/* A short text for one cell. It never holds text from a file. */
+struct holding_text {
     char text[64];
 };
 
 struct holding {
     const char *label; /* NULL if the job has nothing to do with the resource. */
-    struct entry held, used;
+    struct holding_text held, used;
     double amount; /* What was held. 0 if unknown. */
     bool is_lower_bound;
     double share;        /* Of that, what was used. NaN unless both are known. */
@@ -37,10 +37,10 @@ struct sentence {
     char text[224];
 };
 
-/* What the rows' "seen" rests on, and how to measure instead. Empty if no figure is sampled. */
+/* Says what "seen" means in the rows, and how to measure instead. Empty if no figure is sampled. */
 struct sentence basis_sentence(const struct job_record *record);
 
 /* "64%", "at most 64%", "64% seen" or "64% where seen". Empty if it is unknown. */
-struct entry cpu_efficiency_entry(const struct job_record *record);
+struct holding_text cpu_efficiency_text(const struct job_record *record);
 
 #endif

@@ -1,5 +1,5 @@
 /*
- * What a job holds, for people to read: a table each of its steps, its series and their items. The
+ * What a job holds, for people to read: a table each of its steps, its series and their fields. The
  * figures come from the ends of each table and from its storage, without reading the rows between.
  */
 #ifndef H5TOOLS_OUTPUT_INFO_H

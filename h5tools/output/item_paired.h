@@ -1,6 +1,6 @@
 /*
- * One item in the layout of `sh5util -I`. It pays no heed to time: row n pairs the nth sample of
- * every table of a step, as stored, and a table that has ended shows zero.
+ * One field in the layout of `sh5util -I`, which ignores time: row n pairs the nth sample of every
+ * table of a step, as stored, and a table that has ended shows zero.
  */
 #ifndef H5TOOLS_OUTPUT_ITEM_PAIRED_H
 #define H5TOOLS_OUTPUT_ITEM_PAIRED_H

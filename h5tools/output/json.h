@@ -1,6 +1,7 @@
 /*
  * Our values as jansson's, for the row sink and for a page's data. Building needs no check at each
- * step: a value that could not be completed becomes NULL, and so does all that it is put into.
+ * step: a value that could not be completed becomes NULL, and so does any object or array that it
+ * is put into.
  */
 #ifndef H5TOOLS_OUTPUT_JSON_H
 #define H5TOOLS_OUTPUT_JSON_H

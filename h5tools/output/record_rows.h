@@ -16,9 +16,9 @@ void record_add_columns(struct sink *sink, enum sink_format format);
 bool record_add_values(struct sink *sink, enum sink_format format,
                        const struct record_value values[RECORD_FIELD_COUNT],
                        const struct job_record *record, struct error *error);
-/* As much of it as its field holds. Accepts NULL. */
+/* Reads back the part of a suggestion that its JSON field holds. Accepts NULL. */
 struct suggestion suggestion_from_json(const json_t *object);
-/* Likewise, and it adds them to the record. */
+/* Reads back the programs in the same way, and adds them to the record. */
 bool programs_from_json(const json_t *list, struct job_record *record, struct error *error);
 
 #endif

@@ -10,7 +10,7 @@ enum {
 
 struct sbatch_line {
     char option[48]; /* "--mem=2G" */
-    char reason[64]; /* Empty for a line that only holds the layout in place. */
+    char reason[64]; /* Empty for a line that only keeps the layout as it was. */
 };
 
 struct sbatch_lines {

@@ -16,7 +16,7 @@ void screen_paragraph(FILE *stream, int indent, const char *format, ...) PRINTF_
 
 /* A mark for each value, full at `top` or at the highest value. NaN is a blank. */
 void screen_sparkline(FILE *stream, const float *values, size_t count, double top, bool in_blocks);
-/* So many marks, of which a share is filled. */
+/* A bar of `count` marks, of which the fraction `share` is filled. */
 void screen_bar(FILE *stream, double share, size_t count, bool in_blocks);
 
 #endif

@@ -77,9 +77,10 @@ void sink_json(struct sink *sink, struct json_t *value);
 struct sink_vector {
     enum sink_type type; /* It may differ from the column's, as one table's may from the next. */
     /* The first row's value: a uint64_t, int64_t or double, or a text's first character. */
-    const void *values;  /* NULL if all are unknown. */
-    size_t stride;       /* Bytes from one row's value to the next. 0 if all rows share one. */
-    bool seldom_repeats; /* As leading times do. Later values' text is kept for reuse. */
+    const void *values; /* NULL if all are unknown. */
+    size_t stride;      /* Bytes from one row's value to the next. 0 if all rows share one. */
+    /* True for the times that start each row. Otherwise each value's text is cached. */
+    bool seldom_repeats;
     bool nan_is_unknown; /* Only for doubles. */
 };
 
@@ -92,7 +93,7 @@ void sink_flush(struct sink *sink);
 bool sink_check(const struct sink *sink, struct error *error);
 
 /*
- * For a worker that was forked after a flush, and writes its share of a CSV: has the text go to
+ * For a worker that was forked after a flush, and writes its part of a CSV: sends the text to
  * `write` instead of the output.
  */
 typedef void sink_writer(void *context, const char *text, size_t length);

@@ -223,7 +223,7 @@ static void write_group(const void *jobs, struct summary_style style, FILE *stre
             " First to last");
     for (enum group_measure measure = 0; measure < GROUP_MEASURE_COUNT; measure++)
         write_spread(group, measure, style, stream);
-    const struct entry efficiency = cpu_efficiency_entry(whole);
+    const struct holding_text efficiency = cpu_efficiency_text(whole);
     fprintf(stream, "CPU efficiency of all together: %s\n",
             *efficiency.text ? efficiency.text : "unknown");
 }

@@ -26,7 +26,7 @@ static void write_spreads(const struct job_group *group, FILE *stream)
                     group_value(measure, spread->median).text,
                     group_value(measure, spread->most).text);
     }
-    const struct entry efficiency = cpu_efficiency_entry(&group->whole);
+    const struct holding_text efficiency = cpu_efficiency_text(&group->whole);
     fprintf(
         stream,
         "<tr><th>CPU efficiency of all</th><td colspan=\"3\">%s</td></tr>\n</tbody>\n</table>\n",
@@ -38,7 +38,7 @@ static void write_element(const struct job_record *job, FILE *stream)
     fprintf(stream, "<tr><th>%s</th>", job_label(job->id, &job->facts).text);
     html_element("td", job->facts.state, stream);
     fprintf(stream, "<td>%s</td><td>%s</td><td>%s</td><td>",
-            holding_of(job, RESOURCE_TIME).used.text, cpu_efficiency_entry(job).text,
+            holding_of(job, RESOURCE_TIME).used.text, cpu_efficiency_text(job).text,
             holding_of(job, RESOURCE_MEMORY).used.text);
     for (size_t i = 0; i < job->findings.count; i++)
         fprintf(stream, "<code>%s</code> ", flag_name(job->findings.items[i].flag));

@@ -81,7 +81,7 @@ static struct figure of_cpus(const struct report *report)
     if (isnan(job->cpu_efficiency))
         return absent("CPU efficiency",
                       report->usage.outline.tasks.count ? "unknown" : NOT_RECORDED);
-    return figure("CPU efficiency", cpu_efficiency_entry(&report->record).text, "%s of %s%s",
+    return figure("CPU efficiency", cpu_efficiency_text(&report->record).text, "%s of %s%s",
                   human_seconds(job->cpu_seconds_used).text, job->is_held_exact ? "" : "at least ",
                   human_seconds(job->cpu_seconds_held).text);
 }

@@ -2,7 +2,7 @@
  * A job as an HTML page, or a few jobs side by side. C writes the text, which needs no script, and
  * the data from which the scripts in page/ draw the charts.
  *
- * A page stays under 3 MB, whatever the jobs: report.c shares that out among the maps and lines.
+ * A page stays under 3 MB, whatever the jobs: report.c divides that among the maps and lines.
  */
 #ifndef H5TOOLS_REPORT_REPORT_H
 #define H5TOOLS_REPORT_REPORT_H
@@ -11,7 +11,7 @@
 #include "h5tools/output/html.h"
 #include "h5tools/report/heat_map.h"
 
-/* As many as have colours that are easy to tell apart. */
+/* The number of colours that are easy to tell apart. */
 #define MOST_JOBS_COMPARED 6U
 
 /* One job of a page. It points into the job, so it must not outlive that. */

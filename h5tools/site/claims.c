@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-/* Copies begin at the same time, so they lie this close in order of start. */
+/* Copies of a job begin at the same time, so they lie within this many places in order of start. */
 #define MOST_LOOKS_BACK 16U
 
 static int64_t whole_seconds(double time)
@@ -34,11 +34,13 @@ enum likeness claim_likeness(const struct claim *a, const struct claim *b)
     const bool is_in_place = have_one_path(a, b) && (a->id == 0 || has_hdf5_extension(a->path));
     if (a->id != b->id || (a->id == 0 && !is_in_place))
         return UNLIKE;
-    /* A job that names no user would otherwise fit any user's file, and give way to it. */
+    /* Otherwise a job that names no user would match any user's file, and be replaced by it. */
     if (!is_in_place && MIN(a->owner, b->owner) == OWNER_ROOT_WITHOUT_USER &&
         MAX(a->owner, b->owner) > 0)
         return UNLIKE;
-    /* An account may be renamed, a file given away, and a Darshan log names its user by a number.
+    /*
+     * Names can differ for one job: an account may be renamed, a file may change owner, and a
+     * Darshan log names its user by a number.
      */
     const bool has_one_owner = a->owner > 0 && a->owner == b->owner;
     const bool is_roots = a->owner <= 0 && b->owner <= 0;
@@ -48,7 +50,9 @@ enum likeness claim_likeness(const struct claim *a, const struct claim *b)
     const enum kinship kinship = kinship_of(&first, &b->seen);
     if (kinship == SAME_RUN && a->seen.start && b->seen.start)
         return is_in_place ? IN_THE_SAME_PLACE : OF_THE_SAME_RUN;
-    /* Where the times do not meet, the id alone is too little. */
+    /*
+     * If the times do not overlap, the same id is not enough: the user or the place must match too.
+     */
     const bool has_one_user =
         has_one_owner || (a->seen.user && b->seen.user ? strcmp(a->seen.user, b->seen.user) == 0
                                                        : a->seen.user == b->seen.user);
@@ -67,7 +71,7 @@ bool claim_stays(const struct claim *first, const struct claim *next)
         return first->has_samples;
     const enum kinship kinship = kinship_of(
         &(struct sighting){.start = next->seen.start, .end = next->seen.end}, &first->seen);
-    /* A job file that has been rewritten is the job's record, whatever it held before. */
+    /* If a job file has been rewritten, its new record replaces the row, even if it shows less. */
     if (has_hdf5_extension(next->path) &&
         (have_one_path(first, next) || (first->owner == OWNER_UNKNOWN && kinship == SAME_RUN)))
         return false;

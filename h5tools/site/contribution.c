@@ -113,7 +113,7 @@ struct contribution contribution_read(sqlite3_stmt *row)
     return job;
 }
 
-/* Where nothing states what a job held, what it used shows the least that it can have held. */
+/* If nothing states what a job held, it held at least what it used. */
 static void pair_held_and_used(struct contribution *job)
 {
     double *const held = job->held, *const used = job->used;

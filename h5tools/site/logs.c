@@ -81,7 +81,7 @@ static bool put_logs(const char *path, bool is_named, struct packet *reply, stru
     FILE *const stream = fopen(path, "re");
     struct stat status = {0};
     bool read = (stream && fstat(fileno(stream), &status) == 0) || fail_errno(error, "%s", path);
-    /* Nothing else can come through a pipe. */
+    /* A pipe can carry only Darshan's text, since HDF5 cannot be read from one. */
     bool is_darshan = S_ISFIFO(status.st_mode);
     read = read && mandate_admits(&status, path, error) &&
            (is_darshan || recognize(stream, path, is_named, &is_darshan, error)) &&
@@ -114,7 +114,7 @@ bool examination_take(struct packet *reply, const struct catalog_entry *file,
 {
     *found = identification_take(reply);
     struct custody custody = *part_custody(file);
-    /* What comes through a pipe is the word of whoever runs the scan. */
+    /* Text from a pipe is trusted as much as whoever runs the scan. */
     struct stat status;
     if (custody.is_callers && stat(file->places.items->files.items->path, &status) == 0 &&
         S_ISFIFO(status.st_mode))
@@ -136,7 +136,9 @@ bool examination_take(struct packet *reply, const struct catalog_entry *file,
 
 void logs_store(struct database *database, const char *path, const stored_logs *logs)
 {
-    /* What a file or a pipe held of other jobs before is still true. */
+    /*
+     * Replace only the logs that are here again. What this path gave for other jobs is still true.
+     */
     for (size_t i = 0; i < logs->count; i++)
         database_do(database,
                     "DELETE FROM darshan_logs WHERE job = ?1 AND path = ?2"
@@ -197,7 +199,10 @@ static struct sighting sighting_of(const struct stored_log *log)
 
 #define NO_PROFILE SIZE_MAX
 
-/* The nearest of its user's profiles. A log names its user by a number, so one owner is enough. */
+/*
+ * Finds the nearest in time of the log's user's profiles. A log names its user by a number, so
+ * having the same owner is enough.
+ */
 static size_t profile_of(const struct stored_log *log, const struct reading *reading)
 {
     size_t nearest = NO_PROFILE;
@@ -218,7 +223,7 @@ static size_t profile_of(const struct stored_log *log, const struct reading *rea
     return nearest;
 }
 
-/* Darshan sees files alone, where Slurm counts pipes and terminals too, so its bytes prevail. */
+/* Prefer Darshan's bytes: it counts only files, whereas Slurm counts pipes and terminals too. */
 static bool take_figures(struct job_record *record, const struct darshan_job *runs,
                          const struct thresholds *thresholds, struct error *error)
 {

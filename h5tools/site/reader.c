@@ -41,7 +41,7 @@ static bool is_same_accounted_run(const struct job_facts *a, const struct job_fa
             (apart == 0 || a->end - a->start == b->end - b->start));
 }
 
-/* What earlier scans were told still holds, though Slurm may have purged it by now. */
+/* What accounting told earlier scans is still true, though Slurm may have purged it by now. */
 static bool take_runs(const struct scan_errand *errand, struct packet *packet,
                       struct accounting *runs, struct error *error)
 {

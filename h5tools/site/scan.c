@@ -10,16 +10,16 @@
 #include <time.h>
 #include <xxhash.h>
 
-/* So many ids are looked up under one lock, and then read by the workers. */
+/* This many ids are looked up under one lock, and then read by the workers. */
 #define ROUND 8192U
 /* The most work that a killed scan loses. */
 #define SECONDS_BETWEEN_COMMITS 3
 
-/* One job id, or one file without. */
+/* One job id, or one file that has no id. */
 struct scanned_id {
     struct scan_errand errand;
     struct stamps stamps;
-    bool is_known;            /* The database holds what these very files gave. */
+    bool is_known;            /* The database holds the results of exactly these files. */
     int64_t known_accounting; /* Its stamp at that time. */
     bool is_final;
     bool has_reply;
@@ -90,8 +90,8 @@ static bool complain_once(struct scanner *scanner, const char *line, struct erro
 /* Stamps */
 
 /*
- * The time of the inode's change catches a copy that has kept its size and date. The device is left
- * out, since a network file system's differs from one machine to the next.
+ * The inode's change time catches a file that was replaced by one of the same size and date. The
+ * device is left out, since a network file system's differs from one machine to the next.
  */
 static void put_status(struct packet *packet, const struct stat *status)
 {
@@ -295,7 +295,9 @@ static bool list_logged(struct scanner *scanner, struct error *error)
 
 /* Choosing what to read */
 
-/* Takes the next id of the catalog's and the logs'. Logs without an id are of no profile. */
+/*
+ * Takes the next id, from the catalog or from the Darshan logs. Logs without an id join no profile.
+ */
 static bool next_errand(struct scanner *scanner, struct scan_errand *errand, struct error *error)
 {
     const uint32_t *const logged = scanner->next_logged < scanner->logged.count
@@ -315,7 +317,7 @@ static bool next_errand(struct scanner *scanner, struct scan_errand *errand, str
     return !takes_logs || logs_load(scanner->database, errand->entry.id, &errand->logs, error);
 }
 
-/* Where no folder names the user, only the file's attributes or accounting may. */
+/* If no folder names a file's user, its attributes or accounting still may, so it must be read. */
 static bool may_be_wanted(const struct scan_filter *filter, const struct scan_errand *errand)
 {
     for (size_t i = 0; filter->user && errand->logs.count == 0 && i < errand->entry.places.count;
@@ -347,8 +349,8 @@ static sqlite3_stmt *earlier_reading(struct database *database, const struct sca
         "ii", (int64_t)scanned->errand.entry.id, scanned->stamps.files);
 }
 
-/* It takes what is known for now. A reply puts that right, if the item is read after all. */
-static bool recall_item(struct scanner *scanner, struct scanned_id *scanned, struct error *error)
+/* Marks the id's stored jobs as seen. If its files are read after all, the reply corrects that. */
+static bool recall_id(struct scanner *scanner, struct scanned_id *scanned, struct error *error)
 {
     scanned->stamps.files = stamp_files(scanner, &scanned->errand);
     bool is_whole = true;
@@ -391,7 +393,7 @@ static bool fill_round(struct scanner *scanner, struct error *error)
         if (!may_be_wanted(&scanner->request->filter, &scanned->errand)) {
             scan_errand_free(&scanned->errand);
             scanner->round.count--;
-        } else if (scanner->database->is_kept && !recall_item(scanner, scanned, error)) {
+        } else if (scanner->database->is_kept && !recall_id(scanner, scanned, error)) {
             return false;
         }
     }
@@ -420,7 +422,9 @@ static bool add_stored_accounting(struct database *database, struct scan_errand 
                              place_path(part.places.items, false, error), error))
             return false;
     }
-    /* The logs may be several users', so only what root's files gave holds for them all. */
+    /*
+     * The logs may belong to several users, so only facts that came from root's files apply to all.
+     */
     return errand->logs.count == 0 ||
            put_stored_runs(database, errand, &(struct custody){0}, copy_text("", error), error);
 }
@@ -538,7 +542,7 @@ static void clear_round(struct scanner *scanner)
     scanner->round.count = scanner->due.count = scanner->taken = scanner->stored = 0;
 }
 
-/* Accounting has nothing to add to a job whose end the database knows. */
+/* Asks only about jobs whose final state the database does not have yet. */
 static bool ask_accounting(struct scanner *scanner, struct error *error)
 {
     uint32_t *const ids = allocate(scanner->round.count, sizeof *ids, error);
@@ -584,7 +588,10 @@ bool scan_run(struct scan_request *request, struct pool *pool, struct database *
                                            .context = &scanner};
     scanner.catalog = catalog_open(&wanted, error);
     bool done = write_learnt(&scanner, scanner.catalog, error) && list_logged(&scanner, error);
-    /* Workers are forked later, so the one with the only job can draw the bar itself. */
+    /*
+     * With only one job, its worker can draw the progress bar itself, since workers are forked
+     * later.
+     */
     if (done && catalog_entry_count(scanner.catalog) == 1)
         request->reader.options.progress = request->progress;
     while (done && has_more(&scanner))

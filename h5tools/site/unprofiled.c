@@ -10,7 +10,7 @@
 #define SECONDS_PER_DAY 86400.0
 /* A listing with no start goes back at most this far, which covers the last whole month. */
 #define MOST_DAYS_BACK 62
-/* Other scans wait while so many runs are stored. */
+/* Other scans wait while this many runs are stored. */
 #define RUNS_A_TRANSACTION 8192U
 
 /* One answer of sacct's, or one saved text. */
@@ -92,7 +92,9 @@ static bool store_answer(struct database *database, const struct unprofiled_requ
     return database_check(database, error);
 }
 
-/* A text does not say which time it was asked for, so it counts for the time that its jobs ran. */
+/*
+ * Saved text does not say which period sacct was asked for, so take the period that its jobs span.
+ */
 static bool store_text(struct database *database, const struct unprofiled_request *request,
                        struct error *error)
 {

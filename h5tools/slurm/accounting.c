@@ -6,7 +6,7 @@
 
 /* How far a node's clock may be from the controller's. Slurm holds a requeued job for 120 s. */
 #define CLOCK_SLACK 30
-/* A record that ended longer before a run is of another job with that id. */
+/* A line of sacct's that ended more than this before a run is about another job with that id. */
 #define LONGEST_REQUEUE_WAIT (INT64_C(30) * 86400)
 
 int compare_job_ids(const void *left, const void *right)
@@ -25,7 +25,7 @@ static int compare_runs(const void *left, const void *right)
     return (a->facts.end > b->facts.end) - (a->facts.end < b->facts.end);
 }
 
-/* Saved texts overlap. The later record has ended, if either has. */
+/* Saved texts can overlap and list a run twice. If either line shows its end, `later` does. */
 static void join_repeat(struct accounted_run *run, const struct accounted_run *later)
 {
     const struct job_facts earlier = run->facts;
@@ -33,7 +33,7 @@ static void join_repeat(struct accounted_run *run, const struct accounted_run *l
     facts_fill(&run->facts, &earlier);
 }
 
-/* Slurm starts a new record when a job changes its size. No one allocation holds for the run. */
+/* Slurm starts a new line when a job is resized. No single allocation then describes the run. */
 static void join_resized(struct accounted_run *run, const struct accounted_run *later)
 {
     const struct job_facts first = run->facts;
@@ -123,7 +123,7 @@ struct run_clues run_clues_at(int64_t began, double wall_clock)
         .began = began, .knows_zone = knows_zone, .zone = knows_zone ? (int64_t)zone : 0};
 }
 
-/* Seconds by which the profile began outside the run. 0 also where either has no date. */
+/* By how many seconds the profile's start lies outside the run. 0 if either has no date. */
 static int64_t distance(const struct job_facts *facts, const struct run_clues *clues)
 {
     if (!facts->start || !clues->began)
@@ -156,7 +156,10 @@ bool accounting_find(const struct accounting *accounting, uint32_t id,
     size_t count;
     const struct accounted_run *const runs = accounting_runs(accounting, id, &count);
     int64_t nearest = INT64_MAX;
-    /* Text was most likely printed in the cluster's zone, and otherwise in ours. */
+    /*
+     * sacct's text was most likely printed in the cluster's time zone, so try that first, then
+     * ours.
+     */
     for (int pass = 0; pass < 2 && nearest == INT64_MAX; pass++)
         for (size_t i = 0; i < count; i++) {
             const struct job_facts run = pass ? runs[i].facts : in_zone_of_nodes(&runs[i], clues);

@@ -1,8 +1,8 @@
 /*
  * A job's batch or extern step closes its file when the job ends, and Slurm then kills the other
  * steps. The difficulty is a requeue: the job runs again under the same id, and the closed file of
- * one run says nothing about the next. So a closed file vouches only for steps that began while it
- * was open, and for none while a later run's batch or extern file is open.
+ * one run says nothing about the next. So a closed file proves the end only of steps that began
+ * while it was open, and of none while a later run's batch or extern file is open.
  */
 #include "h5tools/slurm/ending.h"
 
@@ -45,7 +45,7 @@ void ending_note_trace(struct ending_evidence *evidence, const char *step,
     }
 }
 
-/* Whether one of the witness's files is open that was begun `offset` after `closed`, or later. */
+/* Whether the witness has an open file that began at least `offset` seconds after `closed` did. */
 static bool is_open_since(const struct job_witness *witness, const struct step_trace *closed,
                           double offset)
 {
@@ -90,8 +90,9 @@ double epoch_of_wall_clock(double started)
 }
 
 /*
- * A requeued job will write the same files again. A node that has failed may only be cut off, with
- * its steps still running. Slurm records a kill before the nodes have carried it out.
+ * Three cases do not count as ended. A requeued job will write the same files again. A failed node
+ * may only be cut off, with its steps still running. And Slurm lists a job as killed before the
+ * nodes have carried that out.
  */
 static bool job_has_ended(const struct ending_evidence *evidence)
 {
@@ -108,7 +109,10 @@ static bool job_has_ended(const struct ending_evidence *evidence)
            evidence->now >= end + (has_exited ? 0 : KILLING_SECONDS);
 }
 
-/* The text may be old, or of another job with this id, so the step must lie within a listed run. */
+/*
+ * sacct's text may be old, or about another job with this id, so the step must lie within a listed
+ * run.
+ */
 static bool accounting_vouches_for(const struct ending_evidence *evidence,
                                    const struct step_trace *step)
 {

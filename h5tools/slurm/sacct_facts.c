@@ -33,7 +33,7 @@ void sacct_take_step(struct sacct_row *job, const struct sacct_row *step)
     }
 }
 
-/* Memory that was asked for by the CPU grows when Slurm gives the job more CPUs than it asked. */
+/* Memory that was requested per CPU grows when Slurm gives the job more CPUs than it asked for. */
 static bool memory_grew_with_cpus(const struct sacct_row *job)
 {
     const struct job_facts *const facts = &job->run.facts;

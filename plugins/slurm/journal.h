@@ -21,7 +21,7 @@ enum journal_status {
     JOURNAL_ERROR_EMPTY,         /* It stops before it names its step, so it has no rows. */
     JOURNAL_ERROR_DAMAGED,       /* Its first record is wrong. */
     JOURNAL_ERROR_NEWER_FORMAT,
-    JOURNAL_ERROR_CHANGED, /* Bytes that were sound at the opening no longer are. */
+    JOURNAL_ERROR_CHANGED, /* Bytes that were intact when it was opened have changed. */
 };
 
 /* The numbers are those of the format. */
@@ -57,7 +57,7 @@ struct journal_step {
     const char *file_name;  /* Slurm's own file, "<job>_<step>_<node>.h5", in the same folder. */
     int64_t start_time;     /* "Start Time" in seconds since 1970. It tells a job's runs apart. */
     uint32_t slurm_version; /* 0x160508 is 22.05.8. */
-    /* The process that records. The last two are 0 and "" where Linux did not tell. */
+    /* The recorder's process. The last two are 0 and "" if Linux did not provide them. */
     uint32_t pid;
     uint64_t pid_namespace;
     const char *boot_id;
@@ -103,8 +103,8 @@ const struct journal_attribute *journal_attribute(const struct journal *journal,
 enum journal_status journal_next_row(struct journal *journal, size_t *table, const uint64_t **row);
 
 /*
- * Whether the journal proves that it was final when opened: it records the step's end, or its
- * recorder ran on this very host and was gone. False means running or unknown.
+ * Whether the journal can no longer grow: it records the step's end, or its recorder ran on this
+ * host and had exited when the journal was opened. False means running or unknown.
  */
 bool journal_is_final(const struct journal *journal);
 

@@ -19,14 +19,14 @@ enum frame_status {
     FRAME_OK,
     FRAME_UNREADABLE, /* See errno. */
     FRAME_CUT,        /* The file ends inside it. */
-    FRAME_WRONG,      /* Its guard or checksum is. */
+    FRAME_WRONG,      /* Its guard or checksum is wrong. */
 };
 
 struct frame {
     unsigned kind;
     const uint8_t *payload; /* Until the next call. */
     size_t payload_size;
-    uint64_t end; /* Of a wrong frame too, as far as it can be trusted. */
+    uint64_t end; /* Also set for a wrong frame, as far as its size can be trusted. */
 };
 
 enum journal_status frames_check_preamble(struct frames *frames);

@@ -1,7 +1,7 @@
 /*
- * What every entry from Python goes through. It keeps other threads out of libhdf5, which may not
- * be built for them. And since Python only acts on a signal between its own instructions, it has
- * SIGINT stop the reader as well as reach Python.
+ * What every call from Python goes through. It keeps other threads out of libhdf5, which may not be
+ * thread-safe. And since Python acts on a signal only between its own instructions, it makes SIGINT
+ * stop the reader as well as reach Python.
  */
 #ifndef PYTHON_NATIVE_CALL_H
 #define PYTHON_NATIVE_CALL_H
@@ -15,7 +15,7 @@ struct call {
 };
 
 void call_enter(void);
-/* Fails if the call was interrupted, since what it then took for unreadable may be sound. */
+/* Fails if the call was interrupted, since a file that then seemed unreadable may be fine. */
 bool call_leave(bool succeeded, struct error *error);
 
 /* The same for a call with a reply, which the second one returns. */

@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-/* With less than this in its busiest task, a step has only started up. */
+/* A step whose busiest task used less than this has only started up. */
 #define LEAST_CPU_SECONDS 1.0
 #define LEAST_LOAD 0.005
 #define FEWEST_ROWS 3
@@ -30,7 +30,10 @@ struct comparison {
     double cpu_seconds_waited;
 };
 
-/* Far below the busiest task is not enough: one core's work is work beside a 64-thread task's. */
+/*
+ * Being far below the busiest task is not enough: a task that keeps one core busy is not idle, even
+ * beside a task with 64 threads.
+ */
 static bool barely_computes(const struct comparison *comparison, const struct task *task)
 {
     const double share = comparison->idle_share;
@@ -38,7 +41,10 @@ static bool barely_computes(const struct comparison *comparison, const struct ta
            task->cpu_seconds < share * comparison->seconds;
 }
 
-/* Its CPU time then says nothing of its work. Memory beside no use at all may be a MIG device. */
+/*
+ * If a task uses a GPU, its CPU time says nothing about its work. GPU memory with no GPU use at all
+ * may mean a MIG device, whose use Slurm does not measure.
+ */
 static bool uses_gpu(const struct comparison *comparison, const struct task *task)
 {
     return task->gpu_seconds >= comparison->idle_share * comparison->seconds ||
@@ -80,7 +86,7 @@ static bool compare_tasks(struct comparison *comparison, double *works)
     return true;
 }
 
-/* The steps that show one fault. Many short ones count as much as a long one. */
+/* The steps that show the same fault. Many short steps count as much as one long one. */
 struct tally {
     struct comparison worst;
     double worst_stake, stake, seconds;

@@ -1,7 +1,10 @@
 /* idle-gpu: the GPUs were idle on the whole, in some of the tasks, or for much of the run. */
 #include "h5tools/analysis/flags/judges.h"
 
-/* A GPU that waits for less of the run may be waiting for its input, or for results to be saved. */
+/*
+ * A GPU that is idle for a smaller share of the run may just be waiting for its input, or for
+ * results to be saved.
+ */
 #define LEAST_IDLE_SHARE 0.5
 #define SHORTEST_IDLE_SECONDS 60.0
 
@@ -30,8 +33,8 @@ static double count_busy_gpus(const struct outline *outline, const struct step *
 }
 
 /*
- * A task may leave the GPUs to others by design. So one counts only if a GPU was left over for it,
- * or, where the number of GPUs is unknown, if it holds memory on one.
+ * A task may leave the GPUs to others by design. So it counts as idle only if a GPU was left over
+ * for it, or, where the number of GPUs is unknown, if it holds memory on one.
  */
 static bool name_idle_tasks(const struct usage *usage, double least, struct finding *finding,
                             struct error *error)
@@ -139,7 +142,7 @@ bool judge_idle_gpu(const struct usage *usage, const struct thresholds *threshol
         .cpu_seconds_at_stake =
             (1 - mean / fmax(held, ceil(peak))) * usage->summary.cpu_seconds_held,
     };
-    /* The most exact evidence comes first. A stall has named the time already. */
+    /* Try the most specific evidence first. A `stall` finding has already named the idle time. */
     bool judged = name_idle_tasks(usage, least, &finding, error);
     if (judged && !finding.evidence && peak >= least && !has_stalled(findings))
         judged = name_idle_time(usage, least, &finding, error);

@@ -4,7 +4,7 @@
 #include <math.h>
 
 #define MIB (1024.0 * 1024.0)
-/* Fewer calls a second than this are a long job's log, and trouble no file system. */
+/* A lower rate of calls is typical of a long job's log, and troubles no file system. */
 #define LEAST_CALL_RATE 10.0
 /* A rate measured over less time says more about opening files than about moving data. */
 #define SHORTEST_SLOW_IO 30.0

@@ -1,4 +1,4 @@
-/* Which judges a profile goes before, and the flags that come straight from its totals. */
+/* Decides which checks apply to a profile, and raises the flags that follow from its totals. */
 #include "h5tools/analysis/flags/judges.h"
 
 bool shows_all_work(const struct usage *usage, bool is_excerpt)
@@ -29,7 +29,9 @@ static bool judge_low_cpu(const struct usage *usage, const struct thresholds *th
                           struct findings *findings, struct error *error)
 {
     const struct job_summary *const job = &usage->summary;
-    /* The CPUs that Slurm added to the request get a note, which blames nobody. */
+    /*
+     * Judge only the CPUs that the job asked for. Those that Slurm added get a note, not a finding.
+     */
     if (!(usage_efficiency_of_request(usage) < thresholds->of[FLAG_LOW_CPU]) ||
         job->gpu_utilization >= WORKING_GPU_LOAD || job->gpu_coverage == GPU_MEMORY_ONLY ||
         (!job->is_profiled && usage->facts.gpus > 0))

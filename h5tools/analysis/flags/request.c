@@ -1,4 +1,4 @@
-/* The flags that hold what a job used against what it asked for. Most need Slurm's facts. */
+/* The flags that compare what a job used with what it asked for. Most need the job's facts. */
 #include "h5tools/analysis/flags/judges.h"
 
 #include "h5tools/analysis/memory_peak.h"

@@ -3,14 +3,17 @@
 
 #include <math.h>
 
-/* A task is at work above either this load or this share of the job's own working load. */
+/* A task is working if it is above either this load, or this share of the job's usual load. */
 #define WORKING_LOAD 0.05
 #define SHARE_OF_WORKING_LOAD 0.1
 #define WORKING_IO_RATE (100.0 * 1024.0)
 /* Less CPU time than this is start-up, so the work never began. */
 #define LEAST_CPU_SECONDS 5.0
 #define SHORTEST_STALL 60.0
-/* A watchdog, or the job's last gasp, may take this much of a stall and of the job's work. */
+/*
+ * Brief activity, as from a watchdog or from the job's clean-up, does not end a stall if it stays
+ * within these shares of the stall's time and of the job's work.
+ */
 #define BLIP_SHARE_OF_STALL 0.05
 #define BLIP_SHARE_OF_WORK 0.02
 
@@ -26,7 +29,7 @@ static size_t find_quiet_end(const struct activity *activity)
     }
     if (cpu + gpu < LEAST_CPU_SECONDS)
         return ACTIVITY_BINS;
-    /* Weighting each bin by its own work keeps the quiet ones out of the working level. */
+    /* Weighting each bin by its own work gives the job's usual load, leaving out the quiet bins. */
     const double working_cpu =
         fmin(WORKING_LOAD * activity->bins.width, SHARE_OF_WORKING_LOAD * squares / cpu);
 

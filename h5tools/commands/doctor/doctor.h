@@ -7,8 +7,8 @@
 #include <stdio.h>
 
 /*
- * Writes the findings and, unless all is well, the shell line that mends it. It tries that line
- * out, which changes this process's environment. A fault clears `all_is_well`.
+ * Writes the results of its checks and, unless all is well, the shell line that fixes the fault. It
+ * tries that line out, which changes this process's environment. A fault clears `all_is_well`.
  */
 bool doctor_examine(FILE *stream, bool *all_is_well, struct error *error);
 

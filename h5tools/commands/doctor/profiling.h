@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-/* It reads Slurm's configuration. A site that does not profile has no fault. */
+/* It reads Slurm's configuration. It is no fault if the site does not profile jobs. */
 void profiling_describe(FILE *stream);
 
 #endif

@@ -41,17 +41,17 @@ struct examination {
     unsigned includes;
 };
 
-static void write_finding(struct examination *exam, bool is_fault, const struct error *text)
+static void write_check(struct examination *exam, bool is_fault, const struct error *text)
 {
     fprintf(exam->stream, "  %s%s\n", is_fault ? "FAULT: " : "", text->message);
     exam->has_fault |= is_fault;
 }
 
-#define FINDING(exam, is_fault, ...)           \
-    do {                                       \
-        struct error text_;                    \
-        error_set(&text_, __VA_ARGS__);        \
-        write_finding(exam, is_fault, &text_); \
+#define FINDING(exam, is_fault, ...)         \
+    do {                                     \
+        struct error text_;                  \
+        error_set(&text_, __VA_ARGS__);      \
+        write_check(exam, is_fault, &text_); \
     } while (0)
 #define NOTE(exam, ...) FINDING(exam, false, __VA_ARGS__)
 #define FAULT(exam, ...) FINDING(exam, true, __VA_ARGS__)
@@ -213,7 +213,7 @@ static void check_profile_folder(struct examination *exam)
     struct error error;
     beside(exam->slurm_conf, "acct_gather.conf", path);
     if (!configuration_find(path, "ProfileHDF5Dir", &folder, &error))
-        write_finding(exam, true, &error);
+        write_check(exam, true, &error);
     else if (!folder)
         FAULT(exam, "%s does not set ProfileHDF5Dir", path);
     else
@@ -291,7 +291,7 @@ static void check_plugstack_file(struct examination *exam, const char *path)
             check_plugstack_line(exam, path, line);
     }
     if (!lines || lines->failed)
-        write_finding(exam, true, &error);
+        write_check(exam, true, &error);
     free(lines);
     fclose(stream);
 }
@@ -337,13 +337,13 @@ bool recorder_examine(FILE *stream)
         check_profile_folder(&exam);
         check_plugstack(&exam, plugstack, prolog_flags);
     } else {
-        write_finding(&exam, true, &error);
+        write_check(&exam, true, &error);
     }
     free(type);
     free(plugstack);
     free(prolog_flags);
     free(exam.plugin_folders);
-    fputs(exam.has_fault ? "Mend each fault before you restart Slurm's daemons.\n"
+    fputs(exam.has_fault ? "Fix each fault before you restart Slurm's daemons.\n"
                          : "Slurm's daemons on this host can be restarted.\n",
           stream);
     return !exam.has_fault;

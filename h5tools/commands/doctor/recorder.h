@@ -8,7 +8,7 @@
 /* Whether slurm.conf can be read, and switches the recorder on. */
 bool recorder_is_configured(void);
 
-/* Writes a line for each finding, and returns whether none is a fault. */
+/* Writes a line for each check, and returns whether all of them passed. */
 bool recorder_examine(FILE *stream);
 
 #endif

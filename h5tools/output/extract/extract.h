@@ -1,7 +1,7 @@
 /*
  * A series as CSV, in the columns and number format of `sh5util -E`. A look at one table of each
- * node settles the columns. Forked workers then spell the rows, a node or a stretch of a long table
- * at a time, and the pieces are written in order.
+ * node settles the columns. Forked workers then format the rows, a node or a stretch of a long
+ * table at a time, and the pieces are written in order.
  */
 #ifndef H5TOOLS_OUTPUT_EXTRACT_EXTRACT_H
 #define H5TOOLS_OUTPUT_EXTRACT_EXTRACT_H
