@@ -94,7 +94,9 @@ struct replacement {
     struct repack_sizes *sizes;
 };
 
-/* Lists are permissions_copy()'s, and the others describe where and how the old bytes are stored.
+/*
+ * permissions_copy() handles access control lists. The other attributes here describe where and how
+ * the old bytes are stored.
  */
 static bool stays_with_old_file(const char *attribute)
 {

@@ -7,7 +7,7 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-/* Linux shows a file's list as one of these attributes. Setting either sets the mode too. */
+/* Linux shows a file's access control list as one of these. Setting either sets the mode too. */
 static const char posix_acl[] = "system.posix_acl_access", nfs4_acl[] = "system.nfs4_acl";
 
 static bool is_absent(int cause)
@@ -15,7 +15,10 @@ static bool is_absent(int cause)
     return cause == ENODATA || cause == ENOTSUP;
 }
 
-/* Under another group, anyone may move between "group" and "others", so both get what both had. */
+/*
+ * If the copy has another group, any user may move between "group" and "others". So both get only
+ * the access that both had.
+ */
 static mode_t mode_for_another_group(mode_t mode)
 {
     const mode_t common = mode & (mode >> 3) & S_IRWXO;

@@ -24,7 +24,7 @@
 
 /* One process keeps up with the results of about this many, and a login node has other users. */
 #define MOST_DEFAULT_WORKERS 16U
-/* With this much waiting for its turn, only the worker whose result is due is heard. */
+/* Once this much is waiting for its turn, read only from the worker whose result is due next. */
 #define MOST_HELD_BYTES (64U << 20)
 #define KEPT_HEAP_BYTES (8 << 20)
 #define IDLE SIZE_MAX
@@ -105,7 +105,9 @@ _Noreturn static void serve(struct pool *pool)
 {
     struct packet errand = {0};
     struct pool_reply reply = {.pool = pool};
-    /* HDF5 takes a megabyte for each file that it opens. Keeping that saves faulting it in anew. */
+    /*
+     * HDF5 allocates a megabyte for each file that it opens. Keeping that memory saves page faults.
+     */
     mallopt(M_MMAP_THRESHOLD, KEPT_HEAP_BYTES / 2);
     mallopt(M_TRIM_THRESHOLD, KEPT_HEAP_BYTES);
     while (channel_receive(pool->socket, &errand, SIZE_MAX, NO_DEADLINE)) {
@@ -300,7 +302,7 @@ static bool assign(struct schedule *schedule, size_t worker, struct assignment a
     if (schedule->errand.failed)
         return fail_memory(schedule->error);
     schedule->assignments[worker] = assignment;
-    /* If the worker is lost, that shows when it is next heard. */
+    /* If the worker is lost, the next receive from it will show that. */
     (void)schedule->pool->transport->send(schedule->pool->transport, worker, &schedule->errand);
     return true;
 }

@@ -10,7 +10,10 @@
 /* HDF5 takes quadratic time to list chunks. */
 #define MOST_LISTED_CHUNKS 20000U
 
-/* HDF5 1.10 misplaces the chunks of some indexes, so each must be found again where it says. */
+/*
+ * HDF5 1.10 reports wrong offsets for the chunks of some indexes, so look each chunk up again at
+ * the offset that it reports.
+ */
 static bool list_stored_chunks(struct blocks *blocks, hid_t dataset, hid_t space, hsize_t count)
 {
     const size_t rank = (size_t)blocks->array->rank;

@@ -180,7 +180,7 @@ bool chunk_read(struct chunk_reader *reader, hid_t dataset, const struct chunk_p
     hsize_t stored_size = 0;
     if (!find_chunk(dataset, row, &stored_size, error))
         return false;
-    /* Neither codec grows a chunk by nearly as much. */
+    /* Neither codec grows a chunk by nearly this much. */
     if (stored_size > size + size / 4 + 1024)
         return fail(error, "row %" PRIu64 ": chunk is damaged (wrong size)", row);
     if (!buffer_reserve(&reader->stored, &reader->stored_capacity, stored_size, error))

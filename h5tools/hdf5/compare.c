@@ -145,7 +145,7 @@ static bool add_field_error(struct comparison *comparison, struct field_error fi
     return false;
 }
 
-/* "/run/table.power", or in a record of samples, where tables come in kinds, "table.power". */
+/* "/run/table.power", or in a profile, whose many tables are of a few kinds, "table.power". */
 static char *field_label(const struct compared_pair *pair, const struct leaf *leaf,
                          struct error *error)
 {

@@ -87,7 +87,10 @@ struct attribute_copy {
     bool skips_bounds;
 };
 
-/* From the first reference on, all wait for the second pass, and so keep their order. */
+/*
+ * Once one attribute holds a reference, it and all later ones wait for the second pass, so that
+ * they keep their order.
+ */
 static bool copy_attribute(void *context, struct attribute *attribute, struct error *error)
 {
     const struct attribute_copy *const job = context;
@@ -128,7 +131,7 @@ static bool copy_attributes(struct copier *copier, struct object *object, hid_t 
            (!bounds || store_bounds(copy, bounds, error));
 }
 
-/* Loss would put a column at odds with its index, and queries would then miss rows. */
+/* Lossy coding would make a column disagree with its index, and queries would then miss rows. */
 static bool spare_indexed_fields(const struct copier *copier, const struct object *object,
                                  struct error *error)
 {
@@ -146,7 +149,7 @@ static bool spare_indexed_fields(const struct copier *copier, const struct objec
     return true;
 }
 
-/* Starts the copier's source on a dataset, and plans its loss. */
+/* Starts the copier's source on a dataset, and plans which of its floats may be stored lossily. */
 static bool start_dataset(struct copier *copier, hid_t dataset, const struct object *object,
                           struct loss *loss, struct error *error)
 {
@@ -160,7 +163,10 @@ static bool start_dataset(struct copier *copier, hid_t dataset, const struct obj
         return true;
     if (source->shape.rank > 0)
         return copier->conventions || spare_indexed_fields(copier, object, error);
-    /* Only chunks can take loss, so a scalar may be named, but stays exact. */
+    /*
+     * Only chunked data can be stored lossily, so a scalar stays exact even if --tolerance names
+     * it.
+     */
     free(loss->bounds_text);
     return loss_plan(dataset, object->path, element, NULL, loss, error);
 }
@@ -238,7 +244,10 @@ static bool is_stored_as_asked(struct copier *copier, hid_t dataset)
             chunk.count * source->described.element.size >= SMALL_CHUNK_BYTES);
 }
 
-/* More than this for each object, beyond twice the data, is dead space such as SWMR leaves. */
+/*
+ * A file that is larger than twice its data plus this much for each object has dead space, such as
+ * SWMR leaves.
+ */
 #define MOST_OBJECT_BYTES (8U << 10)
 
 bool copier_has_nothing_to_do(struct copier *copier)
@@ -363,7 +372,9 @@ static bool store_dataset(struct copier *copier, const struct loss *loss,
     return stored;
 }
 
-/* Its header names the other files, which stay unopened. */
+/*
+ * Copies a virtual or external dataset. Its header names the other files, which are never opened.
+ */
 static bool copy_header(const struct copier *copier, const struct object *object,
                         const struct new_link *link, hid_t *copy, struct error *error)
 {

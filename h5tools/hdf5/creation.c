@@ -8,7 +8,10 @@
 #define MOST_UNINDEXED_LINKS 128U
 /* An index of attributes costs more still: a heap and a tree, of about 2 kB. */
 #define MOST_UNINDEXED_ATTRIBUTES 128U
-/* About what eight short ones take. HDF5 indexes no fewer, and saying otherwise costs bytes. */
+/*
+ * About what eight short attributes take. By default HDF5 indexes only more than eight, and storing
+ * another limit costs bytes.
+ */
 #define FEW_ATTRIBUTES_BYTES 350U
 #define MOST_HEADER_BYTES 16384U
 
@@ -37,7 +40,10 @@ hid_t file_create(const char *path, hid_t creation, const struct group_size *roo
                         H5Pset_file_locking(access, false, true) >= 0 &&
                         bound_metadata_cache(access, cache_bytes) >= 0 &&
                         (path || H5Pset_fapl_core(access, MEMORY_STEP_BYTES, false) >= 0);
-    /* HDF5 would load a file that had the name of the one in memory. None can have this one. */
+    /*
+     * HDF5 would load an existing file of the in-memory file's name. None can exist under
+     * /dev/null.
+     */
     const char *const name = path ? path : "/dev/null/trial";
     const hid_t file = is_set ? H5Fcreate(name, H5F_ACC_TRUNC, creation, access) : H5I_INVALID_HID;
     const hid_t causes = H5Eget_current_stack();
@@ -62,7 +68,10 @@ herr_t file_use_tree_indexes(hid_t file, bool use_trees)
 herr_t minimize_group_header(hid_t creation, const struct group_size *size)
 {
     const bool is_indexed = size->links > MOST_UNINDEXED_LINKS;
-    /* HDF5 sizes a header by its links alone, so the attributes' room is asked for as names. */
+    /*
+     * HDF5 sizes a header by its links alone, so ask for the attributes' room as if for longer
+     * names.
+     */
     const size_t links = is_indexed ? 1 : MAX(size->links, 1);
     const size_t bytes =
         MIN((is_indexed ? 0 : size->name_bytes) + size->attribute_bytes, MOST_HEADER_BYTES);

@@ -12,8 +12,9 @@
 #define GZIP_LEVEL 6
 
 /*
- * Our filter is optional, as gzip is. HDF5 loads no plugin for a write, so a mandatory one would
- * fail a program's next append, after the array has grown. This way HDF5 stores those chunks raw.
+ * Our filter is optional, as gzip is. HDF5 loads no plugin for a write, so a mandatory filter would
+ * make a program's next append fail, after the array has already grown. With an optional one, HDF5
+ * stores those chunks raw.
  */
 herr_t encoder_set_filters(hid_t creation, enum storage_codec codec)
 {
@@ -51,8 +52,8 @@ bool encoder_has_filters(hid_t creation, enum storage_codec codec)
 }
 
 /*
- * Values that have been through zfp look like noise to the lossless coder, so their chunks are
- * handed on as they are, if they are ours alone and fit the new dataset.
+ * Values that have been through zfp look like noise to the lossless coder. So their chunks are
+ * copied as they are stored, if ours is their only filter and they fit the new dataset.
  */
 static bool adopt_stored_chunks(struct encoder *encoder)
 {
@@ -117,8 +118,10 @@ bool encoder_start(struct encoder *encoder, struct source *source, const struct 
            prepare_layout(encoder, error);
 }
 
-/* False if the chunk was never written, skipped the filter, or has a size that invites a stale
- * mask. */
+/*
+ * False if the chunk was never written, skipped the filter, or has a size that could lead to a
+ * stale mask (stale_masks.h).
+ */
 static bool take_stored_chunk(struct encoder *encoder, const hsize_t *offset, size_t raw_size,
                               size_t *size)
 {

@@ -43,7 +43,10 @@ static bool open_files_have_checksums(void)
     return count > 0;
 }
 
-/* Only its words tell that libhdf5 met a later format: "bad version number for layout message". */
+/*
+ * Only the text of its error shows that libhdf5 met a later format: "bad version number for layout
+ * message".
+ */
 static void explain_later_format(struct error *cause)
 {
     unsigned major = 0, minor = 0, release = 0;

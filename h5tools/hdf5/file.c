@@ -44,7 +44,10 @@ static bool configure_access(hid_t access)
     if (H5Pset_file_locking(access, false, true) < 0)
         return false;
 #endif
-    /* With nothing to log, the log driver is the usual one under another name. */
+    /*
+     * With nothing to log, the log driver acts like the usual one, but counts as a different
+     * driver.
+     */
     return (keeps_apart ? H5Pset_fapl_log(access, NULL, 0, 0) : H5Pset_fapl_sec2(access)) >= 0 &&
            file_limit_caches(access);
 }

@@ -47,7 +47,7 @@ static bool names_table(const struct tolerances *asked, const char *name, size_t
            (asked->is_alias && asked->is_alias(name, length, table, table_length));
 }
 
-/* 0 if the name does not mean this leaf, and more the more narrowly it does. */
+/* 0 if the name does not match this leaf. The more specific the match, the higher the result. */
 static int closeness(const struct tolerances *asked, const char *name, const char *path,
                      const struct leaf *leaf)
 {
@@ -80,8 +80,8 @@ static const struct tolerance *closest(struct tolerances *asked, const char *pat
 }
 
 /*
- * A recorded name is about this dataset, whatever series or path it had then. It means the leaves
- * with the longest name that it ends in.
+ * A name in the Tolerance attribute refers to this dataset, whatever series or path it had when the
+ * name was stored. It matches the leaves with the longest name that it ends in.
  */
 static void apply_recorded(const struct tolerance *entry, struct element *element)
 {
@@ -98,7 +98,9 @@ static void apply_recorded(const struct tolerance *entry, struct element *elemen
     }
 }
 
-/* Another program's attribute of the same name is `foreign`: it is copied, and means nothing. */
+/*
+ * Sets `foreign` for another program's attribute of that name, which is copied but not interpreted.
+ */
 static bool read_recorded_bounds(hid_t dataset, struct tolerances *recorded, bool *foreign,
                                  struct error *error)
 {
@@ -137,7 +139,7 @@ static bool append_entry(char **text, const char *field, const char *bound, stru
     return longer != NULL;
 }
 
-/* The filter's bound goes into the record, since the copy's filter is lossless. */
+/* The filter's bound goes into the Tolerance attribute, since the copy's filter is lossless. */
 static bool apply_filter_bound(double bound, const char *path, struct element *element,
                                struct loss *loss, struct error *error)
 {
@@ -145,7 +147,9 @@ static bool apply_filter_bound(double bound, const char *path, struct element *e
         struct leaf *const leaf = &element->leaves.items[i];
         if (leaf->kind != LEAF_FLOAT)
             continue;
-        /* A record beside a lossy filter means that another program has added loss to ours. */
+        /*
+         * If the attribute has a bound too, another program has added loss to ours, so they add up.
+         */
         leaf->past_bound += bound;
         char text[32];
         snprintf(text, sizeof text, "%.15g", leaf->past_bound);

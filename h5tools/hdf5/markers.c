@@ -67,7 +67,7 @@ static double as_typed(float value)
     return strtod(text, NULL);
 }
 
-/* An attribute may be wider or narrower than the values that it speaks of. */
+/* An attribute's type may be wider or narrower than that of the values that it describes. */
 static bool add_in_leaf_type(struct leaf *leaf, enum meaning meaning, double value, bool was_narrow,
                              struct error *error)
 {
@@ -96,7 +96,10 @@ static bool add_fill_value(hid_t dataset, struct element *element, struct error 
     SCOPED hid_t type = H5Dget_type(dataset);
     if (creation < 0 || type < 0 || H5Pfill_value_defined(creation, &state) < 0)
         return fail_hdf5(error, "cannot read its fill value");
-    /* HDF5's default of zero was nobody's choice, and marks nothing. */
+    /*
+     * HDF5's default fill value of zero was nobody's choice, so it does not mark a value as
+     * missing.
+     */
     if (state != H5D_FILL_VALUE_USER_DEFINED)
         return true;
     uint8_t *const fill = allocate(1, element->size, error);
@@ -113,7 +116,7 @@ static bool add_fill_value(hid_t dataset, struct element *element, struct error 
     return added;
 }
 
-/* A member of a compound attribute speaks of the field with its name, a bare number of all. */
+/* A member of a compound attribute applies to the field of its name, and a bare number to all. */
 static bool add_float_attribute(const struct attribute *attribute, enum meaning meaning,
                                 struct leaf *leaf, struct error *error)
 {

@@ -39,7 +39,7 @@ struct extent {
 };
 
 struct header {
-    uint64_t kind;     /* A hash of all that like tables have in common. */
+    uint64_t kind;     /* A hash of all that similar tables have in common. */
     unsigned messages; /* A bit for each type. */
     uint64_t rows, tree, chunk_rows, row_size;
     struct extent blocks[MOST_HEADER_BLOCKS];
@@ -123,7 +123,7 @@ bool plain_tables_use_file(struct plain_tables *tables, int descriptor)
 
 static bool take_message(struct header *header, uint64_t type, const uint8_t *body, size_t size)
 {
-    size_t own_bytes = 0; /* Up to the end of the one number in which like tables differ. */
+    size_t own_bytes = 0; /* Up to the end of the one number in which similar tables differ. */
     switch (type) {
     case MESSAGE_NIL:
     case MESSAGE_TIME:
@@ -153,7 +153,7 @@ static bool take_message(struct header *header, uint64_t type, const uint8_t *bo
             number_at(body + 8, 2) != H5Z_FILTER_DEFLATE)
             return false;
         break;
-    case MESSAGE_FILL: /* Up to version 2, and with no value, which loss would have to spare. */
+    case MESSAGE_FILL: /* Up to version 2, and with no fill value for lossy coding to keep. */
         if (size < 8 || body[0] > 2 || number_at(body + 4, 4) != 0)
             return false;
         break;

@@ -36,7 +36,7 @@ bool repack_try(struct copier *copier, const struct repack_request *request,
             fail_within(error, "cannot repack %s", request->input));
 }
 
-/* The copy is ours alone until it is whole and checked. */
+/* The copy stays private until it is complete and checked. */
 bool repack_write(struct copier *copier, const struct repack_request *request,
                   struct destination *destination, struct error *error)
 {
@@ -66,7 +66,10 @@ bool repack_check(const struct copier *copier, const struct repack_request *requ
     return same || fail_within(error, "the copy does not read back, and is discarded");
 }
 
-/* Like cp, a repack replaces its output. But that may well be the only record of its samples. */
+/*
+ * Like cp, a repack replaces its output. But if that is a profile with other samples, it may well
+ * be their only copy, and so gets a backup.
+ */
 static bool holds_other_samples(const struct destination *destination, const struct copier *copier,
                                 const struct repack_request *request)
 {

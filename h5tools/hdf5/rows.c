@@ -169,7 +169,9 @@ bool row_reader_start_plain(struct row_reader *reader, struct plain_tables *tabl
     reader->plain = tables;
     reader->block_rows = 0;
     reader->shape.type_is_new = false;
-    /* HDF5 does not reuse identifiers, so the same one spares comparing the types. */
+    /*
+     * HDF5 does not reuse identifiers, so with the same one there is no need to compare the types.
+     */
     if (reader->plain_type != table->type && !adopt_type(reader, table->type, error))
         return false;
     reader->plain_type = table->type;

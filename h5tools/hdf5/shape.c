@@ -3,7 +3,10 @@
 #include <string.h>
 #include <sys/param.h>
 
-/* Rows are split before a chunk gets fewer of them, since the codec predicts along columns. */
+/*
+ * Wide rows are split across chunks rather than let a chunk have fewer rows than this, since the
+ * codec predicts along columns.
+ */
 #define LEAST_CHUNK_ROWS 16U
 #define ZFP_BLOCK_SIDE 4U
 

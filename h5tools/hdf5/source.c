@@ -23,7 +23,7 @@ static void reset(struct source *source, hid_t dataset)
     source->described_as = H5I_INVALID_HID;
 }
 
-/* HDF5 does not reuse identifiers, so the same one spares comparing the types. */
+/* HDF5 does not reuse identifiers, so with the same one there is no need to compare the types. */
 static bool take_table(struct source *source, hid_t type, uint64_t rows, struct error *error)
 {
     release_block(source);

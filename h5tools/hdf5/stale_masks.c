@@ -17,7 +17,8 @@ enum mask_state {
     RAW_BUT_MARKED_ENCODED,
 };
 
-/* It covers our filter after shuffle, and on either side of Fletcher's checksum, as h5py puts it.
+/*
+ * This handles our filter after shuffle, and before or after Fletcher's checksum, as h5py puts it.
  */
 void stale_masks_start(struct stale_masks *masks, hid_t dataset, hid_t creation,
                        size_t element_size)

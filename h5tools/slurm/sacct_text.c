@@ -136,20 +136,20 @@ static enum memory_basis find_basis(const struct sacct_row *job, const struct jo
 static void divide_memory(struct sacct_row *job, const struct job_facts *batch)
 {
     struct job_facts *const facts = &job->run.facts;
-    const int64_t shares[] = {
+    const int64_t multiples[] = {
         [MEMORY_OF_JOB] = 1, [MEMORY_OF_NODE] = facts->nodes, [MEMORY_OF_CPU] = facts->cpus};
     /* A site that does not allocate memory still records the request. */
-    if (!facts->memory &&
-        __builtin_mul_overflow(job->requested_memory, shares[job->requested_basis], &facts->memory))
+    if (!facts->memory && __builtin_mul_overflow(job->requested_memory,
+                                                 multiples[job->requested_basis], &facts->memory))
         facts->memory = 0;
     if (!facts->memory) {
         facts->node_memory = job->requested_basis == MEMORY_OF_NODE ? job->requested_memory : 0;
         return;
     }
     const enum memory_basis basis = find_basis(job, batch);
-    if (basis != MEMORY_OF_JOB && shares[basis] > 0)
+    if (basis != MEMORY_OF_JOB && multiples[basis] > 0)
         *(basis == MEMORY_OF_NODE ? &facts->node_memory : &facts->cpu_memory) =
-            facts->memory / shares[basis];
+            facts->memory / multiples[basis];
 }
 
 static bool wants(struct wanted_jobs wanted, int64_t id)

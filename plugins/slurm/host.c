@@ -1,6 +1,6 @@
 /*
- * Nothing of Slurm's is linked: all is looked up in the running process, so one binary serves any
- * release, and loads outside Slurm too.
+ * Nothing of Slurm's is linked. Every symbol is looked up in the running process, so one binary
+ * serves any release, and loads outside Slurm too.
  */
 #include "plugins/slurm/host.h"
 
@@ -36,8 +36,9 @@ static int try_loaded_library(struct dl_phdr_info *library, size_t size, void *p
 }
 
 /*
- * PluginDir is in a structure that changes with each release. But Slurm has loaded its own library
- * and other plugins by now, and the one that we want lies beside them, unless a site put it by us.
+ * PluginDir is in a structure that changes with each release, so we cannot read it. But Slurm has
+ * loaded its own library and other plugins by now, and its HDF5 plugin lies beside them, unless a
+ * site has put it beside the recorder.
  */
 static bool locate_plugin(char path[PATH_MAX])
 {

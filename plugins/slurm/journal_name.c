@@ -1,6 +1,6 @@
 /*
  * A journal's name. It must not begin with the job's id, since Slurm's sh5util would try to open
- * it, and it ends in the step's start so that a requeued job does not meet its earlier run.
+ * it. It ends in the step's start, so that a requeued job does not overwrite an earlier run's.
  */
 #include "plugins/slurm/journal.h"
 

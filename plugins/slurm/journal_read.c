@@ -332,7 +332,7 @@ static enum journal_status measure(struct journal *journal)
 
 static enum journal_status load(struct journal *journal, const char *path, bool follows_links)
 {
-    /* Without O_NONBLOCK, a pipe of a journal's name would stop us. */
+    /* Without O_NONBLOCK, opening a pipe that is named like a journal would block. */
     journal->frames.descriptor =
         open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY | (follows_links ? 0 : O_NOFOLLOW));
     if (journal->frames.descriptor < 0)

@@ -11,9 +11,11 @@
 
 /* Each buffer takes about 2,500 rows of a task. Pages that are never filled cost no memory. */
 #define BUFFER_SIZE (320U << 10)
-/* Rows leave the rest to tables and attributes, whose loss would cost more. */
+/*
+ * Rows may fill only this much. The rest is kept for tables and attributes, whose loss costs more.
+ */
 #define ROW_LIMIT (256U << 10)
-/* From this fill on, the thread does not wait for the interval. */
+/* Once a buffer holds this much, the thread writes it without waiting for the interval. */
 #define URGENT_SIZE (64U << 10)
 
 struct journal_writer {

@@ -13,11 +13,11 @@
 
 const char plugin_name[] = "h5prof recorder";
 const char plugin_type[] = RECORDER_TYPE;
-/* It stays 0 without Slurm's plugin, so that Slurm refuses us as it would miss that one. */
+/* This stays 0 if Slurm's HDF5 plugin cannot be loaded, so that Slurm refuses the recorder too. */
 uint32_t plugin_version;
 
 static struct slurm_plugin slurm;
-/* Named in plugstack.conf too, we are started and stopped twice. */
+/* If plugstack.conf names the recorder too, Slurm starts and stops it twice. */
 static atomic_int start_count;
 static atomic_bool has_started_task;
 

@@ -68,7 +68,7 @@ void recording_complain(const char *what, int cause)
         host_log(LOG_AS_ERROR, what, cause);
 }
 
-/* This recurs in every job and no user can mend it, so only the node's log has it. */
+/* This recurs in every job and no user can fix it, so it goes only to the node's log. */
 static void note_changed_slurm(const char *what)
 {
     if (!atomic_flag_test_and_set(&has_complained))
@@ -106,7 +106,7 @@ static const struct journal_attribute *find_fact(const char *name)
 
 static void keep_fact(const struct journal_attribute *fact)
 {
-    /* Each task sends the same facts, and a site may have named us twice. */
+    /* Each task sends the same facts, and a site may have listed the recorder twice. */
     if (recording.fact_count == MOST_FACTS || find_fact(fact->name))
         return;
     struct journal_attribute *const kept = &recording.facts[recording.fact_count];
@@ -205,7 +205,7 @@ static void begin(const struct slurm_plugin *slurm, time_t called_at)
         return;
     }
     recording.has_file = true;
-    /* Slurm lets tasks inherit this one, if a node's series has begun before they do. */
+    /* Slurm lets tasks inherit this descriptor, if a node's series has begun before they do. */
     fcntl(recording.file.descriptor, F_SETFD, FD_CLOEXEC);
     keep_number("Step Start Time", recording.start_time);
     expect_task_facts();
@@ -341,7 +341,9 @@ static void keep_measurements(void)
                                               end_state_name(found.state)});
 }
 
-/* The facts go in last, so that while the step runs Slurm's file is just what it would be. */
+/*
+ * The facts go in last, so that while the step runs, Slurm's file is just as without the recorder.
+ */
 static void prepare_for_closing(void)
 {
     receive_task_facts();
@@ -355,7 +357,10 @@ static void prepare_for_closing(void)
     }
 }
 
-/* A descriptor that outlasts Slurm's, if its file has every row and so can succeed the journal. */
+/*
+ * If Slurm's file has every row and so can replace the journal, returns a descriptor of it that
+ * stays open after Slurm closes its own.
+ */
 static int hold_whole_file(void)
 {
     if (recording.file_lacks_rows) {

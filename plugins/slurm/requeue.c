@@ -1,6 +1,7 @@
 /*
- * Renaming takes no room and no time that grows with the run, and parses nothing. Each node renames
- * only its own files, since another node may have begun the new run already.
+ * The earlier run's files are saved by renaming, which needs no space, is as quick for a long run
+ * as for a short one, and parses nothing. Each node renames only its own files, since another node
+ * may have begun the new run already.
  */
 #include "plugins/slurm/requeue.h"
 

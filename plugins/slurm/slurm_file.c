@@ -260,7 +260,7 @@ bool slurm_file_add_attribute(const struct slurm_file *file,
 
 /*
  * A network file system may report a failed write only to the next close(), and not again to
- * fsync(). That close() would be Slurm's, so we close a copy first and do its waiting.
+ * fsync(). That close() would be Slurm's, so we first close a duplicate of the descriptor.
  */
 static bool survives_closing(int descriptor)
 {

@@ -66,8 +66,9 @@ static size_t size_of_item(spank_t spank, spank_item_t item)
 }
 
 /*
- * The items that we use end a list in which numbers and pointers take turns. If a release adds or
- * removes an item before them, the sizes of the answers no longer form this pattern.
+ * The SPANK items that we use come at the end of a list in which numbers and pointers alternate. If
+ * a release adds or removes an item before them, the sizes of the answers no longer form this
+ * pattern.
  */
 static bool items_are_as_built(spank_t spank)
 {

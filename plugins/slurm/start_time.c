@@ -1,6 +1,9 @@
 #include "plugins/slurm/start_time.h"
 
-/* It compares clock faces, since mktime() cannot tell the two hours apart when summer time ends. */
+/*
+ * This tries each second's local time, since mktime() cannot tell apart the two hours that have the
+ * same local time when summer time ends.
+ */
 bool find_start_time(const char *text, time_t earliest, time_t latest, time_t *start)
 {
     struct tm written = {0}, local;

@@ -56,7 +56,10 @@ static bool is_named(int folder, const char *path, const struct stat *file)
     return S_ISREG(named.st_mode) && named.st_dev == file->st_dev && named.st_ino == file->st_ino;
 }
 
-/* Slurm's file tells who the user is, unless someone else's was moved into the user's folder. */
+/*
+ * The owner of Slurm's file is the job's user, unless someone else's file was moved into the user's
+ * folder.
+ */
 static bool suits_owner(int folder, uid_t owner)
 {
     struct stat status;
