@@ -290,7 +290,7 @@ def test_users_see_only_their_own_jobs(site, user):
 
 def test_the_old_archive_shrinks_and_slurms_sh5util_still_reads_it(site):
     old, new = site.folder / "old.h5", f"{ARCHIVE}/ann/job_{OLD_JOB}.h5"
-    assert "Repacked 1 of 2 files" in site.shrinking
+    assert "Repacked 1 of 5 files" in site.shrinking
     assert site.path(new).stat().st_size < old.stat().st_size / 2
     extract = f"/usr/bin/sh5util -j {OLD_JOB} -E -s Tasks -l Node:TimeSeries"
     site.login("root", f"{extract} -i {old} -o before.csv", status=0)
