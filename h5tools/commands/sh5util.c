@@ -79,7 +79,7 @@ static bool parse(int argc, char **argv, struct command_line *line, enum exit_st
     return cli_parse(argc, argv, usage, options, status);
 }
 
-/* Someone who names what to read does not mean to merge and remove. */
+/* A user who names something to read does not mean to merge and remove files. */
 static enum sh5util_mode implied_mode(const struct command_line *line)
 {
     const struct sh5util_request *const request = &line->request;
@@ -126,7 +126,7 @@ static bool settle_reading(struct command_line *line, struct error *error)
         return fail(error, "this mode needs a series: give -s SERIES");
     if (!request->item && request->mode == SH5UTIL_ITEM_EXTRACT)
         return fail(error, "an item extract needs an item: give -d ITEM");
-    /* Slurm takes any other level for this one, so a script may have it misspelt. */
+    /* Slurm treats any other level as Node:TimeSeries, so a working script may have it misspelt. */
     request->time_series = line->level && strcasecmp(line->level, "Node:Totals") != 0;
     if (request->time_series && strcasecmp(line->level, "Node:TimeSeries") != 0)
         cli_say("taking the level '%s' for Node:TimeSeries", line->level);

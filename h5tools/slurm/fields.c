@@ -108,7 +108,10 @@ enum power_scope power_scope(const char *field)
 
 struct network_traffic network_traffic(double packets_field, double megabytes_field)
 {
-    /* Read as ofed's, a sysfs row has packets far below 16 bytes, which no network carries. */
+    /*
+     * If a row of the sysfs plugin is read as the ofed plugin's, its packets seem far smaller than
+     * 16 bytes, which no network carries.
+     */
     if (megabytes_field * MIB < packets_field * 16)
         return (struct network_traffic){packets_field / MIB, megabytes_field * 65536};
     return (struct network_traffic){megabytes_field, packets_field};

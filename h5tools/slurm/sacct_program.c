@@ -116,7 +116,7 @@ static bool await(const struct call *call, pid_t child, struct error *error)
     return fail(error, "%s failed%s%s", call->program, *line ? ": " : "", line);
 }
 
-/* A command line may be longer than any line that we read. Nothing of use comes after so much. */
+/* A job's command line may be longer than LINE_LIMIT. Nothing of use comes that late in a line. */
 static size_t cut_long_lines(char *text, size_t size)
 {
     size_t kept = 0;

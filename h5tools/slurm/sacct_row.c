@@ -248,7 +248,7 @@ static bool read_limit_minutes(const char *value, struct sacct_row *row)
     return true;
 }
 
-/* A count such as "1.95K" is rounded, so it gives way to that in AllocTRES. */
+/* A count such as "1.95K" is rounded, so the one in AllocTRES is used instead. */
 static bool read_nodes(const char *value, struct sacct_row *row)
 {
     int64_t ignored = 0;
@@ -263,7 +263,7 @@ static bool read_cpus(const char *value, struct sacct_row *row)
 
 static bool read_requested_memory(const char *value, struct sacct_row *row)
 {
-    /* For a record that lacks its request, sacct prints 2^64 MiB, which it rounds to "16?". */
+    /* For a job with no stored request, sacct prints 2^64 MiB, which it rounds to "16?". */
     if (is_absent(value) || strcmp(value, "16?") == 0 || strtoull(value, NULL, 10) == UINT64_MAX)
         return true;
     if (!take_memory(&value, &row->requested_memory))

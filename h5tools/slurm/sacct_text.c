@@ -26,8 +26,8 @@ struct sacct_reading {
     struct accounting *accounting;
 
     const struct sacct_column *columns[MOST_COLUMNS];
-    size_t column_count, first_free, last_free; /* The last two are column_count without any. */
-    bool is_header;                             /* The current line is. */
+    size_t column_count, first_free, last_free; /* The free-text columns; column_count if none. */
+    bool is_header;                             /* The current line is the header. */
     ARRAY(char) row_text;                       /* The lines of one job or step. */
     ARRAY(char) value;                          /* Scratch space. */
     ARRAY(size_t) starts; /* Of each field in the row, and then one past the last. */
@@ -110,8 +110,9 @@ static bool is_about(int64_t a, int64_t b)
 }
 
 /*
- * sacct gives the memory of the whole job, whether --mem or --mem-per-cpu asked for it. That
- * matters where the nodes have different numbers of CPUs, and the batch step's share then tells.
+ * sacct gives the memory of the whole job, whether --mem or --mem-per-cpu asked for it. Which of
+ * them did matters where the nodes have different numbers of CPUs. The batch step's memory then
+ * tells.
  */
 static enum memory_basis find_basis(const struct sacct_row *job, const struct job_facts *batch)
 {
@@ -286,7 +287,10 @@ static bool read_line(struct sacct_reading *reading, char *line, struct error *e
     const bool continues = reading->row_text.count > 0;
     if (!continues) {
         reading->is_header = false;
-        /* What we asked for ourselves has one header, so no name can pass for another. */
+        /*
+         * Text that we got from sacct ourselves has only one header, so a job's name cannot fake
+         * another.
+         */
         if (!reading->delimiter || strcmp(reading->delimiter, "|") == 0)
             try_header(reading, without_colours(line));
         if (reading->is_header || reading->column_count == 0)

@@ -7,7 +7,9 @@ void warn_of_lacks(struct call *call, struct job *job)
 {
     struct error cause;
     size_t gaps;
-    /* A record takes as long as reading the whole job. call_warn_unread() names unreadable files.
+    /*
+     * Making a job's record reads the whole job, so avoid it if call_warn_unread() already names
+     * every gap.
      */
     if (gaps_count_possible(job, &gaps, &cause) && gaps <= call_warn_unread(NULL, job))
         return;

@@ -112,7 +112,10 @@ char *h5prof_py_read(const struct request *request, struct ArrowSchema *schema,
     struct call call;
     struct job *job;
     call_begin(&call);
-    /* Slurm gives all of a node's tasks the same fields. Other writers need the second try. */
+    /*
+     * Slurm gives all of a node's tasks the same fields, so first look at one task of each. Files
+     * from other writers need the second try.
+     */
     const bool done =
         open_job(request, &job, &call) && (read_job(request, job, true, schema, batch, &call) ||
                                            read_job(request, job, false, schema, batch, &call));

@@ -1,6 +1,6 @@
 /*
  * The tables are read twice. The first reading settles the grid and checks the times. The second
- * gives each step in windows of rows: every table in turn adds its share to the window and
+ * gives each step in windows of rows: every table in turn adds its values to the window and
  * remembers where it stopped, so memory does not depend on the tables' length.
  */
 #include "h5tools/analysis/item/view.h"
