@@ -149,8 +149,8 @@ static bool count_sizes(const struct each_file *run, struct packet *packet, stru
     struct tally *const tally = run->context;
     const char *const path = packet_take_text(packet);
     struct repack_sizes sizes = {0};
-    bool counted =
-        (path || fail(error, "a worker's reply is damaged")) && sizes_take(packet, &sizes, error);
+    bool counted = (path || fail(error, "a worker process sent a damaged reply")) &&
+                   sizes_take(packet, &sizes, error);
     tally->bytes.before += sizes.file.before;
     tally->bytes.after += sizes.file.after;
     if (counted && tally->output && !tally->table)
