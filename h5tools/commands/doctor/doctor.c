@@ -8,6 +8,7 @@
 
 #include <errno.h>
 #include <hdf5.h>
+#include <limits.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -125,6 +126,15 @@ static void write_setting(FILE *stream, const char *key, const char *value)
     fprintf(stream, "%s\n", line.message);
 }
 
+/* It is no fault, since every host has the site's file and only one runs the scripts. */
+static void note_absent_folder(FILE *stream, const char *path, size_t length)
+{
+    char folder[PATH_MAX];
+    snprintf(folder, sizeof folder, "%.*s/", (int)length, path);
+    if (*path && access(folder, F_OK) != 0 && errno != EACCES)
+        fputs("    This host lacks the folder, so the site's scripts would fail here.\n", stream);
+}
+
 /* Returns whether the file is sound. */
 static bool write_site(FILE *stream)
 {
@@ -150,7 +160,9 @@ static bool write_site(FILE *stream)
     write_setting(stream, "MaxJobTime",
                   site.max_job_seconds ? human_duration((double)site.max_job_seconds).text : "");
     write_setting(stream, "ReportDir", site.reports);
+    note_absent_folder(stream, site.reports, strlen(site.reports));
     write_setting(stream, "MetricsFile", site.metrics);
+    note_absent_folder(stream, site.metrics, (size_t)(basename(site.metrics) - site.metrics));
     return has_archive;
 }
 

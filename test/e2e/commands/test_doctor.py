@@ -126,3 +126,12 @@ def test_it_says_whether_the_site_profiles_and_how_often(slurm_conf, gather_conf
             Path(name).write_text(text + "\n")
     report = " ".join(doctor(0, SLURM_CONF="slurm.conf", PATH="/nonexistent").split())
     assert [sentence for sentence in sentences if sentence not in report] == []
+
+
+@pytest.mark.parametrize(("key", "name"), [("ReportDir", "new"), ("MetricsFile", "new/a.prom")])
+def test_it_names_a_folder_that_the_sites_scripts_would_miss(key, name):
+    Path("h5prof.conf").write_text(f"{key}={Path.cwd() / name}\n")
+    site = {"H5PROF_CONF": "h5prof.conf", "PATH": "/nonexistent"}
+    assert f"{name}\n    This host lacks the folder" in doctor(0, **site)
+    Path("new").mkdir()
+    assert "lacks the folder" not in doctor(0, **site)
