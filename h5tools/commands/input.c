@@ -181,3 +181,9 @@ enum exit_status input_finish(struct job *job, bool succeeded, const struct erro
         return cli_failed(error);
     return is_whole ? EXIT_DONE : EXIT_SOME_UNREADABLE;
 }
+
+void input_choose_accounting(struct input_options *input, int path_count)
+{
+    if (path_count == 0 && !input->search.folder)
+        accounting_ask_anyway(&input->sacct);
+}

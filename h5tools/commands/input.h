@@ -70,4 +70,10 @@ void input_name_unread(const struct job *job);
 /* Closes the job, prints the error unless `succeeded`, and gives the exit status. */
 enum exit_status input_finish(struct job *job, bool succeeded, const struct error *error);
 
+/*
+ * For a command that gives advice, which needs to know how the job ended. With no path and no -p,
+ * the job is one of this cluster's, so its accounting is asked even without --sacct.
+ */
+void input_choose_accounting(struct input_options *input, int path_count);
+
 #endif

@@ -217,6 +217,7 @@ static enum exit_status run_report(int argc, char **argv)
     enum exit_status status;
     if (!cli_parse(argc, argv, usage, options, &status))
         return status;
+    input_choose_accounting(&input, argc - optind);
     struct inputs inputs = {0};
     status = list_inputs(input.job_list, argc - optind, argv + optind, &inputs, &error)
                  ? report_on(&input, &inputs, &thresholds)

@@ -185,9 +185,7 @@ static enum exit_status summarize(struct order *order, int argc, char **argv)
     struct input_options *const input = &order->input;
     struct members members = {0};
     struct job_label last;
-    /* Without a path, the job is one of this cluster's, and the advice needs to know its end. */
-    if (optind == argc && !input->search.folder)
-        accounting_ask_anyway(&input->sacct);
+    input_choose_accounting(input, argc - optind);
     enum exit_status status = EXIT_DONE;
     if (optind == argc && !input->job_list) {
         status = last_job_find(input, &last, &error) ? EXIT_DONE : cli_failed(&error);

@@ -161,6 +161,12 @@ def test_a_requeued_job_is_joined_with_its_latest_run(ran):
     assert summary(ran.slurm, ran.requeued)["state"] == "COMPLETED"
 
 
+def test_summary_and_report_ask_this_clusters_accounting_unbidden(ran):
+    for command in ["summary"], ["report", "-o", "-"]:
+        shown = ran.slurm.run(support.H5PROF, *command, "-j", ran.serial).stdout
+        assert "serial|1" in shown and "COMPLETED" in shown
+
+
 def test_two_jobs_with_one_id_each_get_their_own_facts(ran):
     old = summary(ran.slurm, ran.old, "-p", ran.slurm.folder / "earlier")
     new = summary(ran.slurm, ran.old)
