@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-/* An outlier is more than this many times the median, or less than the median divided by it. */
+/* An outlier is at least this many times the median, or at most the median divided by it. */
 #define OUTLIER_FACTOR 2.0
 #define FEWEST_FOR_OUTLIERS 3U
 
@@ -248,8 +248,8 @@ static double settle(struct need need, double held, bool may_lower)
 }
 
 /*
- * The jobs share one script, so its layout changes only if every job was advised a new layout with
- * the same number of tasks.
+ * The jobs share one script, so its layout changes only if every job was advised the same numbers
+ * of nodes and tasks, and had as many CPUs for each task.
  */
 static struct layout common_layout(const struct job_group *group)
 {

@@ -146,7 +146,7 @@ static bool note_gaps(const struct usage *usage, enum note_kind kind, struct not
     }
     return sentences <= MOST_NOTES_OF_A_KIND ||
            notes_add(notes, kind,
-                     format_text(error, "%zu more notes of this kind are not shown.",
+                     format_text(error, "Further notes of this kind, not shown: %zu.",
                                  sentences - MOST_NOTES_OF_A_KIND),
                      error);
 }

@@ -57,8 +57,8 @@ static size_t tasks_launched(const struct node_step_outline *node_step)
 }
 
 /*
- * Whether a later run has begun the node-step's file anew. That is not so for a step that died: the
- * samples that the recorder saved and Slurm's unclosed file are from the same run.
+ * Whether a later run may have begun the node-step's file anew. That is not so for a step that
+ * died: the samples that the recorder saved and Slurm's unclosed file are from the same run.
  */
 static bool is_overtaken(const struct node_step_outline *node_step)
 {

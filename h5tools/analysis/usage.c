@@ -9,7 +9,10 @@
 /* Each node's memory is summed separately. Past this many slots for all nodes, slots get wider. */
 #define MOST_NODE_SLOTS (1U << 25)
 #define FEWEST_NODE_SLOTS 4096U
-/* If accounting has over this many times the profile's CPU time, something ran unsampled. */
+/*
+ * Something ran unsampled if accounting has over this many times the profile's CPU time, plus
+ * LEAST_UNSEEN_SECONDS.
+ */
 #define UNSEEN_WORK_FACTOR 1.5
 #define LEAST_UNSEEN_SECONDS 5.0
 /*

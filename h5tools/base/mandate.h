@@ -61,8 +61,8 @@ double mandate_seconds(const struct mandate *mandate);
 uint64_t stored_bytes(const struct stat *status);
 
 /*
- * Takes the user's ids, irreversibly. If the mandate is for root's own files, the ids stay, and
- * from then on the process opens only files that root owns.
+ * Takes the user's ids, irreversibly, if mandate_is_needed(). Root with a mandate for its own files
+ * keeps its ids, and from then on opens only files that root owns.
  */
 bool mandate_assume(const struct mandate *mandate, struct error *error);
 /* Tells mandate_can_decode() how long the current work may take. 0 means no limit. */

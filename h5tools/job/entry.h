@@ -3,7 +3,7 @@
  * root can do it for any user. An entry is nearly always one job, but it may hold:
  *
  * - several users' jobs, each of which is a part of the entry, and is read apart from the others;
- * - copies of a job, of which the one with the most samples is used;
+ * - copies of a job, of which the one with the most node-steps is used;
  * - a job file and node-step files that belong together, which are joined;
  * - a merge's backup, which is never counted beside the file that replaced it;
  * - and jobs whose id came round again, or that ran on another cluster.

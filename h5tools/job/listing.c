@@ -297,7 +297,7 @@ static bool add_archived_job(struct listing *listing, const struct folder_search
                              size_t top, uint32_t job, struct error *error)
 {
     const size_t before = listing->files.count;
-    /* Root has no folder of its own to try first. */
+    /* Root reads every user's jobs, so unless a user is named, it prefers nobody's folder. */
     const char *const user = search->user || geteuid() != 0 ? wanted_or_own_user(search) : NULL;
     if ((user && !add_if_archived(listing, top, user, job, error)) ||
         (listing->files.count == before && !add_if_archived(listing, top, NULL, job, error)))

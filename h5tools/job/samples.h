@@ -30,7 +30,8 @@ struct table_times {
     int64_t origin;      /* When its step began on its node. */
     int64_t first, last; /* Of its samples. */
     /*
-     * At least a second long. It includes the interval before the first sample, back to `origin`.
+     * At least a second long. It starts one interval before the first sample, but not before
+     * `origin`.
      */
     struct span covered;
     int64_t interval; /* The usual seconds between two samples. 0 if unknown. */

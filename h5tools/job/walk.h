@@ -35,7 +35,10 @@ void walk_destroy(struct walk *walk);
 
 enum walk_mode {
     WALK_SAMPLES,
-    /* For checking what we wrote: it reads only through libhdf5, and accepts tables of any type. */
+    /*
+     * For checking what we wrote: it opens every table through libhdf5, without the short cut of
+     * hdf5/plain_tables.h, and accepts tables of any type.
+     */
     WALK_AS_WRITTEN,
 };
 

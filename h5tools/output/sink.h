@@ -79,7 +79,7 @@ struct sink_vector {
     /* The first row's value: a uint64_t, int64_t or double, or a text's first character. */
     const void *values; /* NULL if all are unknown. */
     size_t stride;      /* Bytes from one row's value to the next. 0 if all rows share one. */
-    /* True for the times that start each row. Otherwise each value's text is cached. */
+    /* Its text is not worth caching, as for times. This counts only for a row's first numbers. */
     bool seldom_repeats;
     bool nan_is_unknown; /* Only for doubles. */
 };

@@ -36,7 +36,9 @@ enum likeness {
 };
 
 enum likeness claim_likeness(const struct claim *a, const struct claim *b);
-/* For two claims to one job: whether the earlier one shows more of it, and so is kept. */
+/*
+ * For two claims to one job: whether `first`, which was there already, is kept rather than `next`.
+ */
 bool claim_stays(const struct claim *first, const struct claim *next);
 
 /* Where several parts of an entry gave the same job, keeps only one of its records. */

@@ -9,7 +9,7 @@
 
 /* The share of a job's CPU time put at stake by a fault whose cost cannot be measured. */
 #define NOMINAL_STAKE 0.1
-/* Something that lasts less than this share of the run raises no flag. */
+/* A finding about tasks or steps needs them to last at least this share of the run. */
 #define LEAST_SHARE_OF_RUN 0.1
 
 typedef bool judge(const struct usage *usage, const struct thresholds *thresholds,
