@@ -4,7 +4,10 @@
 #include <stdio.h>
 #include <string.h>
 
-/* One item of a list, if it starts as "6_1" or "7+1" does. */
+/*
+ * The start of one item of a job list: an array's element "6_1", a heterogeneous job's component
+ * "7+1", or a plain id.
+ */
 struct alias {
     uint32_t job, part;
     char kind; /* '_' or '+', or else 0. */
@@ -23,7 +26,7 @@ static struct alias parse_alias(const char *item)
                           (int)(digits + 1 + more)};
 }
 
-/* Ids come round again, so the latest job of that name is meant. 0 if there is none. */
+/* The job id behind an alias, or 0. Slurm reuses ids, so the latest job of that name is meant. */
 static uint32_t resolve(const struct accounting *accounting, struct alias alias)
 {
     const struct accounted_run *latest = NULL;
@@ -44,7 +47,7 @@ static const char *next_item(const char *item)
     return comma ? comma + 1 : NULL;
 }
 
-/* `plain` has room for each item's raw id. */
+/* Copies the list to `plain`, with job ids in place of aliases. The caller provides enough room. */
 static enum exit_status replace_aliases(struct accounting_source *source, const char *text,
                                         uint32_t *ids, char *plain)
 {

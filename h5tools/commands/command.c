@@ -51,7 +51,10 @@ void cli_worsen(enum exit_status *status, enum exit_status other)
         *status = other;
 }
 
-/* Help and a dry run's list are printed unchecked. A command that failed has had its line. */
+/*
+ * Help and a dry run's list are printed without checking each write, so check once at the end. A
+ * command that failed has already printed its error.
+ */
 static enum exit_status check_output(enum exit_status status)
 {
     if (status == EXIT_FAILED || (fflush(stdout) == 0 && !ferror(stdout)))

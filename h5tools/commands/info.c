@@ -18,7 +18,10 @@ static bool is_one_whole_file(const struct input_options *input, int operands)
            !request->nodes && !request->steps;
 }
 
-/* A file that does not open may yet be a journal, and the job's reader says best what is wrong. */
+/*
+ * False for a file that does not open: it may be a journal, and if not, the job's reader gives the
+ * best error.
+ */
 static bool holds_no_job(const char *path)
 {
     struct error ignored;
@@ -60,7 +63,7 @@ static enum exit_status run(int argc, char **argv)
     if (status == EXIT_DONE) {
         struct error error;
         struct output output;
-        /* The steps' names are not worth a wait for the site's sacct, unless the user asks. */
+        /* Accounting adds only the steps' names, so wait for sacct only if the user asks for it. */
         const bool written =
             (!(sacct->asks || sacct->file) ||
              accounting_load(sacct, &(uint32_t){job_id(job)}, 1, &error)) &&

@@ -67,7 +67,7 @@ static bool write_rows(struct item_view *view, const struct output *output,
     return sink_close(sink, status == READ_END, error);
 }
 
-/* No failure leaves a file. */
+/* If it fails, it leaves no output file. */
 static enum exit_status export_item(struct job *job, const struct item_options *options,
                                     const char *path)
 {

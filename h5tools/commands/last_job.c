@@ -8,7 +8,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-/* Of the user's files among the entry's. 0 if there are none. */
+/* When the last of this user's files in the entry was changed. 0 if the user has none. */
 static time_t last_change(const struct catalog_entry *entry, const char *user)
 {
     time_t last = 0;
@@ -30,7 +30,7 @@ static bool pass_over(void *context, const struct catalog_entry *file, struct id
     return true;
 }
 
-/* Ids come round again, so the files' times decide. `id` stays 0 if there is no profile. */
+/* Slurm reuses ids, so the files' times decide which is newest. `id` stays 0 if there is none. */
 static bool find_newest_profile(const char *folder, const char *user, uint32_t *id,
                                 struct error *error)
 {

@@ -28,7 +28,7 @@ static bool is_folder(const char *path)
     return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
-/* Ids come round again, so the array must be the latest job that had this one. */
+/* Slurm reuses ids, so an id means an array only if the latest job with that id belongs to it. */
 static bool is_array(const struct accounting *accounting, uint32_t id)
 {
     size_t count;
@@ -57,7 +57,7 @@ static bool select_elements(struct search *search, struct error *error)
     return true;
 }
 
-/* A job that does not read costs a warning, and keeps the advice from being lowered. */
+/* An unreadable job gets a warning, and prevents advice to ask for less. */
 static bool add_part(struct search *search, const struct catalog_entry *part, struct error *error)
 {
     struct members *const members = search->members;
@@ -117,7 +117,7 @@ static bool add_paths(struct search *search, char *const *paths, struct error *e
     const struct catalog_request request = {
         .paths = paths, .on_unreadable = leave_out, .identify = identify, .context = search};
     struct catalog *const catalog = catalog_open(&request, error);
-    /* What was named and cannot be found may have needed more than the rest. */
+    /* A path that cannot be read may hold a job that needed more than the others. */
     search->members->absent += search->warnings.any;
     bool added = catalog && load_accounting(search, catalog, error);
     for (size_t i = 0; added && i < catalog_entry_count(catalog); i++) {

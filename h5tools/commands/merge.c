@@ -17,7 +17,10 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-/* This only saves work. A running step can be quiet for days, and is kept whatever its age. */
+/*
+ * The minimum age only saves work, and proves nothing: a running step can be quiet for days. Its
+ * file is kept whatever its age.
+ */
 #define DEFAULT_MIN_AGE "1h"
 
 /* The options that are checked together, once all have been read. */
@@ -82,7 +85,10 @@ static void note_job(void *context, const struct merge_result *result, const cha
     }
 }
 
-/* Most jobs of a site are not profiled, and Slurm drains a node whose epilog fails. */
+/*
+ * A job with no files is no error: most jobs are not profiled, and Slurm drains a node whose epilog
+ * fails.
+ */
 static void note_job_without_inputs(struct request *request, uint32_t id)
 {
     struct error ignored;
@@ -126,7 +132,10 @@ static bool ask_accounting(struct request *request, const struct node_step_files
                            struct error *error)
 {
     request->options.accounting = &request->sacct.known;
-    /* An epilog holds its node while it waits, and would ask slurmdbd once for every job. */
+    /*
+     * An epilog uses accounting only if told to: it would keep its node busy while it waited, and
+     * ask slurmdbd once for every job.
+     */
     const bool is_epilog = !request->all && request->archive.folder && request->options.has_ended;
     if (is_epilog && !request->sacct.asks && !request->sacct.file)
         return true;
@@ -163,7 +172,10 @@ static bool merge_jobs(struct request *request, struct error *error)
     return done;
 }
 
-/* Under h5prof-mpi, inputs go only once the end of the pool has shown every rank to be alive. */
+/*
+ * Under h5prof-mpi, inputs are removed only after closing the pool has shown that every rank is
+ * still alive.
+ */
 static enum exit_status carry_out(struct request *request)
 {
     struct error error;

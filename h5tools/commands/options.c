@@ -119,7 +119,7 @@ static void print_help(const char *usage, const struct option_table *table)
         print_option(&table->options[i]);
 }
 
-/* `table` comes empty, but for the characters that choose getopt's mode. */
+/* `table` is empty at first, except for the leading characters that choose getopt's mode. */
 static bool parse(struct option_table table, int argc, char **argv, const char *usage,
                   const struct cli_option *options, enum exit_status *status)
 {

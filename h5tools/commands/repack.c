@@ -27,7 +27,10 @@ static const char *label_of(const struct repack_request *request)
     return request->is_dry_run ? "Measuring" : "Repacking";
 }
 
-/* The repack itself tells why a file does not open. */
+/*
+ * Refuses an unclosed node-step file. A file that does not open passes, since the repack itself
+ * will say why.
+ */
 static bool admit_original(const char *path, struct error *error)
 {
     SCOPED hid_t file = H5I_INVALID_HID;
@@ -271,7 +274,10 @@ static enum exit_status run(int argc, char **argv)
     struct site site;
     struct repack_request request = {.input = argv[optind],
                                      .output = argv[optind + 1],
-                                     /* A guess is not to replace the only copy. */
+                                     /*
+                                      * In place, the copy replaces the original, so mend only
+                                      * chunks that are proven stale.
+                                      */
                                      .mending = is_in_place ? MEND_PROVEN : MEND_ALL,
                                      .is_dry_run = is_dry_run,
                                      .conventions_of = conventions_of,

@@ -73,7 +73,7 @@ static bool parse_format(const char *text, void *target, struct error *error)
            fail(error, "'%s' is not a format: give table, csv, json or html", text);
 }
 
-/* What a reader must know of the answer */
+/* Warnings about the results */
 
 static void name_missing_jobs(struct database *database, const struct job_selection *jobs)
 {
@@ -101,7 +101,10 @@ static void name_incomplete_logs(struct database *database)
                 row_text(row, 0));
 }
 
-/* Only a job's files can be judged again. Default thresholds ask only that all jobs had the same.
+/*
+ * Warns of stored jobs that were judged by other thresholds, since only scanning their files again
+ * can change that. With the default thresholds, it warns only if the jobs' thresholds differ from
+ * each other.
  */
 static void count_judged_otherwise(struct database *database, const struct thresholds *thresholds)
 {
@@ -149,7 +152,7 @@ static bool print(const struct printing *printing, struct error *error)
     return printed;
 }
 
-/* One transaction, so that the whole answer is of one moment. */
+/* Uses one transaction, so that the output shows the database as it was at one moment. */
 static bool answer(const struct order *order, struct database *database, bool has_scanned,
                    struct error *error)
 {
@@ -194,7 +197,7 @@ static enum exit_status scan_and_answer(struct order *order)
 {
     struct scan_request *const request = &order->request;
     const bool scans = request->paths || !order->database;
-    /* A job that a database is to keep is measured whenever it ended. */
+    /* With a database, measure every job, even one that ended before --since. */
     request->reader.options.since =
         order->database ? -(double)INFINITY : request->filter.period.since;
     request->reader.options.expects_running_steps = !request->paths;
@@ -205,7 +208,10 @@ static enum exit_status scan_and_answer(struct order *order)
     request->context = &order->warnings;
     request->progress = &order->warnings.progress;
     struct database database = {0};
-    /* The site's Sacct is not asked here, so that a report needs neither Slurm nor to write. */
+    /*
+     * The site's Sacct setting is ignored here, so that a report from the database alone needs
+     * neither Slurm nor write access.
+     */
     const bool amends = !scans && (request->sacct->asks || request->sacct->file);
     bool done = pool &&
                 database_open(order->database,
@@ -244,7 +250,7 @@ static enum exit_status run_scan(int argc, char **argv)
     struct scan_request *const request = &order.request;
     struct site site;
     struct error error;
-    /* Help comes before any complaint about the site's file. */
+    /* An error in the site file is reported only after the options, so that --help still works. */
     const bool has_site = site_read(&site, &error) &&
                           thresholds_of_site(&site, &request->reader.options.thresholds, &error);
     const char *job_list = NULL;

@@ -89,7 +89,10 @@ static enum sh5util_mode implied_mode(const struct command_line *line)
                                                                               : SH5UTIL_MERGE;
 }
 
-/* A name that the system does not know may still be the folder of an account since closed. */
+/*
+ * A name that the system does not know is accepted, since a deleted account may still have a
+ * folder.
+ */
 static void settle_user(struct command_line *line)
 {
     struct error ignored;
@@ -176,7 +179,7 @@ static enum exit_status serve(const struct sh5util_request *request)
 
 static enum exit_status run(int argc, char **argv)
 {
-    /* Scripts match the start of its messages, however it was called. */
+    /* Scripts match "sh5util" at the start of messages, so use that name however we were called. */
     static char name[] = "sh5util";
     program_invocation_short_name = argv[0] = name;
 

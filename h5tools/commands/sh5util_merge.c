@@ -24,7 +24,10 @@ static void show_progress(void *progress, uint64_t done, uint64_t total)
     progress_update(progress, done, total);
 }
 
-/* Unreadable inputs are only warned of: from inside a job, the batch step's file can be one. */
+/*
+ * An unreadable input gets only a warning, since a merge from inside a job can find the batch
+ * step's file still open.
+ */
 static bool merge_files(const struct sh5util_request *request, const struct merge_job *job,
                         struct error *error)
 {

@@ -126,7 +126,7 @@ static bool write_csv(const struct sh5util_reading *reading, struct error *error
 
 bool sh5util_read(const struct sh5util_request *request, uint32_t job, struct error *error)
 {
-    /* A job file is read alone, as Slurm does. Without one, the node-step files stand in. */
+    /* Like Slurm's sh5util, read only the job file. If there is none, read the node-step files. */
     const struct sh5util_job_path usual = sh5util_job_path(job);
     const char *const merged = access(usual.text, F_OK) == 0 ? usual.text : NULL;
     const char *const path = request->input ? request->input : merged;

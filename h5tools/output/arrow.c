@@ -22,7 +22,7 @@ struct texts {
     ARRAY(char) bytes;
 };
 
-/* What goes with each batch. */
+/* A column's data for the current batch, which takes these buffers over. */
 struct cells {
     size_t count, capacity, null_count;
     void *values;       /* Numbers or codes. */
@@ -122,7 +122,7 @@ static bool find_code(struct cells *cells, const char *text, int32_t *code, stru
     return require(cells->codes, error) && add_texts(&cells->texts, text, 1, error);
 }
 
-/* Fills so many rows from `first` on with one text, or with nulls. */
+/* Fills `repeats` rows from `first` on with one text, or with nulls if `text` is NULL. */
 static bool repeat_text(struct column *column, size_t first, const char *text, size_t repeats,
                         struct error *error)
 {
@@ -166,7 +166,7 @@ static bool is_real(enum sink_type type)
     return type == SINK_REAL || type == SINK_FIXED;
 }
 
-/* Where h5prof runs, a long double holds every number of the three types. */
+/* On h5prof's platforms, a long double holds any int64_t, uint64_t or double exactly. */
 static long double widen(union number number, enum sink_type type)
 {
     if (is_real(type))
@@ -174,7 +174,7 @@ static long double widen(union number number, enum sink_type type)
     return type == SINK_UNSIGNED ? (long double)number.as_unsigned : (long double)number.as_signed;
 }
 
-/* Returns whether the number is still the same. */
+/* Returns whether the conversion was exact. */
 static bool convert(union number *number, enum sink_type from, enum sink_type to)
 {
     const long double value = widen(*number, from);

@@ -33,7 +33,7 @@ static struct holding_text count_held(double count, bool is_known)
     return count > 0 ? text_of("%s%.0f", at_least(!is_known), count) : text_of("unknown");
 }
 
-/* The fewest CPUs or GPUs that can bear a mean load, which is measured a little roughly. */
+/* The fewest CPUs or GPUs that could give this mean load, allowing for a small error in it. */
 static double fewest_for(double mean)
 {
     return fmax(ceil(mean - fmin(0.05 * mean, 0.5)), 1);
@@ -66,7 +66,7 @@ struct holding_text cpu_efficiency_text(const struct job_record *record)
         return text_of("%s", "");
     if (!record->summary.is_held_exact && record->completeness == JOB_INCOMPLETE)
         return text_of("%s where seen", human_share(efficiency).text);
-    /* Sampled CPU time is a lower bound, so it gives the efficiency no upper one. */
+    /* Sampled CPU time is a lower bound, so the efficiency from it cannot be called "at most". */
     if (record->summary.cpu_basis != BASIS_MEASURED)
         return text_of("%s seen", human_share(efficiency).text);
     if (record->summary.is_held_exact)

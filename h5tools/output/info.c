@@ -293,7 +293,10 @@ static bool print_items(const struct inventory *inventory, const struct output *
     return sink_close(sink, true, error);
 }
 
-/* Telling which run the profile is of takes another look at it, so that needs a reason. */
+/*
+ * Only the steps' names are wanted. Finding the run means reading the job's outline, so skip that
+ * if nothing could name them.
+ */
 static bool find_facts(struct job *job, const struct accounting *accounting,
                        struct job_facts *facts, struct error *error)
 {

@@ -63,7 +63,10 @@ char *spell_signed(char *text, int64_t value)
     return spell_unsigned(text + (value < 0), value < 0 ? -(uint64_t)value : (uint64_t)value);
 }
 
-/* Rounds the true product, as printf does. Its own rounding matters only if it gives a tie. */
+/*
+ * Rounds the exact product, as printf does. The multiplication's own rounding error matters only if
+ * it lands exactly halfway.
+ */
 static inline uint32_t millionths_of(double fraction)
 {
     const double scaled = fraction * MILLION;

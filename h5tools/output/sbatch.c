@@ -45,7 +45,10 @@ static struct human slurm_size(double bytes)
     return size;
 }
 
-/* Accounting does not always tell in which form a job asked, and Slurm refuses the two together. */
+/*
+ * Accounting does not always tell whether a job used --mem or --mem-per-cpu, and Slurm refuses the
+ * two together. So advice to use --mem says to drop the other.
+ */
 static void add_memory(struct sbatch_lines *lines, const struct suggestion *next)
 {
     const double per_cpu = suggestion_memory_per_cpu(next);

@@ -7,7 +7,7 @@
 #include <stdarg.h>
 #include <string.h>
 
-/* The bytes that go on a line of so many columns. A word that fills a line is cut. */
+/* How many bytes of the text fit a line of `columns`. A word longer than a line is cut. */
 static size_t length_of_line(const char *text, size_t columns)
 {
     const size_t length = utf8_prefix(text, SIZE_MAX, columns);

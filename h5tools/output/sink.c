@@ -1,8 +1,7 @@
 /*
- * Every format of text goes through one text buffer. CSV is spelled straight into it. JSON gathers
- * a row as a jansson object, and dumps that. A table keeps all its cells there, each ended by a
- * null, and lays them out when it is closed. Arrow alone is no text: its cells go straight to
- * arrow.c.
+ * Every text format goes through one buffer. CSV is written straight into it. JSON gathers a row as
+ * a jansson object, and dumps that. A table keeps all its cells there, each ended by a null, and
+ * lays them out when it is closed. Arrow is not text, so its cells go straight to arrow.c.
  */
 #include "h5tools/output/sink.h"
 
@@ -20,7 +19,7 @@
 #include <sys/param.h>
 
 enum {
-    FLUSH_BYTES = 32 << 10, /* So much text is passed on at once, while it is still in cache. */
+    FLUSH_BYTES = 32 << 10, /* Text is passed on in pieces of this size, while still in cache. */
     USUAL_LABEL_BYTES = 32,
     MEMO_BITS = 6,
 };
@@ -96,7 +95,7 @@ static void drain(struct sink *sink)
     sink->buffer.count = 0;
 }
 
-/* Where up to so many bytes may go next. NULL if memory has run out. */
+/* Where the next text, of up to `bytes` bytes, can be written. NULL if memory has run out. */
 static inline char *room_for(struct sink *sink, size_t bytes)
 {
     struct error ignored;
@@ -149,7 +148,7 @@ static size_t room_of_text(const char *text)
 }
 
 /*
- * A comma, quote or line break has a cell quoted (RFC 4180). An apostrophe goes before a first
+ * A cell with a comma, quote or line break is quoted (RFC 4180). An apostrophe goes before a first
  * character that a spreadsheet would take for the start of a formula.
  */
 static char *spell_csv_text(char *at, const char *text, enum sink_type type)
@@ -247,7 +246,9 @@ static inline void end_number(struct sink *sink, const char *at, char *end)
         end_cell(sink, end);
         return;
     }
-    /* jansson refuses an integer past 63 bits, which then becomes a real, and "nan". */
+    /*
+     * jansson refuses an integer past 63 bits, which becomes a real, and "nan", which becomes null.
+     */
     const size_t length = (size_t)(end - at);
     json_t *value = json_loadb(at, length, JSON_DECODE_ANY, NULL);
     if (!value)
@@ -357,9 +358,9 @@ static inline char *spell_from_memo(char *at, uint64_t bits, struct column_memos
 }
 
 /*
- * The fast way takes CSV whose rows are some shared texts, the label, and then numbers. Spells the
- * label, readies the memos, and returns the first column of numbers; or 0 if the batch is
- * otherwise.
+ * The fast path handles CSV in which every row starts with the same texts, called the label, and
+ * goes on with numbers. This writes the label, prepares the memos, and returns the first column of
+ * numbers, or 0 if the batch does not have that form.
  */
 static size_t prepare_labelled_rows(struct sink *sink, const struct sink_vector *vectors)
 {
@@ -381,7 +382,10 @@ static size_t prepare_labelled_rows(struct sink *sink, const struct sink_vector 
     for (size_t i = first; i < count; i++) {
         if (is_text(vectors[i].type) || !vectors[i].values || vectors[i].nan_is_unknown)
             return 0;
-        /* The same bits are another number in another type. */
+        /*
+         * The same bits mean another number in another type, so clear the memos if the type
+         * changes.
+         */
         if (sink->memos.items[i].type != vectors[i].type)
             sink->memos.items[i] = (struct column_memos){.type = vectors[i].type};
     }

@@ -20,7 +20,10 @@
 #define MOST_PROGRAMS_BY_CPU 3U
 #define MOST_STATES 16U
 
-/* What does not fit the screen is left out in this order. Evidence never is. */
+/*
+ * Levels of detail, each including those above it. If the summary does not fit the screen, the
+ * findings' advice is left out first, and then the minor notes. Evidence always stays.
+ */
 enum detail {
     DETAIL_EVIDENCE,
     DETAIL_NOTES,
@@ -110,7 +113,7 @@ static int64_t bytes_moved(const struct program_use *use)
     return use->read_bytes + use->write_bytes;
 }
 
-/* Those with the most CPU time, the one with the most memory, and the one with the most I/O. */
+/* Lists the programs with the most CPU time, and those with the most memory and the most I/O. */
 static void write_programs(const struct job_record *record, FILE *stream)
 {
     const struct program_use *const all = record->programs.items;

@@ -4,7 +4,7 @@
 
 #include <inttypes.h>
 
-/* Enough to find the odd ones in, and few enough to keep the page under its size. */
+/* Enough rows to find the outliers in, and few enough to keep the page under 3 MB. */
 #define MOST_ELEMENT_ROWS 5000U
 
 static const char *const measure_names[GROUP_MEASURE_COUNT] = {[GROUP_CPUS] = "CPUs in use",

@@ -30,7 +30,7 @@ static const char *const series_names[QUANTITY_COUNT] = {
     [QUANTITY_FILESYSTEM_WRITE] = "filesystemWrite",
 };
 
-/* A timeline, with so many of its slots to a point. */
+/* A timeline as it is drawn: each point stands for `slots` of its slots. */
 struct line {
     const struct timeline *timeline;
     size_t slots;
@@ -56,8 +56,10 @@ static double high_at(const void *line, size_t index)
     return point_at(line, index).high;
 }
 
-/* The first moment of the highest value. null if that is 0. `recorded` stands in for it, unless
- * NaN. */
+/*
+ * The highest value and the time at which it first occurs, or null if it is 0. Unless `recorded` is
+ * NaN, that is given as the value instead.
+ */
 static json_t *json_from_peak(const struct timeline *timeline, double recorded)
 {
     const double peak = timeline_condense(timeline, 0, timeline->bins.count).high;
@@ -95,7 +97,10 @@ static bool is_recorded(const struct usage *usage, enum quantity quantity)
                                                     : usage->totals[quantity]);
 }
 
-/* The record's peaks of memory also know of rows that a second's last one hides from the sums. */
+/*
+ * The peaks of memory come from the job's record. The sums see only the last row of each second, so
+ * they can miss a peak.
+ */
 static json_t *json_from_series(const struct report *report)
 {
     const struct usage *const usage = &report->usage;
@@ -127,7 +132,7 @@ static json_int_t since_start(const struct report *report, int64_t time)
     return time - report->usage.outline.span.start;
 }
 
-/* The least length, from doubling, at which few enough steps are left. */
+/* The smallest power of two seconds such that at most `most` steps last that long or longer. */
 static double shortest_step_drawn(const struct outline *outline, size_t most)
 {
     for (int doublings = 0;; doublings++) {
@@ -140,7 +145,6 @@ static double shortest_step_drawn(const struct outline *outline, size_t most)
     }
 }
 
-/* [name, start, end, lane] */
 /* [name, start, end, lane, first task, last task] */
 static json_t *json_from_step(const struct report *report, const struct step *step)
 {
@@ -210,14 +214,16 @@ static json_t *json_from_gap(const struct report *report, const struct step *ste
                      since_start(report, from), "to", since_start(report, to));
 }
 
-/* Nothing is lost of a running node, but the sums fall where it is behind the others. */
+/* A running node has lost no samples, but the sums still fall where it lags behind the others. */
 static bool lowers_sums(const struct gap *gap, const struct outline *outline)
 {
     return (gap_is_loss(gap) && gap->cause != GAP_UNRECORDED) ||
            (gap->cause == GAP_RUNNING && gap->until && gap->until < outline->span.end);
 }
 
-/* Those that can be placed in time. The page's text names all. */
+/*
+ * Only the gaps that lower the sums and can be placed in time. The page's notes tell of the rest.
+ */
 static json_t *json_from_gaps(const struct report *report, size_t most)
 {
     const struct gaps *const gaps = &report->usage.gaps;
@@ -242,7 +248,7 @@ static double time_of_stall(const struct findings *findings)
     return NAN;
 }
 
-/* The tasks that they name are marked in the map's rows. */
+/* Each finding's flag and step. map_data.c marks the rows of the tasks that a finding names. */
 static json_t *json_from_flags(const struct findings *findings)
 {
     json_t *flags = json_array();
@@ -261,7 +267,7 @@ static json_t *json_from_holding(const struct job_record *record, enum resource 
                      holding.is_lower_bound);
 }
 
-/* By the name of the series that each is drawn with. */
+/* What the job held, each under the name of the line that it is drawn beside. */
 static json_t *json_from_held(const struct report *report)
 {
     const struct job_record *const record = &report->record;
@@ -281,7 +287,10 @@ static double time_of_limit(const struct report *report)
     return job_is_excerpt(report->job) ? (double)NAN : facts_time_limit(facts);
 }
 
-/* [time, seconds in this pause and the earlier ones], which the page needs to tell the clock. */
+/*
+ * For each pause, [time, seconds in this pause and the earlier ones]. The page needs them to turn
+ * running time into the time of day.
+ */
 static json_t *json_from_pauses(const struct report *report)
 {
     const struct pauses *const pauses = &report->usage.pauses;

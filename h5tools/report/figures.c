@@ -179,7 +179,7 @@ void write_origin(const struct report *report, FILE *stream)
     write_names(&report->record, stream);
 }
 
-/* How full what was held is. */
+/* A bar that shows what fraction of a resource the job used. */
 static void write_gauge(double share, FILE *stream)
 {
     if (!isnan(share))
@@ -209,7 +209,7 @@ void write_holdings(const struct report *report, FILE *stream)
 
 void write_job_colour(size_t index, FILE *stream)
 {
-    /* As JOB_COLOURS in page/data.js. */
+    /* The same as LINE_COLOURS in output/page/drawing.js. */
     static const char *const colours[MOST_JOBS_COMPARED] = {"blue",   "orange", "green",
                                                             "purple", "pink",   "olive"};
     fprintf(stream, " style=\"--job: var(--%s)\"", colours[index]);

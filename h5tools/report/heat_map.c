@@ -8,9 +8,9 @@
 
 #define FEWEST_COLUMNS 8U
 #define MOST_COLUMNS 1500U
-/* A hundred, with room for the batch step and its like. */
+/* A hundred bands, and room for the batch and extern steps. */
 #define MOST_BANDS 110U
-/* The bands get one part in so many of a map's bytes. */
+/* The bands get a map's bytes divided by this. */
 #define BAND_SHARE 6U
 /* What map_data.c writes to describe a row. */
 #define ROW_BYTES 26U
@@ -49,7 +49,7 @@ double heat_cell_value(const struct heat_cell *cell, enum statistic statistic)
     return statistic == STATISTIC_PEAK ? (double)cell->peak : cell->sum / (double)cell->seconds;
 }
 
-/* Columns of a round width tend to match the samples, which then show unmixed. */
+/* A round width tends to match the sampling interval, so that a column does not mix samples. */
 static struct bins choose_columns(struct span span, size_t most)
 {
     const size_t seconds = (size_t)(span.end - span.start);
@@ -262,7 +262,10 @@ struct readings {
 
 static void take_readings(const struct interval *interval, struct readings *readings)
 {
-    /* As in the sum over nodes, so that the nodes' power adds up to it. */
+    /*
+     * Power counts for the time that its level holds, as in the sum over nodes, so that the rows
+     * add up to that sum.
+     */
     const bool holds = interval->first == QUANTITY_POWER;
     readings->span = holds ? interval->hold : interval->span;
     readings->count = 0;

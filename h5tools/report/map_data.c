@@ -1,6 +1,6 @@
 /*
- * A heat map as the JSON that page/map_rows.js reads. If not all rows fit the page, it takes those
- * that a reader will look for, and then the first.
+ * A heat map as the JSON that page/map_rows.js reads. If not all rows fit the page, it keeps those
+ * that a reader will look for, and fills up with the first of the others.
  */
 #include "h5tools/report/chart_data.h"
 #include "h5tools/report/packed.h"

@@ -1,6 +1,7 @@
 /*
- * A job's findings and notes, as a list of notices. Silence must not pass for health, so the list
- * also says what could not be judged, and what the user chose not to have judged.
+ * A job's findings and notes, as a list of notices. A job without findings must not be taken for a
+ * healthy one, so the list also says what could not be judged, and which checks the user turned
+ * off.
  */
 #include "h5tools/output/sbatch.h"
 #include "h5tools/report/text.h"
@@ -43,7 +44,7 @@ void write_remarks(const struct job_record *record, FILE *stream)
     write_notes(&record->notes, stream);
 }
 
-/* Returns whether there is any. */
+/* Returns whether any check was off. */
 static bool write_checks_turned_off(const struct thresholds *thresholds, FILE *stream)
 {
     size_t count = 0;

@@ -12,7 +12,7 @@
  */
 #define TASK_MAP_BYTES 1650000U
 #define NODE_MAP_BYTES 350000U
-/* Half a minute of a day. */
+/* Enough for a point every 30 seconds for a day. */
 #define MOST_POINTS 2880U
 
 static void add_task_interval(void *context, size_t index, const struct interval *interval)
@@ -62,7 +62,7 @@ static bool measure(struct report *report, const struct reports *all, struct pro
     if (record_make(report->found, report->job, &options, &report->usage, &report->record, error) !=
         READ_OK)
         return false;
-    /* The GPU fields are there without a GPU too. */
+    /* Slurm writes the GPU fields even for a job without a GPU. */
     report->tasks.is_sampled[MEASURE_GPU] &= !isnan(report->usage.summary.gpu_utilization);
     report->tasks.is_sampled[MEASURE_GPU_MEMORY] &= !isnan(report->usage.summary.peak_gpu_memory);
     heat_map_finish(&report->tasks);

@@ -12,7 +12,7 @@ enum {
     MOST_DECIMALS = 15,
 };
 
-/* Keeps a number of significant digits, and all those before the point. */
+/* Rounds to `digits` significant digits, but keeps every digit before the point. */
 static void add_measure(struct sink *sink, double value, double digits)
 {
     const double decimals = digits - 1 - floor(log10(fabs(value)));
@@ -29,7 +29,10 @@ static void add_job(struct sink *sink, const char *job)
         sink_text(sink, job);
 }
 
-/* As it was written, but with ISO 8601's T: the cluster's time zone need not be this machine's. */
+/*
+ * The start as job.cfg has it, but with ISO 8601's T. It is not converted, since the cluster's time
+ * zone need not be this machine's.
+ */
 static void add_start(struct sink *sink, const struct run *run)
 {
     if (isnan(run->start)) {
@@ -158,7 +161,7 @@ static bool add_groups(struct sink *sink, const struct run_set *set, const struc
 bool runs_print(struct run_set *set, const struct config_keys *keys, enum sink_format format,
                 const struct output *output, struct error *error)
 {
-    /* A table is for the eye. Programs get the same columns whatever the runs hold. */
+    /* A table is read by people. CSV and JSON keep even the columns that no run has a value for. */
     if (format == SINK_TABLE)
         run_set_drop_empty_measures(set);
     const int digits = format == SINK_TABLE ? TABLE_DIGITS : DATA_DIGITS;

@@ -13,7 +13,7 @@ struct osu_totals {
     size_t results; /* Those in the sum. */
     size_t sized_rows, bare_rows;
     bool has_result;       /* Whatever its size. */
-    bool in_message_rates; /* The table in hand is of another unit. */
+    bool in_message_rates; /* The current table is in messages a second. */
 };
 
 /* Skips "3: " or "P1 3: " from srun --label, and "[3] " from MPICH's and Intel's mpirun -l. */
@@ -64,7 +64,10 @@ static bool add_osu_row(char *line, uint64_t max_size, struct osu_totals *totals
     char *rest;
     const char *const first = strtok_r(line, blanks, &rest);
     const char *const second = strtok_r(NULL, blanks, &rest);
-    /* The barriers send no message, so their row starts with the result. Sizes are whole. */
+    /*
+     * The barrier benchmarks have no message size, so their row starts with the result. A size has
+     * no decimal point.
+     */
     const bool is_bare = strchr(first, '.') != NULL;
     totals->bare_rows += is_bare;
     totals->sized_rows += !is_bare;

@@ -77,7 +77,7 @@ static void convert_values(const struct folder_reading *reading)
         !config_parse_wall_clock(values[KEY_WALL_CLOCK], &run->wall_time, &cause))
         warn_of_value(reading, KEY_WALL_CLOCK, &cause);
 
-    /* A list in another notation is still shown, so nothing is left out but its count. */
+    /* A node list that cannot be parsed is still shown. Only its count stays unknown. */
     uint64_t node_count;
     if (values[KEY_NODES] && node_list_check(values[KEY_NODES], &node_count, &cause))
         run->node_count = (double)node_count;
@@ -132,7 +132,7 @@ static void take_record(const struct folder_reading *reading, const struct job_r
     reading->run->cpu_efficiency = record->summary.cpu_efficiency;
     reading->run->peak_memory = record->summary.peak_memory;
     reading->run->energy = record->summary.energy;
-    /* A row has no room for these, and its figures would mislead without them. */
+    /* These notes have no column, yet the figures would mislead without them, so pass them on. */
     for (size_t i = 0; i < record->notes.count; i++)
         if (record->notes.items[i].kind <= NOTE_MISSING ||
             record->notes.items[i].kind == NOTE_ENERGY)
@@ -168,9 +168,9 @@ static bool matches(const char *pattern, const char *name)
 }
 
 /*
- * HPCG puts the date in its files' names, so the last report by name is the newest, and no older
- * one stands in for it. Any text file may be a report, and one that cannot be read matters only if
- * no other is.
+ * HPCG puts the date in its files' names, so the last report by name is the newest. If it is
+ * faulty, no older one is used instead. Any text file may be a report, so an unreadable one is
+ * reported only if no rating was found.
  */
 static void read_hpcg(struct folder_reading *reading, struct dirent *const *entries, int count)
 {

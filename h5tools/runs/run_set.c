@@ -123,7 +123,7 @@ static int compare_runs(const void *left, const void *right)
     return order ? order : strverscmp(a->folder, b->folder);
 }
 
-/* Keeps the names after the first measure in order. */
+/* Inserts the name, if it is new, so that all measures after the first stay sorted. */
 static bool add_osu_measure(struct run_set *set, const char *name, struct error *error)
 {
     size_t place = 1;

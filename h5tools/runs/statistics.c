@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-/* Of two values, neither is the odd one. */
+/* With only two values, there is no telling which is the outlier. */
 enum {
     FEWEST_FOR_OUTLIERS = 3
 };
@@ -37,7 +37,10 @@ struct sample_statistics sample_describe(double *values, size_t count)
     if (known > 1)
         result.standard_deviation = sqrt(squares / (double)(known - 1));
 
-    /* An outlier inflates the standard deviation enough to hide itself, but not this. */
+    /*
+     * An outlier inflates the standard deviation enough to hide itself, so use the median absolute
+     * deviation.
+     */
     if (known >= FEWEST_FOR_OUTLIERS)
         result.outlier_distance =
             fmax(outlier_deviations * normal_scale * sort_for_median(values, known),

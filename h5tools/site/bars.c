@@ -12,7 +12,7 @@ enum unit {
     YEAR,
 };
 
-/* A unit suits a span of more than its least days, and up to its most. */
+/* A unit is offered for a period of more than `least_days`, and up to `most_days`. */
 static const struct {
     const char *name;
     double least_days, most_days;

@@ -16,7 +16,7 @@
 /* A release that changes the tables takes a new version. upgrade.h brings older ones up to it. */
 #define SCHEMA_VERSION 2
 #define APPLICATION_ID 0x48355052 /* "H5PR" */
-/* Longer than any report holds its lock, unless a pager holds the report. */
+/* Longer than any report holds its lock, unless its output is waiting in a pager. */
 #define MOST_MILLISECONDS_TO_WAIT (10 * 60 * 1000)
 
 /* %s stands for the record's fields. update_schema() adds what version 1 lacked. */
@@ -90,7 +90,7 @@ bool database_check(const struct database *database, struct error *error)
            fail_as(database->failure.kind, error, "%s", database->failure.message);
 }
 
-/* NULL is out of memory. */
+/* A NULL `sql` means that building it ran out of memory. */
 static void run_script(struct database *database, const char *sql)
 {
     if (!database->failed)
@@ -260,7 +260,10 @@ static void add_column(struct database *database, const char *table, const char 
 
 static bool update_schema(struct database *database, int version, struct error *error)
 {
-    /* It describes every user's jobs. A file that was made empty beforehand may be open to all. */
+    /*
+     * The database describes every user's jobs, and an empty file that was created beforehand may
+     * be readable by all.
+     */
     if (version == 0 && database->is_kept && chmod(database->name, S_IRUSR | S_IWUSR) != 0)
         return fail_errno(error, "cannot make %s private", database->name);
     sqlite3_str *const fields = sqlite3_str_new(NULL);
@@ -288,7 +291,7 @@ static bool update_schema(struct database *database, int version, struct error *
     return version == 0 || upgrade_rows(database, error);
 }
 
-/* An older database answers as it is, since its reader may have no right to write. */
+/* An older database is upgraded only for writing, since a reader may have no right to write it. */
 static bool make_ready(struct database *database, bool will_write, struct error *error)
 {
     int version = 0;
@@ -297,7 +300,7 @@ static bool make_ready(struct database *database, bool will_write, struct error 
         return false;
     if (version == SCHEMA_VERSION || (version > 0 && !will_write))
         return true;
-    /* Another scan may be quicker. */
+    /* Read the version again under the lock, since another scan may have upgraded it meanwhile. */
     database_begin_writing(database);
     if (!read_version(database, &version, error) ||
         (version != SCHEMA_VERSION && !update_schema(database, version, error)))

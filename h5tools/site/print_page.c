@@ -12,11 +12,11 @@
 
 extern const unsigned char scan_styles[], scan_scripts[];
 
-/* So many users get a paragraph on their CPU-hours. */
+/* At most this many users get a paragraph on their CPU-hours. */
 #define MOST_CONVERSATIONS 5U
-/* A bar names so many users, and so many jobs. */
+/* A bar names at most this many users, and this many jobs. */
 #define MOST_NAMES_OF_A_BAR 5U
-/* Where the rows of a table are very many, each opens to fewer jobs, to stay within this number. */
+/* If a table has very many rows, each lists fewer jobs, so that all together stay within this. */
 #define MOST_JOBS_OF_A_TABLE 5000U
 
 static const char *const resource_names[RESOURCE_COUNT] = {"cpu", "gpu", "memory"};
@@ -261,7 +261,10 @@ static struct human name_span(struct period span)
     return span.since < span.until ? name : (struct human){""};
 }
 
-/* Files under a PATH may be from anywhere, but a database without one is this cluster's. */
+/*
+ * If no job names its cluster, a report from the database alone is titled with this host's cluster.
+ * Files under a PATH may be from anywhere.
+ */
 static char *make_title(const struct page *page, struct error *error)
 {
     const struct tallies *const named = &page->totals->clusters;

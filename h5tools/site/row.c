@@ -148,7 +148,9 @@ static json_t *parse(sqlite3_stmt *row, int column)
 bool row_read_accounting(struct database *database, uint32_t id, const struct custody *custody,
                          const char *path, struct accounting *accounting, struct error *error)
 {
-    /* No id comes round 64 times, but a user may store any number of files that claim one. */
+    /*
+     * Slurm will not reuse an id 64 times, but a user may store any number of files that claim it.
+     */
     sqlite3_stmt *const row = database_query(
         database,
         "SELECT facts FROM jobs JOIN accounting USING (job_key) WHERE job = ?1 AND (path = ?2"

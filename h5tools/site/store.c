@@ -184,7 +184,9 @@ static void make_room(struct database *database, const struct matching *matching
     }
 }
 
-/* After a passing failure, or while a step runs, unchanged files may give another answer later. */
+/*
+ * After a temporary failure, or while a step runs, unchanged files may give another answer later.
+ */
 static bool may_change_by_itself(const struct reading *reading)
 {
     for (size_t i = 0; i < reading->jobs.count; i++)

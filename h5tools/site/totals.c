@@ -153,7 +153,7 @@ static bool add_for_page(struct totals *totals, const struct contribution *job, 
     if (!user->bars && !(user->bars = allocate(totals->bars.all.count, sizeof *user->bars, error)))
         return false;
     bars_add(&totals->bars, job, user->bars);
-    /* A job with one flag has that flag's hours at stake, which spares looking them up. */
+    /* If a job has only one flag, all its hours at stake are that flag's, which saves a query. */
     const int flags = __builtin_popcount(job->flags);
     if (flags == 1)
         user->cost_of_lone_flags[__builtin_ctz(job->flags)] += job->cpu_hours_at_stake;

@@ -34,7 +34,7 @@ const samplesInView = ({ x }) => [
   Math.min(x.length, countBelow(x, view.to + viewLength() / 1e9) + 1),
 ];
 
-// A plot holds doubles. Only the table has every digit, so what is rounded here says so.
+// A plot holds doubles, and only the table shows every digit. So a rounded value gets a "≈".
 function plottedText(value) {
   if (Number.isSafeInteger(value) || !Number.isFinite(value)) return String(value);
   const short = Number(value.toPrecision(7));
@@ -91,8 +91,8 @@ function drawCurve(plot, { origin, shareOf }, curve, index) {
   });
 }
 
-// The upright scale. It starts at 0 where that costs no more than half the height. Values that
-// differ only in their late digits are labelled by their distance from `origin`.
+// The vertical scale. It starts at 0 if that costs no more than half the height. Values that differ
+// only in their last digits are labelled by their distance from `origin`.
 function scaleInView(curves) {
   let [low, high] = [Infinity, -Infinity];
   for (const curve of curves)
@@ -123,7 +123,7 @@ function sampleAtCursor({ x }) {
   return next > 0 && cursor.time - x[next - 1] < x[next] - cursor.time ? next - 1 : next;
 }
 
-// `placeText` words a place on the shared axis.
+// `placeText` turns a position on the shared horizontal axis into text.
 function addCurves({ id, title, subtitle, curves, placeText }) {
   let scale;
 

@@ -1,10 +1,11 @@
-// What is shown of the selected object: its facts, its attributes, and a dataset's table or plot.
+// What is shown of the selected object: its attributes, and for a dataset also its shape, type and
+// storage, and its table or plot.
 
 const COLUMNS_AT_ONCE = 40;
 // Attributes beyond this many start folded, so that they do not push the table out of view.
 const MOST_OPEN_ATTRIBUTES = 3;
 
-// The choice between "Table" and "Plot" outlasts the choice of a dataset.
+// The choice between "Table" and "Plot" is kept when another dataset is selected.
 let shownTab = "Table";
 
 const dimensionsText = (shape) => shape.map((size) => size.toLocaleString("en-US")).join(" × ");
@@ -46,7 +47,7 @@ function csvButton(reader, slice, status) {
     try {
       const href = URL.createObjectURL(await reader.ask("makeCsv", slice));
       Object.assign(element("a", ""), { href, download: `${name}.csv` }).click();
-      // A browser tells no one when it has taken the file.
+      // A browser does not say when it has saved the file, so free the data after ten minutes.
       setTimeout(() => URL.revokeObjectURL(href), 600_000);
     } catch ({ message }) {
       status.append(failureNotice("Nothing was saved", message));

@@ -3,7 +3,8 @@
 const ROW_HEIGHT = 26;
 const BLOCK_ROWS = 256;
 const MOST_BLOCKS = 64;
-// Browsers cut off an element of some 17 million pixels, so beyond this a pixel is several rows.
+// Browsers cut an element off at about 17 million pixels. A table that would be taller than this
+// scrolls faster instead.
 const TALLEST_SCROLL = 8_000_000;
 
 function numberBox(label, value, most, onChange) {
@@ -26,7 +27,8 @@ function makeGrid(reader, slice, { columns, rowCount }) {
   const scroller = element("div", "grid", spacer);
   Object.assign(scroller, { tabIndex: 0, role: "region", ariaLabel: "The table's rows" });
   table.ariaRowCount = rowCount + 1;
-  // The first row in view, which the wheel may leave between two, and where we left the scroll bar.
+  // `top` is the first row in view, and may be a fraction after the wheel has moved it.
+  // `ownScrollTop` is where the scroll bar was last put or seen.
   let top = 0;
   let ownScrollTop = 0;
   let isReading = false;

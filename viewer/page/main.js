@@ -1,4 +1,4 @@
-// Takes a file, by the button or by a drop.
+// Opens a file that the user chooses with the button, or drops on the page.
 
 const byId = (id) => document.getElementById(id);
 let currentReader;

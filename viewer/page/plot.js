@@ -1,6 +1,8 @@
-// The choices of a plot: which columns, along which, and from which other tables too.
+// The controls of a plot: which columns it shows, which is the horizontal axis, and which other
+// tables are overlaid.
 
-// Slurm's, in seconds. EpochTime comes first because it is the same clock on every node.
+// Slurm's time columns, in seconds. EpochTime comes first, since it is the same clock on every
+// node.
 const SLURM_TIMES = ["EpochTime", "ElapsedTime"];
 const USUAL_COLUMNS = ["CPUUtilization", "RSS"];
 const MOST_PEERS_LISTED = 200;
@@ -17,7 +19,8 @@ function checkbox(label, isChecked, onChange) {
   return element("label", "", box, ` ${label}`);
 }
 
-// A function that names a path by the parts in which these paths differ, and always by its last.
+// Returns a function that labels a path by the components in which these paths differ, and always
+// by its last component.
 function labelsAmong(paths) {
   const lists = paths.map((path) => path.split("/"));
   const differs = lists[0].map((part, index) => lists.some((other) => other[index] !== part));
@@ -32,7 +35,7 @@ function labelsAmong(paths) {
   };
 }
 
-// Sets the shared axis. One that lies far from 0, as a clock does, counts from its first value.
+// Sets the shared axis. If its values lie far from 0, as a clock's do, it counts from the first.
 function fitTimeLine(name, tables) {
   const least = lowest(tables.map(({ x }) => x[0] ?? NaN));
   const most = highest(tables.map(({ x }) => x.at(-1) ?? NaN));
@@ -101,7 +104,8 @@ function makePlot(reader, slice, { columns }) {
     redraw();
   }
 
-  // The search for like tables reads the whole file's structure, so it waits until it is wanted.
+  // The search for tables with the same columns reads the whole file's structure, so it waits until
+  // the user opens the box.
   async function offerPeers(box) {
     const list = element("div", "choices peers");
     const remark = element("p", "hint", "Looking for tables with the same columns…");

@@ -13,7 +13,7 @@ const readerAddress = unpackElement("packed-reader").then((bytes) =>
 const pluginBytes = unpackElement("packed-plugin");
 
 // Each file gets a worker of its own. `ask` calls one of the functions that reader/main.js lists.
-// After `close`, no answer comes any more.
+// After `close`, requests that are still waiting are never answered.
 function startReader(file) {
   const waiting = new Map();
   let worker, opened, isClosed;

@@ -31,7 +31,8 @@ async function openFile(file, plugin) {
   }
 }
 
-// Has HDF5 `fill` new memory, and gives that to `use`. `reclaim` frees the strings and lists in it.
+// Allocates memory for `count` values, calls `fill` to read them, and passes the memory to `use`.
+// `reclaim` then frees the strings and lists that the values point to.
 function withValues(type, count, { fill, reclaim }, use) {
   const size = type.size * count;
   const start = size <= MOST_BYTES_READ_AT_ONCE ? hdf5._calloc(size + 1, 1) : 0;
@@ -117,7 +118,7 @@ function filterName({ id, name, cd_values: [mode] }) {
   return KNOWN_FILTERS.includes(id) ? name : `${name.split(/[;:]/)[0] || "filter"} (id ${id})`;
 }
 
-// Why a dataset's values would be wrong though HDF5 reads them without a complaint.
+// If HDF5 would read wrong values from this dataset without reporting an error, returns why.
 function obstacleTo(type, filters) {
   const foreign = type.virtual_sources?.find(({ file_name }) => file_name !== ".");
   if (foreign) return `its values are in other files, such as ${foreign.file_name}`;

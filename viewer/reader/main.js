@@ -16,7 +16,7 @@ onmessage = async ({ data: { id, name, parameters } }) => {
   try {
     postMessage({ id, result: await requests[name](...parameters) });
   } catch (error) {
-    // Anything but a refusal may have stopped HDF5 half way, and the page then starts a new reader.
+    // Any error but a Refusal may have stopped HDF5 half way, so the page then starts a new reader.
     const hasCrashed = !(error instanceof Refusal);
     const failure = hasCrashed ? `the reader stopped with "${error.message}"` : error.message;
     postMessage({ id, failure, hasCrashed });

@@ -118,7 +118,8 @@ function csvText(text) {
   return /[,"\r\n]/.test(text) ? `"${harmless.replaceAll('"', '""')}"` : harmless;
 }
 
-// Every row and every place along the last dimension. It gives all of that or fails.
+// The CSV has every row, and every index along the last dimension. If any part cannot be read, it
+// fails.
 function makeCsv({ path, corner }) {
   const table = openTable({
     path,
@@ -132,7 +133,7 @@ function makeCsv({ path, corner }) {
       const cell = textAt(memory, start + offset, type);
       return isNumber(type) ? cell : csvText(cell);
     });
-    // Readers of CSV skip an empty line.
+    // Readers of CSV skip an empty line, so a row of one empty cell is written as "".
     text += `${cells.join() || '""'}\n`;
     if (text.length < SCAN_BYTES) return;
     pieces.push(new Blob([text]));

@@ -38,7 +38,8 @@ function typeName(type) {
   }
 }
 
-// h5wasm turns a type that is big-endian throughout into little-endian, and leaves a mixed one.
+// On reading, h5wasm converts a type that is big-endian throughout to little-endian, and leaves a
+// mixed one as it is. This updates the description to match.
 function asRead(type) {
   const atoms = atomsOf(type);
   if (!atoms.some(({ littleEndian }) => littleEndian))
@@ -114,7 +115,8 @@ function stringAt(memory, at, { vlen, size, strpad }) {
   return strpad === SPACE_PADDED ? text.replace(/ +$/, "") : text;
 }
 
-// h5wasm cuts the members' values to 32 bits, so a value at that limit keeps its number.
+// h5wasm clamps an enumeration's values to 32 bits, so a value at that limit may have the wrong
+// name, and is shown as a number.
 function enumerationAt(memory, at, type) {
   const value = integerAt(memory, at, type);
   const isNamed = ([, number]) => Math.abs(number) < 2 ** 31 - 1 && BigInt(number) === value;

@@ -28,7 +28,9 @@ static const struct command *const commands[] = {&command_merge, &command_repack
 
 static int rank = -1, rank_count;
 static struct pool_transport *local;
-/* Until the ranks know their numbers, their messages are held back, so that only one prints them.
+/*
+ * Until the ranks know their numbers, their standard error is held back, so that only one of them
+ * prints an error that they all meet.
  */
 static FILE *real_stderr, *held;
 static char *held_messages;
@@ -108,7 +110,9 @@ static void receive_probed(const MPI_Status *status, struct packet *message)
              MPI_COMM_WORLD, MPI_STATUS_IGNORE);
 }
 
-/* Rank 0's transport. Workers are numbered across the ranks first, so that few errands spread out.
+/*
+ * Rank 0's transport. Consecutive workers are on different ranks, so that even a few errands are
+ * spread over the ranks.
  */
 
 static int rank_of(size_t worker)
@@ -154,7 +158,10 @@ static void close_remote(struct pool_transport *remote)
     agree(0);
 }
 
-/* The other ranks. Rank 0 may want one worker's reply before another's, so no send may block. */
+/*
+ * What the other ranks do. Rank 0 may want one worker's reply before another's, so no send may
+ * block.
+ */
 static void forward_messages(void)
 {
     static const char lost[] = "a worker was killed or ran out of memory";

@@ -16,9 +16,9 @@
 #define PART_BYTES (128U << 10)
 #define ALL_TABLES SIZE_MAX
 /*
- * Sending text to the writer would cost as much as making it. So a piece is lent a buffer in shared
- * memory, and only what does not fit there goes into the reply. Workers wait for a free buffer, or
- * their text would pile up behind a slow one.
+ * Sending text to the main process would cost as much as making it. So each piece borrows a buffer
+ * in shared memory, and only what does not fit there goes into the reply. Workers wait for a free
+ * buffer, or their text would pile up behind a slow worker.
  */
 #define BUFFER_BYTES (2U << 20)
 #define BUFFERS_PER_WORKER 3U
@@ -40,7 +40,7 @@ struct extraction {
     struct extract_rows rows;
     ARRAY(char *) free_buffers;
     /* In a worker. */
-    char *buffer; /* NULL once it has been announced. */
+    char *buffer; /* NULL once the reply has stated how much text it holds. */
     size_t buffered;
     struct pool_reply *reply;
     struct table *table;
@@ -63,7 +63,7 @@ static bool choose_columns(struct extraction *work, struct error *error)
         if (table->rows >= LONG_TABLE_ROWS)
             work->has_long_tables[table->node - job_node(work->job, 0)] = true;
     table_destroy(table);
-    /* Versions of fields are a cursor's own. */
+    /* A `fields_version` means something only to the cursor that gave it. */
     work->columns.fields_version = 0;
     if (status == READ_END && work->columns.list.count == 0)
         job_explain_missing_series(work->job, &work->series, error);

@@ -81,7 +81,7 @@ struct totals {
     union cell last;
 };
 
-/* Each field makes its own pass over so many rows, which stay in the first-level cache. */
+/* Each field makes its own pass over this many rows, which stay in the first-level cache. */
 #define ROWS_PER_PASS 128U
 
 /* Signed sums go through the unsigned member, where wrapping is defined. */
@@ -121,8 +121,8 @@ static void add_to_totals(const struct table *table, const union cell *cells, si
 }
 
 /*
- * Fills one for each field. sh5util's maximum starts at zero, so it is never negative or NaN;
- * `true_maximum` starts it at the first sample.
+ * Fills one `struct totals` for each field. sh5util's maximum starts at zero, so it is never
+ * negative or NaN; `true_maximum` starts it at the first sample.
  */
 static bool totals_of_table(struct table *table, bool true_maximum, struct totals *totals,
                             struct error *error)

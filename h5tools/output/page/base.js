@@ -1,7 +1,7 @@
-// What the scripts of every page start from.
+// Helpers that the scripts of every page use.
 "use strict";
 
-// What html_data() embedded.
+// The JSON that html_data() put into the page.
 const pageData = () => JSON.parse(document.getElementById("data").textContent);
 
 // Strings among the children become text, never markup.

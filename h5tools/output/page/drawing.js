@@ -9,10 +9,10 @@ const xOf = (plot, time) => Math.round(plot.valToPos(clamp(time, view.from, view
 
 const measuringContext = document.createElement("canvas").getContext("2d");
 measuringContext.font = `${FONT_SIZE}px ${FONT}`;
-// In the page's pixels.
+// In CSS pixels. pixels() turns those into the canvas's.
 const textWidth = (text) => measuringContext.measureText(text).width;
 
-// uPlot remembers the styles that it set, so ours must not outlast their drawing.
+// uPlot assumes that the canvas still has the styles that it last set, so restore them afterwards.
 function withStyle({ ctx }, style, draw) {
   ctx.save();
   draw(Object.assign(ctx, style));

@@ -1,4 +1,5 @@
-// Mouse, fingers and keys on a chart. All three reach the values, the zoom and a map's rows.
+// Mouse, touch and keyboard input on a chart. Each of them can read values, zoom, and choose a
+// map's rows.
 
 // A pointer that moves fewer pixels than this has clicked.
 const LEAST_DRAG = 5;
@@ -7,9 +8,11 @@ const CURSOR_STEPS = 100;
 function followPointers(panel) {
   const area = panel.plot.over;
   const selection = area.appendChild(element("div", "selection"));
-  // For each pointer that is down: where that happened, and `share`, how far across it is now.
+  // For each pointer that is down: where it came down, and `share`, how far across the plot it is
+  // now.
   const presses = new Map();
-  // What takes back each of the last two clicks. Only the second shows that they are a double-click.
+  // The functions that undo the last two clicks. A double-click zooms out, but its first click has
+  // already chosen a row by then, which must be undone.
   let undoers = [];
 
   function locate({ clientX, clientY }) {
@@ -24,7 +27,7 @@ function followPointers(panel) {
     selection.style.width = `${100 * Math.abs(a - b)}%`;
   }
 
-  // Each finger keeps the moment that it came down on.
+  // Zooms so that each finger stays over the time on which it came down.
   function pinch([a, b]) {
     const length = (b.start.time - a.start.time) / (b.share - a.share);
     if (!(length > 0 && length < Infinity)) return;
@@ -65,7 +68,7 @@ function followPointers(panel) {
     else if (event.pointerType === "mouse") zoomTo(lowest(ends), highest(ends));
   });
   area.addEventListener("pointercancel", release);
-  // A finger hides what it points at, so its values stay after it has gone.
+  // A finger hides what it points at, so the values stay on show after it is lifted.
   area.addEventListener("pointerleave", ({ pointerType }) => {
     if (pointerType === "mouse" && cursor.panel === panel) hideCursor();
   });

@@ -6,7 +6,7 @@ const NARROWEST_AXIS = 84;
 
 const chartArea = document.getElementById("charts");
 
-// All plots start at one edge, which leaves room for the longest of the maps' labels.
+// All plots have the same left edge, which leaves room for the longest label of any map.
 let longestLabel = 0;
 const axisWidth = () =>
   Math.ceil(clamp(longestLabel + 10, NARROWEST_AXIS, 0.3 * chartArea.clientWidth));
@@ -29,7 +29,7 @@ function timeLabel(time) {
 const timeAxis = {
   ...axisStyle,
   size: TIME_AXIS_HEIGHT,
-  // Times are longest where a long job is seen from close up.
+  // Labels need more room when a long job is zoomed far in, as in "1d 3h 20m 5s".
   space: () => (view.to > 100 * viewLength() ? 110 : 76),
   incrs: () => timeLine.ticks,
   values: (_, ticks) => ticks.map(timeLabel),
@@ -55,10 +55,12 @@ function link(label, follow) {
 }
 
 // A `chart` has an id, a title, and optionally a subtitle, controls and options for uPlot. And:
-//   prepare()  follows each zoom or resize, and gives the plot's height and any data for uPlot
+//   prepare()  is called after each zoom or resize; returns the plot's height and any uPlot data
 //   draw(plot) adds to the canvas
-//   read()     gives the read-out's contents, and key() the key's
-//   choose()   and `keys`, if there, answer a click and further keys; it returns a function to undo it
+//   read()     returns the read-out's contents
+//   key()      optional; returns the contents of the key under the plot
+//   choose()   optional; handles a click, and returns a function that undoes it
+//   keys       optional; maps further keys of the keyboard to their handlers
 function addPanel(chart, parent = chartArea) {
   const { id, title, subtitle = "", controls = [], options = {} } = chart;
   const readout = element("div", "readout");

@@ -1,5 +1,5 @@
-// Quantities and times as text. A unit picks, for a value, the multiple of itself in which that
-// reads best.
+// Quantities and times as text. A unit is a function that picks the multiple in which a value reads
+// best, such as MiB, and returns that multiple's size and name.
 
 function scaledUnit(base, names, most = base) {
   return (value) => {

@@ -5,7 +5,8 @@ const clamp = (value, least, most) => Math.max(least, Math.min(most, value));
 const highest = (values) => values.reduce((a, b) => (b > a || Number.isNaN(a) ? b : a), NaN);
 const lowest = (values) => values.reduce((a, b) => (b < a || Number.isNaN(a) ? b : a), NaN);
 
-// The whole of the axis, with its possible distances between ticks and the `text` of a tick.
+// The whole time axis: its ends, the allowed distances between ticks, and `text`, which labels a
+// tick.
 const timeLine = {};
 
 const panels = new Set();
@@ -13,7 +14,7 @@ const view = {};
 const viewLength = () => view.to - view.from;
 const isInView = (time) => view.from <= time && time <= view.to;
 
-// Comes before the first panel. By default the axis counts seconds from 0.
+// Call it before adding the first panel. By default the axis counts seconds from 0.
 function setTimeLine({ start = 0, end, shortestView = 4, ticks = timeTicks, text = timeText }) {
   Object.assign(timeLine, { start, end, shortestView, ticks, text });
   Object.assign(view, { from: start, to: end });

@@ -1,9 +1,9 @@
-// Which sums are drawn. A job's chart has a line for each of its series. In a comparison, each
-// series has a chart, with a line for each job.
+// The charts of the sums over all tasks or nodes. For one job, a chart has a line for each of its
+// `series`. In a comparison, each of those gets a chart of its own, with a line for each job.
 
 const OF_NODES = "of the whole nodes";
 
-// A series is its name in the data, its label and its colour.
+// Each of a chart's `series` is [its name in the data, its label, its colour].
 const CHARTS = [
   {
     id: "cpu",
@@ -84,7 +84,7 @@ function readLine(job, name) {
   const { columns, peak, ...packed } = job.series[name];
   const mean = unpack(packed.mean);
   const [low, high] = [packed.low, packed.high].map((values) => (values ? unpack(values) : mean));
-  // On one node, it is the node's share that limits all tasks.
+  // In a job of one node, the limit on all tasks together is the memory held on that node.
   const isOfOneNode = name === "memory" && job.nodes === 1 && job.held.nodeMemory.value > 0;
   const held = job.held[isOfOneNode ? "nodeMemory" : name];
   return { job, columns, low, mean, high, peak, held, gaps: job.gaps };

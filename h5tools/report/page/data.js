@@ -1,7 +1,7 @@
-// What chart_data.c wrote, and the arithmetic on it. A time is in seconds since its job's start,
-// less those in which the job was suspended, and NaN stands for "no sample".
+// Reads the data that chart_data.c wrote, and does the arithmetic on it. A time is in seconds since
+// its job's start, not counting suspensions. NaN stands for "no sample".
 
-// The values that packed.h describes.
+// Decodes an array in the format that packed.h describes.
 function unpack({ least, most, digits, codes }) {
   const alphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
   const lastCode = 64 ** digits - 1;
@@ -25,10 +25,10 @@ const allJobs = pageData().map((job, index) => ({
   steps: job.steps.map(readStep),
 }));
 const isComparison = allJobs.length > 1;
-// Those that have something to draw.
+// The jobs that have something to draw.
 const jobs = allJobs.filter(({ duration }) => duration > 0);
 
-// The axis goes on to a time limit that a job came close to.
+// If a job came close to its time limit, the axis is extended to show the limit.
 const timeEnd = highest(
   jobs.map(({ duration, limitAt }) =>
     limitAt < 1.25 * duration ? Math.max(duration, 1.01 * limitAt) : duration,
@@ -71,8 +71,8 @@ function highestItem(items, valueOf) {
   return items[values.indexOf(highest(values))];
 }
 
-// Blanks one brief spike that towers over everything else, so that it does not set a scale.
-// A burst in a line that is otherwise all but empty stays.
+// Replaces one brief spike that towers over everything else by NaN, so that it does not set the
+// scale. The spike stays if the rest of the line is almost all zero.
 function withoutSpike(values) {
   const TOWERS = 10;
   const peak = highest(values);
@@ -85,11 +85,12 @@ function withoutSpike(values) {
   return isWorthSeeing ? rest : values;
 }
 
-// Cuts the columns between two times into at most about `most` equal runs, so that they fit the
-// screen. `start` and `stop` count columns, and `from` and `to` are times.
+// Groups the columns between two times into about `most` equal runs of neighbours, or fewer, so
+// that they fit the screen. A run's `start` and `stop` count columns, and its `from` and `to` are
+// times.
 function cutIntoRuns({ width, count }, { from, to }, duration, most) {
   const first = Math.floor(from / width);
-  // The last levels are read at the very end, where their column may only begin.
+  // The last levels are sampled at the job's very end, so their column may begin only there.
   const end = to >= duration ? count : Math.min(count, Math.ceil(to / width));
   const length = Math.max(1, Math.ceil((end - first) / Math.max(1, most)));
   const runs = [];
@@ -107,7 +108,7 @@ const overRuns = (values, runs, combine) =>
 const runAt = (runs, time) =>
   runs.findLastIndex(({ from, to }) => time !== null && from <= time && time <= to);
 
-// The stretches of time in which any of the gaps lies.
+// Joins gaps that overlap or touch into single stretches of time.
 function joinGaps(gaps) {
   const joined = [];
   for (const { from, to } of gaps.toSorted((a, b) => a.from - b.from)) {

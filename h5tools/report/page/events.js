@@ -1,6 +1,6 @@
 // The moments of a job that are marked in each of its charts.
 
-// Left out where so many are in view that the lines would hide the data.
+// The lines are left out if so many are in view that they would hide the data.
 function drawStepEdges(plot, job) {
   const margin = viewLength() / 200;
   const edges = [...new Set(job.steps.flatMap(({ start, end }) => [start, end]))].filter(
@@ -10,7 +10,7 @@ function drawStepEdges(plot, job) {
     for (const time of edges) drawMoment(plot, time, "soft", [3, 4]);
 }
 
-// What a job held is drawn in ink, or in its own colour beside other jobs.
+// What a job held is drawn in the colour of text, or in a comparison, in the job's own colour.
 const requestColour = (job) => (isComparison ? job.colour : "ink");
 const drawTimeLimit = (plot, job) => drawMoment(plot, job.limitAt, requestColour(job), [8, 4]);
 

@@ -1,5 +1,6 @@
-// Tasks or nodes by time. Where they are too many to see, the map starts with bands, and choosing
-// a band, a search or a finding's link opens a window of single rows. A chosen row gets own curves.
+// A heat map of tasks or nodes over time. If there are too many rows to see, the map starts with
+// bands, each of which stands for several rows. Choosing a band, searching, or following a
+// finding's link opens a window of single rows. The chosen row gets charts of its own.
 
 const TALLEST_MAP = 400;
 const THINNEST_ROW = 4;
@@ -77,7 +78,7 @@ function createSearch(map, showResult) {
   return element("span", "controls", input, answer);
 }
 
-// `group` has the layer and the scale, which maps side by side share.
+// `group` holds the chosen layer and the colour scale, which the maps of a comparison share.
 function addHeatMap(map, group) {
   const { job, kind, rows, bands } = map;
   const id = isComparison ? `${kind}s-${job.index}` : `${kind}s`;
@@ -173,7 +174,7 @@ function addHeatMap(map, group) {
     if (row) moveCursor({ depth: depthOf(shown.indexOf(row)) });
   }
 
-  // A search that finds nothing closes the last result, which would pass for its answer.
+  // A search that finds nothing closes the previous result, which could be mistaken for its answer.
   function showFound({ row, step }) {
     chooseRow(row);
     if (!row) return;

@@ -5,7 +5,8 @@
 
 const NARROWEST_POINT = 3;
 const HEADROOM = 12;
-// A request further above the use than this would flatten the line, and stays off the scale.
+// If the job held more than this many times what it used, a scale that showed both would flatten
+// the line. What it held then stays off the scale.
 const FURTHEST_REQUEST = 10;
 const marksPeaks = !isComparison;
 
@@ -21,7 +22,7 @@ function totalsInView({ job, columns, mean, high, peak, totals }) {
   };
 }
 
-// A line as it fits the screen.
+// Reduces a line to as many points as fit the screen.
 function condense(line) {
   const runs = cutIntoRuns(line.columns, view, line.job.duration, plotWidth() / NARROWEST_POINT);
   return {
@@ -34,7 +35,8 @@ function condense(line) {
   };
 }
 
-// A value holds for its whole run, so it stands at both ends. uPlot wants one list of times.
+// Each value holds for a whole run of columns, so it is plotted at both of the run's ends. uPlot
+// wants a single list of times for all curves.
 function plotData(curves, size) {
   const runEdges = curves.flatMap(({ runs }) => runs.flatMap(({ from, to }) => [from, to]));
   const edges = [...new Set([view.from, view.to, ...runEdges])].sort((a, b) => a - b);
@@ -80,7 +82,7 @@ function describePeak(line, unit, showPeak) {
   );
 }
 
-// Equal requests take turns with their dashes, so that all show.
+// If several jobs held the same amount, their dashes alternate along the line, so that all show.
 function requestDashes(job, value, requests) {
   const equals = requests.filter(({ held }) => held.value === value).map((line) => line.job);
   const turn = equals.indexOf(job);
@@ -88,7 +90,7 @@ function requestDashes(job, value, requests) {
 }
 
 function lineStyles(lines) {
-  // Of two lines the lower is the wider, so that it shows where they are equal.
+  // Of two lines, the one drawn underneath is wider, so that it still shows where they are equal.
   const widthOf = (index) => (lines.length === 2 ? [2.25, 1.25][index] : 1.5);
   const tint = (line, opacity) => () => colour(line.colour) + opacity;
   return {

@@ -28,7 +28,8 @@ function describeEvents(job) {
     .map(([mark, text]) => entry(mark, isComparison ? `${title}. ` : "", text));
 }
 
-// Under each finding, links to the tasks that it names. The one that its text starts with is first.
+// Adds links under each finding to the tasks that it names. If the finding's text starts with a
+// task, that task comes first.
 function linkFindings({ map, reveal }) {
   const items = document.querySelectorAll(`[data-job="${map.job.index}"] .flag`);
   map.job.findings.forEach((finding, index) => {

@@ -1,4 +1,4 @@
-// The colours of a map's cells, and the value at which they end.
+// The colours of a map's cells, and the range of values that they cover.
 
 const HEAT_STOPS = 6;
 // About as many cells as a desktop's window shows.
@@ -18,8 +18,9 @@ function heatPalette() {
   });
 }
 
-// One scale serves all the maps that are compared, at any zoom. It leaves out spikes and bursts
-// on start-up, which would make all else one colour. Power never comes near 0, so it starts higher.
+// One scale serves all the maps that are compared, at any zoom. It ignores spikes and bursts at
+// start-up, which would turn everything else one colour. Power never comes near 0, so its scale
+// starts higher.
 function fitHeatScale(maps, layerName) {
   const { combine, unit } = LAYERS[layerName];
   const lines = maps.flatMap(({ job, rows, columns, bands, bandColumns }) => {

@@ -1,4 +1,4 @@
-// What map_data.c wrote: a map's layers, and its rows and bands with their names.
+// Reads the data that map_data.c wrote: a map's layers, and its rows and bands with their names.
 
 const meanLayer = (label, unit, what) => ({ label, unit, what, combine: average });
 const peakLayer = (label, unit, what) => ({ label, unit, what, combine: highest });
@@ -86,7 +86,7 @@ function readMap(job, kind) {
     };
   });
 
-  // A node that left no samples would otherwise leave no trace.
+  // A node-step with no samples gets a row marked "missing", or it would not show at all.
   const hasRow = ({ node, lane }) =>
     rows.some((row) => row.node === node && (kind === "node" || row.lane === lane));
   const lostRows = job.gaps
@@ -113,7 +113,8 @@ function gapsOf({ job, kind }, row) {
   );
 }
 
-// Steps that follow each other share rows, so a row's lane does not show that a step had its task.
+// Consecutive steps share a lane and its rows, so a row in a step's lane does not prove that the
+// step had that task.
 function findTaskOfStep({ job, rows }, task, stepName) {
   const own = rows.find((row) => row.task === task && row.step === stepName);
   const step = job.steps.find(({ name }) => name === stepName);
@@ -146,7 +147,7 @@ function describeBusiestTask({ job, rows }) {
   return `Busiest in step ${finding.step}: ${row.fullName}${mean ?? ""}`;
 }
 
-// Over the whole job, from the samples themselves.
+// Names the row with the highest mean or peak. Those cover the whole job, whatever is in view.
 function describeHighest(map, layerName) {
   const busiest = layerName === "cpu" && describeBusiestTask(map);
   if (busiest) return busiest;

@@ -5,7 +5,7 @@ const TALLEST_STRIP = 96;
 const TALLEST_LANE = 19;
 const MOST_STEPS_NAMED = 6;
 
-// Each has labels to try, from the longest.
+// Each bar has several labels, longest first. The first that fits is drawn.
 function stripBars() {
   if (isComparison)
     return jobs.map(({ title, duration, colour }, lane) => ({

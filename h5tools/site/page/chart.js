@@ -1,5 +1,5 @@
-// Stacked bars of hours over time, of which one is chosen and names its users and jobs. The bars are
-// plain boxes, so they follow the theme and the paper.
+// Stacked bars of hours over time. The users and jobs behind the chosen bar are listed below the
+// chart. The bars are HTML elements, so they follow the theme and print without being redrawn.
 
 const LAYERS = [
   ["used", "Used"],
@@ -61,7 +61,7 @@ function barDetails(unit, bar, resource, isWorst) {
   ];
 }
 
-// A round step that cuts the height into at most five.
+// A round distance between grid lines that cuts the height into at most five parts.
 function gridStep(height) {
   const power = 10 ** Math.floor(Math.log10(height / 5));
   return [1, 2, 5, 10].map((factor) => factor * power).find((step) => step * 5 >= height);
@@ -139,7 +139,7 @@ function barChart(unit, resource) {
   ];
 }
 
-// Buttons of which one is pressed: the first, to begin with. A lone choice needs none.
+// A row of buttons of which one is pressed, at first the first. A single choice gets no button.
 function switches(choices, label, onChoice) {
   const press = (chosen) =>
     buttons.forEach((node, at) => node.setAttribute("aria-pressed", at === chosen));
@@ -153,7 +153,7 @@ function switches(choices, label, onChoice) {
   return element("span", "", ...(choices.length > 1 ? buttons : []));
 }
 
-// The longest unit also gets a table, which paper can show and which sorts.
+// The longest unit of time also gets a table, which can be printed and sorted.
 function periodsTable(unit) {
   const figures = (resource) => {
     const ifHeld = (value) => (bar) => (total[resource].held > 0 ? value(bar[resource]) : null);

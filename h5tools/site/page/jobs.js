@@ -46,7 +46,7 @@ function jobItem(job, group) {
   );
 }
 
-// What the row of a user, an account or a partition opens to.
+// What is shown when the row of a user, an account or a partition is opened.
 function groupDetails(by, group) {
   const { cpu, gpu } = group.worst;
   const keys = [...new Set([...cpu, ...gpu])];

@@ -1,5 +1,5 @@
-// The page's data, and its figures and dates as management reads them. What is unknown is null, and
-// shows as a dash.
+// The page's data, and the formatting of its figures and dates for managers. An unknown value is
+// null, and shows as a dash.
 
 const data = pageData();
 const { total } = data;
@@ -35,9 +35,9 @@ const ratio = (part, whole) => (part !== null && whole > 0 ? part / whole : null
 // Puts "at least", say, before a figure that is only a bound.
 const bounded = (isBound, words, text) => (isBound && text !== UNKNOWN ? `${words} ${text}` : text);
 
-// Of the jobs whose use is known.
+// The efficiency counts only the jobs whose use is known.
 const efficiency = (use) => ratio(use.used, use.measured);
-// The jobs, CPU-hours and GPU-hours of a group's failed jobs, say.
+// The count, CPU-hours and GPU-hours of a group's jobs of one kind, such as "failed".
 const kindOf = (group, kind) => group.kinds[kind] ?? { jobs: 0, cpu: 0, gpu: 0 };
 const knowsStates = (group) => kindOf(group, "withoutState").jobs < group.jobs;
 

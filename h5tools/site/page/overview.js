@@ -16,7 +16,7 @@ function figure(name, value, remark) {
   );
 }
 
-// The hours used are set against the hours that the same jobs held.
+// The efficiency compares the hours used with the hours held by those same jobs, not by all jobs.
 function resourceFigure(name, use) {
   if (use.held === null) return figure(name, UNKNOWN, total.jobs > 0 ? "needs accounting" : "");
   const held = bounded(use.mayHoldMore, "at least", amount(use.held));

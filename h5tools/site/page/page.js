@@ -1,6 +1,6 @@
 // The page for management: totals, who to talk to, use over time, and the tables behind them.
 
-// So many rows are seen at a glance, and need no search.
+// Up to this many rows can be seen at a glance, and need no search box.
 const FEW_ROWS = 10;
 
 function resourceColumns(resource, name) {

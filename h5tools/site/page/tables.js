@@ -1,6 +1,6 @@
-// Tables that sort by any column. A column has a `title`, and `value`, which takes that from a row.
-// `show` turns a value and its row into text. All rows are always in the page, so that the
-// browser's own search finds them and paper has them all.
+// Tables that sort by any column. A column has a `title`, and a function `value` that takes its
+// value from a row. `show` turns a value and its row into text. All rows are always in the page, so
+// that the browser's own search finds them and a printout has them all.
 
 const collator = new Intl.Collator("en", { numeric: true });
 
@@ -43,8 +43,9 @@ function makeOpening(line, details) {
   name.replaceChildren(toggle);
 }
 
-// The rows come sorted by the column that `isFirstSort`. `footer` is a last row that stays there.
-// It returns the table in its box, and an entry for each row, with its `row` and its `body`.
+// Pass the rows already sorted by the column that has `isFirstSort`. `footer` is a last row that
+// sorting does not move. Returns the table in its `box`, and `entries`, which holds each `row` with
+// its element, `body`.
 function sortableTable(title, allColumns, rows, { footer, details } = {}) {
   const columns = allColumns.filter(
     ({ value }, at) => at === 0 || rows.some((row) => value(row) !== null),
@@ -80,7 +81,7 @@ function sortableTable(title, allColumns, rows, { footer, details } = {}) {
   return { box: element("div", "scrolls", table), entries };
 }
 
-// A box that leaves only the entries whose row has the typed text in its name, and counts them.
+// A search box that hides the entries whose name lacks the typed text, and counts the others.
 function searchBox(noun, entries) {
   const count = element("span", "hint");
   count.setAttribute("role", "status");

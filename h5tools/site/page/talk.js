@@ -72,7 +72,8 @@ function idlesGpus({ gpu, flags }) {
   return gpu.unused > 0 && (flags["idle-gpu"] > 0 || efficiency(gpu) < LOW_GPU_EFFICIENCY);
 }
 
-// Green says that all is well, which takes every job and all of their use.
+// The green notice says that all is well, so it is shown only if no job can be missing and all use
+// is known.
 function nobody() {
   const isWhole = !mayLackJobs() && isMeasured(total.cpu) && isMeasured(total.gpu);
   return isWhole
