@@ -71,7 +71,8 @@ herr_t h5prof_set_tolerance(hid_t dcpl, enum h5prof_mode mode, double tolerance)
         return put_filter(dcpl, values);
     if (H5open() >= 0)
         prof_host_report(&prof_linked_host,
-                         "the mode must be H5PROF_GRID or H5PROF_ZFP, the tolerance 1e-300 to 4e9");
+                         "the mode must be H5PROF_GRID or H5PROF_ZFP, and the tolerance between "
+                         "1e-300 and 4e9");
     return -1;
 }
 

@@ -32,7 +32,7 @@ class Job:
         elif folder is None and user is None:
             self._source = {"path": _native.absolute(source)}
         else:
-            raise ValueError("folder and user say where to find an id, so they take no path")
+            raise ValueError("folder= and user= go with a job id, not with a path")
         contents = _native.call("describe", _native.request(**self._source))
         self.id: int | None = contents["id"]
         self.steps: list[str] = contents["steps"]
@@ -110,7 +110,9 @@ class Job:
         arrays = {}
         for column in columns:
             if column.name in arrays:
-                raise _native.Error(f"two columns are named {column.name!r}; use read, or fields")
+                raise _native.Error(
+                    f"two columns are named {column.name!r}; use read(), or choose with fields="
+                )
             arrays[column.name] = _arrow.to_numpy(column)
         return arrays
 

@@ -125,7 +125,7 @@ def with_our_errors(reader: Iterable[_Batch]) -> Iterator[_Batch]:
 def tolerance_values(mode: int, tolerance: float) -> tuple[int, ...]:
     values = (ctypes.c_uint * 3)()
     if not library().h5prof_py_tolerance(mode, ctypes.c_double(tolerance), values):
-        raise ValueError(f"tolerance {tolerance!r} is not from 1e-300 to 4e9")
+        raise ValueError(f"tolerance {tolerance!r} is not between 1e-300 and 4e9")
     return tuple(values)
 
 

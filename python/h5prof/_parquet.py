@@ -46,7 +46,7 @@ def _write_piece(
 def write(source: object, folder: str, partition_by: list[str]) -> None:
     reader = pa.RecordBatchReader.from_stream(source)
     for name in set(partition_by) - set(reader.schema.names):
-        raise ValueError(f"no column {name!r}; there are {', '.join(reader.schema.names)}")
+        raise ValueError(f"no column {name!r}; the columns are {', '.join(reader.schema.names)}")
     if os.path.lexists(folder) and os.listdir(folder):
         raise FileExistsError(f"{folder} is not empty")
     parent = os.path.dirname(os.path.realpath(folder))

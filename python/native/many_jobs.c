@@ -100,7 +100,7 @@ static bool survey_catalog(struct survey *survey, const struct request *request)
     for (size_t i = 0; i < jobs.count; i++)
         is_whole_jobs &= !*jobs.choices[i].step.text;
     enum read_status status = READ_FAILED;
-    if (catalog && (is_whole_jobs || fail(error, "jobs takes ids, without steps")))
+    if (catalog && (is_whole_jobs || fail(error, "jobs= takes job ids without steps")))
         for (const struct catalog_job *found;
              (status = catalog_next(catalog, &found, error)) == READ_OK && interrupt_check(error) &&
              survey_job(survey, found);)
@@ -191,7 +191,8 @@ static bool fill_batch(struct stream *stream, struct ArrowArray *batch)
         if (status == READ_FAILED)
             return false;
         if (status == READ_END && rows_count_stored(stream->rows) < stream->surveyed_rows)
-            return fail(&stream->error, "%s: some of its rows have gone; call samples() again",
+            return fail(&stream->error,
+                        "%s: has fewer rows than when samples() was called; call it again",
                         job_name(stream->job));
         if (status == READ_END)
             close_job(stream);

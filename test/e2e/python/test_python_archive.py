@@ -109,7 +109,7 @@ def test_a_job_may_grow_after_the_survey_but_not_shrink(clean):
     journal = write(1, 40)
     assert len(whole(samples)) == 70
     journal.unlink()
-    with pytest.raises(h5prof.Error, match="job 7: some of its rows have gone"):
+    with pytest.raises(h5prof.Error, match="job 7: has fewer rows"):
         whole(samples)
 
 

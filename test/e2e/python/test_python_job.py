@@ -92,7 +92,7 @@ def test_an_id_is_found_as_by_the_commands(recorded):
     os.chdir("profiles")
     expected = csv_of("extract", "-j", 2, "-p", recorded, "-s", "Tasks")
     assert pickle.loads(pickle.dumps(job)).read().RSS.tolist() == expected.RSS.tolist()
-    with pytest.raises(ValueError, match="take no path"):
+    with pytest.raises(ValueError, match="not with a path"):
         h5prof.open("job_2.h5", user="root")
 
 
