@@ -244,7 +244,7 @@ static bool find_empty_node_steps(const struct search *search, const struct step
                                    (!node_step->has_tables || lacks_end(node_step));
         /* In a job that profiles no task at all, a node without task samples lacks nothing. */
         if (!is_unreadable && (node_step->task_count > 0 || lacks_end(node_step) ||
-                               (node_step->has_tables && !outline->has_source[SOURCE_TASK])))
+                               (node_step->has_tables && !outline->has_series[SERIES_KIND_TASKS])))
             continue;
         const double seconds = node_step->has_tables ? span_seconds(node_step->span)
                                                      : fmin((double)(latest_end - node_step->began),

@@ -5,11 +5,11 @@
 static const struct {
     const char *series;
     enum quantity first, end;
-} sources[SOURCE_COUNT] = {
-    [SOURCE_TASK] = {SERIES_TASKS, QUANTITY_CPU, QUANTITY_POWER},
-    [SOURCE_ENERGY] = {SERIES_ENERGY, QUANTITY_POWER, QUANTITY_NETWORK_IN},
-    [SOURCE_NETWORK] = {SERIES_NETWORK, QUANTITY_NETWORK_IN, QUANTITY_FILESYSTEM_READ},
-    [SOURCE_FILESYSTEM] = {SERIES_FILESYSTEM, QUANTITY_FILESYSTEM_READ, QUANTITY_COUNT},
+} known_series[SERIES_KIND_COUNT] = {
+    [SERIES_KIND_TASKS] = {SERIES_TASKS, QUANTITY_CPU, QUANTITY_POWER},
+    [SERIES_KIND_ENERGY] = {SERIES_ENERGY, QUANTITY_POWER, QUANTITY_NETWORK_IN},
+    [SERIES_KIND_NETWORK] = {SERIES_NETWORK, QUANTITY_NETWORK_IN, QUANTITY_FILESYSTEM_READ},
+    [SERIES_KIND_FILESYSTEM] = {SERIES_FILESYSTEM, QUANTITY_FILESYSTEM_READ, QUANTITY_COUNT},
 };
 
 static const char *const items[QUANTITY_COUNT] = {
@@ -29,23 +29,23 @@ static const char *const items[QUANTITY_COUNT] = {
     [QUANTITY_WRITE_CALLS] = "Writes",
 };
 
-enum source table_source(const struct table *table)
+enum series_kind table_series_kind(const struct table *table)
 {
-    enum source source = SOURCE_TASK;
-    while (source < SOURCE_COUNT && strcmp(table->series, sources[source].series) != 0)
-        source++;
-    return (source == SOURCE_TASK) == (table->task != NULL) ? source : SOURCE_COUNT;
+    enum series_kind kind = SERIES_KIND_TASKS;
+    while (kind < SERIES_KIND_COUNT && strcmp(table->series, known_series[kind].series) != 0)
+        kind++;
+    return (kind == SERIES_KIND_TASKS) == (table->task != NULL) ? kind : SERIES_KIND_COUNT;
 }
 
 bool intervals_start(struct interval_reader *reader, struct table *table,
                      const struct table_times *times, const struct pauses *pauses,
                      struct error *error)
 {
-    const enum source source = table_source(table);
+    const enum series_kind kind = table_series_kind(table);
     struct interval *const interval = &reader->interval;
     *interval = (struct interval){.span = {times->covered.start, times->covered.start},
-                                  .first = sources[source].first,
-                                  .end = sources[source].end};
+                                  .first = known_series[kind].first,
+                                  .end = known_series[kind].end};
     for (enum quantity q = interval->first; q < interval->end; q++)
         interval->values[q] = NAN;
     reader->garbage = 0;

@@ -9,15 +9,15 @@
 
 #include <math.h>
 
-enum source {
-    SOURCE_TASK,
-    SOURCE_ENERGY,
-    SOURCE_NETWORK,
-    SOURCE_FILESYSTEM,
-    SOURCE_COUNT, /* Also stands for a series that the analysis does not use. */
+enum series_kind {
+    SERIES_KIND_TASKS,
+    SERIES_KIND_ENERGY,
+    SERIES_KIND_NETWORK,
+    SERIES_KIND_FILESYSTEM,
+    SERIES_KIND_COUNT, /* Also stands for a series that the analysis does not use. */
 };
 
-/* The quantities of each source are consecutive. */
+/* The quantities of each series are consecutive. */
 enum quantity {
     QUANTITY_CPU,
     QUANTITY_MEMORY,
@@ -48,7 +48,7 @@ static inline bool quantity_is_level(enum quantity quantity)
            quantity == QUANTITY_POWER || quantity_is_gpu(quantity);
 }
 
-enum source table_source(const struct table *table);
+enum series_kind table_series_kind(const struct table *table);
 
 /*
  * The time between two samples, with the quantities from `first` to before `end`. NaN means
@@ -89,8 +89,8 @@ struct interval_reader {
 };
 
 /*
- * Starts on the cursor's current table, for which table_source() must give a source. `times` and
- * the intervals are in running time (pauses.h).
+ * Starts on the cursor's current table, whose table_series_kind() must not be SERIES_KIND_COUNT.
+ * `times` and the intervals are in running time (pauses.h).
  */
 bool intervals_start(struct interval_reader *reader, struct table *table,
                      const struct table_times *times, const struct pauses *pauses,

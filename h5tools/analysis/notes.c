@@ -220,7 +220,7 @@ static bool note_nodes_left_out(const struct usage *usage, struct notes *notes, 
 static bool note_estimate(const struct usage *usage, struct notes *notes, struct error *error)
 {
     const double used = usage->summary.cpu_seconds_used, sampled = usage->cpu_seconds_sampled;
-    if (isnan(used) && usage->outline.has_source[SOURCE_TASK] && usage->gaps.all.count == 0)
+    if (isnan(used) && usage->outline.has_series[SERIES_KIND_TASKS] && usage->gaps.all.count == 0)
         return notes_add(
             notes, NOTE_ESTIMATE,
             copy_text("CPU use is unknown: Slurm measures neither a task's first nor its "

@@ -22,7 +22,7 @@
 static bool note_table(struct outline *outline, struct node_step_outline *node_step,
                        struct table *table, uint32_t cpus_per_task, struct error *error)
 {
-    const enum source source = table_source(table);
+    const enum series_kind kind = table_series_kind(table);
     struct table_times times;
     if (!table_claim(table, &outline->decoded_bytes, error) ||
         !table_read_times(table, &times, error))
@@ -31,10 +31,10 @@ static bool note_table(struct outline *outline, struct node_step_outline *node_s
     node_step->span = span_union(node_step->span, times.covered);
     if (times.origin != 0 && (node_step->began == 0 || times.origin < node_step->began))
         node_step->began = times.origin;
-    if (source == SOURCE_COUNT)
+    if (kind == SERIES_KIND_COUNT)
         return true;
-    if (source != SOURCE_TASK) {
-        node_step->node_series[source] = times;
+    if (kind != SERIES_KIND_TASKS) {
+        node_step->node_series[kind] = times;
         return true;
     }
     const struct task task = {
@@ -168,11 +168,11 @@ static bool add_to_step(struct outline *outline, struct node_step_outline *node_
     step->node_step_count++;
     step->task_count += node_step->task_count;
     outline->span = span_union(outline->span, node_step->span);
-    for (enum source source = 0; source < SOURCE_COUNT; source++)
-        outline->has_source[source] |= node_step->node_series[source].last != 0;
+    for (enum series_kind kind = 0; kind < SERIES_KIND_COUNT; kind++)
+        outline->has_series[kind] |= node_step->node_series[kind].last != 0;
     for (size_t i = node_step->first_task; i < node_step->first_task + node_step->task_count; i++) {
         outline->tasks.items[i].step = node_step->step;
-        outline->has_source[SOURCE_TASK] |= outline->tasks.items[i].times.last != 0;
+        outline->has_series[SERIES_KIND_TASKS] |= outline->tasks.items[i].times.last != 0;
     }
     return true;
 }

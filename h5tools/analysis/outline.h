@@ -45,7 +45,7 @@ struct node_step_outline {
     double cpus;
     int64_t began;    /* 0 if unknown. It is known even without samples. */
     struct span span; /* Of its samples. */
-    struct table_times node_series[SOURCE_COUNT];
+    struct table_times node_series[SERIES_KIND_COUNT];
     size_t first_task, task_count;
 };
 
@@ -77,7 +77,7 @@ struct outline {
     size_t nodes;
     struct span span;
     uint64_t decoded_bytes; /* Of all its tables. */
-    bool has_source[SOURCE_COUNT];
+    bool has_series[SERIES_KIND_COUNT];
     const struct node_step_outline *batch; /* NULL if there is none. */
     bool is_of_commands;                   /* All its node-steps are from `h5prof record`. */
 

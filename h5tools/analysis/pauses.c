@@ -189,8 +189,8 @@ bool pauses_cut_out(struct job *job, double suspended, struct outline *outline,
         struct node_step_outline *const node_step = &outline->node_steps.items[i];
         node_step->began = running_time(pauses, node_step->began);
         move_span(pauses, &node_step->span);
-        for (enum source source = 0; source < SOURCE_COUNT; source++)
-            move_times(pauses, &node_step->node_series[source]);
+        for (enum series_kind kind = 0; kind < SERIES_KIND_COUNT; kind++)
+            move_times(pauses, &node_step->node_series[kind]);
     }
     return true;
 }

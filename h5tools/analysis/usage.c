@@ -34,7 +34,7 @@ struct meter {
      * For the current node. Each of its steps records all of the node's traffic, so they are read
      * in order of start, and time that is already counted is skipped.
      */
-    int64_t counted_until[SOURCE_COUNT], held_until[SOURCE_COUNT];
+    int64_t counted_until[SERIES_KIND_COUNT], held_until[SERIES_KIND_COUNT];
     /* A step's last levels hold for a second, in which the node's next step may already begin. */
     int64_t end_of_last_step;
     double peak_task_memory;
@@ -66,16 +66,15 @@ static void count_interval(struct usage *usage, const struct interval *interval,
 }
 
 static enum read_status measure_node_series(struct meter *meter, struct interval_reader *reader,
-                                            const char *node, enum source source,
+                                            const char *node, enum series_kind kind,
                                             struct error *error)
 {
     const struct interval *const interval = &reader->interval;
     enum read_status status;
     while ((status = intervals_next(reader, error)) == READ_OK) {
-        count_interval(meter->usage, interval, meter->counted_until[source],
-                       meter->held_until[source]);
-        meter->counted_until[source] = MAX(meter->counted_until[source], interval->span.end);
-        meter->held_until[source] = MAX(meter->held_until[source], interval->hold.end);
+        count_interval(meter->usage, interval, meter->counted_until[kind], meter->held_until[kind]);
+        meter->counted_until[kind] = MAX(meter->counted_until[kind], interval->span.end);
+        meter->held_until[kind] = MAX(meter->held_until[kind], interval->hold.end);
         if (meter->options->on_node_interval)
             meter->options->on_node_interval(meter->options->context, node, interval);
     }
@@ -198,27 +197,27 @@ static bool measure_table(struct meter *meter, struct table *table,
                           struct error *error)
 {
     struct usage *const usage = meter->usage;
-    const enum source source = table_source(table);
-    if (source == SOURCE_COUNT)
+    const enum series_kind kind = table_series_kind(table);
+    if (kind == SERIES_KIND_COUNT)
         return true;
-    if (source == SOURCE_TASK && task == node_step->first_task + node_step->task_count)
+    if (kind == SERIES_KIND_TASKS && task == node_step->first_task + node_step->task_count)
         return fail(error, "the file changed while it was being read") || table_fail(table, error);
     for (enum quantity q = 0; q < QUANTITY_COUNT; q++)
         timeline_next_table(&usage->timelines[q]);
     timeline_next_table(&meter->node_memory);
     struct interval_reader reader;
     if (!intervals_start(&reader, table,
-                         source == SOURCE_TASK ? &usage->outline.tasks.items[task].times
-                                               : &node_step->node_series[source],
+                         kind == SERIES_KIND_TASKS ? &usage->outline.tasks.items[task].times
+                                                   : &node_step->node_series[kind],
                          &usage->pauses, error))
         return false;
-    const int power = source == SOURCE_ENERGY ? reader.sampler.channels[0].field : -1;
+    const int power = kind == SERIES_KIND_ENERGY ? reader.sampler.channels[0].field : -1;
     if (power >= 0)
         meter->energy_scope = MAX(meter->energy_scope, power_scope(table->fields[power].name));
     const enum read_status status =
-        source == SOURCE_TASK
+        kind == SERIES_KIND_TASKS
             ? measure_task(meter, &reader, task, error)
-            : measure_node_series(meter, &reader, node_step->node->name, source, error);
+            : measure_node_series(meter, &reader, node_step->node->name, kind, error);
     /* From Slurm 25.05 the extern step has no process, so it is normal for its rows to be unknown.
      */
     if (!step_is_extern(node_step->node->step))
@@ -232,7 +231,7 @@ static bool measure_node_step(struct meter *meter, struct table *table,
     enum read_status status;
     table_select(table, node_step->node, NULL);
     for (size_t task = node_step->first_task; (status = table_next(table, error)) == READ_OK;
-         task += table_source(table) == SOURCE_TASK)
+         task += table_series_kind(table) == SERIES_KIND_TASKS)
         if (!measure_table(meter, table, node_step, task, error))
             return false;
     if (node_step->is_numbered)
@@ -402,7 +401,7 @@ static bool summarize(struct usage *usage, enum power_scope energy_scope, struct
     /* The Filesystem series sees other jobs on the node too, so it is the second choice. */
     const bool by_node = usage->bytes_are_the_nodes =
         !(totals[QUANTITY_READ] + totals[QUANTITY_WRITE] > 0) &&
-        outline->has_source[SOURCE_FILESYSTEM];
+        outline->has_series[SERIES_KIND_FILESYSTEM];
     const bool has_samples = outline->span.end != 0;
     usage->summary = (struct job_summary){
         .start = has_samples ? (double)outline->span.start : (double)NAN,

@@ -29,17 +29,18 @@ const struct heat_layer heat_layers[HEAT_LAYERS] = {
 
 /* A measure is one quantity, or the sum of two. */
 static const struct {
-    enum source source;
+    enum series_kind kind;
     enum quantity first, second;
 } measures[MEASURE_COUNT] = {
-    [MEASURE_CPU] = {SOURCE_TASK, QUANTITY_CPU, QUANTITY_COUNT},
-    [MEASURE_MEMORY] = {SOURCE_TASK, QUANTITY_MEMORY, QUANTITY_COUNT},
-    [MEASURE_IO] = {SOURCE_TASK, QUANTITY_READ, QUANTITY_WRITE},
-    [MEASURE_GPU] = {SOURCE_TASK, QUANTITY_GPU, QUANTITY_COUNT},
-    [MEASURE_GPU_MEMORY] = {SOURCE_TASK, QUANTITY_GPU_MEMORY, QUANTITY_COUNT},
-    [MEASURE_POWER] = {SOURCE_ENERGY, QUANTITY_POWER, QUANTITY_COUNT},
-    [MEASURE_NETWORK] = {SOURCE_NETWORK, QUANTITY_NETWORK_IN, QUANTITY_NETWORK_OUT},
-    [MEASURE_FILESYSTEM] = {SOURCE_FILESYSTEM, QUANTITY_FILESYSTEM_READ, QUANTITY_FILESYSTEM_WRITE},
+    [MEASURE_CPU] = {SERIES_KIND_TASKS, QUANTITY_CPU, QUANTITY_COUNT},
+    [MEASURE_MEMORY] = {SERIES_KIND_TASKS, QUANTITY_MEMORY, QUANTITY_COUNT},
+    [MEASURE_IO] = {SERIES_KIND_TASKS, QUANTITY_READ, QUANTITY_WRITE},
+    [MEASURE_GPU] = {SERIES_KIND_TASKS, QUANTITY_GPU, QUANTITY_COUNT},
+    [MEASURE_GPU_MEMORY] = {SERIES_KIND_TASKS, QUANTITY_GPU_MEMORY, QUANTITY_COUNT},
+    [MEASURE_POWER] = {SERIES_KIND_ENERGY, QUANTITY_POWER, QUANTITY_COUNT},
+    [MEASURE_NETWORK] = {SERIES_KIND_NETWORK, QUANTITY_NETWORK_IN, QUANTITY_NETWORK_OUT},
+    [MEASURE_FILESYSTEM] = {SERIES_KIND_FILESYSTEM, QUANTITY_FILESYSTEM_READ,
+                            QUANTITY_FILESYSTEM_WRITE},
 };
 
 double heat_cell_value(const struct heat_cell *cell, enum statistic statistic)
@@ -111,8 +112,8 @@ static bool create_grids(struct heat_map *map, const struct outline *outline, bo
     const size_t rows = map->rows.count;
     bool is_possible[MEASURE_COUNT], is_likely[MEASURE_COUNT];
     for (enum measure measure = 0; measure < MEASURE_COUNT; measure++) {
-        const enum source source = measures[measure].source;
-        is_possible[measure] = outline->has_source[source] && (source == SOURCE_TASK) == of_tasks;
+        const enum series_kind kind = measures[measure].kind;
+        is_possible[measure] = outline->has_series[kind] && (kind == SERIES_KIND_TASKS) == of_tasks;
         is_likely[measure] =
             is_possible[measure] && measure != MEASURE_GPU && measure != MEASURE_GPU_MEMORY;
     }

@@ -74,7 +74,7 @@ static void explain_no_findings(const struct report *report, bool is_fully_check
     const struct job_summary *const job = &report->record.summary;
     if (!job->is_profiled)
         return;
-    if (!report->usage.outline.has_source[SOURCE_TASK])
+    if (!report->usage.outline.has_series[SERIES_KIND_TASKS])
         write_notice("note", "No task was sampled",
                      "CPU, memory and the tasks' I/O need <code>--profile=task</code>, and a step "
                      "that outlasts the sampling interval.",

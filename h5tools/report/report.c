@@ -34,9 +34,9 @@ static bool create_maps(void *context, struct error *error)
 {
     struct report *const report = context;
     const struct outline *const outline = &report->usage.outline;
-    const bool has_node_series = outline->has_source[SOURCE_ENERGY] ||
-                                 outline->has_source[SOURCE_NETWORK] ||
-                                 outline->has_source[SOURCE_FILESYSTEM];
+    const bool has_node_series = outline->has_series[SERIES_KIND_ENERGY] ||
+                                 outline->has_series[SERIES_KIND_NETWORK] ||
+                                 outline->has_series[SERIES_KIND_FILESYSTEM];
     const size_t task_bytes =
         (TASK_MAP_BYTES + (has_node_series ? 0 : NODE_MAP_BYTES)) / report->jobs_on_page;
     return (report->lane_of_step = lanes_assign(outline, error)) &&

@@ -23,7 +23,7 @@ static void fill(struct heat_map *map, struct outline *outline, uint32_t tasks)
 {
     const struct span span = {START, START + SECONDS};
     const struct step step = {.name = "0", .is_numbered = true, .span = span};
-    *outline = (struct outline){.span = span, .has_source[SOURCE_TASK] = true};
+    *outline = (struct outline){.span = span, .has_series[SERIES_KIND_TASKS] = true};
     CU_ASSERT(array_push(&outline->steps, step, &error));
     for (uint32_t id = 0; id < tasks; id++)
         CU_ASSERT(array_push(&outline->tasks, ((struct task){.id = id, .node = "n1"}), &error));
