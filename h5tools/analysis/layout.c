@@ -16,7 +16,7 @@
 /* The largest share of the run that may be suspensions at times that the samples do not show. */
 #define MOST_UNPLACED_PAUSES 0.1
 
-/* The share by which the run would lengthen if this work had only so many CPUs. */
+/* The share by which the run would lengthen if this work had only this many CPUs. */
 static double slowdown(const struct bins *bins, const double *cpu_seconds, double cpus)
 {
     const size_t together = (size_t)fmin(ceil(LOAD_SECONDS / bins->width), ACTIVITY_BINS);

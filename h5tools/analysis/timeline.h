@@ -22,7 +22,7 @@ struct timeline {
 };
 
 bool timeline_create(struct timeline *timeline, struct span span, struct error *error);
-/* The same with at most so many slots. */
+/* The same with at most this many slots. */
 bool timeline_create_within(struct timeline *timeline, struct span span, size_t slots,
                             struct error *error);
 void timeline_free(struct timeline *timeline);

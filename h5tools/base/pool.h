@@ -86,7 +86,7 @@ struct pool *pool_create_inline(pool_work *work, void *context, struct error *er
 /* Returns once every worker has ended. Accepts NULL. */
 void pool_destroy(struct pool *pool);
 
-/* Forks enough workers for so many errands. No HDF5 file may be open. pool_run() calls it too. */
+/* Forks enough workers for this many errands. No HDF5 file may be open. pool_run() calls it too. */
 bool pool_grow(struct pool *pool, size_t errands, struct error *error);
 /* Fails if `take` does. Either way the workers are left idle, and the pool can run again. */
 bool pool_run(struct pool *pool, struct pool_errands *errands, struct error *error);

@@ -26,7 +26,7 @@ enum table_codec {
 struct row_shape {
     uint64_t rows;
     size_t row_size;
-    size_t block_rows; /* So many are decoded at once: whole chunks. */
+    size_t block_rows; /* This many are decoded at once: whole chunks. */
     hid_t type;        /* The reader's own, valid until it is started again. */
     bool type_is_new;  /* It differs from that of the dataset before. */
     enum table_codec codec;

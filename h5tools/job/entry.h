@@ -6,7 +6,7 @@
  * - copies of a job, of which the one with the most node-steps is used;
  * - a job file and node-step files that belong together, which are joined;
  * - a merge's backup, which is never counted beside the file that replaced it;
- * - and jobs whose id came round again, or that ran on another cluster.
+ * - and other jobs for which Slurm reused the id, or that ran on another cluster.
  *
  * What an earlier run left among a job's files stays with the job, since `extract` shows all that
  * is stored. Its outline leaves that out.

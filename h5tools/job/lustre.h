@@ -21,7 +21,7 @@ struct lustre_form {
 
 /* Reads the whole table, and if that leaves doubt, also the tables of the node's tasks. */
 bool lustre_find_form(struct table *table, struct lustre_form *form, struct error *error);
-/* The most that one node can add to a field in so many seconds. */
+/* The most that one node can add to a field in this many seconds. */
 double lustre_most_rise(const struct field_meaning *meaning, int64_t seconds);
 
 #endif

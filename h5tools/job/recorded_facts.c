@@ -35,7 +35,7 @@ static int64_t take_count(char **text, int64_t most)
     return count <= most ? count : 0;
 }
 
-/* "4(x2),1" is 9 CPUs on 3 nodes. It gives 0 unless the text is of so many nodes. */
+/* "4(x2),1" is 9 CPUs on 3 nodes. It gives 0 unless the text is of this many nodes. */
 static int64_t sum_cpus(char *text, int64_t nodes)
 {
     for (int64_t sum = 0;; text++) {

@@ -34,7 +34,7 @@ enum snapshot_status snapshot_take(const char *path, bool follows_links, struct 
 /* For a caller that wants only the file. */
 bool snapshot_open(const char *path, bool follows_links, hid_t *file, struct error *error);
 
-/* The bytes that so many rows take in a journal. */
+/* The bytes that this many rows take in a journal. */
 uint64_t journal_bytes_of(uint64_t rows, size_t field_count);
 
 #endif

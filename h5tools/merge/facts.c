@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-/* Without a batch step, so many nodes are looked at for the job's start. */
+/* Without a batch step, this many nodes are looked at for the job's start. */
 #define MOST_NODES_DATED 16U
 
 struct dating {

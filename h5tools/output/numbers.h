@@ -18,7 +18,7 @@ char *spell_signed(char *text, int64_t value);
 char *spell_fixed(char *text, double value);
 /* Digits that read back as the same double: 17 only where 15 or 16 do not, and no ending zeros. */
 char *spell_exact(char *text, double value);
-/* A finite value with at most so many decimals, up to 15. From 1e15 on it has an exponent. */
+/* A finite value with at most this many decimals, up to 15. From 1e15 on it has an exponent. */
 char *spell_rounded(char *text, double value, int decimals);
 
 #endif

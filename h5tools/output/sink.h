@@ -65,7 +65,7 @@ void sink_text(struct sink *sink, const char *text);
 void sink_unsigned(struct sink *sink, uint64_t value);
 /* With six decimals in a SINK_FIXED column, and otherwise exactly. */
 void sink_real(struct sink *sink, double value);
-/* With at most so many decimals in text. NaN and the infinities are unknown values. */
+/* With at most this many decimals in text. NaN and the infinities are unknown values. */
 void sink_rounded(struct sink *sink, double value, int decimals);
 
 struct json_t;

@@ -1,7 +1,7 @@
 /*
  * Darshan writes a log for each program that a job runs. A scan puts every log that it finds into
  * the database first. When it comes to a job id, all the logs with that id are added up and join
- * the job's profile, those of earlier scans too. Ids come round again, so time decides as well.
+ * the job's profile, those of earlier scans too. Slurm reuses ids, so time decides as well.
  */
 #ifndef H5TOOLS_SITE_LOGS_H
 #define H5TOOLS_SITE_LOGS_H

@@ -27,7 +27,7 @@ bool sacct_read(struct line_reader *lines, const char *delimiter, struct wanted_
 /* Runs `program` without a shell, once for each 10,000 jobs, and kills it if it takes too long. */
 bool sacct_ask(const char *program, struct wanted_jobs wanted, struct accounting *accounting,
                struct error *error);
-/* The same for a user's jobs of the last so many days, without their steps. */
+/* The same for a user's jobs, going back this many days, without their steps. */
 bool sacct_ask_of_user(const char *program, const char *user, unsigned days,
                        struct accounting *accounting, struct error *error);
 /* The same for every user's jobs that were running between two times, in seconds since 1970. */

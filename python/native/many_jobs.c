@@ -18,7 +18,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-/* A batch ends once it has about so many cells of 8 bytes. */
+/* A batch ends once it has about this many cells of 8 bytes. */
 #define BATCH_CELLS (1U << 19)
 
 /* The survey */

@@ -7,7 +7,7 @@
 
 enum {
     MOST_LABELS = 5,
-    /* Each field makes its own pass over so many rows, which stay in the processor's cache. */
+    /* Each field makes its own pass over this many rows, which stay in the processor's cache. */
     PIECE_ROWS = 1024,
     ITEMS_PER_SAMPLER = MOST_ITEMS - 1,
 };

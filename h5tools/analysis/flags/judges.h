@@ -32,7 +32,7 @@ struct task_list finding_list_tasks(struct finding *finding);
 
 /*
  * Samples miss short processes, so a task that runs them looks idle. Returns true if accounting's
- * total suggests that so many CPU seconds, which the samples show as wasted, were in fact used.
+ * total suggests that this many CPU seconds, which the samples show as wasted, were in fact used.
  */
 bool accounting_refutes_waste(const struct usage *usage, double cpu_seconds);
 

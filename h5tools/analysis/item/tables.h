@@ -67,7 +67,7 @@ bool item_tables_assign_columns(struct item_tables *found, enum column_plan plan
 bool item_table_revisit(const struct item_tables *found, const struct item_table *known,
                         struct error *error);
 
-/* How many rows of so many 8-byte cells make a window, of a step that has `rows` in all. */
+/* How many rows of this many 8-byte cells make a window, of a step that has `rows` in all. */
 size_t item_window_rows(size_t cells_per_row, uint64_t rows);
 
 #endif
