@@ -151,8 +151,7 @@ static enum deputy_outcome ask(struct deputy *deputy, struct expenses *expenses,
                          seconds);
         else
             error_set_as(cause == SIGKILL ? ERROR_PASSING : ERROR_DAMAGED, error,
-                         "is probably damaged, since the process that read it crashed: %s",
-                         strsignal(cause));
+                         "the process that read it died: %s", strsignal(cause));
         return DEPUTY_LOST;
     }
     if (packet_remove_number(reply))

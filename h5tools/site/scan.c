@@ -513,9 +513,7 @@ static bool take(void *context, const struct pool_result *result, struct error *
     if (!scanned->has_reply) {
         struct error cause;
         error_set(&cause, "%s%s",
-                  result->outcome == POOL_CRASHED
-                      ? "is probably damaged, since the process that read it crashed: "
-                      : "",
+                  result->outcome == POOL_CRASHED ? "the process that read it died: " : "",
                   result->failure);
         if (scanned->errand.entry.places.count > 0)
             part_add_context(&scanned->errand.entry, &cause);
