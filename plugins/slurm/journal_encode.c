@@ -81,7 +81,8 @@ bool encode_step(struct journal_encoder *encoder, const struct journal_step *ste
     return true;
 }
 
-bool encode_attribute(struct journal_encoder *encoder, const struct journal_attribute *attribute)
+static bool encode_value(struct journal_encoder *encoder, uint16_t kind,
+                         const struct journal_attribute *attribute)
 {
     struct draft draft = {.encoder = encoder};
     put_text(&draft, attribute->name);
@@ -90,7 +91,17 @@ bool encode_attribute(struct journal_encoder *encoder, const struct journal_attr
         put_text(&draft, attribute->text);
     else
         put_number(&draft, (uint64_t)attribute->number, attribute->type == JOURNAL_INT32 ? 4 : 8);
-    return seal(&draft, RECORD_ATTRIBUTE);
+    return seal(&draft, kind);
+}
+
+bool encode_attribute(struct journal_encoder *encoder, const struct journal_attribute *attribute)
+{
+    return encode_value(encoder, RECORD_ATTRIBUTE, attribute);
+}
+
+bool encode_interim(struct journal_encoder *encoder, const struct journal_attribute *attribute)
+{
+    return encode_value(encoder, RECORD_INTERIM, attribute);
 }
 
 bool encode_table(struct journal_encoder *encoder, const struct journal_table *table,

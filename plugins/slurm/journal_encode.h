@@ -27,6 +27,7 @@ struct encoded_table {
 /* Each adds a whole record, or returns false and adds nothing. The step comes first. */
 bool encode_step(struct journal_encoder *encoder, const struct journal_step *step);
 bool encode_attribute(struct journal_encoder *encoder, const struct journal_attribute *attribute);
+bool encode_interim(struct journal_encoder *encoder, const struct journal_attribute *attribute);
 bool encode_table(struct journal_encoder *encoder, const struct journal_table *table,
                   struct encoded_table *encoded);
 /* `row` has 8 bytes a field, in this machine's byte order. */

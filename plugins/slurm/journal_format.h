@@ -44,6 +44,7 @@ enum record_kind {
     RECORD_LOST = 5,
     RECORD_END = 6,
     RECORD_FIRST_OPTIONAL = 0x8000, /* A reader may skip the kinds from here on. */
+    RECORD_INTERIM = 0x8001,
 };
 
 static inline uint64_t load_little(const uint8_t *bytes, size_t size)

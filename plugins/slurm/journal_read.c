@@ -29,6 +29,7 @@ struct journal {
     uint8_t *step_record;
     struct journal_attribute attributes[JOURNAL_MOST_ATTRIBUTES];
     uint8_t *attribute_records[JOURNAL_MOST_ATTRIBUTES];
+    bool is_interim[JOURNAL_MOST_ATTRIBUTES];
     struct journal_table *tables;
     struct table_index *indexes;
     void *paths; /* A search tree, to find a repeated one. */
@@ -127,20 +128,36 @@ static enum journal_status parse_attribute(struct cursor cursor,
     return cursor.overrun || !*attribute->name ? JOURNAL_ERROR_DAMAGED : JOURNAL_OK;
 }
 
-static enum journal_status take_attribute(struct journal *journal, struct cursor cursor)
+static enum journal_status place_attribute(struct journal *journal,
+                                           const struct journal_attribute *attribute, size_t *place)
 {
-    const size_t count = journal->contents.attribute_count;
-    if (count == JOURNAL_MOST_ATTRIBUTES)
-        return JOURNAL_ERROR_DAMAGED;
-    journal->attribute_records[count] = keep_payload(&cursor);
-    if (!journal->attribute_records[count])
+    const struct journal_attribute *const earlier = journal_attribute(journal, attribute->name);
+    *place = earlier ? (size_t)(earlier - journal->attributes) : journal->contents.attribute_count;
+    return *place == JOURNAL_MOST_ATTRIBUTES || (earlier && !journal->is_interim[*place])
+               ? JOURNAL_ERROR_DAMAGED
+               : JOURNAL_OK;
+}
+
+static enum journal_status take_attribute(struct journal *journal, struct cursor cursor,
+                                          bool is_interim)
+{
+    uint8_t *const record = keep_payload(&cursor);
+    if (!record)
         return JOURNAL_ERROR_SYSTEM;
-    const enum journal_status status = parse_attribute(cursor, &journal->attributes[count]);
-    if (status != JOURNAL_OK)
+    struct journal_attribute attribute;
+    size_t place = 0;
+    enum journal_status status = parse_attribute(cursor, &attribute);
+    if (status == JOURNAL_OK)
+        status = place_attribute(journal, &attribute, &place);
+    if (status != JOURNAL_OK) {
+        free(record);
         return status;
-    if (journal_attribute(journal, journal->attributes[count].name))
-        return JOURNAL_ERROR_DAMAGED;
-    journal->contents.attribute_count++;
+    }
+    free(journal->attribute_records[place]);
+    journal->attribute_records[place] = record;
+    journal->attributes[place] = attribute;
+    journal->is_interim[place] = is_interim;
+    journal->contents.attribute_count += place == journal->contents.attribute_count;
     return JOURNAL_OK;
 }
 
@@ -247,7 +264,8 @@ static enum journal_status take_record(struct journal *journal, const struct fra
         return JOURNAL_ERROR_DAMAGED;
     switch (frame->kind) {
     case RECORD_ATTRIBUTE:
-        return take_attribute(journal, cursor);
+    case RECORD_INTERIM:
+        return take_attribute(journal, cursor, frame->kind == RECORD_INTERIM);
     case RECORD_TABLE:
         return take_table(journal, cursor);
     case RECORD_ROW:

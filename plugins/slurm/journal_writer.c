@@ -237,6 +237,15 @@ void journal_writer_add_attribute(struct journal_writer *writer,
         writer->complain("the journal has no room for an attribute", 0);
 }
 
+void journal_writer_add_interim(struct journal_writer *writer,
+                                const struct journal_attribute *attribute)
+{
+    pthread_mutex_lock(&writer->lock);
+    if (writer->encoder.size < URGENT_SIZE)
+        encode_interim(&writer->encoder, attribute);
+    pthread_mutex_unlock(&writer->lock);
+}
+
 /* Call it with the lock held, after adding to a buffer that had `size_before` bytes. */
 static void hurry_if_filling(struct journal_writer *writer, size_t size_before)
 {

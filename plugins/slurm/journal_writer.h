@@ -27,6 +27,9 @@ struct journal_writer *journal_writer_start(const struct journal_place *place,
 void journal_writer_set_interval(struct journal_writer *writer, uint32_t milliseconds);
 void journal_writer_add_attribute(struct journal_writer *writer,
                                   const struct journal_attribute *attribute);
+/* A value that a later one of the same name replaces. It is dropped while the disk is behind. */
+void journal_writer_add_interim(struct journal_writer *writer,
+                                const struct journal_attribute *attribute);
 bool journal_writer_add_table(struct journal_writer *writer, const struct journal_table *table,
                               struct encoded_table *encoded);
 /* A NULL `table` is one that could not be added, whose row counts as lost. */

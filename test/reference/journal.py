@@ -13,6 +13,7 @@ from h5prof_rescue.decoder.xxh32 import xxh32
 
 PREAMBLE = b"\x89h5prof jrn\n" + struct.pack("<I", 1)
 STEP, ATTRIBUTE, TABLE, ROW, LOST, END = range(1, 7)
+INTERIM = 0x8001
 UINT64, DOUBLE, INT32, INT64, TEXT = range(1, 6)
 
 
@@ -56,7 +57,7 @@ def read(data):
         if kind == STEP:
             journal["start_time"], _, journal["pid"] = struct.unpack_from("<qII", payload)
             journal["file_name"] = take_text(take_text(payload[24:])[1])[0]
-        elif kind == ATTRIBUTE:
+        elif kind in (ATTRIBUTE, INTERIM):
             name, rest = take_text(payload)
             journal["attributes"][name] = (
                 take_text(rest[1:])[0]

@@ -31,6 +31,15 @@ def extended(*records):
     return "journal"
 
 
+def test_an_interim_value_stands_until_a_later_one_replaces_it():
+    first, second = (reference.INTERIM, b"Name\0\5one\0"), (reference.INTERIM, b"Name\0\5two\0")
+    final = (reference.ATTRIBUTE, b"Name\0\5last\0")
+    assert dump(extended(*[first] * 300, second))["attributes"]["Name"] == "two"
+    assert dump(extended(first, final))["attributes"]["Name"] == "last"
+    journal = dump(extended(final, second))
+    assert (journal["tail"], journal["attributes"]["Name"]) == ("damaged", "last")
+
+
 def test_what_a_later_release_may_add():
     journal = dump(extended((0x8000, b"anything"), (reference.LOST, struct.pack("<QQ", 3, 9))))
     assert (journal["tail"], journal["lost_rows"]) == ("none", 3)
