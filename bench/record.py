@@ -17,7 +17,15 @@ if TYPE_CHECKING:
 SECONDS = 20
 MIB = 1 << 20
 PROGRAM = """
-import os, sys
+import os, sys, time
+for number in range({passing}):
+    if os.fork() == 0:
+        with open("/proc/self/comm", "w") as name:
+            name.write(f"program{{number}}")
+        time.sleep(0.1)
+        os._exit(0)
+    if number >= 64:
+        os.wait()
 held = b"x" * ({megabytes} << 20)
 for _ in range({processes} - 1):
     if os.fork() == 0:
@@ -28,12 +36,14 @@ for _ in range({processes} - 1):
 os.write(1, b".")
 sys.stdin.read()
 """
-# The processes, the MiB that they share, and the MiB that each but the first has to itself.
+# The processes, the MiB that they share, the MiB that each but the first has to itself, and how
+# many short processes come before them.
 LOADS = {
-    "1 process of 100 MiB": (1, 100, 0),
-    "64 processes of 16 MiB": (64, 16, 16),
-    "1 process of 8 GiB": (1, 8192, 0),
-    "8 processes that share 8 GiB": (8, 8192, 0),
+    "1 process of 100 MiB": (1, 100, 0, 0),
+    "64 processes of 16 MiB": (64, 16, 16, 0),
+    "1 process of 8 GiB": (1, 8192, 0, 0),
+    "8 processes that share 8 GiB": (8, 8192, 0, 0),
+    "1 process, after 30,000 others": (1, 1024, 0, 30_000),
 }
 
 
@@ -55,11 +65,14 @@ def megabytes(processes: list[Path]) -> float:
     return sum(map(int, re.findall(r"^Pss: +(\d+)", rollups, re.M))) * 1024 / 1e6
 
 
-def cost(wrapper: list[str | Path], load: tuple[int, int, int]) -> list[str]:
-    processes, shared, own = load
-    program = PROGRAM.format(processes=processes, megabytes=shared, own=own)
+def cost(wrapper: list[str | Path], load: tuple[int, int, int, int]) -> list[str]:
+    processes, shared, own, passing = load
+    program = PROGRAM.format(processes=processes, megabytes=shared, own=own, passing=passing)
     command = [*wrapper, sys.executable, "-Sc", program]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as running:
+    in_job = os.environ | {"SLURM_JOB_ID": str(os.getpid())}
+    with subprocess.Popen(
+        command, env=in_job, stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as running:
         running.stdout.read(processes)
         time.sleep(3)
         ours = own_processes(running.pid)

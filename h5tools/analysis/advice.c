@@ -12,7 +12,9 @@
 /* Small jobs need room for Slurm's own daemon, which no task's peak includes. */
 #define LEAST_MEMORY_MARGIN (64 * MEBIBYTE)
 #define LEAST_TIME_MARGIN 60.0
-/* A request stays unless the advice is this share of it or less, or the run used this much. */
+/* Slurm may send the signal of --signal this much earlier than it was asked to. */
+#define SIGNAL_LEAD_SECONDS 60.0
+/* A request stays unless the advice is this fraction of it or less, or the run used this much. */
 #define WORTH_LOWERING 0.8
 #define WORTH_RAISING 0.9
 #define LOW_EFFICIENCY 0.4
@@ -42,9 +44,9 @@ static double round_time(double seconds)
                                               : 60);
 }
 
-static double time_for(double elapsed)
+static double time_for(double elapsed, double notice)
 {
-    return round_time(elapsed + fmax(TIME_MARGIN * elapsed, LEAST_TIME_MARGIN));
+    return round_time(elapsed + fmax(TIME_MARGIN * elapsed, LEAST_TIME_MARGIN) + notice);
 }
 
 static enum restraint find_restraint(const struct usage *usage, bool is_complete)
@@ -96,7 +98,7 @@ static double memory_for_node(const struct usage *usage, struct node_use node, b
     if (memory_is_doubtful(usage) ||
         (held > 0 && peak >= WORTH_RAISING * held && memory_is_cache(usage)))
         return 0;
-    const double counted = peak + commands_polled_excess(&usage->outline);
+    const double counted = peak + memory_beyond_peak(&usage->outline);
     /* A job whose samples passed its limit has shown that the site does not kill by them. */
     const bool was_spared = held > 0 && counted > held && !usage->outline.is_of_commands;
     return or_zero(choose(peak, memory_for(was_spared ? peak : counted), held, may_lower));
@@ -134,14 +136,17 @@ static double suggest_time(const struct usage *usage, const struct suggestion *s
     if (facts_show_timeout(&usage->facts))
         return round_up(LIMIT_FACTOR * (isnan(limit) ? elapsed : limit), 60);
     /* Without a batch step, the samples may cover only part of the job's time. */
-    const bool is_whole_time =
-        usage->facts.elapsed > 0 || usage->outline.batch ||
-        (usage->outline.is_of_commands && !commands_are_in_script(&usage->outline, &usage->facts));
-    const double time = choose(elapsed, time_for(elapsed), (double)usage->facts.time_limit,
+    const bool is_whole_time = usage->facts.elapsed > 0 || usage->outline.batch ||
+                               (usage->outline.is_of_commands && !suggestion->is_of_commands);
+    /* A job that asked for a signal before its limit may stop at that signal. */
+    const double notice = (double)usage->facts.signal_seconds +
+                          (usage->facts.signal_seconds > 0 ? SIGNAL_LEAD_SECONDS : 0);
+    const double needed = time_for(elapsed, notice);
+    const double time = choose(elapsed, needed, (double)usage->facts.time_limit,
                                suggestion->restraint == RESTRAINT_NONE && is_whole_time);
-    const double slowest = (elapsed + suggestion->layout.extra_seconds) / WORTH_RAISING;
+    const double slowest = (elapsed + suggestion->layout.extra_seconds) / WORTH_RAISING + notice;
     return suggestion->layout.extra_seconds > 0 && slowest > (time > 0 ? time : limit)
-               ? fmax(round_time(slowest), time_for(elapsed))
+               ? fmax(round_time(slowest), needed)
                : time;
 }
 
@@ -151,6 +156,7 @@ struct suggestion suggest(const struct usage *usage, bool is_complete)
         .restraint = find_restraint(usage, is_complete),
         .doubles_memory = outcome_is_lack_of_memory(usage->summary.outcome),
         .is_of_element = usage->facts.array_job > 0,
+        .is_of_commands = commands_are_in_script(&usage->outline, &usage->facts),
         .doubles_time = facts_show_timeout(&usage->facts),
     };
     if (suggestion.restraint == RESTRAINT_NONE)

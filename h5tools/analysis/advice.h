@@ -31,7 +31,8 @@ struct suggestion {
     bool keeps_memory; /* The memory is the request, which a new layout must not change. */
     bool doubles_memory, doubles_time; /* The run hit that limit, so its need is unknown. */
     bool is_of_element;                /* Of an array, whose other elements share the script. */
-    bool leaves_spare;                 /* Less may do, but that cannot be shown. */
+    bool is_of_commands; /* From `h5prof record` in a job, whose script may have done more. */
+    bool leaves_spare;   /* Less may do, but that cannot be shown. */
 };
 
 /* `is_complete` says that the profile shows the whole job. */

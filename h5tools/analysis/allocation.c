@@ -7,8 +7,8 @@
 #include <string.h>
 #include <sys/param.h>
 
-/* A node is idle under this share both of the busiest node's CPU time and of one CPU. */
-#define IDLE_SHARE 0.05
+/* A node is idle below this fraction of the busiest node's CPU time, and of one CPU. */
+#define IDLE_FRACTION 0.05
 /* Slurm takes this long at most to end a job at its time limit, with the default settings. */
 #define OVERRUN_SECONDS 120.0
 #define WORKING_IO_RATE (1024.0 * 1024.0)
@@ -150,7 +150,7 @@ static void describe_nodes(const struct outline *outline, node_uses *nodes)
         count = node_steps_on_node(outline->by_node + first, total - first);
         busiest = fmax(busiest, find_work(outline, outline->by_node + first, count).cpu_seconds);
     }
-    const double idle = IDLE_SHARE * fmin(busiest, span_seconds(outline->span));
+    const double idle = IDLE_FRACTION * fmin(busiest, span_seconds(outline->span));
     struct node_use *node = nodes->items;
     for (size_t first = 0, count; first < total; first += count, node++) {
         const struct node_step_outline *const *const node_steps = outline->by_node + first;
@@ -166,13 +166,13 @@ static void describe_nodes(const struct outline *outline, node_uses *nodes)
                 node->tasks = MAX(node->tasks, node_steps[i]->task_count);
         }
         /* Where no node computed, all that ran a step did the same. */
-        const bool none_computed = busiest < IDLE_SHARE * span_seconds(outline->span);
+        const bool none_computed = busiest < IDLE_FRACTION * span_seconds(outline->span);
         node->did_work = work.is_certain || (ran_step && none_computed) ||
                          (work.cpu_seconds >= idle && !none_computed);
     }
 }
 
-/* With memory for each CPU, a node's share is known only if its CPUs are. */
+/* With memory for each CPU, a node's memory is known only if its CPUs are. */
 static double memory_on(const struct node_use *node, const struct outline *outline,
                         const struct job_facts *facts, double cpus_shown)
 {

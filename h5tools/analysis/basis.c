@@ -1,5 +1,8 @@
 #include "h5tools/analysis/basis.h"
 
+#include <string.h>
+#include <sys/param.h>
+
 /* Times are whole seconds, so a job that keeps its CPUs busy can seem to use a little more. */
 #define ROUNDING_FACTOR 1.05
 #define ROUNDING_SECONDS 2.0
@@ -12,52 +15,13 @@ static bool is_extern(const struct outline *outline, const struct node_step_outl
     return step_is_extern(outline->steps.items[node_step->step].name);
 }
 
-/*
- * MaxRSS is the kernel's high-water mark only under jobacct_gather/cgroup, from Slurm 24.11, with a
- * recent kernel and without no_file_cache. Otherwise it is the highest sample. Accounting does not
- * say which, but the profile does: cgroup v2 leaves VMSize at 0, and only the kernel's mark can lie
- * above every sample.
- */
-static bool max_rss_is_the_kernels(const struct outline *outline, const struct job_facts *facts)
-{
-    bool has_task = false;
-    for (size_t i = 0; i < outline->tasks.count; i++) {
-        const struct task *const task = &outline->tasks.items[i];
-        const struct step *const step = &outline->steps.items[task->step];
-        if (step_is_extern(step->name))
-            continue;
-        const int64_t max_rss = step->is_numbered ? facts->task_peak : facts->batch_peak;
-        if (task->records_virtual_memory || !((double)max_rss > task->peak_memory))
-            return false;
-        has_task |= task->counts_page_cache;
-    }
-    return has_task;
-}
-
-double sampled_peaks(const struct outline *outline, size_t first_task, size_t count)
+static double sampled_peaks(const struct outline *outline,
+                            const struct node_step_outline *node_step)
 {
     double sum = 0;
-    for (size_t i = first_task; i < first_task + count; i++)
-        sum += outline->tasks.items[i].peak_memory;
+    for (size_t i = 0; i < node_step->task_count; i++)
+        sum += outline->tasks.items[node_step->first_task + i].peak_memory;
     return sum;
-}
-
-/*
- * Accounting has no figure for a node. Its tasks' peaks add up to no more than MaxRSS each, nor to
- * more than is left of the step's sum once the other nodes' tasks have had what their samples show.
- */
-static double peak_by_accounting(const struct outline *outline,
-                                 const struct node_step_outline *node_step,
-                                 const struct job_facts *facts, double sampled_in_step)
-{
-    if (!node_step->is_numbered)
-        return (double)(is_extern(outline, node_step) ? facts->extern_peak : facts->batch_peak);
-    const double own = sampled_peaks(outline, node_step->first_task, node_step->task_count);
-    const double left = (double)facts->step_peak - (sampled_in_step - own);
-    if (node_step->task_count == 0 || (node_step->task_count > 1 && left < own))
-        return NAN;
-    return fmin((double)node_step->task_count * (double)facts->task_peak,
-                left < own ? (double)INFINITY : left);
 }
 
 /* The work that a command's profile leaves out takes nothing from what it has measured. */
@@ -97,31 +61,42 @@ double recorded_cpu_seconds(const struct outline *outline, const struct gaps *ga
     return has_any && !lacks_node_steps(outline, gaps) ? sum : (double)NAN;
 }
 
-bool measured_memory(const struct outline *outline, const struct gaps *gaps,
-                     const struct job_facts *facts, double *peaks)
+double recorded_peak(const struct outline *outline, const struct node_step_outline *node_step)
 {
-    if (has_recorded_peaks(outline, gaps)) {
-        for (size_t i = 0; i < outline->node_steps.count; i++) {
-            const struct node_step_outline *const node_step = &outline->node_steps.items[i];
-            peaks[i] = node_step->attributes.peak_memory >= 0
-                           ? (double)node_step->attributes.peak_memory
-                           : sampled_peaks(outline, node_step->first_task, node_step->task_count);
-        }
-        return true;
+    return node_step->attributes.peak_memory >= 0 ? (double)node_step->attributes.peak_memory
+                                                  : sampled_peaks(outline, node_step);
+}
+
+double most_on_one_node(const struct outline *outline, node_step_bytes *bytes_of)
+{
+    double most = 0, on_node = 0;
+    int64_t busy_until = 0;
+    for (size_t i = 0; i < outline->node_steps.count; i++) {
+        const struct node_step_outline *const node_step = outline->by_node[i];
+        if (i > 0 && strcmp(node_step->node->name, outline->by_node[i - 1]->node->name) != 0)
+            busy_until = 0;
+        if (node_step->span.start >= busy_until)
+            on_node = 0;
+        on_node += fmax(bytes_of(outline, node_step), 0);
+        busy_until = MAX(busy_until, node_step->span.end);
+        most = fmax(most, on_node);
     }
-    if (gaps->all.count > 0 || !max_rss_is_the_kernels(outline, facts))
-        return false;
-    for (size_t i = 0; i < outline->steps.count; i++) {
-        const struct step *const step = &outline->steps.items[i];
-        const double sampled = sampled_peaks(outline, step->first_task, step->task_count);
-        for (size_t k = step->first_node_step; k < step->first_node_step + step->node_step_count;
-             k++) {
-            peaks[k] = peak_by_accounting(outline, &outline->node_steps.items[k], facts, sampled);
-            if (isnan(peaks[k]))
-                return false;
-        }
-    }
-    return true;
+    return most;
+}
+
+/* Beside the site's recorder, Slurm's own samples show what a limit is checked against. */
+static double need_beyond_peak(const struct outline *outline,
+                               const struct node_step_outline *node_step)
+{
+    const double need = node_step->attributes.is_command
+                            ? (double)node_step->attributes.needed_memory
+                            : sampled_peaks(outline, node_step);
+    return need - recorded_peak(outline, node_step);
+}
+
+double memory_beyond_peak(const struct outline *outline)
+{
+    return most_on_one_node(outline, need_beyond_peak);
 }
 
 struct cpu_total measured_cpu_time(const struct job_facts *facts, double recorded,

@@ -19,20 +19,29 @@ enum basis {
     BASIS_MEASURED,
 };
 
-/* The sum of those tasks' highest samples of memory. */
-double sampled_peaks(const struct outline *outline, size_t first_task, size_t count);
+/*
+ * Accounting's MaxRSS never counts as a measured peak. At some sites it is the kernel's mark, but
+ * nothing tells that from a sample which the profile lacks, such as one that sstat asked for.
+ */
 
-/* Whether the recorder or `h5prof record` has measured the peak of every share of the run. */
+/* Whether the recorder or `h5prof record` has measured the peak of every node-step of the run. */
 bool has_recorded_peaks(const struct outline *outline, const struct gaps *gaps);
 /* The same for the CPU time: the sum in seconds, or NaN. */
 double recorded_cpu_seconds(const struct outline *outline, const struct gaps *gaps);
 
+/* A figure in bytes of one node-step. The tasks must have been measured. */
+typedef double node_step_bytes(const struct outline *outline,
+                               const struct node_step_outline *node_step);
+/* Its measured peak of memory, or else the sum of its tasks' highest samples. */
+node_step_bytes recorded_peak;
+/* The highest such figure on any node. Those of node-steps that ran side by side add up. */
+double most_on_one_node(const struct outline *outline, node_step_bytes *bytes_of);
+
 /*
- * Sets `peaks[i]` to the high-water mark of memory, in bytes, of the outline's share `i`. Returns
- * false unless every share has a measured one. The tasks must have been measured.
+ * The bytes that a node's limit must allow beyond the measured peak: for mapped files, for what the
+ * job held beside a recorded command, and for shared pages where Slurm counts them in each process.
  */
-bool measured_memory(const struct outline *outline, const struct gaps *gaps,
-                     const struct job_facts *facts, double *peaks);
+double memory_beyond_peak(const struct outline *outline);
 
 struct cpu_total {
     enum basis basis;

@@ -12,18 +12,15 @@
 bool commands_read_programs(struct job *job, const struct outline *outline,
                             struct programs **programs, struct error *error);
 
-/* Whether the job is known to have done work that was not recorded. `programs` may be NULL. */
+/*
+ * Whether the job has used nodes, processes, time or memory that the recorded commands do not
+ * explain. Only accounting knows what followed the last of them. `programs` may be NULL.
+ */
 bool commands_leave_work_out(const struct outline *outline, const struct job_facts *facts,
                              const struct programs *programs);
 
 /* Whether they ran in a job of Slurm's, whose script may hold more than they do. */
 bool commands_are_in_script(const struct outline *outline, const struct job_facts *facts);
-
-/*
- * Where Slurm kills a job by its own samples, they count mapped files, and may count shared pages
- * once for each process. This is the most bytes by which that passed the true peak on one node.
- */
-double commands_polled_excess(const struct outline *outline);
 
 /* The length of a profile of one command, which its rows give only in whole seconds. Or NaN. */
 double commands_exact_seconds(const struct outline *outline);

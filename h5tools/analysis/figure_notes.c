@@ -21,16 +21,18 @@ static bool note_unprofiled(const struct usage *usage, struct notes *notes, stru
                error);
 }
 
-/* If accounting gives the job's time, anything else that the script did shows as a gap instead. */
+/* The summary at the end of a command cannot know what its script does next. */
 static bool note_commands(const struct usage *usage, struct notes *notes, struct error *error)
 {
+    const size_t count = usage->outline.steps.count;
     return !commands_are_in_script(&usage->outline, &usage->facts) || usage->gaps.has_loss ||
-           usage->facts.elapsed > 0 ||
-           notes_add(notes, NOTE_COMMANDS,
-                     copy_text("The figures and advice leave out whatever the script runs without "
-                               "'h5prof record'.",
-                               error),
-                     error);
+           notes_add(
+               notes, NOTE_COMMANDS,
+               format_text(error,
+                           "This profile has %zu recorded command%s. The figures and advice leave "
+                           "out whatever the script runs later, or records into another file.",
+                           count, count == 1 ? "" : "s"),
+               error);
 }
 
 static bool note_suspension(const struct job_summary *job, struct notes *notes, struct error *error)

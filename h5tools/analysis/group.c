@@ -275,6 +275,7 @@ static struct suggestion suggest_for_all(const struct job_group *group)
         add_need(&cpu_memory, job->suggestion.cpu_memory, facts_memory_per_cpu(&job->facts));
         add_need(&time, job->suggestion.time, (double)job->facts.time_limit);
         all.restraint = MAX(all.restraint, job->suggestion.restraint);
+        all.is_of_commands |= job->suggestion.is_of_commands;
         all.leaves_spare |= job->suggestion.leaves_spare;
         all.doubles_memory |= job->suggestion.doubles_memory;
         all.doubles_time |= job->suggestion.doubles_time;

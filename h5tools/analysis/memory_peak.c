@@ -33,7 +33,7 @@ static void take_samples(struct usage *usage)
 /* The most that the measured peaks of the steps on one node add up to, where they overlap. */
 static bool add_up_peaks(const struct outline *outline,
                          const struct node_step_outline *const *node_steps, size_t count,
-                         const double *peaks, double *sum, struct error *error)
+                         double *sum, struct error *error)
 {
     struct timeline steps;
     if (!timeline_create_within(&steps, outline->span, MOST_SLOTS, error))
@@ -41,7 +41,7 @@ static bool add_up_peaks(const struct outline *outline,
     for (size_t i = 0; i < count; i++) {
         timeline_next_table(&steps);
         timeline_add(&steps, node_steps[i]->is_numbered ? node_steps[i]->span : outline->span,
-                     peaks[node_steps[i] - outline->node_steps.items]);
+                     recorded_peak(outline, node_steps[i]));
     }
     timeline_finish(&steps);
     *sum = timeline_condense(&steps, 0, steps.bins.count).high;
@@ -49,31 +49,25 @@ static bool add_up_peaks(const struct outline *outline,
     return true;
 }
 
+/* The recorded peaks replace the samples, which may count shared pages many times. */
 static bool take_measurements(struct usage *usage, struct error *error)
 {
     const struct outline *const outline = &usage->outline;
     const size_t total = outline->node_steps.count;
-    double *const peaks = allocate(total, sizeof *peaks, error);
-    bool taken = peaks != NULL;
-    if (taken && measured_memory(outline, &usage->gaps, &usage->facts, peaks)) {
-        const bool is_recorded = has_recorded_peaks(outline, &usage->gaps);
-        usage->summary.memory_basis = BASIS_MEASURED;
-        struct node_use *node = usage->nodes.items;
-        for (size_t first = 0, count; taken && first < total; first += count, node++) {
-            double sum = 0;
-            count = node_steps_on_node(outline->by_node + first, total - first);
-            taken = add_up_peaks(outline, outline->by_node + first, count, peaks, &sum, error);
-            /* A recorded peak replaces the samples, which may count shared pages many times. */
-            for (size_t i = first; is_recorded && i < first + count; i++)
-                node->peak_memory = fmax(i == first ? 0 : node->peak_memory,
-                                         peaks[outline->by_node[i] - outline->node_steps.items]);
-            /* Tasks that peaked at different times can add up to more than the node had. */
+    usage->summary.memory_basis = BASIS_MEASURED;
+    struct node_use *node = usage->nodes.items;
+    for (size_t first = 0, count; first < total; first += count, node++) {
+        double sum = 0;
+        count = node_steps_on_node(outline->by_node + first, total - first);
+        if (!add_up_peaks(outline, outline->by_node + first, count, &sum, error))
+            return false;
+        /* Steps that peaked at different times can add up to more than the node had. */
+        node->peak_memory = node->memory_held > 0 ? fmin(sum, node->memory_held) : sum;
+        for (size_t i = first; i < first + count; i++)
             node->peak_memory =
-                fmax(node->peak_memory, node->memory_held > 0 ? fmin(sum, node->memory_held) : sum);
-        }
+                fmax(node->peak_memory, recorded_peak(outline, outline->by_node[i]));
     }
-    free(peaks);
-    return taken;
+    return true;
 }
 
 static struct node_use *fullest_node(const struct usage *usage)
@@ -109,9 +103,9 @@ bool memory_summarize(struct usage *usage, struct error *error)
     struct job_summary *const summary = &usage->summary;
     const struct job_facts *const facts = &usage->facts;
     take_samples(usage);
-    if (!take_measurements(usage, error))
-        return false;
     const bool is_recorded = has_recorded_peaks(&usage->outline, &usage->gaps);
+    if (is_recorded && !take_measurements(usage, error))
+        return false;
     if (is_recorded)
         bound_by_nodes(usage);
     /* However MaxRSS was obtained, some task was seen to hold that much. */

@@ -104,9 +104,10 @@ static char *describe_gaps(const struct gap *gaps, size_t count, const struct us
                            struct error *error)
 {
     if (gaps->cause == GAP_UNRECORDED)
-        return copy_text("The job ran more than was recorded: on other nodes, through srun, or "
-                         "elsewhere in its script. Put 'h5prof record --' before each command, and "
-                         "after srun or mpirun.",
+        return copy_text("The job ran more than was recorded here: on other nodes, through srun, "
+                         "elsewhere in its "
+                         "script, or in a process that outlived its command. Put 'h5prof record "
+                         "--' before each command, and after srun or mpirun.",
                          error);
     const int64_t start = usage->outline.span.start;
     int64_t until = 0;

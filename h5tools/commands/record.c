@@ -2,6 +2,7 @@
 #include "h5tools/base/parse.h"
 #include "h5tools/commands/options.h"
 #include "h5tools/commands/summary.h"
+#include "h5tools/record/rest_of_job.h"
 #include "h5tools/record/wrapper.h"
 #include "h5tools/slurm/names.h"
 
@@ -90,6 +91,12 @@ static enum exit_status run_record(int argc, char **argv)
     order.command = argv + optind;
     order.present = is_quiet ? name_other_file : show_summary;
     launch_describe(&order.launch, *order.command);
+    if (order.launch.is_slurms_job && is_already_recorded()) {
+        if (order.output)
+            cli_say("%s is not written, since an outer 'h5prof record' is recording this command",
+                    order.output);
+        end_as(wrapper_step_aside(&order));
+    }
     const struct job_file_name usual = record_file_name(order.launch.job);
     if (!order.output)
         order.output = usual.text;

@@ -133,7 +133,8 @@ bool sh5util_read(const struct sh5util_request *request, uint32_t job, struct er
     const struct job_search source = {{path, job, .is_by_id = !path, .nodes = request->nodes,
                                        .jobs = request->jobs.count ? &request->jobs : NULL},
                                       request->folder,
-                                      request->user};
+                                      request->user,
+                                      .prefers_slurms = true};
     struct sh5util_reading reading = {.request = request};
     const bool opened = job_find_and_open(&source, &reading.job, error);
     input_name_unread(reading.job);

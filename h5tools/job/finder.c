@@ -14,7 +14,7 @@ struct finder {
     bool is_listed;
     struct error why_unlisted;
     struct site site;
-    bool has_site;
+    bool has_site, prefers_recorded;
     struct surroundings surroundings;
 };
 
@@ -24,6 +24,7 @@ struct finder *finder_open(const struct folder_search *search, struct error *err
     if (!finder)
         return NULL;
     finder->search = *search;
+    finder->prefers_recorded = !search->folder;
     finder->is_listed = listing_add_profile_folder(&finder->listing, search, &finder->why_unlisted);
     if (!finder->is_listed && search->folder)
         *error = finder->why_unlisted;
@@ -187,6 +188,11 @@ bool finder_entry(struct finder *finder, uint32_t id, struct catalog_entry *entr
                   struct error *error)
 {
     *entry = (struct catalog_entry){.id = id};
+    /* What the user has measured comes before the site's profile, unless they named a folder. */
+    if (finder->prefers_recorded && !add_recorded_here(finder, entry, error))
+        return false;
+    if (entry->places.count > 0)
+        return settle_custody(finder, entry, error);
     const struct node_step_file *files = NULL;
     size_t count = 0;
     for (size_t i = 0; i < finder->unmerged.count; i++)
@@ -210,7 +216,8 @@ bool finder_entry(struct finder *finder, uint32_t id, struct catalog_entry *entr
     if (found && job_file)
         entry->places.items[entry->places.count - 1].origin.is_archived = is_archived;
     free(job_file);
-    found = found && (entry->places.count > 0 || add_recorded_here(finder, entry, error));
+    found = found && (entry->places.count > 0 || finder->prefers_recorded ||
+                      add_recorded_here(finder, entry, error));
     return found && (entry->places.count > 0 ? settle_custody(finder, entry, error)
                                              : explain_absence(finder, id, error));
 }
@@ -229,6 +236,8 @@ bool job_find(const struct job_search *search, struct catalog_entry *entry, stru
     const struct folder_search folders = {search->folder, search->user,
                                           .jobs = &(struct job_selection){&job, 1}};
     struct finder *const finder = finder_open(&folders, error);
+    if (finder && search->prefers_slurms)
+        finder->prefers_recorded = false;
     const bool found = finder && finder_entry(finder, job.job, entry, error);
     finder_close(finder);
     return found;

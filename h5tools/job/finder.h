@@ -25,6 +25,7 @@ struct job_search {
     struct job_request request;
     const char *folder; /* NULL means Slurm's profile folder, if one is configured. */
     const char *user;
+    bool prefers_slurms; /* To the profile that `h5prof record` has left in the current folder. */
 };
 
 /* Free the entry whether or not this succeeds. */

@@ -121,10 +121,13 @@ struct node_attributes {
     bool is_cut_short; /* Its step died, and its samples are those that the recorder had saved. */
 
     /* What the recorder or `h5prof record` measured. The state is empty if it is unknown. */
-    int64_t peak_memory, polled_memory, cpu_microseconds, wall_microseconds;
+    int64_t peak_memory, cpu_microseconds;
     char end_state[sizeof "OUT_OF_MEMORY"];
-    bool is_command;   /* It is from `h5prof record`. */
-    int64_t job_start; /* Of the Slurm job in which that command ran, in seconds since 1970. */
+    bool is_command; /* It is from `h5prof record`. Only then has it the rest. */
+    int64_t wall_microseconds, needed_memory;
+    bool left_running;
+    /* Of the Slurm job in which that command ran. docs/formats/attributes.md defines them. */
+    int64_t job_start, counted_memory, earlier_peak, touched_before, touched_after;
 };
 
 bool job_node_attributes(struct job *job, const struct node_step *node,

@@ -183,11 +183,23 @@ static void read_measurements(hid_t node, struct node_attributes *attributes)
     attributes->is_command = attribute_exists(node, COMMAND_ATTRIBUTE) > 0;
     attributes->peak_memory = node_read_fact(node, PEAK_MEMORY_ATTRIBUTE);
     attributes->cpu_microseconds = node_read_fact(node, CPU_TIME_ATTRIBUTE);
-    attributes->wall_microseconds =
-        attributes->is_command ? node_read_fact(node, WALL_TIME_ATTRIBUTE) : -1;
-    attributes->polled_memory =
-        attributes->is_command ? node_read_fact(node, POLLED_MEMORY_ATTRIBUTE) : -1;
-    attributes->job_start = attributes->is_command ? node_read_fact(node, "Job Start Time") : -1;
+    const struct {
+        const char *name;
+        int64_t *number;
+    } of_command[] = {
+        {WALL_TIME_ATTRIBUTE, &attributes->wall_microseconds},
+        {NEEDED_MEMORY_ATTRIBUTE, &attributes->needed_memory},
+        {"Job Start Time", &attributes->job_start},
+        {COUNTED_MEMORY_ATTRIBUTE, &attributes->counted_memory},
+        {EARLIER_PEAK_ATTRIBUTE, &attributes->earlier_peak},
+        {TOUCHED_BEFORE_ATTRIBUTE, &attributes->touched_before},
+        {TOUCHED_AFTER_ATTRIBUTE, &attributes->touched_after},
+    };
+    for (size_t i = 0; i < COUNT_OF(of_command); i++)
+        *of_command[i].number =
+            attributes->is_command ? node_read_fact(node, of_command[i].name) : -1;
+    attributes->left_running =
+        attributes->is_command && node_read_fact(node, LEFT_RUNNING_ATTRIBUTE) > 0;
     const bool has_state =
         attribute_read_text(node, END_STATE_ATTRIBUTE, &state, &ignored) && state;
     snprintf(attributes->end_state, sizeof attributes->end_state, "%s",

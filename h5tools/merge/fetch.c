@@ -32,7 +32,8 @@ bool fetch_archived(const struct folder_search *search, const struct merge_job *
         return true;
     if (!site_read(&site, error))
         return false;
-    const struct job_search wanted = {{.id = job->id}, search->folder, search->user};
+    const struct job_search wanted = {
+        {.id = job->id}, search->folder, search->user, .prefers_slurms = true};
     struct catalog_entry entry = {0};
     catalog_jobs jobs = {0};
     struct error ignored;

@@ -100,6 +100,10 @@ static const char *heading_of(const struct suggestion *next, bool has_lines)
     };
     if (!has_lines && next->restraint == RESTRAINT_NONE && next->leaves_spare)
         return "No #SBATCH lines for next time: a smaller request cannot be shown to be safe.";
+    if (has_lines && next->restraint == RESTRAINT_NONE && next->is_of_commands)
+        return next->is_of_element
+                   ? "Next time, for this element alone, and only if this profile has all its work:"
+                   : "Next time, but only if this profile has all of the script's work:";
     if (has_lines && next->restraint == RESTRAINT_NONE && next->is_of_element)
         return "Next time, for this element alone (give the array's id for advice that fits all):";
     return headings[next->restraint][has_lines];

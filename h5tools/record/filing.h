@@ -4,7 +4,12 @@
 
 #include "h5tools/record/order.h"
 
-/* Each node calls it as its own journal ends, and one of them does the work. It may fork. */
-bool filing_run(const struct record_order *order, struct error *error);
+#include <sys/types.h>
+
+/*
+ * Each node calls it when its sampler has ended a journal, and one of them does the work. It may
+ * fork. The sampler's journal counts as ended even if a failure kept it from recording that.
+ */
+bool filing_run(const struct record_order *order, pid_t sampler, struct error *error);
 
 #endif

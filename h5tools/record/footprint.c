@@ -18,6 +18,8 @@
 /* It is worth doing once this part of the memory is in doubt. */
 #define DOUBT_DIVISOR 50
 #define LEAST_DOUBT (INT64_C(1) << 20)
+/* Mapped files are weighed from this size on. Less is mostly libraries, which processes share. */
+#define LEAST_WEIGHED_FILES (INT64_C(32) << 20)
 
 /* What our own processes add to the RSS of a job, for each wrapper. */
 #define WRAPPER_BYTES (INT64_C(24) << 20)
@@ -38,7 +40,8 @@ static bool counts(const struct member *member)
 
 static bool may_share(const struct tree *tree, const struct member *member)
 {
-    bool may = member->now.is_fork || member->discount > 0 || member->now.shared > 0;
+    bool may = member->now.is_fork || member->discount > 0 || member->now.shared > 0 ||
+               member->now.files >= LEAST_WEIGHED_FILES;
     for (size_t i = 0; !may && i < tree->members.count; i++)
         may =
             tree->members.items[i].now.is_fork && tree->members.items[i].now.parent == member->pid;
@@ -78,6 +81,13 @@ static int64_t estimate(const struct tree *tree, struct member *member)
            llabs(now->shared - before->shared);
 }
 
+static int64_t files_in_doubt(const struct member *member)
+{
+    return member->now.files < LEAST_WEIGHED_FILES
+               ? 0
+               : llabs(member->now.files - member->before.files);
+}
+
 /* If processes let go of memory meanwhile, the same pages may have been counted for several. */
 static bool held_still(const struct member *member)
 {
@@ -105,6 +115,7 @@ static bool weigh(struct tree *tree)
             continue;
         members[i].discount = MAX(members[i].now.anonymous - weights[i].anonymous, 0);
         members[i].weighed_shared = weights[i].shared;
+        members[i].weighed_files = weights[i].files;
         members[i].shared_when_weighed = members[i].now.shared;
     }
     free(weights);
@@ -183,18 +194,28 @@ static int64_t ask_cgroup(struct footprint *footprint, const struct tree *tree)
     return 0;
 }
 
-/* What Slurm's samples count beyond the true memory. */
-static int64_t polled_excess(const struct footprint *footprint, const struct tree *tree)
+/* `memory` is what the tree holds now. */
+static void note_needs(struct footprint *footprint, const struct tree *tree, int64_t memory)
 {
-    int64_t excess = 0;
+    int64_t wrappers = 0, repeated = 0, summed_files = 0, weighed_files = 0, most_files = 0;
     for (size_t i = 0; i < tree->members.count; i++) {
         const struct member *const member = &tree->members.items[i];
-        excess += member->is_wrapper * WRAPPER_BYTES;
-        if (counts(member))
-            excess += member->now.files +
-                      (footprint->police == POLICE_RSS ? member->discount + member->now.shared : 0);
+        wrappers += member->is_wrapper * WRAPPER_BYTES;
+        if (!counts(member))
+            continue;
+        repeated += member->discount + member->now.shared;
+        summed_files += member->now.files;
+        weighed_files += MIN(member->weighed_files, member->now.files);
+        most_files = MAX(most_files, member->now.files);
     }
-    return excess;
+    const int64_t held = memory + footprint->beside;
+    const int64_t summed_rss = held + wrappers + summed_files + repeated;
+    const int64_t needed = footprint->police == POLICE_RSS ? summed_rss
+                           : footprint->police == POLICE_PSS
+                               ? summed_rss - repeated
+                               : held + MAX(weighed_files, most_files);
+    footprint->summed_rss = MAX(footprint->summed_rss, summed_rss);
+    footprint->needed = MAX(footprint->needed, needed);
 }
 
 void footprint_look(struct footprint *footprint, struct tree *tree)
@@ -202,7 +223,7 @@ void footprint_look(struct footprint *footprint, struct tree *tree)
     struct member *const members = tree->members.items, *const end = members + tree->members.count;
     for (struct member *member = members; member < end; member++)
         if (!member->is_wrapper)
-            footprint->unweighed += estimate(tree, member);
+            footprint->unweighed += estimate(tree, member) + files_in_doubt(member);
     weigh_if_due(footprint, tree);
 
     int64_t total = 0, least = 0, largest_mark = 0, new_shared = 0;
@@ -233,7 +254,7 @@ void footprint_look(struct footprint *footprint, struct tree *tree)
         footprint->total_at_largest_mark = MAX(total, least);
     }
     footprint->peak = MAX(footprint->peak, sure);
-    footprint->polled_peak = MAX(footprint->polled_peak, sure + polled_excess(footprint, tree));
+    note_needs(footprint, tree, sure);
 }
 
 /* It is taken to be the largest process that was seen, which then grew further. */
@@ -242,5 +263,8 @@ int64_t footprint_add_ended(struct footprint *footprint, int64_t mark)
     const int64_t before = footprint->peak;
     footprint->peak =
         MAX(before, footprint->total_at_largest_mark + mark - footprint->largest_mark);
-    return footprint->peak - before;
+    const int64_t unseen = footprint->peak - before;
+    footprint->needed += unseen;
+    footprint->summed_rss += unseen;
+    return unseen;
 }

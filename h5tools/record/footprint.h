@@ -11,9 +11,16 @@
 
 struct footprint {
     int64_t peak; /* Bytes. */
-    /* The caller sets it. Unless it is POLICE_NONE, the peak is also counted as Slurm would. */
+    /*
+     * What a limit must allow: the peak with the mapped files, which a program may read again and
+     * again, with `beside`, and with all that Slurm counts if it kills jobs by its own samples.
+     */
+    int64_t needed;
+    /* The highest sum of all processes' RSS, which counts a shared page once for each. */
+    int64_t summed_rss;
+    /* The caller sets these two. */
     enum memory_police police;
-    int64_t polled_peak;
+    int64_t beside; /* Bytes that the rest of the job holds on this node. */
     /* Private. */
     int64_t largest_mark, total_at_largest_mark;
     int64_t unweighed;       /* Bytes that may have changed hands since the last weighing. */

@@ -143,8 +143,8 @@ static void add_slurms_facts(struct launch *launch, bool is_script)
     add_number(launch, "Step GPUs", JOURNAL_INT64, count_of("SLURM_GPUS_ON_NODE"));
     add_number(launch, "Array Job", JOURNAL_INT64, count_of("SLURM_ARRAY_JOB_ID"));
     add_number(launch, "Array Task", JOURNAL_INT64, count_of("SLURM_ARRAY_TASK_ID"));
-    add_number(launch, "Job Start Time", JOURNAL_INT64, count_of("SLURM_JOB_START_TIME"));
     add_number(launch, "Job End Time", JOURNAL_INT64, count_of("SLURM_JOB_END_TIME"));
+    launch->job_start = MAX(count_of("SLURM_JOB_START_TIME"), 0);
     launch->job_end = MAX(count_of("SLURM_JOB_END_TIME"), 0);
     launch->restarts = MAX(count_of("SLURM_RESTART_COUNT"), 0);
     if (launch->restarts > 0)
@@ -163,7 +163,9 @@ static void add_slurms_facts(struct launch *launch, bool is_script)
 
 static void find_node(struct launch *launch)
 {
-    const char *const slurms_name = text_of("SLURMD_NODENAME");
+    /* MPICH 4.0 gives all ranks the SLURMD_NODENAME of mpirun, but also names each rank's node. */
+    const char *const mpichs_name = text_of("MPIR_CVAR_CH3_INTERFACE_HOSTNAME");
+    const char *const slurms_name = *mpichs_name ? mpichs_name : text_of("SLURMD_NODENAME");
     if (launch->is_slurms_job && *slurms_name)
         snprintf(launch->node, sizeof launch->node, "%s", slurms_name);
     else if (gethostname(launch->node, sizeof launch->node - 1) == 0)

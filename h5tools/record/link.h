@@ -17,13 +17,14 @@ struct link_message {
     int status;           /* As from wait(). */
     bool was_terminated;  /* It was told to end, so even a status of 0 is no success. */
     int64_t largest_mark; /* Bytes, of any one process that has ended. */
+    int64_t touched;      /* A page for each page fault of the processes that have ended. */
 };
 
-/* The sampler answers the second with one of these bytes. */
-enum link_answer {
-    LINK_LEAVE,
-    LINK_FILE_PROFILE, /* It was the last, and the journal has ended. */
-};
+/*
+ * The sampler answers the second with a pid_t. The last wrapper, which is to file the profile, gets
+ * the sampler's own id, and the others get this.
+ */
+#define LINK_LEAVE 0
 
 /*
  * Gives a wrapper's connection. The first to ask also gets the socket that a sampler must serve,

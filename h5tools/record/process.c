@@ -99,11 +99,13 @@ bool process_weigh(pid_t pid, const struct process_state *state, struct process_
                                      kernel_text_number(&file, "Shared_Hugetlb:"));
     weight->anonymous = KIB * kernel_text_number(&file, "Pss_Anon:") + elsewhere;
     weight->shared = KIB * kernel_text_number(&file, "Pss_Shmem:");
+    weight->files = KIB * kernel_text_number(&file, "Pss_File:");
     /* Before Linux 5.3 there is only the sum, which includes the files. */
     if (!strstr(file.text, "Pss_Anon:")) {
         const int64_t sum = KIB * kernel_text_number(&file, "Pss:") + elsewhere;
         weight->anonymous = MIN(sum, state->anonymous);
         weight->shared = MIN(sum - weight->anonymous, state->shared);
+        weight->files = sum - weight->anonymous - weight->shared;
     }
     return true;
 }

@@ -45,7 +45,7 @@ void process_read_io(pid_t pid, struct process_state *state);
 
 /* Its part of its memory, where each page is divided among those who have it. */
 struct process_weight {
-    int64_t anonymous, shared;
+    int64_t anonymous, shared, files;
 };
 
 /* This walks its page tables, which takes milliseconds for each gigabyte. */

@@ -47,17 +47,23 @@ char *order_folder(const struct record_order *order, struct error *error)
     return length > 0 ? format_text(error, "%.*s", length, order->output) : copy_text("./", error);
 }
 
-static bool create(const struct record_order *order, struct journal_place *place,
-                   struct error *error)
+/* The step's previous command may have begun in the same second, and so have the journal's name. */
+static bool create(const struct record_order *order, const char *file_name,
+                   struct journal_place *place, struct error *error)
 {
     char *const folder = order_folder(order, error);
     if (!folder)
         return false;
     place->owner = (struct identity){geteuid(), getegid()};
     place->folder = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    place->file = place->folder < 0 ? -1
-                                    : openat(place->folder, place->name,
-                                             O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, DEFFILEMODE);
+    place->file = -1;
+    for (int64_t start = order->launch.start; place->folder >= 0; start++) {
+        journal_name_format(file_name, start, place->name);
+        place->file = openat(place->folder, place->name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+                             DEFFILEMODE);
+        if (place->file >= 0 || errno != EEXIST)
+            break;
+    }
     if (place->file < 0)
         error_set_errno(error, "recording nothing, since no journal can be created in %s", folder);
     free(folder);
@@ -71,8 +77,7 @@ bool profile_start(struct profile *profile, struct error *error)
     snprintf(file_name, sizeof file_name, "%" PRIu32 "_%" PRIu32 "_%s.h5", launch->job,
              launch->step, launch->node);
     struct journal_place place;
-    journal_name_format(file_name, launch->start, place.name);
-    if (!create(profile->order, &place, error))
+    if (!create(profile->order, file_name, &place, error))
         return false;
     const struct pid_scope scope = own_pid_scope();
     const struct journal_step step = {file_name, launch->start, .pid = (uint32_t)getpid(),
@@ -147,4 +152,10 @@ void profile_add_text(const struct profile *profile, const char *name, const cha
 {
     journal_writer_add_attribute(profile->writer,
                                  &(struct journal_attribute){name, JOURNAL_TEXT, 0, text});
+}
+
+void profile_add_interim_text(const struct profile *profile, const char *name, const char *text)
+{
+    journal_writer_add_interim(profile->writer,
+                               &(struct journal_attribute){name, JOURNAL_TEXT, 0, text});
 }

@@ -30,6 +30,8 @@ void profile_add_table(const struct profile *profile, struct rank_table *table);
 /* Writes what has been gathered, and starts afresh. */
 void profile_add_row(const struct profile *profile, struct rank_table *table, int64_t time);
 void profile_add_number(const struct profile *profile, const char *name, int64_t number);
+/* A later value of the same name replaces this one. */
+void profile_add_interim_text(const struct profile *profile, const char *name, const char *text);
 void profile_add_text(const struct profile *profile, const char *name, const char *text);
 
 #endif

@@ -6,8 +6,10 @@
 
 #include "h5tools/record/gpus.h"
 #include "h5tools/record/ledger.h"
+#include "h5tools/record/leftovers.h"
 #include "h5tools/record/link.h"
 #include "h5tools/record/profile.h"
+#include "h5tools/slurm/names.h"
 #include "plugins/slurm/measurements.h"
 
 #include <poll.h>
@@ -18,7 +20,7 @@
 #include <unistd.h>
 
 #define SECOND INT64_C(1000000)
-/* Looks between the rows take at most one part in so many of a core. */
+/* The looks between two rows take at most 1/400 of a core. */
 #define LOOKING_PAUSE_FACTOR 400
 #define SHORTEST_PAUSE (SECOND / 20)
 /* A rank whose command is short can end before another has begun. */
@@ -26,6 +28,10 @@
 #define JOURNAL_PATIENCE_MILLISECONDS 10000U
 /* Less may be only the libraries that a process had mapped. */
 #define LEAST_UNSEEN_PEAK (INT64_C(8) << 20)
+/* The search for the rest of the job takes at most 1/1000 of a core. */
+#define SEARCHING_PAUSE_FACTOR 1000
+/* The interim lists of programs add at most this many bytes to the journal for each row. */
+#define PROGRAM_BYTES_PER_ROW 200
 
 struct client {
     int connection; /* -1 once it has been answered. */
@@ -40,6 +46,7 @@ struct watch {
     ARRAY(struct client) clients;
     ARRAY(struct rank_table) tables;
     ARRAY(struct pollfd) polled;
+    struct leftovers leftovers;
     size_t running;
     struct profile profile; /* Without a writer until a command has started, or if that failed. */
     bool has_failed, has_lost_wrapper;
@@ -49,9 +56,12 @@ struct watch {
     struct programs programs;
     struct cgroup cgroup;
     int64_t kills_at_start, cpu_microseconds, last_cost;
+    int64_t rows_until_programs;
+    int64_t touched;      /* By the commands that have ended: see struct link_message. */
+    struct job_past past; /* Only in a Slurm job. */
     enum end_state end_state;
     /* Microseconds since 1970 as of the start, which then follow the monotonic clock. */
-    int64_t clock_offset, began, last_look, next_look, next_row;
+    int64_t clock_offset, began, last_look, next_look, next_row, next_search;
 };
 
 static int64_t now(const struct watch *watch)
@@ -82,8 +92,20 @@ static void gather_levels(struct watch *watch, size_t index)
     table->virtual_size = MAX(MAX(table->virtual_size, virtual_size), table->memory);
 }
 
+static void search_rest_of_job(struct watch *watch)
+{
+    if (!watch->order->launch.is_slurms_job || now(watch) < watch->next_search)
+        return;
+    const int64_t began = microseconds_on(CLOCK_THREAD_CPUTIME_ID);
+    watch->footprint.beside = watch->past.shared_files + rest_of_job_memory(&watch->tree);
+    const int64_t cost = microseconds_on(CLOCK_THREAD_CPUTIME_ID) - began;
+    watch->next_search = now(watch) + MAX(SEARCHING_PAUSE_FACTOR * cost, SECOND);
+}
+
 static bool look(struct watch *watch, struct error *error)
 {
+    search_rest_of_job(watch);
+    leftovers_check(&watch->leftovers);
     const int64_t time = now(watch), began = microseconds_on(CLOCK_THREAD_CPUTIME_ID);
     const struct period period = period_until(watch, time);
     if (!tree_look(&watch->tree, error))
@@ -132,6 +154,19 @@ static bool is_table_in_use(const struct watch *watch, size_t table)
     return false;
 }
 
+/* Until the end, each list replaces the one before, so that a crash loses only the latest use. */
+static void write_programs(struct watch *watch, bool is_final)
+{
+    struct error ignored;
+    programs_sort(&watch->programs);
+    char *const text = programs_format(&watch->programs, &ignored);
+    if (text && *text)
+        (is_final ? profile_add_text : profile_add_interim_text)(&watch->profile,
+                                                                 PROGRAMS_ATTRIBUTE, text);
+    watch->rows_until_programs = text ? (int64_t)strlen(text) / PROGRAM_BYTES_PER_ROW : 0;
+    free(text);
+}
+
 static void write_rows(struct watch *watch)
 {
     const int64_t time = watch->last_look / SECOND, start = watch->order->launch.start;
@@ -141,7 +176,17 @@ static void write_rows(struct watch *watch)
     for (size_t i = 0; i < watch->tables.count; i++)
         if (is_table_in_use(watch, i))
             profile_add_row(&watch->profile, &watch->tables.items[i], time);
+    if (watch->rows_until_programs-- == 0)
+        write_programs(watch, false);
     watch->next_row = (time + interval - (time - start) % interval) * SECOND;
+}
+
+static void write_jobs_past(const struct watch *watch)
+{
+    profile_add_number(&watch->profile, "Job Start Time", watch->past.start);
+    profile_add_number(&watch->profile, TOUCHED_BEFORE_ATTRIBUTE, watch->past.touched);
+    if (watch->past.peak > 0)
+        profile_add_number(&watch->profile, EARLIER_PEAK_ATTRIBUTE, watch->past.peak);
 }
 
 static bool begin_command(struct watch *watch, size_t index, const struct link_message *message,
@@ -153,6 +198,8 @@ static bool begin_command(struct watch *watch, size_t index, const struct link_m
         watch->profile.has_gpus = watch->gpus;
         if (!profile_start(&watch->profile, error))
             return false;
+        if (watch->order->launch.is_slurms_job)
+            write_jobs_past(watch);
     }
     while (client->table < watch->tables.count &&
            watch->tables.items[client->table].rank != message->rank)
@@ -217,7 +264,10 @@ static bool end_command(struct watch *watch, size_t index, const struct link_mes
     if (message) {
         add_unseen_peak(watch, client, message->largest_mark);
         note_end(watch, message);
+        watch->touched += message->touched;
     }
+    if (!leftovers_add(&watch->leftovers, &watch->tree, index, error))
+        return false;
     watch->has_lost_wrapper |= !message;
     profile_add_row(&watch->profile, &watch->tables.items[client->table],
                     watch->last_look / SECOND);
@@ -225,7 +275,7 @@ static bool end_command(struct watch *watch, size_t index, const struct link_mes
     return true;
 }
 
-static void answer(struct client *client, uint8_t what)
+static void answer(struct client *client, pid_t what)
 {
     if (client->connection < 0)
         return;
@@ -303,34 +353,51 @@ static bool await_news(struct watch *watch, struct error *error)
     return true;
 }
 
+static void write_jobs_totals(const struct watch *watch)
+{
+    /* No process of the job waits for a task of srun, so none takes over its page faults. */
+    const bool is_sruns = watch->order->launch.step < FIRST_MADE_UP_NUMBER;
+    profile_add_number(&watch->profile, TOUCHED_AFTER_ATTRIBUTE,
+                       watch->past.touched + (is_sruns ? 0 : watch->touched));
+    struct cgroup job = {0};
+    if (cgroup_find_job(&job))
+        cgroup_look(&job);
+    profile_add_number(&watch->profile, COUNTED_MEMORY_ATTRIBUTE,
+                       MAX(watch->footprint.summed_rss, job.mark));
+}
+
 /* If a wrapper was killed, its command may have gone on, so the totals would not be the whole. */
 static void write_totals(struct watch *watch)
 {
     const struct profile *const profile = &watch->profile;
-    struct error ignored;
-    programs_sort(&watch->programs);
-    char *const programs = programs_format(&watch->programs, &ignored);
-    if (programs && *programs)
-        profile_add_text(profile, PROGRAMS_ATTRIBUTE, programs);
-    free(programs);
+    const bool has_left_process = leftovers_finish(&watch->leftovers);
+    write_programs(watch, true);
     if (watch->has_lost_wrapper || watch->has_failed) {
         journal_writer_cut_short(profile->writer);
         return;
     }
-    if (watch->footprint.police != POLICE_NONE)
-        profile_add_number(profile, POLLED_MEMORY_ATTRIBUTE, watch->footprint.polled_peak);
+    if (has_left_process)
+        profile_add_number(profile, LEFT_RUNNING_ATTRIBUTE, 1);
+    if (watch->order->launch.is_slurms_job)
+        write_jobs_totals(watch);
+    profile_add_number(profile, NEEDED_MEMORY_ATTRIBUTE, watch->footprint.needed);
     profile_add_number(profile, WALL_TIME_ATTRIBUTE, watch->last_look - watch->began);
     profile_add_number(profile, CPU_TIME_ATTRIBUTE, watch->cpu_microseconds);
     profile_add_number(profile, PEAK_MEMORY_ATTRIBUTE, watch->footprint.peak);
     profile_add_text(profile, END_STATE_ATTRIBUTE, end_state_name(watch->end_state));
 }
 
-void sampler_run(const struct record_order *order, int listener, const struct footprint *at_start)
+void sampler_run(const struct record_order *order, int listener, const struct footprint *at_start,
+                 const struct job_past *past)
 {
     static struct watch watch;
     struct error error;
-    watch = (struct watch){order, listener, .profile.order = order, .footprint = *at_start,
-                           .cgroup = at_start->cgroup};
+    watch = (struct watch){order,
+                           listener,
+                           .profile.order = order,
+                           .footprint = *at_start,
+                           .cgroup = at_start->cgroup,
+                           .past = *past};
     watch.footprint.police = order->launch.is_slurms_job ? slurm_memory_police() : POLICE_NONE;
     watch.kills_at_start = cgroup_count_kills(&watch.cgroup);
     watch.clock_offset = microseconds_on(CLOCK_REALTIME) - microseconds_on(CLOCK_BOOTTIME);
@@ -352,7 +419,7 @@ void sampler_run(const struct record_order *order, int listener, const struct fo
         journal_writer_finish(watch.profile.writer, -1, JOURNAL_PATIENCE_MILLISECONDS);
     }
     for (size_t i = 0; i < watch.clients.count; i++)
-        answer(&watch.clients.items[i], watch.profile.writer ? LINK_FILE_PROFILE : LINK_LEAVE);
+        answer(&watch.clients.items[i], watch.profile.writer ? getpid() : LINK_LEAVE);
     gpus_close(watch.gpus);
     tree_free(&watch.tree);
     array_free(&watch.clients);

@@ -4,8 +4,10 @@
 
 #include "h5tools/record/footprint.h"
 #include "h5tools/record/order.h"
+#include "h5tools/record/rest_of_job.h"
 
 /* Serves the wrappers that connect to `listener`, until the last has gone. */
-void sampler_run(const struct record_order *order, int listener, const struct footprint *at_start);
+void sampler_run(const struct record_order *order, int listener, const struct footprint *at_start,
+                 const struct job_past *past);
 
 #endif

@@ -20,6 +20,7 @@ struct member {
     int64_t discount;       /* The part of its anonymous memory that others account for. */
     int64_t weighed_shared; /* Its part of its shared memory, when it was last weighed. */
     int64_t shared_when_weighed;
+    int64_t weighed_files; /* Its part of its mapped files, likewise. */
     int64_t memory; /* The most that it held since the look before, with shared pages divided. */
 };
 

@@ -40,6 +40,22 @@ struct wrapper {
     int stop_signal; /* One that the wrapper has got, and has not yet obeyed. */
 };
 
+/* Warns of errno, and gives a status as wait() would. */
+static int fail_to_run(const struct record_order *order)
+{
+    struct error error;
+    const int status = errno == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
+    error_set_errno(&error, "cannot run %s", *order->command);
+    order->warn(&error);
+    return W_EXITCODE(status, 0);
+}
+
+int wrapper_step_aside(const struct record_order *order)
+{
+    execvp(*order->command, order->command);
+    return fail_to_run(order);
+}
+
 static _Noreturn void become_command(const struct wrapper *wrapper, int failures)
 {
     sigaction(SIGCHLD, &wrapper->callers_child_action, NULL);
@@ -80,11 +96,12 @@ static void start_recording(struct wrapper *wrapper)
         return;
     struct footprint footprint;
     footprint_start(&footprint);
+    const struct job_past past = job_past_find(&wrapper->order->launch);
     wrapper->sampler = fork();
     if (wrapper->sampler == 0) {
         prctl(PR_SET_NAME, "h5prof-sampler");
         keep_only_descriptors(STDERR_FILENO, listener, -1);
-        sampler_run(wrapper->order, listener, &footprint);
+        sampler_run(wrapper->order, listener, &footprint, &past);
         _exit(0);
     }
     close(listener);
@@ -103,8 +120,10 @@ static void reap(struct wrapper *wrapper)
     int status;
     for (pid_t pid; (pid = wait4(-1, &status, WNOHANG | WUNTRACED | WCONTINUED, &usage)) > 0;) {
         const bool has_ended = WIFEXITED(status) || WIFSIGNALED(status);
-        if (has_ended)
+        if (has_ended) {
             message->largest_mark = MAX(message->largest_mark, usage.ru_maxrss * INT64_C(1024));
+            message->touched += usage.ru_minflt * sysconf(_SC_PAGESIZE);
+        }
         if (has_ended && pid == wrapper->witness.pid)
             wrapper->witness.pid = -1;
         if (has_ended && pid == wrapper->sampler)
@@ -198,7 +217,7 @@ static void await_filing(pid_t filer)
 static void end_recording(const struct wrapper *wrapper)
 {
     struct error error;
-    uint8_t answer = LINK_LEAVE;
+    pid_t answer = LINK_LEAVE;
     if (!tell_sampler(wrapper) ||
         poll(&(struct pollfd){wrapper->connection, POLLIN, 0}, 1, SAMPLER_PATIENCE_MILLISECONDS) !=
             1 ||
@@ -206,11 +225,11 @@ static void end_recording(const struct wrapper *wrapper)
         error_set(&error, "the sampler was lost; its journal has the samples until then");
         wrapper->order->warn(&error);
     }
-    if (answer != LINK_FILE_PROFILE)
+    if (answer == LINK_LEAVE)
         return;
     const pid_t filer = fork();
     if (filer == 0) {
-        if (!filing_run(wrapper->order, &error))
+        if (!filing_run(wrapper->order, answer, &error))
             wrapper->order->warn(&error);
         _exit(0);
     }
@@ -242,13 +261,8 @@ int wrapper_run(const struct record_order *order)
     wrapper.message.helper = wrapper.witness.pid;
 
     errno = start_command(&wrapper);
-    if (errno != 0) {
-        struct error error;
-        const int status = errno == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
-        error_set_errno(&error, "cannot run %s", *order->command);
-        order->warn(&error);
-        return W_EXITCODE(status, 0);
-    }
+    if (errno != 0)
+        return fail_to_run(order);
     /* Whoever is at the other end of a pipe must notice when the command closes it. */
     keep_only_descriptors(STDERR_FILENO, wrapper.connection, wrapper.witness.connection);
     tell_sampler(&wrapper);

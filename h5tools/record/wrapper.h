@@ -9,5 +9,7 @@
  * signals are blocked, and all descriptors but standard error are closed.
  */
 int wrapper_run(const struct record_order *order);
+/* Becomes the command, unrecorded. If that fails, it returns a status of the same kind. */
+int wrapper_step_aside(const struct record_order *order);
 
 #endif

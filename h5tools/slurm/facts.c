@@ -41,6 +41,7 @@ const struct fact known_facts[] = {
     {"Requested CPUs per Task", AT(requested_cpus_per_task), 0},
     {"Requested Bytes per CPU", AT(requested_cpu_memory), 0},
     {"Requested Whole Nodes", AT(is_exclusive), 0},
+    {"Requested Signal Seconds", AT(signal_seconds), 0},
     {"Step Names", TEXT(step_names)},
     {"Numbered Steps", AT(numbered_steps), 0},
     {"Steps Set Layout", AT(steps_set_layout), 0},

@@ -44,6 +44,7 @@ struct job_facts {
     int64_t requested_cpus, requested_cpus_per_task;
     int64_t requested_cpu_memory; /* Known only if the job asked for its memory by the CPU. */
     int64_t is_exclusive;         /* 1 if it asked for whole nodes. */
+    int64_t signal_seconds;       /* How long before its time limit it asked for a signal. */
 
     /* The steps. */
     char step_names[512]; /* step_names.h reads and writes it. */

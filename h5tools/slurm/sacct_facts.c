@@ -67,4 +67,5 @@ void sacct_take_request(struct sacct_row *job)
     facts->requested_cpus_per_task =
         job->submitted.cpus_per_task ? job->submitted.cpus_per_task : job->submitted.has_no_script;
     facts->is_exclusive = job->submitted.is_exclusive;
+    facts->signal_seconds = job->submitted.signal_seconds;
 }

@@ -5,6 +5,8 @@
 #include <string.h>
 
 #define MOST_CPUS_PER_TASK 65533
+#define DEFAULT_SIGNAL_SECONDS 60
+#define MOST_SIGNAL_SECONDS 65535
 
 static const char *next_word(const char *word)
 {
@@ -51,6 +53,14 @@ static bool sets_layout(const char *word)
     return false;
 }
 
+/* Of a value such as "B:USR1@300". */
+static int64_t signal_seconds(const char *value)
+{
+    const char *const at = memchr(value, '@', strcspn(value, " "));
+    const long long seconds = at ? strtoll(at + 1, NULL, 10) : DEFAULT_SIGNAL_SECONDS;
+    return seconds > 0 && seconds <= MOST_SIGNAL_SECONDS ? seconds : 0;
+}
+
 struct submit_options submit_line_read(const char *line)
 {
     const char *const slash = memrchr(line, '/', strcspn(line, " "));
@@ -67,6 +77,8 @@ struct submit_options submit_line_read(const char *line)
         options.sets_node_memory |= value_of(word, "--mem") != NULL;
         options.sets_cpu_memory |= value_of(word, "--mem-per-cpu") != NULL;
         options.is_exclusive |= is_word(word, "--exclusive");
+        if (value_of(word, "--signal"))
+            options.signal_seconds = signal_seconds(value_of(word, "--signal"));
     }
     options.has_no_script = options.is_srun || value_of(word, "--wrap");
     return options;

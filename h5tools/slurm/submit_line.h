@@ -15,6 +15,7 @@ struct submit_options {
     bool sets_layout; /* It sets the layout by an option other than -c, --mem and --mem-per-cpu. */
     bool sets_node_memory, sets_cpu_memory;
     bool is_exclusive;
+    int64_t signal_seconds; /* How long before its time limit it asked for a signal, or 0. */
 };
 
 struct submit_options submit_line_read(const char *line);

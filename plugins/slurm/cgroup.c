@@ -26,6 +26,14 @@ bool cgroup_find_own(struct cgroup *cgroup)
                     path) < (int)sizeof cgroup->folder;
 }
 
+bool cgroup_find_job(struct cgroup *cgroup)
+{
+    char *const step = cgroup_find_own(cgroup) ? strstr(cgroup->folder, "/step_") : NULL;
+    if (step)
+        *step = '\0';
+    return step;
+}
+
 static int64_t read_bytes(const struct cgroup *cgroup, const char *version_1, const char *version_2)
 {
     struct kernel_text file;

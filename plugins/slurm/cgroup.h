@@ -21,6 +21,9 @@ struct cgroup {
 /* Finds the calling process's own cgroup of the memory controller. Its files may not exist. */
 bool cgroup_find_own(struct cgroup *cgroup);
 
+/* The same for the Slurm job's cgroup, which holds all its steps on this node. */
+bool cgroup_find_job(struct cgroup *cgroup);
+
 /* Gives the most bytes that its processes held since the last look, or -1 if it cannot be read. */
 int64_t cgroup_look(struct cgroup *cgroup);
 

@@ -15,7 +15,12 @@
 /* Only `h5prof record` writes these. */
 #define COMMAND_ATTRIBUTE "Command Name"
 #define WALL_TIME_ATTRIBUTE "Wall Microseconds"
-#define POLLED_MEMORY_ATTRIBUTE "Polled Memory Bytes"
+#define NEEDED_MEMORY_ATTRIBUTE "Needed Memory Bytes"
+#define COUNTED_MEMORY_ATTRIBUTE "Counted Memory Bytes"
+#define EARLIER_PEAK_ATTRIBUTE "Earlier Peak Bytes"
+#define TOUCHED_BEFORE_ATTRIBUTE "Bytes Touched Before"
+#define TOUCHED_AFTER_ATTRIBUTE "Bytes Touched After"
+#define LEFT_RUNNING_ATTRIBUTE "Left Running"
 #define PROGRAMS_ATTRIBUTE "Programs"
 
 /* A step's is the latest value that fits any of its tasks. */

@@ -16,7 +16,7 @@ static bool open_job(const struct request *request, struct job **job, struct cal
     struct job_search wanted = {{request->path, .is_by_id = !request->path, .steps = request->steps,
                                  .nodes = request->nodes},
                                 request->folder,
-                                request->user};
+                                .user = request->user};
     bool opened = !request->jobs || job_selection_parse(request->jobs, &jobs, &call->error);
     if (jobs.count > 0) {
         wanted.request.id = jobs.choices[0].job;

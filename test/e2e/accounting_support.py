@@ -4,6 +4,8 @@ import json
 import time
 from pathlib import Path
 
+import h5py
+
 import support
 from analysis_support import task, tasks, write_job
 from support import EPOCH
@@ -38,10 +40,7 @@ def step(name, state="COMPLETED", job=42, **columns):
 
 
 def measured(load=1, peak=501, job=42, seconds=3600, **columns):
-    """The lines of a job that kept `load` CPUs busy, and whose batch step has the kernel's MaxRSS.
-
-    The made-up tasks have no VMSize, as under cgroup v2, so `peak` need only pass their samples.
-    """
+    """The lines of a job that kept `load` CPUs busy, and whose batch step had `peak` MiB."""
     total = f"{round(load * seconds) // 60}:{round(load * seconds) % 60}"
     line = run(job, seconds=seconds, **{"JobID": str(job), "TotalCPU": total} | columns)
     return [line, step("batch", job=job, MaxRSS=f"{peak}M")]
@@ -49,6 +48,15 @@ def measured(load=1, peak=501, job=42, seconds=3600, **columns):
 
 def serial_job(path="job_42.h5", load=1, cpus=4, **options):
     return write_job({"batch": {"n1": tasks(task(load, **options))}}, path, {"batch": cpus})
+
+
+def with_peaks(job, **megabytes):
+    """Adds the peak that the recorder measures to each node of the steps `batch` and `srun`."""
+    with h5py.File(job, "r+") as file:
+        for name, peak in megabytes.items():
+            for node in file[f"Steps/{0 if name == 'srun' else name}/Nodes"].values():
+                node.attrs["Peak Memory Bytes"] = [peak << 20]
+    return job
 
 
 def sacct(*rows, path="sacct.txt"):

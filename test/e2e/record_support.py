@@ -15,6 +15,8 @@ MIB = 1 << 20
 WORKLOADS = Path(__file__).parent / "record" / "workloads.py"
 # In MiB, with the interpreter's own few.
 TRUE_PEAKS = {"spike": 1305, "forked": 615, "rewritten": 610, "segment": 310, "three": 610}
+# Python for prctl(PR_SET_THP_DISABLE), after which each page of memory takes a page fault.
+NO_HUGE_PAGES = "import ctypes; ctypes.CDLL(None).prctl(41, 1, 0, 0, 0)"
 
 
 def workload(*arguments):

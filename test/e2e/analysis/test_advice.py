@@ -20,6 +20,7 @@ from accounting_support import (
     serial_job,
     step,
     summary,
+    with_peaks,
 )
 from analysis_support import GIB, MIB, flags_of, shell, task, tasks, write_job, write_simple_job
 
@@ -51,7 +52,8 @@ def spread_job(*counts, load=1, cpus=4, **columns):
 
 
 def test_a_request_that_fits_stays():
-    job, text = serial_job(load=4), sacct(*measured(4, mem="700M", Timelimit="01:30:00"))
+    job = with_peaks(serial_job(load=4), batch=501)
+    text = sacct(*measured(4, mem="700M", Timelimit="01:30:00"))
     assert summary(job, text)["suggestion"] == NO_CHANGE
     assert "the request fits" in screen(job, text)
 
@@ -77,7 +79,22 @@ def test_a_job_close_to_its_limits_is_told_to_raise_them():
     ],
 )
 def test_only_a_job_that_is_known_to_have_completed_is_told_to_ask_for_less(rows, raised):
-    assert advice(serial_job(), *rows) == NO_CHANGE | raised
+    assert advice(with_peaks(serial_job(), batch=501), *rows) == NO_CHANGE | raised
+
+
+@pytest.mark.parametrize(
+    ("option", "limit", "minutes"),
+    [
+        ("--signal=B:USR1@3600", "1-00:00:00", 165),
+        ("--signal TERM@600", "1-00:00:00", 105),
+        ("--signal=USR1", "1-00:00:00", 95),
+        ("--signal=B:USR1@3600", "02:00:00", None),
+        ("--comment=a@3600", "1-00:00:00", 90),
+    ],
+)
+def test_a_signal_before_the_limit_still_comes_after_the_work(option, limit, minutes):
+    line = run(SubmitLine=f"sbatch {option} job", Timelimit=limit)
+    assert advice(serial_job(load=4), line)["time_seconds"] == (minutes and 60 * minutes)
 
 
 def test_an_incomplete_job_or_a_part_of_one_gets_no_less():
@@ -113,43 +130,36 @@ def test_a_job_that_fails_as_it_passes_its_limit_probably_ran_out(over_from, sta
 
 
 @pytest.mark.parametrize(
-    ("columns", "max_rss", "basis", "peak"),
+    ("columns", "max_rss", "peak"),
     [
-        ({}, "900M", "measured", 900),
-        ({}, str(900 * MIB), "measured", 900),
-        ({}, "500M", "sampled", 500),
-        ({}, "0.49G", "sampled", 500),
-        ({}, "", "sampled", 500),
-        ({}, "18014398509481983K", "sampled", 500),
-        (BY_PROCESS, "900M", "sampled", 900),
+        ({}, "900M", 900),
+        ({}, str(900 * MIB), 900),
+        ({}, "500M", 500),
+        ({}, "0.49G", 500),
+        ({}, "", 500),
+        ({}, "18014398509481983K", 500),
+        (BY_PROCESS, "900M", 900),
     ],
 )
-def test_only_the_kernels_max_rss_lowers_memory(columns, max_rss, basis, peak):
+def test_max_rss_may_be_one_more_sample_and_lowers_no_memory(columns, max_rss, peak):
     job = summary(serial_job(load=4, **columns), sacct(run(), step("batch", MaxRSS=max_rss)))
-    assert (job["memory_basis"], job["peak_node_memory_bytes"]) == (basis, peak * MIB)
-    assert job["suggestion"]["mem_bytes"] == (1152 * MIB if basis == "measured" else None)
+    assert (job["memory_basis"], job["peak_node_memory_bytes"]) == ("sampled", peak * MIB)
+    assert job["suggestion"]["mem_bytes"] is None
 
 
-def ranks(total, nodes=2, cpus=4, **columns):
-    """Accounting for `spread_job`, in which one task peaked at 1,500 MiB between two samples."""
-    return [
-        *measured(cpus, peak=10, nodes=nodes, cpus=cpus, mem="32G", **columns),
-        step(0, JobName="solver", MaxRSS="1500M", TRESUsageInTot=total),
-    ]
+RANKS = [*measured(4, peak=10, nodes=2, cpus=4, mem="32G"), step(0, JobName="solver")]
 
 
 def test_a_nodes_measured_peak_covers_all_its_tasks_and_pins_them_there():
-    job = spread_job(2, 2, cpus=1)
-    text = sacct(*ranks("cpu=04:00:00,mem=3000M,vmem=0"))
-    assert summary(job, text)["peak_node_memory_bytes"] == (10 + 1500 + 500) * MIB
+    job, text = with_peaks(spread_job(2, 2, cpus=1), batch=10, srun=2000), sacct(*RANKS)
+    assert summary(job, text)["peak_node_memory_bytes"] == (10 + 2000) * MIB
     assert options(screen(job, text))[:3] == [
         "--nodes=2", "--ntasks=4 --ntasks-per-node=2", "--mem=2560M"
     ]  # fmt: skip
-    assert summary(job, sacct(*ranks("")))["memory_basis"] == "sampled"
 
 
 def test_tasks_that_slurm_spread_unevenly_keep_their_nodes_memory():
-    assert advice(spread_job(3, 1, cpus=1), *ranks("mem=3000M")) == ONLY_TIME
+    assert advice(with_peaks(spread_job(3, 1, cpus=1), batch=10, srun=2000), *RANKS) == ONLY_TIME
 
 
 def test_the_page_cache_is_no_reason_for_more_memory():
@@ -174,17 +184,19 @@ def test_a_sum_that_may_count_pages_twice_is_no_reason_for_more_memory(megabytes
 
 
 @pytest.mark.parametrize(
-    ("peak", "state", "load", "lines"),
+    ("is_measured", "state", "load", "lines"),
     [
-        (501, "COMPLETED", 4, ["--mem-per-cpu=160M"]),
-        (501, "COMPLETED", 1, ["--cpus-per-task=1", "--mem-per-cpu=640M"]),
-        (500, "COMPLETED", 1, ["--cpus-per-task=1", "--mem-per-cpu=16G"]),
-        (500, "OUT_OF_MEMORY", 1, ["--mem-per-cpu=8G"]),
+        (True, "COMPLETED", 4, ["--mem-per-cpu=160M"]),
+        (True, "COMPLETED", 1, ["--cpus-per-task=1", "--mem-per-cpu=640M"]),
+        (False, "COMPLETED", 1, ["--cpus-per-task=1", "--mem-per-cpu=16G"]),
+        (False, "OUT_OF_MEMORY", 1, ["--mem-per-cpu=8G"]),
     ],
 )
-def test_memory_is_advised_in_the_form_that_the_job_used(peak, state, load, lines):
+def test_memory_is_advised_in_the_form_that_the_job_used(is_measured, state, load, lines):
     asked = {"mem": "16G", "State": state, "SubmitLine": "sbatch -c4 --mem-per-cpu=4G job"}
-    job, text = serial_job(load=load), sacct(*measured(load, peak, **asked))
+    job, text = serial_job(load=load), sacct(*measured(load, **asked))
+    if is_measured:
+        with_peaks(job, batch=501)
     assert [line for line in options(screen(job, text)) if "--time" not in line] == lines
     suggestion = summary(job, text)["suggestion"]
     assert (suggestion["mem_bytes"], suggestion["mem_per_cpu_bytes"] > 0) == (None, True)
@@ -351,9 +363,9 @@ def test_fewer_cpus_keep_the_tasks_and_the_memory(counts, tasks_line):
     ],
 )
 def test_an_srun_with_its_own_request_would_fail_in_a_smaller_job(option):
-    *job, own = ranks("mem=3000M")
-    job[0]["AllocTRES"] = "cpu=16,mem=32G,node=2"
-    suggestion = advice(spread_job(2, 2), *job, own | {"SubmitLine": f"srun {option} solver"})
+    own = step(0, JobName="solver", SubmitLine=f"srun {option} solver")
+    job = with_peaks(spread_job(2, 2), batch=10, srun=2000)
+    suggestion = advice(job, *measured(4, peak=10, nodes=2, cpus=16, mem="32G"), own)
     assert (suggestion == ONLY_TIME) == (option != "--label")
 
 

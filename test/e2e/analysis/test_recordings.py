@@ -58,7 +58,7 @@ def test_a_merged_file_tells_all_that_accounting_did(folder, job):
     h5prof("merge", *accounted(folder, job), "-o", "job.h5")
     record = summary(*accounted(folder, job))
     assert summary("job.h5") | {name: record[name] for name in ("path", "user")} == record
-    assert (record["memory_basis"] == "measured") == ("cgroup-v2" in folder)
+    assert record["memory_basis"] != "measured"
 
 
 def test_a_peak_between_two_samples_keeps_its_memory():
@@ -73,7 +73,7 @@ def test_a_peak_between_two_samples_keeps_its_memory():
 def test_the_kernels_peak_is_never_undercut():
     job = summary(*accounted("slurm-26.05/cgroup-v2", 1))
     assert (job["peak_node_memory_bytes"], job["notes"]) == (359764 * 1024, [])
-    assert job["suggestion"]["mem_bytes"] == 448 * MIB
+    assert job["suggestion"]["mem_bytes"] is None
 
 
 def test_a_limit_that_the_page_cache_filled_stays():

@@ -20,6 +20,7 @@ from accounting_support import (
     screen,
     serial_job,
     summary,
+    with_peaks,
 )
 from analysis_support import GIB, MIB, flags_of, shell, task, tasks, write_job, write_simple_job
 
@@ -41,7 +42,7 @@ def test_every_recorded_job_fits_a_screen_and_agrees_with_scan(recorded):
 
 def test_a_serial_program_on_four_nodes():
     job, text = (
-        serial_job(),
+        with_peaks(serial_job(), batch=501),
         sacct(*measured(nodes=4, cpus=16, mem="64G", SubmitLine="sbatch -c4 job")),
     )
     shown = screen(job, text)
@@ -215,7 +216,7 @@ def test_garbage_in_one_task_leaves_a_lower_bound():
 def array(memories=(500, 500, 3000, 500), **third):
     rows = []
     for index, memory in enumerate(memories):
-        serial_job(f"job_{50 + index}.h5", rss_mib=memory)
+        with_peaks(serial_job(f"job_{50 + index}.h5", rss_mib=memory), batch=memory + 1)
         element = measured(job=50 + index, peak=memory + 1, **(third if index == 2 else {}))
         rows += [line | {"JobID": f"50_{index}{line['JobID'][2:]}"} for line in element]
     return rows

@@ -7,7 +7,6 @@ import os
 import re
 import shutil
 import sys
-import time
 from pathlib import Path
 
 import pytest
@@ -138,16 +137,20 @@ def test_many_programs_fit(tmp_path):
     assert len(used) == 48 and "(others)" in used
 
 
-@pytest.mark.skipif(not shutil.which("mpirun"), reason="Open MPI is absent")
-def test_mpirun_gives_one_job_with_a_task_for_each_rank(tmp_path):
+@pytest.mark.parametrize(
+    "launcher",
+    [["mpirun.openmpi", "--allow-run-as-root", "--oversubscribe"], ["mpirun.mpich"]],
+    ids=["Open MPI", "MPICH"],
+)
+def test_mpirun_gives_one_job_with_a_task_for_each_rank(tmp_path, launcher):
+    if not shutil.which(launcher[0]):
+        pytest.skip(f"{launcher[0]} is absent")
     rank = (
         "import os, time; x = b'x' * (100 << 20); "
-        "time.sleep(2 + int(os.environ['OMPI_COMM_WORLD_RANK']) / 2)"
+        "time.sleep(2 + int(os.getenv('PMI_RANK') or os.getenv('OMPI_COMM_WORLD_RANK')) / 2)"
     )
     result = support.run(
-        "mpirun",
-        "--allow-run-as-root",
-        "--oversubscribe",
+        *launcher,
         "-n",
         3,
         support.H5PROF,
@@ -202,18 +205,3 @@ def test_a_crash_in_the_gpu_library_does_not_reach_the_command(tmp_path, nvml):
         env=support.environment(LD_LIBRARY_PATH=nvml, STAND_IN_CRASHES=1),
     )
     assert result.stdout == "done\n" and "the sampler was lost" in result.stderr
-
-
-@pytest.mark.parametrize("seconds_before", [0, 3600])
-def test_nothing_is_lowered_if_the_job_ran_long_before_the_command(tmp_path, seconds_before):
-    env = support.environment(
-        SLURM_JOB_ID=7,
-        SLURMD_NODENAME="node1",
-        SLURM_JOB_NODELIST="node1",
-        SLURM_MEM_PER_NODE=4096,
-        SLURM_JOB_START_TIME=int(time.time()) - seconds_before,
-    )
-    shown = record(tmp_path, "true", env=env).stderr
-    is_whole = seconds_before == 0
-    assert ("#SBATCH --mem=" in shown) == is_whole
-    assert ("ran more than was recorded" in shown) != is_whole

@@ -12,7 +12,7 @@ import sys
 import pytest
 
 import support
-from record_support import children_of, node_attributes, record, summary, wait_until
+from record_support import children_of, node_attributes, programs, record, summary, wait_until
 from support import H5PROF, h5prof
 
 COUNTS_SIGNALS = """
@@ -184,6 +184,7 @@ def test_watch_follows_it_to_its_end(tmp_path):
 def test_kill_9_leaves_the_command_and_the_samples(tmp_path, victim):
     with start(tmp_path, "cat") as process:
         journal, job = await_samples(tmp_path)
+        wait_until(lambda: summary(journal)["programs"])
         sampler = children_of(process.pid)["h5prof-sampler"]
         os.kill(process.pid if victim == "wrapper" else sampler, signal.SIGKILL)
         assert process.communicate("alive")[0] == "alive"
@@ -192,4 +193,5 @@ def test_kill_9_leaves_the_command_and_the_samples(tmp_path, victim):
     h5prof("merge", "-j", job, "-p", ".", "-o", "saved.h5", cwd=tmp_path)
     saved = summary(tmp_path / "saved.h5")
     assert (saved["memory_basis"], saved["suggestion"]["mem_bytes"]) == ("sampled", None)
+    assert "cat" in programs(saved)
     assert all("End State" not in node for node in node_attributes(tmp_path / "saved.h5").values())

@@ -84,6 +84,21 @@ def reader() -> None:
     del own
 
 
+def mapper() -> None:
+    """Two workers that each read a mapped file again and again."""
+    pipes = os.pipe(), os.pipe()
+    is_child = os.fork() == 0
+    with open(sys.argv[2 + is_child], "rb") as file:
+        mapped = mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ)
+    for _ in range(15):
+        mapped[::4096]
+        os.write(pipes[is_child][1], b".")  # They keep in step.
+        os.read(pipes[not is_child][0], 1)
+        time.sleep(0.3)
+    if not is_child:
+        os.wait()
+
+
 def burn() -> None:
     """So many seconds of CPU time."""
     while time.process_time() < float(sys.argv[2]):
