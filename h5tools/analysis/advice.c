@@ -3,7 +3,7 @@
 #include "h5tools/analysis/commands.h"
 #include "h5tools/analysis/memory_peak.h"
 
-/* Over what the run used, and times a limit that it hit. output/sbatch.c states all three. */
+/* Margins over what the run used, and the factor on a limit that it hit. See output/sbatch.c. */
 #define MEMORY_MARGIN 0.25
 #define TIME_MARGIN 0.5
 #define LIMIT_FACTOR 2

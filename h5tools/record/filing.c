@@ -18,7 +18,7 @@
 #include <unistd.h>
 
 #define PAUSE_MICROSECONDS 100000U
-/* In such pauses: for a node whose ranks have not begun, and for another node's merge. */
+/* How many pauses to wait for a node whose ranks have not begun, and for another node's merge. */
 #define LATE_NODE_PAUSES 30
 #define CLAIM_PAUSES 1200
 /* An older claim was left by a process that was killed. */
@@ -30,7 +30,7 @@ struct filing {
     char *folder, *claim;
     struct job_choice step;
     struct node_step_files journals;
-    bool has_own, is_over; /* Whether this node's is among them, and all have ended. */
+    bool has_own, is_over; /* Whether this node has one of them, and whether all have ended. */
     int64_t ranks;
     char *path; /* Of the job file, once a set of journals has gone into it. */
 };
@@ -240,7 +240,7 @@ static bool file_journals(struct filing *filing, struct error *error)
         return false;
     if (!filing->is_over)
         return true;
-    /* With several nodes, another has filed it. */
+    /* In a step of several nodes, another node has merged this one's journal. */
     if (!filing->has_own)
         return launch->ranks > launch->ranks_on_node ||
                fail(error, "there is no profile, since its journal is gone or empty");

@@ -1,7 +1,8 @@
 /*
- * Linux tells cheaply what each process holds, but which pages are shared only by a walk of its
- * page tables. So processes that may share are weighed that way as often as a budget of CPU time
- * allows. In between, a page counts as a process's own once a page fault may have copied it.
+ * A process's RSS is cheap to read, but counts shared pages in full. Weighing a process means
+ * reading its PSS, which divides them among their users but walks its page tables. So processes
+ * that may share pages are weighed only as often as a budget of CPU time allows. In between, a page
+ * counts as a process's own once a page fault may have copied it.
  */
 #include "h5tools/record/footprint.h"
 
@@ -12,10 +13,10 @@
 #include <time.h>
 #include <unistd.h>
 
-/* Weighing takes one part in so many of a core, beyond a first allowance. */
+/* Weighing takes at most 1/400 of a core, beyond a first allowance. */
 #define WEIGHING_PAUSE_FACTOR 400
 #define WEIGHING_ALLOWANCE_MICROSECONDS INT64_C(150000)
-/* It is worth doing once this part of the memory is in doubt. */
+/* The processes are weighed again once 1/50 of the peak is in doubt. */
 #define DOUBT_DIVISOR 50
 #define LEAST_DOUBT (INT64_C(1) << 20)
 /* Mapped files are weighed from this size on. Less is mostly libraries, which processes share. */
@@ -28,7 +29,7 @@ void footprint_start(struct footprint *footprint)
 {
     *footprint = (struct footprint){0};
     if (cgroup_find_own(&footprint->cgroup)) {
-        cgroup_look(&footprint->cgroup); /* This one includes peaks of the past. */
+        cgroup_look(&footprint->cgroup); /* The first look includes earlier peaks. */
         footprint->cgroup_at_start = cgroup_look(&footprint->cgroup);
     }
 }
@@ -48,7 +49,7 @@ static bool may_share(const struct tree *tree, const struct member *member)
     return may;
 }
 
-/* Between vfork() and exec, a child shows its parent's very memory, even when it is weighed. */
+/* Between vfork() and exec, a child uses its parent's address space, even when it is weighed. */
 static bool borrows_memory(const struct tree *tree, const struct member *member)
 {
     const struct member *const parent =
@@ -163,8 +164,8 @@ static bool is_ancestor(const struct tree *tree, pid_t pid)
 }
 
 /*
- * The cgroup speaks for the command if it holds nothing else but the processes that wait for it. A
- * process that is in the list but not in the tree may have been born since the look.
+ * The cgroup's figures are the command's if its only other processes are the command's ancestors. A
+ * process that is in the cgroup but not in the tree may have started since the last look.
  */
 static bool is_alone_in_cgroup(const struct footprint *footprint, const struct tree *tree)
 {
@@ -182,7 +183,7 @@ static bool is_alone_in_cgroup(const struct footprint *footprint, const struct t
     return is_alone;
 }
 
-/* It adds what no process shows: peaks of several short ones together, and files in /dev/shm. */
+/* The cgroup shows what no process does: short processes' joint peak, and files in /dev/shm. */
 static int64_t ask_cgroup(struct footprint *footprint, const struct tree *tree)
 {
     if (!*footprint->cgroup.folder)
@@ -257,7 +258,7 @@ void footprint_look(struct footprint *footprint, struct tree *tree)
     note_needs(footprint, tree, sure);
 }
 
-/* It is taken to be the largest process that was seen, which then grew further. */
+/* The mark is assumed to be that of the largest process seen, which then grew further. */
 int64_t footprint_add_ended(struct footprint *footprint, int64_t mark)
 {
     const int64_t before = footprint->peak;

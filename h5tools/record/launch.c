@@ -92,7 +92,7 @@ static void find_step(struct launch *launch)
                take_ranks(launch, count_of("PMI_RANK"), count_of("PMI_SIZE"),
                           count_of("MPI_LOCALNRANKS")) &&
                launch->ranks > 1) {
-        /* MPICH tells its ranks no name for the launch, so each node's daemon must stand for it. */
+        /* MPICH gives a launch no name, so Slurm's step or the node's daemon identifies it. */
         launch->step = slurms_step >= 0 ? make_up_number("", "", slurms_step)
                                         : make_up_number(launch->node, "", getppid());
     } else if (launch->is_slurms_job && is_sruns_task() &&

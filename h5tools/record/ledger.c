@@ -41,8 +41,8 @@ static void book(struct booking *booking, const char *prefix, const char *name,
 }
 
 /*
- * A process that has ended is taken to have gone on as it was last seen to, for one more period at
- * most. One that was seen only briefly is no evidence of what else ran beside it.
+ * A process that has ended is assumed to have kept its last rate of use for at most one more
+ * period. It gets no more than that, since unseen processes may have used the rest.
  */
 static void book_last_moments(struct booking *booking, const struct tree *tree,
                               struct counters *rest)
@@ -88,7 +88,7 @@ static void book_unseen(struct booking *booking, const struct tree *tree, struct
     }
     if (!parent)
         return;
-    /* What reaches a wrapper is the command's own end, or that of an orphan. */
+    /* A wrapper's children are the command and its orphans, so the use is one of theirs. */
     if (parent->is_wrapper)
         book(booking,
              ended && ended->now.waited_faults > ended->before.waited_faults ? CHILDREN_PREFIX : "",

@@ -1,6 +1,7 @@
 /*
- * The sampler looks more often than it writes a row, as often as its budget of CPU time allows, so
- * that it knows short processes by name. A row has the sums and the peaks of its looks.
+ * A look is one reading of all the command's processes. The sampler looks as often as its budget of
+ * CPU time allows, so that it learns the names of short processes. A row holds the sums and the
+ * peaks of all looks since the previous row.
  */
 #include "h5tools/record/sampler.h"
 
@@ -26,7 +27,7 @@
 /* A rank whose command is short can end before another has begun. */
 #define LATE_RANK_PATIENCE (5 * SECOND)
 #define JOURNAL_PATIENCE_MILLISECONDS 10000U
-/* Less may be only the libraries that a process had mapped. */
+/* A smaller rise may be only the libraries that a process had mapped. */
 #define LEAST_UNSEEN_PEAK (INT64_C(8) << 20)
 /* The search for the rest of the job takes at most 1/1000 of a core. */
 #define SEARCHING_PAUSE_FACTOR 1000
@@ -88,7 +89,7 @@ static void gather_levels(struct watch *watch, size_t index)
     }
     struct rank_table *const table = &watch->tables.items[index];
     table->memory = MAX(table->memory, memory);
-    /* Readers take a size of 0 throughout as the sign of memory that includes the page cache. */
+    /* If VMSize were always 0, readers would assume that RSS includes the page cache. */
     table->virtual_size = MAX(MAX(table->virtual_size, virtual_size), table->memory);
 }
 
@@ -125,11 +126,11 @@ static bool look(struct watch *watch, struct error *error)
     for (size_t i = 0; i < watch->tables.count; i++)
         gather_levels(watch, i);
     watch->last_look = time;
-    /* The cheaper of two looks leaves out a weighing, which has a budget of its own. */
+    /* Taking the cheaper of two looks leaves out weighing, which has a budget of its own. */
     const int64_t cost = microseconds_on(CLOCK_THREAD_CPUTIME_ID) - began;
     const int64_t pause = MAX(LOOKING_PAUSE_FACTOR * MIN(cost, watch->last_cost), SHORTEST_PAUSE);
     watch->last_cost = cost;
-    /* A young command gets more looks, in case it is short. */
+    /* A command that has just started gets more looks, in case it ends soon. */
     watch->next_look = time + MIN(pause, time - watch->began + SHORTEST_PAUSE);
     return true;
 }
@@ -222,7 +223,7 @@ static bool begin_command(struct watch *watch, size_t index, const struct link_m
 
 static void note_end(struct watch *watch, const struct link_message *message)
 {
-    /* A cgroup that others use too may have lost a process of theirs. */
+    /* In a shared cgroup, the process that the kernel killed may not be the command's. */
     const bool may_be_hit = message->status != 0 || *watch->footprint.cgroup.folder;
     const enum end_state state = end_state_of(
         (struct task_end){message->status, message->was_terminated,
@@ -231,7 +232,9 @@ static void note_end(struct watch *watch, const struct link_message *message)
     watch->end_state = MAX(watch->end_state, state);
 }
 
-/* A peak that no look saw has no time and no name. It goes to the end, and to the largest program.
+/*
+ * wait4() can show a peak that no look saw, but not when it was or whose. It is put into the last
+ * row, and given to the largest program.
  */
 static void add_unseen_peak(struct watch *watch, const struct client *client, int64_t mark)
 {

@@ -31,7 +31,7 @@ struct wrapper {
     sigset_t callers_mask;
     struct sigaction callers_child_action;
     pid_t command;
-    pid_t sampler; /* Like the witness's, its id is positive only while it is a child of ours. */
+    pid_t sampler; /* Positive only while the sampler is a child of this process. */
     struct witness witness;
     int connection; /* To the sampler, or -1. */
     struct link_message message;
@@ -152,7 +152,7 @@ static void pass_on(struct wrapper *wrapper, const siginfo_t *signal)
         wrapper->stop_signal = number == SIGCONT ? 0 : number;
     note_signal(wrapper, signal);
     if (signal->si_pid == wrapper->command) {
-        if (!is_for_all) /* It meant its parent. */
+        if (!is_for_all) /* The command meant to signal its parent. */
             kill(getppid(), number);
     } else if (!is_for_all || getpgid(wrapper->command) != getpgrp()) {
         kill(wrapper->command, number);
