@@ -14,11 +14,12 @@ import recorded
 from commands import Programs
 
 ZFP, SZ3, GRID, REPACK = "H5Z-ZFP", "SZ3", "h5prof, mode 1", "repack"
-CONTENDERS = (ZFP, SZ3, GRID, REPACK)
+REPACK_ZFP = "repack --method zfp"
+CONTENDERS = (ZFP, SZ3, GRID, REPACK, REPACK_ZFP)
 SECONDS_PER_ROUND = 0.02
 MOST_ROUNDS = 3
 # Each is one of ours, and a peer.
-PAIRS = ((GRID, ZFP), (GRID, SZ3), (REPACK, ZFP), (REPACK, SZ3))
+PAIRS = ((GRID, ZFP), (GRID, SZ3), (REPACK, ZFP), (REPACK, SZ3), (REPACK_ZFP, ZFP))
 
 
 def flatten(arrays):
@@ -43,11 +44,11 @@ class Series:
         self.filled = filters.Workload(setup, list(map(lossy_data.without_gaps, arrays)), chunks)
         self.programs = Programs(setup, cores=1)
 
-    def repack(self, bound):
+    def repack(self, bound, *options):
         names = [str(index) for index in range(len(self.exact.arrays))]
         path = self.programs.folder / "repacked.h5"
         path.unlink(missing_ok=True)
-        usage = self.programs.h5prof("repack", self.exact.path, path, "--tolerance",
+        usage = self.programs.h5prof("repack", self.exact.path, path, *options, "--tolerance",
                                      ",".join(f"/{name}={bound:f}" for name in names))
         arrays = recorded.datasets(path)
         return (filters.Result(filters.stored_bytes(path), usage.seconds, np.nan),
@@ -57,8 +58,8 @@ class Series:
         """Returns the result, and the largest error as a share of the bound."""
         bound = Decimal(f"{share * (np.nanmax(self.values) - np.nanmin(self.values)):.0e}")
         is_peer = name in (ZFP, SZ3)
-        if name == REPACK:
-            result, values = self.repack(bound)
+        if name in (REPACK, REPACK_ZFP):
+            result, values = self.repack(bound, *name.split()[1:])
         else:
             pipeline = filters.Pipeline(name, (filter_stage(name, bound),), from_debian=name == ZFP)
             workload = self.filled if is_peer else self.exact
