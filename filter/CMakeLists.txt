@@ -1,5 +1,5 @@
 file(GLOB_RECURSE filter_sources CONFIGURE_DEPENDS *.c)
-list(FILTER filter_sources EXCLUDE REGEX "_avx2\\.c$")
+list(FILTER filter_sources EXCLUDE REGEX "_avx[0-9]+\\.c$")
 add_library(prof_filter OBJECT ${filter_sources})
 target_include_directories(prof_filter SYSTEM PRIVATE ${XXHASH_INCLUDE_DIRS} ${ZFP_INCLUDE_DIR})
 # The format rounds after each operation, so none may be fused. The other two change no result, and
@@ -23,12 +23,18 @@ endif()
 include(CheckSymbolExists)
 check_symbol_exists(__x86_64__ "" H5PROF_IS_X86_64)
 if(H5PROF_IS_X86_64)
-  target_sources(prof_filter PRIVATE kernels/kernels_avx2.c)
-  target_compile_definitions(prof_filter PRIVATE PROF_HAVE_AVX2)
-  set_source_files_properties(kernels/kernels_avx2.c PROPERTIES
-                              COMPILE_OPTIONS "-mavx2;-mbmi;-mbmi2;-mlzcnt;-mpopcnt")
+  target_sources(prof_filter PRIVATE kernels/kernels_avx2.c kernels/kernels_avx512.c)
+  target_compile_definitions(prof_filter PRIVATE PROF_HAVE_X86_KERNELS)
+  set(avx2 -mavx2 -mbmi -mbmi2 -mlzcnt -mpopcnt)
+  set(avx512 ${avx2} -mavx512f -mavx512bw -mavx512cd -mavx512dq -mavx512vl -mavx512vbmi)
+  if(CMAKE_C_COMPILER_ID STREQUAL Clang AND CMAKE_C_COMPILER_VERSION MATCHES "^(18|19|20)\\.")
+    # These releases have a switch for the widest vectors, and zig's Clang starts with it off.
+    list(APPEND avx512 -mevex512)
+  endif()
+  set_source_files_properties(kernels/kernels_avx2.c PROPERTIES COMPILE_OPTIONS "${avx2}")
+  set_source_files_properties(kernels/kernels_avx512.c PROPERTIES COMPILE_OPTIONS "${avx512}")
   if(WIN32 AND CMAKE_C_COMPILER_ID STREQUAL GNU)
-    # GCC keeps 32-byte vectors on a stack that Windows aligns to only 16.
+    # GCC keeps wide vectors on a stack that Windows aligns to only 16.
     target_compile_options(prof_filter PRIVATE -Wa,-muse-unaligned-vector-move)
   endif()
 endif()

@@ -40,9 +40,11 @@ struct prof_allocator {
     void *user;
 };
 
+/* All paths give the same bytes. */
 enum prof_cpu_path {
     PROF_CPU_BEST,
-    PROF_CPU_PORTABLE, /* Gives the same bytes as the vector path, more slowly. */
+    PROF_CPU_UP_TO_AVX2, /* So that a processor with AVX-512 can test every set of kernels. */
+    PROF_CPU_PORTABLE,
 };
 
 enum prof_field_kind {

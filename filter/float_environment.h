@@ -5,38 +5,47 @@
 #ifndef FILTER_FLOAT_ENVIRONMENT_H
 #define FILTER_FLOAT_ENVIRONMENT_H
 
-#include <fenv.h>
-
-/* MinGW's fesetenv(FE_DFL_ENV) resets the x87 unit, and leaves SSE, which does our sums, alone. */
-#if defined(_WIN32) && defined(__SSE2__)
+#ifdef __x86_64__
 #include <xmmintrin.h>
-#define PROF_GET_SSE_CONTROL() _mm_getcsr()
-#define PROF_SET_SSE_CONTROL(word) _mm_setcsr(word)
-#else
-#define PROF_GET_SSE_CONTROL() 0U
-#define PROF_SET_SSE_CONTROL(word) (void)(word)
-#endif
 
 /* Round to nearest, keep subnormals, and mask every exception. */
 #define PROF_DEFAULT_SSE_CONTROL 0x1F80U
 
+/*
+ * SSE does all of our arithmetic here. fesetenv would take long over the x87 unit, and MinGW's
+ * leaves SSE alone.
+ */
 struct prof_float_environment {
-    fenv_t standard;
     unsigned sse_control;
 };
 
 static inline void prof_enter_default_environment(struct prof_float_environment *saved)
 {
-    saved->sse_control = PROF_GET_SSE_CONTROL();
+    saved->sse_control = _mm_getcsr();
+    _mm_setcsr(PROF_DEFAULT_SSE_CONTROL);
+}
+
+static inline void prof_restore_environment(const struct prof_float_environment *saved)
+{
+    _mm_setcsr(saved->sse_control);
+}
+#else
+#include <fenv.h>
+
+struct prof_float_environment {
+    fenv_t standard;
+};
+
+static inline void prof_enter_default_environment(struct prof_float_environment *saved)
+{
     fegetenv(&saved->standard);
     fesetenv(FE_DFL_ENV);
-    PROF_SET_SSE_CONTROL(PROF_DEFAULT_SSE_CONTROL);
 }
 
 static inline void prof_restore_environment(const struct prof_float_environment *saved)
 {
     fesetenv(&saved->standard);
-    PROF_SET_SSE_CONTROL(saved->sse_control);
 }
+#endif
 
 #endif

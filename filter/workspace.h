@@ -8,7 +8,7 @@
 #include "filter/codec.h"
 
 /* What taking a piece may cost beyond its size. */
-#define PROF_PIECE_OVERHEAD 96U
+#define PROF_PIECE_OVERHEAD 128U
 /* Copies alone take a chunk to version 2 if they save this share. Trials count some twice. */
 #define PROF_MIN_GAIN_OF_COPIES 0.06
 
@@ -22,7 +22,9 @@ struct prof_codec {
     /* What the encoder's searches are to do for the current chunk. */
     bool is_fast;
     bool allows_version_2;
+    bool is_small;               /* The table is, so the searches for repeats take no short cuts. */
     double bits_saved_by_copies; /* So far. Unlike the other gains of version 2, it is measured. */
+    uint64_t bits_in_columns;    /* Those that are done. */
 };
 
 /* Releases every piece, and makes room for `size` bytes. */

@@ -49,7 +49,7 @@ static bool follows_exactly(const struct decoder *decoder, const struct prof_rel
 {
     struct prof_column *const column = decoder->column;
     struct prof_outline *const outline = integer_outline(column);
-    if (decoder->part.labels || !prof_is_constant(outline))
+    if (decoder->part.is_of_series || !prof_is_constant(outline))
         return false;
     const uint64_t offset = column->integers[0];
     if (relation->kind == PROF_RELATION_RATE && offset == 0 && mapping &&
@@ -176,7 +176,9 @@ static bool decode_into_places(struct decoder decoder, struct prof_column *whole
         return false;
     whole->has_holes |= gathered.has_holes;
     prof_scatter(&decoder.part, whole->values, prof_values_of(codec, &gathered));
-    if (prof_is_float(whole) && !whole->has_holes)
+    /* Only a later column can ask for the integers. */
+    const bool is_last = decoder.block->coded_count + 1 == decoder.block->column_count;
+    if (prof_is_float(whole) && !whole->has_holes && !is_last)
         prof_scatter(&decoder.part, whole->integers, prof_integers_of(codec, &gathered));
     return true;
 }

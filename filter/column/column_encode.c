@@ -24,7 +24,7 @@
 #define MIN_STEP_BITS_FOR_SEARCH 3.0
 /* The bits a value from which series may be the wrong idea. A key column is seldom a mistake. */
 #define BITS_TO_DOUBT_A_PERIOD 0.25
-#define BITS_TO_DOUBT_A_KEY 6.0
+#define BITS_TO_DOUBT_A_KEY 1.5
 
 /* What all of a block's columns share. */
 struct context {
@@ -192,7 +192,10 @@ static void encode_integers(struct encoder *encoder, struct prof_finding finding
         finding = find_relation(encoder, mapping);
     const struct prof_writer mark = *encoder->writer;
     encode_related(encoder, encoder->writer, &finding.relation, mapping);
-    if (finding.relation.kind != PROF_RELATION_NONE && !finding.exact && !encoder->codec->is_fast) {
+    /* The fast level trusts the probe, unless the relation may have hidden the column's repeats. */
+    if (finding.relation.kind != PROF_RELATION_NONE && !finding.exact &&
+        (!encoder->codec->is_fast ||
+         prof_stretches_recur(encoder->column->integers, encoder->column->length))) {
         struct prof_writer rival = prof_writer_rival(encoder->writer);
         encode_related(encoder, &rival, &(struct prof_relation){.kind = PROF_RELATION_NONE},
                        mapping);
@@ -274,7 +277,7 @@ static struct prof_finding find_rate(const struct encoder *encoder)
 {
     const struct prof_block *const block = encoder->context->block;
     /* A rate takes its intervals from one place to the next. */
-    if (encoder->part.labels && !encoder->part.by_series)
+    if (encoder->part.is_of_series && !encoder->part.by_series)
         return (struct prof_finding){.relation.kind = PROF_RELATION_NONE};
     const struct prof_finding rate = prof_find_rate(block, &encoder->probe);
     if (rate.relation.kind != PROF_RELATION_NONE)
@@ -374,10 +377,11 @@ static void encode_corrections(const struct encoder *encoder, const struct mappe
     prof_put(encoder->writer, mapped->miss_count > 0, 1);
     if (mapped->miss_count == 0)
         return;
-    const bool narrow = mapped->mapping.narrow;
-    for (size_t i = 0; i < mapped->count; i++)
-        mapped->rebuilt[i] =
-            prof_reorder(mapped->patterns[i], narrow) - prof_reorder(mapped->rebuilt[i], narrow);
+    const struct prof_kernels *const kernels = encoder->codec->kernels;
+    uint64_t *const ranks = prof_take_words(encoder->codec, mapped->count);
+    kernels->reorder(ranks, mapped->patterns, mapped->count, mapped->mapping.narrow);
+    kernels->reorder(mapped->rebuilt, mapped->rebuilt, mapped->count, mapped->mapping.narrow);
+    kernels->subtract(mapped->rebuilt, ranks, mapped->rebuilt, mapped->count);
     prof_sequence_encode(encoder->codec, encoder->writer,
                          (struct prof_sequence){.values = mapped->rebuilt, .count = mapped->count});
 }
@@ -446,7 +450,7 @@ static double try_proposal(const struct encoder *encoder, const struct prof_writ
         column->values = prof_take(codec, size);
         prof_round_to_grid(codec->kernels, &proposal.mapping, &first.field, column->values,
                            first.values, first.length);
-        if (!encoder->part.labels)
+        if (!encoder->part.is_of_series)
             probe_changes(&second);
     }
     proposal.rate = find_rate(&second);
@@ -599,7 +603,7 @@ static void encode_values(struct encoder *encoder, const struct proposal *propos
     const double bits = (double)(prof_bits_written(encoder->writer) - prof_bits_written(&mark));
     const double doubtful_bits = context->period ? BITS_TO_DOUBT_A_PERIOD : BITS_TO_DOUBT_A_KEY;
     if (bits < doubtful_bits * (double)column->length ||
-        !prof_stretches_recur(column->values, column->length))
+        !(encoder->codec->is_small || prof_stretches_recur(column->values, column->length)))
         return;
     const struct prof_column by_series = *column;
     const size_t size = column->length * sizeof *column->values;
@@ -663,6 +667,7 @@ static void encode_column(struct context *context, struct prof_writer *writer,
     struct prof_block *const block = context->block;
     struct prof_codec *const codec = block->codec;
     const size_t used = codec->used;
+    const uint64_t start = prof_bits_written(writer);
     struct encoder encoder = {.context = context,
                               .codec = codec,
                               .writer = writer,
@@ -691,6 +696,7 @@ static void encode_column(struct context *context, struct prof_writer *writer,
     if (prof_is_text(column))
         prof_strings_encode(codec, writer, &column->strings);
     block->coded[block->coded_count++] = column;
+    codec->bits_in_columns += prof_bits_written(writer) - start;
 }
 
 double prof_columns_encode(struct prof_block *block, struct prof_writer *writer,

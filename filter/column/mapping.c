@@ -115,8 +115,9 @@ void prof_map_to_floats(const struct prof_kernels *kernels, const struct prof_ma
         map_fractions(mapping, out, integers, count);
     else
         kernels->integers_to_floats(out, integers, count, mapping->narrow,
-                                    mapping->kind == PROF_MAPPING_DECIMAL ? PROF_DIVIDE
-                                                                          : PROF_MULTIPLY,
+                                    mapping->kind == PROF_MAPPING_DECIMAL && mapping->exponent > 0
+                                        ? PROF_DIVIDE
+                                        : PROF_MULTIPLY,
                                     factor_of(mapping));
 }
 

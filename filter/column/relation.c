@@ -22,10 +22,8 @@ static void predict_sum(struct prof_block *block, const struct prof_part *part,
     for (unsigned term = 0; term < relation->term_count; term++) {
         const uint64_t *const in =
             at_places(codec, part, prof_integers_of(codec, block->coded[relation->sources[term]]));
-        const uint64_t factor = relation->factors[term];
-        const unsigned shift = term + 1 == relation->term_count ? relation->shift : 0;
-        for (size_t i = 0; i < length; i++)
-            out[i] = (uint64_t)((int64_t)((term ? out[i] : 0) + in[i] * factor) >> shift);
+        codec->kernels->add_term(out, term ? out : NULL, in, length, relation->factors[term],
+                                 term + 1 == relation->term_count ? relation->shift : 0);
         codec->used = used;
     }
 }
@@ -92,7 +90,8 @@ static void predict_formula(struct prof_block *block, const struct prof_part *pa
     }
     for (size_t i = 0; i < part->length; i++) {
         const size_t place = part->places ? part->places[i] : i;
-        const size_t previous = part->labels ? block->series.previous[place] : place - (place > 0);
+        const size_t previous =
+            part->is_of_series ? block->series.previous[place] : place - (place > 0);
         out[i] = prof_evaluate(
             &formula,
             sources[0] ? prof_operand_at(sources[0], formula.operands[0], place, previous) : 1.0,

@@ -18,7 +18,12 @@
 /* A value that occurs this often on average repays a bin of its own. */
 #define FREQUENT 24U
 #define PRICED_AT_ONCE 8U
+/* Measured: twice the slots save each value about symbols / (3 * slots) bits. */
+#define SLOTS_PER_WASTED_BIT 3U
+/* The share of a node's bits that is worth the time to fill twice the slots. */
+#define PRICE_OF_DOUBLING 0.005
 _Static_assert(PROF_TANS_MAX_SYMBOLS % PRICED_AT_ONCE == 0, "a padded list must fit");
+_Static_assert(MAX_CELLS <= PROF_TANS_MAX_NAMES, "a cell's number names its bin's symbol");
 
 /* The cells that hold a value, in order. */
 struct histogram {
@@ -46,8 +51,6 @@ struct tables {
     struct bin_list list;
     uint32_t counters[MAX_CELLS];
     struct prof_tans_symbol by_bin[PROF_TANS_MAX_SYMBOLS];
-    struct prof_tans_symbol by_cell[MAX_CELLS];
-    uint8_t widths[MAX_CELLS];
     struct prof_tans_encoder encoder;
 };
 
@@ -284,13 +287,19 @@ static struct search find_binning(struct tables *tables, bool is_fast)
     return finest.bits < search.bits ? finest : search;
 }
 
-static unsigned table_log(size_t value_count, uint32_t symbol_count, bool is_fast)
+/* `bits` is what the values take in all. The fast level does not know it. */
+static unsigned table_log(size_t value_count, uint32_t symbol_count, double bits, bool is_fast)
 {
     /* More slots follow the counts more closely, but take longer to fill than few values repay. */
-    const unsigned for_values =
-        PROF_MIN(prof_bit_length(value_count / (is_fast ? 64 : 16)), PROF_TANS_MAX_LOG);
-    const unsigned for_symbols = PROF_MIN(prof_bit_length(symbol_count) + 2, PROF_TANS_MAX_LOG);
-    return PROF_MAX(PROF_MAX(for_values, for_symbols), PROF_TANS_MIN_LOG);
+    const unsigned for_values = prof_bit_length(value_count / (is_fast ? 64 : 16));
+    const unsigned log =
+        PROF_MAX(PROF_MAX(for_values, prof_bit_length(symbol_count) + 2), PROF_TANS_MIN_LOG);
+    /* Even the rarest symbol takes a slot from the others, which shows where values have few bits.
+     */
+    const double saved_by_doubling =
+        (double)value_count * symbol_count / (double)(SLOTS_PER_WASTED_BIT << log);
+    return PROF_MIN(log + (!is_fast && saved_by_doubling > PRICE_OF_DOUBLING * bits),
+                    PROF_TANS_MAX_LOG);
 }
 
 /* Returns whether any bin has offsets. The encoder's symbols are the cells' numbers. */
@@ -304,20 +313,12 @@ static bool build_encoder(struct tables *tables, struct prof_binning binning, un
         frequencies.levels[i] = (uint8_t)prof_tans_level((uint32_t)list->counts[i + 1]);
     prof_tans_build_encoder(&frequencies, &tables->encoder, tables->by_bin);
     bool has_offsets = false;
-    uint8_t widths[PROF_TANS_MAX_SYMBOLS];
-    for (uint32_t i = 0; i < list->count; i++) {
-        widths[i] = (uint8_t)prof_bin_width(list->bins[i + 1], binning);
-        has_offsets |= widths[i] != 0;
-    }
+    for (uint32_t i = 0; i < list->count; i++)
+        has_offsets |= prof_bin_width(list->bins[i + 1], binning) != 0;
     for (size_t i = 0, symbol = 0, cells = tables->histogram.cell_count; i < cells; i++) {
-        const size_t number = tables->histogram.numbers[i];
         symbol += i == list->ends[symbol + 1];
-        tables->by_cell[number] = tables->by_bin[symbol];
-        /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): each cell is in a bin. */
-        tables->widths[number] = widths[symbol];
+        tables->encoder.symbols[tables->histogram.numbers[i]] = tables->by_bin[symbol];
     }
-    tables->encoder.symbols = tables->by_cell;
-    tables->encoder.widths = tables->widths;
     return has_offsets;
 }
 
@@ -343,7 +344,7 @@ bool prof_bins_encode(struct prof_codec *codec, struct prof_writer *writer, cons
     if (search.bits + prof_number_bits(prof_fold_sign(centre)) + fixed_bits >= bits_to_beat)
         return false;
     list_bins(tables, search.best);
-    const unsigned log = table_log(count, tables->list.count, codec->is_fast);
+    const unsigned log = table_log(count, tables->list.count, search.bits, codec->is_fast);
     const bool has_offsets = build_encoder(tables, search.best, log);
 
     prof_put_node(writer, PROF_NODE_BINS);
@@ -362,7 +363,7 @@ bool prof_bins_encode(struct prof_codec *codec, struct prof_writer *writer, cons
     prof_put_stream(writer, (struct prof_reader){stream, capacity, capacity * 8 - bits, false},
                     bits);
     if (has_offsets)
-        codec->kernels->put_offsets(writer, &tables->encoder, numbers, values, centre, count);
+        codec->kernels->put_offsets(writer, values, count, centre, search.best);
     return true;
 }
 
@@ -372,7 +373,6 @@ bool prof_bins_encode(struct prof_codec *codec, struct prof_writer *writer, cons
 static bool read_table(struct prof_reader *reader, struct prof_frequencies *frequencies,
                        struct prof_tans_decoder *decoder, bool *has_offsets)
 {
-    const uint64_t centre = prof_get_signed(reader);
     struct prof_binning binning;
     binning.precision = prof_get_bounded(reader, PROF_MAX_PRECISION);
     binning.shift = prof_get_bounded(reader, PROF_MAX_SHIFT);
@@ -393,8 +393,9 @@ static bool read_table(struct prof_reader *reader, struct prof_frequencies *freq
         if (level - 1 >= PROF_TANS_MAX_LEVEL || width > 63)
             return false;
         frequencies->levels[symbol] = (uint8_t)level;
-        decoder->bases[symbol] = centre + prof_bin_start(bin, binning);
-        decoder->widths[symbol] = (uint8_t)width;
+        decoder->meanings[symbol] = (uint32_t)prof_bin_multiple(bin, binning)
+                                        << PROF_SLOT_MULTIPLE_SHIFT |
+                                    width << PROF_SLOT_WIDTH_SHIFT;
         *has_offsets |= width != 0;
     }
     frequencies->log = PROF_TANS_MIN_LOG + (unsigned)prof_get(reader, PROF_TABLE_LOG_BITS);
@@ -406,17 +407,22 @@ bool prof_bins_decode(struct prof_codec *codec, struct prof_reader *reader, uint
 {
     struct prof_frequencies frequencies;
     struct prof_tans_decoder *const decoder = prof_take(codec, sizeof *decoder);
+    const uint64_t centre = prof_get_signed(reader);
     bool has_offsets = false;
-    if (!read_table(reader, &frequencies, decoder, &has_offsets))
+    /* The compiler keeps a copy in registers, which the table's bytes cannot overwrite. */
+    struct prof_reader local = *reader;
+    if (!read_table(&local, &frequencies, decoder, &has_offsets))
         return false;
+    *reader = local;
     uint16_t weights[PROF_TANS_MAX_SYMBOLS];
     struct prof_tans_deal deal;
     prof_tans_deal_slots(&frequencies, weights, &deal);
     decoder->log = frequencies.log;
-    codec->kernels->tans_fill_slots(decoder, &deal, weights);
-    uint8_t *const widths = has_offsets ? prof_take(codec, count) : NULL;
-    codec->kernels->tans_decode(reader, decoder, values, widths, count);
+    codec->kernels->tans_fill_slots(decoder, &deal, weights, frequencies.symbol_count);
+    codec->kernels->tans_decode(reader, decoder, values, count);
     if (has_offsets)
-        codec->kernels->add_offsets(reader, widths, values, count);
+        codec->kernels->add_offsets(reader, values, count, centre);
+    else
+        codec->kernels->take_multiples(values, count, centre);
     return true;
 }

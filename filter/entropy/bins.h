@@ -50,14 +50,22 @@ static inline unsigned prof_bin_width(int bin, struct prof_binning binning)
     return prof_bin_doublings(bin, binning) + binning.shift;
 }
 
+/* The lowest distance in a bin, as a multiple of the bin's size. */
+static inline int prof_bin_multiple(int bin, struct prof_binning binning)
+{
+    const int skipped = (int)(prof_bin_doublings(bin, binning) << binning.precision);
+    return bin < 0 ? bin + skipped : bin - skipped;
+}
+
 /* The lowest distance in a bin whose width is below 64. */
 static inline uint64_t prof_bin_start(int bin, struct prof_binning binning)
 {
-    const unsigned doublings = prof_bin_doublings(bin, binning);
-    const int skipped = (int)(doublings << binning.precision);
-    return (uint64_t)(int64_t)(bin < 0 ? bin + skipped : bin - skipped)
-           << (doublings + binning.shift);
+    return (uint64_t)(int64_t)prof_bin_multiple(bin, binning) << prof_bin_width(bin, binning);
 }
+
+/* In a tANS slot, a bin's width is the second byte, and its multiple the next two. */
+#define PROF_SLOT_WIDTH_SHIFT 8U
+#define PROF_SLOT_MULTIPLE_SHIFT 16U
 
 /*
  * A level is coded as its step from the level before, in a Golomb code of this order. Where counts

@@ -60,7 +60,6 @@ void prof_golomb_decode(const struct prof_codec *codec, struct prof_reader *read
 {
     const uint64_t base = prof_get_signed(reader);
     const bool two_sided = prof_get(reader, 1);
-    codec->kernels->get_golombs(reader, values, count, prof_get_bounded(reader, MAX_ORDER));
-    for (size_t i = 0; i < count; i++)
-        values[i] = base + (two_sided ? prof_unfold_sign(values[i]) : values[i]);
+    codec->kernels->get_golombs(reader, values, count, prof_get_bounded(reader, MAX_ORDER), base,
+                                two_sided);
 }

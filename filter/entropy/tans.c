@@ -34,7 +34,8 @@ void prof_tans_deal_slots(const struct prof_frequencies *frequencies, uint16_t *
 void prof_tans_build_encoder(const struct prof_frequencies *frequencies,
                              struct prof_tans_encoder *encoder, struct prof_tans_symbol *symbols)
 {
-    uint16_t weights[PROF_TANS_MAX_SYMBOLS], next[PROF_TANS_MAX_SYMBOLS];
+    uint16_t weights[PROF_TANS_MAX_SYMBOLS];
+    uint32_t next[PROF_TANS_MAX_SYMBOLS];
     struct prof_tans_deal deal;
     prof_tans_deal_slots(frequencies, weights, &deal);
     const uint32_t size = 1U << frequencies->log;
@@ -46,7 +47,7 @@ void prof_tans_build_encoder(const struct prof_frequencies *frequencies,
         const uint32_t most_bits = frequencies->log + 1 - prof_bit_length(weight);
         symbols[symbol].bit_count_bias = (most_bits << 16) - (weight << most_bits);
         symbols[symbol].state_offset = (int16_t)(first - weights[symbol]);
-        symbols[symbol].first_state = next[symbol] = first;
+        next[symbol] = symbols[symbol].first_state = first;
         first = (uint16_t)(first + weight);
     }
     for (uint32_t slot = 0, turn = 0; slot < size; slot++, turn += deal.step)

@@ -63,26 +63,26 @@ struct prof_tans_symbol {
     uint16_t first_state;
 };
 
+/* The encoder's input names its symbols by numbers below this, of which several may name one. */
+#define PROF_TANS_MAX_NAMES 4096U
+
 struct prof_tans_encoder {
     unsigned log;
-    const struct prof_tans_symbol *symbols;
-    const uint8_t *widths; /* Of the offsets that follow; not the entropy coder's concern. */
+    struct prof_tans_symbol symbols[PROF_TANS_MAX_NAMES]; /* By name. */
     uint16_t states[1U << PROF_TANS_MAX_LOG];
 };
 
-struct prof_tans_slot {
-    uint16_t next_state;
-    uint16_t symbol;
-    uint8_t bit_count;
-    uint8_t width;
-    uint16_t unused; /* A power of two makes indexing free. */
-};
+/*
+ * A decoder's slot is one word, so that a single load gives all of it. Its lowest byte is the
+ * number of bits to read, and its high half is the state to which those are added. The other bits
+ * say what the slot's symbol stands for, and are the caller's.
+ */
+#define PROF_TANS_STATE_SHIFT 32U
 
 struct prof_tans_decoder {
     unsigned log;
-    uint64_t bases[PROF_TANS_MAX_SYMBOLS];
-    uint8_t widths[PROF_TANS_MAX_SYMBOLS];
-    struct prof_tans_slot slots[1U << PROF_TANS_MAX_LOG];
+    uint64_t meanings[PROF_TANS_MAX_SYMBOLS]; /* The caller's bits of each symbol's slots. */
+    uint64_t slots[1U << PROF_TANS_MAX_LOG];
 };
 
 /* How many slots are dealt at once. */
@@ -98,7 +98,7 @@ struct prof_tans_deal {
 void prof_tans_deal_slots(const struct prof_frequencies *frequencies, uint16_t *weights,
                           struct prof_tans_deal *deal);
 
-/* Fills `symbols`, and leaves it to the caller to point to them. */
+/* Fills `symbols`, and leaves it to the caller to enter them under their names. */
 void prof_tans_build_encoder(const struct prof_frequencies *frequencies,
                              struct prof_tans_encoder *encoder, struct prof_tans_symbol *symbols);
 

@@ -12,6 +12,7 @@
 /* How many adjacent numbers of each row the transposing kernels move. */
 #define PROF_LANE_GROUP 4U
 #define PROF_LAGGED_SUMS 8U
+#define PROF_MIDDLE_BIN 128
 
 struct prof_survey {
     int64_t min;
@@ -19,6 +20,18 @@ struct prof_survey {
 
     uint64_t varying_bits; /* Those that are not the same in all values. */
 };
+
+/* Multiplying by an odd number's inverse maps its multiples, and only those, to small numbers. */
+struct prof_multiple_test {
+    uint64_t inverse;
+    uint64_t most;
+    uint64_t low_bits; /* Those that the divisor's twos clear. */
+};
+
+static inline bool prof_is_multiple(struct prof_multiple_test test, uint64_t value)
+{
+    return (value * test.inverse <= test.most) & !(value & test.low_bits);
+}
 
 enum prof_scaling {
     PROF_MULTIPLY,
@@ -37,18 +50,28 @@ struct prof_kernels {
     void (*narrow_lanes_to_rows)(uint8_t *rows, size_t row_size, size_t count,
                                  uint64_t *const lanes[PROF_LANE_GROUP]);
 
+    /* The same for two numbers of 8 bytes, such as a time and a value. */
+    void (*rows_to_pairs)(const uint8_t *rows, size_t row_size, size_t count, uint64_t *first,
+                          uint64_t *second);
+    void (*pairs_to_rows)(uint8_t *rows, size_t row_size, size_t count, const uint64_t *first,
+                          const uint64_t *second);
+
     struct prof_survey (*survey)(const uint64_t *values, size_t count);
-    /* These two list positions in order, and return how many there are. */
+    /* These three list positions in order, and return how many there are. */
     size_t (*find_unequal)(const uint64_t *a, const uint64_t *b, size_t count, uint32_t *positions);
     size_t (*find_other_than)(const uint64_t *values, uint64_t common, size_t count,
                               uint32_t *positions);
 
+    size_t (*find_equal)(const uint64_t *values, uint64_t wanted, size_t count,
+                         uint32_t *positions);
     /* Sets bit i % 64 of word i / 64 where the two differ, and returns how often they do. */
     size_t (*mark_unequal)(const uint64_t *a, const uint64_t *b, size_t count, uint64_t *marks);
     /* Picks `count` of the `total` marked positions, evenly. */
     void (*spread_over_marks)(uint32_t *positions, size_t count, const uint64_t *marks,
                               size_t total);
     size_t (*count_equal)(const uint64_t *values, uint64_t wanted, size_t count);
+    /* Of the signed values other than 0. */
+    size_t (*count_multiples)(const uint64_t *values, size_t count, struct prof_multiple_test test);
     /* The position after the last value that is `wanted`, or 0. */
     size_t (*find_last)(const uint64_t *values, uint64_t wanted, size_t count);
 
@@ -63,6 +86,9 @@ struct prof_kernels {
     void (*subtract)(uint64_t *out, const uint64_t *a, const uint64_t *b, size_t count);
     void (*multiply_add)(uint64_t *out, const uint64_t *in, size_t count, uint64_t factor,
                          uint64_t term);
+    /* (sums[i] + in[i] * factor) >> shift, signed. Sums of NULL stand for zeros. */
+    void (*add_term)(uint64_t *out, const uint64_t *sums, const uint64_t *in, size_t count,
+                     uint64_t factor, unsigned shift);
     /* Replaces each value by the sum of all up to it. */
     void (*accumulate)(uint64_t *values, size_t count);
 
@@ -107,29 +133,35 @@ struct prof_kernels {
     /* The bits of each bin's level and offsets, less what its count saves on its symbols. */
     void (*price_bins)(double *bits, const int *bins, const int *counts, size_t count,
                        struct prof_binning binning);
+    /*
+     * The bits of a sample's symbols and offsets, and how many bins it uses. They have a precision
+     * of 1 and no shift, and are numbered from -PROF_MIDDLE_BIN on.
+     */
+    double (*price_sample)(const uint16_t *bins, size_t count, unsigned *used_count);
     /* Numbers each value from `first` on. */
     void (*find_distances)(uint16_t *out, const uint64_t *values, size_t count, uint64_t first);
     /* Writes backwards from `end`, and returns the number of bits. */
     size_t (*tans_encode)(uint8_t *end, const struct prof_tans_encoder *encoder,
                           const uint16_t *symbols, size_t count);
-    /* Fills the slots from the symbols in the order of their dealing. It uses up the weights. */
+    /* Fills the slots from the symbols in the order of their dealing. It uses up the meanings. */
     void (*tans_fill_slots)(struct prof_tans_decoder *decoder, const struct prof_tans_deal *deal,
-                            uint16_t *weights);
-    /* Gives each symbol's base and, unless `widths` is NULL, the width of its offset. */
+                            const uint16_t *weights, size_t symbol_count);
+    /* Gives the slot of each symbol. */
     void (*tans_decode)(struct prof_reader *reader, const struct prof_tans_decoder *decoder,
-                        uint64_t *bases, uint8_t *widths, size_t count);
-    void (*put_offsets)(struct prof_writer *writer, const struct prof_tans_encoder *encoder,
-                        const uint16_t *symbols, const uint64_t *values, uint64_t centre,
-                        size_t count);
+                        uint64_t *slots, size_t count);
+    /* These two replace bins' slots by values. The second is for bins that have no offsets. */
+    void (*add_offsets)(struct prof_reader *reader, uint64_t *slots, size_t count, uint64_t centre);
+    void (*take_multiples)(uint64_t *slots, size_t count, uint64_t centre);
+    void (*put_offsets)(struct prof_writer *writer, const uint64_t *values, size_t count,
+                        uint64_t centre, struct prof_binning binning);
     /* These two are for the distances from `base`, folded if `two_sided`. The first counts how many
      * have each length from 0 to 64, and returns the sum of all lengths. */
     size_t (*count_lengths)(uint32_t *counts, const uint64_t *values, size_t count, uint64_t base,
                             bool two_sided);
     void (*put_golombs)(struct prof_writer *writer, const uint64_t *values, size_t count,
                         uint64_t base, bool two_sided, unsigned order);
-    void (*get_golombs)(struct prof_reader *reader, uint64_t *values, size_t count, unsigned order);
-    void (*add_offsets)(struct prof_reader *reader, const uint8_t *widths, uint64_t *values,
-                        size_t count);
+    void (*get_golombs)(struct prof_reader *reader, uint64_t *values, size_t count, unsigned order,
+                        uint64_t base, bool two_sided);
 };
 
 /* Both HDF5's shuffle and its inverse transpose a matrix of bytes. */
@@ -145,6 +177,7 @@ static inline void prof_transpose_bytes(uint8_t *out, const uint8_t *in, size_t 
 
 extern const struct prof_kernels prof_portable_kernels;
 extern const struct prof_kernels prof_avx2_kernels;
+extern const struct prof_kernels prof_avx512_kernels;
 
 const struct prof_kernels *prof_choose_kernels(enum prof_cpu_path path);
 

@@ -1,9 +1,10 @@
 /*
- * The kernels for AVX2 and BMI2, and the only file that is compiled for those. It recompiles the
+ * The kernels for AVX2 and BMI2. This file, which is compiled for those, recompiles the
  * plain kernels, and replaces the ones that compilers do not vectorize well.
  */
-#include "filter/kernels/kernels_entropy.h"
-#include "filter/kernels/kernels_values.h"
+#include "filter/kernels/kernels_avx2.h"
+
+#include "filter/kernels/kernels_plain.h"
 
 #include <immintrin.h>
 
@@ -28,8 +29,8 @@ static inline __m256i load_halves(const void *low, const void *high)
     return _mm256_loadu2_m128i(high, low);
 }
 
-static void rows_to_lanes_avx2(const uint8_t *rows, size_t row_size, size_t count,
-                               uint64_t *const lanes[PROF_LANE_GROUP])
+void prof_rows_to_lanes_avx2(const uint8_t *rows, size_t row_size, size_t count,
+                             uint64_t *const lanes[PROF_LANE_GROUP])
 {
     uint64_t *a = lanes[0], *b = lanes[1], *c = lanes[2], *d = lanes[3];
     for (; count >= 4; count -= 4, rows += 4 * row_size, a += 4, b += 4, c += 4, d += 4) {
@@ -46,8 +47,8 @@ static void rows_to_lanes_avx2(const uint8_t *rows, size_t row_size, size_t coun
         rows_to_lanes(rows, row_size, count, (uint64_t *const[]){a, b, c, d});
 }
 
-static void lanes_to_rows_avx2(uint8_t *rows, size_t row_size, size_t count,
-                               uint64_t *const lanes[PROF_LANE_GROUP])
+void prof_lanes_to_rows_avx2(uint8_t *rows, size_t row_size, size_t count,
+                             uint64_t *const lanes[PROF_LANE_GROUP])
 {
     uint64_t *const a = lanes[0], *const b = lanes[1], *const c = lanes[2], *const d = lanes[3];
     size_t i = 0;
@@ -65,9 +66,9 @@ static void lanes_to_rows_avx2(uint8_t *rows, size_t row_size, size_t count,
         lanes_to_rows(rows, row_size, count - i, (uint64_t *const[]){a + i, b + i, c + i, d + i});
 }
 
-static void rows_to_narrow_lanes_avx2(const uint8_t *rows, size_t row_size, size_t count,
-                                      uint64_t *const lanes[PROF_LANE_GROUP],
-                                      const uint64_t signs[PROF_LANE_GROUP])
+void prof_rows_to_narrow_lanes_avx2(const uint8_t *rows, size_t row_size, size_t count,
+                                    uint64_t *const lanes[PROF_LANE_GROUP],
+                                    const uint64_t signs[PROF_LANE_GROUP])
 {
     uint64_t *const a = lanes[0], *const b = lanes[1], *const c = lanes[2], *const d = lanes[3];
     const __m256i low = broadcast(UINT32_MAX), sign[] = {broadcast(signs[0]), broadcast(signs[1]),
@@ -93,8 +94,8 @@ static inline __m256i pair_up(const uint64_t *low, const uint64_t *high)
     return _mm256_blend_epi32(load(low), _mm256_slli_epi64(load(high), 32), 0xaa);
 }
 
-static void narrow_lanes_to_rows_avx2(uint8_t *rows, size_t row_size, size_t count,
-                                      uint64_t *const lanes[PROF_LANE_GROUP])
+void prof_narrow_lanes_to_rows_avx2(uint8_t *rows, size_t row_size, size_t count,
+                                    uint64_t *const lanes[PROF_LANE_GROUP])
 {
     uint64_t *const a = lanes[0], *const b = lanes[1], *const c = lanes[2], *const d = lanes[3];
     size_t i = 0;
@@ -137,43 +138,50 @@ static inline unsigned lane_mask(__m256i comparison)
     return (unsigned)_mm256_movemask_pd(_mm256_castsi256_pd(comparison));
 }
 
-static inline size_t list_unequal_avx2(const uint64_t *a, const uint64_t *b, size_t b_step,
-                                       size_t count, uint32_t *positions)
+static inline size_t list_compared_avx2(const uint64_t *a, const uint64_t *b, size_t b_step,
+                                        bool equal, size_t count, uint32_t *positions)
 {
     const __m256i common = broadcast(b_step ? 0 : *b);
     size_t found = 0, i = 0;
     for (; i + 16 <= count; i += 16) {
-        __m256i equal[4];
+        __m256i skipped[4];
         for (unsigned j = 0; j < 4; j++)
-            equal[j] =
-                _mm256_cmpeq_epi64(load(a + i + 4 * j), b_step ? load(b + i + 4 * j) : common);
-        if (lane_mask(equal[0] & equal[1] & equal[2] & equal[3]) == 15)
+            skipped[j] =
+                _mm256_cmpeq_epi64(load(a + i + 4 * j), b_step ? load(b + i + 4 * j) : common) ^
+                broadcast(equal ? UINT64_MAX : 0);
+        if (lane_mask(skipped[0] & skipped[1] & skipped[2] & skipped[3]) == 15)
             continue;
         /* A table, because PEXT is very slow on some processors that have it. */
         static const uint8_t set_bits[16][4] = {
             {0}, {0},    {1},    {0, 1},    {2},    {0, 2},    {1, 2},    {0, 1, 2},
             {3}, {0, 3}, {1, 3}, {0, 1, 3}, {2, 3}, {0, 2, 3}, {1, 2, 3}, {0, 1, 2, 3}};
         for (unsigned j = 0; j < 4; j++) {
-            const unsigned mask = lane_mask(equal[j]) ^ 15;
+            const unsigned mask = lane_mask(skipped[j]) ^ 15;
             const __m128i offsets = _mm_cvtepu8_epi32(_mm_loadu_si32(set_bits[mask]));
             _mm_storeu_si128((void *)(positions + found),
                              _mm_add_epi32(offsets, _mm_set1_epi32((int)(i + 4 * j))));
             found += (size_t)__builtin_popcount(mask);
         }
     }
-    return found + list_unequal(a, b, b_step, i, count, positions + found);
+    return found + list_compared(a, b, b_step, equal, i, count, positions + found);
 }
 
 static size_t find_unequal_avx2(const uint64_t *a, const uint64_t *b, size_t count,
                                 uint32_t *positions)
 {
-    return list_unequal_avx2(a, b, 1, count, positions);
+    return list_compared_avx2(a, b, 1, false, count, positions);
 }
 
 static size_t find_other_than_avx2(const uint64_t *values, uint64_t common, size_t count,
                                    uint32_t *positions)
 {
-    return list_unequal_avx2(values, &common, 0, count, positions);
+    return list_compared_avx2(values, &common, 0, false, count, positions);
+}
+
+static size_t find_equal_avx2(const uint64_t *values, uint64_t wanted, size_t count,
+                              uint32_t *positions)
+{
+    return list_compared_avx2(values, &wanted, 0, true, count, positions);
 }
 
 static inline __m256i equal_at(const uint64_t *a, const uint64_t *b)
@@ -239,8 +247,8 @@ static size_t find_last_avx2(const uint64_t *values, uint64_t wanted, size_t cou
     return find_last(values, wanted, count);
 }
 
-static void find_classes_avx2(uint8_t *out, const uint64_t *values, size_t count,
-                              const uint64_t *thresholds, size_t threshold_count)
+void prof_find_classes_avx2(uint8_t *out, const uint64_t *values, size_t count,
+                            const uint64_t *thresholds, size_t threshold_count)
 {
     size_t i = 0;
     for (; i + 16 <= count; i += 16) {
@@ -256,8 +264,8 @@ static void find_classes_avx2(uint8_t *out, const uint64_t *values, size_t count
     find_classes(out + i, values + i, count - i, thresholds, threshold_count);
 }
 
-static void score_near_avx2(uint8_t *scores, size_t count, const uint64_t *const *windows,
-                            const uint64_t *centres, const uint64_t *reaches, size_t window_count)
+void prof_score_near_avx2(uint8_t *scores, size_t count, const uint64_t *const *windows,
+                          const uint64_t *centres, const uint64_t *reaches, size_t window_count)
 {
     /* Flipping the top bit of both sides makes a signed comparison an unsigned one. */
     const uint64_t top = UINT64_C(1) << 63;
@@ -316,7 +324,7 @@ static void find_bins_avx2(uint16_t *out, const uint64_t *values, size_t count, 
     }
 }
 
-static void correlate_avx2(double *sums, const double *in, size_t count)
+void prof_correlate_avx2(double *sums, const double *in, size_t count)
 {
     __m256d near = _mm256_loadu_pd(sums), far = _mm256_loadu_pd(sums + 4);
     for (size_t i = 0; i < count; i++) {
@@ -364,45 +372,17 @@ static void accumulate_avx2(uint64_t *values, size_t count)
 }
 
 const struct prof_kernels prof_avx2_kernels = {
-    .rows_to_lanes = rows_to_lanes_avx2,
-    .lanes_to_rows = lanes_to_rows_avx2,
-    .rows_to_narrow_lanes = rows_to_narrow_lanes_avx2,
-    .narrow_lanes_to_rows = narrow_lanes_to_rows_avx2,
+    PROF_PLAIN_KERNELS,
+    PROF_SHARED_AVX2_KERNELS,
     .survey = survey_avx2,
     .find_unequal = find_unequal_avx2,
     .find_other_than = find_other_than_avx2,
+    .find_equal = find_equal_avx2,
     .mark_unequal = mark_unequal_avx2,
-    .spread_over_marks = spread_over_marks,
-    .count_equal = count_equal,
     .find_last = find_last_avx2,
-    .fill = fill,
     .fill_runs = fill_runs_avx2,
-    .add_ramp = add_ramp,
-    .add = add,
-    .subtract = subtract,
-    .multiply_add = multiply_add,
     .accumulate = accumulate_avx2,
-    .divide = divide,
-    .reorder = reorder,
-    .floats_to_integers = floats_to_integers,
-    .integers_to_floats = integers_to_floats,
-    .percent_rates = percent_rates,
-    .steady_rates = steady_rates,
-    .score_near = score_near_avx2,
-    .find_classes = find_classes_avx2,
-    .deviations = deviations,
-    .correlate = correlate_avx2,
-    .add_weighted = add_weighted,
-    .snap_to_grid = snap_to_grid,
     .find_bins = find_bins_avx2,
-    .price_bins = price_bins,
-    .find_distances = find_distances,
-    .tans_encode = tans_encode,
-    .tans_fill_slots = tans_fill_slots,
-    .tans_decode = tans_decode,
-    .put_offsets = put_offsets,
-    .count_lengths = count_lengths,
-    .put_golombs = put_golombs,
-    .get_golombs = get_golombs,
     .add_offsets = add_offsets,
+    .put_offsets = put_offsets,
 };

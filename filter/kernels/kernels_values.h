@@ -1,6 +1,6 @@
 /*
  * The kernels on whole values, in plain C. Each set compiles them for its own processor. Those that
- * compilers do not vectorize well have a second form in kernels_avx2.c, which ends on these.
+ * compilers do not vectorize well have other forms in the vector sets, which end on these.
  */
 #ifndef FILTER_KERNELS_KERNELS_VALUES_H
 #define FILTER_KERNELS_KERNELS_VALUES_H
@@ -55,6 +55,33 @@ static inline void narrow_lanes_to_rows(uint8_t *rows, size_t row_size, size_t c
     }
 }
 
+/* Pairs that fill their rows can be moved in vectors, once the compiler knows that they do. */
+static inline void rows_to_pairs(const uint8_t *rows, size_t row_size, size_t count,
+                                 uint64_t *restrict first, uint64_t *restrict second)
+{
+    for (size_t i = 0; row_size == 16 && i < count; i++) {
+        first[i] = prof_load_le64(rows + 16 * i);
+        second[i] = prof_load_le64(rows + 16 * i + 8);
+    }
+    for (size_t i = 0; row_size != 16 && i < count; i++, rows += row_size) {
+        first[i] = prof_load_le64(rows);
+        second[i] = prof_load_le64(rows + 8);
+    }
+}
+
+static inline void pairs_to_rows(uint8_t *restrict rows, size_t row_size, size_t count,
+                                 const uint64_t *first, const uint64_t *second)
+{
+    for (size_t i = 0; row_size == 16 && i < count; i++) {
+        prof_store_le64(rows + 16 * i, first[i]);
+        prof_store_le64(rows + 16 * i + 8, second[i]);
+    }
+    for (size_t i = 0; row_size != 16 && i < count; i++, rows += row_size) {
+        prof_store_le64(rows, first[i]);
+        prof_store_le64(rows + 8, second[i]);
+    }
+}
+
 /* Takes in the values from `start` on. */
 static inline struct prof_survey extend_survey(struct prof_survey found, const uint64_t *values,
                                                size_t start, size_t count)
@@ -74,14 +101,14 @@ static inline struct prof_survey survey(const uint64_t *values, size_t count)
     return extend_survey(first, values, 1, count);
 }
 
-/* Compares with b[i * b_step], from `start` on. */
-static inline size_t list_unequal(const uint64_t *a, const uint64_t *b, size_t b_step, size_t start,
-                                  size_t count, uint32_t *positions)
+/* Compares with b[i * b_step] from `start` on, and lists those that are `equal`, or are not. */
+static inline size_t list_compared(const uint64_t *a, const uint64_t *b, size_t b_step, bool equal,
+                                   size_t start, size_t count, uint32_t *positions)
 {
     size_t found = 0;
     for (size_t i = start; i < count; i++) {
         positions[found] = (uint32_t)i;
-        found += a[i] != b[i * b_step];
+        found += (a[i] == b[i * b_step]) == equal;
     }
     return found;
 }
@@ -89,13 +116,19 @@ static inline size_t list_unequal(const uint64_t *a, const uint64_t *b, size_t b
 static inline size_t find_unequal(const uint64_t *a, const uint64_t *b, size_t count,
                                   uint32_t *positions)
 {
-    return list_unequal(a, b, 1, 0, count, positions);
+    return list_compared(a, b, 1, false, 0, count, positions);
 }
 
 static inline size_t find_other_than(const uint64_t *values, uint64_t common, size_t count,
                                      uint32_t *positions)
 {
-    return list_unequal(values, &common, 0, 0, count, positions);
+    return list_compared(values, &common, 0, false, 0, count, positions);
+}
+
+static inline size_t find_equal(const uint64_t *values, uint64_t wanted, size_t count,
+                                uint32_t *positions)
+{
+    return list_compared(values, &wanted, 0, true, 0, count, positions);
 }
 
 static inline size_t mark_unequal(const uint64_t *a, const uint64_t *b, size_t count,
@@ -142,6 +175,15 @@ static inline size_t count_equal(const uint64_t *values, uint64_t wanted, size_t
     size_t found = 0;
     for (size_t i = 0; i < count; i++)
         found += values[i] == wanted;
+    return found;
+}
+
+static inline size_t count_multiples(const uint64_t *values, size_t count,
+                                     struct prof_multiple_test test)
+{
+    size_t found = 0;
+    for (size_t i = 0; i < count; i++)
+        found += (values[i] != 0) & prof_is_multiple(test, prof_magnitude(values[i]));
     return found;
 }
 
@@ -201,6 +243,13 @@ static inline void multiply_add(uint64_t *out, const uint64_t *in, size_t count,
     else
         for (size_t i = 0; i < count; i++)
             out[i] = in[i] * factor + term;
+}
+
+static inline void add_term(uint64_t *out, const uint64_t *sums, const uint64_t *in, size_t count,
+                            uint64_t factor, unsigned shift)
+{
+    for (size_t i = 0; i < count; i++)
+        out[i] = (uint64_t)((int64_t)((sums ? sums[i] : 0) + in[i] * factor) >> shift);
 }
 
 static inline void accumulate(uint64_t *values, size_t count)
@@ -402,6 +451,40 @@ static inline void price_bins(double *restrict bits, const int *bins, const int 
         bits[i] = table_bits + counts[i + 1] * (int)prof_bin_width(bins[i + 1], binning) -
                   real * prof_log2(real);
     }
+}
+
+static inline double price_sample(const uint16_t *bins, size_t count, unsigned *used_count)
+{
+    /* Some processors count far more slowly in narrower words. */
+    uint32_t counts[2 * PROF_MIDDLE_BIN] = {0}, used = 0;
+    uint16_t offset_bits = 0;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++)
+        counts[bins[i]]++;
+    for (size_t i = 0; i < count; i++) {
+        const int16_t up = (int16_t)(bins[i] - PROF_MIDDLE_BIN), down = (int16_t)~up;
+        const int16_t octave = (int16_t)(PROF_MAX(up, down) >> 1);
+        offset_bits = (uint16_t)(offset_bits + PROF_MAX(octave, 1) - 1);
+    }
+
+    /* One logarithm of a product takes the place of one for each bin. */
+    const size_t factors_without_overflow = 96;
+    double bits = prof_entropy_term(count) + offset_bits;
+    for (size_t start = 0; start < count; start += factors_without_overflow) {
+        const size_t end = PROF_MIN(start + factors_without_overflow, count);
+        double product = 1;
+        size_t i = start;
+        for (; i + 4 <= end; i += 4)
+            product *= (double)((int64_t)counts[bins[i]] * counts[bins[i + 1]] *
+                                counts[bins[i + 2]] * counts[bins[i + 3]]);
+        for (; i < end; i++)
+            product *= counts[bins[i]];
+        bits -= prof_log2(product);
+    }
+    for (size_t bin = 0; bin < 2 * PROF_MIDDLE_BIN; bin++)
+        used += counts[bin] != 0;
+    *used_count = used;
+    return bits;
 }
 
 static inline void find_distances(uint16_t *out, const uint64_t *values, size_t count,

@@ -12,11 +12,14 @@
 
 /* The probe hashes so many values at a place, and starts from so many parts of the sequence. */
 #define PROBE_HASHED 8U
-#define PROBES 4U
+#define PROBE_HASH_SHIFT 5U
+#define PROBES 8U
+/* Where values seldom change, every place has a match, and none counts. */
+#define PROBE_TRIES 4U
 #define PROBE_TABLE_LOG 11U
 /* What one match must weigh to count, and what all must add up to. See weigh_match. */
 #define MIN_MATCH_WEIGHT 10U
-#define CONVINCING_WEIGHT 30U
+#define CONVINCING_WEIGHT 45U
 #define LARGE_CHANGE_BITS 8U
 #define LONGEST_PROBE_MATCH 64U
 
@@ -33,17 +36,24 @@ static size_t match_length(const uint64_t *values, size_t count, size_t at, size
     return end - at;
 }
 
-static size_t probe_slot(const uint64_t *values, unsigned log)
+static uint64_t probe_sum(const uint64_t *values)
 {
-    uint64_t hash = 0;
+    uint64_t sum = 0;
     for (size_t i = 0; i < PROBE_HASHED; i++)
-        hash += values[i] << 5 * i;
-    return prof_hash(hash, log);
+        sum = (sum << PROBE_HASH_SHIFT) + values[i];
+    return sum;
+}
+
+/* The sum one place further on. */
+static uint64_t next_probe_sum(uint64_t sum, const uint64_t *values)
+{
+    return (sum << PROBE_HASH_SHIFT) - (values[0] << PROBE_HASHED * PROBE_HASH_SHIFT) +
+           values[PROBE_HASHED];
 }
 
 /*
  * How unlikely it is that the values at two places agree by chance. Equal neighbours are a case for
- * runs, so only the changes within the match count, and a large change counts twice.
+ * runs, so only the changes within the match count, and a large change counts more.
  */
 static size_t weigh_match(const uint64_t *values, size_t count, size_t earlier, size_t later)
 {
@@ -52,7 +62,8 @@ static size_t weigh_match(const uint64_t *values, size_t count, size_t earlier, 
     size_t weight = 0;
     for (size_t i = later + 1; i < later + length; i++) {
         const unsigned step_bits = prof_signed_length(values[i] - values[i - 1]);
-        weight += (size_t)(step_bits > 0) + (step_bits > LARGE_CHANGE_BITS);
+        weight += (size_t)(step_bits > 0) + (step_bits > LARGE_CHANGE_BITS) +
+                  step_bits / (2 * LARGE_CHANGE_BITS);
     }
     return weight < MIN_MATCH_WEIGHT ? 0 : weight;
 }
@@ -70,28 +81,35 @@ bool prof_stretches_recur(const uint64_t *values, size_t count)
     const unsigned log = PROF_MIN(half_log + 4, PROBE_TABLE_LOG);
     /* An odd stride falls in step with few periods. */
     const size_t stride = ((size_t)1 << (half_log - 1)) + 1, places = count - PROBE_HASHED;
-    uint16_t table[1U << PROBE_TABLE_LOG];
+    /* An entry is a place, under 16 more bits of its hash. */
+    uint32_t table[1U << PROBE_TABLE_LOG];
     memset(table, 0, sizeof *table << log);
     /* The earliest place stays in a slot, since a match near the end would be cut short. */
-    for (size_t i = (places - 1) / stride + 1; i-- > 0;)
-        table[probe_slot(values + i * stride, log)] = (uint16_t)(i * stride);
+    for (size_t i = (places - 1) / stride + 1; i-- > 0;) {
+        const uint32_t hash = (uint32_t)prof_hash(probe_sum(values + i * stride), 32);
+        table[hash >> (32 - log)] = hash << 16 | (uint32_t)(i * stride);
+    }
 
     size_t total = 0;
-    for (size_t probe = 0; probe < PROBES; probe++) {
-        const size_t start = (places - stride) * (2 * probe + 1) / (2 * PROBES);
+    const size_t convincing = PROF_MIN(CONVINCING_WEIGHT, count / 4);
+    for (size_t probe = 1; probe <= PROF_MIN(PROBES, 4 + count / 256) && total < convincing;
+         probe++) {
+        const size_t start = prof_sample_position(probe, places - stride);
+        uint64_t sum = probe_sum(values + start);
         size_t weight = 0;
-        for (size_t at = start; at < start + stride && weight == 0; at++) {
-            const size_t other = table[probe_slot(values + at, log)];
-            /* One branch on several values is seldom taken, even where they have few bits. */
-            const uint64_t *const a = values + at, *const b = values + other;
-            const bool may_match =
-                ((a[0] ^ b[0]) | (a[2] ^ b[2]) | (a[5] ^ b[5]) | (a[7] ^ b[7])) == 0;
-            if (may_match & (other != at))
-                weight = weigh_match(values, count, PROF_MIN(at, other), PROF_MAX(at, other));
+        for (size_t at = start, tries = 0; at < start + stride;
+             sum = next_probe_sum(sum, values + at++)) {
+            const uint32_t hash = (uint32_t)prof_hash(sum, 32);
+            const size_t other = table[hash >> (32 - log)] ^ hash << 16;
+            if (other >= places || other == at)
+                continue;
+            weight = weigh_match(values, count, PROF_MIN(at, other), PROF_MAX(at, other));
+            if (weight > 0 || ++tries == PROBE_TRIES)
+                break;
         }
         total += weight;
     }
-    return total >= PROF_MIN(CONVINCING_WEIGHT, count / 4);
+    return total >= convincing;
 }
 
 /* For each hash the last position that had it, and for each position the one before. 0 is none. */

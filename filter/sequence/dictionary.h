@@ -13,17 +13,27 @@ struct prof_dictionary {
     size_t entry_count;
     uint64_t *entries;
     double bits; /* The estimated size of the node. */
-    struct prof_tally *tally;
+    /* For the encoder. A value goes by the place where it first stands. */
+    const uint16_t *firsts; /* Of each value in turn. */
+    uint16_t *by_first;     /* How often a value occurs, and later its index. */
+    uint16_t *table;
+    unsigned table_log;
 };
 
+/* What a dictionary takes of the work space, and the size of its tally. */
 size_t prof_dictionary_space(size_t count);
+size_t prof_tally_size(size_t count);
 
 /* Whether equal values meet far more often than chance has it, for values of that many bits. */
 bool prof_sample_recurs(const uint64_t *sample, size_t sample_size, double bits_per_value);
 
-/* The result stays in the work space. A value outside it is taken to cost `bits_per_value`. */
-struct prof_dictionary prof_find_dictionary(struct prof_codec *codec, const uint64_t *values,
-                                            size_t count, double bits_per_value);
+/*
+ * The entries stay in the work space. The rest is in `tally`, which is free again once the
+ * dictionary is applied. A value that is no entry is taken to cost `bits_per_value`.
+ */
+struct prof_dictionary prof_find_dictionary(struct prof_codec *codec, uint16_t *tally,
+                                            const uint64_t *values, size_t count,
+                                            double bits_per_value);
 
 /*
  * Sorts the entries, and gives each value its entry's index from 1, or else 0 and a place in

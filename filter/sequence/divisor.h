@@ -15,6 +15,7 @@ uint64_t prof_common_divisor(const uint64_t *values, size_t count,
                              const struct prof_survey *survey);
 
 /* The divisor up to `most` that promises to save the most on values like the sample's, or 1. */
-uint64_t prof_likely_divisor(const uint64_t *sample, size_t sample_size, uint64_t most);
+uint64_t prof_likely_divisor(const struct prof_kernels *kernels, const uint64_t *sample,
+                             size_t sample_size, uint64_t most);
 
 #endif

@@ -2,9 +2,7 @@
 
 #include "filter/kernels/kernels.h"
 
-/* So many counts cannot overflow a double. */
-#define FACTORS 96U
-#define MIDDLE_BIN 128
+#define FEW_TO_SORT 64U
 
 static int64_t median_of_three(int64_t a, int64_t b, int64_t c)
 {
@@ -33,33 +31,12 @@ double prof_estimate_bits(const struct prof_codec *codec, const uint64_t *sample
 {
     if (sample_size == 0)
         return 0;
-    /* The bins are those of bins.h, with a precision of 1 and no shift. */
     const uint64_t centre = prof_rough_median(sample, sample_size);
-    uint16_t counts[2 * MIDDLE_BIN] = {0}, bins[PROF_MAX_SAMPLE], used_count = 0, offset_bits = 0;
+    uint16_t bins[PROF_MAX_SAMPLE];
     codec->kernels->find_bins(bins, sample, sample_size, centre, (struct prof_binning){1, 0},
-                              -MIDDLE_BIN);
-    for (size_t i = 0; i < sample_size; i++)
-        counts[bins[i]]++;
-    for (size_t i = 0; i < sample_size; i++) {
-        const int16_t up = (int16_t)(bins[i] - MIDDLE_BIN), down = (int16_t)~up;
-        const int16_t octave = (int16_t)(PROF_MAX(up, down) >> 1);
-        offset_bits = (uint16_t)(offset_bits + PROF_MAX(octave, 1) - 1);
-    }
-    for (size_t bin = 0; bin < 2 * MIDDLE_BIN; bin++)
-        used_count = (uint16_t)(used_count + (counts[bin] != 0));
-    /* One logarithm of a product takes the place of one for each bin. */
-    double bits = prof_entropy_term(sample_size) + offset_bits;
-    for (size_t start = 0; start < sample_size; start += FACTORS) {
-        const size_t end = PROF_MIN(start + FACTORS, sample_size);
-        double product = 1;
-        size_t i = start;
-        for (; i + 4 <= end; i += 4)
-            product *= (double)((int64_t)counts[bins[i]] * counts[bins[i + 1]] *
-                                counts[bins[i + 2]] * counts[bins[i + 3]]);
-        for (; i < end; i++)
-            product *= counts[bins[i]];
-        bits -= prof_log2(product);
-    }
+                              -PROF_MIDDLE_BIN);
+    unsigned used_count;
+    const double bits = codec->kernels->price_sample(bins, sample_size, &used_count);
 
     const double scale = (double)count / (double)sample_size, spare_bins = (double)used_count - 1;
     const double table_bits_per_bin = 4;
@@ -67,17 +44,38 @@ double prof_estimate_bits(const struct prof_codec *codec, const uint64_t *sample
            table_bits_per_bin * spare_bins + prof_number_bits(prof_fold_sign(centre));
 }
 
+/* Sorts by one byte after another, which takes no branch on the values. */
+static void sort_by_bytes(uint64_t *values, size_t count)
+{
+    uint64_t spare[PROF_MAX_SAMPLE], varying_bits = 0;
+    for (size_t i = 0; i < count; i++)
+        varying_bits |= values[i] ^ values[0];
+    for (unsigned shift = 0; shift < 64; shift += 8) {
+        if ((uint8_t)(varying_bits >> shift) == 0)
+            continue;
+        const uint8_t sign = shift == 56 ? 0x80 : 0;
+        uint32_t starts[256 + 1] = {0};
+        for (size_t i = 0; i < count; i++)
+            starts[((uint8_t)(values[i] >> shift) ^ sign) + 1]++;
+        for (size_t byte = 1; byte < 256; byte++)
+            starts[byte] += starts[byte - 1];
+        for (size_t i = 0; i < count; i++)
+            spare[starts[(uint8_t)(values[i] >> shift) ^ sign]++] = values[i];
+        memcpy(values, spare, count * sizeof *values);
+    }
+}
+
 void prof_sort(uint64_t *values, size_t count)
 {
-    for (size_t gap = count; gap > 1;) {
-        gap = gap / 3 + (gap > 2);
-        gap += gap == 0;
-        for (size_t i = gap; i < count; i++) {
-            const uint64_t value = values[i];
-            size_t j = i;
-            for (; j >= gap && (int64_t)values[j - gap] > (int64_t)value; j -= gap)
-                values[j] = values[j - gap];
-            values[j] = value;
-        }
+    if (count > FEW_TO_SORT) {
+        sort_by_bytes(values, count);
+        return;
+    }
+    for (size_t i = 1; i < count; i++) {
+        const uint64_t value = values[i];
+        size_t j = i;
+        for (; j > 0 && (int64_t)values[j - 1] > (int64_t)value; j--)
+            values[j] = values[j - 1];
+        values[j] = value;
     }
 }

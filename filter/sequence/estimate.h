@@ -63,7 +63,7 @@ uint64_t prof_rough_median(const uint64_t *values, size_t count);
 double prof_estimate_bits(const struct prof_codec *codec, const uint64_t *sample,
                           size_t sample_size, size_t count);
 
-/* In signed order. The C library's qsort calls malloc. */
+/* In signed order, for up to PROF_MAX_SAMPLE values. The C library's qsort calls malloc. */
 void prof_sort(uint64_t *values, size_t count);
 
 #endif

@@ -1,6 +1,5 @@
 #include "filter/sequence/plan.h"
 
-#include "filter/sequence/copies.h"
 #include "filter/sequence/divisor.h"
 #include "filter/sequence/estimate.h"
 #include "filter/sequence/phases.h"
@@ -10,8 +9,8 @@
 #define GLANCE 27U
 /* Below this many bits a value, the fast level can lose little by overlooking which recur. */
 #define GLANCE_WIDE_BITS 7.0
-/* The repeats in a glance must make up so many bits of each value. */
-#define GLANCE_REPEAT_BITS 1.5
+/* The repeats in a glance must make up so many bits of each value, unless the table is small. */
+#define GLANCE_REPEAT_BITS 1.25
 /* With fewer than one change or exception in this many values, listing them is best and fastest. */
 #define RARE 4U
 #define RARE_IF_FAST 3U
@@ -45,6 +44,7 @@ struct planner {
     struct prof_codec *codec;
     const struct prof_sequence *sequence;
     struct prof_plan *plan;
+    uint16_t *tally;
     double bits; /* The estimate for the plan so far. */
 
     size_t sample_size;
@@ -230,8 +230,9 @@ static void consider_sparse(struct planner *planner, uint64_t common)
 static void consider_split(struct planner *planner, const struct prof_survey *survey)
 {
     const size_t size = planner->sample_size, count = planner->sequence->count;
-    const uint64_t divisor = prof_likely_divisor(
-        planner->now, size, ((uint64_t)survey->max - (uint64_t)survey->min) / 2);
+    const uint64_t divisor =
+        prof_likely_divisor(planner->codec->kernels, planner->now, size,
+                            ((uint64_t)survey->max - (uint64_t)survey->min) / 2);
     if (divisor == 1)
         return;
     uint64_t *const *const part = planner->spare;
@@ -255,8 +256,8 @@ static void consider_dictionary(struct planner *planner, uint64_t common, double
     }
     if (!prof_sample_recurs(others, size, planner->bits / (double)sequence->count))
         return;
-    planner->plan->dictionary =
-        prof_find_dictionary(planner->codec, sequence->values, sequence->count, bits_per_value);
+    planner->plan->dictionary = prof_find_dictionary(
+        planner->codec, planner->tally, sequence->values, sequence->count, bits_per_value);
     if (planner->plan->dictionary.entry_count > 1)
         propose(planner, PROF_NODE_DICTIONARY, 0, planner->plan->dictionary.bits + 3 * CHILD_BITS);
 }
@@ -334,6 +335,10 @@ static void consider_taps(struct planner *planner)
 static bool consider_phases(struct planner *planner)
 {
     struct prof_plan *const plan = planner->plan;
+    /* A cut would end the rows and planes that lags rely on, and thin out the classes. */
+    if (!allows(planner, PROF_NODE_PHASES) || planner->sequence->lags.lags[0] ||
+        planner->sequence->count >= MIN_CLASSES * VALUES_PER_CLASS)
+        return false;
     plan->first_phase = prof_find_phase(planner->sequence->values, planner->sequence->count);
     if (plan->first_phase == 0)
         return false;
@@ -345,18 +350,11 @@ static bool consider_phases(struct planner *planner)
     return plan->node == PROF_NODE_PHASES;
 }
 
-static void suggest_rivals(struct planner *planner, double direct_bits, bool steps_win_clearly)
+static void suggest_rivals(struct planner *planner, double direct_bits)
 {
     struct prof_plan *const plan = planner->plan;
     const uint64_t *const values = planner->sequence->values;
     const size_t count = planner->sequence->count;
-    /* A cut would end the rows and planes that lags rely on, and thin out the classes. */
-    const bool may_cut = !planner->sequence->lags.lags[0] && count < MIN_CLASSES * VALUES_PER_CLASS;
-    if (allows(planner, PROF_NODE_PHASES) && may_cut && consider_phases(planner))
-        return;
-    /* Classes and taps then get their turn in the child, on the steps. */
-    if (steps_win_clearly)
-        return;
     /* A rounded prediction would blur what other nodes found, and a narrow range's few values. */
     const bool is_plain = plan->node == PROF_NODE_BINS || plan->node == PROF_NODE_DELTA;
     if (allows(planner, PROF_NODE_TAPS) && is_plain &&
@@ -383,6 +381,12 @@ static void consider_structure(struct planner *planner, double direct_bits)
         consider_dictionary(planner, common, direct_bits / (double)count);
 }
 
+static bool is_worth_rivals(const struct planner *planner)
+{
+    return !planner->codec->is_fast && planner->bits > MIN_BITS_FOR_RIVALS &&
+           planner->sequence->count >= MIN_FOR_RIVALS;
+}
+
 static void plan_from_sample(struct planner *planner)
 {
     take_sample(planner);
@@ -393,10 +397,13 @@ static void plan_from_sample(struct planner *planner)
                     : prof_estimate_bits(planner->codec, planner->now, planner->sample_size, count);
     consider_steps(planner);
     const bool steps_win_clearly = planner->bits + (double)count < direct_bits;
+    if (is_worth_rivals(planner) && consider_phases(planner))
+        return;
     if (planner->bits > NARROW_BITS * (double)count && planner->bits > MIN_BITS_FOR_STRUCTURE)
         consider_structure(planner, direct_bits);
-    if (!planner->codec->is_fast && planner->bits > MIN_BITS_FOR_RIVALS && count >= MIN_FOR_RIVALS)
-        suggest_rivals(planner, direct_bits, steps_win_clearly);
+    /* Where steps win clearly, classes and taps get their turn in the child. */
+    if (is_worth_rivals(planner) && !steps_win_clearly)
+        suggest_rivals(planner, direct_bits);
 }
 
 static double mean_length(const uint64_t *now, const uint64_t *before, uint64_t centre, size_t size)
@@ -410,10 +417,10 @@ static double mean_length(const uint64_t *now, const uint64_t *before, uint64_t 
 /* About how many of the values equal an earlier one. Zero counts from its first time on. */
 static size_t count_repeats(const uint64_t *values, size_t count)
 {
-    uint64_t slots[1U << 6] = {0};
+    uint64_t slots[1U << 7] = {0};
     size_t repeats = 0;
     for (size_t i = 0; i < count; i++) {
-        uint64_t *const slot = &slots[prof_hash(values[i], 6)];
+        uint64_t *const slot = &slots[prof_hash(values[i], 7)];
         repeats += *slot == values[i];
         *slot = values[i];
     }
@@ -430,8 +437,9 @@ static bool plan_at_a_glance(struct planner *planner)
     uint64_t now[GLANCE] = {0}, before[GLANCE];
     size_t size = sample_pairs(sequence, 1, GLANCE, now, before);
     double least = mean_length(now, NULL, prof_rough_median(now, size), size);
-    const bool values_recur = least > GLANCE_WIDE_BITS && (double)count_repeats(now, size) * least >
-                                                              GLANCE_REPEAT_BITS * (double)size;
+    const double repeat_bits = planner->codec->is_small ? 0 : GLANCE_REPEAT_BITS * (double)size;
+    const bool values_recur =
+        least > GLANCE_WIDE_BITS && (double)count_repeats(now, size) * least > repeat_bits;
     size_t best_lag = 0;
     for (size_t i = 0; i <= PROF_MAX_LAGS; i++) {
         const size_t lag = i ? sequence->lags.lags[i - 1] : 1;
@@ -454,24 +462,30 @@ static bool plan_at_a_glance(struct planner *planner)
 static void consider_copies(const struct planner *planner)
 {
     struct prof_plan *const plan = planner->plan;
-    /* These nodes pass all repeats on to their children, and may bring out new ones. */
+    /*
+     * These nodes pass all repeats on to their children, and may bring out new ones. But runs and
+     * exceptions have two children, whose headers count in a small table.
+     */
     const bool is_left_to_children =
-        plan->node == PROF_NODE_RUNS || plan->node == PROF_NODE_SPARSE ||
+        ((plan->node == PROF_NODE_RUNS || plan->node == PROF_NODE_SPARSE) &&
+         !planner->codec->is_small) ||
         plan->node == PROF_NODE_SPLIT || (plan->node == PROF_NODE_DELTA && plan->parameter == 1);
     if (!is_left_to_children && planner->codec->allows_version_2 &&
-        allows(planner, PROF_NODE_COPIES) &&
-        prof_stretches_recur(planner->sequence->values, planner->sequence->count))
+        allows(planner, PROF_NODE_COPIES))
         plan->rivals |= PROF_NODE_SET(PROF_NODE_COPIES);
 }
 
-void prof_plan_sequence(struct prof_codec *codec, const struct prof_sequence *sequence,
-                        struct prof_plan *plan)
+void prof_plan_sequence(struct prof_codec *codec, uint16_t *tally,
+                        const struct prof_sequence *sequence, struct prof_plan *plan)
 {
     plan->node = PROF_NODE_BINS;
     plan->rivals = plan->spurned = 0;
     struct planner planner = {.codec = codec, .sequence = sequence, .plan = plan, .bits = INFINITY};
-    if (plan_for_rare_changes(&planner))
+    planner.tally = tally;
+    if (plan_for_rare_changes(&planner)) {
+        consider_copies(&planner);
         return;
+    }
 
     plan->survey = codec->kernels->survey(sequence->values, sequence->count);
     if (sequence->is_text) {

@@ -9,6 +9,7 @@
 #define FILTER_SEQUENCE_PLAN_H
 
 #include "filter/kernels/kernels.h"
+#include "filter/sequence/copies.h"
 #include "filter/sequence/dictionary.h"
 #include "filter/sequence/sequence.h"
 #include "filter/sequence/taps.h"
@@ -21,7 +22,7 @@ struct prof_plan {
 
     unsigned rivals;  /* Nodes that may do better still, which only trying them will tell. */
     unsigned spurned; /* Nodes that were priced and lost, and would lose in the children too. */
-    double bits_per_value; /* Of the best node so far. The encoder sets it for the rivals. */
+    struct prof_copies copies; /* The encoder finds them, once it knows what a value costs. */
     size_t first_phase;
     struct prof_taps taps;
     size_t threshold_count;
@@ -31,8 +32,8 @@ struct prof_plan {
 /* The work space that planning takes. It stays taken for the sake of the dictionary. */
 size_t prof_plan_space(size_t count);
 
-/* For a sequence whose changes are known, and not none. */
-void prof_plan_sequence(struct prof_codec *codec, const struct prof_sequence *sequence,
-                        struct prof_plan *plan);
+/* For a sequence whose changes are known, and not none. See dictionary.h for `tally`. */
+void prof_plan_sequence(struct prof_codec *codec, uint16_t *tally,
+                        const struct prof_sequence *sequence, struct prof_plan *plan);
 
 #endif

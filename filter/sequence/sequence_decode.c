@@ -143,27 +143,25 @@ static bool decode_split(struct decoder *decoder, struct prof_outline *outline, 
 static bool decode_dictionary(struct decoder *decoder, uint64_t *out, size_t count)
 {
     const size_t entry_count = prof_get_bounded(decoder->reader, count);
-    /* The entries and then the other values, so that picking one takes no branch. */
-    uint64_t *const table = prof_take_words(decoder->codec, entry_count + count);
-    if (!decode(decoder, table, entry_count) || !decode(decoder, out, count))
+    /* Index 0 stands for the next of the other values, which are put in afterwards. */
+    uint64_t *const table = prof_take_words(decoder->codec, 1 + entry_count);
+    table[0] = 0;
+    if (!decode(decoder, table + 1, entry_count) || !decode(decoder, out, count))
         return false;
     const struct prof_kernels *const kernels = decoder->codec->kernels;
     const struct prof_survey indices = kernels->survey(out, count);
-    const size_t other_count = indices.min == 0 ? kernels->count_equal(out, 0, count) : 0;
-    if (indices.min < 0 || (uint64_t)indices.max > entry_count ||
-        !decode(decoder, table + entry_count, other_count))
+    if (indices.min < 0 || (uint64_t)indices.max > entry_count)
         return false;
-    if (other_count == 0) {
-        for (size_t i = 0; i < count; i++)
-            out[i] = table[out[i] - 1];
-        return true;
-    }
-    for (size_t i = 0, other = entry_count; i < count; i++) {
-        const uint64_t is_other = out[i] == 0;
-        out[i] = table[out[i] - 1 + ((other + 1) & (0 - is_other))];
-        other += is_other;
-    }
-    return true;
+    uint32_t *const places = prof_take_positions(decoder->codec, count);
+    const size_t other_count = indices.min == 0 ? kernels->find_equal(out, 0, count, places) : 0;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++)
+        out[i] = table[out[i]];
+
+    const uint64_t *const others = decode_child(decoder, other_count);
+    for (size_t i = 0; others && i < other_count; i++)
+        out[places[i]] = others[i];
+    return others != NULL;
 }
 
 static bool decode_classes(struct decoder *decoder, uint64_t *out, size_t count)

@@ -17,12 +17,16 @@
 #define MAX_FOR_GOLOMB 400U
 /* A single copy takes nearly this, with the node and its children. */
 #define MIN_BITS_FOR_COPIES 80U
+/* Copies are tried if, at so few bits each, they would save this share of a sequence. */
+#define LEAST_BITS_PER_COPY 8.0
+#define MIN_PROMISE_OF_COPIES 0.06
 
 struct encoder {
     struct prof_codec *codec;
     struct prof_writer *writer;
     unsigned depth;
     unsigned spare_nodes; /* Beyond those that are written or promised to a parent. */
+    uint16_t *tally;      /* One serves the dictionaries at every depth. */
 };
 
 static void encode(struct encoder *encoder, struct prof_sequence sequence);
@@ -34,7 +38,8 @@ size_t prof_sequence_encoder_space(size_t count)
     const size_t array = count * sizeof(uint64_t) + 2 * PROF_PIECE_OVERHEAD;
     const size_t changes = count / 8 + sizeof(uint64_t) + PROF_PIECE_OVERHEAD;
     return PROF_MAX_DEPTH * (changes + prof_plan_space(count) + 2 * array) + 3 * array +
-           prof_bins_space(count) + prof_copies_space();
+           prof_bins_space(count) + prof_copies_space() + prof_tally_size(count) +
+           PROF_PIECE_OVERHEAD;
 }
 
 /* A child that has lost its parent's positions, and with them its lags. */
@@ -185,10 +190,8 @@ static void encode_phases(struct encoder *encoder, const struct prof_sequence *s
 }
 
 static void encode_copies(struct encoder *encoder, const struct prof_sequence *sequence,
-                          double bits_per_value)
+                          struct prof_copies copies)
 {
-    const struct prof_copies copies =
-        prof_find_copies(encoder->codec, sequence->values, sequence->count, bits_per_value);
     const unsigned barred = sequence->barred | PROF_NODE_SET(PROF_NODE_COPIES);
     prof_put_number(encoder->writer, copies.count);
     encode_list(encoder, copies.gaps, copies.count, barred);
@@ -222,7 +225,7 @@ static void encode_inner_node(struct encoder *encoder, const struct prof_sequenc
     else if (node == PROF_NODE_PHASES)
         encode_phases(encoder, sequence, plan->first_phase);
     else if (node == PROF_NODE_COPIES)
-        encode_copies(encoder, sequence, plan->bits_per_value);
+        encode_copies(encoder, sequence, plan->copies);
     else
         encode_classes(encoder, sequence, plan);
     encoder->depth--;
@@ -266,7 +269,7 @@ static void undo_if_wasteful(struct encoder *encoder, const struct prof_writer *
 
 /*
  * A chunk that gains too little by version 2 is coded all over again in version 1. So the first
- * copies wait until all that were found would have saved enough of what the block has taken so far.
+ * copies wait until all that were found would have saved enough of what the chunk has taken so far.
  */
 static bool are_copies_worth_version_2(const struct encoder *encoder, uint64_t to_beat,
                                        const struct prof_writer *copies)
@@ -274,9 +277,26 @@ static bool are_copies_worth_version_2(const struct encoder *encoder, uint64_t t
     if (prof_writer_full(copies) || prof_bits_written(copies) >= to_beat)
         return false;
     encoder->codec->bits_saved_by_copies += (double)(to_beat - prof_bits_written(copies));
+    /* The writer may be a rival, which has seen none of the earlier columns. */
+    const uint64_t so_far =
+        PROF_MAX(prof_bits_written(encoder->writer), encoder->codec->bits_in_columns + to_beat);
     return encoder->writer->needs_version_2 ||
-           encoder->codec->bits_saved_by_copies >=
-               PROF_MIN_GAIN_OF_COPIES * (double)prof_bits_written(encoder->writer);
+           encoder->codec->bits_saved_by_copies >= PROF_MIN_GAIN_OF_COPIES * (double)so_far;
+}
+
+/* Returns whether there are enough for a trial. */
+static bool find_copies(const struct encoder *encoder, const struct prof_sequence *sequence,
+                        uint64_t to_beat, struct prof_copies *copies)
+{
+    const size_t count = sequence->count;
+    if (to_beat < MIN_BITS_FOR_COPIES || !(sequence->is_text || encoder->codec->is_small ||
+                                           prof_stretches_recur(sequence->values, count)))
+        return false;
+    const double bits_per_value = (double)to_beat / (double)count;
+    *copies = prof_find_copies(encoder->codec, sequence->values, count, bits_per_value);
+    return (double)(count - copies->literal_count) * bits_per_value -
+               (double)copies->count * LEAST_BITS_PER_COPY >
+           MIN_PROMISE_OF_COPIES * (double)to_beat;
 }
 
 static void encode_varying(struct encoder *encoder, const struct prof_sequence *sequence)
@@ -289,7 +309,7 @@ static void encode_varying(struct encoder *encoder, const struct prof_sequence *
         return;
     }
     struct prof_plan plan;
-    prof_plan_sequence(encoder->codec, sequence, &plan);
+    prof_plan_sequence(encoder->codec, encoder->tally, sequence, &plan);
     const struct prof_writer mark = *encoder->writer;
     const struct encoder before = *encoder;
     if (plan.node == PROF_NODE_BINS) {
@@ -297,16 +317,16 @@ static void encode_varying(struct encoder *encoder, const struct prof_sequence *
     } else {
         /* What is tried here need not be tried again below, or the trials would multiply. */
         struct prof_sequence rest = *sequence;
-        rest.barred |= (plan.rivals | plan.spurned) & ~PROF_NODE_SET(PROF_NODE_CLASSES);
+        rest.barred |= (plan.rivals | plan.spurned) &
+                       ~(PROF_NODE_SET(PROF_NODE_CLASSES) | PROF_NODE_SET(PROF_NODE_COPIES));
         encode_inner_node(encoder, &rest, &plan, plan.node);
         undo_if_wasteful(encoder, &mark, sequence);
     }
     for (unsigned rivals = plan.rivals; rivals; rivals &= rivals - 1) {
         const enum prof_node node = (enum prof_node)__builtin_ctz(rivals);
         const uint64_t to_beat = prof_bits_written(encoder->writer) - prof_bits_written(&mark);
-        if (node == PROF_NODE_COPIES && to_beat < MIN_BITS_FOR_COPIES)
+        if (node == PROF_NODE_COPIES && !find_copies(encoder, sequence, to_beat, &plan.copies))
             continue;
-        plan.bits_per_value = (double)to_beat / (double)sequence->count;
         struct prof_writer rival = prof_writer_rival(encoder->writer);
         struct encoder second = before;
         second.writer = &rival;
@@ -356,14 +376,19 @@ static void encode(struct encoder *encoder, struct prof_sequence sequence)
 void prof_sequence_encode(struct prof_codec *codec, struct prof_writer *writer,
                           struct prof_sequence sequence)
 {
-    encode(&(struct encoder){codec, writer, 0, PROF_MAX_NODES - 1}, sequence);
+    const size_t used = codec->used;
+    encode(&(struct encoder){codec, writer, 0, PROF_MAX_NODES - 1,
+                             prof_take(codec, prof_tally_size(sequence.count))},
+           sequence);
+    codec->used = used;
 }
 
 void prof_patches_encode(struct prof_codec *codec, struct prof_writer *writer,
                          const uint64_t *values, const uint32_t *positions, size_t patch_count)
 {
     const size_t used = codec->used;
-    struct encoder encoder = {codec, writer, 0, PROF_MAX_NODES - 2};
+    struct encoder encoder = {codec, writer, 0, PROF_MAX_NODES - 2,
+                              prof_take(codec, prof_tally_size(patch_count))};
     encode_patches(&encoder, values, positions, patch_count, 0);
     codec->used = used;
 }

@@ -30,11 +30,13 @@ struct prof_series {
 
 /* The series that are coded together. */
 struct prof_part {
+    bool is_of_series;    /* Otherwise the part is a whole column that is coded plainly. */
     bool by_series;       /* Otherwise its places stay in the order of the rows. */
     unsigned differences; /* How often each series is replaced by its steps. */
     size_t length;
-    const uint32_t *places; /* NULL stands for all, in order. */
-    const uint16_t *labels; /* Of the places. NULL if the column is not coded by series. */
+    const uint32_t *places;  /* NULL stands for all, in order. */
+    const uint32_t *lengths; /* Of its series, in a part by series. None is 0. */
+    size_t series_count;
 };
 
 size_t prof_series_space(size_t length);
@@ -58,7 +60,7 @@ void prof_list_places(struct prof_codec *codec, const struct prof_series *series
 void prof_gather(const struct prof_part *part, uint64_t *out, const uint64_t *whole);
 void prof_scatter(const struct prof_part *part, uint64_t *whole, const uint64_t *in);
 
-/* The part without some of its places. Only its labels and length still hold. */
+/* The part without some of its places. It serves only for coding the members. */
 struct prof_part prof_part_without(struct prof_codec *codec, const struct prof_part *part,
                                    const uint32_t *holes, size_t hole_count);
 

@@ -320,7 +320,8 @@ uint32_t prof_find_series(struct prof_block *block)
     if (search.length < MIN_ROWS)
         return 0;
     /* Series in turn share their times. One even clock may be a row number, but two are times. */
-    if (count_even_clocks(block, search.length) > 1 || (codec->is_fast && block->column_count == 1))
+    if (count_even_clocks(block, search.length) > 1 ||
+        (codec->is_fast && !codec->is_small && block->column_count == 1))
         return 0;
     search.longest_period = PROF_MIN(search.length / MIN_SERIES_LENGTH, MAX_PERIOD);
     call_witnesses(&search, block);

@@ -9,12 +9,17 @@
 
 /* A block that takes more than this is better stored. */
 #define MOST_BYTES_PER_VALUE 10U
-/* Trials need room too: for two codings of a block, and several of a column within the second. */
-#define BLOCK_RIVALS 2U
-#define COLUMN_RIVALS 8U
+/*
+ * Trials need room too: for several codings of a column and, where loss is allowed, for a second of
+ * the block. A trial that runs out of room has merely lost.
+ */
+#define COLUMN_RIVALS 4U
 #define MOST_HEADER_BYTES 256U
 /* Estimates err, so version 2 has clearly paid only if it promised this share of the result. */
 #define CLEAR_GAIN 0.3
+/* In so small a table, one repeat that a probe overlooks can decide the size. */
+#define FEW_COLUMNS 5U
+#define FEW_ROWS 512U
 
 struct encoder {
     struct prof_codec *codec;
@@ -44,9 +49,9 @@ static void divide_into_blocks(struct prof_table *table, const uint8_t *raw)
     table->block_rows = table->rows / blocks + (table->rows % blocks != 0);
 }
 
-static size_t block_capacity(const struct prof_table *table)
+static size_t block_capacity(const struct prof_table *table, enum prof_loss loss)
 {
-    const size_t lanes = (size_t)BLOCK_RIVALS * table->lane_count +
+    const size_t lanes = (size_t)(loss == PROF_LOSS_NONE ? 1 : 2) * table->lane_count +
                          COLUMN_RIVALS * table->most_lanes +
                          table->longest_text / 4 * table->breadth;
     return lanes * table->block_rows * MOST_BYTES_PER_VALUE +
@@ -90,7 +95,7 @@ static enum prof_status encode_blocks(struct encoder *encoder, struct prof_write
 {
     struct prof_codec *const codec = encoder->codec;
     const struct prof_table *const table = &encoder->arrangement.table;
-    const size_t capacity = block_capacity(table);
+    const size_t capacity = block_capacity(table, encoder->loss);
     if (!prof_reserve(codec, capacity + PROF_PIECE_OVERHEAD + prof_block_space(table) +
                                  prof_column_encoder_space(prof_longest_column(table)) +
                                  prof_sequence_encoder_space(prof_longest_sequence(table))))
@@ -124,12 +129,14 @@ enum prof_status prof_table_encode(struct prof_codec *codec,
 {
     struct encoder encoder = {codec, *arrangement, loss, 0};
     codec->bits_saved_by_copies = 0;
+    codec->bits_in_columns = 0;
     struct prof_table *const table = &encoder.arrangement.table;
     struct prof_column *const columns = prof_allocate(codec, table->column_count * sizeof *columns);
     if (!columns)
         return PROF_ERROR_MEMORY;
     prof_arrange_columns(&encoder.arrangement, columns);
     divide_into_blocks(table, raw);
+    codec->is_small = table->column_count <= FEW_COLUMNS && prof_longest_column(table) <= FEW_ROWS;
     struct prof_writer out = prof_writer_within(body, result->size);
     const enum prof_status status = encode_blocks(&encoder, &out, raw);
     if (status == PROF_OK)

@@ -35,7 +35,7 @@ size_t prof_block_space(const struct prof_table *table)
     return table->lane_count * (rows * value_size + sizeof(struct lane)) +
            table->column_count * column_size + 2 * PROF_PIECE_OVERHEAD +
            prof_series_space(rows * table->most_lanes) +
-           prof_text_space(rows * table->breadth, table->longest_text);
+           (table->longest_text ? prof_text_space(rows * table->breadth, table->longest_text) : 0);
 }
 
 struct prof_block prof_begin_block(struct prof_codec *codec, const struct prof_table *table,
@@ -89,6 +89,17 @@ static const struct lane *group_of(const struct lane *lanes, const struct lane *
     return NULL;
 }
 
+static bool is_word(const struct lane *lane)
+{
+    return lane->column->field.width == 8 && !lane->column->field.big_endian;
+}
+
+/* Whether the rows are just what a column holds. */
+static bool is_plain_array(const struct prof_field *field, size_t row_size)
+{
+    return row_size == 8 && field->width == 8 && field->big_endian == PROF_HOST_IS_BIG_ENDIAN;
+}
+
 /* Inlined for each width, so that no loop asks for it. */
 static inline __attribute__((always_inline)) void
 load_numbers(uint64_t *restrict out, const uint8_t *in, size_t row_size, size_t count,
@@ -106,9 +117,8 @@ static void load_lane(const struct lane *lane, const uint8_t *tile, size_t row_s
     const struct prof_field field = lane->column->field;
     const uint8_t *const in = tile + lane->offset;
     uint64_t *const out = lane->values + first;
-    /* A lane that fills its rows can be moved in vectors. */
-    if (row_size == 8 && field.width == 8 && !field.big_endian)
-        load_numbers(out, in, 8, count, &field, 8);
+    if (is_plain_array(&field, row_size))
+        memcpy(out, in, count * sizeof *out);
     else if (field.width == 8 && !field.big_endian)
         load_numbers(out, in, row_size, count, &field, 8);
     else if (field.width == 4 && !field.big_endian)
@@ -147,6 +157,10 @@ void prof_rows_to_columns(struct prof_codec *codec, const struct prof_table *tab
             if (group) {
                 load_group(codec->kernels, group, tile, row_size, first, count);
                 lane = group + PROF_LANE_GROUP - 1;
+            } else if (lane + 1 < end && is_word(lane) && is_word(lane + 1)) {
+                codec->kernels->rows_to_pairs(tile + lane->offset, row_size, count,
+                                              lane->values + first, lane[1].values + first);
+                lane++;
             } else if (!prof_is_text(lane->column)) {
                 load_lane(lane, tile, row_size, first, count);
             }
@@ -171,35 +185,29 @@ static inline __attribute__((always_inline)) void store_numbers(uint8_t *restric
         prof_store_number(out + i * row_size, &(struct prof_field){.width = width}, in[i]);
 }
 
-static bool is_word(const struct lane *lane)
-{
-    return lane->column->field.width == 8 && !lane->column->field.big_endian;
-}
-
-/* Two adjacent lanes, such as a time and a value, take one store a row. */
-static void store_pairs(uint8_t *restrict out, const uint64_t *first, const uint64_t *second,
-                        size_t row_size, size_t count)
+/* Two copies of a fixed size, which overlap, spare a call. `piece` is at least half a string. */
+static inline __attribute__((always_inline)) void
+store_in_pieces(uint8_t *restrict out, const uint64_t *indices, size_t row_size, size_t count,
+                struct prof_strings strings, size_t piece)
 {
 #pragma GCC unroll 4
     for (size_t i = 0; i < count; i++, out += row_size) {
-        prof_store_le64(out, first[i]);
-        prof_store_le64(out + 8, second[i]);
+        const uint8_t *const string = strings.bytes + indices[i] * strings.size;
+        memcpy(out, string, piece);
+        if (strings.size > piece)
+            memcpy(out + strings.size - piece, string + strings.size - piece, piece);
     }
 }
 
-static void store_strings(uint8_t *restrict out, const uint64_t *indices, size_t row_size,
-                          size_t count, struct prof_strings strings)
+static void store_strings(uint8_t *out, const uint64_t *indices, size_t row_size, size_t count,
+                          struct prof_strings strings)
 {
-    for (size_t i = 0; i < count; i++, out += row_size) {
-        const uint8_t *const string = strings.bytes + indices[i] * strings.size;
-        /* Two copies of a fixed size, which overlap, spare a call. */
-        if (strings.size >= 16 && strings.size <= 32) {
-            memcpy(out, string, 16);
-            memcpy(out + strings.size - 16, string + strings.size - 16, 16);
-        } else {
-            memcpy(out, string, strings.size);
-        }
-    }
+    if (strings.size >= 8 && strings.size < 16)
+        store_in_pieces(out, indices, row_size, count, strings, 8);
+    else if (strings.size >= 16 && strings.size <= 32)
+        store_in_pieces(out, indices, row_size, count, strings, 16);
+    else
+        store_in_pieces(out, indices, row_size, count, strings, strings.size);
 }
 
 static void store_lane(const struct prof_column *column, uint8_t *out, const uint64_t *in,
@@ -208,8 +216,8 @@ static void store_lane(const struct prof_column *column, uint8_t *out, const uin
     const struct prof_field field = column->field;
     if (prof_is_text(column))
         store_strings(out, in, row_size, count, column->strings);
-    else if (row_size == 8 && field.width == 8 && !field.big_endian)
-        store_numbers(out, in, 8, count, 8);
+    else if (is_plain_array(&field, row_size))
+        memcpy(out, in, count * sizeof *in);
     else if (field.width == 8 && !field.big_endian)
         store_numbers(out, in, row_size, count, 8);
     else if (field.width == 4 && !field.big_endian)
@@ -288,8 +296,8 @@ void prof_columns_to_rows(struct prof_codec *codec, const struct prof_table *tab
                      : kernels->narrow_lanes_to_rows)(tile + group->offset, row_size, count, parts);
                 lane = group + PROF_LANE_GROUP - 1;
             } else if (lane + 1 < end && is_word(lane) && is_word(lane + 1)) {
-                store_pairs(tile + lane->offset, tile_values(lane, first),
-                            tile_values(lane + 1, first), row_size, count);
+                kernels->pairs_to_rows(tile + lane->offset, row_size, count,
+                                       tile_values(lane, first), tile_values(lane + 1, first));
                 lane++;
             } else {
                 store_lane(lane->column, tile + lane->offset, tile_values(lane, first), row_size,

@@ -73,14 +73,16 @@ static enum prof_status encode(struct prof_codec *codec, struct call *call)
 
 static enum prof_status decode(struct prof_codec *codec, struct call *call)
 {
+    /*
+     * Before 2.0, HDF5 reads a whole chunk from our buffer, however short that is. So the decoder
+     * is asked for the size that the dataset declares, and refuses a chunk of any other.
+     */
+    call->output_size = prof_read_chunk_size(call->value_count, call->values);
     const enum prof_status status =
-        prof_decoded_size(call->input, call->input_size, &call->output_size);
+        call->output_size ? PROF_OK
+                          : prof_decoded_size(call->input, call->input_size, &call->output_size);
     if (status != PROF_OK)
         return status;
-    /* Before 2.0, HDF5 reads a whole chunk from our buffer, however short that is. */
-    const uint32_t declared = prof_read_chunk_size(call->value_count, call->values);
-    if (declared != 0 && declared != call->output_size)
-        return PROF_ERROR_WRONG_SIZE;
     if (!allocate_output(call, call->output_size))
         return PROF_ERROR_MEMORY;
     return prof_decode(codec, call->input, call->input_size, call->output, call->output_size);

@@ -13,8 +13,8 @@ static void check_round_trip(const struct prof_layout *layout, uint32_t size)
     uint8_t raw[MOST_CHUNK_BYTES], decoded[MOST_CHUNK_BYTES];
     for (uint32_t i = 0; i < size; i++)
         raw[i] = (uint8_t)(i * i >> 7);
-    const struct encoded encoded = encode_on_both_paths(layout, raw, size);
-    if (decode_on_both_paths(encoded.bytes, encoded.size, decoded, size) != PROF_OK ||
+    const struct encoded encoded = encode_on_all_paths(layout, raw, size);
+    if (decode_on_all_paths(encoded.bytes, encoded.size, decoded, size) != PROF_OK ||
         !keeps_promise(layout, raw, decoded, size))
         abort();
     free(encoded.bytes);

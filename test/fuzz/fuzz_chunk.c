@@ -21,7 +21,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     const bool fits = has_size && raw_size <= MOST_RAW_BYTES;
     raw_size = fits ? raw_size : 1;
     uint8_t *const raw = malloc(raw_size);
-    if (decode_on_both_paths(chunk, size + 4, raw, raw_size) == PROF_OK && !fits)
+    if (decode_on_all_paths(chunk, size + 4, raw, raw_size) == PROF_OK && !fits)
         abort();
     free(raw);
     free(chunk);

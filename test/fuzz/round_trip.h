@@ -23,8 +23,8 @@ struct round_trip_head {
 
 static void pass_through(const struct sample_chunk *chunk, uint8_t *bytes)
 {
-    const struct encoded encoded = encode_on_both_paths(&chunk->layout, bytes, chunk->size);
-    if (decode_on_both_paths(encoded.bytes, encoded.size, bytes, chunk->size) != PROF_OK ||
+    const struct encoded encoded = encode_on_all_paths(&chunk->layout, bytes, chunk->size);
+    if (decode_on_all_paths(encoded.bytes, encoded.size, bytes, chunk->size) != PROF_OK ||
         !keeps_promise(&chunk->layout, chunk->bytes, bytes, chunk->size))
         abort();
     free(encoded.bytes);

@@ -54,9 +54,8 @@ static bool decodes_as_expected(const char *path, struct encoded chunk)
     snprintf(raw_path, sizeof raw_path, "%.*s.raw", (int)(strlen(path) - strlen(".chunk")), path);
     const struct encoded expected = read_file(raw_path);
     uint8_t *const raw = malloc(expected.size);
-    const bool same =
-        decode_on_both_paths(chunk.bytes, chunk.size, raw, expected.size) == PROF_OK &&
-        memcmp(raw, expected.bytes, expected.size) == 0;
+    const bool same = decode_on_all_paths(chunk.bytes, chunk.size, raw, expected.size) == PROF_OK &&
+                      memcmp(raw, expected.bytes, expected.size) == 0;
     free(raw);
     free(expected.bytes);
     return same;
@@ -68,7 +67,7 @@ static bool is_refused_as_expected(const char *path, struct encoded chunk)
     enum prof_status status = prof_decoded_size(chunk.bytes, chunk.size, &size);
     if (status == PROF_OK) {
         uint8_t *const raw = malloc(size);
-        status = decode_on_both_paths(chunk.bytes, chunk.size, raw, size);
+        status = decode_on_all_paths(chunk.bytes, chunk.size, raw, size);
         free(raw);
     }
     if (strstr(path, "rejected/checksum/"))
@@ -125,7 +124,7 @@ static void *work(void *argument)
         const struct sample_chunk *const sample = &worker->suite->samples[i];
         const struct encoded *const expected = &worker->suite->encodings[i];
         const struct encoded encoded =
-            encode_on_both_paths(&sample->layout, sample->bytes, sample->size);
+            encode_on_all_paths(&sample->layout, sample->bytes, sample->size);
         expect(worker,
                encoded.size == expected->size &&
                    memcmp(encoded.bytes, expected->bytes, encoded.size) == 0,
@@ -178,10 +177,10 @@ static bool prepare_sample(struct sample_chunk *sample, struct encoded *encoding
         make_smooth_field(sample, seed);
     else
         make_varied_sample(sample, seed);
-    *encoding = encode_on_both_paths(&sample->layout, sample->bytes, sample->size);
+    *encoding = encode_on_all_paths(&sample->layout, sample->bytes, sample->size);
     uint8_t *const raw = malloc(sample->size);
     const bool kept =
-        decode_on_both_paths(encoding->bytes, encoding->size, raw, sample->size) == PROF_OK &&
+        decode_on_all_paths(encoding->bytes, encoding->size, raw, sample->size) == PROF_OK &&
         keeps_promise(&sample->layout, sample->bytes, raw, sample->size);
     free(raw);
     return kept;

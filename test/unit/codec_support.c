@@ -37,29 +37,40 @@ static struct encoded encode_on(enum prof_cpu_path path, const struct prof_layou
     return encoded;
 }
 
-struct encoded encode_on_both_paths(const struct prof_layout *layout, const void *raw, size_t size)
+static const enum prof_cpu_path slower_paths[] = {PROF_CPU_UP_TO_AVX2, PROF_CPU_PORTABLE};
+
+struct encoded encode_on_all_paths(const struct prof_layout *layout, const void *raw, size_t size)
 {
     const struct encoded best = encode_on(PROF_CPU_BEST, layout, raw, size);
-    const struct encoded portable = encode_on(PROF_CPU_PORTABLE, layout, raw, size);
-    if (best.size != portable.size || memcmp(best.bytes, portable.bytes, best.size) != 0)
-        abort();
-    free(portable.bytes);
+    for (size_t i = 0; i < sizeof slower_paths / sizeof *slower_paths; i++) {
+        const struct encoded other = encode_on(slower_paths[i], layout, raw, size);
+        if (best.size != other.size || memcmp(best.bytes, other.bytes, best.size) != 0)
+            abort();
+        free(other.bytes);
+    }
     return best;
 }
 
-enum prof_status decode_on_both_paths(const uint8_t *encoded, size_t encoded_size, void *raw,
-                                      size_t raw_size)
+static enum prof_status decode_on(enum prof_cpu_path path, const uint8_t *encoded,
+                                  size_t encoded_size, void *raw, size_t raw_size)
 {
-    struct prof_codec *const best = plain_codec(PROF_CPU_BEST);
-    struct prof_codec *const portable = plain_codec(PROF_CPU_PORTABLE);
-    void *const second = malloc(raw_size);
-    const enum prof_status status = prof_decode(best, encoded, encoded_size, raw, raw_size);
-    if (prof_decode(portable, encoded, encoded_size, second, raw_size) != status ||
-        (status == PROF_OK && memcmp(raw, second, raw_size) != 0))
-        abort();
-    free(second);
-    prof_codec_destroy(portable);
-    prof_codec_destroy(best);
+    struct prof_codec *const codec = plain_codec(path);
+    const enum prof_status status = prof_decode(codec, encoded, encoded_size, raw, raw_size);
+    prof_codec_destroy(codec);
+    return status;
+}
+
+enum prof_status decode_on_all_paths(const uint8_t *encoded, size_t encoded_size, void *raw,
+                                     size_t raw_size)
+{
+    const enum prof_status status = decode_on(PROF_CPU_BEST, encoded, encoded_size, raw, raw_size);
+    for (size_t i = 0; i < sizeof slower_paths / sizeof *slower_paths; i++) {
+        void *const other = malloc(raw_size);
+        if (decode_on(slower_paths[i], encoded, encoded_size, other, raw_size) != status ||
+            (status == PROF_OK && memcmp(raw, other, raw_size) != 0))
+            abort();
+        free(other);
+    }
     return status;
 }
 

@@ -24,12 +24,12 @@ struct encoded {
     size_t size;
 };
 
-/* Aborts unless the vector and portable paths succeed and agree. */
-struct encoded encode_on_both_paths(const struct prof_layout *layout, const void *raw, size_t size);
+/* Aborts unless all paths that this processor has succeed and agree. */
+struct encoded encode_on_all_paths(const struct prof_layout *layout, const void *raw, size_t size);
 
 /* Aborts unless they agree. `raw` holds the result if there is one. */
-enum prof_status decode_on_both_paths(const uint8_t *encoded, size_t encoded_size, void *raw,
-                                      size_t raw_size);
+enum prof_status decode_on_all_paths(const uint8_t *encoded, size_t encoded_size, void *raw,
+                                     size_t raw_size);
 
 /* Whether each number came back exactly or, for a finite non-zero float, within its bound and, if
  * it was positive, not negative. */

@@ -10,10 +10,11 @@ import pytest
 
 from plugin_support import FILTER
 
-TABLES = 600
+# The named seeds give rare tables, whose repeats a sample easily overlooks.
+SEEDS = (*range(600), 1489, 3196, 7260, 7590, 12527, 14405, 15117, 24546, 34552, 41871, 48188)
 MOST_RATIO = 1.25
 # A chunk's checksum and headers decide the ratio where gzip needs only a few dozen bytes.
-SPARE_BYTES = 32
+SPARE_BYTES = 8
 ROWS = (128, 500, 2000, 8192)
 
 VALUES = {
@@ -112,7 +113,7 @@ def table(seed):
 def test_no_table_is_much_larger_than_with_gzip(level):
     cliffs = []
     with h5py.File("tables.h5", "w", rdcc_nbytes=0) as file:
-        for seed in range(TABLES):
+        for seed in SEEDS:
             description, values = table(seed)
             one_chunk = {"data": values, "chunks": values.shape}
             ours = file.create_dataset(

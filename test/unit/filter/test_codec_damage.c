@@ -34,7 +34,7 @@ static struct encoded encode_sample(struct sample_chunk *chunk, uint64_t seed)
     chunk->fields[0].bound = seed % 2 ? 0.5 : 0;
     if (seed % 10 == 1)
         make_smooth(chunk);
-    return encode_on_both_paths(&chunk->layout, chunk->bytes, chunk->size);
+    return encode_on_all_paths(&chunk->layout, chunk->bytes, chunk->size);
 }
 
 static void every_truncation_and_flipped_bit_is_an_error(void)
@@ -72,7 +72,7 @@ static void a_shortened_body_is_malformed_under_a_valid_checksum(void)
                 memcpy(malloc(body + PROF_FRAME_OVERHEAD), good.bytes, body + PROF_FRAME_HEAD);
             const size_t size = prof_frame_seal(cut, good.bytes[0] >> 4,
                                                 (enum prof_method)(good.bytes[0] & 15), body);
-            CU_ASSERT_NOT_EQUAL(decode_on_both_paths(cut, size, chunk.bytes, chunk.size), PROF_OK);
+            CU_ASSERT_NOT_EQUAL(decode_on_all_paths(cut, size, chunk.bytes, chunk.size), PROF_OK);
             free(cut);
         }
         free(good.bytes);
@@ -86,7 +86,7 @@ static void another_size_than_expected_is_an_error(void)
         struct sample_chunk chunk;
         const struct encoded good = encode_sample(&chunk, seed);
         uint8_t *const larger = malloc(chunk.size + 8);
-        CU_ASSERT_EQUAL(decode_on_both_paths(good.bytes, good.size, larger, chunk.size + 8),
+        CU_ASSERT_EQUAL(decode_on_all_paths(good.bytes, good.size, larger, chunk.size + 8),
                         PROF_ERROR_WRONG_SIZE);
         free(larger);
         free(good.bytes);
@@ -154,6 +154,39 @@ static void each_failing_allocation_is_reported_without_a_leak(void)
     }
 }
 
+static void *allocate_noting_largest(void *user, size_t size)
+{
+    size_t *const largest = user;
+    *largest = PROF_MAX(*largest, size);
+    return malloc(size);
+}
+
+static void release_plainly(void *user, void *memory)
+{
+    (void)user;
+    free(memory);
+}
+
+/* glibc maps any larger block anew each time, and writing then takes four times as long. */
+static void the_longest_columns_need_less_than_32_mib(void)
+{
+    const struct prof_field pair[] = {{.kind = PROF_FIELD_FLOAT, .width = 8, .count = 1},
+                                      {.kind = PROF_FIELD_SIGNED, .width = 8, .count = 1}};
+    const struct prof_layout layout = {
+        .fields = pair, .field_count = 2, .rank = 1, .dims = {65536}};
+    size_t size = (size_t)16 * layout.dims[0], largest = 0;
+    uint8_t *const raw = memset(malloc(size), 1, size), *const encoded =
+                                                            malloc(size + PROF_MAX_OVERHEAD);
+    struct prof_codec *const codec = prof_codec_create(
+        &(struct prof_allocator){allocate_noting_largest, release_plainly, &largest},
+        PROF_CPU_BEST);
+    CU_ASSERT_EQUAL(prof_encode(codec, &layout, raw, size, encoded, &size), PROF_OK);
+    CU_ASSERT(largest > 0 && largest < (size_t)32 << 20);
+    prof_codec_destroy(codec);
+    free(encoded);
+    free(raw);
+}
+
 static void each_status_has_its_own_text(void)
 {
     for (unsigned a = PROF_OK; a <= PROF_ERROR_OTHER_ZFP + 1; a++)
@@ -167,6 +200,7 @@ CU_TestInfo suite_tests[] = {
     TEST(a_shortened_body_is_malformed_under_a_valid_checksum),
     TEST(another_size_than_expected_is_an_error),
     TEST(each_failing_allocation_is_reported_without_a_leak),
+    TEST(the_longest_columns_need_less_than_32_mib),
     TEST(each_status_has_its_own_text),
     CU_TEST_INFO_NULL,
 };

@@ -14,10 +14,10 @@ static const double bounds[] = {5e-324, 1e-310, 1e-9, 0.001, 0.01, 0.5, 3, 1e6, 
 /* Replaces `bytes` by what a reader would get, and returns the chunk's first byte and size. */
 static struct prof_frame pass_through(const struct prof_layout *layout, void *bytes, size_t size)
 {
-    const struct encoded encoded = encode_on_both_paths(layout, bytes, size);
+    const struct encoded encoded = encode_on_all_paths(layout, bytes, size);
     struct prof_frame frame = {0};
     CU_ASSERT_EQUAL(prof_frame_open(encoded.bytes, encoded.size, &frame), PROF_OK);
-    CU_ASSERT_EQUAL(decode_on_both_paths(encoded.bytes, encoded.size, bytes, size), PROF_OK);
+    CU_ASSERT_EQUAL(decode_on_all_paths(encoded.bytes, encoded.size, bytes, size), PROF_OK);
     free(encoded.bytes);
     frame.body = NULL;
     return frame;

@@ -12,12 +12,12 @@ static unsigned last_version;
 /* Returns the encoded size. */
 static size_t check_exact(const struct prof_layout *layout, const void *raw, size_t size)
 {
-    const struct encoded encoded = encode_on_both_paths(layout, raw, size);
+    const struct encoded encoded = encode_on_all_paths(layout, raw, size);
     uint8_t *const decoded = malloc(size);
     size_t declared = 0;
     CU_ASSERT_EQUAL(prof_decoded_size(encoded.bytes, encoded.size, &declared), PROF_OK);
     CU_ASSERT_EQUAL(declared, size);
-    CU_ASSERT_EQUAL(decode_on_both_paths(encoded.bytes, encoded.size, decoded, size), PROF_OK);
+    CU_ASSERT_EQUAL(decode_on_all_paths(encoded.bytes, encoded.size, decoded, size), PROF_OK);
     CU_ASSERT_EQUAL(memcmp(raw, decoded, size), 0);
     CU_ASSERT(encoded.size <= size + 5);
     last_version = encoded.bytes[0] >> 4;

@@ -31,7 +31,7 @@ static size_t encoded_size(const char *kinds, size_t count)
     }
     const struct prof_layout layout = {
         .fields = fields, .field_count = (uint32_t)count, .rank = 1, .dims = {ROWS}};
-    const struct encoded encoded = encode_on_both_paths(&layout, raw, 8 * count * ROWS);
+    const struct encoded encoded = encode_on_all_paths(&layout, raw, 8 * count * ROWS);
     free(encoded.bytes);
     return encoded.size;
 }
