@@ -15,13 +15,13 @@
 #define PROBE_HASH_SHIFT 5U
 #define PROBES 8U
 /* Where values seldom change, every place has a match, and none counts. */
-#define PROBE_TRIES 4U
+#define PROBE_TRIES 8U
 #define PROBE_TABLE_LOG 11U
 /* What one match must weigh to count, and what all must add up to. See weigh_match. */
 #define MIN_MATCH_WEIGHT 10U
 #define CONVINCING_WEIGHT 45U
 #define LARGE_CHANGE_BITS 8U
-#define LONGEST_PROBE_MATCH 64U
+#define LONGEST_PROBE_MATCH 192U
 
 size_t prof_copies_space(void)
 {

@@ -10,8 +10,9 @@ import pytest
 
 from plugin_support import FILTER
 
-# The named seeds give rare tables, whose repeats a sample easily overlooks.
-SEEDS = (*range(600), 1489, 3196, 7260, 7590, 12527, 14405, 15117, 24546, 34552, 41871, 48188)
+# These give rare tables, whose repeats a sample easily overlooks.
+HARD_SEEDS = (1489, 3196, 7260, 7590, 12527, 14405, 15117, 24546, 34552, 41871, 48188, 103011)
+SEEDS = (*range(600), *HARD_SEEDS)
 MOST_RATIO = 1.25
 # A chunk's checksum and headers decide the ratio where gzip needs only a few dozen bytes.
 SPARE_BYTES = 8
