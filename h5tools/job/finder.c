@@ -1,9 +1,11 @@
 #include "h5tools/job/finder.h"
 
+#include "h5tools/job/identity.h"
 #include "h5tools/slurm/site.h"
 
 #include <inttypes.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 struct finder {
@@ -137,8 +139,24 @@ static bool is_job_file_here(struct finder *finder, const char *name, const char
            !is_strangers(&custody, user);
 }
 
+/* After a requeue, or where the id has come round, the latest job file has a number. */
+static bool add_recorded_job_files(struct finder *finder, const char *user,
+                                   struct catalog_entry *entry, struct error *error)
+{
+    const struct job_file_name first = record_file_name(entry->id);
+    bool added = true, exists = true;
+    for (unsigned number = 1; added && exists; number++) {
+        char *const name = numbered_file_name(first.text, number, error);
+        exists = name && (number == 1 || access(name, F_OK) == 0);
+        added = name && (!is_job_file_here(finder, name, user) ||
+                         entry_add(entry, name, false, false, &finder->surroundings, error));
+        free(name);
+    }
+    return added;
+}
+
 /* `h5prof record` keeps its journals, and then its job file, in the current folder. */
-static bool add_recorded_here(struct finder *finder, struct catalog_entry *entry,
+static bool add_recorded_here(struct finder *finder, const char *user, struct catalog_entry *entry,
                               struct error *error)
 {
     struct error ignored;
@@ -150,13 +168,11 @@ static bool add_recorded_here(struct finder *finder, struct catalog_entry *entry
     node_step_files_find(&here, &files, &ignored);
     for (size_t i = 0; added && i < files.count; i++)
         if (is_journal_name(files.files[i].path) &&
-            is_job_file_here(finder, files.files[i].path, finder->search.user))
+            is_job_file_here(finder, files.files[i].path, user))
             added =
                 entry_add(entry, files.files[i].path, true, false, &finder->surroundings, error);
     node_step_files_free(&files);
-    const struct job_file_name name = record_file_name(entry->id);
-    return added && (!is_job_file_here(finder, name.text, finder->search.user) ||
-                     entry_add(entry, name.text, false, false, &finder->surroundings, error));
+    return added && add_recorded_job_files(finder, user, entry, error);
 }
 
 /*
@@ -184,15 +200,10 @@ static bool settle_custody(const struct finder *finder, struct catalog_entry *en
     return true;
 }
 
-bool finder_entry(struct finder *finder, uint32_t id, struct catalog_entry *entry,
-                  struct error *error)
+static bool add_slurms_profile(struct finder *finder, struct catalog_entry *entry,
+                               struct error *error)
 {
-    *entry = (struct catalog_entry){.id = id};
-    /* What the user has measured comes before the site's profile, unless they named a folder. */
-    if (finder->prefers_recorded && !add_recorded_here(finder, entry, error))
-        return false;
-    if (entry->places.count > 0)
-        return settle_custody(finder, entry, error);
+    const uint32_t id = entry->id;
     const struct node_step_file *files = NULL;
     size_t count = 0;
     for (size_t i = 0; i < finder->unmerged.count; i++)
@@ -216,10 +227,44 @@ bool finder_entry(struct finder *finder, uint32_t id, struct catalog_entry *entr
     if (found && job_file)
         entry->places.items[entry->places.count - 1].origin.is_archived = is_archived;
     free(job_file);
-    found = found && (entry->places.count > 0 || finder->prefers_recorded ||
-                      add_recorded_here(finder, entry, error));
-    return found && (entry->places.count > 0 ? settle_custody(finder, entry, error)
-                                             : explain_absence(finder, id, error));
+    return found && (entry->places.count == 0 || settle_custody(finder, entry, error));
+}
+
+static int64_t last_written(const struct catalog_entry *entry)
+{
+    int64_t last = 0;
+    for (size_t i = 0; i < entry->places.count; i++)
+        for (size_t k = 0; k < entry->places.items[i].files.count; k++)
+            last = MAX(last, entry->places.items[i].files.items[k].status.st_mtime);
+    return last;
+}
+
+/*
+ * What `h5prof record` has measured comes before Slurm's profile, unless a stranger left it here,
+ * or it is so much older that it is of another job with this id.
+ */
+bool finder_entry(struct finder *finder, uint32_t id, struct catalog_entry *entry,
+                  struct error *error)
+{
+    *entry = (struct catalog_entry){.id = id};
+    bool found = add_slurms_profile(finder, entry, error);
+    const bool has_slurms = found && entry->places.count > 0;
+    if (!finder->prefers_recorded && (has_slurms || !found))
+        return found;
+    const char *const user =
+        has_slurms && !finder->search.user ? part_custody(entry)->user : finder->search.user;
+    struct catalog_entry recorded = {.id = id};
+    if (!add_recorded_here(finder, user, &recorded, error)) {
+        found = false;
+    } else if (recorded.places.count > 0 &&
+               (!has_slurms ||
+                last_written(entry) - last_written(&recorded) <= LONGEST_PAUSE_SECONDS)) {
+        catalog_entry_free(entry);
+        *entry = recorded;
+        return settle_custody(finder, entry, error);
+    }
+    catalog_entry_free(&recorded);
+    return found && (has_slurms || explain_absence(finder, id, error));
 }
 
 bool job_find(const struct job_search *search, struct catalog_entry *entry, struct error *error)

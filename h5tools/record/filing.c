@@ -105,8 +105,10 @@ static bool can_be_added_to(const struct filing *filing, const char *path)
               attributes.is_command && facts.earlier_runs == launch->restarts;
     }
     if (can) {
-        const struct sighting stored = job_sighting(job);
-        can = kinship_of(&stored, &(struct sighting){.start = launch->start}) != ANOTHER_JOB;
+        struct sighting stored = job_sighting(job);
+        stored.cluster = job_stored_cluster(job);
+        const struct sighting own = {launch->cluster, .start = launch->start};
+        can = kinship_of(&stored, &own) != ANOTHER_JOB;
     }
     job_close(job);
     return can;
@@ -115,12 +117,8 @@ static bool can_be_added_to(const struct filing *filing, const char *path)
 /* The output, or else the first of NAME.2.h5, NAME.3.h5 and so on that loses nothing. */
 static char *choose_path(const struct filing *filing, struct error *error)
 {
-    const char *const output = filing->order->output;
-    const size_t stem = strlen(output) - (has_hdf5_extension(output) ? strlen(".h5") : 0);
     for (unsigned number = 1;; number++) {
-        char *const path =
-            number == 1 ? copy_text(output, error)
-                        : format_text(error, "%.*s.%u%s", (int)stem, output, number, output + stem);
+        char *const path = numbered_file_name(filing->order->output, number, error);
         struct stat status;
         if (!path || lstat(path, &status) != 0 ||
             (S_ISREG(status.st_mode) && (status.st_size == 0 || can_be_added_to(filing, path))))

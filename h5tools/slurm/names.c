@@ -194,6 +194,13 @@ struct job_file_name record_file_name(uint32_t job)
     return name;
 }
 
+char *numbered_file_name(const char *path, unsigned number, struct error *error)
+{
+    const size_t stem = strlen(path) - (has_hdf5_extension(path) ? strlen(EXTENSION) : 0);
+    return number == 1 ? copy_text(path, error)
+                       : format_text(error, "%.*s.%u%s", (int)stem, path, number, path + stem);
+}
+
 static bool parse_choice(const char *text, size_t length, struct job_choice *choice,
                          struct error *error)
 {

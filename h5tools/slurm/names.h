@@ -74,6 +74,9 @@ struct job_file_name job_file_name(uint32_t job);
  * "record_<job>.h5". If it were called job_<job>.h5, a merge would mistake it for its own output.
  */
 struct job_file_name record_file_name(uint32_t job);
+/* NAME.h5 for 1, then NAME.2.h5 and so on: where it writes if a name is taken. The caller frees it.
+ */
+char *numbered_file_name(const char *path, unsigned number, struct error *error);
 
 /* One "JOB" or "JOB.STEP". An empty step means all of them. */
 struct job_choice {
