@@ -40,6 +40,21 @@ def test_an_interim_value_stands_until_a_later_one_replaces_it():
     assert (journal["tail"], journal["attributes"]["Name"]) == ("damaged", "last")
 
 
+@pytest.mark.parametrize(
+    "payloads",
+    [
+        [b""],
+        [b"\0\5x\0"],
+        [b"Name\0\5no end"],
+        [b"Name\0\4short"],
+        [b"%d\0\5\0" % n for n in range(257)],
+    ],
+    ids=["empty", "no name", "cut text", "cut number", "too many"],
+)
+def test_an_interim_value_that_breaks_a_rule_is_damage(payloads):
+    assert dump(extended(*[(reference.INTERIM, each) for each in payloads]))["tail"] == "damaged"
+
+
 def test_what_a_later_release_may_add():
     journal = dump(extended((0x8000, b"anything"), (reference.LOST, struct.pack("<QQ", 3, 9))))
     assert (journal["tail"], journal["lost_rows"]) == ("none", 3)
