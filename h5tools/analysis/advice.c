@@ -98,7 +98,8 @@ static double memory_for_node(const struct usage *usage, struct node_use node, b
     if (memory_is_doubtful(usage) ||
         (held > 0 && peak >= WORTH_RAISING * held && memory_is_cache(usage)))
         return 0;
-    const double counted = peak + memory_beyond_peak(&usage->outline);
+    const double counted =
+        fmax(peak + memory_beyond_peak(&usage->outline), commands_earlier_memory(&usage->outline));
     /* A job whose samples passed its limit has shown that the site does not kill by them. */
     const bool was_spared = held > 0 && counted > held && !usage->outline.is_of_commands;
     return or_zero(choose(peak, memory_for(was_spared ? peak : counted), held, may_lower));

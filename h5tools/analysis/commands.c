@@ -6,8 +6,13 @@
 #include <string.h>
 #include <sys/param.h>
 
-/* What a job may spend outside its recorded commands, as on loading modules and making folders. */
-#define SPARE_SECONDS 30.0
+/*
+ * What a script may spend outside its recorded commands, as on loading modules and copying files:
+ * so many seconds or this share of the commands' time, and so many bytes beyond their memory.
+ */
+#define SETUP_SECONDS 30.0
+#define SETUP_SHARE 0.1
+#define SETUP_BYTES (1024.0 * 1024 * 1024)
 /* The advice adds at least this much to a peak. */
 #define SPARE_BYTES (64.0 * 1024 * 1024)
 /* Slurm's polls and those of `h5prof record` see a command at different moments. */
@@ -27,12 +32,25 @@ bool commands_read_programs(struct job *job, const struct outline *outline,
     return true;
 }
 
-/* Without accounting, the job's time is known until its last command ended, or else it is 0. */
-static double known_elapsed(const struct outline *outline, const struct job_facts *facts)
+/* When the job's first process began, which a prolog or a node's boot can delay. 0 if unknown. */
+static int64_t script_start(const struct outline *outline)
 {
-    const int64_t start =
-        outline->node_steps.count > 0 ? outline->node_steps.items->attributes.job_start : -1;
-    return (double)(facts->elapsed > 0 || start <= 0 ? facts->elapsed : outline->span.end - start);
+    int64_t first = 0;
+    for (size_t i = 0; i < outline->node_steps.count; i++) {
+        const int64_t start = outline->node_steps.items[i].attributes.script_start;
+        if (start > 0 && (first == 0 || start < first))
+            first = start;
+    }
+    return first;
+}
+
+/* Without accounting, the script's time is known until its last command ended, or else it is 0. */
+static double script_seconds(const struct outline *outline, const struct job_facts *facts)
+{
+    const int64_t start = script_start(outline);
+    if (facts->elapsed > 0)
+        return (double)(facts->elapsed - (facts->start > 0 ? MAX(start - facts->start, 0) : 0));
+    return start > 0 ? (double)(outline->span.end - start) : 0;
 }
 
 /* The time in which at least one command ran. */
@@ -50,13 +68,23 @@ static double recorded_seconds(const struct outline *outline)
     return seconds;
 }
 
-/*
- * The most that the job may have held before a command on one node. Its cgroup keeps a peak. Where
- * it has none, the page faults since the previous command stand in, though they miss huge pages.
- */
-static double earlier_memory(const struct outline *outline)
+static double unrecorded_seconds(const struct outline *outline, const struct job_facts *facts)
 {
-    const size_t total = outline->node_steps.count;
+    return script_seconds(outline, facts) - recorded_seconds(outline);
+}
+
+bool commands_may_hide_load(const struct outline *outline, const struct job_facts *facts)
+{
+    return outline->is_of_commands && unrecorded_seconds(outline, facts) > SETUP_SECONDS;
+}
+
+/*
+ * The job's cgroup, if it has one, keeps a peak, which later page cache can hide. The page faults
+ * since the previous command miss huge pages, and add up what was held in turn. The higher counts.
+ */
+double commands_earlier_memory(const struct outline *outline)
+{
+    const size_t total = outline->is_of_commands ? outline->node_steps.count : 0;
     int64_t most = 0;
     for (size_t first = 0, count; first < total; first += count) {
         const struct node_step_outline *const *const on_node = outline->by_node + first;
@@ -79,14 +107,15 @@ static double counted_memory(const struct outline *outline,
     return fmax((double)node_step->attributes.counted_memory, recorded_peak(outline, node_step));
 }
 
-/* Whether the job has held more memory at some time than its recorded commands explain. */
+/* Whether the job has held more memory at some time than its commands and set-up explain. */
 static bool leaves_memory_out(const struct outline *outline, const struct job_facts *facts)
 {
     const double max_rss =
         (double)MAX(facts->batch_peak, MAX(facts->task_peak, facts->extern_peak));
     const double need = most_on_one_node(outline, recorded_peak) + memory_beyond_peak(outline);
-    return earlier_memory(outline) > need + SPARE_BYTES ||
-           max_rss > POLLING_FACTOR * most_on_one_node(outline, counted_memory) + SPARE_BYTES;
+    const double earlier = commands_earlier_memory(outline);
+    const double counted = POLLING_FACTOR * most_on_one_node(outline, counted_memory);
+    return earlier > need + SETUP_BYTES || max_rss > fmax(counted, earlier) + SPARE_BYTES;
 }
 
 static bool leaves_processes_out(const struct outline *outline, const struct programs *programs)
@@ -105,14 +134,14 @@ bool commands_leave_work_out(const struct outline *outline, const struct job_fac
 {
     return outline->is_of_commands &&
            (facts->nodes > (int64_t)outline->nodes || leaves_processes_out(outline, programs) ||
-            known_elapsed(outline, facts) - recorded_seconds(outline) > SPARE_SECONDS ||
+            unrecorded_seconds(outline, facts) >
+                fmax(SETUP_SECONDS, SETUP_SHARE * recorded_seconds(outline)) ||
             leaves_memory_out(outline, facts));
 }
 
 bool commands_are_in_script(const struct outline *outline, const struct job_facts *facts)
 {
-    return outline->is_of_commands &&
-           (facts->nodes > 0 || outline->node_steps.items->attributes.job_start > 0);
+    return outline->is_of_commands && (facts->nodes > 0 || script_start(outline) > 0);
 }
 
 double commands_exact_seconds(const struct outline *outline)

@@ -19,6 +19,12 @@ bool commands_read_programs(struct job *job, const struct outline *outline,
 bool commands_leave_work_out(const struct outline *outline, const struct job_facts *facts,
                              const struct programs *programs);
 
+/* Whether the script ran for so long outside them that it may have needed more CPUs there. */
+bool commands_may_hide_load(const struct outline *outline, const struct job_facts *facts);
+
+/* The most bytes that the job may have held on one node before one of them. Otherwise 0. */
+double commands_earlier_memory(const struct outline *outline);
+
 /* Whether they ran in a job of Slurm's, whose script may hold more than they do. */
 bool commands_are_in_script(const struct outline *outline, const struct job_facts *facts);
 

@@ -1,5 +1,7 @@
 #include "h5tools/analysis/layout.h"
 
+#include "h5tools/analysis/commands.h"
+
 #include <sys/param.h>
 
 /* Advise fewer CPUs only if the advice is at most this share of what the job had. */
@@ -85,7 +87,7 @@ static bool samples_show_load(const struct usage *usage)
         if (!needs_a_step || outline->steps.items[outline->tasks.items[i].step].is_numbered)
             most_rows = MAX(most_rows, outline->tasks.items[i].rows);
     return job->cpu_basis == BASIS_MEASURED && !job->misses_work && most_rows >= FEWEST_ROWS &&
-           usage->gaps.all.count == 0 &&
+           usage->gaps.all.count == 0 && !commands_may_hide_load(outline, &usage->facts) &&
            !(job->suspended - pauses_seconds(&usage->pauses) > MOST_UNPLACED_PAUSES * job->elapsed);
 }
 

@@ -103,5 +103,4 @@ static enum exit_status run_record(int argc, char **argv)
     end_as(wrapper_run(&order));
 }
 
-const struct command command_record = {"record", "run a command, and profile it exactly",
-                                       run_record};
+const struct command command_record = {"record", "run a command, and profile it", run_record};

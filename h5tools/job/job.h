@@ -127,7 +127,7 @@ struct node_attributes {
     int64_t wall_microseconds, needed_memory;
     bool left_running;
     /* Of the Slurm job in which that command ran. docs/formats/attributes.md defines them. */
-    int64_t job_start, counted_memory, earlier_peak, touched_before, touched_after;
+    int64_t script_start, counted_memory, earlier_peak, touched_before, touched_after;
 };
 
 bool job_node_attributes(struct job *job, const struct node_step *node,

@@ -189,7 +189,7 @@ static void read_measurements(hid_t node, struct node_attributes *attributes)
     } of_command[] = {
         {WALL_TIME_ATTRIBUTE, &attributes->wall_microseconds},
         {NEEDED_MEMORY_ATTRIBUTE, &attributes->needed_memory},
-        {"Job Start Time", &attributes->job_start},
+        {SCRIPT_START_ATTRIBUTE, &attributes->script_start},
         {COUNTED_MEMORY_ATTRIBUTE, &attributes->counted_memory},
         {EARLIER_PEAK_ATTRIBUTE, &attributes->earlier_peak},
         {TOUCHED_BEFORE_ATTRIBUTE, &attributes->touched_before},

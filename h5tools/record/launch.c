@@ -143,8 +143,8 @@ static void add_slurms_facts(struct launch *launch, bool is_script)
     add_number(launch, "Step GPUs", JOURNAL_INT64, count_of("SLURM_GPUS_ON_NODE"));
     add_number(launch, "Array Job", JOURNAL_INT64, count_of("SLURM_ARRAY_JOB_ID"));
     add_number(launch, "Array Task", JOURNAL_INT64, count_of("SLURM_ARRAY_TASK_ID"));
+    add_number(launch, "Job Start Time", JOURNAL_INT64, count_of("SLURM_JOB_START_TIME"));
     add_number(launch, "Job End Time", JOURNAL_INT64, count_of("SLURM_JOB_END_TIME"));
-    launch->job_start = MAX(count_of("SLURM_JOB_START_TIME"), 0);
     launch->job_end = MAX(count_of("SLURM_JOB_END_TIME"), 0);
     launch->restarts = MAX(count_of("SLURM_RESTART_COUNT"), 0);
     if (launch->restarts > 0)

@@ -21,9 +21,8 @@ struct launch {
     uint32_t rank, ranks, ranks_on_node;
     int64_t start; /* Seconds since 1970. */
     int64_t start_microseconds;
-    int64_t job_start; /* When Slurm started the job, or 0. */
-    int64_t job_end;   /* When Slurm will end the job, or 0. */
-    int64_t restarts;  /* Of the job. */
+    int64_t job_end;  /* When Slurm will end the job, or 0. */
+    int64_t restarts; /* Of the job. */
     char start_text[32];
     /* For the node's group, named as Slurm and the recorder name them. */
     struct journal_attribute attributes[MOST_LAUNCH_ATTRIBUTES];

@@ -73,11 +73,17 @@ bool is_already_recorded(void)
     return is_within_recording(getppid());
 }
 
+static void add_past(struct rest_of_job *rest, const struct process_state *state)
+{
+    const int64_t boot = microseconds_on(CLOCK_REALTIME) - microseconds_on(CLOCK_BOOTTIME);
+    const int64_t tick = 1000000 / sysconf(_SC_CLK_TCK);
+    rest->start = MIN(rest->start, (boot + state->started * tick) / 1000000);
+    rest->touched += state->faulted + state->waited_faults * sysconf(_SC_PAGESIZE);
+}
+
 static struct rest_of_job find_rest(const struct tree *tree)
 {
     struct rest_of_job rest = {.start = INT64_MAX};
-    const int64_t boot = microseconds_on(CLOCK_REALTIME) - microseconds_on(CLOCK_BOOTTIME);
-    const int64_t tick = 1000000 / sysconf(_SC_CLK_TCK);
     DIR *const folder = opendir("/proc");
     for (const struct dirent *entry; folder && (entry = readdir(folder));) {
         const pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
@@ -88,9 +94,8 @@ static struct rest_of_job find_rest(const struct tree *tree)
             !is_of_job(pid) || is_within_recording(pid) || !process_read_identity(pid, &state))
             continue;
         process_read_memory(pid, &state);
-        rest.start = MIN(rest.start, (boot + state.started * tick) / 1000000);
         rest.held += state.anonymous + state.shared;
-        rest.touched += state.faulted + state.waited_faults * sysconf(_SC_PAGESIZE);
+        add_past(&rest, &state);
     }
     if (folder)
         closedir(folder);
@@ -115,9 +120,12 @@ struct job_past job_past_find(const struct launch *launch)
 {
     if (!launch->is_slurms_job)
         return (struct job_past){0};
-    const struct rest_of_job rest = find_rest(&(struct tree){0});
-    /* Before Slurm 23.02, only the age of the job's processes tells when it started. */
-    const int64_t start = launch->job_start ? launch->job_start : MIN(rest.start, launch->start);
+    struct rest_of_job rest = find_rest(&(struct tree){0});
+    /* This process was the script's shell, if that ran its last command by exec. */
+    struct process_state own;
+    if (process_read_identity(getpid(), &own))
+        add_past(&rest, &own);
+    const int64_t start = MIN(rest.start, launch->start);
     struct cgroup cgroup = {0};
     const int64_t peak = cgroup_find_job(&cgroup) ? cgroup_look(&cgroup) : 0;
     return (struct job_past){start, rest.touched, peak, shared_files_since(start)};

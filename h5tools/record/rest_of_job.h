@@ -13,7 +13,7 @@
 
 /* What the job has done before a command. Sizes are in bytes. */
 struct job_past {
-    int64_t start; /* Seconds since 1970. */
+    int64_t start; /* Of its oldest process on this node, in seconds since 1970. */
     /* A page for each page fault of its processes, and of the children that they have waited for.
      */
     int64_t touched;

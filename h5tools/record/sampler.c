@@ -29,7 +29,7 @@
 #define JOURNAL_PATIENCE_MILLISECONDS 10000U
 /* A smaller rise may be only the libraries that a process had mapped. */
 #define LEAST_UNSEEN_PEAK (INT64_C(8) << 20)
-/* The search for the rest of the job takes at most 1/1000 of a core. */
+/* The search for the rest of the job takes 1/1000 of a core, in the long run. */
 #define SEARCHING_PAUSE_FACTOR 1000
 /* The interim lists of programs add at most this many bytes to the journal for each row. */
 #define PROGRAM_BYTES_PER_ROW 200
@@ -100,7 +100,10 @@ static void search_rest_of_job(struct watch *watch)
     const int64_t began = microseconds_on(CLOCK_THREAD_CPUTIME_ID);
     watch->footprint.beside = watch->past.shared_files + rest_of_job_memory(&watch->tree);
     const int64_t cost = microseconds_on(CLOCK_THREAD_CPUTIME_ID) - began;
-    watch->next_search = now(watch) + MAX(SEARCHING_PAUSE_FACTOR * cost, SECOND);
+    /* A process that began with the command takes a while to grow, so early pauses are short. */
+    const int64_t time = now(watch);
+    watch->next_search =
+        time + MAX(MIN(SEARCHING_PAUSE_FACTOR * cost, time - watch->began), SECOND);
 }
 
 static bool look(struct watch *watch, struct error *error)
@@ -182,9 +185,9 @@ static void write_rows(struct watch *watch)
     watch->next_row = (time + interval - (time - start) % interval) * SECOND;
 }
 
-static void write_jobs_past(const struct watch *watch)
+static void write_job_past(const struct watch *watch)
 {
-    profile_add_number(&watch->profile, "Job Start Time", watch->past.start);
+    profile_add_number(&watch->profile, SCRIPT_START_ATTRIBUTE, watch->past.start);
     profile_add_number(&watch->profile, TOUCHED_BEFORE_ATTRIBUTE, watch->past.touched);
     if (watch->past.peak > 0)
         profile_add_number(&watch->profile, EARLIER_PEAK_ATTRIBUTE, watch->past.peak);
@@ -200,7 +203,7 @@ static bool begin_command(struct watch *watch, size_t index, const struct link_m
         if (!profile_start(&watch->profile, error))
             return false;
         if (watch->order->launch.is_slurms_job)
-            write_jobs_past(watch);
+            write_job_past(watch);
     }
     while (client->table < watch->tables.count &&
            watch->tables.items[client->table].rank != message->rank)
@@ -356,7 +359,7 @@ static bool await_news(struct watch *watch, struct error *error)
     return true;
 }
 
-static void write_jobs_totals(const struct watch *watch)
+static void write_job_totals(const struct watch *watch)
 {
     /* No process of the job waits for a task of srun, so none takes over its page faults. */
     const bool is_sruns = watch->order->launch.step < FIRST_MADE_UP_NUMBER;
@@ -382,7 +385,7 @@ static void write_totals(struct watch *watch)
     if (has_left_process)
         profile_add_number(profile, LEFT_RUNNING_ATTRIBUTE, 1);
     if (watch->order->launch.is_slurms_job)
-        write_jobs_totals(watch);
+        write_job_totals(watch);
     profile_add_number(profile, NEEDED_MEMORY_ATTRIBUTE, watch->footprint.needed);
     profile_add_number(profile, WALL_TIME_ATTRIBUTE, watch->last_look - watch->began);
     profile_add_number(profile, CPU_TIME_ATTRIBUTE, watch->cpu_microseconds);

@@ -15,6 +15,7 @@
 /* Only `h5prof record` writes these. */
 #define COMMAND_ATTRIBUTE "Command Name"
 #define WALL_TIME_ATTRIBUTE "Wall Microseconds"
+#define SCRIPT_START_ATTRIBUTE "Script Start Time"
 #define NEEDED_MEMORY_ATTRIBUTE "Needed Memory Bytes"
 #define COUNTED_MEMORY_ATTRIBUTE "Counted Memory Bytes"
 #define EARLIER_PEAK_ATTRIBUTE "Earlier Peak Bytes"

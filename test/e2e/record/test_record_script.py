@@ -8,14 +8,18 @@ import sys
 import time
 from pathlib import Path
 
+import h5py
+import numpy as np
 import pytest
 
 import accounting_support
 import support
+from analysis_support import task, tasks, write_job
 from record_support import MIB, NO_HUGE_PAGES, in_shell, node_attributes, summary, workload
 
 JOB = os.getpid()
 RECORD = f"{support.H5PROF} record --"
+FIRST_MADE_UP_STEP = "1000000000"
 CONDITION = "only if this profile has all of the script's work"
 
 
@@ -62,47 +66,79 @@ def test_recorded_commands_explain_the_memory_that_they_touched():
     assert advised() < 400 and "This profile has 3 recorded commands." in shown
 
 
+def test_a_set_up_of_many_small_programs_leaves_a_line():
+    run_script(f"for i in 1 2 3 4 5 6 7 8; do {SMALL}; done; {RECORD} {SMALL}")
+    assert advised() < 1500
+
+
 @pytest.mark.parametrize(
     ("script", "folder"),
     [
         (f"{LARGE}; {RECORD} {SMALL}", "."),
+        (f"{LARGE}; exec {RECORD} {SMALL}", "."),
         (f"{RECORD} {SMALL}; {LARGE}; {RECORD} {SMALL}", "."),
         (f"{RECORD} {LARGE}; mkdir sub; cd sub; {RECORD} {SMALL}", "sub"),
-        (f"{RECORD} sh -c 'cat gate &'; : >gate", "."),
     ],
-    ids=["before", "between", "in another file", "left running"],
+    ids=["before", "before exec", "between", "in another file"],
 )
-def test_work_outside_the_profile_stops_the_advice(script, folder):
-    assert "ran more than was recorded" in run_script(script)
-    assert advised(folder=folder) is None
-
-
-def test_a_job_that_ran_long_before_the_command_gets_no_less():
-    run_script(f"{RECORD} {SMALL}", SLURM_JOB_START_TIME=int(time.time()) - 40)
-    assert advised() is None
-
-
-def test_the_jobs_start_is_known_without_slurms_variable():
-    before = time.time()
-    run_script(f"date +%s >began; sleep 3; {RECORD} true")
-    [node] = node_attributes(f"record_{JOB}.h5").values()
-    assert before - 2 < node["Job Start Time"] <= int(Path("began").read_text())
+def test_the_line_covers_what_the_script_held_earlier(script, folder):
+    run_script(script)
+    assert 500 <= advised(folder=folder) < 1500
 
 
 @pytest.mark.parametrize(
-    ("seconds", "max_rss", "is_whole"), [(0, "40M", True), (0, "400M", False), (40, "40M", False)]
+    "script",
+    [f"{hold(1300)}; {RECORD} {SMALL}", f"{RECORD} sh -c 'cat gate &'; : >gate"],
+    ids=["more than a set-up", "left running"],
 )
-def test_accounting_shows_what_followed_the_command(seconds, max_rss, is_whole):
-    run_script(f"{RECORD} {SMALL}")
+def test_work_outside_the_profile_stops_the_advice(script):
+    assert "ran more than was recorded" in run_script(script)
+    assert advised() is None
+
+
+def test_a_wait_for_the_prolog_is_no_work():
+    run_script(f"{RECORD} {SMALL}", SLURM_JOB_START_TIME=int(time.time()) - 300)
+    assert advised() < 400
+
+
+@pytest.mark.parametrize("start", ["", "exec"])
+def test_the_scripts_start_is_known(start):
+    before = time.time()
+    run_script(f"date +%s >began; sleep 2; {start} {RECORD} true")
     [node] = node_attributes(f"record_{JOB}.h5").values()
-    start = int(node["Job Start Time"]) - support.EPOCH
-    elapsed = int(node["Wall Microseconds"]) // 1_000_000 + 1 + seconds
+    assert before - 2 < node["Script Start Time"] <= int(Path("began").read_text())
+
+
+@pytest.mark.parametrize(
+    ("prolog", "before", "after", "max_rss", "lowered"),
+    [
+        (0, 0, 0, "500M", {"mem_bytes", "time_seconds", "cpus_per_task"}),
+        (900, 0, 0, "500M", {"mem_bytes", "time_seconds", "cpus_per_task"}),
+        (0, 120, 120, "500M", {"mem_bytes", "time_seconds"}),
+        (0, 600, 0, "500M", set()),
+        (0, 0, 600, "500M", set()),
+        (0, 0, 0, "900M", set()),
+    ],
+)
+def test_what_an_hours_command_may_leave_unrecorded(prolog, before, after, max_rss, lowered):
+    job = write_job({FIRST_MADE_UP_STEP: {"n1": tasks(task(1))}}, cpus={FIRST_MADE_UP_STEP: 4})
+    with h5py.File(job, "r+") as file:
+        for name, value in {
+            "Command Name": b"solver",
+            "Peak Memory Bytes": 500 * MIB,
+            "CPU Microseconds": 3600_000_000,
+            "End State": b"COMPLETED",
+            "Script Start Time": support.EPOCH - before,
+        }.items():
+            file[f"Steps/{FIRST_MADE_UP_STEP}/Nodes/n1"].attrs[name] = np.array([value])
     accounting = accounting_support.sacct(
-        accounting_support.run(JOB, start, elapsed),
-        accounting_support.step("batch", job=JOB, MaxRSS=max_rss),
+        accounting_support.run(start=-prolog - before, seconds=prolog + before + 3600 + after),
+        accounting_support.step("batch", MaxRSS=max_rss),
     )
-    lines = accounting_support.summary(f"record_{JOB}.h5", accounting)["suggestion"]
-    assert [bool(lines[name]) for name in ("mem_bytes", "time_seconds")] == [is_whole] * 2
+    lines = accounting_support.summary(job, accounting)["suggestion"]
+    assert {name for name, value in lines.items() if value} == lowered
+    if not after and max_rss == "500M":  # The rest needs no accounting.
+        assert bool(summary(job)["suggestion"]["mem_bytes"]) == bool(lowered)
 
 
 def test_a_process_beside_the_command_counts():

@@ -25,6 +25,10 @@ RECORD = "./h5prof record --"
 WORKLOAD = f"{sys.executable} -S workloads.py"
 HOLD = f"""{sys.executable} -Sc 'import time; x = b"x" * (100 << 20); time.sleep(5)'"""
 LARGE = HOLD.replace("100", "600").replace("import", f"{record_support.NO_HUGE_PAGES}; import")
+HOLDING_PARENT = (
+    f"""{sys.executable} -Sc 'import subprocess, sys; x = b"x" * (200 << 20); """
+    "subprocess.run(sys.argv[1:], check=True)'"
+)
 JOBS = {
     **{name: (f"{RECORD} {WORKLOAD} {name}", "--mem=8G") for name in ("spike", "forked", "three")},
     "reader": (f"truncate -s 300M large; {RECORD} {WORKLOAD} reader large", "--mem=8G"),
@@ -32,7 +36,7 @@ JOBS = {
     "mpirun": (f"mpirun --bind-to none {RECORD} {HOLD}", "-N2", "--ntasks-per-node=2", "--mem=2G"),
     "mpich": (f"mpirun.mpich {RECORD} {HOLD}", "-N2", "--ntasks-per-node=2", "--mem=2G"),
     "mapper": (f"truncate -s 300M a b; {RECORD} {WORKLOAD} mapper a b", "--mem=8G"),
-    "background": (f"{HOLD} & {HOLD} & {RECORD} {HOLD}; wait", "--mem=8G"),
+    "under a parent": (f"{HOLDING_PARENT} {RECORD} {HOLD}", "--mem=8G"),
     "before": (f"{LARGE}; {RECORD} {HOLD}", "--mem=8G"),
     "before srun": (f"{LARGE}; srun {RECORD} {HOLD}", "--mem=8G"),
     "after": (f"{RECORD} true; {LARGE}", "--mem=8G"),
@@ -105,16 +109,10 @@ def accounted(slurm, job):
 
 def test_memory_that_is_no_part_of_the_peak_is_part_of_the_line(slurm, jobs):
     again = []
-    for name in ("mapper", "background"):
+    for name in ("mapper", "under a parent", "before", "before srun"):
         [line] = re.findall(r"^#SBATCH (--mem=\S+)", output(slurm, jobs[name]), re.M)
         again.append(submit_as_user(slurm, JOBS[name][0], line))
-    assert [end_of(slurm, job) for job in again] == ["COMPLETED"] * 2
-
-
-@pytest.mark.parametrize("name", ["before", "before srun"])
-def test_an_unrecorded_command_before_it_stops_the_advice(slurm, jobs, name):
-    assert "ran more than was recorded" in output(slurm, jobs[name])
-    assert "#SBATCH" not in output(slurm, jobs[name])
+    assert [end_of(slurm, job) for job in again] == ["COMPLETED"] * 4
 
 
 def test_accounting_withdraws_the_lines_if_more_followed(slurm, jobs):
