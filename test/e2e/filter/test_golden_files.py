@@ -1,5 +1,6 @@
 """Files that a release wrote open whole, in h5py and in the tools."""
 
+import json
 import shutil
 
 import h5py
@@ -13,7 +14,8 @@ FILES = SOURCE / "test" / "golden" / "files"
 
 @pytest.mark.parametrize("name, mode", [
     *(("modes.h5", mode) for mode in ("lossless", "shuffled", "grid", "zfp")),
-    *(("modes_1.1.0.h5", mode) for mode in ("log", "fast", "gaps"))])
+    *(("modes_1.1.0.h5", mode) for mode in ("log", "fast", "gaps")),
+    *(("modes_1.2.0.h5", mode) for mode in ("log", "fast", "noise", "bounded"))])
 def test_each_mode_gives_its_values(name, mode):
     with h5py.File(FILES / name, "r") as file:
         assert "48371" in file["stored"][mode]._filters
@@ -36,6 +38,15 @@ def test_a_job_that_was_cut_short_keeps_its_samples_and_its_facts():
     assert h5prof("extract", merged, "-s", "Tasks", "--exact").stdout == recorded
     summary = h5prof("summary", merged).stdout
     assert "node2: the profile was cut short" in summary and "account physics" in summary
+
+
+def test_a_recorded_command_keeps_its_samples_its_peak_and_its_programs():
+    path = FILES / "record_1.2.0.h5"
+    rows = h5prof("extract", path, "-s", "Tasks", "--exact").stdout
+    assert rows == path.with_suffix(".csv").read_text()
+    job = json.loads(h5prof("summary", path, "--format", "json").stdout)
+    assert (job["memory_basis"], job["cpu_basis"]) == ("measured", "measured")
+    assert {"gzip", "sort", "seq"} <= {program["name"] for program in job["programs"]}
 
 
 def test_a_job_file_can_be_extended():

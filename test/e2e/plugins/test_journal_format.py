@@ -10,12 +10,12 @@ import pytest
 import support
 from recorder_support import DUMP_JOURNAL, GOLDEN, dump, reference
 
-JOURNALS = sorted(GOLDEN.glob("root/journal.*"))
+JOURNALS = sorted(GOLDEN.glob("*/journal.*"))
 (RUNNING,) = GOLDEN.glob("root/journal.2_0_node1.*")
 
 
 def test_both_readers_read_the_golden_journals():
-    assert len(JOURNALS) == 5
+    assert len(JOURNALS) == 6
     for path in JOURNALS:
         expected = json.loads((GOLDEN / f"{path.name}.json").read_text())
         assert all(table["rows"] for table in expected["tables"].values())
