@@ -8,6 +8,7 @@
 #include "filter/frame.h"
 #include "filter/kernels/kernels.h"
 #include "filter/table/arrangement.h"
+#include "filter/table/storage_order.h"
 #include "filter/text/text_search.h"
 #include "filter/zfp/zfp_array.h"
 
@@ -59,10 +60,10 @@ static enum prof_status judge(struct contest *contest, enum prof_method method, 
 
 static enum prof_status try_table(struct contest *contest,
                                   const struct prof_arrangement *arrangement, enum prof_loss loss,
-                                  const uint8_t *raw)
+                                  const uint8_t *raw, size_t size_to_beat)
 {
     struct prof_codec *const codec = contest->codec;
-    struct prof_table_result result = {.size = contest->size};
+    struct prof_table_result result = {.size = size_to_beat};
     for (codec->allows_version_2 = true;; codec->allows_version_2 = false) {
         uint8_t *const body = next_body(contest);
         if (!body)
@@ -100,6 +101,27 @@ static bool has_bounds(const struct prof_layout *layout)
     return false;
 }
 
+/* Tries an array as if it had one dimension, if that promises to pay. */
+static enum prof_status try_storage_order(struct contest *contest, const struct prof_layout *layout,
+                                          enum prof_loss loss, const uint8_t *rows,
+                                          size_t element_size)
+{
+    bool repeats;
+    const enum prof_status status = prof_probe_storage_order(
+        contest->codec, layout, rows, contest->room, contest->size, &repeats);
+    if (status != PROF_OK || !repeats)
+        return status;
+    struct prof_layout flat = *layout;
+    flat.rank = 1;
+    flat.dims[0] = (uint32_t)(contest->room / element_size);
+    struct prof_arrangement arrangement;
+    prof_arrange(&flat, PROF_LANES_POOLED, &arrangement);
+    arrangement.table.shuffle_size = layout->shuffled ? (uint32_t)element_size : 0;
+    /* Its copies need version 2, which the best so far may not. */
+    return try_table(contest, &arrangement, loss, rows,
+                     (size_t)((double)contest->size * (1 - MIN_GAIN_OF_VERSION_2)));
+}
+
 static enum prof_status try_tables(struct contest *contest, const struct prof_layout *layout,
                                    enum prof_loss loss, const uint8_t *rows, size_t element_size)
 {
@@ -118,8 +140,10 @@ static enum prof_status try_tables(struct contest *contest, const struct prof_la
         struct prof_arrangement arrangement;
         prof_arrange(layout, (enum prof_arrangement_kind)__builtin_ctz(kinds), &arrangement);
         arrangement.table.shuffle_size = layout->shuffled ? (uint32_t)element_size : 0;
-        status = try_table(contest, &arrangement, loss, rows);
+        status = try_table(contest, &arrangement, loss, rows, contest->size);
     }
+    if (status == PROF_OK)
+        status = try_storage_order(contest, layout, loss, rows, element_size);
     prof_release(contest->codec, fields);
     return status;
 }

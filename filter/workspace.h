@@ -25,6 +25,7 @@ struct prof_codec {
     bool is_small;               /* The table is, so the searches for repeats take no short cuts. */
     double bits_saved_by_copies; /* So far. Unlike the other gains of version 2, it is measured. */
     uint64_t bits_in_columns;    /* Those that are done. */
+    size_t columns_to_come;      /* In the block, after the current one. */
 };
 
 /* Releases every piece, and makes room for `size` bytes. */

@@ -668,6 +668,7 @@ static void encode_column(struct context *context, struct prof_writer *writer,
     struct prof_codec *const codec = block->codec;
     const size_t used = codec->used;
     const uint64_t start = prof_bits_written(writer);
+    codec->columns_to_come = block->column_count - block->coded_count - 1;
     struct encoder encoder = {.context = context,
                               .codec = codec,
                               .writer = writer,

@@ -86,8 +86,13 @@ bool prof_stretches_recur(const uint64_t *values, size_t count)
     memset(table, 0, sizeof *table << log);
     /* The earliest place stays in a slot, since a match near the end would be cut short. */
     for (size_t i = (places - 1) / stride + 1; i-- > 0;) {
-        const uint32_t hash = (uint32_t)prof_hash(probe_sum(values + i * stride), 32);
-        table[hash >> (32 - log)] = hash << 16 | (uint32_t)(i * stride);
+        /* Equal values would match at any distance, so a place moves on to the next change. */
+        size_t place = i * stride;
+        const size_t last = PROF_MIN(place + PROF_MIN(stride - 1, 2 * PROBE_HASHED), places - 1);
+        while (place < last && values[place] == values[place + PROBE_HASHED / 2])
+            place++;
+        const uint32_t hash = (uint32_t)prof_hash(probe_sum(values + place), 32);
+        table[hash >> (32 - log)] = hash << 16 | (uint32_t)place;
     }
 
     size_t total = 0;

@@ -436,10 +436,14 @@ static bool plan_at_a_glance(struct planner *planner)
     const struct prof_sequence *const sequence = planner->sequence;
     uint64_t now[GLANCE] = {0}, before[GLANCE];
     size_t size = sample_pairs(sequence, 1, GLANCE, now, before);
-    double least = mean_length(now, NULL, prof_rough_median(now, size), size);
+    const uint64_t median = prof_rough_median(now, size);
+    double least = mean_length(now, NULL, median, size);
+    /* A common value, such as the zero between spikes, does not make the others narrow. */
+    const size_t others = size - planner->codec->kernels->count_equal(now, median, size);
+    const double wide_bits = GLANCE_WIDE_BITS * PROF_MAX((double)others / (double)size, 0.5);
     const double repeat_bits = planner->codec->is_small ? 0 : GLANCE_REPEAT_BITS * (double)size;
     const bool values_recur =
-        least > GLANCE_WIDE_BITS && (double)count_repeats(now, size) * least > repeat_bits;
+        least > wide_bits && (double)count_repeats(now, size) * least > repeat_bits;
     size_t best_lag = 0;
     for (size_t i = 0; i <= PROF_MAX_LAGS; i++) {
         const size_t lag = i ? sequence->lags.lags[i - 1] : 1;
@@ -451,7 +455,7 @@ static bool plan_at_a_glance(struct planner *planner)
         best_lag = bits < least ? lag : best_lag;
         least = PROF_MIN(least, bits);
     }
-    if (values_recur && least > GLANCE_WIDE_BITS)
+    if (values_recur && least > wide_bits)
         return false;
     if (best_lag)
         propose(planner, PROF_NODE_DELTA, best_lag, 0);

@@ -20,6 +20,9 @@
 /* Copies are tried if, at so few bits each, they would save this share of a sequence. */
 #define LEAST_BITS_PER_COPY 8.0
 #define MIN_PROMISE_OF_COPIES 0.06
+#define LARGE_GAIN_OF_COPIES 0.25
+/* So many later columns are expected to be as large as this one. The rest may be constant. */
+#define COLUMNS_FORESEEN 3U
 
 struct encoder {
     struct prof_codec *codec;
@@ -269,7 +272,7 @@ static void undo_if_wasteful(struct encoder *encoder, const struct prof_writer *
 
 /*
  * A chunk that gains too little by version 2 is coded all over again in version 1. So the first
- * copies wait until all that were found would have saved enough of what the chunk has taken so far.
+ * copies wait until all that were found would have saved enough of the chunk's expected size.
  */
 static bool are_copies_worth_version_2(const struct encoder *encoder, uint64_t to_beat,
                                        const struct prof_writer *copies)
@@ -277,11 +280,12 @@ static bool are_copies_worth_version_2(const struct encoder *encoder, uint64_t t
     if (prof_writer_full(copies) || prof_bits_written(copies) >= to_beat)
         return false;
     encoder->codec->bits_saved_by_copies += (double)(to_beat - prof_bits_written(copies));
+    const uint64_t ahead = to_beat * PROF_MIN(encoder->codec->columns_to_come, COLUMNS_FORESEEN);
     /* The writer may be a rival, which has seen none of the earlier columns. */
-    const uint64_t so_far =
-        PROF_MAX(prof_bits_written(encoder->writer), encoder->codec->bits_in_columns + to_beat);
+    const uint64_t expected = PROF_MAX(prof_bits_written(encoder->writer),
+                                       encoder->codec->bits_in_columns + to_beat + ahead);
     return encoder->writer->needs_version_2 ||
-           encoder->codec->bits_saved_by_copies >= PROF_MIN_GAIN_OF_COPIES * (double)so_far;
+           encoder->codec->bits_saved_by_copies >= PROF_MIN_GAIN_OF_COPIES * (double)expected;
 }
 
 /* Returns whether there are enough for a trial. */
@@ -319,7 +323,13 @@ static void encode_varying(struct encoder *encoder, const struct prof_sequence *
         struct prof_sequence rest = *sequence;
         rest.barred |= (plan.rivals | plan.spurned) &
                        ~(PROF_NODE_SET(PROF_NODE_CLASSES) | PROF_NODE_SET(PROF_NODE_COPIES));
+        const double saved_before = encoder->codec->bits_saved_by_copies;
         encode_inner_node(encoder, &rest, &plan, plan.node);
+        /* Where the children gained much by copies, each may have listed the same ones. */
+        const double bits = (double)(prof_bits_written(encoder->writer) - prof_bits_written(&mark));
+        if (plan.node != PROF_NODE_DELTA &&
+            encoder->codec->bits_saved_by_copies - saved_before > LARGE_GAIN_OF_COPIES * bits)
+            plan.rivals |= PROF_NODE_SET(PROF_NODE_COPIES) & ~sequence->barred;
         undo_if_wasteful(encoder, &mark, sequence);
     }
     for (unsigned rivals = plan.rivals; rivals; rivals &= rivals - 1) {

@@ -111,12 +111,9 @@ load_numbers(uint64_t *restrict out, const uint8_t *in, size_t row_size, size_t 
         out[i] = prof_load_number(in + i * row_size, &known);
 }
 
-static void load_lane(const struct lane *lane, const uint8_t *tile, size_t row_size, size_t first,
-                      size_t count)
+void prof_load_lane(uint64_t *out, const uint8_t *in, size_t row_size, size_t count,
+                    struct prof_field field)
 {
-    const struct prof_field field = lane->column->field;
-    const uint8_t *const in = tile + lane->offset;
-    uint64_t *const out = lane->values + first;
     if (is_plain_array(&field, row_size))
         memcpy(out, in, count * sizeof *out);
     else if (field.width == 8 && !field.big_endian)
@@ -162,7 +159,8 @@ void prof_rows_to_columns(struct prof_codec *codec, const struct prof_table *tab
                                               lane->values + first, lane[1].values + first);
                 lane++;
             } else if (!prof_is_text(lane->column)) {
-                load_lane(lane, tile, row_size, first, count);
+                prof_load_lane(lane->values + first, tile + lane->offset, row_size, count,
+                               lane->column->field);
             }
         }
     }

@@ -43,6 +43,10 @@ static inline void prof_store_number(uint8_t *bytes, const struct prof_field *fi
         bytes[0] = padded[0];
 }
 
+/* Loads `count` numbers that lie `row_size` bytes apart. */
+void prof_load_lane(uint64_t *out, const uint8_t *in, size_t row_size, size_t count,
+                    struct prof_field field);
+
 /* What a block takes, and moving it and coding its text. */
 size_t prof_block_space(const struct prof_table *table);
 

@@ -11,7 +11,8 @@ import pytest
 from plugin_support import FILTER
 
 # These give rare tables, whose repeats a sample easily overlooks.
-HARD_SEEDS = (1489, 3196, 7260, 7590, 12527, 14405, 15117, 24546, 34552, 41871, 48188, 103011)
+HARD_SEEDS = (1489, 3196, 6820, 7260, 7590, 12527, 14405, 15117, 24546, 34552, 41871, 48188)
+HARD_SEEDS += (103011, 110659, 128327, 202468, 225733)
 SEEDS = (*range(600), *HARD_SEEDS)
 MOST_RATIO = 1.25
 # A chunk's checksum and headers decide the ratio where gzip needs only a few dozen bytes.
@@ -110,12 +111,30 @@ def table(seed):
     return description, np.rec.fromarrays(list(columns.values()), names=list(columns))
 
 
+def matrix(seed):
+    """Returns a description and a matrix in which whole rows, or stretches across them, recur."""
+    random = np.random.default_rng(seed)
+    shape = random.choice([16, 40, 128, 512]), random.choice([3, 8, 16, 50, 128])
+    kind, order = random.choice(list(VALUES)), random.choice([cycle, slow_cycle, few_values])
+    values = VALUES[kind](random, max(shape[0], 60) * shape[1])
+    if random.random() < 0.5:
+        description = f"{order.__name__} of rows"
+        values = values.reshape(-1, shape[1])[order(random, shape[0])]
+    else:
+        description = "cycle across rows"
+        values = values[cycle(random, shape[0] * shape[1])].reshape(shape)
+    return f"seed {seed}, {values.shape}, {description} of {kind}", values
+
+
+@pytest.mark.parametrize(
+    ("make", "seeds"), [(table, SEEDS), (matrix, range(300))], ids=["tables", "matrices"]
+)
 @pytest.mark.parametrize("level", [(0,), (0, 1)], ids=["default", "fast"])
-def test_no_table_is_much_larger_than_with_gzip(level):
+def test_no_table_is_much_larger_than_with_gzip(level, make, seeds):
     cliffs = []
     with h5py.File("tables.h5", "w", rdcc_nbytes=0) as file:
-        for seed in SEEDS:
-            description, values = table(seed)
+        for seed in seeds:
+            description, values = make(seed)
             one_chunk = {"data": values, "chunks": values.shape}
             ours = file.create_dataset(
                 None, compression=FILTER, compression_opts=level, **one_chunk
