@@ -250,7 +250,8 @@ def test_h5wasm_reads_the_golden_files(path):
 
 @pytest.mark.parametrize("target", [*RUNNABLE, *MACS, "wasm"])
 def test_each_archive_has_the_plugin_its_licences_and_a_guide(target):
-    (archive,) = BUILT.glob(f"h5z_prof-*-{target}.*")
+    version = support.h5prof("--version").stdout.split()[1]
+    (archive,) = BUILT.glob(f"h5z_prof-{version}-{target}.*")
     with (zipfile.ZipFile if archive.suffix == ".zip" else tarfile.open)(archive) as packed:
         packed.extractall()
     plugin = plugin_of(target)
