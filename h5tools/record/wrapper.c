@@ -2,6 +2,7 @@
 
 #include "h5tools/record/filing.h"
 #include "h5tools/record/ledger.h"
+#include "h5tools/record/libraries.h"
 #include "h5tools/record/link.h"
 #include "h5tools/record/sampler.h"
 #include "h5tools/record/witness.h"
@@ -266,6 +267,7 @@ int wrapper_run(const struct record_order *order)
     /* Whoever is at the other end of a pipe must notice when the command closes it. */
     keep_only_descriptors(STDERR_FILENO, wrapper.connection, wrapper.witness.connection);
     tell_sampler(&wrapper);
+    libraries_release_pages();
     await_command(&wrapper, &all);
     note_late_signals(&wrapper, &all);
     if (wrapper.connection >= 0)

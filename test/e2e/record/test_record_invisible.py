@@ -8,6 +8,7 @@ import select
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -195,3 +196,14 @@ def test_kill_9_leaves_the_command_and_the_samples(tmp_path, victim):
     assert (saved["memory_basis"], saved["suggestion"]["mem_bytes"]) == ("sampled", None)
     assert "cat" in programs(saved)
     assert all("End State" not in node for node in node_attributes(tmp_path / "saved.h5").values())
+
+
+def test_the_waiting_wrapper_holds_less_of_its_libraries_than_it_touched(tmp_path):
+    def holds_little():
+        status = Path(f"/proc/{wrapper.pid}/status").read_text()
+        now, peak = (int(re.search(rf"{key}:\s+(\d+)", status)[1]) for key in ("VmRSS", "VmHWM"))
+        return now < peak - 3000
+
+    with start(tmp_path, "cat") as wrapper:
+        wait_until(holds_little)
+    assert wrapper.returncode == 0
