@@ -71,9 +71,7 @@ bool destination_open(struct destination *destination, const char *path, bool on
     /* HDF5 cannot stream, even where a regular file lies behind standard output. */
     if (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0)
         return fail(error, "cannot write %s: not a regular file", path);
-    destination->target = on_behalf ? NULL : realpath(path, NULL);
-    if (!destination->target)
-        destination->target = copy_text(path, error);
+    destination->target = on_behalf ? copy_text(path, error) : output_target(path, error);
     return destination->target && look_at_old_file(destination, error);
 }
 
@@ -164,14 +162,9 @@ bool destination_create(struct destination *destination, bool is_private, struct
                                 is_private ? S_IRUSR | S_IWUSR : DEFFILEMODE);
     if (descriptor < 0 || !(file->stream = fdopen(descriptor, "w")))
         return cannot_write(destination, error);
-    /*
-     * HDF5 opens files by name, and the folder's owner could swap the temporary file for a link. A
-     * path through /proc always leads to the file that we created.
-     */
-    snprintf(destination->descriptor_path, sizeof destination->descriptor_path, "/proc/self/fd/%d",
-             descriptor);
+    destination->alias = descriptor_path(descriptor);
     destination->path_for_hdf5 =
-        destination->on_behalf || geteuid() == 0 ? destination->descriptor_path : file->temporary;
+        destination->on_behalf || geteuid() == 0 ? destination->alias.text : file->temporary;
     return true;
 }
 

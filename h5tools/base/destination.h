@@ -6,6 +6,7 @@
 #ifndef H5TOOLS_BASE_DESTINATION_H
 #define H5TOOLS_BASE_DESTINATION_H
 
+#include "h5tools/base/descriptor_path.h"
 #include "h5tools/base/output.h"
 
 #include <sys/stat.h>
@@ -24,7 +25,7 @@ bool file_stamp_matches(const struct file_stamp *stamp, const struct stat *statu
 /* Must not move while it is open. */
 struct destination {
     const char *name;
-    char *target; /* The name with its links resolved. */
+    char *target; /* The name, or where it leads if it is a link. */
     /* The folder is someone else's: follow no link in it, and do not wait for the lock. */
     bool on_behalf;
     bool is_locked;  /* False where the file system has no locks. */
@@ -38,7 +39,7 @@ struct destination {
     struct output lock;
     bool may_be_read_only;
     int lock_descriptor;
-    char descriptor_path[32];
+    struct descriptor_path alias;
 };
 
 /*

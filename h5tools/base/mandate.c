@@ -4,6 +4,7 @@
 #include "h5tools/base/memory.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <grp.h>
 #include <limits.h>
 #include <linux/capability.h>
@@ -238,6 +239,26 @@ bool mandate_admits(const struct stat *status, const char *path, struct error *e
 {
     return !in_force.is_guarding || status->st_uid == 0 || status->st_uid == in_force.user ||
            fail_as(ERROR_PASSING, error, "%s: has another owner than the job's other files", path);
+}
+
+int mandate_reach(const char *path, bool follows_links, struct error *error)
+{
+    struct stat named = {0}, status = {0};
+    int file = open(path, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+    if (file >= 0 && fstat(file, &named) == 0 && S_ISLNK(named.st_mode)) {
+        close(file);
+        errno = ELOOP;
+        file = follows_links ? open(path, O_PATH | O_CLOEXEC) : -1;
+    }
+    const bool is_admitted =
+        ((file >= 0 && fstat(file, &status) == 0) || fail_errno(error, "%s", path)) &&
+        (named.st_uid == 0 || named.st_uid == status.st_uid || !is_root() ||
+         fail_as(ERROR_PASSING, error,
+                 "%s: is another user's symbolic link to a file that they do not own", path)) &&
+        mandate_admits(&status, path, error);
+    if (file >= 0 && !is_admitted)
+        close(file);
+    return is_admitted ? file : -1;
 }
 
 bool mandate_can_decode(uint64_t bytes, struct error *error)

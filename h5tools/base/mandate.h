@@ -73,6 +73,12 @@ void mandate_allow_seconds(double seconds);
 /* Whether this process can open more than its user could, so that it must ask mandate_admits(). */
 bool mandate_is_guarding(void);
 bool mandate_admits(const struct stat *status, const char *path, struct error *error);
+/*
+ * Gives an O_PATH descriptor of a file that the mandate admits, or -1. Even without a mandate, root
+ * follows a user's symbolic link only to a file of that user's. Swapping the file at the last
+ * moment evades neither check.
+ */
+int mandate_reach(const char *path, bool follows_links, struct error *error);
 bool mandate_can_decode(uint64_t bytes, struct error *error);
 
 #endif

@@ -1,5 +1,6 @@
 #include "h5tools/base/output.h"
 
+#include "h5tools/base/mandate.h"
 #include "h5tools/base/memory.h"
 #include "h5tools/base/permissions.h"
 #include "h5tools/base/terminal.h"
@@ -86,6 +87,24 @@ bool output_is_file(const char *path)
     return path && strcmp(path, "-") != 0 && !is_special(path);
 }
 
+/* Unless this finds a link, follow none: the folder's owner may put one there afterwards. */
+static bool admit_link(const char *path, bool *is_link, struct error *error)
+{
+    struct stat status;
+    *is_link = lstat(path, &status) == 0 && S_ISLNK(status.st_mode);
+    return !*is_link || !mandate_is_needed(&(struct mandate){.user = status.st_uid}) ||
+           fail(error, "cannot write %s: it is another user's symbolic link", path);
+}
+
+char *output_target(const char *path, struct error *error)
+{
+    bool is_link;
+    if (!admit_link(path, &is_link, error))
+        return NULL;
+    char *const target = is_link ? realpath(path, NULL) : NULL;
+    return target ? target : copy_text(path, error);
+}
+
 static int folder_length(const char *path)
 {
     const char *const slash = strrchr(path, '/');
@@ -145,13 +164,21 @@ static bool open_text_file(struct output *output, const char *path, struct error
     if (is_hdf5(path))
         return fail(error, "%s: is an HDF5 file, which text may not replace", path);
     output->name = copy_text(path, error);
-    output->target = realpath(path, NULL);
-    if (!output->target)
-        output->target = copy_text(path, error);
+    output->target = output_target(path, error);
     if (output->name && output->target && create_temporary(output, error))
         return true;
     output_abandon(output);
     return false;
+}
+
+/* Sets errno on failure. */
+static FILE *open_stream(const char *path, bool is_link)
+{
+    const int descriptor = open(path, O_WRONLY | O_APPEND | O_CLOEXEC | (is_link ? 0 : O_NOFOLLOW));
+    FILE *const stream = descriptor < 0 ? NULL : fdopen(descriptor, "a");
+    if (descriptor >= 0 && !stream)
+        close(descriptor);
+    return stream;
 }
 
 static struct output inherited;
@@ -175,10 +202,12 @@ bool output_open_text(struct output *output, const char *path, struct error *err
     if (output_is_file(path))
         return open_text_file(output, path, error);
     const bool standard = !path || strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
-    *output = (struct output){.name = copy_text(standard ? "standard output" : path, error)};
-    if (!output->name)
+    *output = (struct output){0};
+    bool is_link = false;
+    if (!(standard || admit_link(path, &is_link, error)) ||
+        !(output->name = copy_text(standard ? "standard output" : path, error)))
         return false;
-    output->stream = standard ? stdout : fopen(path, "ae");
+    output->stream = standard ? stdout : open_stream(path, is_link);
     output->is_terminal = output->stream && isatty(fileno(output->stream));
     FILE *const stream = output->is_terminal ? terminal_guard(output->stream) : output->stream;
     if (stream) {

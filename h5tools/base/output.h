@@ -14,7 +14,7 @@
 struct output {
     FILE *stream;
     char *name;      /* For messages. */
-    char *target;    /* With links resolved. NULL for a stream, which is written directly. */
+    char *target;    /* From output_target(). NULL for a stream, which is written directly. */
     char *temporary; /* NULL for a stream too. */
     bool skips_sync; /* No sync is needed: the file can be made again, or the caller syncs it. */
     bool is_terminal;
@@ -26,6 +26,12 @@ bool output_spares_input(const char *path, const char *input, struct error *erro
 
 /* Whether `path` is or would be a regular file, and not a stream, device or folder. */
 bool output_is_file(const char *path);
+
+/*
+ * The file to replace: `path`, or where it leads if it is a symbolic link. Root is refused a user's
+ * link, with which that user would choose the file. The caller frees it.
+ */
+char *output_target(const char *path, struct error *error);
 
 /*
  * NULL or "-" is standard output. A pipe, a device or /dev/stdout is written directly, with no

@@ -1,9 +1,9 @@
 #include "h5tools/hdf5/file.h"
 
+#include "h5tools/base/descriptor_path.h"
 #include "h5tools/hdf5/handles.h"
 
 #include <h5prof.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -101,11 +101,11 @@ static bool lies_in_memory(hid_t file)
 bool file_open_descriptor(int descriptor, const char *path, const char *hint, hid_t *file,
                           struct error *error)
 {
-    char alias[32];
-    const size_t length = (size_t)snprintf(alias, sizeof alias, "/proc/self/fd/%d", descriptor);
-    if (file_open_with_hint(alias, hint, file, error))
+    const struct descriptor_path alias = descriptor_path(descriptor);
+    const size_t length = strlen(alias.text);
+    if (file_open_with_hint(alias.text, hint, file, error))
         return true;
-    return strncmp(error->message, alias, length) == 0 &&
+    return strncmp(error->message, alias.text, length) == 0 &&
            fail_as(error->kind, error, "%s%s", path, error->message + length);
 }
 

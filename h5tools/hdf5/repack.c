@@ -85,20 +85,10 @@ static bool holds_other_samples(const struct destination *destination, const str
     return differs;
 }
 
-/* Root is about to give the output away, so its new owner must not get to choose where it lands. */
-static bool is_others_link(const char *output, const struct stat *original)
-{
-    struct stat link;
-    return geteuid() == 0 && original->st_uid != 0 && lstat(output, &link) == 0 &&
-           S_ISLNK(link.st_mode) && link.st_uid != 0;
-}
-
 static bool replace_output(struct copier *copier, const struct repack_request *request,
                            const struct stat *original, struct repack_result *result,
                            struct error *error)
 {
-    if (is_others_link(request->output, original))
-        return fail(error, "cannot write %s: it is another user's symbolic link", request->output);
     struct destination destination;
     bool done = destination_open(&destination, request->output, false, error) &&
                 output_spares_input(request->output, request->input, error) &&

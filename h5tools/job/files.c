@@ -5,7 +5,6 @@
 #include "h5tools/job/layout.h"
 #include "h5tools/job/snapshot.h"
 
-#include <fcntl.h>
 #include <unistd.h>
 
 bool file_look(const char *path, bool follows_links, struct stat *status)
@@ -26,16 +25,12 @@ bool file_open_guarded(const char *path, bool follows_links, hid_t *file, struct
     const char *const hint = node_step_name_parse(path, &(struct node_step_name){0})
                                  ? "its step is running, its node died, or it is damaged"
                                  : NULL;
-    if (follows_links && !mandate_is_guarding())
+    if (follows_links && geteuid() != 0 && !mandate_is_guarding())
         return file_open_with_hint(path, hint, file, error);
     *file = H5I_INVALID_HID;
-    const int descriptor =
-        open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC | (follows_links ? 0 : O_NOFOLLOW));
-    struct stat status;
+    const int descriptor = mandate_reach(path, follows_links, error);
     const bool opened =
-        ((descriptor >= 0 && fstat(descriptor, &status) == 0) || fail_errno(error, "%s", path)) &&
-        mandate_admits(&status, path, error) &&
-        file_open_descriptor(descriptor, path, hint, file, error);
+        descriptor >= 0 && file_open_descriptor(descriptor, path, hint, file, error);
     if (descriptor >= 0)
         close(descriptor);
     return opened;

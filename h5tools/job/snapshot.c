@@ -1,5 +1,6 @@
 #include "h5tools/job/snapshot.h"
 
+#include "h5tools/base/descriptor_path.h"
 #include "h5tools/base/mandate.h"
 #include "h5tools/hdf5/handles.h"
 #include "h5tools/job/layout.h"
@@ -11,6 +12,7 @@
 #include <h5prof.h>
 #include <string.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 #define CHUNK_BYTES (256U << 10)
 /*
@@ -195,21 +197,21 @@ enum snapshot_status snapshot_take(const char *path, bool follows_links, struct 
                                    struct error *error)
 {
     *snapshot = (struct snapshot){.file = H5I_INVALID_HID};
-    struct stat file;
-    if (stat(path, &file) == 0 && !mandate_admits(&file, path, error))
-        return SNAPSHOT_FAILED;
+    const int file = mandate_reach(path, follows_links, error);
+    if (file < 0)
+        return error->kind == ERROR_ABSENT ? SNAPSHOT_GONE : SNAPSHOT_FAILED;
     struct journal *journal;
-    enum journal_status status = journal_open_guarded(path, follows_links, &journal);
+    enum journal_status status = journal_open(descriptor_path(file).text, &journal);
+    const int cause = errno;
+    close(file);
+    errno = cause;
     if (status == JOURNAL_OK && stops_too_soon(journal))
         status = JOURNAL_ERROR_EMPTY;
     if (status != JOURNAL_OK) {
-        const bool is_gone = status == JOURNAL_ERROR_SYSTEM && errno == ENOENT;
         error_set_as(status == JOURNAL_ERROR_SYSTEM ? error_kind_of_errno(errno) : ERROR_DAMAGED,
                      error, "%s: %s", path, journal_status_text(status));
         journal_close(journal);
-        return is_gone                         ? SNAPSHOT_GONE
-               : status == JOURNAL_ERROR_EMPTY ? SNAPSHOT_EMPTY
-                                               : SNAPSHOT_FAILED;
+        return status == JOURNAL_ERROR_EMPTY ? SNAPSHOT_EMPTY : SNAPSHOT_FAILED;
     }
     const struct journal_contents *const contents = journal_contents(journal);
     snapshot->is_final = journal_is_final(journal);

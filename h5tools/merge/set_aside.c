@@ -49,10 +49,11 @@ static bool take(void *context, const struct pool_result *result, struct error *
 static char *choose_backup(const struct merge *merge, const struct aside *latest,
                            const struct name_list *used, struct error *error)
 {
-    char *const target = merge->options->on_behalf ? NULL : realpath(merge->job.output, NULL);
-    char *name;
-    for (unsigned number = 1;
-         (name = backup_name(target ? target : merge->job.output, number, error)); number++) {
+    const char *const output = merge->job.output;
+    char *const target =
+        merge->options->on_behalf ? copy_text(output, error) : output_target(output, error);
+    char *name = NULL;
+    for (unsigned number = 1; target && (name = backup_name(target, number, error)); number++) {
         struct backup_dating dating = {merge, name, latest, false};
         struct stat status;
         if (!name_list_contains(used, name) &&

@@ -87,9 +87,6 @@ struct journal;
 
 /* Sets `*journal` to NULL on failure. */
 enum journal_status journal_open(const char *path, struct journal **journal);
-/* The same, but it can refuse a symbolic link. */
-enum journal_status journal_open_guarded(const char *path, bool follows_links,
-                                         struct journal **journal);
 void journal_close(struct journal *journal);
 
 const struct journal_contents *journal_contents(const struct journal *journal);

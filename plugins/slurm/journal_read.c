@@ -348,11 +348,10 @@ static enum journal_status measure(struct journal *journal)
     return S_ISREG(status.st_mode) ? JOURNAL_OK : JOURNAL_ERROR_NOT_A_JOURNAL;
 }
 
-static enum journal_status load(struct journal *journal, const char *path, bool follows_links)
+static enum journal_status load(struct journal *journal, const char *path)
 {
     /* Without O_NONBLOCK, opening a pipe that is named like a journal would block. */
-    journal->frames.descriptor =
-        open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY | (follows_links ? 0 : O_NOFOLLOW));
+    journal->frames.descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     if (journal->frames.descriptor < 0)
         return JOURNAL_ERROR_SYSTEM;
     enum journal_status status = measure(journal);
@@ -368,18 +367,12 @@ static enum journal_status load(struct journal *journal, const char *path, bool 
 
 enum journal_status journal_open(const char *path, struct journal **journal)
 {
-    return journal_open_guarded(path, true, journal);
-}
-
-enum journal_status journal_open_guarded(const char *path, bool follows_links,
-                                         struct journal **journal)
-{
     *journal = calloc(1, sizeof **journal);
     if (!*journal)
         return JOURNAL_ERROR_SYSTEM;
     (*journal)->contents.attributes = (*journal)->attributes;
     (*journal)->next_offset = JOURNAL_PREAMBLE_SIZE;
-    const enum journal_status status = load(*journal, path, follows_links);
+    const enum journal_status status = load(*journal, path);
     if (status != JOURNAL_OK) {
         const int cause = errno;
         journal_close(*journal);
