@@ -2,11 +2,14 @@
 
 #include "h5tools/hdf5/handles.h"
 #include "h5tools/job/conventions.h"
+#include "h5tools/job/finder.h"
 #include "h5tools/job/inspection.h"
 #include "h5tools/job/layout.h"
 #include "h5tools/job/missing.h"
+#include "h5tools/job/owner.h"
 #include "h5tools/job/snapshot.h"
 #include "h5tools/job/table.h"
+#include "h5tools/job/unfamiliar.h"
 #include "h5tools/merge/annotations.h"
 #include "h5tools/merge/removable.h"
 
@@ -110,33 +113,29 @@ static bool yields_to_journal(const struct node_step_files *found, size_t index)
 }
 
 static bool compare_with_folder(struct comparison *comparison, struct compared_group job,
-                                const char *folder, struct error *error)
+                                const struct original *folder, struct error *error)
 {
-    struct job_choice choice = {0};
-    if (!job_file_id(job.id, job.file, &choice.job, error))
+    uint32_t id;
+    if (!job_file_id(job.id, job.file, &id, error))
         return fail_within(error, "%s", job.file);
-    if (choice.job == 0)
+    if (id == 0)
         return fail(error, "%s: does not say which job it holds", job.file);
-    const struct folder_search search = {.folder = folder,
-                                         .jobs = &(struct job_selection){&choice, 1}};
-    struct node_step_files found;
-    bool same = node_step_files_find(&search, &found, error) &&
-                (found.count > 0 ||
-                 fail(error, "%s: has no node-step files of job %" PRIu32, folder, choice.job));
+    const struct node_step_files *const found = &folder->inputs;
+    bool same = found->count > 0 ||
+                fail(error, "%s: has no node-step files of job %" PRIu32, folder->path, id);
     struct progress *const progress = comparison->progress;
     comparison->progress = NULL;
-    for (size_t i = 0; same && i < found.count; i++) {
-        progress_update(progress, i, found.count);
-        if (yields_to_journal(&found, i)) {
-            same = require_whole_journal(found.files[i + 1].path, found.files[i].path, error);
+    for (size_t i = 0; same && i < found->count; i++) {
+        progress_update(progress, i, found->count);
+        if (yields_to_journal(found, i)) {
+            same = require_whole_journal(found->files[i + 1].path, found->files[i].path, error);
             continue;
         }
-        struct compared_group input = {H5I_INVALID_HID, found.files[i].path, ""};
+        struct compared_group input = {H5I_INVALID_HID, found->files[i].path, ""};
         same = profile_file_open(input.file, &input.id, error) &&
                compare_node(comparison, job, input, error);
         handle_close(&input.id);
     }
-    node_step_files_free(&found);
     return same;
 }
 
@@ -165,7 +164,39 @@ static bool check_profile(const char *path, struct error *error)
     return is_sound;
 }
 
-bool verify_file(const char *path, const char *original, struct comparison *comparison,
+/* A file that tells no job's id gets no inputs, and verify_file() then says what is wrong. */
+static bool list_inputs(const char *path, struct original *folder, struct error *error)
+{
+    struct catalog_entry entry;
+    struct deputy deputy = {0};
+    struct job_choice choice = {0};
+    if (job_find(&(struct job_search){.request.path = path}, &entry, error))
+        choice.job = entry_identify(&entry, &deputy).job;
+    deputy_free(&deputy);
+    catalog_entry_free(&entry);
+    const struct folder_search search = {folder->path, .jobs = &(struct job_selection){&choice, 1}};
+    return choice.job == 0 || node_step_files_find(&search, &folder->inputs, error);
+}
+
+bool verify_prepare(const char *path, struct original *original, struct error *error)
+{
+    struct stat status;
+    original->is_folder =
+        original->path && stat(original->path, &status) == 0 && S_ISDIR(status.st_mode);
+    if (!original->is_folder)
+        return act_for_owner((const char *[]){path, original->path}, original->path ? 2 : 1, error);
+    if (!list_inputs(path, original, error))
+        return false;
+    const size_t count = 1 + original->inputs.count;
+    const char **const paths = allocate(count, sizeof *paths, error);
+    for (size_t i = 0; paths && i < count; i++)
+        paths[i] = i == 0 ? path : original->inputs.files[i - 1].path;
+    const bool acts = paths && act_for_owner(paths, count, error);
+    free(paths);
+    return acts;
+}
+
+bool verify_file(const char *path, const struct original *original, struct comparison *comparison,
                  struct error *error)
 {
     SCOPED hid_t file = H5I_INVALID_HID;
@@ -175,18 +206,17 @@ bool verify_file(const char *path, const char *original, struct comparison *comp
     const struct compared_group copy = {file, path, ""};
     const bool is_job = is_of_kind(file, FILE_KIND_JOB);
     comparison->conventions = conventions_of(file);
-    if (comparison->conventions && !original && !check_profile(path, error))
+    if (comparison->conventions && !original->path && !check_profile(path, error))
         return false;
-    struct stat status;
-    if (is_job && original && stat(original, &status) == 0 && S_ISDIR(status.st_mode))
+    if (is_job && original->is_folder)
         return compare_with_folder(comparison, copy, original, error);
-    if (original && !(profile_file_open(original, &other, error) &&
-                      node_step_file_require_closed(other, original, error)))
+    if (original->path && !(profile_file_open(original->path, &other, error) &&
+                            node_step_file_require_closed(other, original->path, error)))
         return false;
     comparison->copy = copy;
-    comparison->original = (struct compared_group){other, original, ""};
-    if (is_job && original && is_of_kind(other, FILE_KIND_NODE_STEP))
+    comparison->original = (struct compared_group){other, original->path, ""};
+    if (is_job && original->path && is_of_kind(other, FILE_KIND_NODE_STEP))
         return compare_node(comparison, copy, comparison->original, error);
     return compare_groups(comparison, error) &&
-           (!original || compare_user_blocks(comparison, error));
+           (!original->path || compare_user_blocks(comparison, error));
 }

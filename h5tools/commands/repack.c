@@ -8,6 +8,7 @@
 #include "h5tools/hdf5/handles.h"
 #include "h5tools/job/conventions.h"
 #include "h5tools/job/inspection.h"
+#include "h5tools/job/owner.h"
 
 #include <sys/param.h>
 
@@ -78,7 +79,8 @@ static enum exit_status repack_one(struct repack_request request)
     request.progress = &progress;
     struct error error;
     struct repack_result result = {0};
-    bool done = admit_original(request.input, &error) && repack_file(&request, &result, &error);
+    bool done = (!request.is_dry_run || act_for_owner(&request.input, 1, &error)) &&
+                admit_original(request.input, &error) && repack_file(&request, &result, &error);
     progress_clear(&progress);
     if (done)
         tell_remarks(&request, &result);

@@ -3,7 +3,6 @@
 #include "h5tools/base/human.h"
 #include "h5tools/commands/each_file.h"
 #include "h5tools/commands/options.h"
-#include "h5tools/job/owner.h"
 #include "h5tools/output/sink.h"
 
 #include <sys/stat.h>
@@ -38,22 +37,15 @@ static bool print_errors(const struct comparison *comparison, struct error *erro
     return output_finish(&output, sink_close(sink, true, error), error);
 }
 
-static bool act_for_owner(const char *path, struct error *error)
+static enum exit_status verify_one(const char *path, const char *against)
 {
-    struct mandate mandate;
-    const bool acts =
-        mandate_for_file(path, false, &mandate, error) && mandate_assume(&mandate, error);
-    mandate_free(&mandate);
-    return acts;
-}
-
-static enum exit_status verify_one(const char *path, const char *original)
-{
+    struct original original = {.path = against};
     struct progress progress = progress_start(stderr, "Verifying");
     struct comparison comparison = {.progress = &progress};
     struct error error, print_error;
-    const bool is_sound = (original || act_for_owner(path, &error)) &&
-                          verify_file(path, original, &comparison, &error);
+    const bool is_sound = verify_prepare(path, &original, &error) &&
+                          verify_file(path, &original, &comparison, &error);
+    node_step_files_free(&original.inputs);
     progress_clear(&progress);
     const bool printed =
         comparison.lossy_fields.count == 0 || print_errors(&comparison, &print_error);
@@ -66,7 +58,8 @@ static bool read_file(const void *context, struct packet *errand, struct packet 
 {
     (void)context, (void)reply;
     struct comparison comparison = {0};
-    const bool is_sound = verify_file(packet_take_text(errand), NULL, &comparison, error);
+    const bool is_sound =
+        verify_file(packet_take_text(errand), &(struct original){0}, &comparison, error);
     comparison_free(&comparison);
     return is_sound;
 }

@@ -252,6 +252,23 @@ bool mandate_for_file(const char *path, bool writes, struct mandate *mandate, st
     return mandate_add_file(mandate, path, &status, error);
 }
 
+bool act_for_owner(const char *const *paths, size_t count, struct error *error)
+{
+    struct mandate mandate = {0};
+    for (size_t i = 0; i < count && mandate.user == 0; i++) {
+        const struct stat status = status_for_custody(paths[i]);
+        mandate = (struct mandate){status.st_uid, .group = status.st_gid};
+    }
+    bool acts = true;
+    for (size_t i = 0; acts && i < count; i++) {
+        const struct stat status = status_for_custody(paths[i]);
+        acts = mandate_add_file(&mandate, paths[i], &status, error);
+    }
+    acts = acts && mandate_assume(&mandate, error);
+    mandate_free(&mandate);
+    return acts;
+}
+
 void owners_free(struct owners *owners)
 {
     tdestroy(owners->known, free_fact);

@@ -59,5 +59,7 @@ void owners_free(struct owners *owners);
 struct stat status_for_custody(const char *path);
 /* The mandate for work on one file alone. Free it whether or not this succeeds. */
 bool mandate_for_file(const char *path, bool writes, struct mandate *mandate, struct error *error);
+/* Before root reads these files, it takes the ids of the first user who owns one, irreversibly. */
+bool act_for_owner(const char *const *paths, size_t count, struct error *error);
 
 #endif

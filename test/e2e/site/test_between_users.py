@@ -14,7 +14,7 @@ import pytest
 
 import support
 from analysis_support import darshan_module, darshan_text, scan
-from history_support import NIGHT, site, write_run
+from history_support import NIGHT, samples_from, site, write_dead_share, write_run
 from scan_support import query
 from support import EPOCH, h5prof, one_line
 
@@ -72,6 +72,37 @@ def test_a_link_does_not_lead_root_to_a_colleagues_job(there, command):
         refusal = h5prof(command, *job, *options, status=1, **there)
         assert refusal.stdout == "" and "denied" in one_line(refusal)
     assert h5prof(command, "-j", 100, "--user", COLLEAGUE, *options, **there).stdout
+
+
+def link_as_meddler(link, target):
+    Path(link).symlink_to(Path(target).resolve())
+    give(MEDDLER, Path(link).parent)
+
+
+@pytest.mark.parametrize("pattern", ["100_0_n1.h5", "journal.100_1_n1.*"])
+@pytest.mark.parametrize(
+    "command", [["merge"], ["sh5util"], ["sh5util", "-E", "-s", "Tasks", "-l", "Node:TimeSeries"]]
+)
+def test_nor_does_it_when_root_writes_a_file_for_the_links_owner(there, command, pattern):
+    write_dead_share(f"profiles/{COLLEAGUE}", 100, 1, "n1", EPOCH, samples_from(EPOCH, 1))
+    give(COLLEAGUE, f"profiles/{COLLEAGUE}")
+    (private,) = Path(f"profiles/{COLLEAGUE}").glob(pattern)
+    output = Path(f"profiles/{MEDDLER}/mine")
+    output.touch()
+    link_as_meddler(output.with_name(private.name), private)
+    done = h5prof(*command, "-j", 100, "--user", MEDDLER, "-o", output, status=None, **there)
+    assert output.read_bytes() == b"" and private.exists()
+    assert f"{private.name}: is another user's symbolic link" in done.stderr
+
+
+@pytest.mark.parametrize("command", [["merge"], ["sh5util"], ["extract", "-s", "Tasks"]])
+def test_a_link_does_not_choose_which_file_root_replaces(there, command):
+    Path("roots").write_text("root's")
+    output = f"profiles/{MEDDLER}/mine"
+    link_as_meddler(output, "roots")
+    refusal = h5prof(*command, "-j", 7, "--user", MEDDLER, "-o", output, status=1, **there)
+    assert "mine: it is another user's symbolic link" in refusal.stderr
+    assert Path("roots").read_bytes() == b"root's"
 
 
 def write_bomb(path):
@@ -188,14 +219,40 @@ def test_a_folder_that_a_kill_left_as_roots_goes_to_its_user(there):
     assert COLLEAGUES_FILE.parent.owner() == COLLEAGUES_FILE.owner() == COLLEAGUE
 
 
+@pytest.mark.parametrize("owner", ["root", MEDDLER, COLLEAGUE])
+def test_root_compares_files_of_any_owners_in_a_folder_that_is_closed_to_them(there, owner):
+    h5prof("merge", "-j", 100, **there)
+    shutil.chown("job_100.h5", owner)
+    os.chmod(".", 0o700)
+    node_step = Path(f"profiles/{COLLEAGUE}/100_0_n1.h5")
+    for original in "profiles", node_step:
+        h5prof("verify", "job_100.h5", "--against", original, **there)
+    write_run(node_step.parent, 100, load=0.5)
+    for original in "profiles", node_step:
+        refusal = h5prof("verify", "job_100.h5", "--against", original, status=1, **there)
+        assert f"differs from {node_step}" in one_line(refusal)
+
+
+def test_root_follows_a_users_link_to_that_users_own_file(there):
+    own = Path(f"profiles/{MEDDLER}/7_0_n1.h5")
+    link_as_meddler(own, own.rename(own.with_name("moved")))
+    h5prof("merge", "-j", 7, **there)
+    with h5py.File("job_7.h5") as file:
+        assert len(file["Steps/0/Nodes/n1/Tasks/0"]) == len(samples_from(EPOCH))
+
+
 def test_root_itself_opens_no_file_of_a_users(there):
     env = there["env"] | {"ASAN_OPTIONS": "detect_leaks=0"}
     trace = ["strace", "-f", "-o", "calls", "-e", "openat,setresuid,setuid,clone,clone3"]
+    support.run("cp", "-a", "profiles", "kept")
     readers = (
         ["scan", *STORE],
         ["summary", "-j", 100],
         ["verify", "archive"],
         ["verify", COLLEAGUES_FILE],
+        ["verify", COLLEAGUES_FILE, "--against", "kept"],
+        ["verify", COLLEAGUES_FILE, "--against", f"kept/{COLLEAGUE}/100_0_n1.h5"],
+        ["repack", "--dry-run", COLLEAGUES_FILE],
         ["repack", "--in-place", "--codec", "gzip", "archive"],
     )
     for command in [*NIGHT, "--remove"], *readers:
