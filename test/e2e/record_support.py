@@ -63,7 +63,9 @@ def children_of(pid):
     found = {}
     for entry in filter(str.isdigit, os.listdir("/proc")):
         try:
-            name, rest = Path(f"/proc/{entry}/stat").read_text().split("(", 1)[1].rsplit(")", 1)
+            # This reads the name of every process on the machine, and a name may be any bytes.
+            stat = Path(f"/proc/{entry}/stat").read_text(errors="surrogateescape")
+            name, rest = stat.split("(", 1)[1].rsplit(")", 1)
         except (OSError, IndexError):
             continue
         if int(rest.split()[1]) == pid:
