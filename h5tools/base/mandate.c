@@ -120,6 +120,9 @@ bool mandate_add_file(struct mandate *mandate, const char *path, const struct st
     const bool is_own = status->st_uid == mandate->user;
     mandate->has_link |= S_ISLNK(status->st_mode) && status->st_uid != 0;
     mandate->has_other_users |= !is_own && status->st_uid != 0 && !mandate->writes;
+    mandate->has_other_owners |= !is_own && !mandate->writes;
+    if (mandate->is_by_name && !is_own && !add_way(mandate, R_OK, path, error))
+        return false;
     const size_t length = (size_t)(basename(path) - path);
     const uint64_t last_folder = mandate->last_folder;
     mandate->last_folder = XXH3_64bits(path, length);
@@ -132,6 +135,7 @@ bool mandate_is_like(const struct mandate *taken, const struct mandate *wanted)
     bool is_like = taken->user == wanted->user && taken->group == wanted->group &&
                    taken->writes == wanted->writes && taken->has_link == wanted->has_link &&
                    taken->has_other_users == wanted->has_other_users &&
+                   taken->has_other_owners == wanted->has_other_owners &&
                    taken->ways.count == wanted->ways.count;
     for (size_t i = 0; is_like && i < taken->ways.count; i++)
         is_like = strcmp(taken->ways.names[i], wanted->ways.names[i]) == 0;
@@ -208,19 +212,29 @@ static uint32_t right_to_pass(const struct mandate *mandate)
                : CAP_TO_MASK(CAP_DAC_OVERRIDE);
 }
 
+/* Without this capability, only a file's owner can see a writer that takes no lock (writers.h). */
+static uint32_t right_to_see_writers(const struct mandate *mandate)
+{
+    return mandate->has_other_owners && prctl(PR_CAPBSET_READ, CAP_LEASE) == 1
+               ? CAP_TO_MASK(CAP_LEASE)
+               : 0;
+}
+
 bool mandate_assume(const struct mandate *mandate, struct error *error)
 {
+    if (!is_root())
+        return true;
     in_force.user = mandate->user;
-    in_force.is_guarding = is_root();
+    in_force.is_guarding = true;
     if (!mandate_is_needed(mandate))
         return true;
-    const uint32_t right = right_to_pass(mandate);
-    const bool has_ids = take_ids(mandate) && set_capabilities(0, right);
+    const uint32_t right = right_to_pass(mandate), lease = right_to_see_writers(mandate);
+    const bool has_ids = take_ids(mandate) && set_capabilities(0, right | lease);
     const uint32_t kept = has_ids && !mandate->has_link && is_any_way_closed(mandate) ? right : 0;
     in_force.is_guarding = kept != 0 && !mandate->has_other_users;
     /* The user must not be able to trace a process that has a copy of root's memory. */
-    return (has_ids && set_capabilities(kept, kept) && prctl(PR_SET_DUMPABLE, 0) == 0 &&
-            prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0) ||
+    return (has_ids && set_capabilities(kept | lease, kept | lease) &&
+            prctl(PR_SET_DUMPABLE, 0) == 0 && prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0) ||
            fail_errno(error, "cannot switch to the user and group ids of user %ju",
                       (uintmax_t)mandate->user);
 }

@@ -27,13 +27,15 @@ struct mandate {
      * give new files that group.
      */
     bool writes;
+    /* Root named the files, so one that is closed to the user counts even in the user's folder. */
+    bool is_by_name;
     /* Private. */
     /*
      * The paths that the user must be able to reach. Each starts with a digit: the mode for
      * access().
      */
     struct name_list ways;
-    bool has_link, has_other_users;
+    bool has_link, has_other_users, has_other_owners; /* The last includes root. */
     uint64_t bytes, files;
     /* A hash of the last file's folder, which is not checked twice in a row. */
     uint64_t last_folder;

@@ -87,8 +87,7 @@ bool output_is_file(const char *path)
     return path && strcmp(path, "-") != 0 && !is_special(path);
 }
 
-/* Unless this finds a link, follow none: the folder's owner may put one there afterwards. */
-static bool admit_link(const char *path, bool *is_link, struct error *error)
+bool output_admits_link(const char *path, bool *is_link, struct error *error)
 {
     struct stat status;
     *is_link = lstat(path, &status) == 0 && S_ISLNK(status.st_mode);
@@ -99,7 +98,7 @@ static bool admit_link(const char *path, bool *is_link, struct error *error)
 char *output_target(const char *path, struct error *error)
 {
     bool is_link;
-    if (!admit_link(path, &is_link, error))
+    if (!output_admits_link(path, &is_link, error))
         return NULL;
     char *const target = is_link ? realpath(path, NULL) : NULL;
     return target ? target : copy_text(path, error);
@@ -204,7 +203,7 @@ bool output_open_text(struct output *output, const char *path, struct error *err
     const bool standard = !path || strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
     *output = (struct output){0};
     bool is_link = false;
-    if (!(standard || admit_link(path, &is_link, error)) ||
+    if (!(standard || output_admits_link(path, &is_link, error)) ||
         !(output->name = copy_text(standard ? "standard output" : path, error)))
         return false;
     output->stream = standard ? stdout : open_stream(path, is_link);

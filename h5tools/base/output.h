@@ -28,9 +28,11 @@ bool output_spares_input(const char *path, const char *input, struct error *erro
 bool output_is_file(const char *path);
 
 /*
- * The file to replace: `path`, or where it leads if it is a symbolic link. Root is refused a user's
- * link, with which that user would choose the file. The caller frees it.
+ * Refuses root a user's symbolic link, with which that user would choose the file to be written.
+ * Unless it finds a link, follow none: the folder's owner may put one there afterwards.
  */
+bool output_admits_link(const char *path, bool *is_link, struct error *error);
+/* The file to replace: `path`, or where it leads if it is an admitted link. The caller frees it. */
 char *output_target(const char *path, struct error *error);
 
 /*

@@ -4,6 +4,7 @@
 #include "h5tools/hdf5/file.h"
 #include "h5tools/hdf5/handles.h"
 #include "h5tools/job/conventions.h"
+#include "h5tools/job/owner.h"
 
 static const char usage[] =
     "Usage: h5prof info INPUT [OPTION...]\n\n"
@@ -52,7 +53,11 @@ static enum exit_status run(int argc, char **argv)
     enum exit_status status;
     if (!cli_parse(argc, argv, usage, options, &status))
         return status;
-    if (is_one_whole_file(&input, argc - optind) && (wants_datasets || holds_no_job(argv[optind])))
+    struct error error;
+    const bool is_one_file = is_one_whole_file(&input, argc - optind);
+    if (is_one_file && !act_for_owner((const char *[]){argv[optind]}, 1, &error))
+        return cli_failed(&error);
+    if (is_one_file && (wants_datasets || holds_no_job(argv[optind])))
         return list_datasets(argv[optind]);
     if (wants_datasets)
         return cli_wrong_usage("--datasets takes one file, and cannot go with options that select "
@@ -61,7 +66,6 @@ static enum exit_status run(int argc, char **argv)
     struct accounting_source *const sacct = &input.sacct;
     status = input_open(&input, argc, argv, &job);
     if (status == EXIT_DONE) {
-        struct error error;
         struct output output;
         /* Accounting adds only the steps' names, so wait for sacct only if the user asks for it. */
         const bool written =

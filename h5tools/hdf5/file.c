@@ -1,6 +1,7 @@
 #include "h5tools/hdf5/file.h"
 
 #include "h5tools/base/descriptor_path.h"
+#include "h5tools/base/mandate.h"
 #include "h5tools/hdf5/handles.h"
 
 #include <h5prof.h>
@@ -62,7 +63,7 @@ static bool explain_open_failure(const char *path, const char *hint, struct erro
     return false;
 }
 
-bool file_open_with_hint(const char *path, const char *hint, hid_t *file, struct error *error)
+static bool open_by_name(const char *path, const char *hint, hid_t *file, struct error *error)
 {
     *file = H5I_INVALID_HID;
     struct stat status;
@@ -83,9 +84,23 @@ bool file_open_with_hint(const char *path, const char *hint, hid_t *file, struct
     return opened;
 }
 
+bool file_open_with_hint(const char *path, bool follows_links, const char *hint, hid_t *file,
+                         struct error *error)
+{
+    if (follows_links && geteuid() != 0 && !mandate_is_guarding())
+        return open_by_name(path, hint, file, error);
+    *file = H5I_INVALID_HID;
+    const int descriptor = mandate_reach(path, follows_links, error);
+    const bool opened =
+        descriptor >= 0 && file_open_descriptor(descriptor, path, hint, file, error);
+    if (descriptor >= 0)
+        close(descriptor);
+    return opened;
+}
+
 bool file_open(const char *path, hid_t *file, struct error *error)
 {
-    return file_open_with_hint(path, NULL, file, error);
+    return file_open_with_hint(path, true, NULL, file, error);
 }
 
 static bool lies_in_memory(hid_t file)
@@ -103,7 +118,7 @@ bool file_open_descriptor(int descriptor, const char *path, const char *hint, hi
 {
     const struct descriptor_path alias = descriptor_path(descriptor);
     const size_t length = strlen(alias.text);
-    if (file_open_with_hint(alias.text, hint, file, error))
+    if (open_by_name(alias.text, hint, file, error))
         return true;
     return strncmp(error->message, alias.text, length) == 0 &&
            fail_as(error->kind, error, "%s%s", path, error->message + length);

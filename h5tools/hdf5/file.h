@@ -9,10 +9,14 @@
 
 #include <hdf5.h>
 
-/* Also registers our filter. The error names the file. Close it with H5Fclose. */
+/*
+ * Refuses what mandate_reach() does. It also registers our filter. The error names the file. Close
+ * it with H5Fclose.
+ */
 bool file_open(const char *path, hid_t *file, struct error *error);
 /* `hint` says why HDF5 might refuse this file. NULL means "damaged or incomplete". */
-bool file_open_with_hint(const char *path, const char *hint, hid_t *file, struct error *error);
+bool file_open_with_hint(const char *path, bool follows_links, const char *hint, hid_t *file,
+                         struct error *error);
 /* Opens the file behind a descriptor, whatever its name leads to by now. Errors say `path`. */
 bool file_open_descriptor(int descriptor, const char *path, const char *hint, hid_t *file,
                           struct error *error);

@@ -1,11 +1,8 @@
 #include "h5tools/job/files.h"
 
-#include "h5tools/base/mandate.h"
 #include "h5tools/hdf5/file.h"
 #include "h5tools/job/layout.h"
 #include "h5tools/job/snapshot.h"
-
-#include <unistd.h>
 
 bool file_look(const char *path, bool follows_links, struct stat *status)
 {
@@ -25,13 +22,5 @@ bool file_open_guarded(const char *path, bool follows_links, hid_t *file, struct
     const char *const hint = node_step_name_parse(path, &(struct node_step_name){0})
                                  ? "its step is running, its node died, or it is damaged"
                                  : NULL;
-    if (follows_links && geteuid() != 0 && !mandate_is_guarding())
-        return file_open_with_hint(path, hint, file, error);
-    *file = H5I_INVALID_HID;
-    const int descriptor = mandate_reach(path, follows_links, error);
-    const bool opened =
-        descriptor >= 0 && file_open_descriptor(descriptor, path, hint, file, error);
-    if (descriptor >= 0)
-        close(descriptor);
-    return opened;
+    return file_open_with_hint(path, follows_links, hint, file, error);
 }

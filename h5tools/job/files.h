@@ -15,7 +15,7 @@ bool file_is_unchanged(const char *path, bool follows_links, const struct file_s
 
 /*
  * As file_open(), but it opens journals too, and its error says why a node-step file may be
- * unreadable. It refuses what mandate_reach() does, and unless `follows_links`, any symbolic link.
+ * unreadable. Unless `follows_links`, it refuses any symbolic link.
  */
 bool file_open_guarded(const char *path, bool follows_links, hid_t *file, struct error *error);
 

@@ -257,7 +257,7 @@ bool act_for_owner(const char *const *paths, size_t count, struct error *error)
     struct mandate mandate = {0};
     for (size_t i = 0; i < count && mandate.user == 0; i++) {
         const struct stat status = status_for_custody(paths[i]);
-        mandate = (struct mandate){status.st_uid, .group = status.st_gid};
+        mandate = (struct mandate){status.st_uid, status.st_gid, .is_by_name = true};
     }
     bool acts = true;
     for (size_t i = 0; acts && i < count; i++) {

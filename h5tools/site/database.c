@@ -1,5 +1,6 @@
 #include "h5tools/site/database.h"
 
+#include "h5tools/base/output.h"
 #include "h5tools/base/utf8.h"
 #include "h5tools/site/row.h"
 #include "h5tools/site/upgrade.h"
@@ -325,7 +326,9 @@ bool database_open(const char *path, enum database_use use, struct database *dat
                    struct error *error)
 {
     *database = (struct database){.name = path ? path : "the temporary database", .is_kept = path};
-    if (path && !require_file(path, use == DATABASE_SCAN, error))
+    bool is_link;
+    if (path && !((use == DATABASE_READ || output_admits_link(path, &is_link, error)) &&
+                  require_file(path, use == DATABASE_SCAN, error)))
         return false;
     /* Names such as ":memory:" and "file:x" mean something else to SQLite. "" is a temporary one.
      */

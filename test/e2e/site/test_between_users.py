@@ -95,12 +95,31 @@ def test_nor_does_it_when_root_writes_a_file_for_the_links_owner(there, command,
     assert f"{private.name}: is another user's symbolic link" in done.stderr
 
 
-@pytest.mark.parametrize("command", [["merge"], ["sh5util"], ["extract", "-s", "Tasks"]])
+def test_nor_when_root_copies_an_archived_job(there):
+    h5prof(*NIGHT, "--remove", **there)
+    link = f"archive/{MEDDLER}/job_100.h5"
+    link_as_meddler(link, COLLEAGUES_FILE)
+    by_id = ["-j", 100, "--user", MEDDLER, "-o", "copy.h5"]
+    for command in ["repack", link, "copy.h5"], ["merge", *by_id], ["sh5util", *by_id]:
+        h5prof(*command, status=None, **there)
+        assert not Path("copy.h5").exists()
+    assert "denied" in one_line(h5prof("info", "--datasets", link, status=1, **there))
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ["merge", "-j", 7, "-o"],
+        ["sh5util", "-j", 7, "--user", MEDDLER, "-o"],
+        ["extract", "-j", 7, "-s", "Tasks", "-o"],
+        ["scan", "profiles", "--database"],
+    ],
+)
 def test_a_link_does_not_choose_which_file_root_replaces(there, command):
     Path("roots").write_text("root's")
     output = f"profiles/{MEDDLER}/mine"
     link_as_meddler(output, "roots")
-    refusal = h5prof(*command, "-j", 7, "--user", MEDDLER, "-o", output, status=1, **there)
+    refusal = h5prof(*command, output, status=1, **there)
     assert "mine: it is another user's symbolic link" in refusal.stderr
     assert Path("roots").read_bytes() == b"root's"
 
@@ -227,10 +246,20 @@ def test_root_compares_files_of_any_owners_in_a_folder_that_is_closed_to_them(th
     node_step = Path(f"profiles/{COLLEAGUE}/100_0_n1.h5")
     for original in "profiles", node_step:
         h5prof("verify", "job_100.h5", "--against", original, **there)
+    with node_step.open("ab"):
+        refusal = h5prof("verify", "job_100.h5", "--against", "profiles", status=1, **there)
+        assert "still being written" in one_line(refusal)
     write_run(node_step.parent, 100, load=0.5)
     for original in "profiles", node_step:
         refusal = h5prof("verify", "job_100.h5", "--against", original, status=1, **there)
         assert f"differs from {node_step}" in one_line(refusal)
+
+
+def test_root_verifies_its_private_job_file_in_a_users_folder(there):
+    output = f"profiles/{MEDDLER}/merged.h5"
+    h5prof("merge", "-j", 7, "-o", output, **there)
+    assert (os.stat(output).st_uid, os.stat(output).st_mode & 0o77) == (0, 0)
+    h5prof("verify", output, "--against", "profiles", **there)
 
 
 def test_root_follows_a_users_link_to_that_users_own_file(there):
@@ -252,6 +281,8 @@ def test_root_itself_opens_no_file_of_a_users(there):
         ["verify", COLLEAGUES_FILE],
         ["verify", COLLEAGUES_FILE, "--against", "kept"],
         ["verify", COLLEAGUES_FILE, "--against", f"kept/{COLLEAGUE}/100_0_n1.h5"],
+        ["info", COLLEAGUES_FILE],
+        ["info", "--datasets", COLLEAGUES_FILE],
         ["repack", "--dry-run", COLLEAGUES_FILE],
         ["repack", "--in-place", "--codec", "gzip", "archive"],
     )
