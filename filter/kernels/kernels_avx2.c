@@ -371,6 +371,59 @@ static void accumulate_avx2(uint64_t *values, size_t count)
     accumulate(values + i, count - i);
 }
 
+static inline __m256i low_bits(__m256i values, __m256i counts)
+{
+    return _mm256_andnot_si256(_mm256_sllv_epi64(broadcast(UINT64_MAX), counts), values);
+}
+
+/*
+ * Two offsets lie within 16 bytes, from which each lane picks the eight around its own. Stops at an
+ * offset that is too wide for that, or near the end of the data. Returns how many it read.
+ */
+static inline size_t add_narrow_offsets(struct prof_reader *reader, uint64_t *slots, size_t count,
+                                        uint64_t centre)
+{
+    const __m256i own_first_byte = _mm256_setr_epi64x(0, 0x0808080808080808, 0, 0x0808080808080808);
+    const uint8_t *const data = reader->data;
+    const size_t size = reader->size;
+    uint64_t position = reader->position;
+    __m256i positions = broadcast(position);
+    size_t i = 0;
+    for (; i + 4 <= count; i += 4) {
+        const __m256i bins = load(slots + i);
+        const __m256i widths = _mm256_srli_epi64(bins, PROF_SLOT_WIDTH_SHIFT) & 0xff;
+        const uint64_t middle = position + width_in(slots[i]) + width_in(slots[i + 1]);
+        if (middle / 8 + 16 > size || lane_mask(widths > PROF_WORD_BITS))
+            break;
+        const __m256i bytes = load_halves(data + position / 8, data + middle / 8);
+        position = middle + width_in(slots[i + 2]) + width_in(slots[i + 3]);
+
+        const __m256i pair_sums = widths + _mm256_shuffle_epi32(widths, 0x4e);
+        const __m256i swapped = _mm256_permute2x128_si256(pair_sums, pair_sums, 1);
+        const __m256i pair_starts =
+            positions + _mm256_blend_epi32(swapped, _mm256_setzero_si256(), 0x0f);
+        positions += pair_sums + swapped;
+        const __m256i starts = (pair_starts & 7) + _mm256_slli_si256(widths, 8);
+        const __m256i picks =
+            _mm256_shuffle_epi8(_mm256_srli_epi64(starts, 3), own_first_byte) + 0x0706050403020100;
+        const __m256i words = _mm256_srlv_epi64(_mm256_shuffle_epi8(bytes, picks), starts & 7);
+        /* The product extends the sign from the low half of each lane. */
+        const __m256i multiples =
+            _mm256_mul_epi32(_mm256_srai_epi32(bins, PROF_SLOT_MULTIPLE_SHIFT), broadcast(1));
+        store(slots + i,
+              _mm256_add_epi64(_mm256_sllv_epi64(multiples, widths) | low_bits(words, widths),
+                               broadcast(centre)));
+    }
+    reader->position = position;
+    return i;
+}
+
+static void add_offsets_avx2(struct prof_reader *reader, uint64_t *slots, size_t count,
+                             uint64_t centre)
+{
+    add_offsets_with(add_narrow_offsets, reader, slots, count, centre);
+}
+
 const struct prof_kernels prof_avx2_kernels = {
     PROF_PLAIN_KERNELS,
     PROF_SHARED_AVX2_KERNELS,
@@ -383,6 +436,6 @@ const struct prof_kernels prof_avx2_kernels = {
     .fill_runs = fill_runs_avx2,
     .accumulate = accumulate_avx2,
     .find_bins = find_bins_avx2,
-    .add_offsets = add_offsets,
+    .add_offsets = add_offsets_avx2,
     .put_offsets = put_offsets,
 };

@@ -267,11 +267,7 @@ static inline size_t add_narrow_offsets(struct prof_reader *reader, uint64_t *sl
 static void add_offsets_avx512(struct prof_reader *reader, uint64_t *slots, size_t count,
                                uint64_t centre)
 {
-    for (size_t i = 0; (i += add_narrow_offsets(reader, slots + i, count - i, centre)) < count;) {
-        const size_t some = PROF_MIN(count - i, 8);
-        add_offsets(reader, slots + i, some, centre);
-        i += some;
-    }
+    add_offsets_with(add_narrow_offsets, reader, slots, count, centre);
 }
 
 /* Appends the bits of the lane `distance` further on to each lane's own. */

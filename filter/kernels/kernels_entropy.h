@@ -232,6 +232,18 @@ static inline void add_offsets(struct prof_reader *reader, uint64_t *restrict sl
     *reader = local;
 }
 
+/* For a vector kernel that may stop early, and returns how many offsets it has read. */
+static inline __attribute__((always_inline)) void
+add_offsets_with(size_t (*add_most)(struct prof_reader *, uint64_t *, size_t, uint64_t),
+                 struct prof_reader *reader, uint64_t *slots, size_t count, uint64_t centre)
+{
+    for (size_t i = 0; (i += add_most(reader, slots + i, count - i, centre)) < count;) {
+        const size_t some = PROF_MIN(count - i, 8);
+        add_offsets(reader, slots + i, some, centre);
+        i += some;
+    }
+}
+
 /* The width of the bin that holds a distance. */
 static inline unsigned width_at(uint64_t distance, struct prof_binning binning)
 {
