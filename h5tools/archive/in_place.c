@@ -38,7 +38,7 @@ static bool enter_folder(const char *path, size_t length, unsigned *links, struc
             entered = fail_errno(error, "cannot enter '%s'", name);
         } else if (!S_ISLNK(status.st_mode)) {
             entered = fchdir(entry) == 0 || fail_errno(error, "cannot enter '%s'", name);
-        } else if ((geteuid() == 0 || mandate_is_guarding()) && status.st_uid != 0) {
+        } else if (mandate_is_guarding() && status.st_uid != 0) {
             entered = fail(error, "'%s' is another user's symbolic link", name);
         } else {
             const ssize_t got = readlinkat(entry, "", target, sizeof target - 1);

@@ -168,11 +168,9 @@ static bool check_profile(const char *path, struct error *error)
 static bool list_inputs(const char *path, struct original *folder, struct error *error)
 {
     struct catalog_entry entry;
-    struct deputy deputy = {0};
     struct job_choice choice = {0};
     if (job_find(&(struct job_search){.request.path = path}, &entry, error))
-        choice.job = entry_identify(&entry, &deputy).job;
-    deputy_free(&deputy);
+        choice.job = entry_job_id(&entry);
     catalog_entry_free(&entry);
     const struct folder_search search = {folder->path, .jobs = &(struct job_selection){&choice, 1}};
     return choice.job == 0 || node_step_files_find(&search, &folder->inputs, error);

@@ -71,7 +71,7 @@ bool destination_open(struct destination *destination, const char *path, bool on
     /* HDF5 cannot stream, even where a regular file lies behind standard output. */
     if (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0)
         return fail(error, "cannot write %s: not a regular file", path);
-    destination->target = on_behalf ? copy_text(path, error) : output_target(path, error);
+    destination->target = output_target(path, !on_behalf, error);
     return destination->target && look_at_old_file(destination, error);
 }
 

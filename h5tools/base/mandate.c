@@ -246,7 +246,7 @@ void mandate_allow_seconds(double seconds)
 
 bool mandate_is_guarding(void)
 {
-    return in_force.is_guarding;
+    return in_force.is_guarding || geteuid() == 0;
 }
 
 bool mandate_admits(const struct stat *status, const char *path, struct error *error)
@@ -257,16 +257,19 @@ bool mandate_admits(const struct stat *status, const char *path, struct error *e
 
 int mandate_reach(const char *path, bool follows_links, struct error *error)
 {
-    struct stat named = {0}, status = {0};
+    struct stat status = {0};
     int file = open(path, O_PATH | O_NOFOLLOW | O_CLOEXEC);
-    if (file >= 0 && fstat(file, &named) == 0 && S_ISLNK(named.st_mode)) {
+    bool is_found = file >= 0 && fstat(file, &status) == 0;
+    const uid_t owner_of_name = status.st_uid;
+    if (is_found && S_ISLNK(status.st_mode)) {
         close(file);
         errno = ELOOP;
         file = follows_links ? open(path, O_PATH | O_CLOEXEC) : -1;
+        is_found = file >= 0 && fstat(file, &status) == 0;
     }
     const bool is_admitted =
-        ((file >= 0 && fstat(file, &status) == 0) || fail_errno(error, "%s", path)) &&
-        (named.st_uid == 0 || named.st_uid == status.st_uid || !is_root() ||
+        (is_found || fail_errno(error, "%s", path)) &&
+        (owner_of_name == 0 || owner_of_name == status.st_uid || !is_root() ||
          fail_as(ERROR_PASSING, error,
                  "%s: is another user's symbolic link to a file that they do not own", path)) &&
         mandate_admits(&status, path, error);

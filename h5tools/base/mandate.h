@@ -72,7 +72,7 @@ void mandate_allow_seconds(double seconds);
 
 /* For the code that opens and decodes files. Without a mandate, everything is allowed. */
 
-/* Whether this process can open more than its user could, so that it must ask mandate_admits(). */
+/* Whether this process is root, or keeps its right to pass, and so must check what it opens. */
 bool mandate_is_guarding(void);
 bool mandate_admits(const struct stat *status, const char *path, struct error *error);
 /*

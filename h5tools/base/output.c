@@ -95,10 +95,10 @@ bool output_admits_link(const char *path, bool *is_link, struct error *error)
            fail(error, "cannot write %s: it is another user's symbolic link", path);
 }
 
-char *output_target(const char *path, struct error *error)
+char *output_target(const char *path, bool follows_links, struct error *error)
 {
-    bool is_link;
-    if (!output_admits_link(path, &is_link, error))
+    bool is_link = false;
+    if (follows_links && !output_admits_link(path, &is_link, error))
         return NULL;
     char *const target = is_link ? realpath(path, NULL) : NULL;
     return target ? target : copy_text(path, error);
@@ -163,7 +163,7 @@ static bool open_text_file(struct output *output, const char *path, struct error
     if (is_hdf5(path))
         return fail(error, "%s: is an HDF5 file, which text may not replace", path);
     output->name = copy_text(path, error);
-    output->target = output_target(path, error);
+    output->target = output_target(path, true, error);
     if (output->name && output->target && create_temporary(output, error))
         return true;
     output_abandon(output);

@@ -32,8 +32,11 @@ bool output_is_file(const char *path);
  * Unless it finds a link, follow none: the folder's owner may put one there afterwards.
  */
 bool output_admits_link(const char *path, bool *is_link, struct error *error);
-/* The file to replace: `path`, or where it leads if it is an admitted link. The caller frees it. */
-char *output_target(const char *path, struct error *error);
+/*
+ * The file to replace: `path`, or if `follows_links` and it is an admitted link, where it leads.
+ * The caller frees it.
+ */
+char *output_target(const char *path, bool follows_links, struct error *error);
 
 /*
  * NULL or "-" is standard output. A pipe, a device or /dev/stdout is written directly, with no

@@ -84,10 +84,7 @@ uint32_t found_input_id(const struct found_input *found)
         return found->selection.id;
     if (node_step_name_parse(found->selection.path, &name))
         return name.job;
-    struct deputy deputy = {0};
-    const uint32_t id = entry_identify(&found->entry, &deputy).job;
-    deputy_free(&deputy);
-    return id;
+    return entry_job_id(&found->entry);
 }
 
 static bool spares_inputs(const struct catalog_entry *entry, const char *output,

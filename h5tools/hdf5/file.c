@@ -87,7 +87,7 @@ static bool open_by_name(const char *path, const char *hint, hid_t *file, struct
 bool file_open_with_hint(const char *path, bool follows_links, const char *hint, hid_t *file,
                          struct error *error)
 {
-    if (follows_links && geteuid() != 0 && !mandate_is_guarding())
+    if (follows_links && !mandate_is_guarding())
         return open_by_name(path, hint, file, error);
     *file = H5I_INVALID_HID;
     const int descriptor = mandate_reach(path, follows_links, error);

@@ -94,3 +94,11 @@ struct identification entry_identify(const struct catalog_entry *file, struct de
     packet_free(&reply);
     return found;
 }
+
+uint32_t entry_job_id(const struct catalog_entry *file)
+{
+    struct deputy deputy = {0};
+    const uint32_t id = entry_identify(file, &deputy).job;
+    deputy_free(&deputy);
+    return id;
+}

@@ -15,6 +15,8 @@ struct identification {
 struct identification file_identify_unfamiliar(const char *path, bool is_named);
 /* Opens the entry's only file, in a deputy if need be. If that fails, it counts as a profile. */
 struct identification entry_identify(const struct catalog_entry *file, struct deputy *deputy);
+/* The same with a deputy of its own, for a caller that needs one file's job. 0 if unknown. */
+uint32_t entry_job_id(const struct catalog_entry *file);
 
 /*
  * For a caller that wants to learn more about the file. The errand that `work` gets holds the path,

@@ -49,9 +49,7 @@ static bool take(void *context, const struct pool_result *result, struct error *
 static char *choose_backup(const struct merge *merge, const struct aside *latest,
                            const struct name_list *used, struct error *error)
 {
-    const char *const output = merge->job.output;
-    char *const target =
-        merge->options->on_behalf ? copy_text(output, error) : output_target(output, error);
+    char *const target = output_target(merge->job.output, !merge->options->on_behalf, error);
     char *name = NULL;
     for (unsigned number = 1; target && (name = backup_name(target, number, error)); number++) {
         struct backup_dating dating = {merge, name, latest, false};

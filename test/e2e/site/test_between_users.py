@@ -62,21 +62,20 @@ def forge(path, **attributes):
     give(MEDDLER, Path(path).parent)
 
 
+def link_as_meddler(link, target):
+    Path(link).symlink_to(Path(target).resolve())
+    give(MEDDLER, Path(link).parent)
+
+
 @pytest.mark.parametrize("command", ["summary", "info", "extract", "report"])
 def test_a_link_does_not_lead_root_to_a_colleagues_job(there, command):
     h5prof(*NIGHT, "--remove", **there)
-    Path(f"archive/{MEDDLER}/job_100.h5").symlink_to(COLLEAGUES_FILE.resolve())
-    give(MEDDLER, f"archive/{MEDDLER}")
+    link_as_meddler(f"archive/{MEDDLER}/job_100.h5", COLLEAGUES_FILE)
     options = {"extract": ["-s", "Tasks"], "report": ["-o", "-"]}.get(command, [])
     for job in ["-j", 100, "--user", MEDDLER], [f"archive/{MEDDLER}/job_100.h5"]:
         refusal = h5prof(command, *job, *options, status=1, **there)
         assert refusal.stdout == "" and "denied" in one_line(refusal)
     assert h5prof(command, "-j", 100, "--user", COLLEAGUE, *options, **there).stdout
-
-
-def link_as_meddler(link, target):
-    Path(link).symlink_to(Path(target).resolve())
-    give(MEDDLER, Path(link).parent)
 
 
 @pytest.mark.parametrize("pattern", ["100_0_n1.h5", "journal.100_1_n1.*"])
